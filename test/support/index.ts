@@ -1,0 +1,4 @@
+export { Job, killIfAlive, type Result } from './job.js';
+export { isRoot, mountsUnder, projectRoot } from './paths.js';
+export { mounted, Sandbox, scratch, type RunOptions, type Tree, type TreeDetail } from './sandbox.js';
+export { asUser, DROP_INHERITED_MOUNTS, NOBODY, ordinaryUser } from './users.js';
