@@ -1,0 +1,29 @@
+# ARGS goes to vitest (test, test-long, docker-test) or to the benchmark (bench).
+ARGS ?=
+
+.PHONY: build demo test test-long bench docker-test docker-base clean
+.PHONY: tools-build tools-demo tools-test tools-bench
+# Each step needs the one before it: system packages, npm packages, then the build.
+.NOTPARALLEL:
+
+build: tools-build node_modules/.package-lock.json
+	npm run build
+
+demo: tools-demo build
+	bash bench/demo.sh
+
+test: tools-test build
+	npm run lint
+	npx vitest run $(ARGS)
+
+test-long: tools-test build
+	EPOCHFS_TEST_LONG=1 npx vitest run $(ARGS)
+
+clean:
+	rm -rf dist bench/dist native/prebuilt
+
+tools-build tools-demo tools-test tools-bench:
+	@sh test/install-tools.sh $(@:tools-%=%)
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --ignore-scripts --include=dev --no-audit --no-fund

@@ -1,0 +1,55 @@
+#!/bin/sh
+# Usage: install-tools.sh build|demo|test|bench
+# Installs the Debian packages that a make target lacks, or prints the command when it may not.
+set -eu
+PATH=$PATH:/usr/sbin:/sbin
+
+# Each entry is PROGRAM:PACKAGES.
+build='cc:gcc,libc6-dev make:make'
+demo="$build fusermount3:fuse3 git:git"
+test="$demo python3:python3 sqlite3:sqlite3 rsync:rsync setfattr:attr setfacl:acl"
+test="$test unshare:util-linux mount:mount ps:procps"
+
+# The benchmark runs without its optional tools, and names what it had to leave out.
+optional=
+case ${1-} in
+  build) required=$build ;;
+  demo) required=$demo ;;
+  test) required=$test ;;
+  bench) required="$demo python3:python3" optional='bindfs:bindfs mkfs.btrfs:btrfs-progs fio:fio' ;;
+  *) echo "usage: $0 build|demo|test|bench" >&2 && exit 2 ;;
+esac
+
+require_node() {
+  recent='const [a, b] = process.versions.node.split(".").map(Number); process.exit(a * 1000 + b < 20015 ? 1 : 0)'
+  command -v npm >/dev/null && node -e "$recent" && return
+  echo 'epochfs needs Node.js 20.15 or later, with npm. Install it, then run make again.' >&2
+  exit 1
+}
+
+missing_packages() {
+  for entry in $1; do
+    command -v "${entry%%:*}" >/dev/null || printf ' %s' "${entry#*:}" | tr , ' '
+  done
+}
+
+install_missing() {
+  packages=$(missing_packages "$1")
+  [ -n "$packages" ] || return 0
+  sudo=
+  [ "$(id -u)" = 0 ] || sudo='sudo '
+  install="apt-get install -y --no-install-recommends$packages"
+  if command -v apt-get >/dev/null && ${sudo:+sudo -n} true 2>/dev/null; then
+    echo "Installing:$packages"
+    # One unreachable source fails the update, yet the others may still have the packages.
+    $sudo apt-get update -qq || true
+    $sudo env DEBIAN_FRONTEND=noninteractive $install && return
+  fi
+  echo "Missing packages:$packages. On Debian or Ubuntu, run:" >&2
+  echo "  ${sudo}apt-get update && $sudo$install" >&2
+  return 1
+}
+
+require_node
+install_missing "$required"
+install_missing "$optional" || true
