@@ -1,5 +1,8 @@
 # ARGS goes to vitest (test, test-long, docker-test) or to the benchmark (bench).
 ARGS ?=
+# The container engine, and the image that docker-test starts from and docker-base makes.
+ENGINE ?= $(if $(shell command -v podman),podman,docker)
+BASE_IMAGE ?= node:20-bookworm-slim
 
 .PHONY: build demo test test-long bench docker-test docker-base clean
 .PHONY: tools-build tools-demo tools-test tools-bench
@@ -18,6 +21,14 @@ test: tools-test build
 
 test-long: tools-test build
 	EPOCHFS_TEST_LONG=1 npx vitest run $(ARGS)
+
+docker-test: export VITEST_ARGS = $(ARGS)
+docker-test:
+	sh docker/test.sh $(ENGINE) $(BASE_IMAGE) "$$VITEST_ARGS"
+
+docker-base: BASE_IMAGE = epochfs-base
+docker-base:
+	bash docker/base.sh $(ENGINE) $(BASE_IMAGE)
 
 clean:
 	rm -rf dist bench/dist native/prebuilt
