@@ -15,10 +15,12 @@ export function asUser(uid: number): string[] {
 
 /**
  * Shell code for the start of a new mount namespace. The namespace begins with a copy of every mount,
- * which would keep other tests' filesystems alive after their unmount.
+ * which would keep other tests' filesystems alive after their unmount. Mounts below `$T` stay.
  */
 export const DROP_INHERITED_MOUNTS = `
-  for path in $(findmnt -rn -t fuse.epochfs -o TARGET); do umount -l -c "$path" 2>/dev/null || true; done`;
+  for path in $(findmnt -rn -t fuse.epochfs -o TARGET); do
+    case $path in "\${T:-none}"/*) ;; *) umount -l -c "$path" 2>/dev/null || true ;; esac
+  done`;
 
 // The checkout and Node itself may lie in root's home, so the user gets them through bind mounts.
 const PREPARE_NAMESPACE = `

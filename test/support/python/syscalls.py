@@ -51,7 +51,7 @@ def create(path, data=b""):
 
 
 def mode(path):
-    return format(stat.S_IMODE(os.lstat(path).st_mode), "o")
+    return format(stat.S_IMODE(uncached_stat(path).st_mode), "o")
 
 
 def checked(result):
@@ -95,3 +95,32 @@ def user(uid, groups=()):
     finally:
         os.seteuid(0)
         os.setegid(0)
+
+
+def uncached(path):
+    """The content as the filesystem holds it, not as the kernel remembers it."""
+    with open(path, "rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return file.read()
+
+
+def uncached_stat(path):
+    """Like lstat, after making the kernel ask the filesystem again."""
+    nofollow_and_force_sync, basic_stats = 0x2100, 0x7FF
+    result = ctypes.create_string_buffer(256)
+    checked(libc.statx(AT_FDCWD, os.fsencode(path), nofollow_and_force_sync, basic_stats, result))
+    return os.lstat(path)
+
+
+def in_child(call):
+    """Runs `call` in another process and returns its outcome, as `attempt` does."""
+    reader, writer = os.pipe()
+    if os.fork() == 0:
+        try:
+            os.write(writer, attempt(call).encode())
+        finally:
+            os._exit(0)
+    os.wait()
+    os.close(writer)
+    return os.read(reader, 100).decode()
