@@ -1,0 +1,40 @@
+#include "addon.h"
+
+static void run_job(napi_env env, void *data) {
+  (void)env;
+  ((job *)data)->run(data);
+}
+
+static void finish_job(napi_env env, napi_status status, void *data) {
+  (void)status;
+  job *task = data;
+  napi_value result = number(env, task->status);
+  if (task->status >= 0) napi_create_buffer_copy(env, task->output.length, task->output.data, NULL, &result);
+  napi_resolve_deferred(env, task->deferred, result);
+  napi_delete_async_work(env, task->work);
+  free(task->input.data);
+  free(task->output.data);
+  free(task);
+}
+
+napi_value start_job(napi_env env, job task) {
+  job *copy = malloc(sizeof task);
+  char *input = malloc(task.input.length + 1);
+  if (!copy || !input) abort();
+  if (task.input.length) memcpy(input, task.input.data, task.input.length);
+  *copy = task;
+  copy->input.data = input;
+  napi_value promise, name;
+  napi_create_promise(env, &copy->deferred, &promise);
+  napi_create_string_utf8(env, "epochfs", NAPI_AUTO_LENGTH, &name);
+  napi_create_async_work(env, NULL, name, run_job, finish_job, copy, &copy->work);
+  napi_queue_async_work(env, copy->work);
+  return promise;
+}
+
+NAPI_MODULE_INIT() {
+  export_device(env, exports);
+  export_files(env, exports);
+  export_mappings(env, exports);
+  return exports;
+}

@@ -1,0 +1,54 @@
+// Calls on ordinary files, for copying a tree in and out. None follows a final symbolic link.
+#include "addon.h"
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+FUNCTION(list_xattrs) {
+  ARGUMENTS(2);
+  bytes names = buffer(env, argv[1]);
+  return outcome(env, llistxattr(string(env, argv[0]), names.data, names.length));
+}
+
+FUNCTION(get_xattr) {
+  ARGUMENTS(3);
+  bytes value = buffer(env, argv[2]);
+  return outcome(env, lgetxattr(string(env, argv[0]), string(env, argv[1]), value.data, value.length));
+}
+
+FUNCTION(set_xattr) {
+  ARGUMENTS(3);
+  bytes value = buffer(env, argv[2]);
+  return outcome(env, lsetxattr(string(env, argv[0]), string(env, argv[1]), value.data, value.length, 0));
+}
+
+FUNCTION(remove_xattr) {
+  ARGUMENTS(2);
+  return outcome(env, lremovexattr(string(env, argv[0]), string(env, argv[1])));
+}
+
+FUNCTION(set_times) {
+  ARGUMENTS(5);
+  struct timespec times[2] = {{integer(env, argv[1]), integer(env, argv[2])},
+                              {integer(env, argv[3]), integer(env, argv[4])}};
+  return outcome(env, utimensat(AT_FDCWD, string(env, argv[0]), times, AT_SYMLINK_NOFOLLOW));
+}
+
+FUNCTION(make_node) {
+  ARGUMENTS(3);
+  return outcome(env, mknod(string(env, argv[0]), integer(env, argv[1]), integer(env, argv[2])));
+}
+
+FUNCTION(seek) {
+  ARGUMENTS(3);
+  return outcome(env, lseek(integer(env, argv[0]), integer(env, argv[1]), integer(env, argv[2])));
+}
+
+void export_files(napi_env env, napi_value exports) {
+  EXPORT("listXattrs", list_xattrs);
+  EXPORT("getXattr", get_xattr);
+  EXPORT("setXattr", set_xattr);
+  EXPORT("removeXattr", remove_xattr);
+  EXPORT("setTimes", set_times);
+  EXPORT("makeNode", make_node);
+  EXPORT("seek", seek);
+}

@@ -1,0 +1,50 @@
+// The PROCMAP_QUERY ioctl (Linux 6.11), asked of every process.
+#include "addon.h"
+#include <dirent.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+
+// Declared here so that the addon builds with older kernel headers.
+typedef struct {
+  uint64_t size, query_flags, address, start, end, flags, page_size, offset, inode;
+  uint32_t major, minor, name_size, build_id_size;
+  uint64_t name, build_id;
+} map_query;
+
+#define MAP_QUERY _IOWR('f', 17, map_query)
+enum { SHARED = 0x08, COVERING_OR_NEXT = 0x10, FILE_BACKED = 0x20 };
+
+static void query_process(job *task, int maps, FILE *found) {
+  map_query query = {.size = sizeof query, .query_flags = SHARED | COVERING_OR_NEXT | FILE_BACKED};
+  for (; ioctl(maps, MAP_QUERY, &query) == 0; query.address = query.end) {
+    if (query.major != task->arguments[0] || query.minor != task->arguments[1]) continue;
+    fwrite(&(double){query.inode}, sizeof(double), 1, found);
+  }
+  if (errno == ENOTTY) task->status = -ENOTTY;
+}
+
+static void query_processes(job *task) {
+  DIR *proc = opendir("/proc");
+  FILE *found = proc ? open_memstream(&task->output.data, &task->output.length) : NULL;
+  if (!found) task->status = -errno;
+  for (struct dirent *entry; task->status == 0 && (entry = readdir(proc));) {
+    if (entry->d_name[0] < '1' || entry->d_name[0] > '9') continue;
+    char path[sizeof entry->d_name + sizeof "/maps"];
+    snprintf(path, sizeof path, "%s/maps", entry->d_name);
+    int maps = openat(dirfd(proc), path, O_RDONLY | O_CLOEXEC);
+    if (maps < 0) continue;
+    query_process(task, maps, found);
+    close(maps);
+  }
+  if (found) fclose(found);
+  if (proc) closedir(proc);
+}
+
+// sharedMappings(major, minor): the inode number, as a double, of each shared mapping of that device.
+FUNCTION(shared_mappings) {
+  ARGUMENTS(2);
+  return start_job(env,
+                   (job){.run = query_processes, .arguments = {integer(env, argv[0]), integer(env, argv[1])}});
+}
+
+void export_mappings(napi_env env, napi_value exports) { EXPORT("sharedMappings", shared_mappings); }

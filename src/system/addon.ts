@@ -1,0 +1,65 @@
+import { createRequire } from 'node:module';
+import { getSystemErrorMap } from 'node:util';
+import { EpochfsError, messageOf } from './errors.js';
+
+/** Bytes that end in a zero byte. */
+export type CString = Buffer & { readonly brand: 'CString' };
+export type Watcher = { readonly brand: 'Watcher' };
+
+/** The functions of `native/`. A negative number is an errno. */
+export interface Addon {
+  mount(source: CString, target: CString, type: CString, flags: number, options: CString): number;
+  socketPair(into: Buffer): number;
+  sendDescriptor(socket: number, fd: number): number;
+  receiveDescriptor(socket: number): number;
+  exchange(fd: number, reply: Buffer, replyLength: number, request: Buffer, spinMicroseconds: number): number;
+  watch(fd: number, onReadable: () => void): Watcher | number;
+  unwatch(watcher: Watcher): number;
+  writeEach(fd: number, messages: Buffer, count: number): Promise<Buffer | number>;
+  sharedMappings(major: number, minor: number): Promise<Buffer | number>;
+  listXattrs(path: CString, into: Buffer): number;
+  getXattr(path: CString, name: CString, into: Buffer): number;
+  setXattr(path: CString, name: CString, value: Uint8Array): number;
+  removeXattr(path: CString, name: CString): number;
+  setTimes(path: CString, atime: number, atimeNanos: number, mtime: number, mtimeNanos: number): number;
+  makeNode(path: CString, mode: number, device: number): number;
+  seek(fd: number, offset: number, whence: number): number;
+}
+
+function load(): { addon?: Addon; problem?: string } {
+  try {
+    return {
+      addon: createRequire(import.meta.url)(`../../native/prebuilt/linux-${process.arch}.node`) as Addon,
+    };
+  } catch (error) {
+    return { problem: messageOf(error).split('\n')[0] };
+  }
+}
+
+export const { addon, problem: addonProblem } = load();
+
+export function requireAddon(): Addon {
+  if (addon) return addon;
+  throw new EpochfsError(
+    'MOUNT_FAILED',
+    `the native addon cannot be loaded: ${addonProblem}`,
+    'run `sh native/build.sh` in the epochfs package',
+  );
+}
+
+export function cString(text: string | Buffer): CString {
+  return Buffer.concat([Buffer.from(text), Buffer.alloc(1)]) as CString;
+}
+
+/** Passes a success through, and throws a failure in the shape of Node's own errors. */
+export function checked<T>(result: T | number, call: string): T {
+  if (typeof result !== 'number' || result >= 0) return result as T;
+  const [code, description] = getSystemErrorMap().get(result) ?? ['EIO', `errno ${-result}`];
+  throw Object.assign(new Error(`${code}: ${description}, ${call}`), { code, errno: result });
+}
+
+export function socketPair(): [number, number] {
+  const pair = new Int32Array(2);
+  checked(requireAddon().socketPair(Buffer.from(pair.buffer)), 'socketpair');
+  return [pair[0]!, pair[1]!];
+}

@@ -1,0 +1,36 @@
+import { isUtf8 } from 'node:buffer';
+
+/**
+ * A file name or path: one character for each byte (latin1), so that any name survives, compares
+ * with `===` and sorts bytewise.
+ */
+export type ByteString = string;
+
+export function toBuffer(bytes: ByteString): Buffer {
+  return Buffer.from(bytes, 'latin1');
+}
+
+export function fromText(text: string): ByteString {
+  return Buffer.from(text).toString('latin1');
+}
+
+export function isText(bytes: ByteString): boolean {
+  return isUtf8(toBuffer(bytes));
+}
+
+/** For showing: in a component that is not UTF-8, each byte above 127 appears as `\xNN`. */
+export function toText(bytes: ByteString): string {
+  const escape = (byte: string): string => `\\x${byte.charCodeAt(0).toString(16)}`;
+  return bytes
+    .split('/')
+    .map((name) => (isText(name) ? toBuffer(name).toString() : name.replace(/[\x80-\xff]/g, escape)))
+    .join('/');
+}
+
+export function joinPath(directory: ByteString, name: ByteString): ByteString {
+  return directory === '' ? name : `${directory}/${name}`;
+}
+
+export function compareBytes(a: ByteString, b: ByteString): number {
+  return a < b ? -1 : Number(a > b);
+}

@@ -1,0 +1,46 @@
+import fs from 'node:fs';
+
+export const FILESYSTEM_TYPE = 'fuse.epochfs';
+
+export interface MountEntry {
+  path: string;
+  type: string;
+  source: string;
+  major: number;
+  minor: number;
+}
+
+function unescape(field: string): string {
+  return field.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(parseInt(octal, 8)));
+}
+
+function parse(line: string): MountEntry {
+  const fields = line.split(' ');
+  const separator = fields.indexOf('-', 6);
+  const [major, minor] = fields[2]!.split(':').map(Number) as [number, number];
+  return {
+    path: unescape(fields[4]!),
+    type: fields[separator + 1]!,
+    source: unescape(fields[separator + 2]!),
+    major,
+    minor,
+  };
+}
+
+/** The mount table, or its lines that contain `text`. This touches no mount, so a server may call it. */
+export function mountTable(text = ' '): MountEntry[] {
+  const lines = fs.readFileSync('/proc/self/mountinfo', 'utf8').split('\n');
+  return lines.filter((line) => line.includes(text)).map(parse);
+}
+
+/** The topmost epochfs mount at `path`, whether or not a server still answers it. */
+export function epochfsMountAt(path: string): MountEntry | undefined {
+  return mountTable(FILESYSTEM_TYPE).findLast(
+    (mount) => mount.path === path && mount.type === FILESYSTEM_TYPE,
+  );
+}
+
+/** Whether `path` is `directory` or lies below it. Both are canonical. */
+export function isWithin(directory: string, path: string): boolean {
+  return path === directory || path.startsWith(directory === '/' ? '/' : `${directory}/`);
+}

@@ -1,0 +1,81 @@
+import fs from 'node:fs';
+import { tolerating } from './errors.js';
+import { isWithin } from './mounts.js';
+
+/** With its start time, a pid names one process for as long as the machine is up. */
+export interface ProcessIdentity {
+  pid: number;
+  started: number;
+}
+
+export interface ProcessInfo extends ProcessIdentity {
+  parent: number;
+  command: string;
+  dead: boolean;
+}
+
+export interface Occupant {
+  pid: number;
+  command: string;
+  /** False if it only stands there. */
+  hasFileOpen: boolean;
+}
+
+/** A process may end, or be someone else's, at any point of a look into /proc. */
+export const UNREADABLE = ['ENOENT', 'ESRCH', 'EACCES', 'EPERM', 'ENAMETOOLONG'];
+
+export function processInfo(pid: number): ProcessInfo | undefined {
+  const stat = tolerating(UNREADABLE, () => fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  if (!stat) return undefined;
+  const end = stat.lastIndexOf(')');
+  const fields = stat.slice(end + 2).split(' ');
+  const command = stat.slice(stat.indexOf('(') + 1, end);
+  return {
+    pid,
+    command,
+    parent: Number(fields[1]),
+    started: Number(fields[19]),
+    dead: 'ZX'.includes(fields[0]!),
+  };
+}
+
+export function isAlive({ pid, started }: ProcessIdentity): boolean {
+  const info = processInfo(pid);
+  return info?.started === started && !info.dead;
+}
+
+export function bootId(): string {
+  return fs.readFileSync('/proc/sys/kernel/random/boot_id', 'utf8').trim();
+}
+
+export function ancestorsOf(pid: number): number[] {
+  const parent = processInfo(pid)?.parent;
+  return parent ? [parent, ...ancestorsOf(parent)] : [];
+}
+
+export function allPids(): number[] {
+  return fs.readdirSync('/proc').map(Number).filter(Number.isInteger);
+}
+
+function pointsInto(directory: string, link: string): boolean {
+  const target = tolerating(UNREADABLE, () => fs.readlinkSync(link));
+  return target !== undefined && isWithin(directory, target);
+}
+
+function hasFileOpen(pid: number, directory: string, forWriting: boolean): boolean {
+  const descriptors = tolerating(UNREADABLE, () => fs.readdirSync(`/proc/${pid}/fd`)) ?? [];
+  return descriptors.some((fd) => {
+    const link = `/proc/${pid}/fd/${fd}`;
+    if (!pointsInto(directory, link)) return false;
+    return !forWriting || ((tolerating(UNREADABLE, () => fs.lstatSync(link).mode) ?? 0) & 0o200) !== 0;
+  });
+}
+
+/** The processes that stand in `directory`, or have a file there open. This touches no mount. */
+export function occupantsOf(directory: string, files: 'any' | 'written'): Occupant[] {
+  return allPids().flatMap((pid) => {
+    const open = hasFileOpen(pid, directory, files === 'written');
+    const info = open || pointsInto(directory, `/proc/${pid}/cwd`) ? processInfo(pid) : undefined;
+    return info ? [{ pid, command: info.command, hasFileOpen: open }] : [];
+  });
+}

@@ -1,0 +1,27 @@
+import { spawn, type SpawnOptions } from 'node:child_process';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
+
+export interface Outcome {
+  ok: boolean;
+  /** What it wrote to standard error. */
+  complaint: string;
+}
+
+/** Runs a system tool to its end. `descriptors` become its descriptors from 3 on. */
+export async function runProgram(
+  program: string,
+  args: string[],
+  { descriptors = [], env }: { descriptors?: number[]; env?: SpawnOptions['env'] } = {},
+): Promise<Outcome> {
+  const child = spawn(program, args, {
+    cwd: '/',
+    env: { ...process.env, LC_ALL: 'C', ...env },
+    stdio: ['ignore', 'ignore', 'pipe', ...descriptors],
+  });
+  const [complaint, [code]] = await Promise.all([
+    text(child.stderr!),
+    once(child, 'close') as Promise<[number]>,
+  ]);
+  return { ok: code === 0, complaint: complaint.trim() };
+}

@@ -1,0 +1,36 @@
+import { setImmediate } from 'node:timers/promises';
+
+/** Runs tasks one after another, in the order given. */
+export class Queue {
+  #last: Promise<unknown> = Promise.resolve();
+
+  run<T>(task: () => T | Promise<T>): Promise<T> {
+    const result = this.#last.then(task);
+    this.#last = result.catch(() => {});
+    return result;
+  }
+}
+
+/** Runs a task on request. Requests that arrive during a run share the next one. */
+export class SharedTask {
+  readonly #queue = new Queue();
+  #waiting: Promise<void> | undefined;
+
+  constructor(private readonly task: () => Promise<void>) {}
+
+  run(): Promise<void> {
+    return (this.#waiting ??= this.#queue.run(() => {
+      this.#waiting = undefined;
+      return this.task();
+    }));
+  }
+}
+
+const SLICE_MS = 2;
+let sliceStart = 0;
+
+/** Await this in a long loop: it lets the event loop serve the mounts every few milliseconds. */
+export function breathe(): Promise<void> | undefined {
+  if (performance.now() - sliceStart < SLICE_MS) return undefined;
+  return setImmediate().then(() => void (sliceStart = performance.now()));
+}
