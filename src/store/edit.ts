@@ -1,0 +1,215 @@
+import type { ByteString } from '../system/bytes.js';
+import { clear, emptyPage, put, remove } from './btree.js';
+import { Draft } from './draft.js';
+import { type Entry, findEntry, freeKey } from './entries.js';
+import { cover, punch } from './extents.js';
+import type { Attributes, Step } from './records.js';
+import type { State } from './state.js';
+import { damaged } from './table.js';
+import {
+  type Branch,
+  type Epoch,
+  type Ino,
+  type Inode,
+  isDirectory,
+  isFile,
+  type SessionNumber,
+  type Time,
+} from './types.js';
+
+type StepOf<Kind> = Extract<Step, readonly [Kind, ...unknown[]]>;
+
+export function newInode(mode: number, uid: number, gid: number, time: Time): Inode {
+  return {
+    mode,
+    uid,
+    gid,
+    rdev: 0,
+    size: 0,
+    allocated: 0,
+    subdirectories: 0,
+    generation: 0,
+    atime: time,
+    mtime: time,
+    ctime: time,
+    links: [],
+    xattrs: [],
+    target: '',
+    root: emptyPage(),
+  };
+}
+
+/** Applies the steps of one journal record to a branch. Whoever wrote the record has checked that they are valid. */
+export class Edit {
+  readonly #head: Draft;
+  readonly #limbo: Draft;
+  #unlinked: Ino[] | undefined;
+
+  constructor(
+    private readonly state: State,
+    branch: Branch,
+    private readonly session: SessionNumber,
+    private readonly time: Time,
+    private readonly payloadPosition: number,
+  ) {
+    this.#head = new Draft(state, branch.head);
+    this.#limbo = new Draft(state, branch.limbo);
+  }
+
+  apply(steps: readonly Step[]): void {
+    for (const step of steps) this.#step(step);
+    // Only now, because an exchange leaves two inodes without a name for a moment.
+    for (const ino of this.#unlinked ?? []) {
+      if (this.#head.find(ino)?.links.length === 0) this.#bury(ino);
+    }
+  }
+
+  #step(step: Step): void {
+    switch (step[0]) {
+      case 'create':
+        return this.#create(step);
+      case 'link':
+        return this.#link(step[1], step[2], step[3]);
+      case 'unlink':
+        return this.#unlink(step[1], step[2], step[3]);
+      case 'attributes':
+        return this.#setAttributes(step[1], step[2]);
+      case 'xattr':
+        return this.#setXattr(step[1], step[2], step[3]);
+      case 'write':
+        return this.#write(step);
+      case 'resize':
+        return this.#resize(step[1], step[2]);
+      case 'punch':
+        return this.#punch(step[1], step[2], step[3]);
+      case 'adopt':
+        return this.#adopt(step[1], step[2]);
+      case 'release':
+        return this.#limbo.copyInode(step[1], undefined);
+    }
+  }
+
+  #home(ino: Ino): Draft {
+    return this.#head.find(ino) ? this.#head : this.#limbo;
+  }
+
+  #touch(home: Draft, ino: Ino): Inode {
+    const inode = home.editInode(ino, this.session);
+    inode.ctime = this.time;
+    return inode;
+  }
+
+  #modify(home: Draft, ino: Ino): Inode {
+    const inode = this.#touch(home, ino);
+    inode.mtime = this.time;
+    return inode;
+  }
+
+  #create([, ino, directory, name, mode, uid, gid, rdev, target]: StepOf<'create'>): void {
+    const inode = newInode(mode, uid, gid, this.time);
+    inode.rdev = rdev;
+    inode.target = target;
+    inode.size = target.length;
+    this.state.counters.nextIno = Math.max(this.state.counters.nextIno, ino + 1);
+    if (isFile(inode)) this.state.streams.begin(ino);
+    (directory ? this.#head : this.#limbo).createInode(ino, inode, this.session);
+    if (directory) this.#enter(ino, inode, directory, name);
+  }
+
+  #link(ino: Ino, directory: Ino, name: ByteString): void {
+    if (this.#home(ino) === this.#limbo) {
+      this.#head.copyInode(ino, this.#limbo);
+      this.#limbo.copyInode(ino, undefined);
+    }
+    this.#enter(ino, this.#touch(this.#head, ino), directory, name);
+  }
+
+  #enter(ino: Ino, inode: Inode, directory: Ino, name: ByteString): void {
+    const parent = this.#resizeDirectory(directory, inode, 1);
+    put(this.#head, parent.root, [
+      freeKey(this.#head, parent.root, name),
+      name,
+      ino,
+      inode.mode >>> 12,
+    ] satisfies Entry);
+    inode.links = [...inode.links, [directory, name]];
+  }
+
+  #unlink(ino: Ino, directory: Ino, name: ByteString): void {
+    const entry = findEntry(this.#head, this.#head.inode(directory).root, name);
+    if (entry?.[2] !== ino) throw damaged(`directory ${directory} has no entry for inode ${ino}`);
+    const inode = this.#touch(this.#head, ino);
+    remove(this.#head, this.#resizeDirectory(directory, inode, -1).root, entry[0]);
+    inode.links = inode.links.filter((link) => link[0] !== directory || link[1] !== name);
+    (this.#unlinked ??= []).push(ino);
+  }
+
+  #resizeDirectory(directory: Ino, child: Inode, by: number): Inode {
+    const parent = this.#head.editInode(directory);
+    parent.mtime = parent.ctime = this.time;
+    parent.size += by;
+    if (isDirectory(child)) parent.subdirectories += by;
+    return parent;
+  }
+
+  /** The kernel never uses a removed directory again, so if this one comes back it must look new. */
+  #bury(ino: Ino): void {
+    const inode = this.#moveToLimbo(ino, this.#head);
+    if (isDirectory(inode)) inode.generation++;
+    this.#head.copyInode(ino, undefined, this.session);
+  }
+
+  #adopt(ino: Ino, from: Epoch): void {
+    const inode = this.#moveToLimbo(ino, new Draft(this.state, from));
+    inode.links = [];
+    if (!isDirectory(inode)) return;
+    clear(this.#limbo, inode.root);
+    inode.size = inode.subdirectories = 0;
+  }
+
+  #moveToLimbo(ino: Ino, source: Draft): Inode {
+    const generation = this.#limbo.find(ino)?.generation ?? 0;
+    this.#limbo.copyInode(ino, source);
+    const inode = this.#limbo.editInode(ino);
+    inode.generation = generation;
+    return inode;
+  }
+
+  #setAttributes(ino: Ino, { mode, uid, gid, atime, mtime }: Attributes): void {
+    const inode = this.#touch(this.#home(ino), ino);
+    if (mode !== undefined) inode.mode = (inode.mode & ~0o7777) | (mode & 0o7777);
+    inode.uid = uid ?? inode.uid;
+    inode.gid = gid ?? inode.gid;
+    inode.atime = atime ?? inode.atime;
+    inode.mtime = mtime ?? inode.mtime;
+  }
+
+  #setXattr(ino: Ino, name: ByteString, value: Uint8Array | null): void {
+    const inode = this.#touch(this.#home(ino), ino);
+    const others = inode.xattrs.filter((xattr) => xattr[0] !== name);
+    inode.xattrs = value ? [...others, [name, new Uint8Array(value)]] : others;
+  }
+
+  #write([, ino, offset, length, checksums]: StepOf<'write'>): void {
+    const home = this.#home(ino);
+    const file = this.#modify(home, ino);
+    const address = this.state.streams.append(ino, this.payloadPosition, length, checksums);
+    if (offset < file.size) file.allocated -= punch(home, file.root, offset, offset + length);
+    cover(home, file.root, offset, length, address);
+    file.allocated += length;
+    file.size = Math.max(file.size, offset + length);
+  }
+
+  #resize(ino: Ino, size: number): void {
+    const home = this.#home(ino);
+    const file = this.#modify(home, ino);
+    if (size < file.size) file.allocated -= punch(home, file.root, size, Infinity);
+    file.size = size;
+  }
+
+  #punch(ino: Ino, start: number, end: number): void {
+    const home = this.#home(ino);
+    const file = this.#modify(home, ino);
+    file.allocated -= punch(home, file.root, start, end);
+  }
+}

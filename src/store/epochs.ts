@@ -1,0 +1,99 @@
+import type { EpochRecord } from './layout.js';
+import { damaged, type Table } from './table.js';
+import { type Epoch, NO_EPOCH } from './types.js';
+
+class EpochNode {
+  readonly parent: EpochNode;
+  /** A skew-binary jump pointer: any ancestor is reached in a logarithmic number of steps. */
+  readonly jump: EpochNode;
+  readonly depth: number;
+
+  constructor(
+    readonly epoch: Epoch,
+    readonly record: EpochRecord,
+    parent?: EpochNode,
+  ) {
+    this.parent = parent ?? this;
+    this.depth = parent ? parent.depth + 1 : 0;
+    const even = parent && parent.depth - parent.jump.depth === parent.jump.depth - parent.jump.jump.depth;
+    this.jump = even ? parent.jump.jump : this.parent;
+  }
+}
+
+/** The history tree. It is small, and held in memory. */
+export class EpochTree {
+  readonly #nodes = new Map<Epoch, EpochNode>([
+    [NO_EPOCH, new EpochNode(NO_EPOCH, { parent: NO_EPOCH, changed: false })],
+  ]);
+
+  constructor(private readonly table: Table<Epoch, EpochRecord>) {}
+
+  async load(): Promise<void> {
+    const records = await this.table.all();
+    for (const [epoch, record] of records.sort(([a], [b]) => a - b)) this.#insert(epoch, record);
+  }
+
+  add(epoch: Epoch, parent: Epoch): void {
+    const record = { parent, changed: false };
+    this.#insert(epoch, record);
+    this.table.put(epoch, record);
+  }
+
+  has(epoch: Epoch): boolean {
+    return this.#nodes.has(epoch);
+  }
+
+  /** Every epoch, parents before children. */
+  all(): Epoch[] {
+    return [...this.#nodes.keys()].slice(1);
+  }
+
+  parentOf(epoch: Epoch): Epoch {
+    return this.#node(epoch).record.parent;
+  }
+
+  hasChanges(epoch: Epoch): boolean {
+    return this.#node(epoch).record.changed;
+  }
+
+  markChanged(epoch: Epoch): void {
+    const { record } = this.#node(epoch);
+    if (record.changed) return;
+    record.changed = true;
+    this.table.put(epoch, record);
+  }
+
+  /** Whether `ancestor` is `epoch` or above it. */
+  sees(epoch: Epoch, ancestor: Epoch): boolean {
+    if (ancestor >= epoch) return ancestor === epoch;
+    let node = this.#node(epoch);
+    while (node.epoch > ancestor) node = node.jump.epoch >= ancestor ? node.jump : node.parent;
+    return node.epoch === ancestor;
+  }
+
+  /** `epoch`, then its parent, and so on up. */
+  *lineage(epoch: Epoch): Generator<Epoch> {
+    for (let at = epoch; at !== NO_EPOCH; at = this.parentOf(at)) yield at;
+  }
+
+  /** The epochs that one of the two sees and the other does not. */
+  between(a: Epoch, b: Epoch): Epoch[] {
+    const path: Epoch[] = [];
+    while (a !== b) {
+      path.push(Math.max(a, b));
+      if (a > b) a = this.parentOf(a);
+      else b = this.parentOf(b);
+    }
+    return path;
+  }
+
+  #insert(epoch: Epoch, record: EpochRecord): void {
+    this.#nodes.set(epoch, new EpochNode(epoch, record, this.#node(record.parent)));
+  }
+
+  #node(epoch: Epoch): EpochNode {
+    const node = this.#nodes.get(epoch);
+    if (!node) throw damaged(`epoch ${epoch} is missing from the index`);
+    return node;
+  }
+}

@@ -1,0 +1,112 @@
+import { isOutOfSpace } from '../system/errors.js';
+import type { Log } from '../system/log.js';
+import { SharedTask } from '../system/tasks.js';
+import type { Database } from './database.js';
+import type { Journal } from './journal.js';
+import type { Space } from './space.js';
+import type { State } from './state.js';
+
+const FLUSH_AFTER_MS = 1000;
+/** A batch is encoded in one go, so this bounds the pause that it causes. */
+const BATCH_RECORDS = 4000;
+/** Writeback starts this early, so that a checkpoint's sync has little left to do. */
+const EARLY_SYNC_BYTES = 4 << 20;
+const BACKLOG_BYTES = 256 << 20;
+
+/** Moves what is in memory to the disk in the background: first the journal, then the index. */
+export class Flusher {
+  readonly #task = new SharedTask(() => this.#flush());
+  #timer: NodeJS.Timeout | undefined;
+  #busy = false;
+  #syncing = false;
+  #failed = false;
+  #stopped = false;
+  /** Set while the index is being opened again, when nothing can be read from it. */
+  outage: Promise<void> | undefined;
+
+  constructor(
+    private readonly database: Database,
+    private readonly journal: Journal,
+    private readonly state: State,
+    private readonly space: Space,
+    private readonly log: Log,
+  ) {
+    database.onChange = () => this.#schedule();
+  }
+
+  /** Called after each journal record. */
+  appended(): void {
+    this.#schedule();
+    if (!this.#syncing && this.journal.unsyncedBytes > EARLY_SYNC_BYTES) {
+      this.#syncing = true;
+      // A failure is remembered by the journal, and reported by the next flush.
+      this.journal
+        .sync()
+        .catch(() => {})
+        .finally(() => (this.#syncing = false));
+    }
+    if (!this.#busy && !this.#failed && this.database.dirtyCount > BATCH_RECORDS) this.#start();
+  }
+
+  /** A bulk writer awaits this, so that it cannot outrun the disk. */
+  drain(): Promise<void> | undefined {
+    const behind = this.database.dirtyCount > 3 * BATCH_RECORDS || this.journal.unsyncedBytes > BACKLOG_BYTES;
+    return behind ? this.flush() : undefined;
+  }
+
+  /** Resolves when the index on the disk holds all that has been done so far. */
+  flush(): Promise<void> {
+    return this.#task.run();
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    clearTimeout(this.#timer);
+  }
+
+  #schedule(): void {
+    if (!this.#stopped) this.#timer ??= setTimeout(() => this.#start(), FLUSH_AFTER_MS);
+  }
+
+  #start(): void {
+    this.#busy = true;
+    this.flush()
+      .catch((err: unknown) =>
+        this.log.error({ err }, 'cannot write the index; the journal holds the changes'),
+      )
+      .finally(() => (this.#busy = false));
+  }
+
+  async #flush(): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    if (this.database.dirtyCount === 0 && this.journal.unsyncedBytes === 0) return;
+    try {
+      if (this.#failed) await this.#reopen();
+      await this.#write();
+    } catch (error) {
+      this.#failed = true;
+      this.#schedule();
+      if (!isOutOfSpace(error) || !this.space.releaseReserve()) throw error;
+      await this.#flush();
+    }
+  }
+
+  /** The journal goes first: an index that is ahead of it would point at bytes that a power cut took. */
+  async #write(): Promise<void> {
+    this.state.cover(this.journal.recordsEnd);
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    await this.database.flush(this.journal.sync());
+    this.#failed = false;
+  }
+
+  async #reopen(): Promise<void> {
+    await this.journal.sync();
+    // Opening writes a table, and an index that then fails to open could not even be read.
+    this.space.requireRoomForIndex();
+    const reopening = this.database.reopen();
+    this.outage = reopening.catch(() => {}).finally(() => (this.outage = undefined));
+    await reopening;
+  }
+}

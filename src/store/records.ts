@@ -1,0 +1,90 @@
+/** What the journal records. Applying the same records to the same index always gives the same tree. */
+import { Decoder, Encoder } from '@msgpack/msgpack';
+import { crc32 } from 'node:zlib';
+import type { ByteString } from '../system/bytes.js';
+import type { BranchId, Checkpoint, CheckpointDetails, Epoch, Ino, SessionNumber, Time } from './types.js';
+
+export interface Attributes {
+  /** Permission bits only. */
+  mode?: number;
+  uid?: number;
+  gid?: number;
+  atime?: Time;
+  mtime?: Time;
+}
+
+/** The second field is always the inode that the step changes. */
+export type Step =
+  /** With directory 0 the inode starts in limbo. */
+  | readonly [
+      'create',
+      Ino,
+      directory: Ino,
+      name: ByteString,
+      mode: number,
+      uid: number,
+      gid: number,
+      rdev: number,
+      target: ByteString,
+    ]
+  | readonly ['link', Ino, directory: Ino, name: ByteString]
+  | readonly ['unlink', Ino, directory: Ino, name: ByteString]
+  | readonly ['attributes', Ino, Attributes]
+  | readonly ['xattr', Ino, name: ByteString, value: Uint8Array | null]
+  /** The bytes are the record's payload, so a record has at most one of these. */
+  | readonly ['write', Ino, offset: number, length: number, checksums: number[]]
+  | readonly ['resize', Ino, size: number]
+  | readonly ['punch', Ino, start: number, end: number]
+  /** Copies into limbo an inode that a rollback took away. */
+  | readonly ['adopt', Ino, from: Epoch]
+  /** Drops an inode from limbo. */
+  | readonly ['release', Ino];
+
+export type Naming = readonly [Checkpoint, CheckpointDetails];
+
+export type JournalRecord =
+  | readonly ['edit', BranchId, SessionNumber, request: number, Time, steps: readonly Step[]]
+  /** Seals the open epoch, names it if it is to be a checkpoint, and opens its child. */
+  | readonly ['seal', BranchId, child: Epoch, Naming | null]
+  /** Seals the open epoch likewise, and opens a child of the target. */
+  | readonly ['rollback', BranchId, child: Epoch, Naming | null, target: Epoch, touch: boolean]
+  /** The kernel's caches no longer hold the state before the rollback. */
+  | readonly ['settled', BranchId]
+  /** A new kernel connection: nothing is open or cached, and request ids start again. */
+  | readonly ['connect', BranchId, limbo: Epoch]
+  | readonly ['delete', checkpoints: readonly Epoch[]]
+  | readonly ['pin', checkpoint: Epoch, pinned: boolean];
+
+/** A payload is checked in pieces of this size, so that a small read need not read a large write. */
+export const PIECE_BYTES = 64 << 10;
+
+const encoder = new Encoder({ ignoreUndefined: true });
+const decoder = new Decoder();
+
+/** The result is valid until the next call. */
+export function encodeRecord(record: JournalRecord): Uint8Array {
+  return encoder.encodeSharedRef(record);
+}
+
+export function decodeRecord(body: Uint8Array): JournalRecord {
+  // Binary fields are views of what is decoded, and must not keep a whole segment in memory.
+  return decoder.decode(new Uint8Array(body)) as JournalRecord;
+}
+
+export function writeStep(ino: Ino, offset: number, data: Buffer): Step {
+  return ['write', ino, offset, data.length, checksumsOf(data)];
+}
+
+function checksumsOf(payload: Buffer): number[] {
+  if (payload.length <= PIECE_BYTES) return [crc32(payload)];
+  const checksums: number[] = [];
+  for (let at = 0; at < payload.length; at += PIECE_BYTES)
+    checksums.push(crc32(payload.subarray(at, at + PIECE_BYTES)));
+  return checksums;
+}
+
+export function payloadMatches(record: JournalRecord, payload: Buffer, length: number): boolean {
+  const write = record[0] === 'edit' ? record[5].find((step) => step[0] === 'write') : undefined;
+  if (!write) return length === 0;
+  return payload.length === length && checksumsOf(payload).every((checksum, i) => checksum === write[4][i]);
+}

@@ -1,0 +1,110 @@
+import { constants } from 'node:fs';
+import type { ByteString } from '../system/bytes.js';
+import type { Page } from './btree.js';
+
+/** Survives a rename and a remount; never reused within a workspace. */
+export type Ino = number;
+/** A node of the history tree. A child's number is always greater than its parent's. */
+export type Epoch = number;
+export type BranchId = number;
+/** 0 is no session. */
+export type SessionNumber = number;
+export type Time = readonly [seconds: number, nanoseconds: number];
+export type Link = readonly [directory: Ino, name: ByteString];
+export type Xattr = readonly [name: ByteString, value: Uint8Array];
+
+export const ROOT: Ino = 1;
+export const MAIN: BranchId = 1;
+export const NO_EPOCH: Epoch = 0;
+/** An inode number and a checkpoint's slot together make a 53-bit node id. */
+export const INO_LIMIT = 2 ** 34;
+export const SLOT_LIMIT = 2 ** 19 - 1;
+
+/** Only `root` is ever changed in place; the other arrays are replaced, so a copy may share them. */
+export interface Inode {
+  mode: number;
+  uid: number;
+  gid: number;
+  rdev: number;
+  /** For a directory, the number of entries. */
+  size: number;
+  /** Bytes that extents cover, so without holes. */
+  allocated: number;
+  subdirectories: number;
+  /** In limbo, how often the kernel has seen this directory removed. */
+  generation: number;
+  atime: Time;
+  mtime: Time;
+  ctime: Time;
+  /** Every name of this inode: its path is found without a search. */
+  links: readonly Link[];
+  xattrs: readonly Xattr[];
+  target: ByteString;
+  /** The top page of a directory's entries or a file's extents. */
+  root: Page;
+}
+
+export interface Branch {
+  id: BranchId;
+  /** The open epoch. */
+  head: Epoch;
+  /** An epoch with no parent, which holds the inodes that have no name but may still be open. */
+  limbo: Epoch;
+  /** The state before a rollback, for as long as the kernel may still cache parts of it. */
+  former: Epoch;
+  /** Whether that rollback has yet to give the files that it changed a fresh mtime. */
+  touch: boolean;
+  /** The kernel's ids of the latest requests applied, so that a resent one is not applied again. */
+  requests: number[];
+}
+
+/** `safety` checkpoints are those that epochfs takes so that a command destroys nothing. */
+export type CheckpointKind = 'named' | 'automatic' | 'safety';
+
+export interface Checkpoint {
+  name: string;
+  epoch: Epoch;
+  branch: BranchId;
+  /** Distinguishes this checkpoint's files in the control directory. */
+  slot: number;
+  kind: CheckpointKind;
+  pinned: boolean;
+  /** Milliseconds since 1970. */
+  createdAt: number;
+}
+
+export interface CheckpointDetails {
+  message: string | null;
+  /** JSON text. */
+  metadata: string | null;
+}
+
+export function typeOf(inode: { mode: number }): number {
+  return inode.mode & constants.S_IFMT;
+}
+
+export function isDirectory(inode: { mode: number }): boolean {
+  return typeOf(inode) === constants.S_IFDIR;
+}
+
+export function isFile(inode: { mode: number }): boolean {
+  return typeOf(inode) === constants.S_IFREG;
+}
+
+export function isSymlink(inode: { mode: number }): boolean {
+  return typeOf(inode) === constants.S_IFLNK;
+}
+
+export function sameTime(a: Time, b: Time): boolean {
+  return a[0] === b[0] && a[1] === b[1];
+}
+
+export function xattrOf(inode: Inode, name: ByteString): Uint8Array | undefined {
+  return inode.xattrs.find((xattr) => xattr[0] === name)?.[1];
+}
+
+/** The links in `links` that `others` lacks. */
+export function linksMissingFrom(others: readonly Link[], links: readonly Link[]): Link[] {
+  const present = new Set(others.map((link) => link.join('/')));
+  return links.filter((link) => !present.has(link.join('/')));
+}
