@@ -1,0 +1,27 @@
+import type { Caches } from '../vfs/types.js';
+
+export type DriverName = 'kernel' | 'fuse-native';
+
+export interface MountRequest {
+  path: string;
+  /** Appears in the mount table. */
+  source: string;
+  allowOther: boolean;
+}
+
+/** What a successor needs to go on serving a mount. */
+export interface Handover {
+  fd: number;
+  features: string[];
+}
+
+/** One mount being served. */
+export interface Driver extends Caches {
+  readonly name: DriverName;
+  /** Undefined if the mount cannot outlive this process. */
+  readonly handover: Handover | undefined;
+  /** Resolves when the kernel has ended the connection, or `close` has. */
+  readonly closed: Promise<void>;
+  /** Stops serving. Once no process holds the descriptor, whoever still uses the mount gets ENOTCONN. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,136 @@
+import { availableParallelism, constants } from 'node:os';
+import { checked, requireAddon, type Watcher } from '../../system/addon.js';
+import type { Errno } from '../../system/errors.js';
+import type { NodeId } from '../../vfs/types.js';
+import type { Vfs } from '../../vfs/vfs.js';
+import { MAX_TRANSFER_BYTES, Opcode } from './abi.js';
+import { type Features, negotiate } from './features.js';
+import { type Context, handle } from './handlers.js';
+import { Reply } from './reply.js';
+import { Request } from './request.js';
+
+const { errno } = constants;
+/** Waking a sleeping CPU costs more than most requests, so while they flow we wait for the next one awake. */
+const SPIN_MICROSECONDS = availableParallelism() > 1 ? 100 : 0;
+/** How long requests may keep the event loop from the control socket and the disk. */
+const SLICE_MS = 0.5;
+const [DO_NOT_WAIT, DO_NOT_READ] = [0, -1];
+
+export interface ChannelEvents {
+  initialised(): void;
+  ended(): void;
+  refresh(node: NodeId): void;
+}
+
+/** One thread serves one request at a time, so all channels share the buffers. */
+let shared: { request: Request; reply: Reply } | undefined;
+
+/** Reads requests from a /dev/fuse descriptor and answers them, on the event loop's thread. */
+export class Channel implements Context {
+  readonly request: Request;
+  readonly reply: Reply;
+  readonly #addon = requireAddon();
+  #watcher: Watcher | undefined;
+  #stopped = false;
+
+  constructor(
+    readonly vfs: Vfs,
+    private readonly fd: number,
+    public features: Features,
+    private readonly events: ChannelEvents,
+  ) {
+    shared ??= { request: new Request(), reply: new Reply(MAX_TRANSFER_BYTES) };
+    ({ request: this.request, reply: this.reply } = shared);
+  }
+
+  start(): void {
+    if (!this.#stopped)
+      this.#watcher ??= checked(
+        this.#addon.watch(this.fd, () => this.#serve()),
+        'poll',
+      );
+  }
+
+  stop(): void {
+    this.#stopped = true;
+    this.#pause();
+  }
+
+  refresh(node: NodeId): void {
+    this.events.refresh(node);
+  }
+
+  #pause(): void {
+    if (this.#watcher) this.#addon.unwatch(this.#watcher);
+    this.#watcher = undefined;
+  }
+
+  #serve(): void {
+    const { outage } = this.vfs.live.store.flusher;
+    if (outage) {
+      this.#pause();
+      return void outage.then(() => this.start());
+    }
+    const deadline = performance.now() + SLICE_MS;
+    for (let length = 0, wait = DO_NOT_WAIT; this.#exchange(length, wait);) {
+      length = this.#answer();
+      wait = performance.now() < deadline ? SPIN_MICROSECONDS : DO_NOT_READ;
+    }
+  }
+
+  /** Sends the reply, if there is one, and says whether another request has arrived. */
+  #exchange(length: number, wait: number): boolean {
+    const result = this.#addon.exchange(this.fd, this.reply.buffer, length, this.request.buffer, wait);
+    if (result === -errno.ENODEV || result === -errno.ECONNABORTED) this.events.ended();
+    else if (result < 0 && result !== -errno.EAGAIN && result !== -errno.EINTR && result !== -errno.ENOENT) {
+      this.vfs.live.store.log.error(
+        { errno: -result, opcode: this.request.opcode },
+        'the kernel refused a reply',
+      );
+    }
+    return result > 0;
+  }
+
+  /** Returns the length of the reply, or 0 if there is none to send now. */
+  #answer(): number {
+    const { request, reply } = this;
+    request.parseHeader();
+    reply.reset();
+    let failure: Errno | void;
+    try {
+      const outcome = request.opcode === Opcode.init ? this.#initialise() : handle(this);
+      if (outcome === 'silence') return 0;
+      if (typeof outcome === 'object') return this.#answerLater(outcome);
+      failure = outcome;
+    } catch (error) {
+      failure = this.vfs.errnoFor(error, request.node);
+      // A store to a mapping of a checkpoint's file must not stay in the cache for others to read.
+      if (failure === 'EROFS' && request.opcode === Opcode.write) this.refresh(request.node);
+    }
+    return reply.finish(request.idLow, request.idHigh, failure ? errno[failure] : 0);
+  }
+
+  #initialise(): void {
+    this.features = negotiate(
+      this.request,
+      this.reply,
+      process.env.EPOCHFS_DISABLE_FEATURES?.split(',') ?? [],
+    );
+    this.events.initialised();
+  }
+
+  #answerLater(pending: Promise<NodeId | void>): 0 {
+    const { idLow, idHigh } = this.request;
+    const send = (code: number): void => {
+      if (!this.#stopped) this.#exchange(this.reply.finish(idLow, idHigh, code), DO_NOT_READ);
+    };
+    pending
+      .then((node) => {
+        this.reply.reset();
+        if (node) this.reply.entry(this.vfs.stat(node));
+        send(0);
+      })
+      .catch((error: unknown) => send(errno[this.vfs.errnoFor(error)]));
+    return 0;
+  }
+}

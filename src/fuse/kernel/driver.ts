@@ -1,0 +1,112 @@
+import fs from 'node:fs';
+import type { Ino } from '../../store/types.js';
+import { epochfsMountAt, type MountEntry } from '../../system/mounts.js';
+import { isLive } from '../../vfs/control.js';
+import type { StaleEntry } from '../../vfs/types.js';
+import type { Vfs } from '../../vfs/vfs.js';
+import type { Driver, Handover, MountRequest } from '../driver.js';
+import { sharedMappings } from '../mappings.js';
+import { mountDevice, mountFailure } from '../mounting.js';
+import { Channel } from './channel.js';
+import type { Feature, Features } from './features.js';
+import { Notifications } from './notifier.js';
+
+/** Invalidating any name takes the directory's lock, which a look-up holds until it has cached our answer. */
+const NO_SUCH_NAME = '/';
+
+/** Speaks the FUSE protocol itself, lets the kernel cache everything, and tells it exactly what to drop. */
+export class KernelDriver implements Driver {
+  readonly name = 'kernel';
+  readonly closed: Promise<void>;
+  readonly #channel: Channel;
+  readonly #initialised: Promise<void>;
+  readonly #sending = new Set<Promise<unknown>>();
+  #markClosed!: () => void;
+  #open = true;
+
+  private constructor(
+    vfs: Vfs,
+    private readonly fd: number,
+    private readonly device: MountEntry,
+    features: Features,
+  ) {
+    let initialised!: () => void;
+    this.#initialised = new Promise((resolve) => (initialised = resolve));
+    this.closed = new Promise((resolve) => (this.#markClosed = resolve));
+    this.#channel = new Channel(vfs, fd, features, {
+      initialised,
+      ended: () => {
+        this.#channel.stop();
+        void this.close();
+      },
+      refresh: (node) => void this.invalidate([], [], [node]).catch(() => {}),
+    });
+    this.#channel.start();
+  }
+
+  static async mount(vfs: Vfs, request: MountRequest): Promise<KernelDriver> {
+    const driver = KernelDriver.#serve(vfs, request.path, await mountDevice(request), new Set());
+    await Promise.race([driver.#initialised, driver.closed]);
+    if (!driver.#open) throw mountFailure('the kernel ended the connection at once');
+    return driver;
+  }
+
+  /** Goes on with a mount whose server died. Its callers have been waiting. */
+  static async takeOver(vfs: Vfs, path: string, { fd, features }: Handover): Promise<KernelDriver> {
+    // Before any request is read, or one of ours that waits for the disk would be sent again too.
+    const notifications = new Notifications(1);
+    notifications.resend();
+    await notifications.send(fd);
+    return KernelDriver.#serve(vfs, path, fd, new Set(features as Feature[]));
+  }
+
+  static #serve(vfs: Vfs, path: string, fd: number, features: Features): KernelDriver {
+    const device = epochfsMountAt(path);
+    if (device) return new KernelDriver(vfs, fd, device, features);
+    fs.closeSync(fd);
+    throw mountFailure(`${path} is not in the mount table`);
+  }
+
+  get handover(): Handover | undefined {
+    const { features } = this.#channel;
+    return features.has('resend') ? { fd: this.fd, features: [...features] } : undefined;
+  }
+
+  /** `syncfs` does not wait for a FUSE server. Dropping a file's pages does, after writing the dirty ones. */
+  async flushMappedPages(): Promise<void> {
+    const mapped = await sharedMappings(this.device, this.#channel.features.has('procmap_query'));
+    await this.invalidate([], [], mapped.filter(isLive));
+  }
+
+  invalidate(entries: StaleEntry[], directories: Ino[], inos: Ino[]): Promise<Set<Ino>> {
+    const notifications = new Notifications(entries.length + directories.length + inos.length);
+    const canExpire = this.#channel.features.has('expire_only');
+    for (const { link, moved } of entries) notifications.entry(link[0], link[1], moved && canExpire);
+    for (const directory of directories) notifications.entry(directory, NO_SUCH_NAME, false);
+    for (const ino of inos) notifications.inode(ino, true);
+    return this.#send(notifications);
+  }
+
+  held(inos: Ino[]): Promise<Set<Ino>> {
+    const notifications = new Notifications(inos.length);
+    for (const ino of inos) notifications.inode(ino, false);
+    return this.#send(notifications);
+  }
+
+  async close(): Promise<void> {
+    if (!this.#open) return this.closed;
+    this.#open = false;
+    // A notification may be waiting for a request of ours, and uses the descriptor until it returns.
+    await Promise.allSettled(this.#sending);
+    this.#channel.stop();
+    fs.closeSync(this.fd);
+    this.#markClosed();
+  }
+
+  #send(notifications: Notifications): Promise<Set<Ino>> {
+    if (!this.#open) return Promise.resolve(new Set());
+    const sending = notifications.send(this.fd).finally(() => this.#sending.delete(sending));
+    this.#sending.add(sending);
+    return sending;
+  }
+}

@@ -1,0 +1,255 @@
+/** One function for each request: it reads the arguments, calls the vfs and writes the reply. */
+import { constants } from 'node:fs';
+import type { Time } from '../../store/types.js';
+import { type Errno, FsError, tolerating } from '../../system/errors.js';
+import { ACCESS_ACL, DEFAULT_ACL } from '../../vfs/acl.js';
+import { MAX_NAME_BYTES, type NodeId } from '../../vfs/types.js';
+import type { Vfs } from '../../vfs/vfs.js';
+import { Opcode, OpenFlag, Valid, WriteFlag } from './abi.js';
+import type { Features } from './features.js';
+import type { Reply } from './reply.js';
+import type { Request } from './request.js';
+
+export interface Context {
+  readonly vfs: Vfs;
+  readonly request: Request;
+  readonly reply: Reply;
+  features: Features;
+  /** The kernel's copy of this file has gone wrong. */
+  refresh(node: NodeId): void;
+}
+
+/** Nothing for success, an errno, no reply at all, or a promise of the node to answer with, if any. */
+export type Outcome = void | Errno | 'silence' | Promise<NodeId | void>;
+type Handler = (context: Context) => Outcome;
+
+const [SEEK_DATA, SEEK_HOLE] = [3, 4];
+const ACL_DROPS_SET_GID = 1;
+
+/** A request that a dead server applied and did not answer is answered from the tree as it now is. */
+function isRepeat({ vfs, request }: Context): boolean {
+  return request.resent && vfs.live.hasApplied(request.request);
+}
+
+function once(change: (context: Context) => unknown): Handler {
+  return (context) => void (isRepeat(context) || change(context));
+}
+
+/** For the requests that add a name, found at `nameAt`, to the directory. */
+function naming(nameAt: number, make: (context: Context, name: string) => NodeId): Handler {
+  return (context) => {
+    const { vfs, request, reply } = context;
+    const name = request.name(nameAt);
+    const node = isRepeat(context) ? vfs.lookup(request.node, name) : make(context, name);
+    if (node === undefined) throw new FsError('ENOENT');
+    reply.entry(vfs.stat(node));
+  };
+}
+
+function createFile({ vfs, request }: Context, name: string | undefined): NodeId {
+  return vfs.create(request, request.node, name, { mode: request.u32(4), umask: request.u32(8) });
+}
+
+const createEntry = naming(16, (context, name) => {
+  const { vfs, request } = context;
+  // A rollback has brought the name back. This errno makes the kernel look again, and open that file.
+  if (vfs.live.former && !(request.u32(0) & constants.O_EXCL) && vfs.lookup(request.node, name))
+    throw new FsError('ESTALE');
+  return createFile(context, name);
+});
+
+function makeDirectory({ vfs, request, reply }: Context): Outcome {
+  const name = request.name(8);
+  // A checkpoint does not record its request, but the kernel has checked that the name was free.
+  const made = request.resent ? vfs.lookup(request.node, name) : undefined;
+  const node = made ?? vfs.makeDirectory(request, request.node, name, request.u32(0), request.u32(4));
+  return typeof node === 'number' ? void reply.entry(vfs.stat(node)) : node;
+}
+
+function setAttributes(context: Context): void {
+  const { vfs, request, reply } = context;
+  const valid = request.u32(0);
+  const timeOf = (bit: number, now: number, at: number, nanosAt: number): Time | 'now' | undefined =>
+    valid & now ? 'now' : valid & bit ? request.time(at, nanosAt) : undefined;
+  const named = valid & (Valid.mode | Valid.uid | Valid.gid | Valid.size | Valid.atime | Valid.mtime);
+  if (!isRepeat(context)) {
+    vfs.setAttributes(request, request.node, {
+      mode: valid & Valid.mode ? request.u32(68) : undefined,
+      uid: valid & Valid.uid ? request.u32(76) : undefined,
+      gid: valid & Valid.gid ? request.u32(80) : undefined,
+      size: valid & Valid.size ? request.u64(16) : undefined,
+      atime: timeOf(Valid.atime, Valid.atimeNow, 32, 56),
+      mtime: timeOf(Valid.mtime, Valid.mtimeNow, 40, 60),
+      // An empty request is how the kernel asks for this before a write, and for chown(-1, -1).
+      dropSetId: (valid & Valid.dropSetId) !== 0 || named === 0,
+    });
+  }
+  reply.attributes(vfs.stat(request.node));
+}
+
+function write(context: Context): void {
+  const { vfs, request, reply } = context;
+  const [offset, size, flags] = [request.u64(8), request.u32(16), request.u32(20)];
+  const mapped = (flags & WriteFlag.mapped) !== 0;
+  reply.u32(size).u32(0);
+  if (isRepeat(context)) return;
+  const append = !mapped && (request.u32(32) & constants.O_APPEND) !== 0;
+  const dropSetId = (flags & WriteFlag.dropSetId) !== 0;
+  const placed = vfs.write(request, request.node, offset, request.bytes(40, size), {
+    append,
+    mapped,
+    dropSetId,
+  });
+  if (placed !== offset) context.refresh(request.node);
+}
+
+function list(withEntries: boolean): Handler {
+  return ({ vfs, request, reply }) => {
+    const limit = request.u32(16);
+    vfs.list(request.node, request.u64(8), (name, node, type, next) => {
+      if (!reply.hasRoomForDirent(name, withEntries, limit)) return false;
+      if (withEntries) {
+        // A damaged inode is still listed, and fails when it is looked up.
+        const stat =
+          name === '.' || name === '..' ? undefined : tolerating(['STORE_DAMAGED'], () => vfs.stat(node));
+        if (stat) reply.entry(stat);
+        else reply.noEntry(false);
+      }
+      reply.dirent(name, node, type, next);
+      return true;
+    });
+  };
+}
+
+function rename(namesAt: number): Handler {
+  return once(({ vfs, request }) => {
+    const name = request.name(namesAt);
+    const flags = namesAt > 8 ? request.u32(8) : 0;
+    vfs.rename(request, request.node, name, request.u64(0), request.name(namesAt + name.length + 1), flags);
+  });
+}
+
+/** With a size of 0 the caller asks only how long the value is. */
+function sized({ request, reply }: Context, value: Uint8Array | undefined): Outcome {
+  if (!value) return 'ENODATA';
+  if (request.u32(0) === 0) return void reply.u32(value.length).u32(0);
+  return value.length > request.u32(0) ? 'ERANGE' : void reply.bytes(value);
+}
+
+const setXattr = once(({ vfs, request, features }) => {
+  const extended = features.has('setxattr_ext');
+  const nameAt = extended ? 16 : 8;
+  const name = request.name(nameAt);
+  if (!features.has('posix_acl') && (name === ACCESS_ACL || name === DEFAULT_ACL))
+    throw new FsError('EOPNOTSUPP');
+  const value = request.bytes(nameAt + name.length + 1, request.u32(0));
+  vfs.setXattr(
+    request,
+    request.node,
+    name,
+    value,
+    request.u32(4),
+    extended && (request.u32(8) & ACL_DROPS_SET_GID) !== 0,
+  );
+});
+
+function statfs({ vfs, reply }: Context): void {
+  const { blocks, freeBlocks, files, freeFiles, blockSize } = vfs.usage();
+  reply.u64(blocks).u64(freeBlocks).u64(freeBlocks).u64(files).u64(freeFiles);
+  reply.u32(blockSize).u32(MAX_NAME_BYTES).u32(blockSize).zeros(28);
+}
+
+const handlers: Record<Exclude<keyof typeof Opcode, 'init'>, Handler> = {
+  lookup({ vfs, request, reply }) {
+    const node = vfs.lookup(request.node, request.name(0));
+    if (node === undefined) reply.noEntry(vfs.cachesAbsence(request.node));
+    else reply.entry(vfs.stat(node));
+  },
+  forget({ vfs, request }) {
+    vfs.forget(request.node);
+    return 'silence';
+  },
+  batchForget({ vfs, request }) {
+    for (let i = 0; i < request.u32(0); i++) vfs.forget(request.u64(8 + 16 * i));
+    return 'silence';
+  },
+  getattr: ({ vfs, request, reply }) => void reply.attributes(vfs.stat(request.node)),
+  setattr: setAttributes,
+  readlink: ({ vfs, request, reply }) => void reply.text(vfs.readLink(request.node)),
+  symlink: naming(0, ({ vfs, request }, name) =>
+    vfs.create(request, request.node, name, {
+      mode: constants.S_IFLNK | 0o777,
+      umask: 0,
+      target: request.name(name.length + 1),
+    }),
+  ),
+  mknod: naming(16, ({ vfs, request }, name) =>
+    vfs.create(request, request.node, name, {
+      mode: request.u32(0),
+      rdev: request.u32(4),
+      umask: request.u32(8),
+    }),
+  ),
+  mkdir: makeDirectory,
+  link: naming(8, ({ vfs, request }, name) => {
+    vfs.link(request, request.u64(0), request.node, name);
+    return request.u64(0);
+  }),
+  create(context) {
+    void createEntry(context);
+    context.reply.opened(OpenFlag.keepCache);
+  },
+  // A repeat makes a second file. The first has no name and no user, and is released.
+  tmpfile(context) {
+    if (!context.features.has('tmpfile')) return 'ENOSYS';
+    return void context.reply
+      .entry(context.vfs.stat(createFile(context, undefined)))
+      .opened(OpenFlag.keepCache);
+  },
+  unlink: once(({ vfs, request }) => vfs.remove(request, request.node, request.name(0), false)),
+  rmdir: once(({ vfs, request }) => vfs.remove(request, request.node, request.name(0), true)),
+  rename: rename(8),
+  rename2: rename(16),
+  // ENOSYS tells the kernel to open and close without asking from now on.
+  open: ({ features, reply }) => (features.has('no_open') ? 'ENOSYS' : void reply.opened(OpenFlag.keepCache)),
+  opendir: ({ features, reply }) =>
+    features.has('no_opendir') ? 'ENOSYS' : void reply.opened(OpenFlag.keepCache | OpenFlag.cacheDirectory),
+  release() {},
+  releasedir() {},
+  destroy() {},
+  interrupt: () => 'silence',
+  read: ({ vfs, request, reply }) =>
+    reply.filledBy(request.u32(16), (target) => vfs.read(request.node, request.u64(8), target)),
+  write,
+  readdir: list(false),
+  readdirplus: list(true),
+  statfs,
+  fsync: ({ vfs }) => vfs.sync(),
+  fsyncdir: ({ vfs }) => vfs.sync(),
+  syncfs: ({ vfs }) => vfs.sync(),
+  getxattr: (context) => sized(context, context.vfs.getXattr(context.request.node, context.request.name(8))),
+  listxattr(context) {
+    const names = context.vfs.listXattrs(context.request, context.request.node);
+    return sized(context, Buffer.from(names.map((name) => `${name}\0`).join(''), 'latin1'));
+  },
+  setxattr: setXattr,
+  removexattr: once(({ vfs, request }) => vfs.removeXattr(request, request.node, request.name(0))),
+  fallocate: once(({ vfs, request }) =>
+    vfs.allocate(request, request.node, request.u64(8), request.u64(16), request.u32(24)),
+  ),
+  lseek({ vfs, request, reply }) {
+    const whence = request.u32(16);
+    if (whence !== SEEK_DATA && whence !== SEEK_HOLE) return 'EINVAL';
+    return void reply.u64(vfs.seek(request.node, request.u64(8), whence === SEEK_DATA ? 'data' : 'hole'));
+  },
+};
+
+const byOpcode: (Handler | undefined)[] = [];
+for (const [name, handler] of Object.entries(handlers))
+  byOpcode[Opcode[name as keyof typeof Opcode]] = handler;
+
+/** What has no handler is left to the kernel: locks, FLUSH, access checks, copy_file_range, ioctls. */
+export function handle(context: Context): Outcome {
+  const handler = byOpcode[context.request.opcode];
+  return handler ? handler(context) : 'ENOSYS';
+}

@@ -1,0 +1,65 @@
+import { constants } from 'node:os';
+import type { Ino } from '../../store/types.js';
+import { checked, requireAddon } from '../../system/addon.js';
+import type { ByteString } from '../../system/bytes.js';
+import { Notification } from './abi.js';
+import { Reply } from './reply.js';
+
+const EXPIRE_ONLY = 1;
+/** A header, a fixed part and the longest name. */
+const MAX_MESSAGE_BYTES = 16 + 24 + 256;
+
+/** A batch of messages that tell the kernel to drop what it has cached. */
+export class Notifications {
+  readonly #messages: Reply;
+  readonly #inos: (Ino | undefined)[] = [];
+
+  constructor(capacity: number) {
+    this.#messages = new Reply(capacity * MAX_MESSAGE_BYTES);
+    this.#messages.length = 0;
+  }
+
+  entry(directory: Ino, name: ByteString, expireOnly: boolean): void {
+    this.#start(Notification.invalidateEntry, 16 + name.length + 1, undefined);
+    this.#messages
+      .u64(directory)
+      .u32(name.length)
+      .u32(expireOnly ? EXPIRE_ONLY : 0)
+      .text(`${name}\0`);
+  }
+
+  /** Drops the attributes and, if asked, the data. Dirty pages are written to us first. */
+  inode(ino: Ino, withData: boolean): void {
+    this.#start(Notification.invalidateInode, 24, ino);
+    this.#messages
+      .u64(ino)
+      .u64(withData ? 0 : -1)
+      .u64(0);
+  }
+
+  /** Asks for the requests that were read and never answered. */
+  resend(): void {
+    this.#start(Notification.resend, 0, undefined);
+  }
+
+  /**
+   * Sends from another thread, because the kernel takes locks that callers hold while they wait for us.
+   * Resolves to the inodes that the kernel has.
+   */
+  async send(fd: number): Promise<Set<Ino>> {
+    if (this.#inos.length === 0) return new Set();
+    const messages = this.#messages.buffer.subarray(0, this.#messages.length);
+    const errnos = checked(await requireAddon().writeEach(fd, messages, this.#inos.length), 'notify');
+    return new Set(
+      this.#inos.filter((ino, i): ino is Ino => ino !== undefined && errnos[i] !== constants.errno.ENOENT),
+    );
+  }
+
+  #start(code: number, bodyLength: number, ino: Ino | undefined): void {
+    this.#messages
+      .u32(16 + bodyLength)
+      .u32(code)
+      .u64(0);
+    this.#inos.push(ino);
+  }
+}

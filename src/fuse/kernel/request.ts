@@ -1,0 +1,66 @@
+import type { Time } from '../../store/types.js';
+import type { ByteString } from '../../system/bytes.js';
+import type { Caller, NodeId } from '../../vfs/types.js';
+import { MAX_TRANSFER_BYTES, REQUEST_HEADER_BYTES } from './abi.js';
+
+const RESENT = 0x80000000;
+
+/** The request being served. Its buffer is used again for the next, so nothing may keep a view of it. */
+export class Request implements Caller {
+  readonly buffer = Buffer.allocUnsafeSlow(MAX_TRANSFER_BYTES + 8192);
+  readonly #view = new DataView(this.buffer.buffer);
+  opcode = 0;
+  node: NodeId = 0;
+  uid = 0;
+  gid = 0;
+  pid = 0;
+  request = 0;
+  /** The two halves of the id, as the reply must repeat them. */
+  idLow = 0;
+  idHigh = 0;
+
+  /** Whether the kernel gave this request to an earlier server too. */
+  get resent(): boolean {
+    return this.idHigh >= RESENT;
+  }
+
+  parseHeader(): void {
+    const view = this.#view;
+    this.opcode = view.getUint32(4, true);
+    this.idLow = view.getUint32(8, true);
+    this.idHigh = view.getUint32(12, true);
+    this.request = (this.idHigh % RESENT) * 2 ** 32 + this.idLow;
+    this.node = this.u64(16 - REQUEST_HEADER_BYTES);
+    this.uid = view.getUint32(24, true);
+    this.gid = view.getUint32(28, true);
+    this.pid = view.getUint32(32, true);
+  }
+
+  /** This and the following take offsets from the end of the header. */
+  u32(at: number): number {
+    return this.#view.getUint32(REQUEST_HEADER_BYTES + at, true);
+  }
+
+  u64(at: number): number {
+    return this.u32(at + 4) * 2 ** 32 + this.u32(at);
+  }
+
+  time(secondsAt: number, nanosecondsAt: number): Time {
+    const seconds = (this.u32(secondsAt + 4) | 0) * 2 ** 32 + this.u32(secondsAt);
+    return [
+      Math.max(Math.min(seconds, Number.MAX_SAFE_INTEGER), Number.MIN_SAFE_INTEGER),
+      this.u32(nanosecondsAt),
+    ];
+  }
+
+  name(at: number): ByteString {
+    const start = REQUEST_HEADER_BYTES + at;
+    let end = start;
+    while (this.buffer[end]) end++;
+    return this.buffer.toString('latin1', start, end);
+  }
+
+  bytes(at: number, length: number): Buffer {
+    return this.buffer.subarray(REQUEST_HEADER_BYTES + at, REQUEST_HEADER_BYTES + at + length);
+  }
+}

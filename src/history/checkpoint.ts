@@ -1,0 +1,108 @@
+import type { Naming } from '../store/records.js';
+import type { Store } from '../store/store.js';
+import { type Branch, type Checkpoint, type CheckpointKind, type Epoch, SLOT_LIMIT } from '../store/types.js';
+import { EpochfsError } from '../system/errors.js';
+import type { Live } from '../vfs/live.js';
+import { MAX_NAME_BYTES } from '../vfs/types.js';
+import { LATEST, LIVE } from './refs.js';
+
+export interface CheckpointRequest {
+  name?: string;
+  /** What a generated name starts with. */
+  prefix?: string;
+  message?: string;
+  /** JSON text. */
+  metadata?: string;
+  pin?: boolean;
+  kind?: CheckpointKind;
+}
+
+/** A name is also a directory's, in `.epochfs/checkpoints`. */
+function problemWith(name: string): string | undefined {
+  if (name.trim() === '') return 'is blank';
+  if (Buffer.byteLength(name) > MAX_NAME_BYTES) return `is longer than ${MAX_NAME_BYTES} bytes`;
+  if (['.', '..', LATEST, LIVE].includes(name)) return 'is reserved';
+  if (/[/\\]/.test(name)) return 'contains a slash or a backslash';
+  if (/[\p{Cc}\p{Cs}]/u.test(name)) return 'contains a control character';
+  return undefined;
+}
+
+function checkedName(store: Store, name: string): string {
+  const problem = problemWith(name);
+  if (problem) {
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      `the checkpoint name '${name.slice(0, 80)}' ${problem}`,
+      'choose another name',
+    );
+  }
+  if (store.state.checkpoints.named(name)) {
+    throw new EpochfsError(
+      'CHECKPOINT_EXISTS',
+      `checkpoint '${name}' already exists`,
+      'choose another name, or delete that checkpoint',
+    );
+  }
+  return name;
+}
+
+function generatedName(store: Store, prefix: string, now: number): string {
+  const base = `${prefix}-${new Date(now).toISOString().replace(/[-:Z]/g, '')}`;
+  let name = base;
+  for (let n = 2; store.state.checkpoints.named(name); n++) name = `${base}-${n}`;
+  return name;
+}
+
+function freeSlot({ state: { checkpoints, counters } }: Store): number {
+  if (checkpoints.count >= SLOT_LIMIT - 1) {
+    throw new EpochfsError(
+      'NO_SPACE',
+      `the workspace has ${checkpoints.count} checkpoints, which is the limit`,
+      'delete some',
+    );
+  }
+  let slot = counters.nextSlot;
+  while (slot === 0 || slot === SLOT_LIMIT || checkpoints.inSlot(slot)) slot = (slot + 1) % (SLOT_LIMIT + 1);
+  return slot;
+}
+
+/** Validates a request to name the branch's open epoch. */
+export function naming(store: Store, branch: Branch, request: CheckpointRequest): Naming {
+  const createdAt = Date.now();
+  const name =
+    request.name === undefined
+      ? generatedName(store, request.prefix ?? 'ckpt', createdAt)
+      : checkedName(store, request.name);
+  const { kind = 'named', pin: pinned = false, message = null, metadata = null } = request;
+  return [
+    { name, epoch: branch.head, branch: branch.id, slot: freeSlot(store), kind, pinned, createdAt },
+    { message, metadata },
+  ];
+}
+
+/** Takes a checkpoint of what has been journalled. It is not yet synced. */
+export function seal(store: Store, branch: Branch, request: CheckpointRequest): Checkpoint {
+  const named = naming(store, branch, request);
+  store.commit(['seal', branch.id, store.state.counters.nextEpoch, named]);
+  return named[0];
+}
+
+export async function takeCheckpoint(live: Live, request: CheckpointRequest): Promise<Checkpoint> {
+  await live.caches.flushMappedPages();
+  const checkpoint = seal(live.store, live.branch, request);
+  await live.store.journal.sync();
+  return checkpoint;
+}
+
+/** A sealed epoch that equals the live tree, for work that takes a while and must see one state. */
+export async function freeze({ store, branch, caches }: Live): Promise<Epoch> {
+  await caches.flushMappedPages();
+  const { epochs, counters } = store.state;
+  if (epochs.hasChanges(branch.head)) store.commit(['seal', branch.id, counters.nextEpoch, null]);
+  return epochs.parentOf(branch.head);
+}
+
+export async function deleteCheckpoints(store: Store, checkpoints: Checkpoint[]): Promise<void> {
+  store.commit(['delete', checkpoints.map(({ epoch }) => epoch)]);
+  await store.journal.sync();
+}

@@ -1,0 +1,65 @@
+import type { Store } from '../store/store.js';
+import type { Branch, Checkpoint, Epoch } from '../store/types.js';
+import { EpochfsError } from '../system/errors.js';
+
+export const LATEST = 'latest';
+export const LIVE = 'live';
+
+/** The checkpoints that `epoch` descends from, nearest first. Its own counts. */
+export function* lineOf(store: Store, epoch: Epoch): Generator<Checkpoint, undefined> {
+  for (const ancestor of store.state.epochs.lineage(epoch)) {
+    const checkpoint = store.state.checkpoints.at(ancestor);
+    if (checkpoint) yield checkpoint;
+  }
+}
+
+export function parentOf(store: Store, checkpoint: Checkpoint): Checkpoint | undefined {
+  return lineOf(store, store.state.epochs.parentOf(checkpoint.epoch)).next().value;
+}
+
+/** Whether the branch holds a state that no checkpoint does. */
+export function hasUnsavedWork(store: Store, branch: Branch): boolean {
+  const { epochs, checkpoints } = store.state;
+  for (const epoch of epochs.lineage(branch.head)) {
+    if (checkpoints.at(epoch)) return false;
+    if (epochs.hasChanges(epoch)) return true;
+  }
+  return false;
+}
+
+/** `steps` = 1 is the latest checkpoint on the branch's line. */
+export function stepsBack(
+  store: Store,
+  branch: Branch,
+  steps: number,
+  counts: (checkpoint: Checkpoint) => boolean = () => true,
+): Checkpoint {
+  let seen = 0;
+  for (const checkpoint of lineOf(store, branch.head))
+    if (counts(checkpoint) && ++seen === steps) return checkpoint;
+  throw notFound(seen === 0 ? 'there is none on this line yet' : `this line has only ${seen}`);
+}
+
+/** A checkpoint's name, a unique prefix of it, or `latest`. */
+export function resolveRef(store: Store, branch: Branch, ref: string): Checkpoint {
+  if (ref === LATEST) return stepsBack(store, branch, 1);
+  const exact = store.state.checkpoints.named(ref);
+  if (exact) return exact;
+  const matches = store.state.checkpoints.all().filter(({ name }) => name.startsWith(ref));
+  if (matches.length === 0) throw notFound(ref);
+  if (matches.length === 1) return matches[0]!;
+  const some = matches.slice(-5).map(({ name }) => name);
+  throw new EpochfsError(
+    'AMBIGUOUS_REF',
+    `ambiguous checkpoint prefix '${ref}': ${matches.length} matches`,
+    `give more of the name: ${some.join(', ')}${matches.length > some.length ? ', …' : ''}`,
+  );
+}
+
+function notFound(what: string): EpochfsError {
+  return new EpochfsError(
+    'CHECKPOINT_NOT_FOUND',
+    `checkpoint not found: ${what}`,
+    '`epochfs list` shows the checkpoints',
+  );
+}

@@ -1,0 +1,92 @@
+/** Changes to the attributes and xattrs of the live tree's inodes. */
+import type { Attributes, Step } from '../store/records.js';
+import { type Ino, type Inode, isDirectory, isFile, type Time, xattrOf } from '../store/types.js';
+import type { ByteString } from '../system/bytes.js';
+import { FsError } from '../system/errors.js';
+import { ACCESS_ACL, DEFAULT_ACL, isExtended, isValidAcl, permissionsOf, withPermissions } from './acl.js';
+import type { Live } from './live.js';
+import { type Caller, MAX_FILE_BYTES } from './types.js';
+
+export interface AttributeChange extends Omit<Attributes, 'atime' | 'mtime'> {
+  size?: number;
+  atime?: Time | 'now';
+  mtime?: Time | 'now';
+  dropSetId?: boolean;
+}
+
+export const XATTR_CREATE = 1;
+export const XATTR_REPLACE = 2;
+/** The names and values of one inode's xattrs together. */
+const MAX_XATTR_BYTES = 128 << 10;
+const CAPABILITIES = 'security.capability';
+const [SET_UID, SET_GID, GROUP_EXECUTE] = [0o4000, 0o2000, 0o010];
+
+/** What a write, a truncation or a change of owner takes from a file, so that it grants no privilege afterwards. */
+export function unprivilege(ino: Ino, inode: Inode, dropSetId: boolean): Step[] {
+  const steps: Step[] = [];
+  const bits = dropSetId ? inode.mode & (SET_UID | (inode.mode & GROUP_EXECUTE ? SET_GID : 0)) : 0;
+  if (bits !== 0) steps.push(['attributes', ino, { mode: inode.mode & ~bits }]);
+  if (xattrOf(inode, CAPABILITIES)) steps.push(['xattr', ino, CAPABILITIES, null]);
+  return steps;
+}
+
+export function setAttributes(live: Live, caller: Caller, ino: Ino, change: AttributeChange): void {
+  const inode = live.writable(ino);
+  const { mode, uid, gid, size, dropSetId = false } = change;
+  const steps =
+    !isDirectory(inode) && (dropSetId || size !== undefined) ? unprivilege(ino, inode, dropSetId) : [];
+  if (size !== undefined) {
+    if (!isFile(inode)) throw new FsError(isDirectory(inode) ? 'EISDIR' : 'EINVAL');
+    if (size > MAX_FILE_BYTES) throw new FsError('EFBIG');
+    steps.push(['resize', ino, size]);
+  }
+  const now = live.store.now();
+  const [atime, mtime] = [change.atime, change.mtime].map((time) => (time === 'now' ? now : time));
+  steps.push(['attributes', ino, { mode, uid, gid, atime, mtime }]);
+  const acl = mode === undefined ? undefined : xattrOf(inode, ACCESS_ACL);
+  if (acl) steps.push(['xattr', ino, ACCESS_ACL, withPermissions(acl, mode!)]);
+  live.edit(caller, steps);
+}
+
+function isAcl(name: ByteString): boolean {
+  return name === ACCESS_ACL || name === DEFAULT_ACL;
+}
+
+export function requireNamespace(name: ByteString): void {
+  if (!/^(user|security|trusted)\./.test(name) && !isAcl(name)) throw new FsError('EOPNOTSUPP');
+}
+
+export function setXattr(
+  live: Live,
+  caller: Caller,
+  ino: Ino,
+  name: ByteString,
+  value: Uint8Array,
+  flags: number,
+  dropSetGid = false,
+): void {
+  requireNamespace(name);
+  const inode = live.writable(ino);
+  const exists = xattrOf(inode, name) !== undefined;
+  if (exists && flags & XATTR_CREATE) throw new FsError('EEXIST');
+  if (!exists && flags & XATTR_REPLACE) throw new FsError('ENODATA');
+  if (name.endsWith('.') && name.indexOf('.') === name.length - 1) throw new FsError('EINVAL');
+  if (isAcl(name) && !isValidAcl(value)) throw new FsError('EINVAL');
+  const others = inode.xattrs.reduce(
+    (sum, [key, data]) => (key === name ? sum : sum + key.length + 1 + data.length),
+    0,
+  );
+  if (others + name.length + value.length > MAX_XATTR_BYTES) throw new FsError('ENOSPC');
+  if (name !== ACCESS_ACL) return live.edit(caller, [['xattr', ino, name, value]]);
+  const mode = (inode.mode & (dropSetGid ? 0o5000 : 0o7000)) | permissionsOf(value);
+  live.edit(caller, [
+    ['attributes', ino, { mode }],
+    ['xattr', ino, name, isExtended(value) ? value : null],
+  ]);
+}
+
+export function removeXattr(live: Live, caller: Caller, ino: Ino, name: ByteString): void {
+  requireNamespace(name);
+  if (xattrOf(live.writable(ino), name)) live.edit(caller, [['xattr', ino, name, null]]);
+  else if (!isAcl(name)) throw new FsError('ENODATA');
+}

@@ -1,0 +1,91 @@
+import { isUtf8 } from 'node:buffer';
+import { constants } from 'node:fs';
+import { newInode } from '../store/edit.js';
+import { type Checkpoint, type Ino, INO_LIMIT, ROOT, SLOT_LIMIT, type Time } from '../store/types.js';
+import type { View } from '../store/view.js';
+import { type ByteString, fromText, toBuffer } from '../system/bytes.js';
+import { FsError } from '../system/errors.js';
+import type { Live } from './live.js';
+import type { Lister, NodeId, Stat } from './types.js';
+
+export const CONTROL: NodeId = SLOT_LIMIT * INO_LIMIT + 1;
+export const CHECKPOINTS: NodeId = CONTROL + 1;
+const CHECKPOINTS_NAME = 'checkpoints';
+export const DIRECTORY_TYPE = constants.S_IFDIR >>> 12;
+/** The offsets of `.` and `..` come first. */
+const FIRST_OFFSET = 3;
+
+export function isLive(node: NodeId): boolean {
+  return node < INO_LIMIT;
+}
+
+export function isControl(node: NodeId): boolean {
+  return node >= CONTROL;
+}
+
+export function inoOf(node: NodeId): Ino {
+  return node % INO_LIMIT;
+}
+
+function rootOf(checkpoint: Checkpoint): NodeId {
+  return checkpoint.slot * INO_LIMIT + ROOT;
+}
+
+export function checkpointName(name: ByteString): string | undefined {
+  return isUtf8(toBuffer(name)) ? toBuffer(name).toString() : undefined;
+}
+
+/** `.epochfs/` and `.epochfs/checkpoints/`. Node ids are computed, so they outlive the server. */
+export class ControlDirectory {
+  #revision = -1;
+  #mtime: Time = [0, 0];
+
+  constructor(private readonly live: Live) {}
+
+  /** The checkpoint that a node below `checkpoints/` belongs to. */
+  viewOf(node: NodeId): View {
+    const checkpoint = this.live.store.state.checkpoints.inSlot(Math.floor(node / INO_LIMIT));
+    if (!checkpoint) throw new FsError('ESTALE');
+    return this.live.store.view(checkpoint.epoch);
+  }
+
+  /** Whoever may write to the workspace's root may take a checkpoint. A new mtime makes the kernel list afresh. */
+  stat(node: NodeId): Stat {
+    const { store, head } = this.live;
+    const { revision, count } = store.state.checkpoints;
+    if (this.#revision !== revision) [this.#revision, this.#mtime] = [revision, store.now()];
+    const { mode, uid, gid } = head.inode(ROOT);
+    const inode = newInode(
+      constants.S_IFDIR | (mode & (node === CONTROL ? 0o555 : 0o777)),
+      uid,
+      gid,
+      this.#mtime,
+    );
+    return { node, inode, nlink: 2 + (node === CONTROL ? 1 : count), generation: 0, cacheable: false };
+  }
+
+  child(node: NodeId, name: ByteString): NodeId | undefined {
+    if (node === CONTROL) return name === CHECKPOINTS_NAME ? CHECKPOINTS : undefined;
+    const checkpoint = this.live.store.state.checkpoints.named(checkpointName(name) ?? '');
+    return checkpoint && rootOf(checkpoint);
+  }
+
+  list(node: NodeId, after: number, lister: Lister): void {
+    if (node === CONTROL) {
+      if (after < FIRST_OFFSET) lister(CHECKPOINTS_NAME, CHECKPOINTS, DIRECTORY_TYPE, FIRST_OFFSET);
+      return;
+    }
+    const rest = this.live.store.state.checkpoints.all().filter(({ epoch }) => epoch + FIRST_OFFSET > after);
+    for (const checkpoint of rest.sort((a, b) => a.epoch - b.epoch)) {
+      if (
+        !lister(
+          fromText(checkpoint.name),
+          rootOf(checkpoint),
+          DIRECTORY_TYPE,
+          checkpoint.epoch + FIRST_OFFSET,
+        )
+      )
+        return;
+    }
+  }
+}

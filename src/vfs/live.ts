@@ -1,0 +1,144 @@
+import type { Step } from '../store/records.js';
+import { NO_ORIGIN, type Store } from '../store/store.js';
+import {
+  type Branch,
+  type Ino,
+  type Inode,
+  type Link,
+  NO_EPOCH,
+  type SessionNumber,
+} from '../store/types.js';
+import type { View } from '../store/view.js';
+import { FsError } from '../system/errors.js';
+import { type Caches, type Caller, NO_CACHES } from './types.js';
+
+const RELEASE_AFTER_MS = 50;
+const RELEASE_BATCH = 1000;
+
+/** One branch as a mount sees it: the open epoch, and the inodes that have left it but are still in use. */
+export class Live {
+  caches: Caches = NO_CACHES;
+  sessionOf: (pid: number) => SessionNumber = () => 0;
+  /** Files whose size the kernel may have wrong, since a rollback changed them while it held them. */
+  readonly resized = new Set<Ino>();
+  /** Set after a takeover, when `resized` is incomplete. */
+  anyResized = false;
+  /** Names that a rename gave out while the kernel's idea of its source may have been stale. */
+  readonly doubtful: Link[] = [];
+  #head: View;
+  #forgotten = new Set<Ino>();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    readonly store: Store,
+    readonly branch: Branch,
+  ) {
+    this.#head = store.view(branch.head);
+  }
+
+  get head(): View {
+    if (this.#head.epoch !== this.branch.head) this.#head = this.store.view(this.branch.head);
+    return this.#head;
+  }
+
+  get limbo(): View {
+    return this.store.view(this.branch.limbo);
+  }
+
+  /** The state that the kernel may still be caching, while a rollback is being announced to it. */
+  get former(): View | undefined {
+    return this.branch.former === NO_EPOCH ? undefined : this.store.view(this.branch.former);
+  }
+
+  /** The view that holds an inode for which the kernel has a node id. */
+  locate(ino: Ino): View {
+    if (this.head.find(ino)) return this.head;
+    const view = [this.limbo, this.former].find((candidate) => candidate?.find(ino));
+    if (!view) throw new FsError('ESTALE');
+    return view;
+  }
+
+  /** An inode that is about to be changed. One that a rollback has just taken away is first put in limbo. */
+  writable(ino: Ino): Inode {
+    const view = this.locate(ino);
+    if (view.epoch !== this.branch.former) return view.inode(ino);
+    this.adopt([ino]);
+    return this.limbo.inode(ino);
+  }
+
+  edit(caller: Caller, steps: readonly Step[], payload?: Buffer): void {
+    this.store.edit(
+      this.branch,
+      { session: this.sessionOf(caller.pid), request: caller.request },
+      steps,
+      payload,
+    );
+  }
+
+  /** Whether a server that died had applied this request. */
+  hasApplied(request: number): boolean {
+    return this.branch.requests.includes(request);
+  }
+
+  /** Keeps inodes that a rollback took away usable for whoever has them open. */
+  adopt(inos: readonly Ino[]): void {
+    const steps = inos.map((ino): Step => ['adopt', ino, this.branch.former]);
+    if (steps.length > 0) this.store.edit(this.branch, NO_ORIGIN, steps);
+    for (const ino of inos) this.forget(ino);
+  }
+
+  /** Drops from limbo the files that are back in the tree, so that it never holds an outdated copy. */
+  revive(inos: readonly Ino[]): void {
+    this.#release(inos);
+  }
+
+  /**
+   * The kernel may have let go of this inode. It is asked later, in a batch. Asking needs no count of
+   * look-ups, which would take memory for every cached inode and be lost in a takeover.
+   */
+  forget(ino: Ino): void {
+    this.#forgotten.add(ino);
+    this.#timer ??= setTimeout(() => {
+      this.releaseForgotten().catch((err: unknown) =>
+        this.store.log.warn({ err }, 'cannot release unlinked files'),
+      );
+    }, RELEASE_AFTER_MS).unref();
+  }
+
+  /** After a takeover, when some of the kernel's notices died with the old server. */
+  async reviewLimbo(): Promise<void> {
+    for await (const inos of this.store.state.inodes.changedIn(this.branch.limbo)) {
+      for (const ino of inos) this.forget(ino);
+    }
+  }
+
+  async releaseForgotten(): Promise<void> {
+    const forgotten = [...this.#forgotten];
+    this.close();
+    for (let at = 0; at < forgotten.length; at += RELEASE_BATCH) {
+      const batch = forgotten.slice(at, at + RELEASE_BATCH);
+      const orphans = batch.filter((ino) => this.#isReleasable(ino));
+      const asked = [...new Set([...orphans, ...batch.filter((ino) => this.resized.has(ino))])];
+      const held = await this.caches.held(asked);
+      for (const ino of asked) if (!held.has(ino)) this.resized.delete(ino);
+      this.#release(orphans.filter((ino) => !held.has(ino)));
+    }
+  }
+
+  close(): void {
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    this.#forgotten = new Set();
+  }
+
+  #release(inos: readonly Ino[]): void {
+    const steps = inos.filter((ino) => this.#isReleasable(ino)).map((ino): Step => ['release', ino]);
+    if (steps.length > 0) this.store.edit(this.branch, NO_ORIGIN, steps);
+  }
+
+  /** A directory that has come back keeps its record in limbo, which holds its generation. */
+  #isReleasable(ino: Ino): boolean {
+    const inode = this.limbo.find(ino);
+    return inode !== undefined && !(inode.generation > 0 && this.head.find(ino));
+  }
+}

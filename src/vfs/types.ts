@@ -1,0 +1,70 @@
+import type { Ino, Inode, Link } from '../store/types.js';
+import type { ByteString } from '../system/bytes.js';
+
+/** An inode number for the live tree; above `INO_LIMIT`, something in the control directory. */
+export type NodeId = number;
+
+export interface Caller {
+  uid: number;
+  gid: number;
+  /** A thread id, or 0 if the kernel acts on its own. */
+  pid: number;
+  /** The kernel's id for the request, or 0 if it will never be sent again. */
+  request: number;
+}
+
+export interface Stat {
+  node: NodeId;
+  inode: Inode;
+  nlink: number;
+  generation: number;
+  /** False where a change would not be followed by an invalidation. */
+  cacheable: boolean;
+}
+
+export interface NewNode {
+  /** Type and permissions, before the umask. */
+  mode: number;
+  umask: number;
+  rdev?: number;
+  target?: ByteString;
+}
+
+/** Returns false when it has no room for this entry. `next` is the offset that resumes after it. */
+export type Lister = (name: ByteString, node: NodeId, type: number, next: number) => boolean;
+
+export interface StaleEntry {
+  link: Link;
+  /** A directory that has only moved. Its cached subtree, and whoever stands in it, can stay. */
+  moved: boolean;
+}
+
+/** What a driver knows of the kernel's caches. No method may block the thread that serves requests. */
+export interface Caches {
+  /** Resolves when what was stored to shared mappings has been written to us. */
+  flushMappedPages(): Promise<void>;
+  /**
+   * Drops the entries, waits for look-ups under way in `directories`, then drops the attributes and data
+   * of `inos`. Resolves to those of `inos` that the kernel still holds.
+   */
+  invalidate(entries: StaleEntry[], directories: Ino[], inos: Ino[]): Promise<Set<Ino>>;
+  /** Those of `inos` that the kernel still holds, and so may yet read or write. */
+  held(inos: Ino[]): Promise<Set<Ino>>;
+}
+
+/** For a branch that is not mounted. */
+export const NO_CACHES: Caches = {
+  flushMappedPages: () => Promise.resolve(),
+  invalidate: () => Promise.resolve(new Set()),
+  held: () => Promise.resolve(new Set()),
+};
+
+export const CONTROL_NAME = '.epochfs';
+/** What an attached directory holds underneath its mount. */
+export const ORIGINALS_NAME = '.epochfs-originals';
+export const NOTE_NAME = 'EPOCHFS-NOT-MOUNTED.txt';
+/** No file at a workspace's root can have one of these names. */
+export const RESERVED_NAMES: readonly string[] = [CONTROL_NAME, ORIGINALS_NAME, NOTE_NAME];
+
+export const MAX_NAME_BYTES = 255;
+export const MAX_FILE_BYTES = 2 ** 50;
