@@ -1,0 +1,95 @@
+/** What all commands share: their common options, opening a workspace, and the two output formats. */
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { isatty } from 'node:tty';
+import { Workspace } from '../sdk/index.js';
+import { ancestorsOf } from '../system/processes.js';
+import { print, printJson } from './terminal.js';
+
+export interface CommonOptions {
+  format?: string;
+  json?: boolean;
+  workspace?: string;
+}
+
+export function nonBlank(value: string): string {
+  if (value.trim() === '') throw new InvalidArgumentError('It is blank.');
+  return value;
+}
+
+export function positiveInteger(value: string): number {
+  if (!/^[1-9]\d{0,14}$/.test(value)) throw new InvalidArgumentError('Give a whole number, 1 or more.');
+  return Number(value);
+}
+
+export function addCommand(parent: Command, usage: string, summary: string, examples: string[]): Command {
+  return parent
+    .command(usage)
+    .description(summary)
+    .addOption(new Option('--format <format>', 'how to print the result').choices(['table', 'text', 'json']))
+    .option('--json', 'short for --format json')
+    .addHelpText('after', `\nExamples:\n${examples.map((example) => `  epochfs ${example}`).join('\n')}`);
+}
+
+/** A command that works on one workspace. */
+export function addWorkspaceCommand(
+  parent: Command,
+  usage: string,
+  summary: string,
+  examples: string[],
+): Command {
+  return addCommand(parent, usage, summary, examples).option(
+    '-w, --workspace <dir|id>',
+    'the workspace (default: the one that holds the current directory)',
+    nonBlank,
+  );
+}
+
+/** The one value that was given in any of several ways. Anything else is bad usage. */
+export function exactlyOne<T>(command: Command, ways: string, values: (T | undefined)[]): T {
+  return atMostOne(command, ways, values) ?? command.error(`error: give ${ways}`);
+}
+
+export function atMostOne<T>(command: Command, ways: string, values: (T | undefined)[]): T | undefined {
+  const given = values.filter((value) => value !== undefined);
+  return given.length > 1 ? command.error(`error: give only one of ${ways}`) : given[0];
+}
+
+export function wantsJson(options: CommonOptions): boolean {
+  return options.json === true || options.format === 'json';
+}
+
+/** The SDK's field names as the JSON output has them. A user's metadata is left as it is. */
+export function snakeCase(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(snakeCase);
+  if (typeof value !== 'object' || value === null) return value;
+  const rename = ([key, field]: [string, unknown]): [string, unknown] => [
+    key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
+    key === 'metadata' ? field : snakeCase(field),
+  ];
+  return Object.fromEntries(Object.entries(value).map(rename));
+}
+
+export async function report(
+  options: CommonOptions,
+  result: unknown,
+  lines: () => string[] | Promise<string[]>,
+): Promise<void> {
+  if (wantsJson(options)) printJson(snakeCase(result));
+  else print(await lines());
+}
+
+export function openWorkspace(options: CommonOptions): Promise<Workspace> {
+  return Workspace.open(options.workspace);
+}
+
+/** The workspace that was named, else the one that holds the current directory, else all of them. */
+export async function workspacesInScope(options: CommonOptions & { all?: boolean }): Promise<Workspace[]> {
+  if (options.workspace !== undefined) return [await openWorkspace(options)];
+  const here = options.all ? undefined : await Workspace.open().catch(() => undefined);
+  return here ? [here] : Workspace.all();
+}
+
+/** At a terminal, the shell that ran us may stand in the directory: its user is told to enter it again. */
+export function exemptProcesses(): number[] {
+  return isatty(0) ? ancestorsOf(process.pid) : [];
+}

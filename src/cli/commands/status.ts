@@ -1,0 +1,58 @@
+import type { Command } from 'commander';
+import type { Workspace, WorkspaceStatus } from '../../sdk/index.js';
+import { addWorkspaceCommand, type CommonOptions, report, workspacesInScope } from '../command.js';
+import { statusShape } from '../shapes.js';
+import { bytes, color, plain, table } from '../terminal.js';
+
+const STATE_COLORS = { mounted: color.green, unmounted: color.dim, missing: color.red, stale: color.red };
+
+/** One at a time, because each that is not mounted needs a server for a moment. */
+export async function statusesOf(workspaces: Workspace[]): Promise<WorkspaceStatus[]> {
+  const statuses: WorkspaceStatus[] = [];
+  for (const workspace of workspaces)
+    statuses.push(await workspace.status().finally(() => workspace.close()));
+  return statuses;
+}
+
+function cells({ id, path, state, driver, checkpointCount, storeBytes }: WorkspaceStatus): string[] {
+  return [
+    id,
+    plain(path),
+    STATE_COLORS[state](state),
+    driver ?? '-',
+    String(checkpointCount),
+    bytes(storeBytes),
+  ];
+}
+
+function details({ current, unsaved, serverPid, logPath }: WorkspaceStatus): string[] {
+  const position =
+    current === null ? 'no checkpoint yet' : `${plain(current)}${unsaved ? ', with unsaved work' : ''}`;
+  return [
+    '',
+    `At:      ${position}`,
+    `Server:  ${serverPid === null ? 'not running' : `pid ${serverPid}`}`,
+    `Log:     ${plain(logPath)}`,
+  ];
+}
+
+async function lines(statuses: WorkspaceStatus[]): Promise<string[]> {
+  if (statuses.length === 0) return ['No workspaces yet. Make one with `epochfs mount DIR`.'];
+  return [
+    ...(await table(['WORKSPACE', 'PATH', 'STATE', 'DRIVER', 'CHECKPOINTS', 'STORE'], statuses.map(cells))),
+    ...(statuses.length === 1 ? details(statuses[0]!) : []),
+    ...statuses.flatMap(({ id, problem }) => (problem ? ['', `${color.red(id)}: ${plain(problem)}`] : [])),
+  ];
+}
+
+export function addStatusCommand(program: Command): void {
+  addWorkspaceCommand(program, 'status', 'Show whether a workspace is protected; outside one, show all', [
+    'status',
+    'status --all --json',
+  ])
+    .option('--all', 'cover all workspaces, wherever you are')
+    .action(async (flags: CommonOptions & { all?: boolean }) => {
+      const statuses = await statusesOf(await workspacesInScope(flags));
+      await report(flags, statusShape(statuses), () => lines(statuses));
+    });
+}

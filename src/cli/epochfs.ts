@@ -1,0 +1,42 @@
+#!/usr/bin/env node
+import { type CommonOptions, wantsJson } from './command.js';
+import { addCheckpointCommands } from './commands/checkpoint.js';
+import { addDiffCommand } from './commands/diff.js';
+import { addListCommand } from './commands/list.js';
+import { addMountCommands } from './commands/mount.js';
+import { addRollbackCommand } from './commands/rollback.js';
+import { addStatusCommand } from './commands/status.js';
+import { createProgram, runProgram } from './program.js';
+import { printError, printJson } from './terminal.js';
+
+const program = createProgram(
+  'epochfs',
+  'Instant checkpoints and rollback for the directories that coding agents work in.',
+);
+program.addHelpText(
+  'after',
+  `
+Getting started:
+  epochfs mount ~/code/app      protect a project, in place
+  cd ~/code/app
+  epochfs checkpoint before     name the present state
+  epochfs diff before           see what has changed since
+  epochfs rollback before       go back
+
+A REF is a checkpoint's name, a unique prefix of it, or "latest".`,
+);
+
+addMountCommands(program);
+addCheckpointCommands(program);
+addRollbackCommand(program);
+addListCommand(program);
+addStatusCommand(program);
+addDiffCommand(program);
+
+let options: CommonOptions = {};
+program.hook('preAction', (_, command) => void (options = command.opts()));
+
+await runProgram(program, ({ code, message, hint }) => {
+  printError(message, hint);
+  if (wantsJson(options)) printJson({ error: { code, message, hint: hint ?? null } });
+});

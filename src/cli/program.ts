@@ -1,0 +1,33 @@
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { codeOf, type EpochfsError, toEpochfsError } from '../system/errors.js';
+import { plain } from './terminal.js';
+
+const [FAILURE, BAD_USAGE] = [1, 2];
+
+export function createProgram(name: string, description: string): Command {
+  const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+  return new Command(name)
+    .description(description)
+    .version(`${name} ${version}`)
+    .enablePositionalOptions()
+    .showHelpAfterError('hint: add --help to see the usage')
+    .configureOutput({ outputError: (text, write) => write(text.split('\n').map(plain).join('\n')) })
+    .exitOverride();
+}
+
+/** Runs the command line, and turns whatever goes wrong into a message and an exit code. */
+export async function runProgram(program: Command, onFailure: (error: EpochfsError) => void): Promise<void> {
+  // A reader that has seen enough, such as `head`, is no failure.
+  process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : FAILURE));
+  try {
+    await program.parseAsync();
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      process.exitCode = error.exitCode === 0 ? 0 : BAD_USAGE;
+    } else {
+      process.exitCode = FAILURE;
+      onFailure(toEpochfsError(error));
+    }
+  }
+}

@@ -1,0 +1,35 @@
+/** The JSON of `list` and `status`: supersets of what ws-ckpt prints. */
+import fs from 'node:fs';
+import { dirname } from 'node:path';
+import { stateDirectory } from '../daemon/registry.js';
+import type { CheckpointInfo, ListedCheckpoint, Workspace, WorkspaceStatus } from '../sdk/index.js';
+
+export function checkpointShape(
+  workspace: Workspace,
+  checkpoint: CheckpointInfo & Partial<ListedCheckpoint>,
+): object {
+  const { name, parent, children = [], current = true, ...rest } = checkpoint;
+  const meta = {
+    ...rest,
+    missing: false,
+    parentId: parent,
+    childIds: current ? [...children, '__live__'] : children,
+  };
+  return { id: name, name, workspace: workspace.path, wsId: workspace.id, meta };
+}
+
+export function statusShape(statuses: WorkspaceStatus[]): object {
+  let directory = stateDirectory();
+  while (!fs.existsSync(directory)) directory = dirname(directory);
+  const { blocks, bfree, bsize } = fs.statfsSync(directory);
+  return {
+    uptimeSecs: Math.max(0, ...statuses.map(({ uptimeSeconds }) => uptimeSeconds)),
+    workspaces: statuses.map(({ id, checkpointCount, ...rest }) => ({
+      wsId: id,
+      snapshotCount: checkpointCount,
+      ...rest,
+    })),
+    fsTotalBytes: blocks * bsize,
+    fsUsedBytes: (blocks - bfree) * bsize,
+  };
+}

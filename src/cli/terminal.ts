@@ -1,0 +1,85 @@
+/** Printing. Users' text goes through `plain`, so that it cannot drive the terminal. */
+import picocolors from 'picocolors';
+import { shellQuote } from '../system/shell.js';
+
+function colorsFor(stream: NodeJS.WriteStream): ReturnType<typeof picocolors.createColors> {
+  return picocolors.createColors(
+    stream.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== 'dumb',
+  );
+}
+
+export const color = colorsFor(process.stdout);
+const errorColor = colorsFor(process.stderr);
+
+const ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+
+/** Control characters, and those that reorder text, as escapes. */
+export function plain(text: string): string {
+  return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
+    const code = character.charCodeAt(0).toString(16);
+    return ESCAPES[character] ?? (code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, '0')}`);
+  });
+}
+
+/** An argument of a command that the user may paste. */
+export function word(text: string): string {
+  return plain(shellQuote(text));
+}
+
+export function print(lines: string[]): void {
+  if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
+}
+
+export function printJson(value: unknown): void {
+  // JSON.stringify leaves these control characters as they are.
+  print([
+    JSON.stringify(value, null, 2).replace(
+      /[\x7f-\x9f]/g,
+      (character) => `\\u00${character.charCodeAt(0).toString(16)}`,
+    ),
+  ]);
+}
+
+export function done(text: string): string {
+  return `${color.green('✓')} ${text}`;
+}
+
+export function warn(text: string): void {
+  process.stderr.write(`${errorColor.yellow('warning:')} ${plain(text)}\n`);
+}
+
+export function printError(message: string, hint?: string): void {
+  process.stderr.write(`${errorColor.red('error:')} ${plain(message)}\n`);
+  if (hint) process.stderr.write(`${errorColor.dim('hint:')} ${plain(hint)}\n`);
+}
+
+export function count(n: number, noun: string, plural = `${noun}s`): string {
+  return `${String(n).replace(/\B(?=(\d{3})+$)/g, ',')} ${n === 1 ? noun : plural}`;
+}
+
+export function bytes(n: number): string {
+  const unit = Math.min(Math.floor(Math.log10(Math.max(n, 1)) / 3), 4);
+  return `${(n / 1000 ** unit).toFixed(unit === 0 ? 0 : 1)} ${['B', 'kB', 'MB', 'GB', 'TB'][unit]}`;
+}
+
+/** In the local time zone. */
+export function localTime(iso: string): string {
+  const date = new Date(iso);
+  return new Date(date.getTime() - date.getTimezoneOffset() * 60_000)
+    .toISOString()
+    .slice(0, 19)
+    .replace('T', ' ');
+}
+
+/** Lines with the columns aligned. Cells may be coloured; users' text in them has been through `plain`. */
+export async function table(heading: string[], rows: string[][]): Promise<string[]> {
+  const { default: width } = await import('string-width');
+  const all = [heading.map((cell) => color.bold(cell)), ...rows];
+  const widths = heading.map((_, column) => all.reduce((max, row) => Math.max(max, width(row[column]!)), 0));
+  return all.map((row) =>
+    row
+      .map((cell, column) => cell + ' '.repeat(widths[column]! - width(cell)))
+      .join('  ')
+      .trimEnd(),
+  );
+}

@@ -1,0 +1,133 @@
+/** Reading and setting what Node cannot reach by itself. Without the addon, xattrs, holes and nanoseconds stay behind. */
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import {
+  type Inode,
+  isSymlink,
+  sameTime,
+  type Time,
+  typeOf,
+  type Xattr,
+  xattrOf,
+} from '../../store/types.js';
+import { addon, checked, cString } from '../../system/addon.js';
+import { toBuffer } from '../../system/bytes.js';
+import { withFile } from '../../system/durable.js';
+import { tolerating } from '../../system/errors.js';
+import type { HostStat } from './host.js';
+
+export const READ_FLAGS = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
+const BLOCK_BYTES = 1 << 20;
+const [SEEK_DATA, SEEK_HOLE] = [3, 4];
+const NOT_HERE = ['EPERM', 'EACCES', 'ENOTSUP', 'EINVAL', 'E2BIG', 'ERANGE'];
+/** The host's policy labels each filesystem as it sees fit. */
+const HOST_LABEL = 'security.selinux';
+const scratch = Buffer.allocUnsafeSlow(64 << 10);
+
+export function readXattrs(path: Buffer): Xattr[] {
+  const native = addon;
+  if (!native) return [];
+  const file = cString(path);
+  const length = tolerating(['ENOTSUP'], () =>
+    checked<number>(native.listXattrs(file, scratch), 'listxattr'),
+  );
+  if (!length) return [];
+  const names = scratch.toString('latin1', 0, length - 1).split('\0');
+  return names
+    .filter((name) => name !== HOST_LABEL)
+    .map((name) => {
+      const size = checked<number>(native.getXattr(file, cString(toBuffer(name)), scratch), 'getxattr');
+      return [name, new Uint8Array(scratch.subarray(0, size))];
+    });
+}
+
+function dataRanges(fd: number, stat: HostStat): [start: number, end: number][] {
+  const native = addon;
+  if (!native || stat.allocated >= stat.size) return [[0, stat.size]];
+  const ranges: [number, number][] = [];
+  for (let at = 0; ;) {
+    const start = tolerating(['ENXIO'], () => checked<number>(native.seek(fd, at, SEEK_DATA), 'lseek'));
+    if (start === undefined) return ranges;
+    at = checked<number>(native.seek(fd, start, SEEK_HOLE), 'lseek');
+    ranges.push([start, Math.min(at, stat.size)]);
+  }
+}
+
+/** A file's content without its holes. Each block is read into `buffer`, so it is valid until the next. */
+export function* readBlocks(
+  fd: number,
+  stat: HostStat,
+  buffer: Buffer,
+): Generator<[offset: number, data: Buffer]> {
+  for (const [start, end] of dataRanges(fd, stat)) {
+    for (let at = start; at < end;) {
+      const count = fs.readSync(fd, buffer, 0, Math.min(buffer.length, end - at), at);
+      if (count === 0) return;
+      yield [at, buffer.subarray(0, count)];
+      at += count;
+    }
+  }
+}
+
+export function blockBuffer(): Buffer {
+  return Buffer.allocUnsafeSlow(BLOCK_BYTES);
+}
+
+/** Says whether this user may make such a node here. */
+export function makeSpecial(path: Buffer, inode: Inode): boolean {
+  const native = addon;
+  if (native)
+    return (
+      tolerating(NOT_HERE, () => checked(native.makeNode(cString(path), inode.mode, inode.rdev), 'mknod')) !==
+      undefined
+    );
+  if (typeOf(inode) !== fs.constants.S_IFIFO) return false;
+  execFileSync('mkfifo', [path.toString().replace('/self/', `/${process.pid}/`)]);
+  return true;
+}
+
+function setTimes(path: Buffer, atime: Time, mtime: Time): void {
+  if (addon) checked(addon.setTimes(cString(path), ...atime, ...mtime), 'utimensat');
+  else fs.lutimesSync(path, atime[0] + atime[1] / 1e9, mtime[0] + mtime[1] / 1e9);
+}
+
+function setXattrs(path: Buffer, inode: Inode): string[] {
+  const native = addon;
+  const present = new Map(readXattrs(path));
+  for (const name of present.keys())
+    if (!xattrOf(inode, name)) native?.removeXattr(cString(path), cString(toBuffer(name)));
+  const refused = inode.xattrs.filter(([name, value]) => {
+    if (present.has(name) && Buffer.compare(present.get(name)!, value) === 0) return false;
+    return !native || native.setXattr(cString(path), cString(toBuffer(name)), value) < 0;
+  });
+  return refused.map(([name]) => `the xattr ${name}`);
+}
+
+/** Gives a host file an inode's owner, xattrs, mode and times. Returns what the host would not take. */
+export function applyAttributes(path: Buffer, inode: Inode, present?: HostStat): string[] {
+  const refused: string[] = [];
+  const attempt = (what: string, action: () => void): void => {
+    if (!tolerating(NOT_HERE, () => (action(), true))) refused.push(what);
+  };
+  const sameOwner = present?.uid === inode.uid && present.gid === inode.gid;
+  // The owner comes first, because changing it clears set-id bits and capabilities.
+  if (!sameOwner) attempt('the owner', () => fs.lchownSync(path, inode.uid, inode.gid));
+  refused.push(...setXattrs(path, inode));
+  // A set-id bit must not come to stand for another owner.
+  const mode = inode.mode & (refused.includes('the owner') ? 0o1777 : 0o7777);
+  if (!isSymlink(inode) && (present?.mode !== inode.mode || !sameOwner))
+    attempt('the mode', () => fs.chmodSync(path, mode));
+  if (!present || !sameTime(present.mtime, inode.mtime))
+    attempt('the times', () => setTimes(path, inode.atime, inode.mtime));
+  return refused;
+}
+
+export function writeBlocks(path: Buffer, size: number, blocks: Iterable<[number, Buffer]>): void {
+  withFile(path, 'wx', (fd) => {
+    for (const [offset, data] of blocks) {
+      for (let done = 0; done < data.length;)
+        done += fs.writeSync(fd, data, done, data.length - done, offset + done);
+    }
+    fs.ftruncateSync(fd, size);
+  });
+}

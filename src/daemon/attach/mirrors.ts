@@ -1,0 +1,114 @@
+import fs from 'node:fs';
+import type { Mirror } from '../../store/layout.js';
+import type { Store } from '../../store/store.js';
+import { type Ino, isFile, isSymlink, sameTime, typeOf } from '../../store/types.js';
+import type { View } from '../../store/view.js';
+import type { ByteString } from '../../system/bytes.js';
+import { withFile } from '../../system/durable.js';
+import { tolerating } from '../../system/errors.js';
+import { breathe } from '../../system/tasks.js';
+import { blockBuffer, READ_FLAGS, readBlocks } from './host-files.js';
+import type { HostDirectory, HostStat } from './host.js';
+
+/** A file of the plain directory. */
+export interface HostFile {
+  directory: HostDirectory;
+  name: ByteString;
+  stat: HostStat;
+}
+
+/**
+ * Remembers which file of the plain directory has the content of which version of which inode. That is
+ * how a mount imports only what changed, and how an unmount tells an outdated original, which the store
+ * has taken in, from a write that bypassed the mount, which it has not.
+ */
+export class Mirrors {
+  readonly #theirs = blockBuffer();
+  readonly #ours = blockBuffer();
+
+  constructor(private readonly store: Store) {}
+
+  get(stat: HostStat): Mirror | undefined {
+    return this.store.state.mirrors.get(stat.id);
+  }
+
+  record(stat: HostStat, view: View, ino: Ino): void {
+    this.store.state.mirrors.put(stat.id, [ino, view.inode(ino).ctime, stat.ctime, stat.mtime, stat.size]);
+  }
+
+  forget(stat: HostStat): void {
+    this.store.state.mirrors.delete(stat.id);
+  }
+
+  /** Our own rename or link has changed the file's ctime, and nothing else. */
+  restamp(before: HostStat, after: HostStat | undefined): void {
+    const mirror = this.#untouched(before);
+    if (mirror && after?.id === before.id)
+      this.store.state.mirrors.put(after.id, [mirror[0], mirror[1], after.ctime, mirror[3], mirror[4]]);
+  }
+
+  /** Whether neither the file nor the inode has changed since they were the same. */
+  isCurrent(stat: HostStat, view: View, ino: Ino): boolean {
+    const mirror = this.#untouched(stat);
+    return mirror?.[0] === ino && sameTime(mirror[1], view.inode(ino).ctime);
+  }
+
+  /** Whether the store has taken in what this file holds. */
+  isKnown(file: HostFile): boolean {
+    const { stat } = file;
+    const mirror = this.get(stat);
+    if (!mirror || !sameTime(mirror[3], stat.mtime) || mirror[4] !== stat.size) return false;
+    if (sameTime(mirror[2], stat.ctime)) return true;
+    // A new hard link elsewhere changes the ctime alone, but so can a write that restores the mtime.
+    const [ino, ctime] = mirror;
+    const views = this.store.state.inodes.epochsOf(ino).map((epoch) => this.store.view(epoch));
+    const version = views.find((view) => sameTime(view.find(ino)?.ctime ?? [0, -1], ctime));
+    return !version || this.sameContent(file, version, ino);
+  }
+
+  sameContent({ directory, name, stat }: HostFile, view: View, ino: Ino): boolean {
+    const inode = view.inode(ino);
+    if (typeOf(stat) !== typeOf(inode)) return false;
+    if (isSymlink(inode)) return fs.readlinkSync(directory.path(name), 'latin1') === inode.target;
+    if (!isFile(inode)) return stat.rdev === inode.rdev;
+    const compare = (fd: number): boolean => this.#sameBytes(fd, stat, view, ino);
+    return (
+      stat.size === inode.size &&
+      tolerating(['STORE_DAMAGED'], () => withFile(directory.path(name), READ_FLAGS, compare)) === true
+    );
+  }
+
+  /** Drops the records of files that were removed while the directory was plain. */
+  async prune(view: View): Promise<void> {
+    const { mirrors } = this.store.state;
+    for await (const ids of mirrors.keys()) {
+      for (const id of ids) if (!view.find(mirrors.get(id)?.[0] ?? 0)) mirrors.delete(id);
+      await (this.store.flusher.drain() ?? breathe());
+    }
+  }
+
+  #untouched(stat: HostStat): Mirror | undefined {
+    const mirror = this.get(stat);
+    return mirror &&
+      sameTime(mirror[2], stat.ctime) &&
+      sameTime(mirror[3], stat.mtime) &&
+      mirror[4] === stat.size
+      ? mirror
+      : undefined;
+  }
+
+  /** Each side's data is compared with the other side, since either may have it where the other has a hole. */
+  #sameBytes(fd: number, stat: HostStat, view: View, ino: Ino): boolean {
+    let covered = 0;
+    for (const [offset, data] of readBlocks(fd, stat, this.#theirs)) {
+      covered += view.readAt(ino, offset, this.#ours.subarray(0, data.length));
+      if (!data.equals(this.#ours.subarray(0, data.length))) return false;
+    }
+    if (covered === stat.size) return true;
+    for (const [offset, data] of view.blocks(ino)) {
+      if (!data.equals(this.#theirs.subarray(0, fs.readSync(fd, this.#theirs, 0, data.length, offset))))
+        return false;
+    }
+    return true;
+  }
+}

@@ -1,0 +1,104 @@
+import { once } from 'node:events';
+import fs from 'node:fs';
+import net from 'node:net';
+import { envelope, type Method, schemas } from '../protocol/requests.js';
+import { socketPath } from '../protocol/socket.js';
+import {
+  encodeMessage,
+  MAX_REQUEST_BYTES,
+  MessageReader,
+  type Response,
+  toFailure,
+} from '../protocol/wire.js';
+import { EpochfsError, toEpochfsError } from '../system/errors.js';
+import { type Call, methods } from './methods.js';
+import type { ServedWorkspace } from './workspace.js';
+
+function invoke(call: Call, method: string, params: unknown): unknown {
+  if (!Object.hasOwn(schemas, method)) {
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      `the server does not know the request '${method}'`,
+      'after an upgrade, run `epochfs restart`',
+    );
+  }
+  const { data, error } = schemas[method as Method].safeParse(params);
+  if (error) {
+    const [issue] = error.issues;
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      `${issue!.path.join('.') || 'request'}: ${issue!.message}`,
+      'see `epochfs --help`',
+    );
+  }
+  return methods[method as Method](call, data as never);
+}
+
+/** The control socket. It lies in a directory that only its owner can enter. */
+export class ControlServer {
+  readonly #server = net.createServer((socket) => this.#accept(socket));
+  readonly #sockets = new Set<net.Socket>();
+  #running = 0;
+
+  /** `onQuiet` is called whenever a client has left or a request has ended. */
+  constructor(
+    private readonly workspace: ServedWorkspace,
+    private readonly onQuiet: () => void,
+  ) {}
+
+  get isIdle(): boolean {
+    return this.#running === 0 && (this.#sockets.size === 0 || this.workspace.forgotten);
+  }
+
+  async listen(): Promise<void> {
+    const path = socketPath(fs.openSync(this.workspace.folder.path, 'r'));
+    fs.rmSync(path, { force: true });
+    await once(this.#server.listen(path), 'listening');
+    fs.chmodSync(path, 0o600);
+  }
+
+  /** Stops listening, and resolves when the answers given so far have been sent. */
+  async close(): Promise<void> {
+    this.#server.close();
+    await Promise.all(
+      [...this.#sockets].map((socket) => new Promise((resolve) => socket.end(() => resolve(null)))),
+    );
+  }
+
+  #accept(socket: net.Socket): void {
+    const reader = new MessageReader(MAX_REQUEST_BYTES);
+    this.#sockets.add(socket);
+    socket.on('error', () => socket.destroy());
+    socket.on('close', () => {
+      this.#sockets.delete(socket);
+      this.onQuiet();
+    });
+    socket.on('data', (chunk) => {
+      try {
+        for (const message of reader.push(chunk)) void this.#answer(socket, envelope.parse(message));
+      } catch (err) {
+        this.workspace.store.log.warn({ err }, 'dropped a client that sent a malformed message');
+        socket.destroy();
+      }
+    });
+  }
+
+  async #answer(
+    socket: net.Socket,
+    { id, method, params }: { id: number; method: string; params?: unknown },
+  ): Promise<void> {
+    const { workspace } = this;
+    const send = (response: Response): void =>
+      void (socket.writable && socket.write(encodeMessage(response)));
+    this.#running++;
+    try {
+      await workspace.store.flusher.outage;
+      send({ id, result: await invoke({ workspace, emit: (event) => send({ id, event }) }, method, params) });
+    } catch (err) {
+      if (!(err instanceof EpochfsError)) workspace.store.log.error({ err, method }, 'a command failed');
+      send({ id, failure: toFailure(toEpochfsError(err)) });
+    }
+    this.#running--;
+    this.onQuiet();
+  }
+}

@@ -1,0 +1,75 @@
+/** Turns what the store and the history layer know into the messages of the control socket. */
+import { constants } from 'node:fs';
+import { type PathChange, pathOf } from '../history/diff.js';
+import { lineOf, parentOf } from '../history/refs.js';
+import type { Change, CheckpointInfo, FileType, ListedCheckpoint } from '../protocol/types.js';
+import type { Store } from '../store/store.js';
+import { type Branch, type Checkpoint, type Inode, typeOf } from '../store/types.js';
+import { type ByteString, isText, toBuffer, toText } from '../system/bytes.js';
+
+const FILE_TYPES: Record<number, FileType> = {
+  [constants.S_IFREG]: 'file',
+  [constants.S_IFDIR]: 'directory',
+  [constants.S_IFLNK]: 'symlink',
+  [constants.S_IFIFO]: 'fifo',
+  [constants.S_IFSOCK]: 'socket',
+};
+
+export function fileTypeOf(inode: Inode): FileType {
+  return FILE_TYPES[typeOf(inode)] ?? 'device';
+}
+
+function exactBytes(path: ByteString): string | undefined {
+  return isText(path) ? undefined : toBuffer(path).toString('base64');
+}
+
+export function describeChange(change: PathChange): Change {
+  const { before, after } = change;
+  const path = pathOf(change);
+  const kind = !before ? 'added' : !after ? 'removed' : before.path === after.path ? 'modified' : 'renamed';
+  const described: Change = {
+    kind,
+    path: toText(path),
+    pathBytes: exactBytes(path),
+    type: fileTypeOf((after ?? before)!.inode),
+  };
+  if (kind === 'renamed')
+    Object.assign(described, { from: toText(before!.path), fromBytes: exactBytes(before!.path) });
+  if (before && after && before.inode.mode !== after.inode.mode) {
+    Object.assign(described, {
+      oldMode: before.inode.mode.toString(8),
+      newMode: after.inode.mode.toString(8),
+    });
+  }
+  return described;
+}
+
+/** `metadata` is still JSON text here. The client parses it, so any JSON comes through the socket unchanged. */
+export function describeCheckpoint(store: Store, checkpoint: Checkpoint): CheckpointInfo {
+  const { name, kind, pinned, createdAt } = checkpoint;
+  const { message, metadata } = store.state.checkpoints.detailsOf(checkpoint);
+  return {
+    name,
+    kind,
+    pinned,
+    createdAt: new Date(createdAt).toISOString(),
+    message,
+    metadata,
+    parent: parentOf(store, checkpoint)?.name ?? null,
+  };
+}
+
+export function listCheckpoints(store: Store, branch: Branch): ListedCheckpoint[] {
+  const current = lineOf(store, branch.head).next().value;
+  const listed = new Map<string, ListedCheckpoint>();
+  for (const checkpoint of store.state.checkpoints.all()) {
+    listed.set(checkpoint.name, {
+      ...describeCheckpoint(store, checkpoint),
+      children: [],
+      current: checkpoint === current,
+    });
+  }
+  for (const { name, parent } of listed.values())
+    if (parent !== null) listed.get(parent)?.children.push(name);
+  return [...listed.values()];
+}

@@ -1,0 +1,30 @@
+/** What a server and its keeper tell each other. */
+import type { Failure } from '../protocol/wire.js';
+
+/** The server's end of a socket on which it passes descriptors to the keeper. */
+export const DESCRIPTOR_SOCKET = 4;
+/** The exit code of a server that wants a successor. */
+export const EXIT_RESTART = 75;
+
+/** A mount that the keeper knows of. `fd` is null if it cannot outlive its server. */
+export interface Held {
+  branch: number;
+  fd: number | null;
+  features: string[];
+}
+
+export interface Start {
+  /** With the descriptors as the server inherits them. */
+  held: Held[];
+}
+
+export type ToKeeper =
+  /** A descriptor has been sent first, if `fd` is not null. */
+  | { type: 'hold'; mount: Held }
+  | { type: 'release'; branch: number }
+  | { type: 'ready' }
+  | { type: 'failed'; failure: Failure };
+
+export function tellKeeper(message: ToKeeper): Promise<void> {
+  return new Promise((resolve) => (process.connected ? process.send!(message, () => resolve()) : resolve()));
+}

@@ -1,0 +1,144 @@
+/** Which directories can be workspaces, and which workspace a path means. */
+import fs from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { EpochfsError, tolerating } from '../system/errors.js';
+import { FILESYSTEM_TYPE, isWithin, mountTable } from '../system/mounts.js';
+import { ORIGINALS_NAME, RESERVED_NAMES } from '../vfs/types.js';
+import type { Registered, Registry } from './registry.js';
+
+/** These, and everything below them. */
+const SYSTEM_TREES = [
+  '/bin',
+  '/boot',
+  '/dev',
+  '/etc',
+  '/lib',
+  '/lib32',
+  '/lib64',
+  '/proc',
+  '/sbin',
+  '/sys',
+  '/usr/bin',
+  '/usr/include',
+  '/usr/lib',
+  '/usr/lib64',
+  '/usr/libexec',
+  '/usr/sbin',
+  '/usr/share',
+];
+/** These themselves. Projects do live below them. */
+const SYSTEM_DIRECTORIES = [
+  '/',
+  '/dev/shm',
+  '/home',
+  '/media',
+  '/mnt',
+  '/opt',
+  '/root',
+  '/run',
+  '/srv',
+  '/tmp',
+  '/usr',
+  '/usr/local',
+  '/usr/local/bin',
+  '/usr/local/lib',
+  '/usr/src',
+  '/var',
+  '/var/cache',
+  '/var/lib',
+  '/var/log',
+  '/var/tmp',
+];
+
+/** Resolves symbolic links as far as the path exists and answers: a dead mount does not. */
+export function canonical(path: string): string {
+  const absolute = resolve(path);
+  const real = tolerating(['ENOENT', 'ENOTDIR', 'ENOTCONN', 'ECONNABORTED'], () =>
+    fs.realpathSync.native(absolute),
+  );
+  return real ?? join(canonical(dirname(absolute)), basename(absolute));
+}
+
+/** The workspace with this id, or the one that holds this path. */
+export function findWorkspace(registry: Registry, idOrPath: string): Registered | undefined {
+  const all = registry.all();
+  const exact = all.find(({ record }) => record.id === idOrPath || record.path === resolve(idOrPath));
+  if (exact) return exact;
+  // Otherwise a mistyped id would be taken for a path inside the current workspace.
+  if (/^ws-[0-9a-f]+(-\d+)?$/.test(idOrPath) && !fs.existsSync(idOrPath)) return undefined;
+  const path = canonical(idOrPath);
+  const holder = all.find(({ record }) => isWithin(record.path, path));
+  const exists = (): boolean =>
+    tolerating(['ENOENT', 'ENOTDIR'], () => tolerating(['ENOTCONN'], () => fs.statSync(path)) ?? true) !==
+    undefined;
+  return holder && (holder.record.path === path || exists()) ? holder : undefined;
+}
+
+function refuse(path: string, reason: string, hint: string): never {
+  throw new EpochfsError('INVALID_PATH', `cannot mount ${path}: ${reason}`, hint);
+}
+
+function isSystem(path: string): boolean {
+  if (SYSTEM_DIRECTORIES.includes(path)) return true;
+  return !isWithin('/dev/shm', path) && SYSTEM_TREES.some((tree) => isWithin(tree, path));
+}
+
+/** Throws unless `path`, which is canonical, lies where a workspace may. */
+export function checkPlace(registry: Registry, path: string): void {
+  const project = 'name a project directory';
+  if (isSystem(path)) refuse(path, 'it is a system directory', project);
+  if (isWithin(path, canonical(homedir()))) refuse(path, 'it is, or holds, the home directory', project);
+  const home = canonical(registry.home);
+  if (isWithin(path, home))
+    refuse(path, `it holds the store, ${home}`, 'set EPOCHFS_HOME to a directory outside it');
+  if (isWithin(home, path)) refuse(path, `it lies inside the store, ${home}`, project);
+  // The server would wait for itself the next time that it loaded one of these.
+  for (const own of [canonical(fileURLToPath(new URL('../..', import.meta.url))), process.execPath]) {
+    if (isWithin(path, own))
+      refuse(
+        path,
+        `it holds ${own}, which the server runs from`,
+        'install that outside the workspace, for example with `npm install -g`',
+      );
+  }
+  for (const { record } of registry.all().filter(({ record }) => record.path !== path)) {
+    const forget = `use that workspace, or run \`epochfs unmount --forget\` on it`;
+    if (isWithin(path, record.path)) refuse(path, `it holds another workspace, ${record.path}`, forget);
+    if (isWithin(record.path, path)) refuse(path, `it lies inside another workspace, ${record.path}`, forget);
+  }
+  for (const mount of mountTable()) {
+    if (mount.path === path) continue;
+    if (isWithin(path, mount.path))
+      refuse(path, `it holds another mount, ${mount.path}`, 'unmount that first');
+    if (mount.type === FILESYSTEM_TYPE && isWithin(mount.path, path))
+      refuse(path, `it lies inside another workspace, ${mount.path}`, project);
+    if (mount.type === FILESYSTEM_TYPE && isWithin(mount.path, home))
+      refuse(
+        path,
+        `the store lies inside a workspace, ${mount.path}`,
+        'set EPOCHFS_HOME to a directory outside it',
+      );
+  }
+}
+
+/** Throws unless `path` is a directory whose content can be taken in. */
+export function checkContent(path: string): void {
+  if (mountTable(FILESYSTEM_TYPE).some((mount) => mount.path === path)) {
+    refuse(path, 'it is mounted from another store', 'set EPOCHFS_HOME to that store, or unmount it there');
+  }
+  const stat = tolerating(['ENOENT', 'ENOTDIR'], () => fs.statSync(path));
+  if (!stat) refuse(path, 'there is no such directory', 'create it first');
+  if (!stat.isDirectory()) refuse(path, 'it is not a directory', 'name a directory');
+  for (const name of RESERVED_NAMES.filter((name) =>
+    fs.lstatSync(join(path, name), { throwIfNoEntry: false }),
+  )) {
+    if (name !== ORIGINALS_NAME) refuse(path, `it holds ${name}, a name that epochfs needs`, 'rename that');
+    refuse(
+      path,
+      'its files were set aside by a mount at another path, or from another store',
+      'follow the note in it: move it back, or set EPOCHFS_HOME',
+    );
+  }
+}

@@ -1,0 +1,30 @@
+import type { WorkspaceStatus } from '../protocol/types.js';
+import { epochfsMountAt } from '../system/mounts.js';
+import { shellQuote } from '../system/shell.js';
+import type { Registered } from './registry.js';
+
+/** What can be said of a workspace that no server has mounted, without opening its store. */
+export function restingStatus({ folder, record }: Registered): WorkspaceStatus {
+  const { id, path, phase } = record;
+  const state =
+    phase === 'plain' || phase === 'importing' ? 'unmounted' : epochfsMountAt(path) ? 'stale' : 'missing';
+  const cause =
+    state === 'stale' ? 'nothing serves the mount' : 'the mount is gone, and the files are safe in the store';
+  const trouble = state === 'unmounted' ? null : `${cause}; run \`epochfs mount ${shellQuote(path)}\``;
+  return {
+    id,
+    path,
+    state,
+    mounted: false,
+    driver: null,
+    serverPid: null,
+    keeperPid: null,
+    uptimeSeconds: 0,
+    checkpointCount: 0,
+    current: null,
+    unsaved: false,
+    storeBytes: folder.size(),
+    logPath: folder.logPath,
+    problem: folder.problem() ?? trouble,
+  };
+}

@@ -1,0 +1,111 @@
+import { once } from 'node:events';
+import fs from 'node:fs';
+import net from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Folder } from '../daemon/registry.js';
+import type { Arguments, Method, ResultOf } from '../protocol/requests.js';
+import { socketPath } from '../protocol/socket.js';
+import {
+  encodeMessage,
+  fromFailure,
+  MAX_REQUEST_BYTES,
+  MAX_RESPONSE_BYTES,
+  MessageReader,
+  type Response,
+  tooLarge,
+} from '../protocol/wire.js';
+import { codeOf, EpochfsError } from '../system/errors.js';
+
+const RETRY_MS = 20;
+const PATIENCE_MS = 30_000;
+
+interface Pending {
+  resolve: (result: never) => void;
+  reject: (error: Error) => void;
+  onEvent?: (event: never) => void;
+}
+
+async function dial(folder: Folder): Promise<net.Socket | undefined> {
+  const directory = fs.openSync(folder.path, 'r');
+  try {
+    const socket = net.connect(socketPath(directory));
+    await once(socket, 'connect');
+    return socket;
+  } catch (error) {
+    if (['ENOENT', 'ECONNREFUSED', 'ECONNRESET', 'EAGAIN'].includes(codeOf(error) ?? '')) return undefined;
+    throw error;
+  } finally {
+    fs.closeSync(directory);
+  }
+}
+
+/** One connection to a workspace's server. It keeps the program alive only while a call is under way. */
+export class Connection {
+  readonly #pending = new Map<number, Pending>();
+  #nextId = 0;
+
+  private constructor(
+    private readonly socket: net.Socket,
+    folder: Folder,
+  ) {
+    const reader = new MessageReader(MAX_RESPONSE_BYTES);
+    socket.unref().on('error', () => socket.destroy());
+    socket.on('data', (chunk) =>
+      reader.push(chunk).forEach((response) => this.#receive(response as Response)),
+    );
+    socket.on('close', () => {
+      const hint = `check with \`epochfs status\` and \`epochfs list\` whether it took effect; the log is ${folder.logPath}`;
+      for (const { reject } of this.#pending.values())
+        reject(new EpochfsError('SERVER_UNAVAILABLE', 'the server stopped during the command', hint));
+    });
+  }
+
+  /** Starts the server if none is running, and waits for one that is starting. */
+  static async open(folder: Folder): Promise<Connection> {
+    for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline;) {
+      folder.read();
+      const socket = await dial(folder);
+      if (socket) return new Connection(socket, folder);
+      if (folder.keeper() !== undefined) await sleep(RETRY_MS);
+      else await import('../daemon/launch.js').then(({ launch }) => launch(folder)).catch(waitIfLocked);
+    }
+    throw new EpochfsError('SERVER_UNAVAILABLE', 'the server does not answer', `see ${folder.logPath}`);
+  }
+
+  get isOpen(): boolean {
+    return this.socket.writable;
+  }
+
+  call<M extends Method>(
+    method: M,
+    params: Arguments<M>,
+    onEvent?: (event: never) => void,
+  ): Promise<ResultOf[M]> {
+    return new Promise((resolve, reject) => {
+      const id = this.#nextId++;
+      const frame = encodeMessage({ id, method, params });
+      if (frame.length > MAX_REQUEST_BYTES) throw tooLarge(frame.length, MAX_REQUEST_BYTES);
+      this.#pending.set(id, { resolve, reject, onEvent });
+      this.socket.ref().write(frame);
+    });
+  }
+
+  close(): void {
+    this.socket.destroy();
+  }
+
+  #receive(response: Response): void {
+    const pending = this.#pending.get(response.id);
+    if ('event' in response) return pending?.onEvent?.(response.event as never);
+    this.#pending.delete(response.id);
+    if (this.#pending.size === 0) this.socket.unref();
+    if ('failure' in response) pending?.reject(fromFailure(response.failure));
+    else pending?.resolve(response.result as never);
+  }
+}
+
+/** Another client has started a server at the same moment. */
+async function waitIfLocked(error: unknown): Promise<void> {
+  if (codeOf(error) !== 'STORE_LOCKED') throw error;
+  await sleep(RETRY_MS);
+}

@@ -1,0 +1,4 @@
+export type * from '../protocol/types.js';
+export { EpochfsError } from '../system/errors.js';
+export type * from './options.js';
+export { Workspace } from './workspace.js';
