@@ -19,7 +19,7 @@ const [DO_NOT_WAIT, DO_NOT_READ] = [0, -1];
 export interface ChannelEvents {
   initialised(): void;
   ended(): void;
-  refresh(node: NodeId): void;
+  refresh(node: NodeId): Promise<void>;
 }
 
 /** One thread serves one request at a time, so all channels share the buffers. */
@@ -56,8 +56,8 @@ export class Channel implements Context {
     this.#pause();
   }
 
-  refresh(node: NodeId): void {
-    this.events.refresh(node);
+  refresh(node: NodeId): Promise<void> {
+    return this.events.refresh(node);
   }
 
   #pause(): void {
@@ -105,7 +105,7 @@ export class Channel implements Context {
     } catch (error) {
       failure = this.vfs.errnoFor(error, request.node);
       // A store to a mapping of a checkpoint's file must not stay in the cache for others to read.
-      if (failure === 'EROFS' && request.opcode === Opcode.write) this.refresh(request.node);
+      if (failure === 'EROFS' && request.opcode === Opcode.write) void this.refresh(request.node);
     }
     return reply.finish(request.idLow, request.idHigh, failure ? errno[failure] : 0);
   }

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import type { Ino } from '../../store/types.js';
 import { epochfsMountAt, type MountEntry } from '../../system/mounts.js';
+import { SharedTask } from '../../system/tasks.js';
 import { isLive } from '../../vfs/control.js';
 import type { StaleEntry } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
@@ -21,6 +22,13 @@ export class KernelDriver implements Driver {
   readonly #channel: Channel;
   readonly #initialised: Promise<void>;
   readonly #sending = new Set<Promise<unknown>>();
+  readonly #stale = new Set<Ino>();
+  /** One batch at a time: a busy appender asks with every write, which would take all the worker threads. */
+  readonly #refreshing = new SharedTask(async () => {
+    const inos = [...this.#stale];
+    this.#stale.clear();
+    await this.invalidate([], [], inos).catch(() => {});
+  });
   #markClosed!: () => void;
   #open = true;
 
@@ -39,7 +47,10 @@ export class KernelDriver implements Driver {
         this.#channel.stop();
         void this.close();
       },
-      refresh: (node) => void this.invalidate([], [], [node]).catch(() => {}),
+      refresh: (node) => {
+        this.#stale.add(node);
+        return this.#refreshing.run();
+      },
     });
     this.#channel.start();
   }

@@ -16,7 +16,7 @@ export interface Context {
   readonly reply: Reply;
   features: Features;
   /** The kernel's copy of this file has gone wrong. */
-  refresh(node: NodeId): void;
+  refresh(node: NodeId): Promise<void>;
 }
 
 /** Nothing for success, an errno, no reply at all, or a promise of the node to answer with, if any. */
@@ -100,7 +100,7 @@ function write(context: Context): void {
     mapped,
     dropSetId,
   });
-  if (placed !== offset) context.refresh(request.node);
+  if (placed !== offset) void context.refresh(request.node);
 }
 
 function list(withEntries: boolean): Handler {
