@@ -1,6 +1,6 @@
 /** One function for each request: it reads the arguments, calls the vfs and writes the reply. */
 import { constants } from 'node:fs';
-import type { Time } from '../../store/types.js';
+import { isDirectory, type Time } from '../../store/types.js';
 import { type Errno, FsError, tolerating } from '../../system/errors.js';
 import { ACCESS_ACL, DEFAULT_ACL } from '../../vfs/acl.js';
 import { MAX_NAME_BYTES, type NodeId } from '../../vfs/types.js';
@@ -122,11 +122,22 @@ function list(withEntries: boolean): Handler {
 }
 
 function rename(namesAt: number): Handler {
-  return once(({ vfs, request }) => {
-    const name = request.name(namesAt);
+  return (context) => {
+    const { vfs, request } = context;
+    const [from, to, name] = [request.node, request.u64(0), request.name(namesAt)];
+    const newName = request.name(namesAt + name.length + 1);
     const flags = namesAt > 8 ? request.u32(8) : 0;
-    vfs.rename(request, request.node, name, request.u64(0), request.name(namesAt + name.length + 1), flags);
-  });
+    if (!isRepeat(context)) vfs.rename(request, from, name, to, newName, flags);
+    if (from === to) return undefined;
+    return refreshDirectories(context, [vfs.lookup(to, newName), vfs.lookup(from, name)]);
+  };
+}
+
+/** The kernel keeps the listing of a directory that has a new parent, with the old `..` in it. */
+function refreshDirectories(context: Context, nodes: (NodeId | undefined)[]): Outcome {
+  const moved = nodes.filter((node) => node !== undefined && isDirectory(context.vfs.stat(node).inode));
+  if (moved.length === 0) return undefined;
+  return Promise.all(moved.map((node) => context.refresh(node!))).then(() => {});
 }
 
 /** With a size of 0 the caller asks only how long the value is. */
