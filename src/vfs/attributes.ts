@@ -18,6 +18,8 @@ export const XATTR_CREATE = 1;
 export const XATTR_REPLACE = 2;
 /** The names and values of one inode's xattrs together. */
 const MAX_XATTR_BYTES = 128 << 10;
+/** The longest list of names that Linux can hand to a program. */
+const MAX_XATTR_LIST_BYTES = 64 << 10;
 const CAPABILITIES = 'security.capability';
 const [SET_UID, SET_GID, GROUP_EXECUTE] = [0o4000, 0o2000, 0o010];
 
@@ -77,6 +79,8 @@ export function setXattr(
     0,
   );
   if (others + name.length + value.length > MAX_XATTR_BYTES) throw new FsError('ENOSPC');
+  const listed = inode.xattrs.reduce((sum, [key]) => sum + key.length + 1, exists ? 0 : name.length + 1);
+  if (listed > MAX_XATTR_LIST_BYTES) throw new FsError('ENOSPC');
   if (name !== ACCESS_ACL) return live.edit(caller, [['xattr', ino, name, value]]);
   const mode = (inode.mode & (dropSetGid ? 0o5000 : 0o7000)) | permissionsOf(value);
   live.edit(caller, [
