@@ -137,7 +137,7 @@ export function checkContent(path: string): void {
     if (name !== ORIGINALS_NAME) refuse(path, `it holds ${name}, a name that epochfs needs`, 'rename that');
     refuse(
       path,
-      'its files were set aside by a mount at another path, or from another store',
+      `its files were set aside in ${name} by a mount at another path, or from another store`,
       'follow the note in it: move it back, or set EPOCHFS_HOME',
     );
   }
