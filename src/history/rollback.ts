@@ -55,14 +55,18 @@ export async function settle(live: Live): Promise<Ino[]> {
   const [before, after] = [store.view(branch.former), store.view(store.state.epochs.parentOf(branch.head))];
   const candidates = [...(await store.changedBetween(before.epoch, after.epoch))];
   const changed: Ino[] = [];
+  const moved: Ino[] = [];
   for (let at = 0; at < candidates.length; at += BATCH) {
     const batch = candidates
       .slice(at, at + BATCH)
       .filter((ino) => differs(before.find(ino), after.find(ino)));
     if (branch.touch) touch(live, batch);
-    await announce(live, before, after, batch);
+    const held = await announce(live, before, after, batch);
+    moved.push(...held.filter((ino) => isMovedDirectory(before.find(ino), after.find(ino))));
     changed.push(...batch);
   }
+  // Until its new path is looked up, whoever stands in a moved directory is told the old one.
+  if (moved.length > 0) await live.caches.lookUp?.(moved.map((ino) => after.pathOf(ino)));
   for (let pass = 0; pass < RENAME_PASSES && live.doubtful.length > 0; pass++) {
     await live.caches.invalidate(
       live.doubtful.splice(0).map((link) => ({ link, moved: true })),
@@ -80,6 +84,10 @@ function differs(before: Inode | undefined, after: Inode | undefined): boolean {
   return before && after ? !sameTime(before.ctime, after.ctime) : before !== after;
 }
 
+function isMovedDirectory(before: Inode | undefined, after: Inode | undefined): boolean {
+  return !!before && !!after && isDirectory(after) && linksMissingFrom(before.links, after.links).length > 0;
+}
+
 function touch(live: Live, inos: Ino[]): void {
   const mtime = live.store.now();
   const files = inos.filter((ino) => isFile(live.head.find(ino) ?? { mode: 0 }));
@@ -91,7 +99,8 @@ function touch(live: Live, inos: Ino[]): void {
     );
 }
 
-async function announce(live: Live, before: View, after: View, inos: Ino[]): Promise<void> {
+/** Resolves to those of `inos` that the kernel holds. */
+async function announce(live: Live, before: View, after: View, inos: Ino[]): Promise<Ino[]> {
   const entries: StaleEntry[] = [];
   const directories = new Set<Ino>();
   for (const ino of inos) {
@@ -106,4 +115,5 @@ async function announce(live: Live, before: View, after: View, inos: Ino[]): Pro
   for (const ino of held) live.resized.add(ino);
   live.adopt(held.filter((ino) => before.find(ino) && !live.head.find(ino) && !live.limbo.find(ino)));
   live.revive(inos.filter((ino) => live.head.find(ino)));
+  return held;
 }

@@ -12,13 +12,18 @@ export interface Outcome {
 export async function runProgram(
   program: string,
   args: string[],
-  { descriptors = [], env }: { descriptors?: number[]; env?: SpawnOptions['env'] } = {},
+  {
+    descriptors = [],
+    env,
+    input,
+  }: { descriptors?: number[]; env?: SpawnOptions['env']; input?: Buffer } = {},
 ): Promise<Outcome> {
   const child = spawn(program, args, {
     cwd: '/',
     env: { ...process.env, LC_ALL: 'C', ...env },
-    stdio: ['ignore', 'ignore', 'pipe', ...descriptors],
+    stdio: [input ? 'pipe' : 'ignore', 'ignore', 'pipe', ...descriptors],
   });
+  child.stdin?.on('error', () => {}).end(input);
   const [complaint, [code]] = await Promise.all([
     text(child.stderr!),
     once(child, 'close') as Promise<[number]>,

@@ -50,6 +50,8 @@ export interface Caches {
   invalidate(entries: StaleEntry[], directories: Ino[], inos: Ino[]): Promise<Set<Ino>>;
   /** Those of `inos` that the kernel still holds, and so may yet read or write. */
   held(inos: Ino[]): Promise<Set<Ino>>;
+  /** Makes the kernel look these paths up, which is how it learns where a directory has moved. */
+  lookUp?(paths: ByteString[]): Promise<void>;
 }
 
 /** For a branch that is not mounted. */

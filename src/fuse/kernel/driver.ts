@@ -1,6 +1,8 @@
 import fs from 'node:fs';
 import type { Ino } from '../../store/types.js';
+import { type ByteString, fromText, toBuffer } from '../../system/bytes.js';
 import { epochfsMountAt, type MountEntry } from '../../system/mounts.js';
+import { runProgram } from '../../system/programs.js';
 import { SharedTask } from '../../system/tasks.js';
 import { isLive } from '../../vfs/control.js';
 import type { StaleEntry } from '../../vfs/types.js';
@@ -102,6 +104,14 @@ export class KernelDriver implements Driver {
     const notifications = new Notifications(inos.length);
     for (const ino of inos) notifications.inode(ino, false);
     return this.#send(notifications);
+  }
+
+  /** From another process: a thread of ours that waited for our own answer would outlive a kill. */
+  async lookUp(paths: ByteString[]): Promise<void> {
+    const top = fromText(this.device.path);
+    const input = toBuffer(paths.map((path) => `${top}/${path}\0`).join(''));
+    // A path may have gone again meanwhile, and a failure costs only a stale name.
+    await runProgram('xargs', ['-0', 'stat', '--'], { input }).catch(() => {});
   }
 
   async close(): Promise<void> {
