@@ -126,6 +126,11 @@ export class Sandbox {
     return JSON.parse(await this.spawn(['python3', '-S', '-m', 'tree', dir, ...details]).output());
   }
 
+  /** Kills whatever `spawn` and `start` left running. */
+  killJobs(): void {
+    for (const job of this.#jobs.splice(0)) job.kill();
+  }
+
   /** Kills the keeper and the server of every workspace in this sandbox, as a crash would. */
   async killDaemons(): Promise<void> {
     const { stdout } = await this.spawn(['epochfs', 'status', '--json']).result(CLEAN_UP_TIMEOUT_MS);
@@ -137,7 +142,7 @@ export class Sandbox {
 
   /** Ends every process, detaches every mount and removes the directories, whatever state they are in. */
   async dispose(): Promise<void> {
-    for (const job of this.#jobs) job.kill();
+    this.killJobs();
     await this.killDaemons().catch(() => {}); // A test may have broken the store; the abort below still works.
     const host = (...argv: string[]) => new Job(argv, '/', process.env).result(CLEAN_UP_TIMEOUT_MS * 3);
     for (const path of mountsUnder(this.root)) {

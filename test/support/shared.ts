@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, beforeEach } from 'vitest';
+import { afterAll, afterEach, beforeAll, beforeEach } from 'vitest';
 import { Sandbox } from './sandbox.js';
 
 /**
@@ -17,6 +17,7 @@ export function sharedMount(...flags: string[]): () => Sandbox {
     Object.assign(box.env, { a: `a${count}`, b: `b${count}` });
     await box.sh('find . "$T" -mindepth 1 -delete');
   });
+  afterEach(() => box.killJobs());
   afterAll(() => box.dispose());
   return () => box;
 }
