@@ -2,6 +2,7 @@
 import { type CommonOptions, wantsJson } from './command.js';
 import { addCheckpointCommands } from './commands/checkpoint.js';
 import { addDiffCommand } from './commands/diff.js';
+import { addFsckCommand } from './commands/fsck.js';
 import { addListCommand } from './commands/list.js';
 import { addMountCommands } from './commands/mount.js';
 import { addRollbackCommand } from './commands/rollback.js';
@@ -32,6 +33,7 @@ addRollbackCommand(program);
 addListCommand(program);
 addStatusCommand(program);
 addDiffCommand(program);
+addFsckCommand(program);
 
 let options: CommonOptions = {};
 program.hook('preAction', (_, command) => void (options = command.opts()));

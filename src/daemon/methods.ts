@@ -10,6 +10,7 @@ import type { Checkpoint, Epoch } from '../store/types.js';
 import { EpochfsError } from '../system/errors.js';
 import type { Live } from '../vfs/live.js';
 import { describeChange, describeCheckpoint, listCheckpoints } from './describe.js';
+import * as maintenance from './maintenance.js';
 import { restingStatus } from './status.js';
 import type { ServedWorkspace } from './workspace.js';
 
@@ -57,6 +58,8 @@ function status({ workspace }: Call): WorkspaceStatus {
 }
 
 export const methods: Methods = {
+  ...maintenance,
+
   mount: ({ workspace, emit }, params) => workspace.turns.run(() => workspace.mount(params, emit)),
 
   unmount: ({ workspace }, params) => workspace.turns.run(() => workspace.unmount(params)),

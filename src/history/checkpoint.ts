@@ -95,7 +95,11 @@ export async function takeCheckpoint(live: Live, request: CheckpointRequest): Pr
 }
 
 /** A sealed epoch that equals the live tree, for work that takes a while and must see one state. */
-export async function freeze({ store, branch, caches }: Live): Promise<Epoch> {
+export async function freeze({
+  store,
+  branch,
+  caches,
+}: Pick<Live, 'store' | 'branch' | 'caches'>): Promise<Epoch> {
   await caches.flushMappedPages();
   const { epochs, counters } = store.state;
   if (epochs.hasChanges(branch.head)) store.commit(['seal', branch.id, counters.nextEpoch, null]);

@@ -1,5 +1,6 @@
 /** The requests of the control socket. Clients import the types only; the server validates with the schemas. */
 import { z } from 'zod';
+import type * as Maintenance from './maintenance.js';
 import type * as Results from './types.js';
 
 const MAX_MESSAGE_BYTES = 64 << 10;
@@ -35,6 +36,7 @@ export const schemas = {
   }),
   unmount: z.strictObject({ forget: flag, force: flag, exempt }),
   untilUnmounted: z.strictObject({}),
+  fsck: z.strictObject({ deep: flag, repair: flag }),
   checkpoint: z.strictObject({
     name: text(4096).optional(),
     message: text(MAX_MESSAGE_BYTES).optional(),
@@ -53,6 +55,7 @@ export interface ResultOf {
   mount: Results.MountResult;
   unmount: Results.UnmountResult;
   untilUnmounted: null;
+  fsck: Maintenance.FsckResult;
   checkpoint: Results.CheckpointInfo;
   rollback: Results.RollbackResult;
   previewRollback: Results.RollbackPreview;

@@ -1,4 +1,6 @@
+export type * from '../protocol/maintenance.js';
 export type * from '../protocol/types.js';
 export { EpochfsError } from '../system/errors.js';
+export type { FsckOptions } from './maintenance.js';
 export type * from './options.js';
 export { Workspace } from './workspace.js';

@@ -2,11 +2,13 @@ import { isMainThread } from 'node:worker_threads';
 import { canonical, checkContent, checkPlace, findWorkspace } from '../daemon/paths.js';
 import { type Registered, Registry } from '../daemon/registry.js';
 import { restingStatus } from '../daemon/status.js';
+import type * as Maintenance from '../protocol/maintenance.js';
 import type * as Types from '../protocol/types.js';
 import { codeOf, EpochfsError, messageOf, toEpochfsError, tolerating } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
 import { Client } from './client.js';
+import * as maintenance from './maintenance.js';
 import type * as Options from './options.js';
 
 function withMetadata<T extends Types.CheckpointInfo>(info: T): T {
@@ -166,6 +168,11 @@ export class Workspace {
   /** A pinned checkpoint needs `force`. */
   async delete(ref: string, { force }: { force?: boolean } = {}): Promise<Types.CheckpointInfo> {
     return withMetadata(await this.#client.call('delete', { ref, force }));
+  }
+
+  /** Checks the store. Damage does not reject: the result lists it, even if the store does not open. */
+  fsck(options: maintenance.FsckOptions = {}): Promise<Maintenance.FsckResult> {
+    return maintenance.fsck(this.#client, options);
   }
 
   /** Closes the connection. The mount stays. */

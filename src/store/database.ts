@@ -1,6 +1,6 @@
 import { Level } from 'level';
 import { codeOf, EpochfsError, isOutOfSpace, messageOf } from '../system/errors.js';
-import { type Backing, damaged, type Layout, Table } from './table.js';
+import { type Backing, damaged, isIntact, type Layout, Table } from './table.js';
 
 /** `level` types only what browsers have too. */
 type Classic = Level<string, Buffer> & { compactRange(from: string, to: string): Promise<void> };
@@ -16,6 +16,11 @@ async function openLevel(level: Classic, createIfMissing: boolean): Promise<void
     if (isOutOfSpace(cause)) throw cause;
     throw damaged(`the index cannot be opened: ${messageOf(cause)}`);
   }
+}
+
+function asDamage(error: unknown): unknown {
+  const unreadable = ['LEVEL_CORRUPTION', 'LEVEL_IO_ERROR'].includes(codeOf(error) ?? '');
+  return unreadable ? damaged(`the index cannot be read: ${messageOf(error)}`) : error;
 }
 
 /** The LevelDB index: tables that are written together, in atomic batches. */
@@ -44,7 +49,7 @@ export class Database {
 
   table<K, V>(layout: Layout<K, V>): Table<K, V> {
     const backing: Backing = {
-      get: (key) => this.level.getSync(key),
+      get: (key) => this.#get(key),
       keys: (from, before) => this.#keys(from, before),
       changed: () => this.onChange(),
     };
@@ -87,11 +92,26 @@ export class Database {
     return this.level.close();
   }
 
+  /** The keys of the records on the disk that fail their checksums. */
+  async *damagedKeys(): AsyncGenerator<string> {
+    for await (const [key, sealed] of this.level.iterator()) if (!isIntact(key, sealed)) yield key;
+  }
+
+  #get(key: string): Buffer | undefined {
+    try {
+      return this.level.getSync(key);
+    } catch (error) {
+      throw asDamage(error);
+    }
+  }
+
   #keys(from: string, before: string): AsyncIterable<string[]> {
     const iterator = this.level.keys({ gte: from, lt: before });
     return (async function* () {
       try {
         for (let keys; (keys = await iterator.nextv(1000)).length > 0;) yield keys;
+      } catch (error) {
+        throw asDamage(error);
       } finally {
         await iterator.close();
       }

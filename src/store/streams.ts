@@ -78,6 +78,15 @@ export class Streams {
       throw damaged(`the index does not say where byte ${address + done} of inode ${ino} is`);
   }
 
+  /** Throws unless the index says where each of these bytes is. Reads none of them. */
+  locate(ino: Ino, address: number, length: number): void {
+    let at = address;
+    scan<Piece>(this.#pages, this.#stream(ino).root, address, ([end, size]) => {
+      return end - size <= at && (at = end) < address + length;
+    });
+    if (at < address + length) throw damaged(`the index does not say where byte ${at} of inode ${ino} is`);
+  }
+
   #load([, , position, checksum]: Piece, into: Buffer): Buffer {
     const [segment, offset] = [segmentOf(position), position % SEGMENT_SPAN];
     const whole = tolerating(['ENOENT'], () => this.journal.files.read(segment, offset, into));

@@ -42,12 +42,17 @@ function seal(key: string, value: unknown): Buffer {
   return sealed;
 }
 
+export function isIntact(key: string, sealed: Buffer): boolean {
+  return sealed.length > 4 && sealed.readUInt32LE(0) === crc32(sealed.subarray(4), crc32(key));
+}
+
 function unseal(key: string, sealed: Buffer): unknown {
-  const body = sealed.subarray(4);
-  if (body.length === 0 || sealed.readUInt32LE(0) !== crc32(body, crc32(key))) {
-    throw damaged(`the index record ${key} fails its checksum`);
-  }
-  return decoder.decode(body);
+  if (!isIntact(key, sealed)) throw failsChecksum(key);
+  return decoder.decode(sealed.subarray(4));
+}
+
+export function failsChecksum(key: string): EpochfsError {
+  return damaged(`the index record ${key} fails its checksum`);
 }
 
 export function damaged(what: string): EpochfsError {

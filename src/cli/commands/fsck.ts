@@ -1,0 +1,56 @@
+import type { Command } from 'commander';
+import type { FsckOptions, FsckResult, Problem } from '../../sdk/index.js';
+import { addWorkspaceCommand, type CommonOptions, openWorkspace, report } from '../command.js';
+import { bytes, color, count, done, plain, warn } from '../terminal.js';
+
+const NAMED = 10;
+
+function some(label: string, names: string[]): string[] {
+  const more = names.length > NAMED ? ` and ${names.length - NAMED} more` : '';
+  return names.length === 0 ? [] : [`    ${label} ${names.slice(0, NAMED).map(plain).join(', ')}${more}`];
+}
+
+function problemLines({ message, paths, checkpoints, live }: Problem): string[] {
+  return [
+    `${color.red('✗')} ${plain(message)}`,
+    ...some('paths:', paths),
+    ...some('in:   ', [...(live ? ['the live tree'] : []), ...checkpoints]),
+  ];
+}
+
+function nextStep({ problems }: FsckResult, { repair }: FsckOptions): string {
+  return repair || problems.every(({ kind }) => kind === 'data')
+    ? 'Replace the damaged files, or roll back, and delete the checkpoints named. `epochfs export` copies out all that can be read.'
+    : '`epochfs fsck --repair` mends what it can, and discards nothing that can be read.';
+}
+
+function lines(result: FsckResult, options: FsckOptions): string[] {
+  const { ok, problems, omitted, checked, repaired } = result;
+  const data = options.deep ? `, ${bytes(checked.bytes)} of data` : '';
+  const scope = `${count(checked.checkpoints, 'checkpoint')}, ${count(checked.inodeVersions, 'file version')}${data}`;
+  const verdict = ok
+    ? [done(`No problems found (${scope})`)]
+    : [`${count(problems.length + omitted, 'problem')} found (${scope}).`, nextStep(result, options)];
+  return [
+    ...repaired.map((what) => done(`Repair: ${plain(what)}`)),
+    ...problems.flatMap(problemLines),
+    ...verdict,
+  ];
+}
+
+export function addFsckCommand(program: Command): void {
+  addWorkspaceCommand(
+    program,
+    'fsck',
+    'Check the store, and name the files and checkpoints that damage affects',
+    ['fsck', 'fsck --deep --json', 'fsck --repair -w ~/code/app'],
+  )
+    .option('--deep', 'also verify the checksums of all file data')
+    .option('--repair', 'mend what can be mended; nothing readable is discarded')
+    .action(async (flags: CommonOptions & FsckOptions) => {
+      const result = await (await openWorkspace(flags)).fsck(flags);
+      result.warnings.forEach(warn);
+      await report(flags, result, () => lines(result, flags));
+      if (!result.ok) process.exitCode = 1;
+    });
+}

@@ -1,0 +1,69 @@
+import { type ByteString, compareBytes, toText } from '../../system/bytes.js';
+import type { Epoch } from '../types.js';
+
+/**
+ * - `index`: a record of the index is unreadable or contradicts another.
+ * - `data`: bytes of a file are missing or fail their checksum.
+ * - `loss`: recovery could not apply part of the journal.
+ */
+export type ProblemKind = 'index' | 'data' | 'loss';
+
+export interface Problem {
+  kind: ProblemKind;
+  message: string;
+  /** Relative to the workspace. `?` stands for a part that cannot be read. */
+  paths: string[];
+  checkpoints: string[];
+  /** Whether a live tree is affected. */
+  live: boolean;
+}
+
+/** A state that somebody can still look at. */
+export interface Tip {
+  epoch: Epoch;
+  checkpoint?: string;
+  live: boolean;
+}
+
+export interface Fault {
+  kind: ProblemKind;
+  message: string;
+}
+
+interface Finding extends Fault {
+  paths: Set<ByteString>;
+  tips: Set<Tip>;
+}
+
+const MAX_PROBLEMS = 1000;
+
+/** Gathers faults into one problem for each cause, with all that it affects. */
+export class Findings {
+  readonly #found = new Map<string, Finding>();
+  readonly #omitted = new Set<string>();
+
+  get omitted(): number {
+    return this.#omitted.size;
+  }
+
+  add(fault: Fault, tip?: Tip, pathsOf?: () => ByteString[]): void {
+    const { message } = fault;
+    if (!this.#found.has(message)) {
+      if (this.#found.size === MAX_PROBLEMS) return void this.#omitted.add(message);
+      this.#found.set(message, { ...fault, paths: new Set(), tips: new Set() });
+    }
+    const finding = this.#found.get(message)!;
+    if (tip) finding.tips.add(tip);
+    for (const path of pathsOf?.() ?? []) finding.paths.add(path);
+  }
+
+  problems(): Problem[] {
+    return [...this.#found.values()].map(({ kind, message, paths, tips }) => ({
+      kind,
+      message,
+      paths: [...paths].sort(compareBytes).map(toText),
+      checkpoints: [...tips].sort((a, b) => a.epoch - b.epoch).flatMap((tip) => tip.checkpoint ?? []),
+      live: [...tips].some((tip) => tip.live),
+    }));
+  }
+}

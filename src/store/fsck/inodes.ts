@@ -1,0 +1,110 @@
+/** The rules for one inode. Each check is given an earlier version that passed, and looks at what is new. */
+import { constants } from 'node:fs';
+import type { Entry } from '../entries.js';
+import { findEntry } from '../entries.js';
+import { type Extent, startOf } from '../extents.js';
+import type { State } from '../state.js';
+import { type Ino, type Inode, isDirectory, type Link, ROOT } from '../types.js';
+import type { View } from '../view.js';
+import { ensure } from './reading.js';
+import { changedRows, type RowChanges, type Side } from './rows.js';
+
+export type Range = readonly [start: number, end: number];
+
+/** What is left to check after an inode's own records. */
+export interface Leads {
+  entries: Entry[];
+  /** Parts of the inode's stream. */
+  ranges: Range[];
+}
+
+const DIRECTORY_TYPE = constants.S_IFDIR >>> 12;
+
+function growth<R>({ added, removed }: RowChanges<R>, weigh: (row: R) => number): number {
+  const total = (rows: R[]): number => rows.reduce((sum, row) => sum + weigh(row), 0);
+  return total(added) - total(removed);
+}
+
+function checkDirectory(state: State, ino: Ino, before: Side, after: Side): Leads {
+  const changes = changedRows<Entry>(state, before, after);
+  const grewBy = (field: 'size' | 'subdirectories'): number =>
+    (after.inode?.[field] ?? 0) - (before.inode?.[field] ?? 0);
+  ensure(grewBy('size') === growth(changes, () => 1), `directory ${ino} miscounts its entries`);
+  ensure(
+    grewBy('subdirectories') === growth(changes, (entry) => Number(entry[3] === DIRECTORY_TYPE)),
+    `directory ${ino} miscounts its subdirectories`,
+  );
+  return { entries: [...changes.removed, ...changes.added], ranges: [] };
+}
+
+/** The parts of `ranges` that `known` leaves out. */
+function beyond(ranges: Range[], known: Range[]): Range[] {
+  for (const list of [ranges, known]) list.sort((a, b) => a[0] - b[0]);
+  const rest: Range[] = [];
+  let next = 0;
+  for (const [start, end] of ranges) {
+    let at = start;
+    for (; at < end && next < known.length && known[next]![0] < end; next++) {
+      const [from, to] = known[next]!;
+      if (from > at) rest.push([at, from]);
+      at = Math.max(at, to);
+      if (to > end) break;
+    }
+    if (at < end) rest.push([at, end]);
+  }
+  return rest;
+}
+
+function checkFile(state: State, ino: Ino, before: Side, after: Side, file: Inode): Leads {
+  const changes = changedRows<Extent>(state, before, after);
+  for (const extent of changes.added) {
+    const found = after.view.extents(file, startOf(extent), extent[0]);
+    ensure(extent[1] > 0 && startOf(extent) >= 0, `an extent of inode ${ino} has no proper length`);
+    ensure(found.length === 1 && found[0]![0] === extent[0], `extents of inode ${ino} overlap`);
+  }
+  ensure(after.view.extents(file, file.size).length === 0, `inode ${ino} has an extent past its end`);
+  ensure(
+    file.allocated - (before.inode?.allocated ?? 0) === growth(changes, (extent) => extent[1]),
+    `inode ${ino} miscounts its bytes`,
+  );
+  const rangeOf = ([, length, address]: Extent): Range => [address, address + length];
+  return { entries: [], ranges: beyond(changes.added.map(rangeOf), changes.removed.map(rangeOf)) };
+}
+
+/** Synchronous, so it holds for an inode that is being written too. */
+export function checkInode(state: State, ino: Ino, before: Side, after: Side): Leads {
+  ensure(
+    !after.inode || ino < state.counters.nextIno,
+    `inode ${ino} has a number that is yet to be given out`,
+  );
+  if (isDirectory(after.inode ?? before.inode ?? { mode: 0 }))
+    return checkDirectory(state, ino, before, after);
+  return after.inode ? checkFile(state, ino, before, after, after.inode) : { entries: [], ranges: [] };
+}
+
+/** Every inode of a tree can be reached from the root. */
+export function checkPlace(view: View, ino: Ino): void {
+  const inode = view.find(ino);
+  if (ino === ROOT) return ensure(inode && isDirectory(inode), 'the root directory is missing');
+  if (!inode) return;
+  ensure(inode.links.length > 0, `inode ${ino} has no name`);
+  if (!isDirectory(inode)) return;
+  ensure(inode.links.length === 1, `directory ${ino} has several names`);
+  const seen = new Set<Ino>();
+  for (let at: Ino | undefined = ino; at !== undefined; at = view.find(at)?.links[0]?.[0]) {
+    ensure(!seen.has(at), `directory ${at} lies inside itself`);
+    seen.add(at);
+  }
+}
+
+/** A directory has an entry exactly if the inode has the link. */
+export function checkName(view: View, [directory, name]: Link, ino: Ino): void {
+  const parent = view.find(directory);
+  const entry = parent && isDirectory(parent) ? findEntry(view, parent.root, name) : undefined;
+  const inode = view.find(ino);
+  const linked = inode?.links.some((link) => link[0] === directory && link[1] === name);
+  if (entry?.[2] !== ino) return ensure(!linked, `directory ${directory} lacks an entry for inode ${ino}`);
+  ensure(inode, `directory ${directory} has an entry for inode ${ino}, which does not exist`);
+  ensure(linked, `inode ${ino} lacks a link to directory ${directory}`);
+  ensure(entry[3] === inode.mode >>> 12, `the entry for inode ${ino} has the wrong type`);
+}

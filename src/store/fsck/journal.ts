@@ -1,0 +1,39 @@
+import fs from 'node:fs';
+import { codeOf } from '../../system/errors.js';
+import { breathe } from '../../system/tasks.js';
+import { framesIn, FrameType, SEGMENT_SPAN } from '../frames.js';
+import type { Journal } from '../journal.js';
+import { decodeRecord, payloadMatches } from '../records.js';
+import type { Ino } from '../types.js';
+
+export interface Flaw {
+  position: number;
+  /** The inode that the record changed, or 0 if that is unknown. */
+  ino: Ino;
+}
+
+async function* flawsInSegment(journal: Journal, segment: number, end: number): AsyncGenerator<Flaw> {
+  const data = await fs.promises.readFile(journal.pathOf(segment)).catch((error: unknown) => {
+    if (codeOf(error) !== 'ENOENT') throw error;
+  });
+  if (!data) return;
+  let expected = segment * SEGMENT_SPAN;
+  for (const frame of framesIn(data, expected, journal.salt)) {
+    if (frame.position >= end) break;
+    if (frame.position !== expected) yield { position: expected, ino: 0 };
+    if (frame.type === FrameType.end) return;
+    const intact = (body: Buffer): boolean =>
+      payloadMatches(decodeRecord(body), frame.payload, frame.payloadLength);
+    if (frame.type === FrameType.record && !(frame.body && intact(frame.body)))
+      yield { position: frame.position, ino: frame.subject };
+    expected = frame.next;
+    await breathe();
+  }
+  if (expected < end) yield { position: expected, ino: 0 };
+}
+
+/** The records that fail a checksum, in the segments that exist. */
+export async function* flawsIn(journal: Journal): AsyncGenerator<Flaw> {
+  const { end } = journal;
+  for (const segment of journal.segments()) yield* flawsInSegment(journal, segment, end);
+}

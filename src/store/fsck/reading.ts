@@ -1,0 +1,48 @@
+/** Reading a store that may be damaged. */
+import { type ByteString, joinPath } from '../../system/bytes.js';
+import { messageOf } from '../../system/errors.js';
+import { damaged } from '../table.js';
+import { type Ino, type Link, ROOT } from '../types.js';
+import type { View } from '../view.js';
+import type { Fault, ProblemKind } from './findings.js';
+
+export function ensure(condition: unknown, otherwise: string): asserts condition {
+  if (!condition) throw damaged(otherwise);
+}
+
+export function ifReadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+export async function faultIn(kind: ProblemKind, check: () => unknown): Promise<Fault | undefined> {
+  try {
+    await check();
+    return undefined;
+  } catch (error) {
+    return { kind, message: messageOf(error) };
+  }
+}
+
+export function linksOf(view: View, ino: Ino): readonly Link[] {
+  return ifReadable(() => view.find(ino))?.links ?? [];
+}
+
+/** Unlike `View.pathOfLink`, this ends at a cycle or at a directory that cannot be read. */
+export function pathOfLink(view: View, [directory, name]: Link): ByteString {
+  let path = name;
+  for (const seen = new Set<Ino>(); directory !== ROOT;) {
+    const [above] = linksOf(view, directory);
+    if (!above || seen.has(directory)) return joinPath('?', path);
+    seen.add(directory);
+    [directory, path] = [above[0], joinPath(above[1], path)];
+  }
+  return path;
+}
+
+export function pathsOf(view: View, ino: Ino): ByteString[] {
+  return ino === ROOT ? ['.'] : linksOf(view, ino).map((link) => pathOfLink(view, link));
+}
