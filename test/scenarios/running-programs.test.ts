@@ -24,6 +24,13 @@ describe('a shell', () => {
     expect(seen).toBe('back\nf\ng\nh\n');
   });
 
+  test('finds its directory usable after one rollback took it away and another brought it back', async () => {
+    const seen = await mount().sh(`
+      ck $a >&2; mkdir d; cd d; touch f; ck $b >&2; rb $a -w "$W" >&2; ls >&2 || true; rb $b -w "$W" >&2
+      cd "$W/d"; touch g; ls`);
+    expect(seen).toBe('f\ng\n');
+  });
+
   test('follows its directory when a rollback undoes a rename', async () => {
     const box = mount();
     const seen = await box.sh(`
