@@ -76,7 +76,7 @@ export class Importer {
       await this.#pause();
     }
     this.#updateAttributes({ directory, name: '.', stat }, ino);
-    if (!this.#mirrors.get(stat)) this.#mirrors.record(stat, this.live.head, ino);
+    if (this.#mirrors.get(stat)?.[0] !== ino) this.#mirrors.record(stat, this.live.head, ino);
   }
 
   async #entry(directory: HostDirectory, name: ByteString, parent: Ino): Promise<void> {
