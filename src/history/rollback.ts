@@ -55,18 +55,17 @@ export async function settle(live: Live): Promise<Ino[]> {
   const [before, after] = [store.view(branch.former), store.view(store.state.epochs.parentOf(branch.head))];
   const candidates = [...(await store.changedBetween(before.epoch, after.epoch))];
   const changed: Ino[] = [];
-  const moved: Ino[] = [];
+  const unnoticed: Ino[] = [];
   for (let at = 0; at < candidates.length; at += BATCH) {
     const batch = candidates
       .slice(at, at + BATCH)
       .filter((ino) => differs(before.find(ino), after.find(ino)));
     if (branch.touch) touch(live, batch);
     const held = await announce(live, before, after, batch);
-    moved.push(...held.filter((ino) => isMovedDirectory(before.find(ino), after.find(ino))));
+    unnoticed.push(...held.filter((ino) => needsLookUp(live, ino, before.find(ino), after.find(ino))));
     changed.push(...batch);
   }
-  // Until its new path is looked up, whoever stands in a moved directory is told the old one.
-  if (moved.length > 0) await live.caches.lookUp?.(moved.map((ino) => after.pathOf(ino)));
+  if (unnoticed.length > 0) await live.caches.lookUp?.(unnoticed.map((ino) => after.pathOf(ino)));
   for (let pass = 0; pass < RENAME_PASSES && live.doubtful.length > 0; pass++) {
     await live.caches.invalidate(
       live.doubtful.splice(0).map((link) => ({ link, moved: true })),
@@ -84,8 +83,14 @@ function differs(before: Inode | undefined, after: Inode | undefined): boolean {
   return before && after ? !sameTime(before.ctime, after.ctime) : before !== after;
 }
 
-function isMovedDirectory(before: Inode | undefined, after: Inode | undefined): boolean {
-  return !!before && !!after && isDirectory(after) && linksMissingFrom(before.links, after.links).length > 0;
+/**
+ * Until its path is looked up, whoever stands in a moved directory is told the old one, and whoever has
+ * mapped a file that grew gets SIGBUS past the old size.
+ */
+function needsLookUp(live: Live, ino: Ino, before: Inode | undefined, after: Inode | undefined): boolean {
+  if (!after) return false;
+  if (isDirectory(after)) return !!before && linksMissingFrom(before.links, after.links).length > 0;
+  return after.size > (before?.size ?? 0) && (live.caches.mayBeMapped?.(ino) ?? false);
 }
 
 function touch(live: Live, inos: Ino[]): void {

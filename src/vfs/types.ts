@@ -50,7 +50,9 @@ export interface Caches {
   invalidate(entries: StaleEntry[], directories: Ino[], inos: Ino[]): Promise<Set<Ino>>;
   /** Those of `inos` that the kernel still holds, and so may yet read or write. */
   held(inos: Ino[]): Promise<Set<Ino>>;
-  /** Makes the kernel look these paths up, which is how it learns where a directory has moved. */
+  /** Whether the latest `flushMappedPages` found this file mapped, or there has been none. */
+  mayBeMapped?(ino: Ino): boolean;
+  /** Makes the kernel look these paths up, which is how it learns a directory's place or a file's size. */
   lookUp?(paths: ByteString[]): Promise<void>;
 }
 

@@ -33,6 +33,8 @@ export class KernelDriver implements Driver {
   });
   #markClosed!: () => void;
   #open = true;
+  /** As of the latest flush. */
+  #mapped: Set<Ino> | undefined;
 
   private constructor(
     vfs: Vfs,
@@ -88,7 +90,12 @@ export class KernelDriver implements Driver {
   /** `syncfs` does not wait for a FUSE server. Dropping a file's pages does, after writing the dirty ones. */
   async flushMappedPages(): Promise<void> {
     const mapped = await sharedMappings(this.device, this.#channel.features.has('procmap_query'));
+    this.#mapped = new Set(mapped);
     await this.invalidate([], [], mapped.filter(isLive));
+  }
+
+  mayBeMapped(ino: Ino): boolean {
+    return this.#mapped?.has(ino) ?? true;
   }
 
   invalidate(entries: StaleEntry[], directories: Ino[], inos: Ino[]): Promise<Set<Ino>> {
