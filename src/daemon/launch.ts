@@ -1,22 +1,35 @@
 import { spawn } from 'node:child_process';
+import { isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { fromFailure } from '../protocol/wire.js';
-import { EpochfsError } from '../system/errors.js';
+import { EpochfsError, tolerating } from '../system/errors.js';
+import { isWithin } from '../system/mounts.js';
 import type { ToKeeper } from './keeper-link.js';
+import { canonical } from './paths.js';
 import type { Folder } from './registry.js';
 
+/** A server that looked for a program inside its own mount would wait for itself. `npm run` makes such a PATH. */
+function searchPath(workspace: string): string | undefined {
+  const leadsInside = (entry: string): boolean =>
+    isWithin(workspace, resolve(entry)) ||
+    isWithin(workspace, tolerating(['EACCES', 'ELOOP'], () => canonical(entry)) ?? workspace);
+  return process.env.PATH?.split(':')
+    .filter((entry) => isAbsolute(entry) && !leadsInside(entry))
+    .join(':');
+}
+
 /** The server outlives its caller, so it gets only what it needs of the caller's environment. */
-function environment(): NodeJS.ProcessEnv {
-  const kept = Object.entries(process.env).filter(([name]) => /^(PATH|HOME|TZ|EPOCHFS_.*)$/.test(name));
-  return { ...Object.fromEntries(kept), UV_THREADPOOL_SIZE: '8' };
+function environment(folder: Folder): NodeJS.ProcessEnv {
+  const kept = Object.entries(process.env).filter(([name]) => /^(HOME|TZ|EPOCHFS_.*)$/.test(name));
+  return { ...Object.fromEntries(kept), PATH: searchPath(folder.read().path), UV_THREADPOOL_SIZE: '8' };
 }
 
 /** Starts a keeper, and resolves when its server takes requests. */
 export function launch(folder: Folder): Promise<void> {
   const program = fileURLToPath(new URL('../daemon/keeper.js', import.meta.url));
-  const keeper = spawn(process.execPath, [program, folder.path], {
+  const keeper = spawn(process.execPath, [program, canonical(folder.path)], {
     cwd: '/',
-    env: environment(),
+    env: environment(folder),
     detached: true,
     stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
   });
