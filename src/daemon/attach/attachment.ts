@@ -77,9 +77,8 @@ export class Attachment {
     if (writer.updated > 0) await this.#syncFilesystem();
     this.#enter('moving');
     const displaced = await this.finishMoving();
-    const kept = strays.map(
-      (path) => displaced.find((bypass) => bypass.path === path) ?? { path, keptAs: path },
-    );
+    const inPlace = strays.filter((path) => !displaced.some((bypass) => bypass.path === path));
+    const kept = [...displaced, ...inPlace.map((path) => ({ path, keptAs: path }))];
     return { updated: writer.updated, bypassed: [...writer.bypassed, ...kept], warnings: writer.warnings };
   }
 

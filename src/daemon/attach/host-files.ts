@@ -96,10 +96,14 @@ function setXattrs(path: Buffer, inode: Inode): string[] {
   const present = new Map(readXattrs(path));
   for (const name of present.keys())
     if (!xattrOf(inode, name)) native?.removeXattr(cString(path), cString(toBuffer(name)));
-  const refused = inode.xattrs.filter(([name, value]) => {
-    if (present.has(name) && Buffer.compare(present.get(name)!, value) === 0) return false;
-    return !native || native.setXattr(cString(path), cString(toBuffer(name)), value) < 0;
-  });
+  // An ACL sets the mode too, and may take away the permission that the others need.
+  const isAcl = ([name]: Xattr): number => Number(name.startsWith('system.'));
+  const refused = [...inode.xattrs]
+    .sort((a, b) => isAcl(a) - isAcl(b))
+    .filter(([name, value]) => {
+      if (present.has(name) && Buffer.compare(present.get(name)!, value) === 0) return false;
+      return !native || native.setXattr(cString(path), cString(toBuffer(name)), value) < 0;
+    });
   return refused.map(([name]) => `the xattr ${name}`);
 }
 
@@ -112,13 +116,13 @@ export function applyAttributes(path: Buffer, inode: Inode, present?: HostStat):
   const sameOwner = present?.uid === inode.uid && present.gid === inode.gid;
   // The owner comes first, because changing it clears set-id bits and capabilities.
   if (!sameOwner) attempt('the owner', () => fs.lchownSync(path, inode.uid, inode.gid));
+  if (!present || !sameTime(present.mtime, inode.mtime))
+    attempt('the times', () => setTimes(path, inode.atime, inode.mtime));
   refused.push(...setXattrs(path, inode));
   // A set-id bit must not come to stand for another owner.
   const mode = inode.mode & (refused.includes('the owner') ? 0o1777 : 0o7777);
   if (!isSymlink(inode) && (present?.mode !== inode.mode || !sameOwner))
     attempt('the mode', () => fs.chmodSync(path, mode));
-  if (!present || !sameTime(present.mtime, inode.mtime))
-    attempt('the times', () => setTimes(path, inode.atime, inode.mtime));
   return refused;
 }
 

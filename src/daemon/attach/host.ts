@@ -7,8 +7,10 @@ const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW } = fs.constants;
 const BILLION = 1_000_000_000n;
 
 export interface HostStat {
-  /** Unique among the files of one directory tree. */
+  /** The inode number. It lasts across reboots, but btrfs subvolumes and overlayfs layers repeat it. */
   id: string;
+  /** Equal only for names of one file, until the next reboot. */
+  identity: string;
   mode: number;
   uid: number;
   gid: number;
@@ -29,6 +31,7 @@ function timeOf(nanoseconds: bigint): Time {
 export function toHostStat(stat: fs.BigIntStats): HostStat {
   return {
     id: stat.ino.toString(16),
+    identity: `${stat.dev}:${stat.ino}`,
     mode: Number(stat.mode),
     uid: Number(stat.uid),
     gid: Number(stat.gid),

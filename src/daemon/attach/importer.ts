@@ -99,7 +99,7 @@ export class Importer {
       const child = ino ?? (await this.#create(file, parent));
       return directory.enter(name, (below) => this.#directory(below, child));
     }
-    const twin = this.#linked.get(stat.id);
+    const twin = this.#linked.get(stat.identity);
     if (ino === undefined && twin !== undefined) this.#edit([['link', (ino = twin), parent, name]]);
     if (ino === undefined) ino = await this.#create(file, parent);
     else if (this.#mirrors.isCurrent(stat, this.live.head, ino)) return this.#claim(stat, ino);
@@ -112,13 +112,13 @@ export class Importer {
     const { head } = this.live;
     if (isDirectory(file.stat) || isDirectory(head.inode(ino)))
       return isDirectory(file.stat) && isDirectory(head.inode(ino));
-    const twin = this.#linked.get(file.stat.id);
+    const twin = this.#linked.get(file.stat.identity);
     if (twin !== undefined || this.#claimed.has(ino)) return twin === ino;
     return this.#mirrors.isCurrent(file.stat, head, ino) || this.#mirrors.sameContent(file, head, ino);
   }
 
   #claim(stat: HostStat, ino: Ino): void {
-    if (stat.nlink > 1) this.#linked.set(stat.id, ino);
+    if (stat.nlink > 1) this.#linked.set(stat.identity, ino);
     if (this.live.head.inode(ino).links.length > 1) this.#claimed.add(ino);
   }
 

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import type { Mirror } from '../../store/layout.js';
 import type { Store } from '../../store/store.js';
-import { type Ino, isFile, isSymlink, sameTime, typeOf } from '../../store/types.js';
+import { type Ino, isDirectory, isFile, isSymlink, sameTime, typeOf } from '../../store/types.js';
 import type { View } from '../../store/view.js';
 import type { ByteString } from '../../system/bytes.js';
 import { withFile } from '../../system/durable.js';
@@ -40,10 +40,10 @@ export class Mirrors {
     this.store.state.mirrors.delete(stat.id);
   }
 
-  /** Our own rename or link has changed the file's ctime, and nothing else. */
+  /** Our own rename or link has changed the file's ctime, and on overlayfs perhaps its number. */
   restamp(before: HostStat, after: HostStat | undefined): void {
-    const mirror = this.#untouched(before);
-    if (mirror && after?.id === before.id)
+    const mirror = isDirectory(before) ? this.get(before) : this.#untouched(before);
+    if (mirror && after)
       this.store.state.mirrors.put(after.id, [mirror[0], mirror[1], after.ctime, mirror[3], mirror[4]]);
   }
 
@@ -59,11 +59,13 @@ export class Mirrors {
     const mirror = this.get(stat);
     if (!mirror || !sameTime(mirror[3], stat.mtime) || mirror[4] !== stat.size) return false;
     if (sameTime(mirror[2], stat.ctime)) return true;
-    // A new hard link elsewhere changes the ctime alone, but so can a write that restores the mtime.
+    // A new hard link elsewhere changes the ctime alone, but so can a rename, or a write that restores the mtime.
     const [ino, ctime] = mirror;
     const views = this.store.state.inodes.epochsOf(ino).map((epoch) => this.store.view(epoch));
     const version = views.find((view) => sameTime(view.find(ino)?.ctime ?? [0, -1], ctime));
-    return !version || this.sameContent(file, version, ino);
+    if (!version) return true;
+    const wasRenamed = !version.inode(ino).links.some(([, name]) => name === file.name);
+    return !wasRenamed && this.sameContent(file, version, ino);
   }
 
   sameContent({ directory, name, stat }: HostFile, view: View, ino: Ino): boolean {

@@ -4,6 +4,7 @@ import type { Store } from '../../store/store.js';
 import { type Ino, type Inode, isDirectory, isFile, isSymlink, ROOT } from '../../store/types.js';
 import type { View } from '../../store/view.js';
 import { type ByteString, toBuffer, toText } from '../../system/bytes.js';
+import { tolerating } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import { MAX_NAME_BYTES } from '../../vfs/types.js';
 import { applyAttributes, makeSpecial, writeBlocks } from './host-files.js';
@@ -100,10 +101,11 @@ export class Writer {
   /** Whether the file is already what it should be. */
   #keep({ directory, name, stat }: HostFile, ino: Ino): boolean {
     const staged = this.view.inode(ino).links.length > 1 ? this.staging.stat(String(ino)) : undefined;
-    if (staged) return staged.id === stat.id;
+    if (staged) return staged.identity === stat.identity;
     if (!this.#mirrors.isCurrent(stat, this.view, ino)) return false;
+    // The kernel may forbid a link to another user's file.
     if (this.view.inode(ino).links.length > 1)
-      fs.linkSync(directory.path(name), this.staging.path(String(ino)));
+      tolerating(['EPERM'], () => fs.linkSync(directory.path(name), this.staging.path(String(ino))));
     return true;
   }
 
@@ -139,10 +141,9 @@ export class Writer {
     if (!stat) this.updated++;
     const inode = this.view.inode(ino);
     this.#mirrors.record(directory.stat(name)!, this.view, ino);
-    await directory.enter(name, async (below) => {
-      await this.#directory(below, inode);
-      this.#warn(below.relative, applyAttributes(below.path('.'), inode, below.stat('.')));
-    });
+    await directory.enter(name, (below) => this.#directory(below, inode));
+    // From outside, since its mode may shut us out.
+    this.#warn(directory.nameOf(name), applyAttributes(directory.path(name), inode, directory.stat(name)));
   }
 
   #place(directory: HostDirectory, name: ByteString, ino: Ino): void {
@@ -153,7 +154,7 @@ export class Writer {
     } else {
       const refused = writeNode(draft, this.view, ino);
       this.#warn(directory.nameOf(name), refused ?? ['this kind of file']);
-      if (!refused) return;
+      if (!refused) return fs.rmSync(directory.path(name), { force: true });
       if (shared) fs.linkSync(draft, staged);
     }
     const replaced = directory.stat(name);
