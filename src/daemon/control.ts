@@ -11,6 +11,7 @@ import {
   toFailure,
 } from '../protocol/wire.js';
 import { EpochfsError, toEpochfsError } from '../system/errors.js';
+import { Cancelled } from '../system/tasks.js';
 import { type Call, methods } from './methods.js';
 import type { ServedWorkspace } from './workspace.js';
 
@@ -90,12 +91,17 @@ export class ControlServer {
     const { workspace } = this;
     const send = (response: Response): void =>
       void (socket.writable && socket.write(encodeMessage(response)));
+    const emit = (event: unknown): void => {
+      if (!socket.writable) throw new Cancelled('the client has gone');
+      send({ id, event });
+    };
     this.#running++;
     try {
       await workspace.store.flusher.outage;
-      send({ id, result: await invoke({ workspace, emit: (event) => send({ id, event }) }, method, params) });
+      send({ id, result: await invoke({ workspace, emit }, method, params) });
     } catch (err) {
-      if (!(err instanceof EpochfsError)) workspace.store.log.error({ err, method }, 'a command failed');
+      if (!(err instanceof EpochfsError || err instanceof Cancelled))
+        workspace.store.log.error({ err, method }, 'a command failed');
       send({ id, failure: toFailure(toEpochfsError(err)) });
     }
     this.#running--;

@@ -16,7 +16,7 @@ import type { ServedWorkspace } from './workspace.js';
 
 export interface Call {
   workspace: ServedWorkspace;
-  /** Sends the client an event ahead of the result. */
+  /** Sends the client an event ahead of the result. Throws `Cancelled` if it has gone, as after Ctrl-C. */
   emit: (event: unknown) => void;
 }
 

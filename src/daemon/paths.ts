@@ -1,13 +1,14 @@
 /** Which directories can be workspaces, and which workspace a path means. */
 import fs from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, join, resolve } from 'node:path';
+import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { EpochfsError, tolerating } from '../system/errors.js';
-import { FILESYSTEM_TYPE, isWithin, mountTable } from '../system/mounts.js';
+import { epochfsMountAt, FILESYSTEM_TYPE, isWithin, mountTable } from '../system/mounts.js';
 import { ORIGINALS_NAME, RESERVED_NAMES } from '../vfs/types.js';
 import type { Registered, Registry } from './registry.js';
 
+const READ_WRITE_ENTER = fs.constants.R_OK | fs.constants.W_OK | fs.constants.X_OK;
 /** These, and everything below them. */
 const SYSTEM_TREES = [
   '/bin',
@@ -52,28 +53,39 @@ const SYSTEM_DIRECTORIES = [
   '/var/tmp',
 ];
 
+/** Where the shell thinks that it stands, if a rollback or an unmount has taken that directory away. */
+export function currentDirectory(): string {
+  return tolerating(['ENOENT'], () => process.cwd()) ?? resolve('/', process.env.PWD ?? '');
+}
+
 /** Resolves symbolic links as far as the path exists and answers: a dead mount does not. */
 export function canonical(path: string): string {
-  const absolute = resolve(path);
+  // `resolve` would take `link/..` for `.`.
+  const absolute = isAbsolute(path) ? path : `${currentDirectory()}/${path}`;
   const real = tolerating(['ENOENT', 'ENOTDIR', 'ENOTCONN', 'ECONNABORTED'], () =>
     fs.realpathSync.native(absolute),
   );
   return real ?? join(canonical(dirname(absolute)), basename(absolute));
 }
 
+export function looksLikeId(idOrPath: string): boolean {
+  return /^ws-[0-9a-f]+(-\d+)?$/.test(idOrPath) && !fs.existsSync(idOrPath);
+}
+
 /** The workspace with this id, or the one that holds this path. */
 export function findWorkspace(registry: Registry, idOrPath: string): Registered | undefined {
   const all = registry.all();
-  const exact = all.find(({ record }) => record.id === idOrPath || record.path === resolve(idOrPath));
+  const literal = resolve(currentDirectory(), idOrPath);
+  const exact = all.find(({ record }) => record.id === idOrPath || record.path === literal);
   if (exact) return exact;
   // Otherwise a mistyped id would be taken for a path inside the current workspace.
-  if (/^ws-[0-9a-f]+(-\d+)?$/.test(idOrPath) && !fs.existsSync(idOrPath)) return undefined;
+  if (looksLikeId(idOrPath)) return undefined;
   const path = canonical(idOrPath);
   const holder = all.find(({ record }) => isWithin(record.path, path));
   const exists = (): boolean =>
     tolerating(['ENOENT', 'ENOTDIR'], () => tolerating(['ENOTCONN'], () => fs.statSync(path)) ?? true) !==
     undefined;
-  return holder && (holder.record.path === path || exists()) ? holder : undefined;
+  return holder && (holder.record.path === path || idOrPath === '.' || exists()) ? holder : undefined;
 }
 
 function refuse(path: string, reason: string, hint: string): never {
@@ -125,12 +137,19 @@ export function checkPlace(registry: Registry, path: string): void {
 
 /** Throws unless `path` is a directory whose content can be taken in. */
 export function checkContent(path: string): void {
-  if (mountTable(FILESYSTEM_TYPE).some((mount) => mount.path === path)) {
-    refuse(path, 'it is mounted from another store', 'set EPOCHFS_HOME to that store, or unmount it there');
+  if (epochfsMountAt(path)) {
+    refuse(
+      path,
+      'it is mounted from another store, or was moved here while mounted',
+      'set EPOCHFS_HOME to that store, or move it back',
+    );
   }
   const stat = tolerating(['ENOENT', 'ENOTDIR'], () => fs.statSync(path));
+  if (!stat && path.includes('\ufffd')) refuse(path, 'its path is not UTF-8', 'rename it');
   if (!stat) refuse(path, 'there is no such directory', 'create it first');
   if (!stat.isDirectory()) refuse(path, 'it is not a directory', 'name a directory');
+  if (!tolerating(['EACCES', 'EPERM', 'EROFS'], () => (fs.accessSync(path, READ_WRITE_ENTER), true)))
+    refuse(path, 'you may not read it and write to it', 'check its owner and mode, or mount a copy');
   for (const name of RESERVED_NAMES.filter((name) =>
     fs.lstatSync(join(path, name), { throwIfNoEntry: false }),
   )) {

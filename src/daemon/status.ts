@@ -1,7 +1,9 @@
 import type { WorkspaceStatus } from '../protocol/types.js';
+import { tolerating } from '../system/errors.js';
 import { epochfsMountAt } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
 import type { Registered } from './registry.js';
+import { misplacement } from './whereabouts.js';
 
 /** What can be said of a workspace that no server has mounted, without opening its store. */
 export function restingStatus({ folder, record }: Registered): WorkspaceStatus {
@@ -10,7 +12,10 @@ export function restingStatus({ folder, record }: Registered): WorkspaceStatus {
     phase === 'plain' || phase === 'importing' ? 'unmounted' : epochfsMountAt(path) ? 'stale' : 'missing';
   const cause =
     state === 'stale' ? 'nothing serves the mount' : 'the mount is gone, and the files are safe in the store';
-  const trouble = state === 'unmounted' ? null : `${cause}; run \`epochfs mount ${shellQuote(path)}\``;
+  const mount = `run \`epochfs mount ${shellQuote(path)}\``;
+  const unfinished = phase === 'importing' ? `its first mount has not finished; ${mount}` : null;
+  const misplaced = tolerating(['EACCES'], () => misplacement(record));
+  const trouble = state === 'unmounted' ? unfinished : `${cause}; ${mount}`;
   return {
     id,
     path,
@@ -25,6 +30,6 @@ export function restingStatus({ folder, record }: Registered): WorkspaceStatus {
     unsaved: false,
     storeBytes: folder.size(),
     logPath: folder.logPath,
-    problem: folder.problem() ?? trouble,
+    problem: misplaced ? `${misplaced.message}; ${misplaced.hint}` : (folder.problem() ?? trouble),
   };
 }

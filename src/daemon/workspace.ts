@@ -3,12 +3,12 @@ import { takeCheckpoint } from '../history/checkpoint.js';
 import type { Params } from '../protocol/requests.js';
 import type { Bypass, MountResult, Progress, UnmountResult } from '../protocol/types.js';
 import type { Store } from '../store/store.js';
-import { MAIN } from '../store/types.js';
+import { MAIN, ROOT } from '../store/types.js';
 import { addon, addonProblem } from '../system/addon.js';
 import { EpochfsError } from '../system/errors.js';
 import { occupantsOf } from '../system/processes.js';
 import { shellQuote } from '../system/shell.js';
-import { Queue } from '../system/tasks.js';
+import { Cancelled, Queue } from '../system/tasks.js';
 import { Live } from '../vfs/live.js';
 import { Vfs } from '../vfs/vfs.js';
 import { Attachment } from './attach/attachment.js';
@@ -17,6 +17,7 @@ import { Mount } from './mount.js';
 import { inUse, withoutExempt } from './occupants.js';
 import { checkPlace } from './paths.js';
 import { type Folder, Registry, type WorkspaceRecord } from './registry.js';
+import { misplacement } from './whereabouts.js';
 
 const MAX_WARNINGS = 20;
 
@@ -48,6 +49,7 @@ export class ServedWorkspace {
   /** The live tree, for a command that means nothing unless the directory shows it. */
   mounted(): Live {
     if (this.main.isMounted) return this.main.vfs.live;
+    this.#checkWhereabouts();
     throw new EpochfsError(
       'NOT_MOUNTED',
       `${this.record.path} is not mounted`,
@@ -55,9 +57,21 @@ export class ServedWorkspace {
     );
   }
 
+  /** A first mount that fails leaves no workspace behind. One that is cancelled keeps its import, to go on from. */
   async mount(options: Params<'mount'>, progress?: (progress: Progress) => void): Promise<MountResult> {
+    this.#checkNotForgotten();
+    const isFirst = this.record.phase === 'importing';
+    return this.#mount(options, progress).catch(async (error: unknown) => {
+      const isPlain = ['importing', 'plain'].includes(this.record.phase);
+      if (isFirst && isPlain && !(error instanceof Cancelled)) await this.#forget();
+      throw error;
+    });
+  }
+
+  async #mount(options: Params<'mount'>, progress?: (progress: Progress) => void): Promise<MountResult> {
     const { record, main } = this;
     if (main.isMounted) return this.#alreadyMounted(options);
+    this.#checkWhereabouts();
     checkPlace(new Registry(join(this.folder.path, '../..')), record.path);
     if (record.phase === 'covered') await main.stop(true);
     const occupants = options.force ? [] : withoutExempt(occupantsOf(record.path, 'written'), options.exempt);
@@ -92,11 +106,13 @@ export class ServedWorkspace {
       driver: main.driver!.name,
       checkpoint,
       bypassed,
-      warnings: [...fallback, ...abridged(warnings)],
+      warnings: [...fallback, ...this.#lockOut(), ...abridged(warnings)],
     };
   }
 
   async unmount({ forget = false, force = false, exempt }: Params<'unmount'>): Promise<UnmountResult> {
+    this.#checkNotForgotten();
+    if (['covered', 'moving'].includes(this.record.phase)) this.#checkWhereabouts();
     const wasMounted = this.main.isMounted;
     if (this.record.phase === 'covered') await this.main.stop(force, exempt);
     const { updated, bypassed, warnings } = await this.#makePlain().catch(async (error: unknown) => {
@@ -104,11 +120,7 @@ export class ServedWorkspace {
       throw error;
     });
     this.folder.setProblem(undefined);
-    if (forget) {
-      await this.store.close();
-      this.forgotten = true;
-      this.folder.remove();
-    }
+    if (forget) await this.#forget();
     return { wasMounted, forgotten: forget, updated, bypassed, warnings: abridged(warnings) };
   }
 
@@ -121,6 +133,29 @@ export class ServedWorkspace {
     const problem = `the server stopped at ${new Date().toISOString()} and the directory was mounted afresh; programs that were using it got errors, and must enter it again`;
     this.folder.setProblem(problem);
     this.store.log.warn({}, problem);
+  }
+
+  async #forget(): Promise<void> {
+    await this.store.close();
+    this.forgotten = true;
+    this.folder.remove();
+  }
+
+  /** For a request that waited its turn meanwhile. */
+  #checkNotForgotten(): void {
+    if (this.forgotten) this.folder.read();
+  }
+
+  #checkWhereabouts(): void {
+    const problem = misplacement(this.record);
+    if (problem) throw problem;
+  }
+
+  /** As after `sudo epochfs mount`. */
+  #lockOut(): string[] {
+    const { uid } = this.main.vfs.live.head.inode(ROOT);
+    if (this.record.allowOther || uid === process.geteuid!()) return [];
+    return [`its owner (uid ${uid}) cannot reach it now; mount it as that user, or with --allow-other`];
   }
 
   #start(): Promise<void> {

@@ -27,7 +27,7 @@ function problemWith(name: string): string | undefined {
   return undefined;
 }
 
-function checkedName(store: Store, name: string): string {
+export function checkName(name: string): void {
   const problem = problemWith(name);
   if (problem) {
     throw new EpochfsError(
@@ -36,6 +36,10 @@ function checkedName(store: Store, name: string): string {
       'choose another name',
     );
   }
+}
+
+function checkedName(store: Store, name: string): string {
+  checkName(name);
   if (store.state.checkpoints.named(name)) {
     throw new EpochfsError(
       'CHECKPOINT_EXISTS',

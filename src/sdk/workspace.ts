@@ -1,5 +1,7 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
-import { canonical, checkContent, checkPlace, findWorkspace } from '../daemon/paths.js';
+import { canonical, checkContent, checkPlace, currentDirectory, findWorkspace } from '../daemon/paths.js';
 import { type Registered, Registry } from '../daemon/registry.js';
 import { restingStatus } from '../daemon/status.js';
 import type * as Maintenance from '../protocol/maintenance.js';
@@ -27,6 +29,11 @@ function toJson(metadata: unknown): string | undefined {
   }
 }
 
+function checkNotBlank(directory: unknown): void {
+  if (typeof directory !== 'string' || directory.trim() === '')
+    throw new EpochfsError('INVALID_PATH', 'the directory is blank, or is not a string', 'name a directory');
+}
+
 function promised<T>(action: () => T): Promise<T> {
   return new Promise<T>((resolve) => resolve(action())).catch((error: unknown) =>
     Promise.reject(toEpochfsError(error)),
@@ -47,6 +54,7 @@ export class Workspace {
   /** The workspace with this id, or the one that holds this directory. It need not be mounted. */
   static open(directoryOrId = '.', { home }: Options.OpenOptions = {}): Promise<Workspace> {
     return promised(() => {
+      checkNotBlank(directoryOrId);
       const found = findWorkspace(new Registry(home && canonical(home)), directoryOrId);
       if (found) return new Workspace(found);
       const hint = `run \`epochfs mount ${shellQuote(directoryOrId)}\` to make it one, or pick another with -w`;
@@ -62,8 +70,7 @@ export class Workspace {
   static create(directory: string, { home }: Options.OpenOptions = {}): Promise<Workspace> {
     return promised(() => {
       const registry = new Registry(home && canonical(home));
-      if (directory.trim() === '')
-        throw new EpochfsError('INVALID_PATH', 'the directory is blank', 'name a directory');
+      checkNotBlank(directory);
       const path = canonical(directory);
       const known = registry.all().find(({ record }) => record.path === path || record.id === directory);
       if (known) return new Workspace(known);
@@ -97,9 +104,14 @@ export class Workspace {
     exempt = [],
     onProgress,
   }: Options.MountOptions = {}): Promise<Types.MountResult> {
-    return this.#reentering(() =>
-      this.#client.call('mount', { driver, allowOther, force, exempt: [process.pid, ...exempt] }, onProgress),
-    );
+    return this.#reentering(async () => {
+      await this.#registerAgain();
+      return this.#client.call(
+        'mount',
+        { driver, allowOther, force, exempt: [process.pid, ...exempt] },
+        onProgress,
+      );
+    });
   }
 
   /** Makes it a plain, current directory again. */
@@ -111,10 +123,14 @@ export class Workspace {
 
   /** Resolves when the workspace is no longer mounted. */
   async untilUnmounted(): Promise<void> {
-    while ((await this.status()).mounted) {
-      await this.#client.call('untilUnmounted', {}).catch((error: unknown) => {
-        if (codeOf(error) !== 'SERVER_UNAVAILABLE') throw error;
-      });
+    try {
+      while ((await this.status()).mounted) {
+        await this.#client.call('untilUnmounted', {}).catch((error: unknown) => {
+          if (codeOf(error) !== 'SERVER_UNAVAILABLE') throw error;
+        });
+      }
+    } catch (error) {
+      if (codeOf(error) !== 'WORKSPACE_NOT_FOUND') throw error;
     }
   }
 
@@ -180,14 +196,22 @@ export class Workspace {
     return this.#client.close();
   }
 
+  /** A first mount that failed, or an unmount with `forget`, has removed the record. */
+  async #registerAgain(): Promise<void> {
+    const { path } = this.#client.folder;
+    if (existsSync(path)) return;
+    await this.close();
+    await Workspace.create(this.path, { home: join(path, '../..') });
+  }
+
   /** A process keeps the directory that it stood in before a mount or unmount, so this one steps in again. */
   async #reentering<T>(action: () => Promise<T>): Promise<T> {
-    const cwd = tolerating(['ENOENT'], () => process.cwd());
+    const cwd = currentDirectory();
     try {
       return await action();
     } finally {
-      if (isMainThread && cwd && isWithin(this.path, cwd))
-        tolerating(['ENOENT', 'ENOTCONN'], () => process.chdir(cwd));
+      if (isMainThread && isWithin(this.path, cwd))
+        tolerating(['ENOENT', 'ENOTDIR', 'ENOTCONN', 'EACCES'], () => process.chdir(cwd));
     }
   }
 }

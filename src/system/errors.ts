@@ -67,6 +67,8 @@ export function toEpochfsError(error: unknown): EpochfsError {
       'free some space and try again',
     );
   }
+  if (codeOf(error)?.startsWith('ERR_INVALID_ARG'))
+    return new EpochfsError('INVALID_ARGUMENT', messageOf(error), 'check the arguments');
   if ((codeOf(error) ?? '') in constants.errno) {
     return new EpochfsError('IO_ERROR', messageOf(error), 'remove the cause and try again');
   }

@@ -1,5 +1,8 @@
 import { setImmediate } from 'node:timers/promises';
 
+/** Thrown into a task whose result nobody waits for any more. */
+export class Cancelled extends Error {}
+
 /** Runs tasks one after another, in the order given. */
 export class Queue {
   #last: Promise<unknown> = Promise.resolve();

@@ -1,4 +1,6 @@
 import type { Command } from 'commander';
+import { looksLikeId } from '../../daemon/paths.js';
+import { checkName } from '../../history/checkpoint.js';
 import { type CheckpointInfo, type CheckpointOptions, EpochfsError, Workspace } from '../../sdk/index.js';
 import { codeOf, messageOf } from '../../system/errors.js';
 import {
@@ -39,8 +41,10 @@ export async function checkpointIn(
   directory: string | undefined,
   options: CheckpointOptions,
 ): Promise<[Workspace, CheckpointInfo]> {
+  if (options.name !== undefined) checkName(options.name);
   const workspace = await openWorkspace({ workspace: directory }).catch((error: unknown) => {
     if (directory === undefined || codeOf(error) !== 'WORKSPACE_NOT_FOUND') throw error;
+    if (looksLikeId(directory)) throw error;
     return Workspace.create(directory);
   });
   const checkpoint = await workspace.checkpoint(options).catch(async (error: unknown) => {

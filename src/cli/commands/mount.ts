@@ -1,12 +1,13 @@
 import { type Command, Option } from 'commander';
+import { canonical, currentDirectory } from '../../daemon/paths.js';
 import {
   type Bypass,
+  EpochfsError,
   type MountOptions,
   type MountResult,
   type Progress,
   Workspace,
 } from '../../sdk/index.js';
-import { tolerating } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
 import {
   addWorkspaceCommand,
@@ -47,8 +48,8 @@ function printWarnings({ bypassed, warnings }: { bypassed: Bypass[]; warnings: s
 }
 
 function remindToEnter(workspace: Workspace): void {
-  const cwd = tolerating(['ENOENT'], () => process.cwd());
-  if (cwd && isWithin(workspace.path, cwd)) warn('your shell still stands in the old directory: run `cd .`');
+  if (isWithin(workspace.path, currentDirectory()))
+    warn('your shell still stands in the old directory: run `cd .`');
 }
 
 /** Mounts, with a progress bar at a terminal, and prints what the user must know. */
@@ -64,13 +65,29 @@ export async function mountWorkspace(
   return result;
 }
 
-async function stayUntilUnmounted(workspace: Workspace): Promise<void> {
-  process.chdir('/');
-  const signalled = new Promise<true>((resolve) => {
+function stopSignal(): Promise<true> {
+  return new Promise((resolve) => {
     for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, () => resolve(true));
   });
+}
+
+async function stayUntilUnmounted(workspace: Workspace, signalled: Promise<true>): Promise<void> {
+  process.chdir('/');
   if (await Promise.race([signalled, workspace.untilUnmounted()]))
-    printWarnings(await workspace.unmount({ force: true }));
+    return printWarnings(await workspace.unmount({ force: true }));
+  // There is no status after `unmount --forget`.
+  const status = await workspace.status().catch(() => undefined);
+  if (status?.problem) throw new EpochfsError('NOT_MOUNTED', status.problem);
+}
+
+/** Someone who names a subdirectory does not mean the history of everything around it. */
+function checkIsWhole({ id, path }: Workspace, named: string | undefined): void {
+  if (named === undefined || named === id || [named, canonical(named)].includes(path)) return;
+  throw new EpochfsError(
+    'INVALID_PATH',
+    `${named} is not the path of the workspace, ${path}`,
+    `to delete all of its history, run \`epochfs unmount --forget ${id}\``,
+  );
 }
 
 export function addMountCommands(program: Command): void {
@@ -93,13 +110,14 @@ export function addMountCommands(program: Command): void {
         exactlyOne(command, 'DIR or -w', [directory, flags.workspace]),
       );
       const result = await mountWorkspace(workspace, flags);
+      const signalled = flags.foreground ? stopSignal() : undefined;
       const { id, path } = workspace;
       await report(flags, { wsId: id, path, ...result }, () => [
         done(
           `${result.alreadyMounted ? 'Already mounted' : 'Mounted'} ${plain(path)} (${id}, ${result.driver} driver)`,
         ),
       ]);
-      if (flags.foreground) await stayUntilUnmounted(workspace);
+      if (signalled) await stayUntilUnmounted(workspace, signalled);
     });
 
   addWorkspaceCommand(program, 'unmount', 'Make a workspace a plain, current directory again', [
@@ -115,9 +133,9 @@ export function addMountCommands(program: Command): void {
         flags: CommonOptions & { forget?: boolean; force?: boolean },
         command: Command,
       ) => {
-        const workspace = await Workspace.open(
-          atMostOne(command, 'DIR and -w', [directory, flags.workspace]),
-        );
+        const named = atMostOne(command, 'DIR and -w', [directory, flags.workspace]);
+        const workspace = await Workspace.open(named);
+        if (flags.forget) checkIsWhole(workspace, named);
         const result = await workspace.unmount({
           forget: flags.forget,
           force: flags.force,

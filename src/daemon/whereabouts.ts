@@ -1,0 +1,42 @@
+/** Whether a workspace's directory is still where its record says. A server may call this: it touches no mount. */
+import fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import { EpochfsError, tolerating } from '../system/errors.js';
+import { epochfsMountAt, FILESYSTEM_TYPE, mountTable } from '../system/mounts.js';
+import { shellQuote } from '../system/shell.js';
+import { ORIGINALS_NAME } from '../vfs/types.js';
+import type { WorkspaceRecord } from './registry.js';
+
+const ABSENT = ['ENOENT', 'ENOTDIR'];
+
+/** The first symbolic link on the way to `path`. It is not followed. */
+function linkOnTheWay(path: string): string | undefined {
+  if (path === '/') return undefined;
+  const isLink = (): boolean => tolerating([...ABSENT, 'EINVAL'], () => fs.readlinkSync(path)) !== undefined;
+  return linkOnTheWay(dirname(path)) ?? (isLink() ? path : undefined);
+}
+
+/** Why the directory cannot be mounted or written back at its recorded path, if it cannot. */
+export function misplacement({ id, path, phase }: WorkspaceRecord): EpochfsError | undefined {
+  if (epochfsMountAt(path)) return undefined;
+  const problem = (message: string, hint: string): EpochfsError =>
+    new EpochfsError('INVALID_PATH', message, hint);
+  const moveBack = `move it back to ${path}: its history belongs to that path`;
+  const link = linkOnTheWay(path);
+  if (link) return problem(`${link} has become a symbolic link`, moveBack);
+  if (phase === 'plain' || phase === 'importing')
+    return fs.existsSync(path)
+      ? undefined
+      : problem(
+          `${path} has been moved or deleted`,
+          `put a directory there to mount it, or run \`epochfs unmount --forget ${id}\``,
+        );
+  if (fs.existsSync(join(path, ORIGINALS_NAME))) return undefined;
+  const moved = mountTable(FILESYSTEM_TYPE).find(({ source }) => source === id);
+  if (moved) return problem(`${path} has been moved to ${moved.path} while mounted`, moveBack);
+  if (fs.existsSync(dirname(path))) return undefined;
+  return problem(
+    `${dirname(path)} is gone; the files of ${path} are safe in the store`,
+    `bring that directory back, or run \`mkdir -p ${shellQuote(path)}\`, then mount it`,
+  );
+}
