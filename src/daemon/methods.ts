@@ -64,6 +64,8 @@ export const methods: Methods = {
 
   unmount: ({ workspace }, params) => workspace.turns.run(() => workspace.unmount(params)),
 
+  ping: () => null,
+
   async untilUnmounted({ workspace }) {
     // A failed unmount mounts again, within its turn.
     while (workspace.main.driver)

@@ -35,6 +35,7 @@ export const schemas = {
     exempt,
   }),
   unmount: z.strictObject({ forget: flag, force: flag, exempt }),
+  ping: z.strictObject({}),
   untilUnmounted: z.strictObject({}),
   fsck: z.strictObject({ deep: flag, repair: flag }),
   checkpoint: z.strictObject({
@@ -54,6 +55,7 @@ export const schemas = {
 export interface ResultOf {
   mount: Results.MountResult;
   unmount: Results.UnmountResult;
+  ping: null;
   untilUnmounted: null;
   fsck: Maintenance.FsckResult;
   checkpoint: Results.CheckpointInfo;

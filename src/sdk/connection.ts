@@ -14,7 +14,7 @@ import {
   type Response,
   tooLarge,
 } from '../protocol/wire.js';
-import { codeOf, EpochfsError } from '../system/errors.js';
+import { codeOf, EpochfsError, tolerating } from '../system/errors.js';
 
 const RETRY_MS = 20;
 const PATIENCE_MS = 30_000;
@@ -26,7 +26,8 @@ interface Pending {
 }
 
 async function dial(folder: Folder): Promise<net.Socket | undefined> {
-  const directory = fs.openSync(folder.path, 'r');
+  const directory = tolerating(['ENOENT'], () => fs.openSync(folder.path, 'r'));
+  if (directory === undefined) return undefined;
   try {
     const socket = net.connect(socketPath(directory));
     await once(socket, 'connect');
@@ -65,7 +66,8 @@ export class Connection {
     for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline;) {
       folder.read();
       const socket = await dial(folder);
-      if (socket) return new Connection(socket, folder);
+      const connection = socket && new Connection(socket, folder);
+      if (connection && (await connection.#isAccepted())) return connection;
       if (folder.keeper() !== undefined) await sleep(RETRY_MS);
       else await import('../daemon/launch.js').then(({ launch }) => launch(folder)).catch(waitIfLocked);
     }
@@ -92,6 +94,14 @@ export class Connection {
 
   close(): void {
     this.socket.destroy();
+  }
+
+  /** An idle server stops, and drops a client that it has not yet accepted. Any answer shows that it will stay. */
+  #isAccepted(): Promise<boolean> {
+    return this.call('ping', {}).then(
+      () => true,
+      (error: unknown) => codeOf(error) !== 'SERVER_UNAVAILABLE',
+    );
   }
 
   #receive(response: Response): void {
