@@ -1,0 +1,96 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect } from 'vitest';
+import type * as Sdk from '../../src/sdk/index.js';
+import { type Job, killIfAlive, projectRoot, Sandbox } from '../support/index.js';
+
+const PATIENCE_MS = 60_000;
+
+/** Polls until `probe` gives something. */
+export async function until<T>(what: string, probe: () => T | Promise<T>): Promise<NonNullable<T>> {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(1)) {
+    const found = await probe();
+    if (found) return found;
+  }
+  throw new Error(`timed out waiting for ${what}`);
+}
+
+/** The workspace of a sandbox through the built SDK, registered if it is new. */
+export async function workspaceOf(box: Sandbox): Promise<Sdk.Workspace> {
+  const { Workspace }: typeof Sdk = await import(join(projectRoot, 'dist/sdk/index.js'));
+  return Workspace.create(box.dir, { home: box.home });
+}
+
+/** For a command whose server may be killed under it. */
+export function unlessKilled<T>(command: Promise<T>): Promise<T | undefined> {
+  return command.catch((error) => (error.code === 'SERVER_UNAVAILABLE' ? undefined : Promise.reject(error)));
+}
+
+/** Checks the store, and that no server logged an error. */
+export async function expectSound(workspace: Sdk.Workspace): Promise<void> {
+  expect(await workspace.fsck({ deep: true })).toMatchObject({ ok: true, problems: [], warnings: [] });
+  const { logPath, problem } = await workspace.status();
+  const lines = readFileSync(logPath, 'utf8').split('\n');
+  expect(lines.filter((line) => !/^(\{"level":[34]0,|$)/.test(line))).toEqual([]);
+  expect(problem).toBeNull();
+}
+
+/** A mounted workspace, a client of its server, and a process that makes system calls in it. */
+export class Rig {
+  /** What has been done, for the report of a failure. */
+  readonly transcript: string[] = [];
+  readonly #agent: Job;
+
+  private constructor(
+    readonly box: Sandbox,
+    readonly workspace: Sdk.Workspace,
+  ) {
+    this.#agent = box.spawn(['python3', '-S', '-u', join(import.meta.dirname, 'agent.py')]);
+  }
+
+  /** Runs `use` on a new, empty workspace, and checks the store afterwards. */
+  static async run(use: (rig: Rig) => Promise<void>): Promise<void> {
+    const box = new Sandbox();
+    const rig = new Rig(box, await workspaceOf(box));
+    try {
+      await rig.call('chmod', '.', 0o755);
+      await rig.workspace.mount();
+      await use(rig);
+      await expectSound(rig.workspace);
+    } catch (error) {
+      (error as Error).message += `\n\nThe last steps:\n${rig.transcript.slice(-60).join('\n')}\n`;
+      throw error;
+    } finally {
+      await box.dispose().finally(() => rig.workspace.close());
+    }
+  }
+
+  note(...words: unknown[]): void {
+    this.transcript.push(JSON.stringify(words));
+  }
+
+  async call(...call: unknown[]) {
+    this.#agent.send(JSON.stringify(call));
+    await this.#agent.printed('\n');
+    const answer = JSON.parse(this.#agent.stdout);
+    this.#agent.stdout = '';
+    return answer;
+  }
+
+  /** Makes a call that must succeed with this result. */
+  async expectCall(call: unknown[], result: unknown = 'ok'): Promise<void> {
+    this.note(...call);
+    expect(await this.call(...call), JSON.stringify(call)).toEqual(result);
+  }
+
+  /** Returns when a successor serves. */
+  async killServer(): Promise<void> {
+    const { serverPid } = await this.workspace.status();
+    killIfAlive(serverPid!);
+    await until(
+      'a new server',
+      async () => ![null, serverPid].includes((await this.workspace.status()).serverPid),
+    );
+  }
+}
