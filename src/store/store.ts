@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { syncPath } from '../system/durable.js';
-import { EpochfsError, FsError, isOutOfSpace, messageOf } from '../system/errors.js';
+import { codeOf, EpochfsError, FsError, isOutOfSpace, messageOf } from '../system/errors.js';
 import type { Log } from '../system/log.js';
 import { Database } from './database.js';
 import { Flusher } from './flusher.js';
@@ -170,7 +170,9 @@ export class Store {
 async function openIndex(directory: string, create: boolean): Promise<Database> {
   const path = join(directory, 'index');
   const database = await Database.open(path, create).catch((error: unknown) => {
-    if (!isOutOfSpace(error) || !new Space(directory).releaseReserve()) throw error;
+    // LevelDB names its first manifest without syncing it. A store that has no format yet holds nothing.
+    if (create && codeOf(error) === 'STORE_DAMAGED') fs.rmSync(path, { recursive: true, force: true });
+    else if (!isOutOfSpace(error) || !new Space(directory).releaseReserve()) throw error;
     return Database.open(path, create);
   });
   // LevelDB does not sync the directory after it has named its new log and manifest there.
