@@ -1,0 +1,154 @@
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { expect, test } from 'vitest';
+import type { Call } from '../model/model.js';
+import { Direct } from '../store/direct.mjs';
+import {
+  DURABLE,
+  expectSoundStore,
+  scratchDirectory,
+  script,
+  StoreModel,
+  storeOperations,
+} from '../store/script.js';
+import { Job } from '../support/index.js';
+import { announce, count, Random, UNHURRIED } from '../support/seed.js';
+import { Disk, type Fate } from './disk.js';
+import { type Event, record } from './trace.js';
+
+const CUTS = count('CUTS', 80, 5000);
+const STEPS = count('CUT_STEPS', 200, 200);
+/** LevelDB relies on what ext4, XFS and Btrfs do beyond POSIX. The store's own files get no such help. */
+const ORDERED = ['store/index'];
+const FATES: Fate[] = ['dropped', 'kept', 'torn', 'torn', 'torn'];
+/** It holds nothing, and is large. */
+const RESERVE = 'store/reserve';
+/** Each would add hundreds of boundaries that are all alike. */
+const { crowd, scatter } = storeOperations;
+const OPERATIONS = { ...storeOperations, crowd: { ...crowd, weight: 0 }, scatter: { ...scatter, weight: 0 } };
+
+interface Recording {
+  directory: string;
+  calls: Call[];
+  /** The model after no call, after one, and so on. */
+  states: unknown[];
+  events: Event[];
+}
+
+async function recordWorkload(random: Random, steps: number, ending: Call[] = []): Promise<Recording> {
+  const [directory, model] = [scratchDirectory(), new StoreModel()];
+  const [calls, states] = [[] as Call[], [model.describeAll()]];
+  const add = (call: Call) => [calls.push(call), states.push(model.describeAll())];
+  for (const { call } of script(model, random, steps, OPERATIONS)) add(call);
+  for (const call of ending) add((model.perform(call), call));
+  const [top, callsPath] = [join(directory, 'real'), join(directory, 'calls.json')];
+  fs.mkdirSync(top);
+  fs.writeFileSync(callsPath, JSON.stringify(calls));
+  const argv = [process.execPath, join(import.meta.dirname, 'workload.mjs'), join(top, 'store'), callsPath];
+  const events = await record(argv, top, join(directory, 'trace'));
+  return { directory, calls, states, events: events.map((e) => (e.path === RESERVE ? NOTHING : e)) };
+}
+
+const NOTHING: Event = { kind: 'printed', path: '', text: '' };
+
+/** The trace misses nothing: played to its end, it gives the very files that the program left. */
+async function expectFaithful({ directory, events }: Recording): Promise<void> {
+  const disk = new Disk(ORDERED);
+  events.forEach((event, at) => disk.apply(event, at));
+  disk.cut(join(directory, 'replayed'), 'kept', new Random());
+  await new Job(['diff', '-r', '-x', 'reserve', 'real', 'replayed'], directory, process.env).output();
+}
+
+/** The events after which a cut can give something new. LevelDB's LOG is only its diary. */
+function boundariesOf({ events, calls }: Recording): number[] {
+  const matters = (event: Event) => {
+    if (event.kind === 'printed') return DURABLE.includes(calls[Number(event.text) - 1]?.[0]);
+    return (event.kind !== 'open' || event.create) && !/\/LOG(\.old)?$/.test(event.path);
+  };
+  return events.flatMap((event, at) => (matters(event) ? [at] : []));
+}
+
+/** Returns how many calls the image has kept. It must also take new work, and keep that. */
+async function reopen(image: string, states: unknown[], done: number, random: Random): Promise<number> {
+  const direct = await new Direct(join(image, 'store')).start();
+  try {
+    const found = direct.describeAll();
+    const kept = states.slice(0, done + 2).findLastIndex((state) => isDeepStrictEqual(state, found));
+    if (kept < 0) expect(found, 'the state is no prefix of the calls').toEqual(states[done]);
+    if (random.oneIn(4)) {
+      direct.create('./afterwards', 0o600);
+      direct.write('./afterwards', 0, 1000, 'x');
+      const after = direct.describeAll();
+      await direct.abandon();
+      expect(direct.describeAll()).toEqual(after);
+    }
+    await expectSoundStore(direct);
+    return kept;
+  } finally {
+    await direct.stop();
+  }
+}
+
+async function cutAt(recording: Recording, boundaries: Set<number>, random: Random, fates = FATES) {
+  const { directory, calls, states, events } = recording;
+  const [disk, image] = [new Disk(ORDERED), join(directory, 'image')];
+  let done = 0;
+  for (const [at, event] of events.entries()) {
+    disk.apply(event, at);
+    if (event.kind === 'printed') done = Number(event.text) || done;
+    if (!boundaries.has(at)) continue;
+    const fate = random.pick(fates);
+    const promised = calls.slice(0, done).findLastIndex(([name]) => DURABLE.includes(name)) + 1;
+    disk.cut(image, fate, random.fork());
+    try {
+      const kept = await reopen(image, states, done, random);
+      if (kept < promised)
+        throw new Error(`lost acknowledged work: ${kept} calls kept of ${promised} synced`);
+    } catch (error) {
+      const last = events.slice(Math.max(at - 12, 0), at + 1).map((e) => `${e.kind} ${e.path}`);
+      (error as Error).message +=
+        `\nwith unsynced data ${fate}, during ${calls[done]}, after:\n${last.join('\n')}`;
+      throw error;
+    }
+    fs.rmSync(image, { recursive: true });
+  }
+}
+
+function sample(items: number[], size: number, random: Random): Set<number> {
+  const chosen = new Set(size >= items.length ? items : []);
+  while (chosen.size < Math.min(size, items.length)) chosen.add(random.pick(items));
+  return chosen;
+}
+
+test('a power cut leaves a prefix of the calls, with all that was synced', UNHURRIED, async () => {
+  announce(`power cuts: ${CUTS} to make`);
+  const random = new Random();
+  let [cuts, all, workloads] = [0, 0, 0];
+  for (; cuts < CUTS; workloads++) {
+    const recording = await recordWorkload(random.fork(), STEPS);
+    await expectFaithful(recording);
+    const [boundaries, dice] = [boundariesOf(recording), random.fork()];
+    const chosen = sample(boundaries, CUTS - cuts, dice);
+    await cutAt(recording, chosen, dice);
+    fs.rmSync(recording.directory, { recursive: true });
+    cuts += chosen.size;
+    all += boundaries.length;
+  }
+  announce(`power cuts: ${cuts} made, among ${all} boundaries of ${workloads} workloads; nothing lost`);
+});
+
+test('the simulation reports a loss if the journal is not synced', async () => {
+  const recording = await recordWorkload(new Random(), 0, [
+    ['create', './f', 0o644],
+    ['fsync', './f'],
+  ]);
+  const acknowledged = new Set([recording.events.findIndex((e) => e.kind === 'printed' && e.text === '2\n')]);
+  await cutAt(recording, acknowledged, new Random(), ['dropped']);
+  const events = recording.events.map((e) =>
+    e.kind === 'sync' && e.path.endsWith('.journal') ? NOTHING : e,
+  );
+  await expect(cutAt({ ...recording, events }, acknowledged, new Random(), ['dropped'])).rejects.toThrow(
+    'lost acknowledged work: 0 calls kept of 2 synced',
+  );
+});
