@@ -66,9 +66,16 @@ export function encodeRecord(record: JournalRecord): Uint8Array {
   return encoder.encodeSharedRef(record);
 }
 
-export function decodeRecord(body: Uint8Array): JournalRecord {
-  // Binary fields are views of what is decoded, and must not keep a whole segment in memory.
-  return decoder.decode(new Uint8Array(body)) as JournalRecord;
+/** Undefined if the bytes are not a record, whatever their checksum says. */
+export function decodeRecord(body: Uint8Array): JournalRecord | undefined {
+  try {
+    // Binary fields are views of what is decoded, and must not keep a whole segment in memory.
+    const record = decoder.decode(new Uint8Array(body)) as JournalRecord;
+    const usable = (step: Step): boolean => step[0] !== 'write' || Array.isArray(step[4]);
+    return record[0] !== 'edit' || record[5].every(usable) ? record : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 export function writeStep(ino: Ino, offset: number, data: Buffer): Step {

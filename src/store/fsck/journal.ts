@@ -22,9 +22,11 @@ async function* flawsInSegment(journal: Journal, segment: number, end: number): 
     if (frame.position >= end) break;
     if (frame.position !== expected) yield { position: expected, ino: 0 };
     if (frame.type === FrameType.end) return;
-    const intact = (body: Buffer): boolean =>
-      payloadMatches(decodeRecord(body), frame.payload, frame.payloadLength);
-    if (frame.type === FrameType.record && !(frame.body && intact(frame.body)))
+    const record = frame.type === FrameType.record ? frame.body && decodeRecord(frame.body) : undefined;
+    if (
+      frame.type === FrameType.record &&
+      !(record && payloadMatches(record, frame.payload, frame.payloadLength))
+    )
       yield { position: frame.position, ino: frame.subject };
     expected = frame.next;
     await breathe();
