@@ -1,0 +1,127 @@
+import { once } from 'node:events';
+import fs from 'node:fs';
+import net from 'node:net';
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { schemas } from '../../src/protocol/requests.js';
+import { socketPath } from '../../src/protocol/socket.js';
+import { encodeMessage, MAX_REQUEST_BYTES, MessageReader } from '../../src/protocol/wire.js';
+import { folderOf } from '../crash/processes.js';
+import { Rig, until } from '../model/rig.js';
+import { announce, count, Random, seed, UNHURRIED } from '../support/seed.js';
+import { mutated } from './mutate.js';
+
+const CASES = count('FUZZ_CASES', 400, 50_000);
+
+const anyKey = fc.constantFrom(
+  'name',
+  'ref',
+  'target',
+  'steps',
+  'force',
+  'from',
+  'metadata',
+  'constructor',
+  '',
+);
+const anyValue = fc.anything({
+  key: anyKey,
+  maxDepth: 3,
+  values: [fc.string(), fc.integer(), fc.boolean(), fc.constant(null)],
+});
+const values = fc.sample(anyValue, { seed, numRuns: 300 });
+
+function framed(body: Buffer): Buffer {
+  const length = Buffer.alloc(4);
+  length.writeUInt32LE(body.length);
+  return Buffer.concat([length, body]);
+}
+
+/** No server knows this request, however its bytes are changed. */
+function garbage(random: Random): Buffer {
+  const message = encodeMessage({ id: 1, method: '?'.repeat(20), params: random.pick(values) });
+  if (random.oneIn(4)) return mutated(message, random);
+  return framed(random.oneIn(4) ? random.bytes(random.below(50)) : mutated(message.subarray(4), random));
+}
+
+test('messages come out as they went in, however the stream is cut', UNHURRIED, () => {
+  announce(`control message fuzzing: ${CASES} cases`);
+  for (let i = 0, random = new Random(); i < CASES; i++) {
+    const messages = Array.from({ length: random.below(5) }, () => random.pick(values));
+    const [reader, stream, found] = [
+      new MessageReader(MAX_REQUEST_BYTES),
+      Buffer.concat(messages.map(encodeMessage)),
+      [],
+    ];
+    for (let at = 0; at < stream.length;)
+      found.push(...reader.push(stream.subarray(at, (at += 1 + random.below(random.pick([3, 300]))))));
+    expect(found).toEqual(messages);
+  }
+});
+
+test('garbage is decoded or refused with a code', UNHURRIED, () => {
+  const codes = new Set();
+  for (let i = 0, random = new Random(); i < 10 * CASES; i++) {
+    try {
+      new MessageReader(MAX_REQUEST_BYTES).push(garbage(random));
+    } catch (error) {
+      codes.add((error as { code: string }).code);
+    }
+  }
+  expect([...codes]).toEqual(['INVALID_ARGUMENT']);
+});
+
+/** Sends bytes to the sandbox's own server. Resolves when `answers` have come, or else when it has hung up. */
+async function send(rig: Rig, bytes: Buffer, answers = 0): Promise<unknown[]> {
+  const directory = fs.openSync(folderOf(rig.box).path, 'r');
+  const [socket, reader, found] = [
+    net.connect(socketPath(directory)),
+    new MessageReader(2 ** 30),
+    [] as unknown[],
+  ];
+  await once(socket, 'connect').finally(() => fs.closeSync(directory));
+  socket.on('error', () => {}).on('data', (chunk) => found.push(...reader.push(chunk)));
+  socket[answers > 0 ? 'write' : 'end'](bytes);
+  await until('the server', () => socket.destroyed || (answers > 0 && found.length === answers));
+  socket.destroy();
+  return found;
+}
+
+/** Every request is one that its schema rejects, so none is carried out. */
+async function expectRefusals(rig: Rig, random: Random): Promise<void> {
+  const methods = [...Object.keys(schemas), 'constructor', '__proto__', ''];
+  const requests = Array.from({ length: CASES }, (_, id) => ({
+    id,
+    method: random.pick(methods),
+    params: random.pick(values),
+  }));
+  const bad = requests.filter(({ method, params }) => !schemas[method]?.safeParse?.(params).success);
+  const answers = await send(rig, Buffer.concat(bad.map(encodeMessage)), bad.length);
+  expect(answers).toMatchObject(bad.map(({ id }) => ({ id, failure: { code: 'INVALID_ARGUMENT' } })));
+}
+
+async function expectUndisturbed(use: (rig: Rig) => Promise<void>): Promise<void> {
+  await Rig.run(async (rig) => {
+    await rig.box.sh('echo kept >f');
+    const { serverPid } = await rig.workspace.status();
+    await use(rig);
+    expect(await rig.workspace.status()).toMatchObject({ serverPid, mounted: true, checkpointCount: 0 });
+    expect(await rig.box.sh('cat f')).toBe('kept\n');
+  });
+}
+
+test('a server stays up under garbage and bad requests', UNHURRIED, async () => {
+  await expectUndisturbed(async (rig) => {
+    const random = new Random();
+    for (let i = 0; i < CASES / 2; i++) await send(rig, garbage(random));
+    await expectRefusals(rig, random);
+  });
+});
+
+test('arrays that claim more elements than their message has bytes are refused before they take memory', () => {
+  // Each three bytes open an array of 30,000, as the first element of the one before.
+  const nested = framed(Buffer.alloc(30_000, Buffer.from([0xdc, 0x75, 0x30])));
+  const before = process.resourceUsage().maxRSS;
+  expect(() => new MessageReader(MAX_REQUEST_BYTES).push(nested)).toThrow('cannot be decoded');
+  expect(process.resourceUsage().maxRSS - before, 'KiB').toBeLessThan(200_000);
+});
