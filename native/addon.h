@@ -63,4 +63,5 @@ typedef struct job {
 napi_value start_job(napi_env env, job task);
 void export_device(napi_env env, napi_value exports);
 void export_files(napi_env env, napi_value exports);
+void export_limits(napi_env env, napi_value exports);
 void export_mappings(napi_env env, napi_value exports);

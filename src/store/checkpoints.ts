@@ -1,8 +1,20 @@
 import type { Database } from './database.js';
+import type { EpochTree } from './epochs.js';
 import { layouts } from './layout.js';
 import type { Naming } from './records.js';
 import type { Table } from './table.js';
-import type { Checkpoint, CheckpointDetails, Epoch } from './types.js';
+import {
+  type Branch,
+  type BranchId,
+  type Checkpoint,
+  type CheckpointDetails,
+  type Epoch,
+  MAIN,
+} from './types.js';
+
+function nameKey(branch: BranchId, name: string): string {
+  return `${branch}/${name}`;
+}
 
 /** The names of sealed epochs. Messages and metadata stay in the index until they are asked for. */
 export class Checkpoints {
@@ -14,7 +26,10 @@ export class Checkpoints {
   /** Rises whenever a checkpoint comes or goes. */
   revision = 0;
 
-  constructor(database: Database) {
+  constructor(
+    database: Database,
+    private readonly epochs: EpochTree,
+  ) {
     this.#table = database.table(layouts.checkpoints);
     this.#details = database.table(layouts.details);
   }
@@ -39,8 +54,9 @@ export class Checkpoints {
     return this.#byEpoch.get(epoch);
   }
 
-  named(name: string): Checkpoint | undefined {
-    return this.#byName.get(name);
+  /** Names are unique within a branch. */
+  named(name: string, branch: BranchId = MAIN): Checkpoint | undefined {
+    return this.#byName.get(nameKey(branch, name));
   }
 
   inSlot(slot: number): Checkpoint | undefined {
@@ -64,11 +80,35 @@ export class Checkpoints {
     this.#table.put(epoch, checkpoint);
   }
 
+  move(checkpoint: Checkpoint, branch: BranchId, name: string): void {
+    this.#byName.delete(nameKey(checkpoint.branch, checkpoint.name));
+    this.#enter(Object.assign(checkpoint, { branch, name }));
+    this.#table.put(checkpoint.epoch, checkpoint);
+  }
+
+  /** Whether a branch has this checkpoint: its own, or one that it was forked from. */
+  isOn(branch: Branch, checkpoint: Checkpoint): boolean {
+    if (checkpoint.branch === branch.id) return true;
+    return branch.fork !== null && this.epochs.sees(branch.head, checkpoint.epoch);
+  }
+
+  /** Oldest first. */
+  on(branch: Branch): Checkpoint[] {
+    return this.all().filter((checkpoint) => this.isOn(branch, checkpoint));
+  }
+
+  namedOn(branch: Branch, name: string): Checkpoint | undefined {
+    const own = this.named(name, branch.id);
+    return (
+      own ?? (branch.fork ? this.on(branch).findLast((checkpoint) => checkpoint.name === name) : undefined)
+    );
+  }
+
   delete(epoch: Epoch): void {
     const checkpoint = this.at(epoch);
     if (!checkpoint) return;
     this.#byEpoch.delete(epoch);
-    this.#byName.delete(checkpoint.name);
+    this.#byName.delete(nameKey(checkpoint.branch, checkpoint.name));
     this.#bySlot.delete(checkpoint.slot);
     this.#table.delete(epoch);
     this.#details.delete(epoch);
@@ -77,7 +117,7 @@ export class Checkpoints {
 
   #enter(checkpoint: Checkpoint): void {
     this.#byEpoch.set(checkpoint.epoch, checkpoint);
-    this.#byName.set(checkpoint.name, checkpoint);
+    this.#byName.set(nameKey(checkpoint.branch, checkpoint.name), checkpoint);
     this.#bySlot.set(checkpoint.slot, checkpoint);
     this.revision++;
   }

@@ -16,6 +16,7 @@ import {
   type SessionNumber,
   type Time,
 } from './types.js';
+import { View } from './view.js';
 
 type StepOf<Kind> = Extract<Step, readonly [Kind, ...unknown[]]>;
 
@@ -43,7 +44,7 @@ export function newInode(mode: number, uid: number, gid: number, time: Time): In
 export class Edit {
   readonly #head: Draft;
   readonly #limbo: Draft;
-  #unlinked: Ino[] | undefined;
+  #unlinked: StepOf<'unlink'>[] | undefined;
 
   constructor(
     private readonly state: State,
@@ -59,7 +60,7 @@ export class Edit {
   apply(steps: readonly Step[]): void {
     for (const step of steps) this.#step(step);
     // Only now, because an exchange leaves two inodes without a name for a moment.
-    for (const ino of this.#unlinked ?? []) {
+    for (const [, ino] of this.#unlinked ?? []) {
       if (this.#head.find(ino)?.links.length === 0) this.#bury(ino);
     }
   }
@@ -71,7 +72,7 @@ export class Edit {
       case 'link':
         return this.#link(step[1], step[2], step[3]);
       case 'unlink':
-        return this.#unlink(step[1], step[2], step[3]);
+        return this.#unlink(step);
       case 'attributes':
         return this.#setAttributes(step[1], step[2]);
       case 'xattr':
@@ -82,6 +83,8 @@ export class Edit {
         return this.#resize(step[1], step[2]);
       case 'punch':
         return this.#punch(step[1], step[2], step[3]);
+      case 'restore':
+        return this.#restore(step[1], new View(this.state, step[2]), step[3]);
       case 'adopt':
         return this.#adopt(step[1], step[2]);
       case 'release':
@@ -116,12 +119,40 @@ export class Edit {
     if (directory) this.#enter(ino, inode, directory, name);
   }
 
+  #restore(ino: Ino, from: View, source: Ino): void {
+    const wanted = from.inode(source);
+    const links = this.#head.find(ino)?.links;
+    if (isFile(wanted) && ino === source) this.#head.copyInode(ino, from);
+    else if (!links) this.#copyAs(ino, from, source);
+    const { mode, uid, gid, xattrs } = wanted;
+    const inode = Object.assign(this.#touch(this.#head, ino), { mode, uid, gid, xattrs, links: links ?? [] });
+    inode.mtime = this.time;
+  }
+
+  /** Makes an inode like `source`, but with pages of its own. A directory starts empty. */
+  #copyAs(ino: Ino, from: View, source: Ino): void {
+    const wanted = from.inode(source);
+    this.state.counters.nextIno = Math.max(this.state.counters.nextIno, ino + 1);
+    const size = isDirectory(wanted) ? 0 : wanted.size;
+    this.state.inodes.set(this.#head.epoch, ino, { ...wanted, size, subdirectories: 0, root: emptyPage() });
+    if (!isFile(wanted)) return;
+    const extents = from.extents(wanted);
+    const { root } = this.#head.editInode(ino);
+    for (const extent of extents) put(this.#head, root, extent);
+    this.state.streams.clone(ino, source, extents);
+  }
+
   #link(ino: Ino, directory: Ino, name: ByteString): void {
     if (this.#home(ino) === this.#limbo) {
       this.#head.copyInode(ino, this.#limbo);
       this.#limbo.copyInode(ino, undefined);
     }
     this.#enter(ino, this.#touch(this.#head, ino), directory, name);
+    // A file that replaces another is taken to build on it, and the other may leave no record in this epoch.
+    const replaced = this.#unlinked?.at(-1);
+    if (replaced?.[2] !== directory || replaced[3] !== name) return;
+    for (const writer of this.state.inodes.version(this.#head.epoch, replaced[1]).writers)
+      this.#head.editInode(ino, writer);
   }
 
   #enter(ino: Ino, inode: Inode, directory: Ino, name: ByteString): void {
@@ -135,13 +166,14 @@ export class Edit {
     inode.links = [...inode.links, [directory, name]];
   }
 
-  #unlink(ino: Ino, directory: Ino, name: ByteString): void {
+  #unlink(step: StepOf<'unlink'>): void {
+    const [, ino, directory, name] = step;
     const entry = findEntry(this.#head, this.#head.inode(directory).root, name);
     if (entry?.[2] !== ino) throw damaged(`directory ${directory} has no entry for inode ${ino}`);
     const inode = this.#touch(this.#head, ino);
     remove(this.#head, this.#resizeDirectory(directory, inode, -1).root, entry[0]);
     inode.links = inode.links.filter((link) => link[0] !== directory || link[1] !== name);
-    (this.#unlinked ??= []).push(ino);
+    (this.#unlinked ??= []).push(step);
   }
 
   #resizeDirectory(directory: Ino, child: Inode, by: number): Inode {

@@ -1,6 +1,6 @@
 import type { EpochRecord } from './layout.js';
 import { damaged, type Table } from './table.js';
-import { type Epoch, NO_EPOCH } from './types.js';
+import { type Epoch, NO_EPOCH, type Resumption } from './types.js';
 
 class EpochNode {
   readonly parent: EpochNode;
@@ -61,6 +61,14 @@ export class EpochTree {
     if (record.changed) return;
     record.changed = true;
     this.table.put(epoch, record);
+  }
+
+  resumptionAt(epoch: Epoch): Resumption | undefined {
+    return this.#node(epoch).record.resumes;
+  }
+
+  setResumption(epoch: Epoch, resumes: Resumption): void {
+    this.table.put(epoch, Object.assign(this.#node(epoch).record, { resumes }));
   }
 
   /** Whether `ancestor` is `epoch` or above it. */

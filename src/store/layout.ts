@@ -3,6 +3,9 @@ import type { Page, PageId, Row } from './btree.js';
 import type { Layout } from './table.js';
 import type {
   Branch,
+  BranchId,
+  Resumption,
+  Session,
   Checkpoint,
   CheckpointDetails,
   Epoch,
@@ -36,6 +39,7 @@ export interface Stream {
 export interface EpochRecord {
   parent: Epoch;
   changed: boolean;
+  resumes?: Resumption;
 }
 
 export interface Counters {
@@ -45,6 +49,7 @@ export interface Counters {
   nextPage: PageId;
   nextEpoch: Epoch;
   nextSlot: number;
+  nextBranch: BranchId;
 }
 
 /** Records that a file of the plain directory, as last seen, has the content of a store inode. */
@@ -210,6 +215,7 @@ export const layouts = {
   /** Keyed by segment and inode: that inode's stream has bytes in that journal segment. */
   tenants: byText<true>('u', 0),
   epochs: byNumber<EpochRecord>('e', 0),
+  sessions: byNumber<Session>('a', 0),
   branches: byNumber<Branch>('b', 0),
   checkpoints: byNumber<Checkpoint>('c', 0),
   details: {

@@ -2,7 +2,19 @@
 import { Decoder, Encoder } from '@msgpack/msgpack';
 import { crc32 } from 'node:zlib';
 import type { ByteString } from '../system/bytes.js';
-import type { BranchId, Checkpoint, CheckpointDetails, Epoch, Ino, SessionNumber, Time } from './types.js';
+import type {
+  BranchId,
+  Checkpoint,
+  CheckpointDetails,
+  Epoch,
+  Fork,
+  Ino,
+  Resumption,
+  Session,
+  SessionNumber,
+  Time,
+  Undone,
+} from './types.js';
 
 export interface Attributes {
   /** Permission bits only. */
@@ -35,6 +47,11 @@ export type Step =
   | readonly ['write', Ino, offset: number, length: number, checksums: number[]]
   | readonly ['resize', Ino, size: number]
   | readonly ['punch', Ino, start: number, end: number]
+  /**
+   * Gives an inode the content and attributes that `source` has in another epoch, and makes it if need
+   * be. Its names, and a directory's entries, stay as they are.
+   */
+  | readonly ['restore', Ino, from: Epoch, source: Ino]
   /** Copies into limbo an inode that a rollback took away. */
   | readonly ['adopt', Ino, from: Epoch]
   /** Drops an inode from limbo. */
@@ -42,12 +59,36 @@ export type Step =
 
 export type Naming = readonly [Checkpoint, CheckpointDetails];
 
+/** How a rollback or an application changes what can be redone. */
+export interface Travel {
+  /** Indexes into the branch's list. */
+  redone: number[];
+  undone: Undone[];
+}
+
+/** Chosen changes between two epochs, as steps on the live tree. */
+export interface Application {
+  session: SessionNumber;
+  time: Time;
+  steps: readonly Step[];
+  travel: Travel;
+  resumes?: Resumption;
+  /** The fork that the changes come from, and the state that it was in. */
+  merged?: { branch: BranchId; epoch: Epoch };
+}
+
 export type JournalRecord =
   | readonly ['edit', BranchId, SessionNumber, request: number, Time, steps: readonly Step[]]
   /** Seals the open epoch, names it if it is to be a checkpoint, and opens its child. */
   | readonly ['seal', BranchId, child: Epoch, Naming | null]
   /** Seals the open epoch likewise, and opens a child of the target. */
-  | readonly ['rollback', BranchId, child: Epoch, Naming | null, target: Epoch, touch: boolean]
+  | readonly ['rollback', BranchId, child: Epoch, Naming | null, target: Epoch, touch: boolean, Travel]
+  /** Seals the open epoch likewise, makes the changes in `child`, and opens `child + 1` below that. */
+  | readonly ['apply', BranchId, child: Epoch, Naming | null, Application]
+  /** Opens a new branch at `head`, with `head + 1` as its limbo. */
+  | readonly ['fork', BranchId, head: Epoch, Fork]
+  | readonly ['close', BranchId, Naming | null, renames: (readonly [checkpoint: Epoch, name: string])[]]
+  | readonly ['session', Session]
   /** The kernel's caches no longer hold the state before the rollback. */
   | readonly ['settled', BranchId]
   /** A new kernel connection: nothing is open or cached, and request ids start again. */

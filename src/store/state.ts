@@ -7,7 +7,9 @@ import { EpochTree } from './epochs.js';
 import { SEGMENT_SPAN } from './frames.js';
 import type { Journal } from './journal.js';
 import { type Counters, layouts, type Loss, type Mirror } from './layout.js';
-import type { JournalRecord, Naming } from './records.js';
+import type { JournalRecord } from './records.js';
+import { Sessions } from './sessions.js';
+import * as transitions from './transitions.js';
 import { Streams } from './streams.js';
 import { damaged, type Table } from './table.js';
 import {
@@ -37,6 +39,7 @@ export class State {
   readonly pages: Versioned<Page>;
   readonly streams: Streams;
   readonly checkpoints: Checkpoints;
+  readonly sessions: Sessions;
   readonly mirrors: Table<string, Mirror>;
   readonly branches = new Map<BranchId, Branch>();
   readonly losses = new Map<string, Loss>();
@@ -52,12 +55,14 @@ export class State {
       nextPage: 1,
       nextEpoch: 1,
       nextSlot: 1,
+      nextBranch: MAIN + 1,
     };
     this.epochs = new EpochTree(database.table(layouts.epochs));
     this.inodes = new Versioned(database, layouts.inodes, this.epochs, copyInode);
     this.pages = new Versioned(database, layouts.pages, this.epochs, copyPage);
     this.streams = new Streams(database, this.counters, journal);
-    this.checkpoints = new Checkpoints(database);
+    this.checkpoints = new Checkpoints(database, this.epochs);
+    this.sessions = new Sessions(database);
     this.mirrors = database.table(layouts.mirrors);
     this.#branches = database.table(layouts.branches);
     this.#losses = database.table(layouts.losses);
@@ -66,6 +71,7 @@ export class State {
   async load(): Promise<void> {
     await this.epochs.load();
     await this.checkpoints.load();
+    await this.sessions.load();
     for (const [id, branch] of await this.#branches.all()) this.branches.set(id, branch);
     for (const [key, loss] of await this.#losses.all()) this.losses.set(key, loss);
     if (this.counters.nextEpoch === 1) this.#begin();
@@ -84,8 +90,10 @@ export class State {
   }
 
   apply(record: JournalRecord, payloadPosition: number): void {
-    if (record[0] === 'delete') return record[1].forEach((epoch) => this.checkpoints.delete(epoch));
+    if (record[0] === 'delete') return this.#delete(record[1]);
     if (record[0] === 'pin') return this.checkpoints.pin(record[1], record[2]);
+    if (record[0] === 'session') return this.sessions.put(record[1]);
+    if (record[0] === 'fork') return transitions.openFork(this, record);
     const branch = this.branch(record[1]);
     this.#branches.put(branch.id, branch);
     switch (record[0]) {
@@ -95,20 +103,40 @@ export class State {
         return new Edit(this, branch, session, time, payloadPosition).apply(steps);
       }
       case 'seal':
-        return this.#seal(branch, record[3], record[2], branch.head);
+        return transitions.seal(this, branch, record[3], record[2]);
       case 'rollback':
-        branch.former = branch.head;
-        branch.touch = record[5];
-        return this.#seal(branch, record[3], record[2], record[4]);
+        return transitions.rollBack(this, branch, record);
+      case 'apply':
+        return transitions.apply(this, branch, record);
+      case 'close':
+        return transitions.closeFork(this, branch, record);
       case 'settled':
         branch.former = NO_EPOCH;
         branch.touch = false;
         return;
       case 'connect':
-        branch.limbo = this.#open(record[2], NO_EPOCH);
+        branch.limbo = this.openEpoch(record[2], NO_EPOCH);
         branch.requests = [];
         return;
     }
+  }
+
+  saveBranch(branch: Branch): void {
+    this.branches.set(branch.id, branch);
+    this.#branches.put(branch.id, branch);
+  }
+
+  removeBranch({ id }: Branch): void {
+    this.branches.delete(id);
+    this.#branches.delete(id);
+  }
+
+  openEpoch(epoch: Epoch, parent: Epoch): Epoch {
+    this.epochs.add(epoch, parent);
+    this.inodes.opened(epoch);
+    this.pages.opened(epoch);
+    this.counters.nextEpoch = epoch + 1;
+    return epoch;
   }
 
   recordLoss(position: number, loss: Loss): void {
@@ -129,34 +157,20 @@ export class State {
   }
 
   #begin(): void {
-    const head = this.#open(1, NO_EPOCH);
-    const branch = {
-      id: MAIN,
-      head,
-      limbo: this.#open(2, NO_EPOCH),
-      former: NO_EPOCH,
-      touch: false,
-      requests: [],
-    };
-    this.branches.set(MAIN, branch);
-    this.#branches.put(MAIN, branch);
+    const head = this.openEpoch(1, NO_EPOCH);
+    this.saveBranch(transitions.newBranch(MAIN, head, this.openEpoch(2, NO_EPOCH)));
     this.inodes.create(head, ROOT, newInode(constants.S_IFDIR | 0o700, 0, 0, [0, 0]));
     this.epochs.markChanged(head);
   }
 
-  #seal(branch: Branch, naming: Naming | null, child: Epoch, parent: Epoch): void {
-    if (naming) {
-      this.checkpoints.add([{ ...naming[0], epoch: branch.head }, naming[1]]);
-      this.counters.nextSlot = naming[0].slot + 1;
+  /** A step that led from or to a deleted checkpoint cannot be redone. */
+  #delete(epochs: readonly Epoch[]): void {
+    for (const epoch of epochs) this.checkpoints.delete(epoch);
+    for (const branch of this.branches.values()) {
+      branch.redo = branch.redo.filter(
+        ({ state, target }) => this.checkpoints.at(state) && this.checkpoints.at(target),
+      );
+      this.saveBranch(branch);
     }
-    branch.head = this.#open(child, parent);
-  }
-
-  #open(epoch: Epoch, parent: Epoch): Epoch {
-    this.epochs.add(epoch, parent);
-    this.inodes.opened(epoch);
-    this.pages.opened(epoch);
-    this.counters.nextEpoch = epoch + 1;
-    return epoch;
   }
 }

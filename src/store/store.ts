@@ -39,8 +39,11 @@ export class Store {
   readonly state: State;
   readonly space: Space;
   readonly flusher: Flusher;
+  /** Each is told of every record, just after it has been applied. */
+  readonly observers = new Set<(record: JournalRecord) => void>();
   #lastMilliseconds = 0;
   #ticks = 0;
+  #readers = 0;
 
   private constructor(
     readonly directory: string,
@@ -109,6 +112,22 @@ export class Store {
     const position = this.#append(record, payload);
     this.state.apply(record, position);
     this.flusher.appended();
+    for (const observer of this.observers) observer(record);
+  }
+
+  /** Whether anything is reading epochs that no checkpoint or branch may be keeping. */
+  get isBeingRead(): boolean {
+    return this.#readers > 0;
+  }
+
+  /** Nothing is collected while `read` runs, so it can take its time over a frozen or deleted epoch. */
+  async reading<T>(read: () => T | Promise<T>): Promise<T> {
+    this.#readers++;
+    try {
+      return await read();
+    } finally {
+      this.#readers--;
+    }
   }
 
   /** The inodes that may differ between two epochs. The cost follows their number, not the tree. */

@@ -2,6 +2,7 @@ import { crc32 } from 'node:zlib';
 import { tolerating } from '../system/errors.js';
 import { emptyPage, type Page, type PageId, type PageWriter, put, scan } from './btree.js';
 import type { Database } from './database.js';
+import type { Extent } from './extents.js';
 import { SEGMENT_SPAN, segmentOf } from './frames.js';
 import type { Journal } from './journal.js';
 import { type Counters, hex, layouts, pairKey, type Stream } from './layout.js';
@@ -59,6 +60,21 @@ export class Streams {
     }
     this.#streams.put(ino, stream);
     return address;
+  }
+
+  /** Starts the stream of `ino` as a copy of those parts of another that `extents` use. No data is copied. */
+  clone(ino: Ino, source: Ino, extents: readonly Extent[]): void {
+    const { length, root } = this.#stream(source);
+    const stream: Stream = { length, segment: 0, root: emptyPage() };
+    const pieces = new Set<Piece>();
+    for (const [, size, address] of extents) {
+      scan<Piece>(this.#pages, root, address, (piece) => pieces.add(piece) && piece[0] < address + size);
+    }
+    for (const piece of new Map([...pieces].map((piece) => [piece[0], piece])).values()) {
+      put(this.#pages, stream.root, piece);
+      this.#tenants.put(pairKey(segmentOf(piece[2]), ino), true);
+    }
+    this.#streams.put(ino, stream);
   }
 
   /** Fills `target` from `address` on. Throws rather than give a byte that fails its checksum. */

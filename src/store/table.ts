@@ -30,7 +30,7 @@ export interface Batch {
 }
 
 const RECORD_BYTES = 200;
-const encoder = new Encoder();
+const encoder = new Encoder({ ignoreUndefined: true });
 const decoder = new Decoder();
 
 /** LevelDB does not verify its checksums on a read, so each value carries one, over its key too. */

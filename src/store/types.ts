@@ -7,12 +7,14 @@ export type Ino = number;
 /** A node of the history tree. A child's number is always greater than its parent's. */
 export type Epoch = number;
 export type BranchId = number;
-/** 0 is no session. */
 export type SessionNumber = number;
 export type Time = readonly [seconds: number, nanoseconds: number];
 export type Link = readonly [directory: Ino, name: ByteString];
 export type Xattr = readonly [name: ByteString, value: Uint8Array];
 
+export const NO_SESSION: SessionNumber = 0;
+/** The kernel writes back a shared mapping on its own, and does not say for whom. */
+export const UNKNOWN_SESSION: SessionNumber = -1;
 export const ROOT: Ino = 1;
 export const MAIN: BranchId = 1;
 export const NO_EPOCH: Epoch = 0;
@@ -56,6 +58,49 @@ export interface Branch {
   touch: boolean;
   /** The kernel's ids of the latest requests applied, so that a resent one is not applied again. */
   requests: number[];
+  /** What `redo` can reverse, latest last. */
+  redo: Undone[];
+  /** Whether the tree has changed since the last rollback, revert, undo or redo. */
+  edited: boolean;
+  /** Null for the workspace's own branch. */
+  fork: Fork | null;
+}
+
+export interface Fork {
+  path: string;
+  origin: BranchId;
+  /** The state that it was made from. */
+  base: Epoch;
+  /** Its state at the last merge, and the epoch of the origin that received it. */
+  merged: { state: Epoch; into: Epoch } | null;
+  allowOther: boolean;
+  /** Whether the directory was made for it, and so goes with it. */
+  ownsDirectory: boolean;
+}
+
+/** One step back, from the checkpoint at `state` to the one at `target`. */
+export interface Undone {
+  state: Epoch;
+  target: Epoch;
+  /** Null for a rollback, which takes everything. */
+  scope: { session: SessionNumber; paths: ByteString[] | null } | null;
+}
+
+/** Says that undo, on reaching this epoch, goes on at another, because what lies between was taken back. */
+export interface Resumption {
+  epoch: Epoch;
+  /** If not `NO_SESSION`, that holds for this session alone. */
+  session: SessionNumber;
+}
+
+export interface Session {
+  number: SessionNumber;
+  id: string;
+  createdAt: number;
+  /** How many turns have been opened. */
+  turns: number;
+  /** The turn that has not been closed. It counts only while its process lives. */
+  open: { branch: BranchId; boot: string; pid: number; started: number } | null;
 }
 
 /** `safety` checkpoints are those that epochfs takes so that a command destroys nothing. */
@@ -71,9 +116,15 @@ export interface Checkpoint {
   pinned: boolean;
   /** Milliseconds since 1970. */
   createdAt: number;
+  session?: SessionNumber;
+  /** The session's turn that it was taken in or at the edge of. */
+  turn?: number;
+  edge?: 'start' | 'end';
 }
 
 export interface CheckpointDetails {
+  /** The paths that a revert to it is limited to. */
+  only?: ByteString[];
   message: string | null;
   /** JSON text. */
   metadata: string | null;

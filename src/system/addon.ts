@@ -17,6 +17,8 @@ export interface Addon {
   unwatch(watcher: Watcher): number;
   writeEach(fd: number, messages: Buffer, count: number): Promise<Buffer | number>;
   sharedMappings(major: number, minor: number): Promise<Buffer | number>;
+  lockLimit(pid: number): number;
+  setLockLimit(pid: number, limit: number): number;
   listXattrs(path: CString, into: Buffer): number;
   getXattr(path: CString, name: CString, into: Buffer): number;
   setXattr(path: CString, name: CString, value: Uint8Array): number;
