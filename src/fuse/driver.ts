@@ -22,6 +22,8 @@ export interface Driver extends Caches {
   readonly handover: Handover | undefined;
   /** Resolves when the kernel has ended the connection, or `close` has. */
   readonly closed: Promise<void>;
+  /** Resolves when no helper of ours is using the mount. */
+  quiet?(): Promise<void>;
   /** Stops serving. Once no process holds the descriptor, whoever still uses the mount gets ENOTCONN. */
   close(): Promise<void>;
 }

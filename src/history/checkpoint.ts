@@ -1,10 +1,18 @@
 import type { Naming } from '../store/records.js';
 import type { Store } from '../store/store.js';
-import { type Branch, type Checkpoint, type CheckpointKind, type Epoch, SLOT_LIMIT } from '../store/types.js';
+import {
+  type Branch,
+  type Checkpoint,
+  type CheckpointKind,
+  type Epoch,
+  type SessionNumber,
+  SLOT_LIMIT,
+} from '../store/types.js';
+import type { ByteString } from '../system/bytes.js';
 import { EpochfsError } from '../system/errors.js';
 import type { Live } from '../vfs/live.js';
 import { MAX_NAME_BYTES } from '../vfs/types.js';
-import { LATEST, LIVE } from './refs.js';
+import { hasUnsavedWork, LATEST, LIVE, lineOf } from './refs.js';
 
 export interface CheckpointRequest {
   name?: string;
@@ -15,6 +23,10 @@ export interface CheckpointRequest {
   metadata?: string;
   pin?: boolean;
   kind?: CheckpointKind;
+  session?: SessionNumber;
+  turn?: number;
+  edge?: Checkpoint['edge'];
+  only?: ByteString[];
 }
 
 /** A name is also a directory's, in `.epochfs/checkpoints`. */
@@ -38,9 +50,9 @@ export function checkName(name: string): void {
   }
 }
 
-function checkedName(store: Store, name: string): string {
+function checkedName(store: Store, branch: Branch, name: string): string {
   checkName(name);
-  if (store.state.checkpoints.named(name)) {
+  if (store.state.checkpoints.namedOn(branch, name)) {
     throw new EpochfsError(
       'CHECKPOINT_EXISTS',
       `checkpoint '${name}' already exists`,
@@ -50,11 +62,17 @@ function checkedName(store: Store, name: string): string {
   return name;
 }
 
-function generatedName(store: Store, prefix: string, now: number): string {
-  const base = `${prefix}-${new Date(now).toISOString().replace(/[-:Z]/g, '')}`;
+/** `base`, or `base-2` and so on if that is taken. */
+export function unusedName(base: string, isTaken: (name: string) => boolean): string {
   let name = base;
-  for (let n = 2; store.state.checkpoints.named(name); n++) name = `${base}-${n}`;
+  for (let n = 2; isTaken(name); n++) name = `${base}-${n}`;
   return name;
+}
+
+function generatedName({ state }: Store, prefix: string, now: number): string {
+  const isTaken = (name: string): boolean =>
+    [...state.branches.keys()].some((id) => state.checkpoints.named(name, id));
+  return unusedName(`${prefix}-${new Date(now).toISOString().replace(/[-:Z]/g, '')}`, isTaken);
 }
 
 function freeSlot({ state: { checkpoints, counters } }: Store): number {
@@ -76,12 +94,44 @@ export function naming(store: Store, branch: Branch, request: CheckpointRequest)
   const name =
     request.name === undefined
       ? generatedName(store, request.prefix ?? 'ckpt', createdAt)
-      : checkedName(store, request.name);
-  const { kind = 'named', pin: pinned = false, message = null, metadata = null } = request;
+      : checkedName(store, branch, request.name);
+  const {
+    kind = 'named',
+    pin: pinned = false,
+    message = null,
+    metadata = null,
+    session,
+    turn,
+    edge,
+    only,
+  } = request;
   return [
-    { name, epoch: branch.head, branch: branch.id, slot: freeSlot(store), kind, pinned, createdAt },
-    { message, metadata },
+    {
+      name,
+      epoch: branch.head,
+      branch: branch.id,
+      slot: freeSlot(store),
+      kind,
+      pinned,
+      createdAt,
+      session: session || undefined,
+      turn,
+      edge,
+    },
+    { message, metadata, only },
   ];
+}
+
+/** For a command that is about to replace the live tree: the checkpoint that holds it, and its naming if that is new. */
+export function safeguard(
+  store: Store,
+  branch: Branch,
+  prefix: string,
+  message: string,
+): [Checkpoint, Naming | null] {
+  if (!hasUnsavedWork(store, branch)) return [lineOf(store, branch.head).next().value!, null];
+  const named = naming(store, branch, { prefix, kind: 'safety', message });
+  return [named[0], named];
 }
 
 /** Takes a checkpoint of what has been journalled. It is not yet synced. */

@@ -9,14 +9,17 @@ import {
   sameTime,
 } from '../store/types.js';
 import type { View } from '../store/view.js';
-import { type ByteString, compareBytes } from '../system/bytes.js';
+import { type ByteString, compareBytes, joinPath } from '../system/bytes.js';
 import { codeOf } from '../system/errors.js';
 import { breathe } from '../system/tasks.js';
 import { type Located, sameContent } from './content.js';
 
 export interface Side extends Located {
+  link: Link;
   path: ByteString;
   inode: Inode;
+  /** In an expanded difference, the moved directory that took it along. */
+  carrier?: Ino;
 }
 
 /** What happened at one path. An addition has no `before`, a removal no `after`, and a rename has two paths. */
@@ -27,12 +30,36 @@ export interface PathChange {
   contentDiffers: boolean;
 }
 
+export interface Difference {
+  from: View;
+  to: View;
+  /** Sorted by path. */
+  changes: PathChange[];
+  /** Whether each directory that moved appears as all the paths below it, and not as one rename. */
+  expanded: boolean;
+}
+
+/** Says whether the move of a directory from one path to another cannot stand as one change. */
+export type Splits = (from: ByteString, to: ByteString) => boolean;
+
 export function pathOf(change: PathChange): ByteString {
   return (change.after ?? change.before)!.path;
 }
 
-function sideOf(view: View, ino: Ino, link: Link): Side {
-  return { view, ino, path: view.pathOfLink(link), inode: view.inode(ino) };
+export function sidesOf({ before, after }: PathChange): Side[] {
+  return [before, after].filter((side) => side !== undefined);
+}
+
+export function isRename({ before, after }: PathChange): boolean {
+  return before !== undefined && after !== undefined && before.path !== after.path;
+}
+
+export function byPath(a: PathChange, b: PathChange): number {
+  return compareBytes(pathOf(a), pathOf(b));
+}
+
+export function sideOf(view: View, ino: Ino, link: Link, path = view.pathOfLink(link)): Side {
+  return { view, ino, link, path, inode: view.inode(ino) };
 }
 
 export function sameXattrs(a: Inode, b: Inode): boolean {
@@ -46,7 +73,7 @@ export function sameAttributes(a: Inode, b: Inode): boolean {
 }
 
 /** A file that cannot be read is reported as changed, so that one damaged file does not hide the rest. */
-async function compare(before: Side, after: Side): Promise<PathChange | undefined> {
+export async function compare(before: Side, after: Side): Promise<PathChange | undefined> {
   const same = await sameContent(before, after).catch((error: unknown) => {
     if (codeOf(error) === 'STORE_DAMAGED') return false;
     throw error;
@@ -55,57 +82,105 @@ async function compare(before: Side, after: Side): Promise<PathChange | undefine
   return { before, after, contentDiffers: !same };
 }
 
-/** The names that the changed inodes lost, gained and kept. */
-async function collect(
-  from: View,
-  to: View,
-  inos: Iterable<Ino>,
-): Promise<{ lost: Side[]; gained: Side[]; kept: [Side, Side][] }> {
-  const found = { lost: [] as Side[], gained: [] as Side[], kept: [] as [Side, Side][] };
-  for (const ino of inos) {
-    await breathe();
-    const [old, now] = [from.find(ino), to.find(ino)];
-    if (old && now && sameTime(old.ctime, now.ctime)) continue;
+/** The names that the changed inodes lost and gained, by link, and those that they kept. */
+class Names {
+  readonly lost = new Map<string, Side>();
+  readonly gained = new Map<string, Side>();
+  readonly kept = new Map<string, [Side, Side]>();
+  readonly moved: [Side, Side][] = [];
+
+  constructor(
+    private readonly from: View,
+    private readonly to: View,
+  ) {}
+
+  add(ino: Ino): void {
+    const [old, now] = [this.from.find(ino), this.to.find(ino)];
+    if (old && now && sameTime(old.ctime, now.ctime)) return;
     const [oldLinks, links] = [old?.links ?? [], now?.links ?? []];
-    const gained = linksMissingFrom(oldLinks, links);
-    for (const link of linksMissingFrom(links, oldLinks)) found.lost.push(sideOf(from, ino, link));
-    for (const link of gained) found.gained.push(sideOf(to, ino, link));
-    for (const link of linksMissingFrom(gained, links)) {
-      const side = sideOf(to, ino, link);
+    const lost = linksMissingFrom(links, oldLinks).map((link) => sideOf(this.from, ino, link));
+    const gained = linksMissingFrom(oldLinks, links).map((link) => sideOf(this.to, ino, link));
+    for (const side of lost) this.lost.set(side.link.join('/'), side);
+    for (const side of gained) this.gained.set(side.link.join('/'), side);
+    if (lost[0] && gained[0] && isDirectory(now!)) this.moved.push([lost[0], gained[0]]);
+    for (const link of linksMissingFrom(
+      gained.map((side) => side.link),
+      links,
+    )) {
+      const side = sideOf(this.to, ino, link);
       // Under a directory that moved, the file keeps its place: only the directory is a rename.
-      found.kept.push([{ ...side, view: from, inode: old! }, side]);
+      this.kept.set(link.join('/'), [{ ...side, view: this.from, inode: old! }, side]);
     }
   }
-  return found;
+
+  /** Whether directories moved, and a path also passed from one directory to another, which a rename cannot describe. */
+  isTangled(): boolean {
+    if (this.moved.length === 0) return false;
+    const parents = new Map([...this.lost.values()].map(({ path, link }) => [path, link[0]]));
+    return [...this.gained.values()].some(({ path, link }) => (parents.get(path) ?? link[0]) !== link[0]);
+  }
+
+  /** Makes everything below each moved directory lost at its old path and gained at its new one. */
+  async expand(): Promise<void> {
+    for (const [before, after] of this.moved) {
+      await this.#addBelow(before, this.lost);
+      await this.#addBelow(after, this.gained);
+    }
+  }
+
+  async #addBelow({ view, ino, inode, path, carrier = ino }: Side, into: Map<string, Side>): Promise<void> {
+    for (const [, name, child] of view.entries(inode)) {
+      const side = { ...sideOf(view, child, [ino, name], joinPath(path, name)), carrier };
+      into.set(side.link.join('/'), side);
+      this.kept.delete(side.link.join('/'));
+      await (isDirectory(side.inode) ? this.#addBelow(side, into) : breathe());
+    }
+  }
 }
 
-/** Pairs off the sides for which `keyOf` agrees, and removes them from the sets. */
-function pairOff(lost: Set<Side>, gained: Set<Side>, keyOf: (side: Side) => string): [Side, Side][] {
-  const waiting = new Map([...lost].map((side) => [keyOf(side), side]));
+/** Pairs off the sides for which `keyOf` gives the same key, and removes them from the sets. */
+export function pairOff(
+  lost: Set<Side>,
+  gained: Set<Side>,
+  keyOf: (side: Side) => string | undefined,
+): [Side, Side][] {
+  const waiting = new Map<string | undefined, Side[]>();
+  for (const side of lost) {
+    const key = keyOf(side);
+    if (key !== undefined && !waiting.get(key)?.push(side)) waiting.set(key, [side]);
+  }
   return [...gained].flatMap((after): [Side, Side][] => {
-    const before = waiting.get(keyOf(after));
-    if (!before || !lost.delete(before)) return [];
+    const before = waiting.get(keyOf(after))?.pop();
+    if (!before) return [];
+    lost.delete(before);
     gained.delete(after);
     return [[before, after]];
   });
 }
 
-/**
- * What differs between two sealed epochs, sorted by path. A directory that moved is one rename. A
- * difference in times alone is no change.
- */
-export async function diffEpochs(store: Store, from: Epoch, to: Epoch): Promise<PathChange[]> {
-  const found = await collect(store.view(from), store.view(to), await store.changedBetween(from, to));
-  const [lost, gained] = [new Set(found.lost), new Set(found.gained)];
+/** What differs between two sealed epochs. A difference in times alone is no change. */
+export async function diffEpochs(
+  store: Store,
+  a: Epoch,
+  b: Epoch,
+  splits: Splits = () => false,
+): Promise<Difference> {
+  const [from, to] = [store.view(a), store.view(b)];
+  const names = new Names(from, to);
+  for (const ino of await store.changedBetween(a, b)) {
+    names.add(ino);
+    await breathe();
+  }
+  const expanded =
+    names.isTangled() || names.moved.some(([before, after]) => splits(before.path, after.path));
+  if (expanded) await names.expand();
+  const [lost, gained] = [new Set(names.lost.values()), new Set(names.gained.values())];
   const pairs = [
-    ...found.kept,
+    ...names.kept.values(),
+    ...pairOff(lost, gained, ({ ino, inode }) => (isDirectory(inode) && !expanded ? String(ino) : undefined)),
     // Editors save by replacing the inode, so for a file the same path counts before the same inode.
-    ...pairOff(lost, gained, ({ ino, inode, path }) =>
-      isDirectory(inode) ? `inode ${ino}` : `path ${path}`,
-    ),
-    ...pairOff(lost, gained, ({ ino, inode, path }) =>
-      isDirectory(inode) ? `path ${path}` : `inode ${ino}`,
-    ),
+    ...pairOff(lost, gained, ({ inode, path }) => `${isDirectory(inode)} ${path}`),
+    ...pairOff(lost, gained, ({ ino, inode }) => (isDirectory(inode) ? undefined : String(ino))),
   ];
   const changes: PathChange[] = [
     ...[...lost].map((before) => ({ before, contentDiffers: true })),
@@ -116,5 +191,5 @@ export async function diffEpochs(store: Store, from: Epoch, to: Epoch): Promise<
     if (change) changes.push(change);
     await breathe();
   }
-  return changes.sort((a, b) => compareBytes(pathOf(a), pathOf(b)));
+  return { from, to, changes: changes.sort(byPath), expanded };
 }

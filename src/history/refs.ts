@@ -43,9 +43,11 @@ export function stepsBack(
 /** A checkpoint's name, a unique prefix of it, or `latest`. */
 export function resolveRef(store: Store, branch: Branch, ref: string): Checkpoint {
   if (ref === LATEST) return stepsBack(store, branch, 1);
-  const exact = store.state.checkpoints.named(ref);
+  const exact = store.state.checkpoints.namedOn(branch, ref);
   if (exact) return exact;
-  const matches = store.state.checkpoints.all().filter(({ name }) => name.startsWith(ref));
+  const near = store.state.checkpoints.on(branch).filter(({ name }) => name.startsWith(ref));
+  // Another fork's checkpoint can be named too, but only in full.
+  const matches = near.length > 0 ? near : store.state.checkpoints.all().filter(({ name }) => name === ref);
   if (matches.length === 0) throw notFound(ref);
   if (matches.length === 1) return matches[0]!;
   const some = matches.slice(-5).map(({ name }) => name);

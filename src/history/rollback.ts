@@ -10,12 +10,13 @@ import {
   linksMissingFrom,
   NO_EPOCH,
   sameTime,
+  type Undone,
 } from '../store/types.js';
 import type { View } from '../store/view.js';
 import type { Live } from '../vfs/live.js';
 import type { StaleEntry } from '../vfs/types.js';
-import { naming } from './checkpoint.js';
-import { hasUnsavedWork, lineOf } from './refs.js';
+import { safeguard } from './checkpoint.js';
+import { echoesOf } from './echoes.js';
 
 const BATCH = 500;
 const RENAME_PASSES = 4;
@@ -30,19 +31,32 @@ export interface Switched {
   changed: Ino[];
 }
 
-/** One journal record saves any unsaved work and switches the epoch, so a crash leaves all of it or none. */
-export async function rollBack(live: Live, target: Checkpoint, touch: boolean): Promise<Switched> {
+/**
+ * One journal record saves any unsaved work and switches the epoch, so a crash leaves all of it or none.
+ * `redone` names the entry of the redo list that this reverses.
+ */
+export async function rollBack(
+  live: Live,
+  target: Checkpoint,
+  touch: boolean,
+  redone?: Undone,
+): Promise<Switched> {
   const { store, branch } = live;
   await settle(live);
   await live.caches.flushMappedPages();
   const former = branch.head;
-  const message = `Before the rollback to ${target.name}`;
-  const safety = hasUnsavedWork(store, branch)
-    ? naming(store, branch, { prefix: 'pre-rollback', kind: 'safety', message })
-    : null;
-  store.commit(['rollback', branch.id, store.state.counters.nextEpoch, safety, target.epoch, touch]);
+  const [previous, safety] = safeguard(
+    store,
+    branch,
+    'pre-rollback',
+    `Before the rollback to ${target.name}`,
+  );
+  const undone =
+    redone || previous === target ? [] : [{ state: previous.epoch, target: target.epoch, scope: null }];
+  const travel = { redone: redone ? [branch.redo.indexOf(redone)] : [], undone };
+  store.commit(['rollback', branch.id, store.state.counters.nextEpoch, safety, target.epoch, touch, travel]);
   const [changed] = await Promise.all([settle(live), store.journal.sync()]);
-  return { former, previous: lineOf(store, former).next().value!, saved: safety !== null, changed };
+  return { former, previous, saved: safety !== null, changed };
 }
 
 /**
@@ -56,6 +70,7 @@ export async function settle(live: Live): Promise<Ino[]> {
   const candidates = [...(await store.changedBetween(before.epoch, after.epoch))];
   const changed: Ino[] = [];
   const unnoticed: Ino[] = [];
+  const known = new Set<Ino>();
   for (let at = 0; at < candidates.length; at += BATCH) {
     const batch = candidates
       .slice(at, at + BATCH)
@@ -64,6 +79,7 @@ export async function settle(live: Live): Promise<Ino[]> {
     const held = await announce(live, before, after, batch);
     unnoticed.push(...held.filter((ino) => needsLookUp(live, ino, before.find(ino), after.find(ino))));
     changed.push(...batch);
+    for (const ino of held) known.add(ino);
   }
   if (unnoticed.length > 0) await live.caches.lookUp?.(unnoticed.map((ino) => after.pathOf(ino)));
   for (let pass = 0; pass < RENAME_PASSES && live.doubtful.length > 0; pass++) {
@@ -75,6 +91,7 @@ export async function settle(live: Live): Promise<Ino[]> {
   }
   live.doubtful.length = 0;
   store.commit(['settled', branch.id]);
+  live.caches.echo?.(echoesOf(before, after, changed, known));
   return changed;
 }
 

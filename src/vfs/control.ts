@@ -10,6 +10,8 @@ import type { Lister, NodeId, Stat } from './types.js';
 
 export const CONTROL: NodeId = SLOT_LIMIT * INO_LIMIT + 1;
 export const CHECKPOINTS: NodeId = CONTROL + 1;
+/** This node and the next stand for a directory and a file that do not exist. */
+export const PHANTOM: NodeId = CONTROL + 2;
 const CHECKPOINTS_NAME = 'checkpoints';
 export const DIRECTORY_TYPE = constants.S_IFDIR >>> 12;
 /** The offsets of `.` and `..` come first. */
@@ -49,10 +51,11 @@ export class ControlDirectory {
     return this.live.store.view(checkpoint.epoch);
   }
 
-  /** Whoever may write to the workspace's root may take a checkpoint. A new mtime makes the kernel list afresh. */
+  /** Whoever may write to the workspace's root may take a checkpoint. A new mtime makes the kernel list
+   * afresh, and a link count of 1 tells `find` that it is not known. */
   stat(node: NodeId): Stat {
     const { store, head } = this.live;
-    const { revision, count } = store.state.checkpoints;
+    const { revision } = store.state.checkpoints;
     if (this.#revision !== revision) [this.#revision, this.#mtime] = [revision, store.now()];
     const { mode, uid, gid } = head.inode(ROOT);
     const inode = newInode(
@@ -61,12 +64,15 @@ export class ControlDirectory {
       gid,
       this.#mtime,
     );
-    return { node, inode, nlink: 2 + (node === CONTROL ? 1 : count), generation: 0, cacheable: false };
+    return { node, inode, nlink: 1, generation: 0, cacheable: false };
   }
 
   child(node: NodeId, name: ByteString): NodeId | undefined {
     if (node === CONTROL) return name === CHECKPOINTS_NAME ? CHECKPOINTS : undefined;
-    const checkpoint = this.live.store.state.checkpoints.named(checkpointName(name) ?? '');
+    const checkpoint = this.live.store.state.checkpoints.namedOn(
+      this.live.branch,
+      checkpointName(name) ?? '',
+    );
     return checkpoint && rootOf(checkpoint);
   }
 
@@ -75,7 +81,9 @@ export class ControlDirectory {
       if (after < FIRST_OFFSET) lister(CHECKPOINTS_NAME, CHECKPOINTS, DIRECTORY_TYPE, FIRST_OFFSET);
       return;
     }
-    const rest = this.live.store.state.checkpoints.all().filter(({ epoch }) => epoch + FIRST_OFFSET > after);
+    const rest = this.live.store.state.checkpoints
+      .on(this.live.branch)
+      .filter(({ epoch }) => epoch + FIRST_OFFSET > after);
     for (const checkpoint of rest.sort((a, b) => a.epoch - b.epoch)) {
       if (
         !lister(

@@ -7,7 +7,7 @@ import type { View } from '../store/view.js';
 import { FsError } from '../system/errors.js';
 import { unprivilege } from './attributes.js';
 import type { Live } from './live.js';
-import { type Caller, MAX_FILE_BYTES } from './types.js';
+import { type Caller, MAX_FILE_BYTES, NO_PROCESS } from './types.js';
 
 export interface WriteFlags {
   append?: boolean;
@@ -34,11 +34,9 @@ export function write(
   if (flags.mapped) data = data.subarray(0, Math.max(file.size - offset, 0));
   if (offset + data.length > MAX_FILE_BYTES) throw new FsError('EFBIG');
   if (data.length === 0) return offset;
-  live.edit(
-    caller,
-    [writeStep(ino, offset, data), ...unprivilege(ino, file, flags.dropSetId ?? false)],
-    data,
-  );
+  const steps = [writeStep(ino, offset, data), ...unprivilege(ino, file, flags.dropSetId ?? false)];
+  // Whoever causes the writeback need not be who stored to the page.
+  live.edit(flags.mapped ? { ...caller, pid: NO_PROCESS } : caller, steps, data);
   return offset;
 }
 

@@ -6,11 +6,14 @@ import {
   type Inode,
   type Link,
   NO_EPOCH,
+  NO_SESSION,
+  UNKNOWN_SESSION,
   type SessionNumber,
 } from '../store/types.js';
 import type { View } from '../store/view.js';
 import { FsError } from '../system/errors.js';
-import { type Caches, type Caller, NO_CACHES } from './types.js';
+import { tagOf } from '../system/tags.js';
+import { type Caches, type Caller, NO_CACHES, NO_PROCESS } from './types.js';
 
 const RELEASE_AFTER_MS = 50;
 const RELEASE_BATCH = 1000;
@@ -18,7 +21,6 @@ const RELEASE_BATCH = 1000;
 /** One branch as a mount sees it: the open epoch, and the inodes that have left it but are still in use. */
 export class Live {
   caches: Caches = NO_CACHES;
-  sessionOf: (pid: number) => SessionNumber = () => 0;
   /** Files whose size the kernel may have wrong, since a rollback changed them while it held them. */
   readonly resized = new Set<Ino>();
   /** Set after a takeover, when `resized` is incomplete. */
@@ -73,6 +75,12 @@ export class Live {
       steps,
       payload,
     );
+  }
+
+  sessionOf(pid: number): SessionNumber {
+    const { sessions } = this.store.state;
+    if (pid === NO_PROCESS) return UNKNOWN_SESSION;
+    return sessions.count === 0 ? NO_SESSION : (sessions.tagged(tagOf(pid))?.number ?? NO_SESSION);
   }
 
   /** Whether a server that died had applied this request. */

@@ -4,10 +4,12 @@ import type { ByteString } from '../system/bytes.js';
 /** An inode number for the live tree; above `INO_LIMIT`, something in the control directory. */
 export type NodeId = number;
 
+export const NO_PROCESS = 0;
+
 export interface Caller {
   uid: number;
   gid: number;
-  /** A thread id, or 0 if the kernel acts on its own. */
+  /** A thread id, or `NO_PROCESS` if the kernel acts on its own. */
   pid: number;
   /** The kernel's id for the request, or 0 if it will never be sent again. */
   request: number;
@@ -39,6 +41,16 @@ export interface StaleEntry {
   moved: boolean;
 }
 
+/** A change that file watchers should hear of. */
+export interface Echo {
+  kind: 'added' | 'removed' | 'changed';
+  link: Link;
+  parentPath: ByteString;
+  type: 'file' | 'directory' | 'other';
+  /** The file that had this name, if the kernel still holds it. */
+  former?: Ino;
+}
+
 /** What a driver knows of the kernel's caches. No method may block the thread that serves requests. */
 export interface Caches {
   /** Resolves when what was stored to shared mappings has been written to us. */
@@ -54,6 +66,8 @@ export interface Caches {
   mayBeMapped?(ino: Ino): boolean;
   /** Makes the kernel look these paths up, which is how it learns a directory's place or a file's size. */
   lookUp?(paths: ByteString[]): Promise<void>;
+  /** Raises inotify events a moment later, and changes nothing. */
+  echo?(echoes: Echo[]): void;
 }
 
 /** For a branch that is not mounted. */

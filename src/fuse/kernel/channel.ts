@@ -4,8 +4,9 @@ import type { Errno } from '../../system/errors.js';
 import type { NodeId } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
 import { MAX_TRANSFER_BYTES, Opcode } from './abi.js';
+import type { Echoer } from './echo.js';
 import { type Features, negotiate } from './features.js';
-import { type Context, handle } from './handlers.js';
+import { type Context, handle, type Outcome } from './handlers.js';
 import { Reply } from './reply.js';
 import { Request } from './request.js';
 
@@ -25,6 +26,8 @@ export interface ChannelEvents {
 /** One thread serves one request at a time, so all channels share the buffers. */
 let shared: { request: Request; reply: Reply } | undefined;
 
+let lastServed = -1;
+
 /** Reads requests from a /dev/fuse descriptor and answers them, on the event loop's thread. */
 export class Channel implements Context {
   readonly request: Request;
@@ -37,6 +40,7 @@ export class Channel implements Context {
     readonly vfs: Vfs,
     private readonly fd: number,
     public features: Features,
+    private readonly echoer: Echoer,
     private readonly events: ChannelEvents,
   ) {
     shared ??= { request: new Request(), reply: new Reply(MAX_TRANSFER_BYTES) };
@@ -72,9 +76,12 @@ export class Channel implements Context {
       return void outage.then(() => this.start());
     }
     const deadline = performance.now() + SLICE_MS;
+    // Waiting on one mount would keep the callers of another waiting.
+    const spin = lastServed === this.fd ? SPIN_MICROSECONDS : DO_NOT_WAIT;
+    lastServed = this.fd;
     for (let length = 0, wait = DO_NOT_WAIT; this.#exchange(length, wait);) {
       length = this.#answer();
-      wait = performance.now() < deadline ? SPIN_MICROSECONDS : DO_NOT_READ;
+      wait = performance.now() < deadline ? spin : DO_NOT_READ;
     }
   }
 
@@ -98,7 +105,7 @@ export class Channel implements Context {
     reply.reset();
     let failure: Errno | void;
     try {
-      const outcome = request.opcode === Opcode.init ? this.#initialise() : handle(this);
+      const outcome = request.opcode === Opcode.init ? this.#initialise() : this.#dispatch();
       if (outcome === 'silence') return 0;
       if (typeof outcome === 'object') return this.#answerLater(outcome);
       failure = outcome;
@@ -108,6 +115,10 @@ export class Channel implements Context {
       if (failure === 'EROFS' && request.opcode === Opcode.write) void this.refresh(request.node);
     }
     return reply.finish(request.idLow, request.idHigh, failure ? errno[failure] : 0);
+  }
+
+  #dispatch(): Outcome {
+    return this.echoer.claims(this) ? this.echoer.answer(this) : handle(this);
   }
 
   #initialise(): void {

@@ -5,12 +5,13 @@ import { epochfsMountAt, type MountEntry } from '../../system/mounts.js';
 import { runProgram } from '../../system/programs.js';
 import { SharedTask } from '../../system/tasks.js';
 import { isLive } from '../../vfs/control.js';
-import type { StaleEntry } from '../../vfs/types.js';
+import type { Echo, StaleEntry } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
 import type { Driver, Handover, MountRequest } from '../driver.js';
 import { sharedMappings } from '../mappings.js';
 import { mountDevice, mountFailure } from '../mounting.js';
 import { Channel } from './channel.js';
+import { Echoer } from './echo.js';
 import type { Feature, Features } from './features.js';
 import { Notifications } from './notifier.js';
 
@@ -22,6 +23,7 @@ export class KernelDriver implements Driver {
   readonly name = 'kernel';
   readonly closed: Promise<void>;
   readonly #channel: Channel;
+  readonly #echoer: Echoer;
   readonly #initialised: Promise<void>;
   readonly #sending = new Set<Promise<unknown>>();
   readonly #stale = new Set<Ino>();
@@ -45,7 +47,10 @@ export class KernelDriver implements Driver {
     let initialised!: () => void;
     this.#initialised = new Promise((resolve) => (initialised = resolve));
     this.closed = new Promise((resolve) => (this.#markClosed = resolve));
-    this.#channel = new Channel(vfs, fd, features, {
+    this.#echoer = new Echoer(device, (err) =>
+      vfs.live.store.log.warn({ err }, 'cannot tell file watchers of a change'),
+    );
+    this.#channel = new Channel(vfs, fd, features, this.#echoer, {
       initialised,
       ended: () => {
         this.#channel.stop();
@@ -119,6 +124,14 @@ export class KernelDriver implements Driver {
     const input = toBuffer(paths.map((path) => `${top}/${path}\0`).join(''));
     // A path may have gone again meanwhile, and a failure costs only a stale name.
     await runProgram('xargs', ['-0', 'stat', '--'], { input }).catch(() => {});
+  }
+
+  echo(echoes: Echo[]): void {
+    this.#echoer.add(echoes);
+  }
+
+  quiet(): Promise<void> {
+    return this.#echoer.quiet();
   }
 
   async close(): Promise<void> {

@@ -1,0 +1,109 @@
+import type { Store } from '../store/store.js';
+import {
+  type Branch,
+  type Checkpoint,
+  type Epoch,
+  NO_SESSION,
+  type Session,
+  type SessionNumber,
+} from '../store/types.js';
+import { EpochfsError } from '../system/errors.js';
+import { bootId, isAlive, processInfo } from '../system/processes.js';
+import { lineOf } from './refs.js';
+import { undoLineage } from './undo.js';
+
+export function findSession(store: Store, id: string): Session {
+  const session = store.state.sessions.named(id);
+  if (session) return session;
+  throw new EpochfsError('SESSION_NOT_FOUND', `session not found: ${id}`, '`epochfs sessions` lists them');
+}
+
+export function sessionNumber(store: Store, id: string | undefined): SessionNumber {
+  return id === undefined ? NO_SESSION : findSession(store, id).number;
+}
+
+/** A session exists from the first time that it is named. */
+export function ensureSession(store: Store, id: string): Session {
+  const { sessions } = store.state;
+  if (!sessions.named(id))
+    store.commit([
+      'session',
+      { number: sessions.count + 1, id, createdAt: Date.now(), turns: 0, open: null },
+    ]);
+  return sessions.named(id)!;
+}
+
+export function isTurnOpen({ open }: Session): boolean {
+  return open !== null && open.boot === bootId() && isAlive(open);
+}
+
+export function noSuchProcess(pid: number): EpochfsError {
+  return new EpochfsError(
+    'INVALID_ARGUMENT',
+    `there is no process ${pid}`,
+    'give the pid of a running process',
+  );
+}
+
+/** The session with its next turn open, for as long as `pid` lives. A turn that was left open ends here. */
+export function withTurnOpened(session: Session, branch: Branch, pid: number): Session {
+  const owner = processInfo(pid);
+  if (!owner || owner.dead) throw noSuchProcess(pid);
+  return {
+    ...session,
+    turns: session.turns + 1,
+    open: { branch: branch.id, boot: bootId(), pid, started: owner.started },
+  };
+}
+
+/** Going back under a working agent would pull files from under it. With a session, only its own turn counts. */
+export function requireNoOpenTurn(store: Store, branch: Branch, session: SessionNumber): void {
+  const blocks = (other: Session): boolean =>
+    other.open?.branch === branch.id && [NO_SESSION, other.number].includes(session) && isTurnOpen(other);
+  const busy = store.state.sessions.all().find(blocks);
+  if (!busy) return;
+  throw new EpochfsError(
+    'TURN_OPEN',
+    `turn ${busy.turns} of session ${busy.id} is still open (pid ${busy.open!.pid})`,
+    'wait for it to end, or add --force',
+  );
+}
+
+/** A checkpoint from each turn that going from `present` to `target` takes back, oldest first. */
+export function droppedTurns(
+  store: Store,
+  present: Epoch,
+  target: Epoch,
+  session: SessionNumber,
+): Checkpoint[] {
+  const { epochs, checkpoints } = store.state;
+  const turns = new Map<string, Checkpoint>();
+  for (const epoch of undoLineage(store, present, session)) {
+    const checkpoint = checkpoints.at(epoch);
+    const isPast = epochs.sees(target, epoch);
+    const counts =
+      checkpoint?.turn &&
+      [NO_SESSION, checkpoint.session].includes(session) &&
+      (!isPast || (epoch === target && checkpoint.edge === 'start'));
+    if (counts) turns.set(`${checkpoint.session}/${checkpoint.turn}`, checkpoint);
+    if (isPast) break;
+  }
+  return [...turns.values()].sort((a, b) => a.epoch - b.epoch);
+}
+
+/** Where a session's changes begin on this line: at its first checkpoint, or the last one before it existed. */
+export function startOf(store: Store, branch: Branch, session: SessionNumber): Checkpoint {
+  const line = [...lineOf(store, branch.head)];
+  const createdAt = store.state.sessions.numbered(session)?.createdAt ?? 0;
+  const first = line.findLast((checkpoint) => checkpoint.session === session);
+  const start =
+    first?.edge === 'start'
+      ? first
+      : (line.find((checkpoint) => checkpoint.createdAt < createdAt) ?? line.at(-1));
+  if (start) return start;
+  throw new EpochfsError(
+    'CHECKPOINT_NOT_FOUND',
+    'checkpoint not found: there is none on this line yet',
+    'take one first',
+  );
+}
