@@ -1,7 +1,11 @@
 /** What all commands share: their common options, opening a workspace, and the two output formats. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { basename, dirname, join, resolve } from 'node:path';
 import { isatty } from 'node:tty';
+import { canonical } from '../daemon/paths.js';
 import { Workspace } from '../sdk/index.js';
+import { tolerating } from '../system/errors.js';
+import { isWithin } from '../system/mounts.js';
 import { ancestorsOf } from '../system/processes.js';
 import { print, printJson } from './terminal.js';
 
@@ -87,6 +91,18 @@ export async function workspacesInScope(options: CommonOptions & { all?: boolean
   if (options.workspace !== undefined) return [await openWorkspace(options)];
   const here = options.all ? undefined : await Workspace.open().catch(() => undefined);
   return here ? [here] : Workspace.all();
+}
+
+/** Relative paths start at the current directory if that is in the workspace, and otherwise at its root. */
+export function pathsFrom(workspace: Workspace, paths: string[]): string[] {
+  const cwd = tolerating(['ENOENT'], () => process.cwd());
+  const base = cwd && isWithin(workspace.path, cwd) ? cwd : workspace.path;
+  return paths.map((path) => {
+    const absolute = path && resolve(base, path);
+    return !path || isWithin(workspace.path, absolute)
+      ? absolute
+      : join(canonical(dirname(absolute)), basename(absolute));
+  });
 }
 
 /** At a terminal, the shell that ran us may stand in the directory: its user is told to enter it again. */

@@ -11,6 +11,7 @@ function colorsFor(stream: NodeJS.WriteStream): ReturnType<typeof picocolors.cre
 export const color = colorsFor(process.stdout);
 const errorColor = colorsFor(process.stderr);
 
+const BRIEF_LENGTH = 72;
 const ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
 /** Control characters, and those that reorder text, as escapes. */
@@ -19,6 +20,16 @@ export function plain(text: string): string {
     const code = character.charCodeAt(0).toString(16);
     return ESCAPES[character] ?? (code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, '0')}`);
   });
+}
+
+/** A message, cut to fit a table's last column. */
+export function brief(message: string | null): string {
+  const characters = [...(message ?? '').slice(0, 2 * BRIEF_LENGTH + 1)];
+  return plain(
+    characters.length > BRIEF_LENGTH
+      ? `${characters.slice(0, BRIEF_LENGTH - 1).join('')}…`
+      : characters.join(''),
+  );
 }
 
 /** An argument of a command that the user may paste. */
@@ -30,10 +41,10 @@ export function print(lines: string[]): void {
   if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
 }
 
-export function printJson(value: unknown): void {
+export function printJson(value: unknown, indent = 2): void {
   // JSON.stringify leaves these control characters as they are.
   print([
-    JSON.stringify(value, null, 2).replace(
+    JSON.stringify(value, null, indent).replace(
       /[\x7f-\x9f]/g,
       (character) => `\\u00${character.charCodeAt(0).toString(16)}`,
     ),

@@ -1,6 +1,7 @@
-import { once } from 'node:events';
+import { once, setMaxListeners } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
+import type { z } from 'zod';
 import { envelope, type Method, schemas } from '../protocol/requests.js';
 import { socketPath } from '../protocol/socket.js';
 import {
@@ -10,10 +11,18 @@ import {
   type Response,
   toFailure,
 } from '../protocol/wire.js';
+import { MAIN } from '../store/types.js';
 import { EpochfsError, toEpochfsError } from '../system/errors.js';
-import { Cancelled } from '../system/tasks.js';
-import { type Call, methods } from './methods.js';
+import type { Call } from './call.js';
+import { methods } from './methods.js';
 import type { ServedWorkspace } from './workspace.js';
+
+/** These wait for a long time, and so must not hold up collection. */
+const UNHURRIED: string[] = ['watch', 'untilUnmounted'] satisfies Method[];
+
+async function drained(socket: net.Socket, signal: AbortSignal): Promise<void> {
+  await once(socket, 'drain', { signal }).catch(() => {});
+}
 
 function invoke(call: Call, method: string, params: unknown): unknown {
   if (!Object.hasOwn(schemas, method)) {
@@ -68,15 +77,19 @@ export class ControlServer {
 
   #accept(socket: net.Socket): void {
     const reader = new MessageReader(MAX_REQUEST_BYTES);
-    this.#sockets.add(socket);
+    const gone = new AbortController();
+    this.#sockets.add(socket.setMaxListeners(0));
+    setMaxListeners(0, gone.signal);
     socket.on('error', () => socket.destroy());
     socket.on('close', () => {
+      gone.abort();
       this.#sockets.delete(socket);
       this.onQuiet();
     });
     socket.on('data', (chunk) => {
       try {
-        for (const message of reader.push(chunk)) void this.#answer(socket, envelope.parse(message));
+        for (const message of reader.push(chunk))
+          void this.#answer(socket, gone.signal, envelope.parse(message));
       } catch (err) {
         this.workspace.store.log.warn({ err }, 'dropped a client that sent a malformed message');
         socket.destroy();
@@ -86,21 +99,20 @@ export class ControlServer {
 
   async #answer(
     socket: net.Socket,
-    { id, method, params }: { id: number; method: string; params?: unknown },
+    signal: AbortSignal,
+    { id, method, branch = MAIN, params }: z.output<typeof envelope>,
   ): Promise<void> {
     const { workspace } = this;
-    const send = (response: Response): void =>
-      void (socket.writable && socket.write(encodeMessage(response)));
-    const emit = (event: unknown): void => {
-      if (!socket.writable) throw new Cancelled('the client has gone');
-      send({ id, event });
-    };
+    const send = (response: Response): boolean => !socket.writable || socket.write(encodeMessage(response));
+    const emit: Call['emit'] = (event) => (send({ id, event }) ? undefined : drained(socket, signal));
+    const run = (): unknown =>
+      invoke({ workspace, mount: workspace.mountOf(branch), emit, signal }, method, params);
     this.#running++;
     try {
       await workspace.store.flusher.outage;
-      send({ id, result: await invoke({ workspace, emit }, method, params) });
+      send({ id, result: await (UNHURRIED.includes(method) ? run() : workspace.store.reading(run)) });
     } catch (err) {
-      if (!(err instanceof EpochfsError || err instanceof Cancelled))
+      if (!(err instanceof EpochfsError) && !signal.aborted)
         workspace.store.log.error({ err, method }, 'a command failed');
       send({ id, failure: toFailure(toEpochfsError(err)) });
     }

@@ -2,9 +2,10 @@
 import { constants } from 'node:fs';
 import { type PathChange, pathOf } from '../history/diff.js';
 import { lineOf, parentOf } from '../history/refs.js';
+import type { Selection } from '../history/selection.js';
 import type { Change, CheckpointInfo, FileType, ListedCheckpoint } from '../protocol/types.js';
 import type { Store } from '../store/store.js';
-import { type Branch, type Checkpoint, type Inode, typeOf } from '../store/types.js';
+import { type Branch, type Checkpoint, type Inode, type SessionNumber, typeOf } from '../store/types.js';
 import { type ByteString, isText, toBuffer, toText } from '../system/bytes.js';
 
 const FILE_TYPES: Record<number, FileType> = {
@@ -21,6 +22,14 @@ export function fileTypeOf(inode: Inode): FileType {
 
 function exactBytes(path: ByteString): string | undefined {
   return isText(path) ? undefined : toBuffer(path).toString('base64');
+}
+
+export function describeChanges({ state }: Store, { changes, writers }: Selection): Change[] {
+  const idOf = (session: SessionNumber): string | null => state.sessions.numbered(session)?.id ?? null;
+  return changes.map((change) => ({
+    ...describeChange(change),
+    sessions: state.sessions.count > 0 ? writers.of(change).map(idOf) : undefined,
+  }));
 }
 
 export function describeChange(change: PathChange): Change {
@@ -46,8 +55,8 @@ export function describeChange(change: PathChange): Change {
 
 /** `metadata` is still JSON text here. The client parses it, so any JSON comes through the socket unchanged. */
 export function describeCheckpoint(store: Store, checkpoint: Checkpoint): CheckpointInfo {
-  const { name, kind, pinned, createdAt } = checkpoint;
-  const { message, metadata } = store.state.checkpoints.detailsOf(checkpoint);
+  const { name, kind, pinned, createdAt, session = 0, turn = null, edge = null } = checkpoint;
+  const { message, metadata, only } = store.state.checkpoints.detailsOf(checkpoint);
   return {
     name,
     kind,
@@ -55,6 +64,10 @@ export function describeCheckpoint(store: Store, checkpoint: Checkpoint): Checkp
     createdAt: new Date(createdAt).toISOString(),
     message,
     metadata,
+    session: store.state.sessions.numbered(session)?.id ?? null,
+    turn,
+    edge,
+    only: only?.map(toText) ?? null,
     parent: parentOf(store, checkpoint)?.name ?? null,
   };
 }
@@ -62,7 +75,7 @@ export function describeCheckpoint(store: Store, checkpoint: Checkpoint): Checkp
 export function listCheckpoints(store: Store, branch: Branch): ListedCheckpoint[] {
   const current = lineOf(store, branch.head).next().value;
   const listed = new Map<string, ListedCheckpoint>();
-  for (const checkpoint of store.state.checkpoints.all()) {
+  for (const checkpoint of store.state.checkpoints.on(branch)) {
     listed.set(checkpoint.name, {
       ...describeCheckpoint(store, checkpoint),
       children: [],

@@ -1,55 +1,40 @@
 /** What the server does for each request of the control socket. */
-import { deleteCheckpoints, freeze, takeCheckpoint } from '../history/checkpoint.js';
-import { diffEpochs } from '../history/diff.js';
-import { headMove } from '../history/git.js';
-import { hasUnsavedWork, lineOf, LIVE, resolveRef, stepsBack } from '../history/refs.js';
-import { rollBack } from '../history/rollback.js';
-import type { Method, Params, ResultOf } from '../protocol/requests.js';
+import { deleteCheckpoints, takeCheckpoint } from '../history/checkpoint.js';
+import { hasUnsavedWork, lineOf, LIVE } from '../history/refs.js';
+import { ensureSession } from '../history/sessions.js';
 import type { WorkspaceStatus } from '../protocol/types.js';
-import type { Checkpoint, Epoch } from '../store/types.js';
 import { EpochfsError } from '../system/errors.js';
-import type { Live } from '../vfs/live.js';
-import { describeChange, describeCheckpoint, listCheckpoints } from './describe.js';
+import { Cancelled } from '../system/tasks.js';
+import { type Call, checkpointOf, type Methods, pathsIn } from './call.js';
+import { describeCheckpoint, listCheckpoints } from './describe.js';
+import { goingBack } from './going-back.js';
+import { looking } from './looking.js';
 import * as maintenance from './maintenance.js';
 import { restingStatus } from './status.js';
-import type { ServedWorkspace } from './workspace.js';
+import { turns } from './turns.js';
+import { watch } from './watch.js';
 
-export interface Call {
-  workspace: ServedWorkspace;
-  /** Sends the client an event ahead of the result. Throws `Cancelled` if it has gone, as after Ctrl-C. */
-  emit: (event: unknown) => void;
-}
-
-export type Methods = {
-  [M in Method]: (call: Call, params: Params<M>) => ResultOf[M] | Promise<ResultOf[M]>;
-};
-
-function resolveTarget({ store, branch }: Live, target: Params<'rollback'>['target']): Checkpoint {
-  if (typeof target === 'string') return resolveRef(store, branch, target);
-  return stepsBack(store, branch, target.steps, ({ kind }) => !target.skipSafety || kind !== 'safety');
-}
-
-async function epochOf(workspace: ServedWorkspace, ref: string): Promise<Epoch> {
-  if (ref === LIVE) return freeze(workspace.mounted());
-  return resolveRef(workspace.store, workspace.main.vfs.live.branch, ref).epoch;
-}
-
-function status({ workspace }: Call): WorkspaceStatus {
-  const { store, main, folder } = workspace;
-  const { branch } = main.vfs.live;
+function status({ workspace, mount }: Call): WorkspaceStatus {
+  const { store, folder, forks } = workspace;
+  const { branch } = mount.live;
+  const below = [...forks.mounts.values()].filter(
+    ({ live }) => !branch.fork || live.branch.fork!.origin === branch.id,
+  );
   const history = {
-    checkpointCount: store.state.checkpoints.count,
+    checkpointCount: store.state.checkpoints.on(branch).length,
     current: lineOf(store, branch.head).next().value?.name ?? null,
     unsaved: hasUnsavedWork(store, branch),
+    origin: branch.fork && workspace.mountOf(branch.fork.origin).path,
+    forks: below.map((fork) => forks.describe(fork)),
   };
   const lost = store.state.losses.size > 0 ? 'part of the journal was damaged; run `epochfs fsck`' : null;
-  const resting = { ...restingStatus(workspace), ...history };
-  if (!main.isMounted) return resting;
+  const resting = { ...restingStatus(workspace, mount.path), ...history };
+  if (!mount.isMounted) return resting;
   return {
     ...resting,
     state: 'mounted',
     mounted: true,
-    driver: main.driver!.name,
+    driver: mount.driver!.name,
     serverPid: process.pid,
     keeperPid: folder.keeper() ?? null,
     uptimeSeconds: Math.floor(process.uptime()),
@@ -59,73 +44,73 @@ function status({ workspace }: Call): WorkspaceStatus {
 
 export const methods: Methods = {
   ...maintenance,
+  ...goingBack,
+  ...looking,
+  ...turns,
+  status,
+  watch,
 
-  mount: ({ workspace, emit }, params) => workspace.turns.run(() => workspace.mount(params, emit)),
+  mount: ({ workspace, mount, emit, signal }, params) =>
+    workspace.turns.run(() =>
+      mount === workspace.main
+        ? workspace.mount(params, (progress) => {
+            if (signal.aborted) throw new Cancelled('the client has gone');
+            void emit(progress);
+          })
+        : workspace.forks.mount(mount),
+    ),
 
-  unmount: ({ workspace }, params) => workspace.turns.run(() => workspace.unmount(params)),
+  unmount: ({ workspace, mount }, params) =>
+    workspace.turns.run(() => {
+      if (mount === workspace.main) return workspace.unmount(params);
+      if (!params.forget)
+        return workspace.forks.close(
+          workspace.mountOf(mount.live.branch.id),
+          params.force ?? false,
+          params.exempt,
+        );
+      throw new EpochfsError(
+        'INVALID_ARGUMENT',
+        "a fork shares its workspace's history",
+        'unmount it without --forget, then delete its checkpoints',
+      );
+    }),
 
   ping: () => null,
 
-  async untilUnmounted({ workspace }) {
+  async untilUnmounted({ workspace, mount }) {
     // A failed unmount mounts again, within its turn.
-    while (workspace.main.driver)
-      await workspace.main.driver.closed.then(() => workspace.turns.run(() => {}));
+    while (mount.driver) await mount.driver.closed.then(() => workspace.turns.run(() => {}));
     return null;
   },
 
-  checkpoint: ({ workspace }, params) =>
-    workspace.turns.run(async () =>
-      describeCheckpoint(workspace.store, await takeCheckpoint(workspace.mounted(), params)),
-    ),
-
-  rollback: ({ workspace }, params) =>
-    workspace.turns.run(async () => {
-      const { store } = workspace;
-      const live = workspace.mounted();
-      const target = resolveTarget(live, params.target);
-      const { former, previous, saved, changed } = await rollBack(live, target, params.touch ?? false);
-      store.log.info({ target: target.name, previous: previous.name }, 'rolled back');
-      return {
-        target: target.name,
-        saved: saved ? previous.name : null,
-        previous: previous.name,
-        changed: changed.length,
-        headMove: headMove(store.view(former), store.view(target.epoch)),
-      };
+  fork: (call, { path, from = LIVE, allowOther, exempt }) =>
+    call.workspace.turns.run(async () => {
+      const { forks, record } = call.workspace;
+      const base = from === LIVE ? undefined : checkpointOf(call, from);
+      return forks.describe(
+        await forks.open(call.mount, path, base, allowOther ?? record.allowOther, exempt),
+      );
     }),
 
-  async previewRollback({ workspace }, params) {
-    const { store } = workspace;
-    const live = workspace.mounted();
-    const target = resolveTarget(live, params.target);
-    const present = await freeze(live);
-    const unsaved = hasUnsavedWork(store, live.branch);
-    const changes = (await diffEpochs(store, present, target.epoch)).map(describeChange);
-    return {
-      target: target.name,
-      changes,
-      unsaved,
-      headMove: headMove(store.view(present), store.view(target.epoch)),
-    };
-  },
+  checkpoint: (call, { session, only, automatic, ...request }) =>
+    call.workspace.turns.run(async () => {
+      const live = call.mount.served();
+      const checkpoint = await takeCheckpoint(live, {
+        ...request,
+        kind: automatic ? 'automatic' : 'named',
+        only: pathsIn(call, only) ?? undefined,
+        session: session === undefined ? undefined : ensureSession(live.store, session).number,
+      });
+      return describeCheckpoint(live.store, checkpoint);
+    }),
 
-  list: ({ workspace }) => listCheckpoints(workspace.store, workspace.main.vfs.live.branch),
+  list: ({ workspace, mount }) => listCheckpoints(workspace.store, mount.live.branch),
 
-  status,
-
-  async diff({ workspace }, { from, to = LIVE }) {
-    const changes = await diffEpochs(
-      workspace.store,
-      await epochOf(workspace, from),
-      await epochOf(workspace, to),
-    );
-    return changes.map(describeChange);
-  },
-
-  delete: ({ workspace }, { ref, force }) =>
-    workspace.turns.run(async () => {
-      const { store } = workspace;
-      const checkpoint = resolveRef(store, workspace.main.vfs.live.branch, ref);
+  delete: (call, { ref, force }) =>
+    call.workspace.turns.run(async () => {
+      const { store } = call.workspace;
+      const checkpoint = checkpointOf(call, ref);
       if (checkpoint.pinned && !force) {
         throw new EpochfsError(
           'CHECKPOINT_PINNED',

@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { epochfsMountAt, FILESYSTEM_TYPE, isWithin, mountTable } from '../system/mounts.js';
 import { ORIGINALS_NAME, RESERVED_NAMES } from '../vfs/types.js';
-import type { Registered, Registry } from './registry.js';
+import type { Place, Registry } from './registry.js';
 
 const READ_WRITE_ENTER = fs.constants.R_OK | fs.constants.W_OK | fs.constants.X_OK;
 /** These, and everything below them. */
@@ -72,20 +72,20 @@ export function looksLikeId(idOrPath: string): boolean {
   return /^ws-[0-9a-f]+(-\d+)?$/.test(idOrPath) && !fs.existsSync(idOrPath);
 }
 
-/** The workspace with this id, or the one that holds this path. */
-export function findWorkspace(registry: Registry, idOrPath: string): Registered | undefined {
-  const all = registry.all();
+/** The workspace with this id, or the workspace or fork that holds this path. */
+export function findWorkspace(registry: Registry, idOrPath: string): Place | undefined {
+  const all = registry.places();
   const literal = resolve(currentDirectory(), idOrPath);
-  const exact = all.find(({ record }) => record.id === idOrPath || record.path === literal);
+  const exact = all.find(({ record, path }) => record.id === idOrPath || path === literal);
   if (exact) return exact;
   // Otherwise a mistyped id would be taken for a path inside the current workspace.
   if (looksLikeId(idOrPath)) return undefined;
   const path = canonical(idOrPath);
-  const holder = all.find(({ record }) => isWithin(record.path, path));
+  const holder = all.find((place) => isWithin(place.path, path));
   const exists = (): boolean =>
     tolerating(['ENOENT', 'ENOTDIR'], () => tolerating(['ENOTCONN'], () => fs.statSync(path)) ?? true) !==
     undefined;
-  return holder && (holder.record.path === path || idOrPath === '.' || exists()) ? holder : undefined;
+  return holder && (holder.path === path || idOrPath === '.' || exists()) ? holder : undefined;
 }
 
 function refuse(path: string, reason: string, hint: string): never {
@@ -115,7 +115,7 @@ export function checkPlace(registry: Registry, path: string): void {
         'install that outside the workspace, for example with `npm install -g`',
       );
   }
-  for (const { record } of registry.all().filter(({ record }) => record.path !== path)) {
+  for (const record of registry.places().filter((place) => place.path !== path)) {
     const forget = `use that workspace, or run \`epochfs unmount --forget\` on it`;
     if (isWithin(path, record.path)) refuse(path, `it holds another workspace, ${record.path}`, forget);
     if (isWithin(record.path, path)) refuse(path, `it lies inside another workspace, ${record.path}`, forget);

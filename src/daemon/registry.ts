@@ -21,6 +21,7 @@ export interface WorkspaceRecord {
   /** As last asked for. Null lets epochfs choose. */
   driver: DriverName | null;
   allowOther: boolean;
+  forks?: { branch: number; path: string }[];
 }
 
 export function stateDirectory(): string {
@@ -127,6 +128,13 @@ export interface Registered {
   record: WorkspaceRecord;
 }
 
+/** A workspace's own directory, or one of its forks. */
+export interface Place extends Registered {
+  path: string;
+  /** Undefined for the workspace itself. */
+  branch?: number;
+}
+
 export class Registry {
   readonly #directory: string;
 
@@ -148,6 +156,12 @@ export class Registry {
       const record = tolerating(['STORE_DAMAGED', 'WORKSPACE_NOT_FOUND'], () => folder.read());
       return record ? [{ folder, record }] : [];
     });
+  }
+
+  places(): Place[] {
+    return this.all().flatMap((found) =>
+      [{ path: found.record.path }, ...(found.record.forks ?? [])].map((place) => ({ ...found, ...place })),
+    );
   }
 
   /** The workspace at this canonical path, made if there is none. Ids follow ws-ckpt's rule. */

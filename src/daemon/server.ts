@@ -45,16 +45,18 @@ async function serve(): Promise<void> {
     if (stopping) return;
     stopping = true;
     void workspace.turns.run(async () => {
-      if (workspace.main.driver) await workspace.main.stop(true);
+      for (const mount of workspace.mounts) if (mount.driver) await mount.stop(true);
       await control.close();
       if (!workspace.forgotten) await workspace.store.close();
       process.exit(0);
     });
   };
-  const stopIfIdle = (): void => void (control.isIdle && !workspace.main.driver && stop());
+  const stopIfIdle = (): void =>
+    void (control.isIdle && !workspace.mounts.some(({ driver }) => driver) && stop());
   const control = new ControlServer(workspace, stopIfIdle);
-  for (const mount of held) await workspace.takeOver(mount);
-  workspace.main.onEnd = stopIfIdle;
+  workspace.forks.publish();
+  await workspace.takeOver(held);
+  workspace.onMountEnd = stopIfIdle;
   await control.listen();
   process.on('SIGTERM', stop).on('SIGINT', stop);
   setTimeout(stopIfIdle, FIRST_CLIENT_MS);

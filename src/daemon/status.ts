@@ -6,8 +6,9 @@ import type { Registered } from './registry.js';
 import { misplacement } from './whereabouts.js';
 
 /** What can be said of a workspace that no server has mounted, without opening its store. */
-export function restingStatus({ folder, record }: Registered): WorkspaceStatus {
-  const { id, path, phase } = record;
+export function restingStatus({ folder, record }: Registered, path = record.path): WorkspaceStatus {
+  const { id } = record;
+  const phase = path === record.path ? record.phase : 'covered';
   const state =
     phase === 'plain' || phase === 'importing' ? 'unmounted' : epochfsMountAt(path) ? 'stale' : 'missing';
   const cause =
@@ -31,5 +32,7 @@ export function restingStatus({ folder, record }: Registered): WorkspaceStatus {
     storeBytes: folder.size(),
     logPath: folder.logPath,
     problem: misplaced ? `${misplaced.message}; ${misplaced.hint}` : (folder.problem() ?? trouble),
+    origin: null,
+    forks: [],
   };
 }

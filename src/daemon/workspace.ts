@@ -1,17 +1,15 @@
 import { join } from 'node:path';
-import { takeCheckpoint } from '../history/checkpoint.js';
+import type { DriverName } from '../fuse/driver.js';
 import type { Params } from '../protocol/requests.js';
 import type { Bypass, MountResult, Progress, UnmountResult } from '../protocol/types.js';
 import type { Store } from '../store/store.js';
-import { MAIN, ROOT } from '../store/types.js';
+import { type BranchId, MAIN, ROOT } from '../store/types.js';
 import { addon, addonProblem } from '../system/addon.js';
 import { EpochfsError } from '../system/errors.js';
 import { occupantsOf } from '../system/processes.js';
-import { shellQuote } from '../system/shell.js';
 import { Cancelled, Queue } from '../system/tasks.js';
-import { Live } from '../vfs/live.js';
-import { Vfs } from '../vfs/vfs.js';
 import { Attachment } from './attach/attachment.js';
+import { Forks } from './forks.js';
 import type { Held } from './keeper-link.js';
 import { Mount } from './mount.js';
 import { inUse, withoutExempt } from './occupants.js';
@@ -32,7 +30,10 @@ export class ServedWorkspace {
   readonly record: WorkspaceRecord;
   /** Whatever mounts, unmounts or switches an epoch takes its turn here. */
   readonly turns = new Queue();
+  readonly forks: Forks;
+  readonly registry: Registry;
   forgotten = false;
+  onMountEnd: () => void = () => {};
   readonly #attachment: Attachment;
 
   constructor(
@@ -40,39 +41,48 @@ export class ServedWorkspace {
     readonly store: Store,
   ) {
     this.record = folder.read();
-    const live = new Live(store, store.state.branch(MAIN));
-    // Not in turn: the kernel holds a directory's lock meanwhile, and an unmount must not wait for that.
-    this.main = new Mount(new Vfs(live, (name) => takeCheckpoint(live, { name })), this.record.path);
-    this.#attachment = new Attachment(folder, this.record, live);
+    this.registry = new Registry(join(folder.path, '../..'));
+    this.main = new Mount(store, store.state.branch(MAIN), this.record.path, () => this.onMountEnd());
+    this.main.explainAbsence = () => this.#checkWhereabouts();
+    this.forks = new Forks(this);
+    this.#attachment = new Attachment(folder, this.record, this.main.live);
   }
 
-  /** The live tree, for a command that means nothing unless the directory shows it. */
-  mounted(): Live {
-    if (this.main.isMounted) return this.main.vfs.live;
-    this.#checkWhereabouts();
+  get mounts(): Mount[] {
+    return [this.main, ...this.forks.mounts.values()];
+  }
+
+  get driverName(): DriverName {
+    return this.record.driver ?? (addon ? 'kernel' : 'fuse-native');
+  }
+
+  mountOf(branch: BranchId): Mount {
+    const mount = branch === MAIN ? this.main : this.forks.mounts.get(branch);
+    if (mount) return mount;
     throw new EpochfsError(
-      'NOT_MOUNTED',
-      `${this.record.path} is not mounted`,
-      `run \`epochfs mount ${shellQuote(this.record.path)}\``,
+      'WORKSPACE_NOT_FOUND',
+      'workspace not found: that fork has been closed',
+      '`epochfs status` lists the forks',
     );
   }
 
-  /** A first mount that fails leaves no workspace behind. One that is cancelled keeps its import, to go on from. */
+  /** Mounts its forks too, after a reboot. A first mount that fails leaves no workspace behind. One that is cancelled keeps its import, to go on from. */
   async mount(options: Params<'mount'>, progress?: (progress: Progress) => void): Promise<MountResult> {
     this.#checkNotForgotten();
     const isFirst = this.record.phase === 'importing';
-    return this.#mount(options, progress).catch(async (error: unknown) => {
+    const result = await this.#mount(options, progress).catch(async (error: unknown) => {
       const isPlain = ['importing', 'plain'].includes(this.record.phase);
       if (isFirst && isPlain && !(error instanceof Cancelled)) await this.#forget();
       throw error;
     });
+    return { ...result, warnings: [...result.warnings, ...(await this.forks.mountAll())] };
   }
 
   async #mount(options: Params<'mount'>, progress?: (progress: Progress) => void): Promise<MountResult> {
     const { record, main } = this;
     if (main.isMounted) return this.#alreadyMounted(options);
     this.#checkWhereabouts();
-    checkPlace(new Registry(join(this.folder.path, '../..')), record.path);
+    checkPlace(this.registry, record.path);
     if (record.phase === 'covered') await main.stop(true);
     const occupants = options.force ? [] : withoutExempt(occupantsOf(record.path, 'written'), options.exempt);
     if (occupants.length > 0)
@@ -113,6 +123,10 @@ export class ServedWorkspace {
   async unmount({ forget = false, force = false, exempt }: Params<'unmount'>): Promise<UnmountResult> {
     this.#checkNotForgotten();
     if (['covered', 'moving'].includes(this.record.phase)) this.#checkWhereabouts();
+    if (forget && this.forks.mounts.size > 0) {
+      const paths = [...this.forks.mounts.values()].map(({ path }) => path).join(', ');
+      throw new EpochfsError('BUSY', `its forks need its history: ${paths}`, 'unmount them first');
+    }
     const wasMounted = this.main.isMounted;
     if (this.record.phase === 'covered') await this.main.stop(force, exempt);
     const { updated, bypassed, warnings } = await this.#makePlain().catch(async (error: unknown) => {
@@ -124,12 +138,22 @@ export class ServedWorkspace {
     return { wasMounted, forgotten: forget, updated, bypassed, warnings: abridged(warnings) };
   }
 
-  /** What a server does first when it replaces one that died with this mount. */
-  async takeOver(held: Held): Promise<void> {
-    if (await this.main.takeOver(held)) return this.store.log.info({}, 'took over the mount');
-    await this.main.stop(true);
-    if (this.record.phase !== 'covered') return;
-    await this.#start();
+  /** What a server does first when it replaces one that died with these mounts. */
+  async takeOver(held: Held[]): Promise<void> {
+    const survivors: Mount[] = [];
+    for (const one of held) {
+      const mount = this.mountOf(one.branch);
+      if (await mount.takeOver(one)) survivors.push(mount);
+      else await this.#mountAfresh(mount);
+    }
+    for (const mount of survivors) await mount.catchUp();
+    if (survivors.length > 0) this.store.log.info({ mounts: survivors.length }, 'took over the mount');
+  }
+
+  async #mountAfresh(mount: Mount): Promise<void> {
+    await mount.stop(true);
+    if (mount === this.main && this.record.phase !== 'covered') return;
+    await (mount === this.main ? this.#start() : this.forks.mount(mount));
     const problem = `the server stopped at ${new Date().toISOString()} and the directory was mounted afresh; programs that were using it got errors, and must enter it again`;
     this.folder.setProblem(problem);
     this.store.log.warn({}, problem);
@@ -159,8 +183,7 @@ export class ServedWorkspace {
   }
 
   #start(): Promise<void> {
-    const { id, driver, allowOther } = this.record;
-    return this.main.start(driver ?? (addon ? 'kernel' : 'fuse-native'), { source: id, allowOther });
+    return this.main.start(this.driverName, { source: this.record.id, allowOther: this.record.allowOther });
   }
 
   async #makePlain(): Promise<{ updated: number; bypassed: Bypass[]; warnings: string[] }> {

@@ -1,5 +1,6 @@
 /** The requests of the control socket. Clients import the types only; the server validates with the schemas. */
 import { z } from 'zod';
+import type * as History from './history.js';
 import type * as Maintenance from './maintenance.js';
 import type * as Results from './types.js';
 
@@ -27,6 +28,22 @@ const target = z.union([ref, z.strictObject({ steps: z.int().min(1), skipSafety:
 /** Processes that may stand in the directory. */
 const exempt = z.array(z.int()).max(4096).default([]);
 
+const session = text(256).regex(/^\P{Cc}*\S\P{Cc}*$/u, 'is blank or contains a control character');
+const path = text(65536).min(1, 'is empty');
+const paths = z.array(path).max(10_000).optional();
+const notes = {
+  message: text(MAX_MESSAGE_BYTES).optional(),
+  metadata: text(MAX_METADATA_BYTES).refine(isJson, 'is not JSON').optional(),
+};
+const goingBack = { session: session.optional(), preview: flag, force: flag };
+const steps = z.int().min(1).max(100).default(1);
+const difference = z
+  .strictObject({ from: ref.optional(), to: ref.optional(), session: session.optional(), paths, all: flag })
+  .refine(
+    (params) => (params.from ?? params.session) !== undefined,
+    'needs a checkpoint or a session to start from',
+  );
+
 export const schemas = {
   mount: z.strictObject({
     driver: z.enum(['kernel', 'fuse-native']).optional(),
@@ -40,15 +57,34 @@ export const schemas = {
   fsck: z.strictObject({ deep: flag, repair: flag }),
   checkpoint: z.strictObject({
     name: text(4096).optional(),
-    message: text(MAX_MESSAGE_BYTES).optional(),
-    metadata: text(MAX_METADATA_BYTES).refine(isJson, 'is not JSON').optional(),
+    ...notes,
     pin: flag,
+    session: session.optional(),
+    only: paths,
+    automatic: flag,
   }),
   rollback: z.strictObject({ target, touch: flag }),
   previewRollback: z.strictObject({ target }),
   list: z.strictObject({}),
   status: z.strictObject({}),
-  diff: z.strictObject({ from: ref, to: ref.optional() }),
+  diff: difference,
+  diffStat: difference,
+  patch: difference,
+  log: z.strictObject({}),
+  fileLog: z.strictObject({ path }),
+  show: z.strictObject({ ref, all: flag }),
+  read: z.strictObject({ ref, path }),
+  watch: z.strictObject({}),
+  revert: z.strictObject({ ref, paths, ...goingBack }),
+  undo: z.strictObject({ steps, ...goingBack }),
+  redo: z.strictObject({ steps, ...goingBack }),
+  fork: z.strictObject({ path: path.startsWith('/'), from: ref.optional(), allowOther: flag, exempt }),
+  merge: z.strictObject({ preview: flag, force: flag }),
+  openSession: z.strictObject({ session }),
+  beginTurn: z.strictObject({ session, pid: z.int().min(1), ...notes }),
+  endTurn: z.strictObject({ session, ...notes }),
+  sessions: z.strictObject({}),
+  chain: z.strictObject({ ref: ref.optional(), session: session.optional() }),
   delete: z.strictObject({ ref, force: flag }),
 };
 
@@ -64,6 +100,24 @@ export interface ResultOf {
   list: Results.ListedCheckpoint[];
   status: Results.WorkspaceStatus;
   diff: Results.Change[];
+  diffStat: History.DiffStat;
+  /** These three send what they have as events. */
+  patch: null;
+  read: null;
+  watch: null;
+  log: History.LogEntry[];
+  fileLog: History.FileVersion[];
+  show: History.CheckpointDescription;
+  revert: History.ApplyResult;
+  undo: History.ApplyResult;
+  redo: History.ApplyResult;
+  fork: History.ForkInfo;
+  merge: History.MergeResult;
+  openSession: null;
+  beginTurn: Results.CheckpointInfo;
+  endTurn: Results.CheckpointInfo;
+  sessions: History.SessionInfo[];
+  chain: Results.CheckpointInfo[];
   delete: Results.CheckpointInfo;
 }
 
@@ -73,4 +127,9 @@ export type Arguments<M extends Method> = z.input<(typeof schemas)[M]>;
 /** As a handler gets them. */
 export type Params<M extends Method> = z.output<(typeof schemas)[M]>;
 
-export const envelope = z.object({ id: z.int().min(0), method: z.string().max(100), params: z.unknown() });
+export const envelope = z.object({
+  id: z.int().min(0),
+  method: z.string().max(100),
+  branch: z.int().optional(),
+  params: z.unknown(),
+});

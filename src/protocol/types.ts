@@ -2,6 +2,7 @@
 import type { DriverName } from '../fuse/driver.js';
 import type { GitHead, HeadMove } from '../history/git.js';
 import type { CheckpointKind } from '../store/types.js';
+import type { Effects, ForkInfo } from './history.js';
 
 export type { CheckpointKind, DriverName, GitHead, HeadMove };
 export type { ErrorCode } from '../system/errors.js';
@@ -16,6 +17,12 @@ export interface CheckpointInfo {
   metadata: unknown;
   /** The checkpoint that this one follows on its line. */
   parent: string | null;
+  session: string | null;
+  /** For a checkpoint at the edge of a turn: the turn's number, and which edge. */
+  turn: number | null;
+  edge: 'start' | 'end' | null;
+  /** The paths that a revert to it is limited to. */
+  only: string[] | null;
 }
 
 export interface ListedCheckpoint extends CheckpointInfo {
@@ -39,6 +46,8 @@ export interface Change {
   /** Both are given if the mode changed, in octal with the type. */
   oldMode?: string;
   newMode?: string;
+  /** Who made it; null is no session. Left out while the workspace has no sessions. */
+  sessions?: (string | null)[];
 }
 
 export interface RollbackResult {
@@ -52,10 +61,8 @@ export interface RollbackResult {
   headMove: HeadMove | null;
 }
 
-export interface RollbackPreview {
+export interface RollbackPreview extends Effects {
   target: string;
-  /** What the rollback would do to the live tree. */
-  changes: Change[];
   /** Whether it would first take a checkpoint. */
   unsaved: boolean;
   headMove: HeadMove | null;
@@ -78,6 +85,8 @@ export interface MountResult {
 }
 
 export interface UnmountResult {
+  /** For a fork, the checkpoint that holds its last state. */
+  checkpoint?: string;
   wasMounted: boolean;
   forgotten: boolean;
   /** How many entries of the plain directory were written or removed. */
@@ -117,4 +126,8 @@ export interface WorkspaceStatus {
   logPath: string;
   /** What is wrong, if anything. */
   problem: string | null;
+  /** For a fork, the directory that it was made from. */
+  origin: string | null;
+  /** For a workspace, all its forks; for a fork, those made from it. */
+  forks: ForkInfo[];
 }

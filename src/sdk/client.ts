@@ -7,7 +7,11 @@ import { Connection } from './connection.js';
 export class Client {
   #connection: Promise<Connection> | undefined;
 
-  constructor(readonly folder: Folder) {}
+  /** `branch` names a fork. */
+  constructor(
+    readonly folder: Folder,
+    readonly branch?: number,
+  ) {}
 
   async call<M extends Method>(
     method: M,
@@ -21,6 +25,27 @@ export class Client {
     }
   }
 
+  /** The events of one call, on a connection of their own, so that a slow reader holds up nothing else. */
+  async *stream<E, M extends Method = Method>(
+    method: M,
+    params: Arguments<M>,
+    signal?: AbortSignal,
+  ): AsyncGenerator<E> {
+    const connection = await Connection.open(this.folder, this.branch).catch((error: unknown) =>
+      Promise.reject(toEpochfsError(error)),
+    );
+    const close = (): void => connection.close();
+    signal?.addEventListener('abort', close);
+    try {
+      if (!signal?.aborted) yield* connection.stream<E>(method, params);
+    } catch (error) {
+      if (!signal?.aborted) throw toEpochfsError(error);
+    } finally {
+      signal?.removeEventListener('abort', close);
+      close();
+    }
+  }
+
   async close(): Promise<void> {
     const connection = this.#connection;
     this.#connection = undefined;
@@ -28,7 +53,7 @@ export class Client {
   }
 
   #connect(): Promise<Connection> {
-    const open = (): Promise<Connection> => Connection.open(this.folder);
+    const open = (): Promise<Connection> => Connection.open(this.folder, this.branch);
     return (this.#connection =
       this.#connection?.then((connection) => (connection.isOpen ? connection : open()), open) ?? open());
   }

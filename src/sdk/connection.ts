@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
+import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Folder } from '../daemon/registry.js';
 import type { Arguments, Method, ResultOf } from '../protocol/requests.js';
@@ -48,6 +49,7 @@ export class Connection {
   private constructor(
     private readonly socket: net.Socket,
     folder: Folder,
+    private readonly branch: number | undefined,
   ) {
     const reader = new MessageReader(MAX_RESPONSE_BYTES);
     socket.unref().on('error', () => socket.destroy());
@@ -62,11 +64,11 @@ export class Connection {
   }
 
   /** Starts the server if none is running, and waits for one that is starting. */
-  static async open(folder: Folder): Promise<Connection> {
+  static async open(folder: Folder, branch?: number): Promise<Connection> {
     for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline;) {
       folder.read();
       const socket = await dial(folder);
-      const connection = socket && new Connection(socket, folder);
+      const connection = socket && new Connection(socket, folder, branch);
       if (connection && (await connection.#isAccepted())) return connection;
       if (folder.keeper() !== undefined) await sleep(RETRY_MS);
       else await import('../daemon/launch.js').then(({ launch }) => launch(folder)).catch(waitIfLocked);
@@ -85,11 +87,23 @@ export class Connection {
   ): Promise<ResultOf[M]> {
     return new Promise((resolve, reject) => {
       const id = this.#nextId++;
-      const frame = encodeMessage({ id, method, params });
+      const frame = encodeMessage({ id, method, branch: this.branch, params });
       if (frame.length > MAX_REQUEST_BYTES) throw tooLarge(frame.length, MAX_REQUEST_BYTES);
       this.#pending.set(id, { resolve, reject, onEvent });
       this.socket.ref().write(frame);
     });
+  }
+
+  /** Like `call`, but gives the events one by one, and stops reading while they are not taken. */
+  async *stream<E>(method: Method, params: object): AsyncGenerator<E> {
+    const events = new PassThrough({ objectMode: true }).on('drain', () => this.socket.resume());
+    const onEvent = (event: never): void => void (events.write(event) || this.socket.pause());
+    let failure: Error | undefined;
+    void this.call(method, params, onEvent)
+      .catch((error: Error) => (failure = error))
+      .finally(() => events.end());
+    yield* events as AsyncIterable<E>;
+    if (failure) throw failure;
   }
 
   close(): void {

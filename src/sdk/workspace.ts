@@ -2,32 +2,19 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
 import { canonical, checkContent, checkPlace, currentDirectory, findWorkspace } from '../daemon/paths.js';
-import { type Registered, Registry } from '../daemon/registry.js';
+import { type Place, type Registered, Registry } from '../daemon/registry.js';
 import { restingStatus } from '../daemon/status.js';
+import type { MergeResult } from '../protocol/history.js';
 import type * as Maintenance from '../protocol/maintenance.js';
 import type * as Types from '../protocol/types.js';
-import { codeOf, EpochfsError, messageOf, toEpochfsError, tolerating } from '../system/errors.js';
+import { codeOf, EpochfsError, toEpochfsError, tolerating } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
 import { Client } from './client.js';
+import { WorkspaceHistory } from './history.js';
 import * as maintenance from './maintenance.js';
 import type * as Options from './options.js';
-
-function withMetadata<T extends Types.CheckpointInfo>(info: T): T {
-  return { ...info, metadata: JSON.parse((info.metadata as string | null) ?? 'null') as unknown };
-}
-
-function toJson(metadata: unknown): string | undefined {
-  try {
-    return JSON.stringify(metadata);
-  } catch (error) {
-    throw new EpochfsError(
-      'INVALID_ARGUMENT',
-      `metadata: ${messageOf(error)}`,
-      'give a value that JSON can hold',
-    );
-  }
-}
+import type { RunOptions, RunResult } from './run.js';
 
 function checkNotBlank(directory: unknown): void {
   if (typeof directory !== 'string' || directory.trim() === '')
@@ -40,15 +27,15 @@ function promised<T>(action: () => T): Promise<T> {
   );
 }
 
-/** A directory whose history epochfs keeps. Every method rejects with an `EpochfsError`. */
-export class Workspace {
+/** A directory whose history epochfs keeps, or a fork of one. Every method rejects with an `EpochfsError`. */
+export class Workspace extends WorkspaceHistory {
+  /** A fork has its workspace's. */
   readonly id: string;
   readonly path: string;
-  readonly #client: Client;
 
-  private constructor({ folder, record }: Registered) {
-    ({ id: this.id, path: this.path } = record);
-    this.#client = new Client(folder);
+  private constructor({ folder, record, branch, path = record.path }: Registered & Partial<Place>) {
+    super(new Client(folder, branch));
+    [this.id, this.path] = [record.id, path];
   }
 
   /** The workspace with this id, or the one that holds this directory. It need not be mounted. */
@@ -72,7 +59,7 @@ export class Workspace {
       const registry = new Registry(home && canonical(home));
       checkNotBlank(directory);
       const path = canonical(directory);
-      const known = registry.all().find(({ record }) => record.path === path || record.id === directory);
+      const known = registry.places().find((place) => place.path === path || place.record.id === directory);
       if (known) return new Workspace(known);
       checkPlace(registry, path);
       checkContent(path);
@@ -106,7 +93,7 @@ export class Workspace {
   }: Options.MountOptions = {}): Promise<Types.MountResult> {
     return this.#reentering(async () => {
       await this.#registerAgain();
-      return this.#client.call(
+      return this.client.call(
         'mount',
         { driver, allowOther, force, exempt: [process.pid, ...exempt] },
         onProgress,
@@ -117,7 +104,7 @@ export class Workspace {
   /** Makes it a plain, current directory again. */
   unmount({ forget, force, exempt = [] }: Options.UnmountOptions = {}): Promise<Types.UnmountResult> {
     return this.#reentering(() =>
-      this.#client.call('unmount', { forget, force, exempt: [process.pid, ...exempt] }),
+      this.client.call('unmount', { forget, force, exempt: [process.pid, ...exempt] }),
     );
   }
 
@@ -125,7 +112,7 @@ export class Workspace {
   async untilUnmounted(): Promise<void> {
     try {
       while ((await this.status()).mounted) {
-        await this.#client.call('untilUnmounted', {}).catch((error: unknown) => {
+        await this.client.call('untilUnmounted', {}).catch((error: unknown) => {
           if (codeOf(error) !== 'SERVER_UNAVAILABLE') throw error;
         });
       }
@@ -134,71 +121,55 @@ export class Workspace {
     }
   }
 
-  async checkpoint({
-    name,
-    message,
-    metadata,
-    pin,
-  }: Options.CheckpointOptions = {}): Promise<Types.CheckpointInfo> {
-    return withMetadata(
-      await this.#client.call('checkpoint', { name, message, metadata: toJson(metadata), pin }),
-    );
+  /** Mounts a second, writable branch at a new directory, and opens it. No file is copied. */
+  async fork(
+    directory: string,
+    { from, allowOther, exempt = [] }: Options.ForkOptions = {},
+  ): Promise<Workspace> {
+    const path = await promised(() => canonical(directory));
+    await this.client.call('fork', { path, from, allowOther, exempt: [process.pid, ...exempt] });
+    return Workspace.open(path, { home: join(this.client.folder.path, '../..') });
   }
 
-  /** Takes the whole tree back. Unsaved work is first saved as a checkpoint. */
-  rollback(
-    target: Options.RollbackTarget,
-    { touch }: Options.RollbackOptions = {},
-  ): Promise<Types.RollbackResult> {
-    return this.#client.call('rollback', { target, touch });
+  /** Runs a command in the workspace, between two checkpoints, as one turn of a session. It must be mounted. */
+  async run(command: string[], options: RunOptions = {}): Promise<RunResult> {
+    if (command.length === 0 || command[0] === '')
+      throw new EpochfsError('INVALID_ARGUMENT', 'the command is empty', 'name a program');
+    return (await import('./run.js')).run(this, command, options);
   }
 
-  previewRollback(target: Options.RollbackTarget): Promise<Types.RollbackPreview> {
-    return this.#client.call('previewRollback', { target });
-  }
-
-  /** Oldest first. */
-  async list(): Promise<Types.ListedCheckpoint[]> {
-    return (await this.#client.call('list', {})).map(withMetadata);
+  /** Applies this fork's file changes to the directory that it was made from. */
+  merge({ preview, force }: Options.ApplyOptions = {}): Promise<MergeResult> {
+    return this.client.call('merge', { preview, force });
   }
 
   /** A workspace whose store cannot be opened still has a status, which says why. */
   status(): Promise<Types.WorkspaceStatus> {
-    const { folder } = this.#client;
-    return this.#client.call('status', {}).catch((error: unknown) =>
+    const { folder } = this.client;
+    return this.client.call('status', {}).catch((error: unknown) =>
       promised(() => {
         const { message, hint } = toEpochfsError(error);
         return {
-          ...restingStatus({ folder, record: folder.read() }),
+          ...restingStatus({ folder, record: folder.read() }, this.path),
           problem: hint ? `${message}; ${hint}` : message,
         };
       }),
     );
   }
 
-  /** What changed from one REF to another. `to` defaults to the live tree, which either may name as `live`. */
-  diff(from: string, to?: string): Promise<Types.Change[]> {
-    return this.#client.call('diff', { from, to });
-  }
-
-  /** A pinned checkpoint needs `force`. */
-  async delete(ref: string, { force }: { force?: boolean } = {}): Promise<Types.CheckpointInfo> {
-    return withMetadata(await this.#client.call('delete', { ref, force }));
-  }
-
   /** Checks the store. Damage does not reject: the result lists it, even if the store does not open. */
   fsck(options: maintenance.FsckOptions = {}): Promise<Maintenance.FsckResult> {
-    return maintenance.fsck(this.#client, options);
+    return maintenance.fsck(this.client, options);
   }
 
   /** Closes the connection. The mount stays. */
   close(): Promise<void> {
-    return this.#client.close();
+    return this.client.close();
   }
 
   /** A first mount that failed, or an unmount with `forget`, has removed the record. */
   async #registerAgain(): Promise<void> {
-    const { path } = this.#client.folder;
+    const { path } = this.client.folder;
     if (existsSync(path)) return;
     await this.close();
     await Workspace.create(this.path, { home: join(path, '../..') });

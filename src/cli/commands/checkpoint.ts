@@ -10,6 +10,7 @@ import {
   exactlyOne,
   nonBlank,
   openWorkspace,
+  pathsFrom,
   report,
   workspacesInScope,
 } from '../command.js';
@@ -22,6 +23,8 @@ interface CheckpointFlags extends CommonOptions {
   message?: string;
   metadata?: string;
   pin?: boolean;
+  session?: string;
+  only?: string[];
 }
 
 export function parseMetadata(text: string | undefined): unknown {
@@ -47,6 +50,7 @@ export async function checkpointIn(
     if (looksLikeId(directory)) throw error;
     return Workspace.create(directory);
   });
+  options = { ...options, only: options.only && pathsFrom(workspace, options.only) };
   const checkpoint = await workspace.checkpoint(options).catch(async (error: unknown) => {
     if (directory === undefined || codeOf(error) !== 'NOT_MOUNTED') throw error;
     await mountWorkspace(workspace);
@@ -89,13 +93,17 @@ export function addCheckpointCommands(program: Command): void {
     .option('-m, --message <text>', 'what it is')
     .option('--metadata <json>', 'any JSON to keep with it')
     .option('--pin', 'protect it from deletion')
+    .option('--session <id>', 'the session that it belongs to', nonBlank)
+    .option('--only <paths...>', 'a revert to it touches only these')
     .action(async (name: string | undefined, flags: CheckpointFlags, command: Command) => {
-      const { snapshot, message, metadata, pin } = flags;
+      const { snapshot, message, metadata, pin, session, only } = flags;
       const options = {
         name: atMostOne(command, 'NAME and -s', [name, snapshot]),
         message,
         metadata: parseMetadata(metadata),
         pin,
+        session,
+        only,
       };
       const [workspace, checkpoint] = await checkpointIn(flags.workspace, options);
       await report(flags, checkpointShape(workspace, checkpoint), () => [

@@ -1,36 +1,81 @@
-import type { Command } from 'commander';
-import { changeLines } from '../changes.js';
+import { isUtf8 } from 'node:buffer';
+import { type Command, Option } from 'commander';
+import { changeLines, patchLines, statLines } from '../changes.js';
 import {
   addWorkspaceCommand,
   atMostOne,
   type CommonOptions,
-  exactlyOne,
   nonBlank,
   openWorkspace,
+  pathsFrom,
   report,
+  wantsJson,
 } from '../command.js';
 
 interface DiffFlags extends CommonOptions {
   from?: string;
   to?: string;
+  session?: string;
+  stat?: boolean;
+  patch?: boolean;
+  all?: boolean;
+}
+
+/** The parser drops the `--` that parts the checkpoints from the paths. */
+function splitOperands(operands: string[]): [refs: string[], paths: string[]] {
+  const dashes = process.argv.indexOf('--');
+  const at = operands.length - (dashes < 0 ? 0 : process.argv.length - dashes - 1);
+  return [operands.slice(0, at), operands.slice(at)];
+}
+
+/** A terminal gets text that cannot drive it. A pipe or a file gets the exact bytes. */
+async function printPatch(patch: Buffer, range: object, flags: DiffFlags): Promise<void> {
+  if (!wantsJson(flags) && !process.stdout.isTTY) return void process.stdout.write(patch);
+  const result = {
+    ...range,
+    patch: patch.toString(),
+    patchBytes: isUtf8(patch) ? undefined : patch.toString('base64'),
+  };
+  await report(flags, result, () => patchLines(result.patch));
 }
 
 export function addDiffCommand(program: Command): void {
-  addWorkspaceCommand(program, 'diff', 'Show the paths that differ between two states', [
+  addWorkspaceCommand(program, 'diff', 'Show what differs between two states', [
     'diff latest',
-    'diff turn-1 turn-2',
-    'diff -f turn-1 -t turn-2 --json',
+    'diff turn-1 turn-2 --stat',
+    'diff latest --patch -- src > change.patch',
+    'diff --session A',
   ])
-    .argument('[a]', 'the earlier checkpoint', nonBlank)
-    .argument('[b]', 'the later one (default: the live tree)', nonBlank)
+    .usage('[options] A [B] [-- PATH...]')
+    .argument(
+      '[operands...]',
+      'the earlier checkpoint, then the later one (default: the live tree); after --, paths',
+    )
     .option('-f, --from <ref>', 'A, as an option', nonBlank)
     .option('-t, --to <ref>', 'B, as an option', nonBlank)
-    .action(async (a: string | undefined, b: string | undefined, flags: DiffFlags, command: Command) => {
+    .option('--session <id>', "only this session's changes; A defaults to where it began", nonBlank)
+    .addOption(new Option('--stat', 'count added and removed lines').conflicts('patch'))
+    .option('-p, --patch', 'print a patch that `git apply` accepts')
+    .option('--all', 'with --stat, list what is in .git and ignored directories too')
+    .action(async (operands: string[], flags: DiffFlags, command: Command) => {
+      const [[a, b, ...extra], paths] = splitOperands(operands);
       const [from, to] = [
-        exactlyOne(command, 'A or -f', [a, flags.from]),
+        atMostOne(command, 'A and -f', [a, flags.from]),
         atMostOne(command, 'B and -t', [b, flags.to]),
       ];
-      const changes = await (await openWorkspace(flags)).diff(from, to);
-      await report(flags, { from, to: to ?? 'live', changes }, () => changeLines(changes));
+      if (extra.length > 0) command.error('error: too many checkpoints; put paths after --');
+      if ((from ?? flags.session) === undefined) command.error('error: give A, -f or --session');
+      const workspace = await openWorkspace(flags);
+      const [range, options] = [
+        { from: from ?? null, to: to ?? 'live' },
+        { ...flags, paths: pathsFrom(workspace, paths) },
+      ];
+      if (flags.patch) return printPatch(await workspace.patch(from, to, options), range, flags);
+      if (flags.stat)
+        return workspace
+          .diffStat(from, to, options)
+          .then((stat) => report(flags, { ...range, ...stat }, () => statLines(stat)));
+      const changes = await workspace.diff(from, to, options);
+      await report(flags, { ...range, changes }, () => changeLines(changes));
     });
 }

@@ -1,11 +1,9 @@
 import type { Command } from 'commander';
 import type { ListedCheckpoint, Workspace } from '../../sdk/index.js';
 import { messageOf } from '../../system/errors.js';
-import { addWorkspaceCommand, type CommonOptions, report, workspacesInScope } from '../command.js';
+import { addWorkspaceCommand, type CommonOptions, nonBlank, report, workspacesInScope } from '../command.js';
 import { checkpointShape } from '../shapes.js';
-import { color, count, localTime, plain, table, warn } from '../terminal.js';
-
-const MESSAGE_LENGTH = 72;
+import { brief, color, count, localTime, plain, table, warn } from '../terminal.js';
 
 export interface Row {
   workspace: Workspace;
@@ -13,10 +11,10 @@ export interface Row {
 }
 
 /** Oldest first. Among several workspaces, one that cannot be read is named and left out. */
-export async function checkpointsOf(workspaces: Workspace[]): Promise<Row[]> {
+export async function checkpointsOf(workspaces: Workspace[], session?: string): Promise<Row[]> {
   const rows: Row[] = [];
   for (const workspace of workspaces) {
-    const checkpoints = await workspace.list().catch((error: unknown) => {
+    const checkpoints = await workspace.list({ session }).catch((error: unknown) => {
       if (workspaces.length === 1) throw error;
       warn(`${workspace.path}: ${messageOf(error)}`);
       return [];
@@ -30,16 +28,11 @@ export async function checkpointsOf(workspaces: Workspace[]): Promise<Row[]> {
 }
 
 function cells({ name, current, createdAt, kind, pinned, message }: ListedCheckpoint): string[] {
-  const characters = [...(message ?? '').slice(0, 2 * MESSAGE_LENGTH + 1)];
-  const shown =
-    characters.length > MESSAGE_LENGTH
-      ? `${characters.slice(0, MESSAGE_LENGTH - 1).join('')}…`
-      : characters.join('');
   return [
     current ? color.green(`* ${plain(name)}`) : `  ${plain(name)}`,
     localTime(createdAt),
     pinned ? 'pinned' : kind,
-    plain(shown),
+    brief(message),
   ];
 }
 
@@ -63,9 +56,10 @@ export function addListCommand(program: Command): void {
     'list -w ~/code/app --json',
   ])
     .option('--all', 'cover all workspaces, wherever you are')
-    .action(async (flags: CommonOptions & { all?: boolean }) => {
+    .option('--session <id>', "only this session's", nonBlank)
+    .action(async (flags: CommonOptions & { all?: boolean; session?: string }) => {
       const workspaces = await workspacesInScope(flags);
-      const rows = await checkpointsOf(workspaces);
+      const rows = await checkpointsOf(workspaces, flags.session);
       const shapes = rows.map(({ workspace, checkpoint }) => checkpointShape(workspace, checkpoint));
       await report(flags, shapes, () => lines(rows, workspaces.length > 1));
     });

@@ -144,10 +144,11 @@ export function addMountCommands(program: Command): void {
         printWarnings(result);
         if (result.wasMounted) remindToEnter(workspace);
         const history = result.forgotten ? 'its history is deleted' : 'its history is kept';
+        const outcome = result.checkpoint
+          ? `its last state is the checkpoint ${result.checkpoint}`
+          : `${count(result.updated, 'entry', 'entries')} updated; ${history}`;
         await report(flags, { wsId: workspace.id, path: workspace.path, ...result }, () => [
-          done(
-            `Unmounted ${plain(workspace.path)}: ${count(result.updated, 'entry', 'entries')} updated; ${history}`,
-          ),
+          done(`Unmounted ${plain(workspace.path)}: ${outcome}`),
         ]);
       },
     );

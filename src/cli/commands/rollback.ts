@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import type { RollbackTarget, Workspace } from '../../sdk/index.js';
 import { shellQuote } from '../../system/shell.js';
-import { changeLines, describeHeadMove } from '../changes.js';
+import { describeHeadMove, effectLines } from '../changes.js';
 import {
   addWorkspaceCommand,
   type CommonOptions,
@@ -26,8 +26,7 @@ async function preview(workspace: Workspace, target: RollbackTarget, flags: Roll
   await report(flags, result, () => [
     `A rollback to ${plain(result.target)} would do this. Nothing has been changed.`,
     ...(result.unsaved ? ['Your unsaved work would first be saved as a checkpoint.'] : []),
-    '',
-    ...changeLines(result.changes),
+    ...effectLines(result, true),
   ]);
 }
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Workspace, WorkspaceStatus } from '../../sdk/index.js';
+import type { ForkInfo, Workspace, WorkspaceStatus } from '../../sdk/index.js';
 import { addWorkspaceCommand, type CommonOptions, report, workspacesInScope } from '../command.js';
 import { statusShape } from '../shapes.js';
 import { bytes, color, plain, table } from '../terminal.js';
@@ -25,6 +25,11 @@ function cells({ id, path, state, driver, checkpointCount, storeBytes }: Workspa
   ];
 }
 
+function forkCells({ path, mounted, driver, checkpointCount }: ForkInfo): string[] {
+  const state = mounted ? 'mounted' : 'missing';
+  return ['  fork', plain(path), STATE_COLORS[state](state), driver ?? '-', String(checkpointCount), '-'];
+}
+
 function details({ current, unsaved, serverPid, logPath }: WorkspaceStatus): string[] {
   const position =
     current === null ? 'no checkpoint yet' : `${plain(current)}${unsaved ? ', with unsaved work' : ''}`;
@@ -39,7 +44,10 @@ function details({ current, unsaved, serverPid, logPath }: WorkspaceStatus): str
 async function lines(statuses: WorkspaceStatus[]): Promise<string[]> {
   if (statuses.length === 0) return ['No workspaces yet. Make one with `epochfs mount DIR`.'];
   return [
-    ...(await table(['WORKSPACE', 'PATH', 'STATE', 'DRIVER', 'CHECKPOINTS', 'STORE'], statuses.map(cells))),
+    ...(await table(
+      ['WORKSPACE', 'PATH', 'STATE', 'DRIVER', 'CHECKPOINTS', 'STORE'],
+      statuses.flatMap((status) => [cells(status), ...status.forks.map(forkCells)]),
+    )),
     ...(statuses.length === 1 ? details(statuses[0]!) : []),
     ...statuses.flatMap(({ id, problem }) => (problem ? ['', `${color.red(id)}: ${plain(problem)}`] : [])),
   ];

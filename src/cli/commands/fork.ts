@@ -1,0 +1,57 @@
+import type { Command } from 'commander';
+import { type ApplyOptions, type MergeResult, Workspace } from '../../sdk/index.js';
+import {
+  addCommand,
+  addWorkspaceCommand,
+  type CommonOptions,
+  exemptProcesses,
+  nonBlank,
+  openWorkspace,
+  report,
+} from '../command.js';
+import { done, plain, word } from '../terminal.js';
+import { appliedLines } from './undo.js';
+
+function commitLines({ commits, into }: MergeResult, fork: string): string[] {
+  if (!commits) return [];
+  const fetch = `git -C ${word(into)} fetch ${word(fork)} ${word(commits.branch ?? 'HEAD')}`;
+  return [
+    '',
+    `The fork has commits of its own, up to ${commits.commit!.slice(0, 7)}, which a merge leaves there. To get them as FETCH_HEAD:`,
+    `  ${fetch}`,
+  ];
+}
+
+export function addForkCommands(program: Command): void {
+  addWorkspaceCommand(program, 'fork', 'Mount a second, writable branch of the workspace, at once', [
+    'fork ../app-try-1',
+    'fork /tmp/old --from release',
+  ])
+    .argument('<dest>', 'a new or empty directory outside the workspace', nonBlank)
+    .option('--from <ref>', 'the checkpoint to start from (default: the live tree)', nonBlank)
+    .option('--allow-other', 'let other users reach it (default: as the workspace)')
+    .action(async (destination: string, flags: CommonOptions & { from?: string; allowOther?: boolean }) => {
+      const workspace = await openWorkspace(flags);
+      const { path } = await workspace.fork(destination, { ...flags, exempt: exemptProcesses() });
+      await report(flags, { wsId: workspace.id, path, origin: workspace.path }, () => [
+        done(`Forked ${plain(workspace.path)} into ${plain(path)}`),
+      ]);
+    });
+
+  addCommand(program, 'merge', "Apply a fork's file changes to the directory that it came from", [
+    'merge ../app-try-1 --preview',
+    'merge ../app-try-1',
+  ])
+    .argument('<forkdir>', 'the fork', nonBlank)
+    .option('-w, --workspace <dir|id>', 'not needed: a fork knows where it came from')
+    .option('--preview', 'show what would change, and change nothing')
+    .option('--force', "in a conflict, take the fork's version")
+    .action(async (directory: string, flags: CommonOptions & ApplyOptions) => {
+      const fork = await Workspace.open(directory);
+      const result = await fork.merge(flags);
+      await report(flags, result, () => [
+        ...appliedLines(result, `Merged into ${plain(result.into)}`),
+        ...commitLines(result, fork.path),
+      ]);
+    });
+}

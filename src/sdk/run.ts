@@ -1,0 +1,96 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
+import { constants } from 'node:os';
+import type { ApplyResult } from '../protocol/history.js';
+import { codeOf, type EpochfsError, messageOf, toEpochfsError, tolerating } from '../system/errors.js';
+import { isWithin } from '../system/mounts.js';
+import { shellQuote } from '../system/shell.js';
+import { setTag, tagFor, tagOf } from '../system/tags.js';
+import type { Workspace } from './workspace.js';
+
+export interface RunOptions {
+  /** Generated if left out. */
+  session?: string;
+  /** Take back the command's changes if it fails. */
+  rollbackOnFailure?: boolean;
+  /** Called with the command's process, for passing on signals. */
+  onSpawn?: (child: ChildProcess) => void;
+}
+
+export interface RunResult {
+  session: string;
+  /** As a shell gives it: 128 plus the number of a signal, 127 if there is no such command, 126 if it cannot run. */
+  exitCode: number;
+  signal: NodeJS.Signals | null;
+  /** Why the command could not be started. */
+  error: string | null;
+  /** The checkpoints around the command. */
+  before: string;
+  after: string | null;
+  /** What was taken back after a failure. */
+  reverted: ApplyResult | null;
+  /** What went wrong after the command had ended, such as a conflict. It does not hide the exit code. */
+  problem: Pick<EpochfsError, 'code' | 'message' | 'hint'> | null;
+}
+
+const MESSAGE_LENGTH = 1000;
+
+/** The child must have the tag from its first instruction, so this process wears it for the moment of the fork. */
+function spawnInSession(session: string, [program, ...args]: string[], cwd: string): ChildProcess {
+  const own = tagOf(process.pid);
+  setTag(process.pid, tagFor(session));
+  try {
+    return spawn(program!, args, {
+      cwd,
+      stdio: 'inherit',
+      env: { ...process.env, PWD: cwd, EPOCHFS_SESSION: session },
+    });
+  } finally {
+    setTag(process.pid, own);
+  }
+}
+
+function outcomeOf(child: ChildProcess): Promise<Pick<RunResult, 'exitCode' | 'signal' | 'error'>> {
+  return new Promise((resolve) => {
+    child.on('exit', (code, signal) =>
+      resolve({ exitCode: code ?? 128 + constants.signals[signal!], signal, error: null }),
+    );
+    child.on('error', (error) => {
+      if (child.pid === undefined)
+        resolve({ exitCode: codeOf(error) === 'ENOENT' ? 127 : 126, signal: null, error: messageOf(error) });
+    });
+  });
+}
+
+/** Runs a command as one turn of a session, with the standard input and output of this process. */
+export async function run(workspace: Workspace, command: string[], options: RunOptions): Promise<RunResult> {
+  const { session = `run-${randomBytes(4).toString('hex')}`, rollbackOnFailure, onSpawn } = options;
+  const message = command.map(shellQuote).join(' ').slice(0, MESSAGE_LENGTH);
+  const { name: before } = await workspace.beginTurn(session, { message });
+  const here = tolerating(['ENOENT'], () => process.cwd());
+  const child = spawnInSession(
+    session,
+    command,
+    here && isWithin(workspace.path, here) ? here : workspace.path,
+  );
+  onSpawn?.(child);
+  const result: RunResult = {
+    session,
+    ...(await outcomeOf(child)),
+    before,
+    after: null,
+    reverted: null,
+    problem: null,
+  };
+  try {
+    result.after = (
+      await workspace.endTurn(session, { message, metadata: { exit_code: result.exitCode } })
+    ).name;
+    if (rollbackOnFailure && result.exitCode !== 0)
+      result.reverted = await workspace.revert(before, { session });
+  } catch (error) {
+    const { code, message, hint } = toEpochfsError(error);
+    result.problem = { code, message, hint };
+  }
+  return result;
+}
