@@ -24,9 +24,10 @@ export function statusShape(statuses: WorkspaceStatus[]): object {
   const { blocks, bfree, bsize } = fs.statfsSync(directory);
   return {
     uptimeSecs: Math.max(0, ...statuses.map(({ uptimeSeconds }) => uptimeSeconds)),
-    workspaces: statuses.map(({ id, checkpointCount, ...rest }) => ({
+    workspaces: statuses.map(({ id, checkpointCount, uptimeSeconds, ...rest }) => ({
       wsId: id,
       snapshotCount: checkpointCount,
+      uptimeSecs: uptimeSeconds,
       ...rest,
     })),
     fsTotalBytes: blocks * bsize,

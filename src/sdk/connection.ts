@@ -15,7 +15,7 @@ import {
   type Response,
   tooLarge,
 } from '../protocol/wire.js';
-import { codeOf, EpochfsError, tolerating } from '../system/errors.js';
+import { codeOf, EpochfsError, messageOf, tolerating } from '../system/errors.js';
 
 const RETRY_MS = 20;
 const PATIENCE_MS = 30_000;
@@ -39,6 +39,21 @@ async function dial(folder: Folder): Promise<net.Socket | undefined> {
   } finally {
     fs.closeSync(directory);
   }
+}
+
+function encodeRequest(request: object): Buffer {
+  let frame: Buffer;
+  try {
+    frame = encodeMessage(request);
+  } catch (error) {
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      `an argument cannot be sent: ${messageOf(error)}`,
+      'check its type',
+    );
+  }
+  if (frame.length > MAX_REQUEST_BYTES) throw tooLarge(frame.length, MAX_REQUEST_BYTES);
+  return frame;
 }
 
 /** One connection to a workspace's server. It keeps the program alive only while a call is under way. */
@@ -87,8 +102,7 @@ export class Connection {
   ): Promise<ResultOf[M]> {
     return new Promise((resolve, reject) => {
       const id = this.#nextId++;
-      const frame = encodeMessage({ id, method, branch: this.branch, params });
-      if (frame.length > MAX_REQUEST_BYTES) throw tooLarge(frame.length, MAX_REQUEST_BYTES);
+      const frame = encodeRequest({ id, method, branch: this.branch, params });
       this.#pending.set(id, { resolve, reject, onEvent });
       this.socket.ref().write(frame);
     });

@@ -26,26 +26,9 @@ function toJson(metadata: unknown): string | undefined {
 export abstract class WorkspaceHistory {
   protected constructor(protected readonly client: Client) {}
 
-  async checkpoint({
-    name,
-    message,
-    metadata,
-    pin,
-    session,
-    only,
-    automatic,
-  }: Options.CheckpointOptions = {}): Promise<Types.CheckpointInfo> {
-    return withMetadata(
-      await this.client.call('checkpoint', {
-        name,
-        message,
-        metadata: toJson(metadata),
-        pin,
-        session,
-        only,
-        automatic,
-      }),
-    );
+  async checkpoint(options: Options.CheckpointOptions = {}): Promise<Types.CheckpointInfo> {
+    const params = { ...options, metadata: toJson(options?.metadata) };
+    return withMetadata(await this.client.call('checkpoint', params));
   }
 
   /** Takes the whole tree back. Unsaved work is first saved as a checkpoint. */

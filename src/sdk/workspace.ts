@@ -1,7 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
-import { canonical, checkContent, checkPlace, currentDirectory, findWorkspace } from '../daemon/paths.js';
+import {
+  canonical,
+  checkContent,
+  checkPlace,
+  currentDirectory,
+  findWorkspace,
+  looksLikeId,
+} from '../daemon/paths.js';
 import { type Place, type Registered, Registry } from '../daemon/registry.js';
 import { restingStatus } from '../daemon/status.js';
 import type { MergeResult } from '../protocol/history.js';
@@ -44,7 +51,9 @@ export class Workspace extends WorkspaceHistory {
       checkNotBlank(directoryOrId);
       const found = findWorkspace(new Registry(home && canonical(home)), directoryOrId);
       if (found) return new Workspace(found);
-      const hint = `run \`epochfs mount ${shellQuote(directoryOrId)}\` to make it one, or pick another with -w`;
+      const hint = looksLikeId(directoryOrId)
+        ? '`epochfs status --all` lists the workspaces'
+        : `run \`epochfs mount ${shellQuote(directoryOrId)}\` to make it one, or pick another with -w`;
       throw new EpochfsError(
         'WORKSPACE_NOT_FOUND',
         `workspace not found: ${directoryOrId === '.' ? canonical('.') : directoryOrId}`,

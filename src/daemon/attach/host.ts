@@ -112,6 +112,10 @@ export class HostDirectory {
         `insufficient disk space: ${message}`,
         'free some space and try again',
       );
-    return new EpochfsError('IO_ERROR', message, 'check its owner and permissions, then try again');
+    const hint =
+      verb === 'write' && codeOf(error) === 'EACCES'
+        ? "another user's directory cannot be changed or moved: put it back as it was, then try again"
+        : 'check its owner and permissions, then try again';
+    return new EpochfsError('IO_ERROR', message, hint);
   }
 }
