@@ -1,0 +1,160 @@
+import { expect, test } from 'vitest';
+import { mounted, scratch } from '../support/index.js';
+import { transcript } from './transcript.js';
+
+test('checkpoint, list and delete', async () => {
+  const lines = String.raw`
+    epochfs list
+    epochfs checkpoint one -m $'two\nlines \e[31m'
+    epochfs cp -s 日本 --pin
+    epochfs checkpoint
+    epochfs checkpoint one
+    epochfs checkpoint latest
+    epochfs checkpoint --metadata '{turn: 3}' 2>&1 | cut -d: -f1,2
+    epochfs list
+    epochfs delete 日
+    epochfs delete -s 日 --force`;
+  expect(await transcript(await mounted(), lines)).toMatchInlineSnapshot(`
+    "
+    $ epochfs list
+    No checkpoints yet. Take one with \`epochfs checkpoint\`.
+    $ epochfs checkpoint one -m $'two\\nlines \\e[31m'
+    ✓ Checkpoint created: one
+    $ epochfs cp -s 日本 --pin
+    ✓ Checkpoint created: 日本
+    $ epochfs checkpoint
+    ✓ Checkpoint created: ckpt-YYYYMMDDThhmmss.sss
+    $ epochfs checkpoint one
+    error: checkpoint 'one' already exists
+    hint: choose another name, or delete that checkpoint
+    [exit 1]
+    $ epochfs checkpoint latest
+    error: the checkpoint name 'latest' is reserved
+    hint: choose another name
+    [exit 1]
+    $ epochfs checkpoint --metadata '{turn: 3}' 2>&1 | cut -d: -f1,2
+    error: --metadata is not JSON
+    hint: give it like this
+    [exit 1]
+    $ epochfs list
+      CHECKPOINT                CREATED              KIND    MESSAGE
+      one                       YYYY-MM-DD hh:mm:ss  named   two\\nlines \\x1b[31m
+      日本                      YYYY-MM-DD hh:mm:ss  pinned
+    * ckpt-YYYYMMDDThhmmss.sss  YYYY-MM-DD hh:mm:ss  named
+
+    3 checkpoints; * marks the one that the live tree follows
+    $ epochfs delete 日
+    error: checkpoint '日本' is pinned
+    hint: add --force to delete it
+    [exit 1]
+    $ epochfs delete -s 日 --force
+    ✓ Deleted: 日本
+    "
+  `);
+});
+
+test('diff and rollback, also from a directory that the rollback removed', async () => {
+  const box = await mounted('mkdir d; echo 1 | tee d/f edited gone moved mode >/dev/null; chmod 644 mode');
+  const lines = String.raw`
+    epochfs checkpoint base
+    echo 2 >edited; rm gone; mv moved here; mv d e; chmod 755 mode; ln -s x $'l\e\xff'; mkdir new; cd new
+    epochfs diff base
+    epochfs checkpoint busy; epochfs diff -f busy -t latest; touch unsaved
+    epochfs rollback b
+    epochfs rollback -n 9
+    epochfs rollback -n 1 --preview
+    epochfs rollback -n 2
+    epochfs rollback -s pre-; cd .; ls`;
+  expect(await transcript(box, lines)).toMatchInlineSnapshot(`
+    "
+    $ epochfs checkpoint base
+    ✓ Checkpoint created: base
+    $ echo 2 >edited; rm gone; mv moved here; mv d e; chmod 755 mode; ln -s x $'l\\e\\xff'; mkdir new; cd new
+    $ epochfs diff base
+    R  d → e (directory)
+    M  edited
+    -  gone
+    R  moved → here
+    +  l\\x1b\\xff (symlink)
+    M  mode (mode 100644 → 100755)
+    +  new (directory)
+
+    7 changes
+    $ epochfs checkpoint busy; epochfs diff -f busy -t latest; touch unsaved
+    ✓ Checkpoint created: busy
+    No differences found.
+    $ epochfs rollback b
+    error: ambiguous checkpoint prefix 'b': 2 matches
+    hint: give more of the name: base, busy
+    [exit 1]
+    $ epochfs rollback -n 9
+    error: checkpoint not found: this line has only 3
+    hint: \`epochfs list\` shows the checkpoints
+    [exit 1]
+    $ epochfs rollback -n 1 --preview
+    A rollback to busy would do this. Nothing has been changed.
+    Your unsaved work would first be saved as a checkpoint.
+
+    -  new/unsaved
+
+    1 change
+    $ epochfs rollback -n 2
+    ✓ Rolled back to base (9 entries changed)
+      Your unsaved work is saved as pre-rollback-YYYYMMDDThhmmss.sss.
+      To return to where you were: epochfs rollback pre-rollback-YYYYMMDDThhmmss.sss
+    $ epochfs rollback -s pre-; cd .; ls
+    ✓ Rolled back to pre-rollback-YYYYMMDDThhmmss.sss (9 entries changed)
+      To return to where you were: epochfs rollback base
+    unsaved
+    "
+  `);
+});
+
+test('bad usage exits with 2', async () => {
+  const lines = `
+    epochfs rollbak
+    epochfs rollback
+    epochfs rollback a -n 1
+    epochfs rollback -n 0
+    epochfs diff a -f b
+    epochfs mount . --driver nfs
+    epochfs list -w ' '
+    epochfs list --format xml`;
+  expect(await transcript(scratch(), lines)).toMatchInlineSnapshot(`
+    "
+    $ epochfs rollbak
+    error: unknown command 'rollbak'
+    (Did you mean rollback?)
+    hint: add --help to see the usage
+    [exit 2]
+    $ epochfs rollback
+    error: give REF, -s or -n
+    hint: add --help to see the usage
+    [exit 2]
+    $ epochfs rollback a -n 1
+    error: give only one of REF, -s or -n
+    hint: add --help to see the usage
+    [exit 2]
+    $ epochfs rollback -n 0
+    error: option '-n, --num-ancestors <n>' argument '0' is invalid. Give a whole number, 1 or more.
+    hint: add --help to see the usage
+    [exit 2]
+    $ epochfs diff a -f b
+    error: give only one of A or -f
+    hint: add --help to see the usage
+    [exit 2]
+    $ epochfs mount . --driver nfs
+    error: option '--driver <driver>' argument 'nfs' is invalid. Allowed choices are kernel, fuse-native.
+    hint: add --help to see the usage
+    [exit 2]
+    $ epochfs list -w ' '
+    error: option '-w, --workspace <dir|id>' argument ' ' is invalid. It is blank.
+    hint: add --help to see the usage
+    [exit 2]
+    $ epochfs list --format xml
+    error: option '--format <format>' argument 'xml' is invalid. Allowed choices are table, text, json.
+    hint: add --help to see the usage
+    [exit 2]
+    "
+  `);
+});
