@@ -95,9 +95,8 @@ test('diff and rollback, also from a directory that the rollback removed', async
     A rollback to busy would do this. Nothing has been changed.
     Your unsaved work would first be saved as a checkpoint.
 
+    To be written: 0. To be deleted: 1.
     -  new/unsaved
-
-    1 change
     $ epochfs rollback -n 2
     ✓ Rolled back to base (9 entries changed)
       Your unsaved work is saved as pre-rollback-YYYYMMDDThhmmss.sss.
@@ -140,7 +139,7 @@ test('bad usage exits with 2', async () => {
     hint: add --help to see the usage
     [exit 2]
     $ epochfs diff a -f b
-    error: give only one of A or -f
+    error: give only one of A and -f
     hint: add --help to see the usage
     [exit 2]
     $ epochfs mount . --driver nfs

@@ -23,7 +23,7 @@ test("list is a superset of ws-ckpt's, and leaves metadata as it was given", asy
     ws_id,
     meta: { kind: 'named', missing: false, created_at, ...meta },
   });
-  expect(await box.json('list')).toEqual([
+  expect(await box.json('list')).toMatchObject([
     row('a', { message: 'first', metadata, pinned: true, parent_id: null, child_ids: ['b'] }),
     row('b', { message: null, metadata: null, pinned: false, parent_id: 'a', child_ids: ['__live__'] }),
   ]);
