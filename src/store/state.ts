@@ -7,7 +7,7 @@ import { EpochTree } from './epochs.js';
 import { SEGMENT_SPAN } from './frames.js';
 import type { Journal } from './journal.js';
 import { type Counters, layouts, type Loss, type Mirror } from './layout.js';
-import type { JournalRecord } from './records.js';
+import type { JournalRecord, Step } from './records.js';
 import { Sessions } from './sessions.js';
 import * as transitions from './transitions.js';
 import { Streams } from './streams.js';
@@ -24,8 +24,14 @@ import {
 } from './types.js';
 import { Versioned } from './versioned.js';
 
-/** One request at most is applied and unanswered when a server dies; the rest allows for deaths in a row. */
+/** Apart from a move, one request at most is applied and unanswered when a server dies. The rest is margin. */
 const REMEMBERED_REQUESTS = 16;
+
+/** Whether the steps are a rename from one directory to another. */
+function isMove(steps: readonly Step[]): boolean {
+  const [first, last] = [steps[0], steps.at(-1)];
+  return first?.[0] === 'unlink' && last?.[0] === 'link' && first[2] !== last[2];
+}
 
 function copyInode(inode: Inode): Inode {
   return { ...inode, root: copyPage(inode.root) };
@@ -100,6 +106,7 @@ export class State {
       case 'edit': {
         const [, , session, request, time, steps] = record;
         if (request !== 0 && branch.requests.push(request) > REMEMBERED_REQUESTS) branch.requests.shift();
+        if (request !== 0 && isMove(steps)) branch.move = request;
         return new Edit(this, branch, session, time, payloadPosition).apply(steps);
       }
       case 'seal':
@@ -117,6 +124,7 @@ export class State {
       case 'connect':
         branch.limbo = this.openEpoch(record[2], NO_EPOCH);
         branch.requests = [];
+        branch.move = 0;
         return;
     }
   }

@@ -58,6 +58,8 @@ export interface Branch {
   touch: boolean;
   /** The kernel's ids of the latest requests applied, so that a resent one is not applied again. */
   requests: number[];
+  /** The id of the latest rename between directories. Its answer can be late, and the kernel makes one at a time. */
+  move?: number;
   /** What `redo` can reverse, latest last. */
   redo: Undone[];
   /** Whether the tree has changed since the last rollback, revert, undo or redo. */

@@ -85,7 +85,7 @@ export class Live {
 
   /** Whether a server that died had applied this request. */
   hasApplied(request: number): boolean {
-    return this.branch.requests.includes(request);
+    return this.branch.requests.includes(request) || this.branch.move === request;
   }
 
   /** Keeps inodes that a rollback took away usable for whoever has them open. */

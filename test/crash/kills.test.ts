@@ -145,7 +145,7 @@ test(
     const tally = Object.fromEntries(names.map((name) => [name, 0]));
     while (tally.kills < KILLS) {
       await Rig.run(async (rig) => {
-        await rig.box.sh(`mkdir shared; touch ${WRITERS.map((number) => `log${number}`).join(' ')}`);
+        await rig.box.sh(`mkdir left right; touch ${WRITERS.map((number) => `log${number}`).join(' ')}`);
         await rig.workspace.checkpoint({ name: BASE });
         for (let round = 0; round < ROUNDS_PER_STORE && tally.kills < KILLS; round++)
           await new Round(rig, random.fork(), tally).play(...ROUNDS[round % ROUNDS.length]);

@@ -3,7 +3,10 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { Store } from '../../src/store/store.js';
+import { MAIN, ROOT } from '../../src/store/types.js';
 import { silentLog } from '../../src/system/log.js';
+import { Live } from '../../src/vfs/live.js';
+import { Direct } from '../store/direct.mjs';
 import { scratch } from '../support/index.js';
 
 test('a store whose creation was cut short by a power cut is created afresh', async () => {
@@ -13,5 +16,19 @@ test('a store whose creation was cut short by a power cut is created afresh', as
   fs.writeFileSync(join(directory, 'index/MANIFEST-000001'), '');
   const store = await Store.open(directory, silentLog);
   expect(store.state.branches.size).toBe(1);
+  await store.close();
+});
+
+test('a move, which may be answered after many other requests, is known to the next server as made', async () => {
+  const direct = await new Direct(join(scratch().tmp, 'store')).start();
+  const caller = (request: number) => ({ uid: 0, gid: 0, pid: 0, request });
+  for (const path of ['./a', './a/d', './b']) direct.mkdir(path, 0o755);
+  direct.vfs.rename(caller(2), direct.inoOf('./a'), 'd', direct.inoOf('./b'), 'd', 0);
+  for (let request = 4; request < 1000; request += 2)
+    direct.vfs.setAttributes(caller(request), ROOT, { mode: 0o755 });
+  await direct.stop();
+  const store = await Store.open(direct.directory, silentLog);
+  const live = new Live(store, store.state.branch(MAIN));
+  expect([2, 998, 1000].map((request) => live.hasApplied(request))).toEqual([true, true, false]);
   await store.close();
 });

@@ -10,6 +10,8 @@ import zlib
 
 from syscalls import *
 
+DIRECTORIES = ["left", "right"]
+
 
 class Writer:
     def __init__(self, number, seed, rollbacks):
@@ -23,16 +25,16 @@ class Writer:
         self.length, self.crc = self.length + len(line), zlib.crc32(line, self.crc)
 
     def make(self, kind, call):
-        name = f"{kind}{self.number}-{self.calls}"
-        call(f"shared/{name}")
-        self.names.append(name)
+        path = f"{self.random.choice(DIRECTORIES)}/{kind}{self.number}-{self.calls}"
+        call(path)
+        self.names.append(path)
 
     def change(self, call):
         """A rollback may have taken the name into a checkpoint, where it must then be."""
         if self.names:
             name = self.names.pop()
             try:
-                call(name[0], f"shared/{name}")
+                call(os.path.basename(name)[0], name)
             except FileNotFoundError:
                 assert self.rollbacks, f"{name} is missing"
                 self.names.insert(0, name)
@@ -57,7 +59,7 @@ class Writer:
 
 def gather(writers, directories):
     logs = [b"".join(read(f"{top}/log{number}") for top in directories) for number in range(writers)]
-    names = [name for top in directories for name in os.listdir(f"{top}/shared")]
+    names = [f"{d}/{name}" for top in directories for d in DIRECTORIES for name in os.listdir(f"{top}/{d}")]
     report({"logs": [f"{len(log)} {zlib.crc32(log)}" for log in logs], "names": sorted(names)})
 
 
