@@ -81,6 +81,8 @@ export class Folder {
 
   /** Only the process that has the store open may call this. */
   setKeeper(pid: number): void {
+    // While the note is being replaced, a client would start a rival keeper, whose server could take the store.
+    if (this.keeper() === pid) return;
     this.#writeNote(this.#keeperPath, `${bootId()} ${pid} ${processInfo(pid)?.started}`);
   }
 

@@ -1,7 +1,8 @@
 /** What the power cuts and the kills have found, each at its shortest. */
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Folder } from '../../src/daemon/registry.js';
 import { Store } from '../../src/store/store.js';
 import { MAIN, ROOT } from '../../src/store/types.js';
 import { silentLog } from '../../src/system/log.js';
@@ -31,4 +32,13 @@ test('a move, which may be answered after many other requests, is known to the n
   const live = new Live(store, store.state.branch(MAIN));
   expect([2, 998, 1000].map((request) => live.hasApplied(request))).toEqual([true, true, false]);
   await store.close();
+});
+
+test('a server that takes over never removes the note that names its keeper', () => {
+  const folder = new Folder(scratch().tmp);
+  folder.setKeeper(process.pid);
+  const killedHere = vi.spyOn(fs, 'symlinkSync').mockImplementation(() => {});
+  onTestFinished(() => killedHere.mockRestore());
+  folder.setKeeper(process.pid);
+  expect(folder.keeper()).toBe(process.pid);
 });
