@@ -138,17 +138,26 @@ test('a power cut leaves a prefix of the calls, with all that was synced', UNHUR
   announce(`power cuts: ${cuts} made, among ${all} boundaries of ${workloads} workloads; nothing lost`);
 });
 
-test('the simulation reports a loss if the journal is not synced', async () => {
-  const recording = await recordWorkload(new Random(), 0, [
-    ['create', './f', 0o644],
-    ['fsync', './f'],
-  ]);
-  const acknowledged = new Set([recording.events.findIndex((e) => e.kind === 'printed' && e.text === '2\n')]);
-  await cutAt(recording, acknowledged, new Random(), ['dropped']);
-  const events = recording.events.map((e) =>
-    e.kind === 'sync' && e.path.endsWith('.journal') ? NOTHING : e,
+/** Cuts the power just as the last call returns. */
+function cutAtEnd(recording: Recording, ignored: (event: Event) => boolean = () => false): Promise<void> {
+  const events = recording.events.map((event) => (ignored(event) ? NOTHING : event));
+  const end = events.findIndex(
+    (event) => event.kind === 'printed' && Number(event.text) === recording.calls.length,
   );
-  await expect(cutAt({ ...recording, events }, acknowledged, new Random(), ['dropped'])).rejects.toThrow(
-    'lost acknowledged work: 0 calls kept of 2 synced',
-  );
+  expect(end).toBeGreaterThan(0);
+  return cutAt({ ...recording, events }, new Set([end]), new Random(), ['dropped']);
+}
+
+test("the simulation reports a loss without the syncs of the journal's files, or of its directory", async () => {
+  const calls: Call[] = [['rotate'], ['create', './f', 0o644], ['fsync', './f']];
+  const recording = await recordWorkload(new Random(), 0, calls);
+  await cutAtEnd(recording);
+  for (const suffix of ['.journal', '/journal']) {
+    const cut = cutAtEnd(recording, (event) => event.kind === 'sync' && event.path.endsWith(suffix));
+    await expect(cut).rejects.toThrow('lost acknowledged work: 1 calls kept of 3 synced');
+  }
+});
+
+test('work that nobody syncs is on the disk within five seconds', async () => {
+  await cutAtEnd(await recordWorkload(new Random(), 0, [['create', './f', 0o644], ['idle']]));
 });

@@ -30,10 +30,9 @@ export function unlessKilled<T>(command: Promise<T>): Promise<T | undefined> {
 /** Checks the store, and that no server logged an error. */
 export async function expectSound(workspace: Sdk.Workspace): Promise<void> {
   expect(await workspace.fsck({ deep: true })).toMatchObject({ ok: true, problems: [], warnings: [] });
-  const { logPath, problem } = await workspace.status();
+  const { logPath } = await workspace.status();
   const lines = readFileSync(logPath, 'utf8').split('\n');
   expect(lines.filter((line) => !/^(\{"level":[34]0,|$)/.test(line))).toEqual([]);
-  expect(problem).toBeNull();
 }
 
 /** A mounted workspace, a client of its server, and a process that makes system calls in it. */
@@ -58,6 +57,7 @@ export class Rig {
       await rig.workspace.mount();
       await use(rig);
       await expectSound(rig.workspace);
+      expect((await rig.workspace.status()).problem).toBeNull();
     } catch (error) {
       (error as Error).message += `\n\nThe last steps:\n${rig.transcript.slice(-60).join('\n')}\n`;
       throw error;

@@ -1,5 +1,6 @@
 // Plain JavaScript over the built package, so that a process without the test runner can use it too.
 import { constants } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import { deleteCheckpoints, takeCheckpoint } from '../../dist/history/checkpoint.js';
 import { rollBack, settle } from '../../dist/history/rollback.js';
@@ -59,6 +60,11 @@ export class Direct {
     await this.opened.database.close();
     this.opened.journal.close();
     await this.start();
+  }
+
+  /** Waits, for five seconds at most, until the store has synced the journal of its own accord. */
+  async idle() {
+    for (let waits = 0; waits < 100 && this.opened.journal.unsyncedBytes > 0; waits++) await sleep(50);
   }
 
   perform = ([name, ...args]) => this[name](...args);

@@ -9,9 +9,9 @@ import type { Random } from '../support/seed.js';
 import type { Direct } from './direct.mjs';
 
 /** Calls of `Direct` that must not change what any tree holds. Add packing and collection here. */
-const UPKEEP = { flush: 3, flushMeanwhile: 6, compact: 1, rotate: 5, release: 3 };
+const UPKEEP = { flush: 3, flushMeanwhile: 6, compact: 1, rotate: 5, release: 3, idle: 0 };
 /** When one of these has returned, it and all before it must survive a power cut. */
-export const DURABLE = ['fsync', 'checkpoint', 'rollback', 'delete', 'reopen'];
+export const DURABLE = ['fsync', 'checkpoint', 'rollback', 'delete', 'reopen', 'idle'];
 const UNNAMED = 'unnamed-';
 
 /** The model of a store that has no mount. */
