@@ -100,6 +100,7 @@ async function cutAt(recording: Recording, boundaries: Set<number>, random: Rand
     if (!boundaries.has(at)) continue;
     const fate = random.pick(fates);
     const promised = calls.slice(0, done).findLastIndex(([name]) => DURABLE.includes(name)) + 1;
+    fs.rmSync(image, { recursive: true, force: true });
     disk.cut(image, fate, random.fork());
     try {
       const kept = await reopen(image, states, done, random);
@@ -111,7 +112,6 @@ async function cutAt(recording: Recording, boundaries: Set<number>, random: Rand
         `\nwith unsynced data ${fate}, during ${calls[done]}, after:\n${last.join('\n')}`;
       throw error;
     }
-    fs.rmSync(image, { recursive: true });
   }
 }
 
