@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { schemas } from '../../src/protocol/requests.js';
 import { socketPath } from '../../src/protocol/socket.js';
-import { encodeMessage, MAX_REQUEST_BYTES, MessageReader } from '../../src/protocol/wire.js';
+import { encodeMessage, MAX_REQUEST_BYTES, MessageReader, type Response } from '../../src/protocol/wire.js';
 import { folderOf } from '../crash/processes.js';
 import { Rig, until } from '../model/rig.js';
 import { announce, count, Random, seed, UNHURRIED } from '../support/seed.js';
@@ -97,6 +97,7 @@ async function expectRefusals(rig: Rig, random: Random): Promise<void> {
   }));
   const bad = requests.filter(({ method, params }) => !schemas[method]?.safeParse?.(params).success);
   const answers = await send(rig, Buffer.concat(bad.map(encodeMessage)), bad.length);
+  answers.sort((a, b) => (a as Response).id - (b as Response).id);
   expect(answers).toMatchObject(bad.map(({ id }) => ({ id, failure: { code: 'INVALID_ARGUMENT' } })));
 }
 
