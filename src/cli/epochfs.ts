@@ -2,6 +2,7 @@
 import { type CommonOptions, wantsJson } from './command.js';
 import { addCheckpointCommands } from './commands/checkpoint.js';
 import { addDiffCommand } from './commands/diff.js';
+import { addExportCommand } from './commands/export.js';
 import { addFsckCommand } from './commands/fsck.js';
 import { addForkCommands } from './commands/fork.js';
 import { addLogCommands } from './commands/log.js';
@@ -12,6 +13,7 @@ import { addListCommand } from './commands/list.js';
 import { addMountCommands } from './commands/mount.js';
 import { addRollbackCommand } from './commands/rollback.js';
 import { addStatusCommand } from './commands/status.js';
+import { addUpkeepCommands } from './commands/upkeep.js';
 import { createProgram, runProgram } from './program.js';
 import { printError, printJson } from './terminal.js';
 
@@ -44,6 +46,8 @@ addUndoCommands(program);
 addSessionCommands(program);
 addForkCommands(program);
 addFsckCommand(program);
+addExportCommand(program);
+addUpkeepCommands(program);
 
 let options: CommonOptions = {};
 program.hook('preAction', (_, command) => void (options = command.opts()));

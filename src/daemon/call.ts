@@ -18,6 +18,8 @@ export interface Call {
   emit: (event: unknown) => Promise<void> | undefined;
   /** Aborted when the client has gone. */
   signal: AbortSignal;
+  /** Makes this server give way to a new one, once it has answered. */
+  restart: () => void;
 }
 
 export type Methods = {

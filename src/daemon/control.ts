@@ -1,6 +1,7 @@
 import { once, setMaxListeners } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
+import { setImmediate } from 'node:timers/promises';
 import type { z } from 'zod';
 import { envelope, type Method, schemas } from '../protocol/requests.js';
 import { socketPath } from '../protocol/socket.js';
@@ -49,11 +50,14 @@ export class ControlServer {
   readonly #server = net.createServer((socket) => this.#accept(socket));
   readonly #sockets = new Set<net.Socket>();
   #running = 0;
+  #closed = false;
+  isLeaving = false;
 
   /** `onQuiet` is called whenever a client has left or a request has ended. */
   constructor(
     private readonly workspace: ServedWorkspace,
     private readonly onQuiet: () => void,
+    private readonly restart: () => void,
   ) {}
 
   get isIdle(): boolean {
@@ -67,11 +71,18 @@ export class ControlServer {
     fs.chmodSync(path, 0o600);
   }
 
-  /** Stops listening, and resolves when the answers given so far have been sent. */
-  async close(): Promise<void> {
+  /** Stops listening. From now on a request is not begun, and its client is told to ask the next server. */
+  turnAway(): void {
+    this.isLeaving = true;
     this.#server.close();
+  }
+
+  /** Resolves when the answers given so far have been sent. What is still running gets none: its store is closing. */
+  async close(): Promise<void> {
+    await setImmediate();
+    this.#closed = true;
     await Promise.all(
-      [...this.#sockets].map((socket) => new Promise((resolve) => socket.end(() => resolve(null)))),
+      [...this.#sockets].map((socket) => new Promise((resolve) => socket.write('', resolve))),
     );
   }
 
@@ -102,11 +113,13 @@ export class ControlServer {
     signal: AbortSignal,
     { id, method, branch = MAIN, params }: z.output<typeof envelope>,
   ): Promise<void> {
-    const { workspace } = this;
-    const send = (response: Response): boolean => !socket.writable || socket.write(encodeMessage(response));
+    const { workspace, restart } = this;
+    if (this.isLeaving) return void socket.write(encodeMessage({ id, again: true } satisfies Response));
+    const send = (response: Response): boolean =>
+      this.#closed || !socket.writable || socket.write(encodeMessage(response));
     const emit: Call['emit'] = (event) => (send({ id, event }) ? undefined : drained(socket, signal));
     const run = (): unknown =>
-      invoke({ workspace, mount: workspace.mountOf(branch), emit, signal }, method, params);
+      invoke({ workspace, mount: workspace.mountOf(branch), emit, signal, restart }, method, params);
     this.#running++;
     try {
       await workspace.store.flusher.outage;

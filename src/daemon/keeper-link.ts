@@ -16,12 +16,22 @@ export interface Held {
 export interface Start {
   /** With the descriptors as the server inherits them. */
   held: Held[];
+  /** Whether the last server died during a mount or an unmount. */
+  interrupted: boolean;
+}
+
+/** The descriptors to give a child from number `first` on, and the mounts as that child sees them. */
+export function bequest(mounts: Held[], first: number): { descriptors: number[]; held: Held[] } {
+  const descriptors = mounts.flatMap(({ fd }) => fd ?? []);
+  const held = mounts.map((mount) => ({ ...mount, fd: mount.fd && first + descriptors.indexOf(mount.fd) }));
+  return { descriptors, held };
 }
 
 export type ToKeeper =
   /** A descriptor has been sent first, if `fd` is not null. */
   | { type: 'hold'; mount: Held }
   | { type: 'release'; branch: number }
+  | { type: 'attaching'; active: boolean }
   | { type: 'ready' }
   | { type: 'failed'; failure: Failure };
 

@@ -7,7 +7,14 @@ import fs from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { addon, checked, socketPair } from '../system/addon.js';
 import { tolerating } from '../system/errors.js';
-import { DESCRIPTOR_SOCKET, EXIT_RESTART, type Held, type Start, type ToKeeper } from './keeper-link.js';
+import {
+  bequest,
+  DESCRIPTOR_SOCKET,
+  EXIT_RESTART,
+  type Held,
+  type Start,
+  type ToKeeper,
+} from './keeper-link.js';
 import { Folder } from './registry.js';
 
 const SERVER = fileURLToPath(new URL('server.js', import.meta.url));
@@ -25,25 +32,31 @@ class Keeper {
   #failures: number[] = [];
   #killsAtStart = 0;
   #stopping = false;
+  #attaching = false;
+  /** Why the last server could not start, if it said. */
+  #complaint: string | undefined;
 
-  constructor(private readonly folder: Folder) {}
+  constructor(
+    private readonly folder: Folder,
+    inherited: Held[],
+  ) {
+    for (const mount of inherited) this.#held.set(mount.branch, mount);
+  }
 
   start(): void {
     const [ours, theirs] = addon ? socketPair() : [];
-    const descriptors = [...this.#held.values()].flatMap(({ fd }) => fd ?? []);
-    const held = [...this.#held.values()].map((mount) => ({
-      ...mount,
-      fd: mount.fd && DESCRIPTOR_SOCKET + 1 + descriptors.indexOf(mount.fd),
-    }));
+    const { descriptors, held } = bequest([...this.#held.values()], DESCRIPTOR_SOCKET + 1);
     const log = this.#openLog();
     const server = spawn(
       process.execPath,
-      [SERVER, this.folder.path, JSON.stringify({ held } satisfies Start)],
+      [SERVER, this.folder.path, JSON.stringify({ held, interrupted: this.#attaching } satisfies Start)],
       {
         stdio: ['ignore', log, log, 'ipc', theirs ?? 'ignore', ...descriptors],
       },
     );
     for (const fd of [log, theirs]) if (typeof fd === 'number') fs.closeSync(fd);
+    // It may have to mount afresh, and holds nothing for a moment then.
+    this.#attaching ||= held.length > 0;
     this.#server = server;
     this.#watch(server, ours);
   }
@@ -81,8 +94,12 @@ class Keeper {
       });
     } else if (message.type === 'release') {
       this.#release(message.branch);
-    } else if (process.connected) {
-      process.send!(message, () => process.connected && process.disconnect());
+    } else if (message.type === 'attaching') {
+      this.#attaching = message.active;
+    } else {
+      this.#complaint = message.type === 'failed' ? message.failure.message : undefined;
+      if (message.type === 'ready') this.#attaching = false;
+      if (process.connected) process.send!(message, () => process.connected && process.disconnect());
     }
   }
 
@@ -93,14 +110,14 @@ class Keeper {
   }
 
   #ended({ exitCode, signalCode }: ChildProcess, wasReady: boolean): void {
-    if (exitCode === 0 || this.#stopping || (this.#held.size === 0 && exitCode !== EXIT_RESTART))
-      process.exit(0);
+    const needed = this.#held.size > 0 || this.#attaching;
+    if (exitCode === 0 || this.#stopping || !needed) process.exit(0);
     const killed = exitCode === null && (signalCode ?? 'SIGKILL') === 'SIGKILL';
     this.#killsAtStart = wasReady ? 0 : this.#killsAtStart + Number(killed);
     this.#failures = this.#failures.filter((time) => Date.now() - time < WINDOW_MS);
     if (!killed && exitCode !== EXIT_RESTART) this.#failures.push(Date.now());
     if (this.#failures.length < MAX_FAILURES && this.#killsAtStart < MAX_KILLS_AT_START) return this.start();
-    const cause = signalCode ?? `exit code ${exitCode}`;
+    const cause = this.#complaint ?? signalCode ?? `exit code ${exitCode}`;
     this.folder.setProblem(
       `the server is in a crash loop (${cause}) and was stopped; see its log, then run \`epochfs mount\``,
     );
@@ -116,7 +133,7 @@ class Keeper {
   }
 }
 
-const keeper = new Keeper(new Folder(process.argv[2]!));
+const keeper = new Keeper(new Folder(process.argv[2]!), JSON.parse(process.argv[3]!) as Held[]);
 process
   .on('SIGTERM', () => keeper.stop())
   .on('SIGINT', () => keeper.stop())

@@ -1,10 +1,10 @@
-import { spawn } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { fromFailure } from '../protocol/wire.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
-import type { ToKeeper } from './keeper-link.js';
+import { bequest, type Held, type ToKeeper } from './keeper-link.js';
 import { canonical } from './paths.js';
 import type { Folder } from './registry.js';
 
@@ -24,16 +24,24 @@ function environment(folder: Folder): NodeJS.ProcessEnv {
   return { ...Object.fromEntries(kept), PATH: searchPath(folder.read().path), UV_THREADPOOL_SIZE: '8' };
 }
 
-/** Starts a keeper, and resolves when its server takes requests. */
-export function launch(folder: Folder): Promise<void> {
+/** The keeper inherits the descriptors of `mounts`, if it replaces one that died. */
+export function spawnKeeper(folder: Folder, mounts: Held[]): ChildProcess {
+  const stdio = ['ignore', 'ignore', 'ignore', 'ipc'] as const;
+  const { descriptors, held } = bequest(mounts, stdio.length);
   const program = fileURLToPath(new URL('../daemon/keeper.js', import.meta.url));
-  const keeper = spawn(process.execPath, [program, canonical(folder.path)], {
+  const keeper = spawn(process.execPath, [program, canonical(folder.path), JSON.stringify(held)], {
     cwd: '/',
     env: environment(folder),
     detached: true,
-    stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+    stdio: [...stdio, ...descriptors],
   });
   keeper.unref();
+  return keeper;
+}
+
+/** Starts a keeper, and resolves when its server takes requests. */
+export function launch(folder: Folder): Promise<void> {
+  const keeper = spawnKeeper(folder, []);
   return new Promise((resolve, reject) => {
     keeper.on('message', (message: ToKeeper) =>
       message.type === 'failed' ? reject(fromFailure(message.failure)) : resolve(),

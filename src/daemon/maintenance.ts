@@ -1,15 +1,25 @@
-/** What the server does for `fsck`. */
+/** What the server does for `fsck`, `export` and `restart`. */
 import { freeze } from '../history/checkpoint.js';
-import type { FsckResult } from '../protocol/maintenance.js';
-import type { Params } from '../protocol/requests.js';
-import { checkStore } from '../store/fsck/check.js';
-import type { Call } from './call.js';
+import { type CheckOptions, checkStore } from '../store/fsck/check.js';
+import type { Methods } from './call.js';
+import { exportTree } from './export.js';
+import { mend } from './repair.js';
+import { checkRestart } from './restart.js';
 
-export async function fsck({ workspace }: Call, { deep }: Params<'fsck'>): Promise<FsckResult> {
-  const { store } = workspace;
-  const report = await checkStore(store, {
-    deep,
-    freeze: (branch) => freeze(workspace.mountOf(branch.id).live),
-  });
-  return { ...report, repaired: [] };
-}
+export const maintenance: Pick<Methods, 'fsck' | 'export' | 'restart'> = {
+  async fsck({ workspace }, { deep, repair }) {
+    const { store, turns } = workspace;
+    const options: CheckOptions = { freeze: (branch) => freeze(workspace.mountOf(branch.id).live) };
+    const repaired = repair ? await turns.run(() => mend(workspace, options)) : [];
+    return { ...(await checkStore(store, { ...options, deep })), repaired };
+  },
+
+  export: exportTree,
+
+  restart: ({ workspace, restart }, params) =>
+    workspace.turns.run(() => {
+      const seamless = checkRestart(workspace, params);
+      restart();
+      return { seamless, serverPid: process.pid };
+    }),
+};

@@ -9,7 +9,8 @@ import { type Call, checkpointOf, type Methods, pathsIn } from './call.js';
 import { describeCheckpoint, listCheckpoints } from './describe.js';
 import { goingBack } from './going-back.js';
 import { looking } from './looking.js';
-import * as maintenance from './maintenance.js';
+import { maintenance } from './maintenance.js';
+import { seenThrough } from './restart.js';
 import { restingStatus } from './status.js';
 import { turns } from './turns.js';
 import { watch } from './watch.js';
@@ -53,16 +54,18 @@ export const methods: Methods = {
   mount: ({ workspace, mount, emit, signal }, params) =>
     workspace.turns.run(() =>
       mount === workspace.main
-        ? workspace.mount(params, (progress) => {
-            if (signal.aborted) throw new Cancelled('the client has gone');
-            void emit(progress);
-          })
+        ? seenThrough(() =>
+            workspace.mount(params, (progress) => {
+              if (signal.aborted) throw new Cancelled('the client has gone');
+              void emit(progress);
+            }),
+          )
         : workspace.forks.mount(mount),
     ),
 
   unmount: ({ workspace, mount }, params) =>
     workspace.turns.run(() => {
-      if (mount === workspace.main) return workspace.unmount(params);
+      if (mount === workspace.main) return seenThrough(() => workspace.unmount(params));
       if (!params.forget)
         return workspace.forks.close(
           workspace.mountOf(mount.live.branch.id),

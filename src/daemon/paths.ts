@@ -78,6 +78,8 @@ export function findWorkspace(registry: Registry, idOrPath: string): Place | und
   const literal = resolve(currentDirectory(), idOrPath);
   const exact = all.find(({ record, path }) => record.id === idOrPath || path === literal);
   if (exact) return exact;
+  // The current directory is canonical already. Looking at it would wait for a server that is stopped.
+  if (idOrPath === '.') return all.find(({ path }) => isWithin(path, literal));
   // Otherwise a mistyped id would be taken for a path inside the current workspace.
   if (looksLikeId(idOrPath)) return undefined;
   const path = canonical(idOrPath);
@@ -85,7 +87,7 @@ export function findWorkspace(registry: Registry, idOrPath: string): Place | und
   const exists = (): boolean =>
     tolerating(['ENOENT', 'ENOTDIR'], () => tolerating(['ENOTCONN'], () => fs.statSync(path)) ?? true) !==
     undefined;
-  return holder && (holder.path === path || idOrPath === '.' || exists()) ? holder : undefined;
+  return holder && (holder.path === path || exists()) ? holder : undefined;
 }
 
 function refuse(path: string, reason: string, hint: string): never {

@@ -2,11 +2,12 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { basename, isAbsolute, join, resolve } from 'node:path';
 import type { DriverName } from '../fuse/driver.js';
 import { replaceFile, syncPath } from '../system/durable.js';
-import { EpochfsError, messageOf, tolerating } from '../system/errors.js';
-import { bootId, isAlive, type ProcessIdentity, processInfo } from '../system/processes.js';
+import { EpochfsError, tolerating } from '../system/errors.js';
+import { FILESYSTEM_TYPE, mountTable } from '../system/mounts.js';
+import { bootId, type ProcessInfo, processInfo } from '../system/processes.js';
 
 /**
  * Where the user's files are. In `plain`, and in `importing` before the first mount, they are in the directory; in `covered` they are
@@ -29,16 +30,15 @@ export function stateDirectory(): string {
   return resolve(EPOCHFS_HOME || join(XDG_DATA_HOME || join(homedir(), '.local/share'), 'epochfs'));
 }
 
-function readJson<T>(path: string): T | undefined {
-  const text = tolerating(['ENOENT'], () => fs.readFileSync(path, 'utf8'));
+const PHASES: readonly unknown[] = ['plain', 'importing', 'moving', 'covered'] satisfies Phase[];
+
+function readRecord(path: string, id: string): WorkspaceRecord | undefined {
+  const text = tolerating(['ENOENT', 'EIO'], () => fs.readFileSync(path, 'utf8')) ?? '';
   try {
-    return text === undefined ? undefined : (JSON.parse(text) as T);
-  } catch (error) {
-    throw new EpochfsError(
-      'STORE_DAMAGED',
-      `${path} is damaged: ${messageOf(error)}`,
-      'mend that file by hand',
-    );
+    const record = JSON.parse(text.trim()) as WorkspaceRecord;
+    return record.id === id && isAbsolute(record.path) && PHASES.includes(record.phase) ? record : undefined;
+  } catch {
+    return undefined;
   }
 }
 
@@ -47,52 +47,84 @@ export class Folder {
   readonly storePath: string;
   readonly logPath: string;
   readonly #recordPath: string;
-  readonly #keeperPath: string;
-  readonly #problemPath: string;
 
   constructor(readonly path: string) {
     this.storePath = join(path, 'store');
     this.logPath = join(path, 'server.log');
     this.#recordPath = join(path, 'workspace.json');
-    this.#keeperPath = join(path, 'keeper');
-    this.#problemPath = join(path, 'problem');
   }
 
+  /** Without the record nothing says where the user's files are, so there is a copy to fall back on. */
   read(): WorkspaceRecord {
-    const record = readJson<WorkspaceRecord>(this.#recordPath);
-    if (typeof record?.path === 'string') return record;
+    const id = basename(this.path);
+    const record = readRecord(this.#recordPath, id) ?? readRecord(`${this.#recordPath}.copy`, id);
+    if (record) return record;
+    if (!fs.existsSync(this.path))
+      throw new EpochfsError(
+        'WORKSPACE_NOT_FOUND',
+        `workspace not found: ${id}`,
+        '`epochfs status` lists the workspaces',
+      );
+    const example = JSON.stringify({ ...this.#guess(), path: '/the/directory' });
     throw new EpochfsError(
-      'WORKSPACE_NOT_FOUND',
-      `workspace not found: ${this.path} holds no record`,
-      '`epochfs status` lists the workspaces',
+      'STORE_DAMAGED',
+      `${this.#recordPath} is damaged`,
+      `write it by hand, as ${example}`,
     );
   }
 
+  /** For listing a workspace whose record is lost. If it is not mounted, the folder stands in for its path. */
+  readOrGuess(): WorkspaceRecord {
+    return tolerating(['STORE_DAMAGED'], () => this.read()) ?? this.#guess();
+  }
+
+  /** Whether only the copy can be read. */
+  hasDamagedRecord(): boolean {
+    const id = basename(this.path);
+    return !readRecord(this.#recordPath, id) && readRecord(`${this.#recordPath}.copy`, id) !== undefined;
+  }
+
+  /** The record itself comes last: if this fails, it is as it was. */
   write(record: WorkspaceRecord): void {
-    replaceFile(this.#recordPath, `${JSON.stringify(record, null, 2)}\n`);
+    for (const path of [`${this.#recordPath}.copy`, this.#recordPath])
+      replaceFile(path, `${JSON.stringify(record, null, 2)}\n`);
   }
 
   /** The pid of the keeper, if one is running. */
   keeper(): number | undefined {
-    const [boot, pid, started] = this.#readNote(this.#keeperPath)?.split(' ') ?? [];
-    const keeper: ProcessIdentity = { pid: Number(pid), started: Number(started) };
-    return boot === bootId() && isAlive(keeper) ? keeper.pid : undefined;
+    return this.#process('keeper')?.pid;
   }
 
   /** Only the process that has the store open may call this. */
   setKeeper(pid: number): void {
-    // While the note is being replaced, a client would start a rival keeper, whose server could take the store.
-    if (this.keeper() === pid) return;
-    this.#writeNote(this.#keeperPath, `${bootId()} ${pid} ${processInfo(pid)?.started}`);
+    this.#setProcess('keeper', pid);
+  }
+
+  /** The server, from when it takes requests until it has exited. */
+  server(): ProcessInfo | undefined {
+    return this.#process('server');
+  }
+
+  setServer(pid: number): void {
+    this.#setProcess('server', pid);
+  }
+
+  /** Whether the next server is to repair the store before it opens it. */
+  wantsRepair(): boolean {
+    return this.#readNote('repair') !== undefined;
+  }
+
+  askForRepair(wanted: boolean): void {
+    this.#writeNote('repair', wanted ? 'wanted' : undefined);
   }
 
   /** Something that the user should hear of at the next `status`. */
   problem(): string | undefined {
-    return this.#readNote(this.#problemPath);
+    return this.#readNote('problem');
   }
 
   setProblem(problem: string | undefined): void {
-    this.#writeNote(this.#problemPath, problem?.slice(0, 1000));
+    this.#writeNote('problem', problem?.slice(0, 1000));
   }
 
   /** The bytes that the folder takes on the disk. */
@@ -114,14 +146,33 @@ export class Folder {
     fs.rmSync(trash, { recursive: true });
   }
 
-  /** A note is a symbolic link: a short one needs no block, so it can be written on a full disk. */
-  #writeNote(path: string, text: string | undefined): void {
-    fs.rmSync(path, { force: true });
-    if (text) tolerating(['ENOSPC', 'EDQUOT', 'ENOENT'], () => fs.symlinkSync(text, path));
+  #guess(): WorkspaceRecord {
+    const id = basename(this.path);
+    const path = mountTable(FILESYSTEM_TYPE).find(({ source }) => source === id)?.path ?? this.path;
+    return { id, path, phase: 'covered', driver: null, allowOther: false };
   }
 
-  #readNote(path: string): string | undefined {
-    return tolerating(['ENOENT'], () => fs.readlinkSync(path));
+  #process(note: string): ProcessInfo | undefined {
+    const [boot, pid, started] = this.#readNote(note)?.split(' ') ?? [];
+    const info = boot === bootId() ? processInfo(Number(pid)) : undefined;
+    return info?.started === Number(started) && !info.dead ? info : undefined;
+  }
+
+  #setProcess(note: string, pid: number): void {
+    this.#writeNote(note, `${bootId()} ${pid} ${processInfo(pid)?.started}`);
+  }
+
+  /** A note is a symbolic link: a short one needs no block, so it can be written on a full disk. */
+  #writeNote(name: string, text: string | undefined): void {
+    const path = join(this.path, name);
+    // While the keeper's note is being replaced, a client would start a rival, whose server could take the store.
+    if (text !== undefined && text === this.#readNote(name)) return;
+    fs.rmSync(path, { force: true });
+    if (text) tolerating(['ENOSPC', 'EDQUOT', 'ENOENT', 'EEXIST'], () => fs.symlinkSync(text, path));
+  }
+
+  #readNote(name: string): string | undefined {
+    return tolerating(['ENOENT'], () => fs.readlinkSync(join(this.path, name)));
   }
 }
 
@@ -152,10 +203,9 @@ export class Registry {
       .map((name) => new Folder(join(this.#directory, name)));
   }
 
-  /** Those whose record can be read. */
   all(): Registered[] {
     return this.folders().flatMap((folder) => {
-      const record = tolerating(['STORE_DAMAGED', 'WORKSPACE_NOT_FOUND'], () => folder.read());
+      const record = tolerating(['WORKSPACE_NOT_FOUND'], () => folder.readOrGuess());
       return record ? [{ folder, record }] : [];
     });
   }

@@ -6,8 +6,10 @@ import { toFailure } from '../protocol/wire.js';
 import { Store } from '../store/store.js';
 import { codeOf, EpochfsError, toEpochfsError, tolerating } from '../system/errors.js';
 import { ControlServer } from './control.js';
-import { type Start, tellKeeper } from './keeper-link.js';
+import { EXIT_RESTART, type Start, tellKeeper } from './keeper-link.js';
 import { Folder } from './registry.js';
+import { restoreIfAsked } from './repair.js';
+import { finishInterrupted, handOver } from './restart.js';
 import { ServedWorkspace } from './workspace.js';
 
 /** How long a new server waits for the client that started it. */
@@ -16,7 +18,7 @@ const FIRST_CLIENT_MS = 3000;
 const [LOCK_ATTEMPTS, LOCK_PAUSE_MS] = [500, 20];
 
 const folder = new Folder(process.argv[2]!);
-const { held } = JSON.parse(process.argv[3]!) as Start;
+const { held, interrupted } = JSON.parse(process.argv[3]!) as Start;
 /** The keeper points standard output at the log file. A full disk loses lines, and nothing else. */
 const log = pino(
   { base: { pid: process.pid } },
@@ -24,39 +26,49 @@ const log = pino(
 );
 
 async function openStore(): Promise<Store> {
+  const isSuccessor = held.length > 0 || interrupted;
   for (let attempt = 1; ; attempt++) {
     const keeper = folder.keeper() ?? process.ppid;
     if (keeper !== process.ppid) throw new EpochfsError('STORE_LOCKED', 'another server has the store open');
     try {
+      await restoreIfAsked(folder);
       return await Store.open(folder.storePath, log);
     } catch (error) {
-      if (codeOf(error) !== 'STORE_LOCKED' || held.length === 0 || attempt === LOCK_ATTEMPTS) throw error;
+      if (codeOf(error) !== 'STORE_LOCKED' || !isSuccessor || attempt === LOCK_ATTEMPTS) throw error;
       await sleep(LOCK_PAUSE_MS);
     }
   }
+}
+
+/** Ends the process once what is under way is done. With `restart` the mounts stay, for a successor. */
+function leave(workspace: ServedWorkspace, control: ControlServer, restart: boolean): void {
+  if (control.isLeaving) return;
+  control.turnAway();
+  void workspace.turns.run(async () => {
+    if (restart) await handOver(workspace);
+    else for (const mount of workspace.mounts) if (mount.driver) await mount.stop(true);
+    await control.close();
+    if (!workspace.forgotten)
+      await workspace.store.close().catch((err: unknown) => log.error({ err }, 'cannot close the store'));
+    process.exit(restart ? EXIT_RESTART : 0);
+  });
 }
 
 async function serve(): Promise<void> {
   folder.read();
   const workspace = new ServedWorkspace(folder, await openStore());
   folder.setKeeper(process.ppid);
-  let stopping = false;
-  const stop = (): void => {
-    if (stopping) return;
-    stopping = true;
-    void workspace.turns.run(async () => {
-      for (const mount of workspace.mounts) if (mount.driver) await mount.stop(true);
-      await control.close();
-      if (!workspace.forgotten) await workspace.store.close();
-      process.exit(0);
-    });
-  };
+  const stop = (): void => leave(workspace, control, false);
   const stopIfIdle = (): void =>
     void (control.isIdle && !workspace.mounts.some(({ driver }) => driver) && stop());
-  const control = new ControlServer(workspace, stopIfIdle);
+  const control: ControlServer = new ControlServer(workspace, stopIfIdle, () =>
+    leave(workspace, control, true),
+  );
   workspace.forks.publish();
   await workspace.takeOver(held);
+  await finishInterrupted(workspace, interrupted);
   workspace.onMountEnd = stopIfIdle;
+  folder.setServer(process.pid);
   await control.listen();
   process.on('SIGTERM', stop).on('SIGINT', stop);
   setTimeout(stopIfIdle, FIRST_CLIENT_MS);

@@ -55,6 +55,8 @@ export const schemas = {
   ping: z.strictObject({}),
   untilUnmounted: z.strictObject({}),
   fsck: z.strictObject({ deep: flag, repair: flag }),
+  export: z.strictObject({ ref, destination: text(4096).regex(/^\/[^\0]*$/, 'is not an absolute path') }),
+  restart: z.strictObject({ force: flag, exempt }),
   checkpoint: z.strictObject({
     name: text(4096).optional(),
     ...notes,
@@ -94,6 +96,8 @@ export interface ResultOf {
   ping: null;
   untilUnmounted: null;
   fsck: Maintenance.FsckResult;
+  export: Maintenance.ExportResult;
+  restart: Maintenance.RestartResult;
   checkpoint: Results.CheckpointInfo;
   rollback: Results.RollbackResult;
   previewRollback: Results.RollbackPreview;

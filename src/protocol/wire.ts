@@ -11,8 +11,10 @@ export interface Failure {
   hint?: string;
 }
 
-/** A request gets any number of events, then one result or failure. */
-export type Response = { id: number } & ({ event: unknown } | { result: unknown } | { failure: Failure });
+/** A request gets any number of events, then one result or failure. `again` means that it was not begun. */
+export type Response = { id: number } & (
+  { event: unknown } | { result: unknown } | { failure: Failure } | { again: true }
+);
 
 const encoder = new Encoder({ ignoreUndefined: true });
 

@@ -1,7 +1,7 @@
 import type { Folder } from '../daemon/registry.js';
 import type { Arguments, Method, ResultOf } from '../protocol/requests.js';
 import { toEpochfsError } from '../system/errors.js';
-import { Connection } from './connection.js';
+import { Connection, NotBegun } from './connection.js';
 
 /** Calls a workspace's server, connecting when first needed and again after the server has been replaced. */
 export class Client {
@@ -21,6 +21,7 @@ export class Client {
     try {
       return await (await this.#connect()).call(method, params, onEvent);
     } catch (error) {
+      if (error instanceof NotBegun) return this.call(method, params, onEvent);
       throw toEpochfsError(error);
     }
   }

@@ -20,6 +20,13 @@ import { codeOf, EpochfsError, messageOf, tolerating } from '../system/errors.js
 const RETRY_MS = 20;
 const PATIENCE_MS = 30_000;
 
+/** The server was leaving and never began the request, so the next one may be asked. */
+export class NotBegun extends EpochfsError {
+  constructor() {
+    super('SERVER_UNAVAILABLE', 'the server was stopping', 'try again');
+  }
+}
+
 interface Pending {
   resolve: (result: never) => void;
   reject: (error: Error) => void;
@@ -60,6 +67,7 @@ function encodeRequest(request: object): Buffer {
 export class Connection {
   readonly #pending = new Map<number, Pending>();
   #nextId = 0;
+  #leaving = false;
 
   private constructor(
     private readonly socket: net.Socket,
@@ -67,7 +75,12 @@ export class Connection {
     private readonly branch: number | undefined,
   ) {
     const reader = new MessageReader(MAX_RESPONSE_BYTES);
-    socket.unref().on('error', () => socket.destroy());
+    socket.unref().on('error', (error) => {
+      // Either means that the server did not read to the end of what was sent.
+      if (['EPIPE', 'ECONNRESET'].includes(codeOf(error) ?? ''))
+        this.#receive({ id: this.#nextId - 1, again: true });
+      socket.destroy();
+    });
     socket.on('data', (chunk) =>
       reader.push(chunk).forEach((response) => this.#receive(response as Response)),
     );
@@ -82,6 +95,7 @@ export class Connection {
   static async open(folder: Folder, branch?: number): Promise<Connection> {
     for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline;) {
       folder.read();
+      refuseIfStopped(folder);
       const socket = await dial(folder);
       const connection = socket && new Connection(socket, folder, branch);
       if (connection && (await connection.#isAccepted())) return connection;
@@ -92,7 +106,7 @@ export class Connection {
   }
 
   get isOpen(): boolean {
-    return this.socket.writable;
+    return this.socket.writable && !this.#leaving;
   }
 
   call<M extends Method>(
@@ -137,9 +151,21 @@ export class Connection {
     if ('event' in response) return pending?.onEvent?.(response.event as never);
     this.#pending.delete(response.id);
     if (this.#pending.size === 0) this.socket.unref();
-    if ('failure' in response) pending?.reject(fromFailure(response.failure));
+    this.#leaving ||= 'again' in response;
+    if ('again' in response) pending?.reject(new NotBegun());
+    else if ('failure' in response) pending?.reject(fromFailure(response.failure));
     else pending?.resolve(response.result as never);
   }
+}
+
+function refuseIfStopped(folder: Folder): void {
+  const server = folder.server();
+  if (!server?.stopped) return;
+  throw new EpochfsError(
+    'SERVER_UNAVAILABLE',
+    `the server (pid ${server.pid}) is stopped, and whatever uses the mount is waiting`,
+    `run \`kill -CONT ${server.pid}\` or \`epochfs restart\``,
+  );
 }
 
 /** Another client has started a server at the same moment. */

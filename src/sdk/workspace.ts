@@ -10,13 +10,13 @@ import {
   looksLikeId,
 } from '../daemon/paths.js';
 import { type Place, type Registered, Registry } from '../daemon/registry.js';
-import { restingStatus } from '../daemon/status.js';
 import type { MergeResult } from '../protocol/history.js';
 import type * as Maintenance from '../protocol/maintenance.js';
 import type * as Types from '../protocol/types.js';
-import { codeOf, EpochfsError, toEpochfsError, tolerating } from '../system/errors.js';
+import { codeOf, EpochfsError, tolerating } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
+import { promised } from '../system/tasks.js';
 import { Client } from './client.js';
 import { WorkspaceHistory } from './history.js';
 import * as maintenance from './maintenance.js';
@@ -26,12 +26,6 @@ import type { RunOptions, RunResult } from './run.js';
 function checkNotBlank(directory: unknown): void {
   if (typeof directory !== 'string' || directory.trim() === '')
     throw new EpochfsError('INVALID_PATH', 'the directory is blank, or is not a string', 'name a directory');
-}
-
-function promised<T>(action: () => T): Promise<T> {
-  return new Promise<T>((resolve) => resolve(action())).catch((error: unknown) =>
-    Promise.reject(toEpochfsError(error)),
-  );
 }
 
 /** A directory whose history epochfs keeps, or a fork of one. Every method rejects with an `EpochfsError`. */
@@ -102,6 +96,7 @@ export class Workspace extends WorkspaceHistory {
   }: Options.MountOptions = {}): Promise<Types.MountResult> {
     return this.#reentering(async () => {
       await this.#registerAgain();
+      await maintenance.ensureKeeper(this.client, { force, exempt });
       return this.client.call(
         'mount',
         { driver, allowOther, force, exempt: [process.pid, ...exempt] },
@@ -154,21 +149,22 @@ export class Workspace extends WorkspaceHistory {
 
   /** A workspace whose store cannot be opened still has a status, which says why. */
   status(): Promise<Types.WorkspaceStatus> {
-    const { folder } = this.client;
-    return this.client.call('status', {}).catch((error: unknown) =>
-      promised(() => {
-        const { message, hint } = toEpochfsError(error);
-        return {
-          ...restingStatus({ folder, record: folder.read() }, this.path),
-          problem: hint ? `${message}; ${hint}` : message,
-        };
-      }),
-    );
+    return maintenance.status(this.client, this.path);
   }
 
   /** Checks the store. Damage does not reject: the result lists it, even if the store does not open. */
   fsck(options: maintenance.FsckOptions = {}): Promise<Maintenance.FsckResult> {
     return maintenance.fsck(this.client, options);
+  }
+
+  /** Copies a REF, or `live`, to a new or empty directory. Damaged files are left out, and the result lists them. */
+  async export(ref: string, destination: string): Promise<Maintenance.ExportResult> {
+    return this.client.call('export', { ref, destination: await promised(() => canonical(destination)) });
+  }
+
+  /** Replaces the server, as after an upgrade. Where the kernel can hand a mount over, programs see only a pause. */
+  restart(options: Options.OccupantOptions = {}): Promise<Maintenance.RestartResult> {
+    return this.#reentering(() => maintenance.restart(this.client, options));
   }
 
   /** Closes the connection. The mount stays. */

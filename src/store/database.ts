@@ -43,6 +43,15 @@ export class Database {
     return new Database(level);
   }
 
+  /** LevelDB's own repair: it keeps the records that it can read, and moves bad files to `lost/`. */
+  static async repair(path: string): Promise<void> {
+    await (Level as unknown as { repair(path: string): Promise<void> })
+      .repair(path)
+      .catch((error: unknown) => {
+        throw isOutOfSpace(error) ? error : asDamage(error);
+      });
+  }
+
   get dirtyCount(): number {
     return this.#tables.reduce((sum, table) => sum + table.dirtyCount, 0);
   }
@@ -94,7 +103,11 @@ export class Database {
 
   /** The keys of the records on the disk that fail their checksums. */
   async *damagedKeys(): AsyncGenerator<string> {
-    for await (const [key, sealed] of this.level.iterator()) if (!isIntact(key, sealed)) yield key;
+    try {
+      for await (const [key, sealed] of this.level.iterator()) if (!isIntact(key, sealed)) yield key;
+    } catch (error) {
+      throw asDamage(error);
+    }
   }
 
   #get(key: string): Buffer | undefined {

@@ -41,8 +41,8 @@ function parse(text: string): Partial<Format> | undefined {
   }
 }
 
-export function createFormat(directory: string): Format {
-  const format = { version: FORMAT_VERSION, salt: randomInt(2 ** 32) };
+export function createFormat(directory: string, salt = randomInt(2 ** 32)): Format {
+  const format = { version: FORMAT_VERSION, salt };
   replaceFile(pathIn(directory), `${JSON.stringify(format)}\n`);
   return format;
 }

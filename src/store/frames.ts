@@ -29,7 +29,7 @@ export function segmentOf(position: number): number {
  * The header's checksum is seeded with the store's salt and the position, so a frame that lies in a
  * payload, or in a stale disk block, is never taken for one of ours.
  */
-function headerChecksum(frame: Buffer, at: number, position: number, salt: number): number {
+export function headerChecksum(frame: Buffer, at: number, position: number, salt: number): number {
   return crc32(
     frame.subarray(at + 4, at + HEADER_BYTES),
     ((position % 2 ** 32) ^ segmentOf(position) ^ salt) >>> 0,

@@ -1,9 +1,12 @@
 import fs from 'node:fs';
 import { withFile } from '../system/durable.js';
-import { tolerating } from '../system/errors.js';
+import { messageOf, tolerating } from '../system/errors.js';
 import { type Frame, framesIn, FrameType, SEGMENT_SPAN, segmentOf } from './frames.js';
 import type { Journal } from './journal.js';
+import type { Loss } from './layout.js';
 import { decodeRecord, type JournalRecord, payloadMatches } from './records.js';
+import type { State } from './state.js';
+import { MAIN } from './types.js';
 
 /** A record to apply, or a stretch of the journal that had reached the disk and cannot be read. */
 export type Recovered = { position: number; next: number; subject: number } & (
@@ -65,4 +68,17 @@ export function* recover(journal: Journal, from: number): Generator<Recovered, n
     expected = next;
   }
   return expected;
+}
+
+/** Applies what was found. What cannot be applied is recorded as a loss, and returned. */
+export function replay(state: State, found: Recovered): Loss | undefined {
+  let reason = 'a journal record is damaged';
+  try {
+    if (found.record) return void state.apply(found.record, found.payloadPosition);
+  } catch (error) {
+    reason = `a journal record cannot be applied: ${messageOf(error)}`;
+  }
+  const loss = { ino: found.subject, epoch: state.branch(MAIN).head, reason };
+  state.recordLoss(found.position, loss);
+  return loss;
 }

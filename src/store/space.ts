@@ -1,10 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { FsError, isOutOfSpace } from '../system/errors.js';
+import { FsError } from '../system/errors.js';
 
 const MB = 1 << 20;
 const RESERVE_BYTES = 8 * MB;
+/** The part of the reserve that the index does not get, and how much of it goes at a time. */
+const [JOURNAL_RESERVE_BYTES, STEP_BYTES] = [2 * MB, 16 << 10];
 /** Left free for the index, and for the records that delete, checkpoint and roll back. */
 const HEADROOM_BYTES = 8 * MB;
 /** Other programs use the disk too, so it is measured again after this much. */
@@ -12,7 +14,7 @@ const MEASURE_EVERY = 4 * MB;
 
 /**
  * Keeps a full disk usable. Writers are refused while there is still headroom. If another program
- * takes that too, a reserve file is given up.
+ * takes that too, a reserve file is given up bit by bit.
  */
 export class Space {
   readonly #reserve: string;
@@ -51,22 +53,27 @@ export class Space {
     if (this.free < HEADROOM_BYTES / 2) throw new FsError('ENOSPC');
   }
 
-  /** Says whether there was a reserve to give up. */
-  releaseReserve(): boolean {
+  /** The disk is fuller than it was measured to be. */
+  ranOut(): void {
     this.#allowance = 0;
-    const held = this.reserved > 0;
-    fs.rmSync(this.#reserve, { force: true });
-    return held;
+  }
+
+  /** Makes room for the index, and says whether there was any to make. */
+  releaseReserve(keep = JOURNAL_RESERVE_BYTES): boolean {
+    this.ranOut();
+    if (this.reserved <= keep) return false;
+    fs.truncateSync(this.#reserve, keep);
+    return true;
+  }
+
+  /** Makes room for a few records. A program that is filling the disk would take any more than that. */
+  releaseSome(): boolean {
+    return this.releaseReserve(Math.max(this.reserved - STEP_BYTES, 0));
   }
 
   #restoreReserve(): void {
-    if (this.reserved >= RESERVE_BYTES) return;
-    try {
-      // Random, because a filesystem that compresses would store zeros in no space.
-      fs.writeFileSync(this.#reserve, randomBytes(RESERVE_BYTES), { mode: 0o600 });
-    } catch (error) {
-      if (isOutOfSpace(error)) this.releaseReserve();
-      throw error;
-    }
+    const missing = RESERVE_BYTES - this.reserved;
+    // Random, because a filesystem that compresses would store zeros in no space.
+    if (missing > 0) fs.appendFileSync(this.#reserve, randomBytes(missing), { mode: 0o600 });
   }
 }

@@ -1,25 +1,17 @@
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
 import { syncPath } from '../system/durable.js';
-import { codeOf, EpochfsError, FsError, isOutOfSpace, messageOf } from '../system/errors.js';
+import { codeOf, EpochfsError, FsError, isOutOfSpace } from '../system/errors.js';
 import type { Log } from '../system/log.js';
 import { Database } from './database.js';
 import { Flusher } from './flusher.js';
 import { createFormat, readFormat } from './format.js';
 import { Journal } from './journal.js';
 import { encodeRecord, type JournalRecord, type Step } from './records.js';
-import { recover, type Recovered } from './recovery.js';
+import { recover, type Recovered, replay } from './recovery.js';
 import { Space } from './space.js';
 import { State } from './state.js';
-import {
-  type Branch,
-  type Epoch,
-  type Ino,
-  INO_LIMIT,
-  MAIN,
-  type SessionNumber,
-  type Time,
-} from './types.js';
+import { type Branch, type Epoch, type Ino, INO_LIMIT, type SessionNumber, type Time } from './types.js';
 import { View } from './view.js';
 
 /** Who makes an edit. `request` is the kernel's id for it, or 0. */
@@ -65,7 +57,7 @@ export class Store {
       throw new EpochfsError(
         'STORE_DAMAGED',
         `${directory} has a journal but no format.json`,
-        'restore that file',
+        'run `epochfs fsck --repair`',
       );
     }
     const database = await openIndex(directory, !exists);
@@ -160,8 +152,9 @@ export class Store {
     try {
       return this.journal.append(encodeRecord(record), subject, payload);
     } catch (error) {
-      if (!isOutOfSpace(error) || !this.space.releaseReserve() || payload) throw error;
-      return this.journal.append(encodeRecord(record), subject);
+      if (isOutOfSpace(error)) this.space.ranOut();
+      if (!isOutOfSpace(error) || payload || !this.space.releaseSome()) throw error;
+      return this.#append(record, undefined);
     }
   }
 
@@ -174,25 +167,25 @@ export class Store {
   }
 
   #replay(found: Recovered): void {
-    let reason = 'a journal record is damaged';
-    try {
-      if (found.record) return this.state.apply(found.record, found.payloadPosition);
-    } catch (error) {
-      reason = `a journal record cannot be applied: ${messageOf(error)}`;
-    }
-    const loss = { ino: found.subject, epoch: this.state.branch(MAIN).head, reason };
-    this.state.recordLoss(found.position, loss);
-    this.log.error({ ...loss, position: found.position }, 'recovery lost a change; run `epochfs fsck`');
+    const loss = replay(this.state, found);
+    if (loss)
+      this.log.error({ ...loss, position: found.position }, 'recovery lost a change; run `epochfs fsck`');
   }
 }
 
 async function openIndex(directory: string, create: boolean): Promise<Database> {
   const path = join(directory, 'index');
-  const database = await Database.open(path, create).catch((error: unknown) => {
+  const space = new Space(directory);
+  const open = (): Promise<Database> =>
+    Database.open(path, create).catch((error: unknown) => {
+      if (!isOutOfSpace(error) || !(space.releaseReserve() || space.releaseReserve(0))) throw error;
+      return open();
+    });
+  const database = await open().catch((error: unknown) => {
     // LevelDB names its first manifest without syncing it. A store that has no format yet holds nothing.
-    if (create && codeOf(error) === 'STORE_DAMAGED') fs.rmSync(path, { recursive: true, force: true });
-    else if (!isOutOfSpace(error) || !new Space(directory).releaseReserve()) throw error;
-    return Database.open(path, create);
+    if (!create || codeOf(error) !== 'STORE_DAMAGED') throw error;
+    fs.rmSync(path, { recursive: true, force: true });
+    return open();
   });
   // LevelDB does not sync the directory after it has named its new log and manifest there.
   for (const made of create ? [path, directory, dirname(directory)] : [path]) syncPath(made);

@@ -12,6 +12,8 @@ export interface ProcessInfo extends ProcessIdentity {
   parent: number;
   command: string;
   dead: boolean;
+  /** By a signal such as SIGSTOP. */
+  stopped: boolean;
 }
 
 export interface Occupant {
@@ -36,6 +38,7 @@ export function processInfo(pid: number): ProcessInfo | undefined {
     parent: Number(fields[1]),
     started: Number(fields[19]),
     dead: 'ZX'.includes(fields[0]!),
+    stopped: fields[0] === 'T',
   };
 }
 

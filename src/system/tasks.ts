@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import { toEpochfsError } from './errors.js';
 
 /** Thrown into a task whose result nobody waits for any more. */
 export class Cancelled extends Error {}
@@ -36,4 +37,11 @@ let sliceStart = 0;
 export function breathe(): Promise<void> | undefined {
   if (performance.now() - sliceStart < SLICE_MS) return undefined;
   return setImmediate().then(() => void (sliceStart = performance.now()));
+}
+
+/** Runs an action of the public API, which rejects with an `EpochfsError` and never throws. */
+export function promised<T>(action: () => T): Promise<T> {
+  return new Promise<T>((resolve) => resolve(action())).catch((error: unknown) =>
+    Promise.reject(toEpochfsError(error)),
+  );
 }

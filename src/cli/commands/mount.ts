@@ -3,6 +3,7 @@ import { canonical, currentDirectory } from '../../daemon/paths.js';
 import {
   type Bypass,
   EpochfsError,
+  mountAll,
   type MountOptions,
   type MountResult,
   type Progress,
@@ -18,10 +19,11 @@ import {
   nonBlank,
   report,
 } from '../command.js';
-import { bytes, count, done, plain, warn } from '../terminal.js';
+import { bytes, count, done, plain, printError, warn } from '../terminal.js';
 
 interface MountFlags extends CommonOptions, Pick<MountOptions, 'driver' | 'allowOther' | 'force'> {
   foreground?: boolean;
+  all?: boolean;
 }
 
 async function progressBar(): Promise<{ update: (progress: Progress) => void; stop: () => void }> {
@@ -47,7 +49,7 @@ function printWarnings({ bypassed, warnings }: { bypassed: Bypass[]; warnings: s
   warnings.forEach(warn);
 }
 
-function remindToEnter(workspace: Workspace): void {
+function remindToEnter(workspace: { path: string }): void {
   if (isWithin(workspace.path, currentDirectory()))
     warn('your shell still stands in the old directory: run `cd .`');
 }
@@ -90,10 +92,37 @@ function checkIsWhole({ id, path }: Workspace, named: string | undefined): void 
   );
 }
 
+function mountedLine({ id, path }: { id: string; path: string }, result: MountResult): string {
+  return done(
+    `${result.alreadyMounted ? 'Already mounted' : 'Mounted'} ${plain(path)} (${id}, ${result.driver} driver)`,
+  );
+}
+
+async function mountEach(flags: MountFlags): Promise<void> {
+  const outcomes = await mountAll({ force: flags.force, exempt: exemptProcesses() });
+  for (const outcome of outcomes) {
+    if ('error' in outcome) printError(`${outcome.path}: ${outcome.error.message}`, outcome.error.hint);
+    else printWarnings(outcome.result);
+    if ('error' in outcome) process.exitCode = 1;
+    else if (!outcome.result.alreadyMounted) remindToEnter(outcome);
+  }
+  const shaped = outcomes.map(({ id, path, ...rest }) => ({
+    wsId: id,
+    path,
+    ...('result' in rest ? rest.result : rest),
+  }));
+  await report(flags, shaped, () =>
+    outcomes.length === 0
+      ? ['No workspace was left mounted.']
+      : outcomes.flatMap((outcome) => ('result' in outcome ? mountedLine(outcome, outcome.result) : [])),
+  );
+}
+
 export function addMountCommands(program: Command): void {
   addWorkspaceCommand(program, 'mount', 'Mount a directory in place, and keep its history from now on', [
     'mount ~/code/app',
     'mount . --allow-other',
+    'mount --all',
   ])
     .argument('[dir]', 'the directory', nonBlank)
     .addOption(
@@ -105,18 +134,24 @@ export function addMountCommands(program: Command): void {
     .option('--allow-other', 'let other users and containers reach it, as far as its modes allow')
     .option('--foreground', 'stay until it is unmounted, and unmount it on Ctrl-C')
     .option('--force', 'mount although other processes stand in the directory')
+    .addOption(
+      new Option('--all', 'mount every workspace that was left mounted, as after a reboot').conflicts([
+        'workspace',
+        'driver',
+        'allowOther',
+        'foreground',
+      ]),
+    )
     .action(async (directory: string | undefined, flags: MountFlags, command: Command) => {
+      if (atMostOne<unknown>(command, 'DIR and --all', [directory, flags.all]) === true)
+        return mountEach(flags);
       const workspace = await Workspace.create(
         exactlyOne(command, 'DIR or -w', [directory, flags.workspace]),
       );
       const result = await mountWorkspace(workspace, flags);
       const signalled = flags.foreground ? stopSignal() : undefined;
       const { id, path } = workspace;
-      await report(flags, { wsId: id, path, ...result }, () => [
-        done(
-          `${result.alreadyMounted ? 'Already mounted' : 'Mounted'} ${plain(path)} (${id}, ${result.driver} driver)`,
-        ),
-      ]);
+      await report(flags, { wsId: id, path, ...result }, () => [mountedLine(workspace, result)]);
       if (signalled) await stayUntilUnmounted(workspace, signalled);
     });
 

@@ -5,13 +5,12 @@ import { hasUnsavedWork } from '../../history/refs.js';
 import type { Bypass, Progress } from '../../protocol/types.js';
 import { ROOT } from '../../store/types.js';
 import { toText } from '../../system/bytes.js';
-import { EpochfsError, tolerating } from '../../system/errors.js';
-import { runProgram } from '../../system/programs.js';
+import { isOutOfSpace, tolerating } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
 import { ORIGINALS_NAME } from '../../vfs/types.js';
 import { checkContent } from '../paths.js';
 import type { Folder, Phase, WorkspaceRecord } from '../registry.js';
-import { applyAttributes } from './host-files.js';
+import { applyAttributes, syncFilesystem } from './host-files.js';
 import { HostDirectory } from './host.js';
 import { Importer } from './importer.js';
 import { Mirrors } from './mirrors.js';
@@ -74,7 +73,7 @@ export class Attachment {
         return [writer, straysIn(top).map(toText)] as const;
       }),
     );
-    if (writer.updated > 0) await this.#syncFilesystem();
+    if (writer.updated > 0) await syncFilesystem(this.record.path);
     this.#enter('moving');
     const displaced = await this.finishMoving();
     const inPlace = strays.filter((path) => !displaced.some((bypass) => bypass.path === path));
@@ -97,8 +96,8 @@ export class Attachment {
     try {
       this.folder.write(this.record);
     } catch (error) {
-      if (!this.live.store.space.releaseReserve()) throw error;
-      this.folder.write(this.record);
+      if (!isOutOfSpace(error) || !this.live.store.space.releaseSome()) throw error;
+      this.save();
     }
   }
 
@@ -122,12 +121,6 @@ export class Attachment {
       : undefined;
     await store.flusher.flush();
     return checkpoint?.name ?? null;
-  }
-
-  /** One call for all the files that were written. */
-  async #syncFilesystem(): Promise<void> {
-    const { ok, complaint } = await runProgram('sync', ['--file-system', '--', this.record.path]);
-    if (!ok) throw new EpochfsError('IO_ERROR', complaint, 'check the disk, then try again');
   }
 
   #inDirectory<T>(use: (top: HostDirectory) => T | Promise<T>): Promise<T> {

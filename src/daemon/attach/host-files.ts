@@ -12,8 +12,9 @@ import {
 } from '../../store/types.js';
 import { addon, checked, cString } from '../../system/addon.js';
 import { toBuffer } from '../../system/bytes.js';
-import { withFile } from '../../system/durable.js';
-import { tolerating } from '../../system/errors.js';
+import { EpochfsError, tolerating } from '../../system/errors.js';
+import { runProgram } from '../../system/programs.js';
+import { breathe } from '../../system/tasks.js';
 import type { HostStat } from './host.js';
 
 export const READ_FLAGS = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
@@ -126,12 +127,26 @@ export function applyAttributes(path: Buffer, inode: Inode, present?: HostStat):
   return refused;
 }
 
-export function writeBlocks(path: Buffer, size: number, blocks: Iterable<[number, Buffer]>): void {
-  withFile(path, 'wx', (fd) => {
+export async function writeBlocks(
+  path: Buffer,
+  size: number,
+  blocks: Iterable<[number, Buffer]>,
+): Promise<void> {
+  const fd = fs.openSync(path, 'wx', 0o600);
+  try {
     for (const [offset, data] of blocks) {
       for (let done = 0; done < data.length;)
         done += fs.writeSync(fd, data, done, data.length - done, offset + done);
+      await breathe();
     }
     fs.ftruncateSync(fd, size);
-  });
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+/** One call for all the files that were written. */
+export async function syncFilesystem(path: string): Promise<void> {
+  const { ok, complaint } = await runProgram('sync', ['--file-system', '--', path]);
+  if (!ok) throw new EpochfsError('IO_ERROR', complaint, 'check the disk, then try again');
 }

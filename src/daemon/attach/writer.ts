@@ -23,13 +23,40 @@ export function bypassName(name: ByteString, isTaken: (name: ByteString) => bool
   }
 }
 
-/** Writes one inode, other than a directory, as a new file. Returns what the host would not take. */
-export function writeNode(path: Buffer, view: View, ino: Ino): string[] | undefined {
+async function writeNode(path: Buffer, view: View, ino: Ino): Promise<string[] | undefined> {
   const inode = view.inode(ino);
-  if (isFile(inode)) writeBlocks(path, inode.size, view.blocks(ino));
+  // A file that has lost a change fails this read, even if it has no block to read.
+  if (isFile(inode)) view.content(ino, 0);
+  if (isFile(inode)) await writeBlocks(path, inode.size, view.blocks(ino));
   else if (isSymlink(inode)) fs.symlinkSync(toBuffer(inode.target), path);
   else if (!makeSpecial(path, inode)) return undefined;
   return applyAttributes(path, inode);
+}
+
+/**
+ * Writes one inode, other than a directory, in `staging`, and renames it to `path` when it is whole.
+ * Returns what the host would not take, or undefined if it takes no such file.
+ */
+export async function placeNode(
+  path: Buffer,
+  view: View,
+  ino: Ino,
+  staging: HostDirectory,
+): Promise<string[] | undefined> {
+  const [draft, staged] = [staging.path(DRAFT), staging.path(String(ino))];
+  const shared = view.inode(ino).links.length > 1;
+  let refused: string[] | undefined = [];
+  if (shared && staging.stat(String(ino))) {
+    fs.linkSync(staged, draft);
+  } else {
+    refused = await writeNode(draft, view, ino).catch((error: unknown) => {
+      if (staging.stat(DRAFT)) fs.unlinkSync(draft);
+      throw error;
+    });
+    if (refused && shared) fs.linkSync(draft, staged);
+  }
+  if (refused) fs.renameSync(draft, path);
+  return refused;
 }
 
 /**
@@ -91,7 +118,7 @@ export class Writer {
     }
     if (ino === undefined || !inode) return;
     if (isDirectory(inode)) return this.#subdirectory(directory, name, ino);
-    this.#place(directory, name, ino);
+    await this.#place(directory, name, ino);
   }
 
   #reportedBelow(path: ByteString): boolean {
@@ -146,19 +173,11 @@ export class Writer {
     this.#warn(directory.nameOf(name), applyAttributes(directory.path(name), inode, directory.stat(name)));
   }
 
-  #place(directory: HostDirectory, name: ByteString, ino: Ino): void {
-    const [draft, staged] = [this.staging.path(DRAFT), this.staging.path(String(ino))];
-    const shared = this.view.inode(ino).links.length > 1;
-    if (shared && this.staging.stat(String(ino))) {
-      fs.linkSync(staged, draft);
-    } else {
-      const refused = writeNode(draft, this.view, ino);
-      this.#warn(directory.nameOf(name), refused ?? ['this kind of file']);
-      if (!refused) return fs.rmSync(directory.path(name), { force: true });
-      if (shared) fs.linkSync(draft, staged);
-    }
+  async #place(directory: HostDirectory, name: ByteString, ino: Ino): Promise<void> {
     const replaced = directory.stat(name);
-    fs.renameSync(draft, directory.path(name));
+    const refused = await placeNode(directory.path(name), this.view, ino, this.staging);
+    this.#warn(directory.nameOf(name), refused ?? ['this kind of file']);
+    if (!refused) return fs.rmSync(directory.path(name), { force: true });
     if (replaced?.nlink === 1) this.#mirrors.forget(replaced);
     this.#mirrors.record(directory.stat(name)!, this.view, ino);
     this.updated++;

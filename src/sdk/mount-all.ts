@@ -1,0 +1,37 @@
+import { canonical } from '../daemon/paths.js';
+import { Registry } from '../daemon/registry.js';
+import type { MountResult } from '../protocol/types.js';
+import { type Failure, toFailure } from '../protocol/wire.js';
+import { toEpochfsError } from '../system/errors.js';
+import { promised } from '../system/tasks.js';
+import type { OccupantOptions, OpenOptions } from './options.js';
+import { Workspace } from './workspace.js';
+
+export type MountOutcome = { id: string; path: string } & ({ result: MountResult } | { error: Failure });
+
+/** Mounts every workspace and fork that was left mounted, as before a reboot. One that fails does not stop the rest. */
+export async function mountAll({ home, force, exempt }: OpenOptions & OccupantOptions = {}): Promise<
+  MountOutcome[]
+> {
+  const places = await promised(() => new Registry(home && canonical(home)).places());
+  const due = places.filter(
+    ({ record, path }) => path !== record.path || ['covered', 'moving'].includes(record.phase),
+  );
+  const outcomes: MountOutcome[] = [];
+  for (const {
+    record: { id },
+    path,
+  } of due) {
+    try {
+      const workspace = await Workspace.open(path, { home });
+      outcomes.push({
+        id,
+        path,
+        result: await workspace.mount({ force, exempt }).finally(() => workspace.close()),
+      });
+    } catch (error) {
+      outcomes.push({ id, path, error: toFailure(toEpochfsError(error)) });
+    }
+  }
+  return outcomes;
+}

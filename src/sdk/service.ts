@@ -1,0 +1,78 @@
+/** The systemd user unit that mounts the workspaces again at login. It is enabled by a link, as `systemctl enable` would. */
+import fs from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { stateDirectory } from '../daemon/registry.js';
+import { replaceFile } from '../system/durable.js';
+import { EpochfsError, tolerating } from '../system/errors.js';
+import { promised } from '../system/tasks.js';
+import type { OpenOptions } from './options.js';
+
+export interface ServiceResult {
+  /** The unit file. */
+  path: string;
+  /** False if it was that way already. */
+  changed: boolean;
+}
+
+const NAME = 'epochfs.service';
+const MARK = '# Written by `epochfs service install`.';
+
+function quoted(text: string): string {
+  const escape = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return `"${text
+    .replace(/["\\]/g, '\\$&')
+    .replace(/\p{Cc}/gu, escape)
+    .replaceAll('%', '%%')}"`;
+}
+
+function unitFor(home: string): string {
+  const program = fileURLToPath(new URL('../cli/epochfs.js', import.meta.url));
+  return `${MARK}
+[Unit]
+Description=Mount the epochfs workspaces
+
+[Service]
+Type=oneshot
+RemainAfterExit=yes
+Environment=${quoted(`EPOCHFS_HOME=${home}`)}
+# The dash keeps one workspace's failure from stopping the servers of the others.
+ExecStart=-${quoted(process.execPath)} ${quoted(program).replaceAll('$', '$$$$')} mount --all
+
+[Install]
+WantedBy=default.target
+`;
+}
+
+function installed(): { path: string; link: string; text: string | undefined } {
+  const units = resolve(process.env.XDG_CONFIG_HOME || join(homedir(), '.config'), 'systemd/user');
+  const path = join(units, NAME);
+  const text = tolerating(['ENOENT'], () => fs.readFileSync(path, 'utf8'));
+  if (text !== undefined && !text.includes(MARK))
+    throw new EpochfsError('INVALID_PATH', `${path} was not written by epochfs`, 'move it away first');
+  return { path, link: join(units, 'default.target.wants', NAME), text };
+}
+
+export function installService({ home = stateDirectory() }: OpenOptions = {}): Promise<ServiceResult> {
+  return promised(() => {
+    const { path, link, text } = installed();
+    const unit = unitFor(resolve(home));
+    const changed = text !== unit || !fs.existsSync(link);
+    fs.mkdirSync(dirname(link), { recursive: true });
+    replaceFile(path, unit);
+    fs.chmodSync(path, 0o644);
+    fs.rmSync(link, { force: true });
+    fs.symlinkSync(path, link);
+    return { path, changed };
+  });
+}
+
+/** What is mounted stays mounted. */
+export function uninstallService(): Promise<ServiceResult> {
+  return promised(() => {
+    const { path, link, text } = installed();
+    for (const file of [link, path]) fs.rmSync(file, { force: true });
+    return { path, changed: text !== undefined };
+  });
+}

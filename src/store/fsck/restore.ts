@@ -1,0 +1,138 @@
+/** The repairs that need the store closed. An index that is replaced is kept beside its successor. */
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { syncPath } from '../../system/durable.js';
+import { codeOf, EpochfsError, tolerating } from '../../system/errors.js';
+import { silentLog } from '../../system/log.js';
+import { Database } from '../database.js';
+import { createFormat, readFormat } from '../format.js';
+import { Journal } from '../journal.js';
+import { layouts } from '../layout.js';
+import { Store } from '../store.js';
+import { checkStore } from './check.js';
+import { deriveRecords } from './derive.js';
+import { ifReadable } from './reading.js';
+import { rebuildIndex, type Rebuilt } from './rebuild.js';
+import { saltOf } from './salt.js';
+
+function unlessDamaged<T>(action: Promise<T>): Promise<T | undefined> {
+  return action.catch((error: unknown) => {
+    if (codeOf(error) === 'STORE_DAMAGED') return undefined;
+    throw error;
+  });
+}
+
+/** The index, if LevelDB can open it and read all its files. */
+async function openWhole(path: string): Promise<Database | undefined> {
+  const database = await unlessDamaged(Database.open(path, false));
+  const readAll = async (keys: AsyncIterator<string>): Promise<true> => {
+    while (!(await keys.next()).done);
+    return true;
+  };
+  if (database && (await unlessDamaged(readAll(database.damagedKeys())))) return database;
+  await database?.close();
+  return undefined;
+}
+
+class Restoration {
+  readonly done: string[] = [];
+  readonly #index: string;
+  readonly #draft: string;
+  readonly #kept: string;
+
+  constructor(private readonly directory: string) {
+    this.#index = join(directory, 'index');
+    this.#draft = join(directory, 'index.new');
+    this.#kept = join(directory, `index.before-${new Date().toISOString().replace(/[-:Z]/g, '')}`);
+  }
+
+  async run(): Promise<void> {
+    const journal = new Journal(join(this.directory, 'journal'), this.#salt());
+    const old = (await openWhole(this.#index)) ?? (await this.#repairFiles());
+    const position = old && ifReadable(() => old.table(layouts.counters).get('')?.position);
+    let rebuilt: Rebuilt | undefined;
+    try {
+      fs.rmSync(this.#draft, { recursive: true, force: true });
+      if (journal.segments()[0] === 1) rebuilt = await rebuildIndex(this.#draft, journal, old);
+      const whole = rebuilt?.losses === 0 && rebuilt.position >= (position ?? 0);
+      if (!whole && old && position !== undefined) await this.#derive(old);
+      await old?.close();
+      if (whole || (rebuilt && (position === undefined || (await this.#isWorseThan(rebuilt, position)))))
+        return this.#adoptDraft();
+      if (position === undefined) this.#giveUp();
+    } finally {
+      await old?.close();
+      fs.rmSync(this.#draft, { recursive: true, force: true });
+    }
+  }
+
+  #salt(): number {
+    const format = tolerating(['STORE_DAMAGED'], () => readFormat(this.directory));
+    if (format) return format.salt;
+    const salt = saltOf(new Journal(join(this.directory, 'journal'), 0));
+    if (salt === undefined)
+      throw beyondRepair('format.json is damaged, and the journal does not tell its salt');
+    this.done.push('wrote format.json afresh');
+    return createFormat(this.directory, salt).salt;
+  }
+
+  async #repairFiles(): Promise<Database | undefined> {
+    const names = tolerating(['ENOENT'], () => fs.readdirSync(this.#index)) ?? [];
+    if (!names.some((name) => /\.(ldb|log)$/.test(name))) return undefined;
+    this.#keepCopy();
+    await unlessDamaged(Database.repair(this.#index));
+    this.done.push("ran LevelDB's repair on the index's files");
+    return openWhole(this.#index);
+  }
+
+  async #derive(old: Database): Promise<void> {
+    this.done.push(...(await deriveRecords(old)));
+  }
+
+  /** The index has changes that the journal has lost, so it stays unless whole files of it were damaged. */
+  async #isWorseThan(rebuilt: Rebuilt, position: number): Promise<boolean> {
+    const store = await unlessDamaged(Store.open(this.directory, silentLog));
+    if (!store) return true;
+    const { problems } = await checkStore(store).finally(() => store.close());
+    return rebuilt.position >= position && problems.length > rebuilt.losses && this.#hasCopy();
+  }
+
+  #adoptDraft(): void {
+    if (this.#hasCopy()) fs.rmSync(this.#index, { recursive: true });
+    else if (fs.existsSync(this.#index)) this.#keep(() => fs.renameSync(this.#index, this.#kept));
+    fs.renameSync(this.#draft, this.#index);
+    syncPath(this.directory);
+    this.done.push('rebuilt the index from the journal');
+  }
+
+  /** An index that does not know its place in the journal must not open, or all of it would be replayed. */
+  #giveUp(): never {
+    if (this.#hasCopy()) fs.rmSync(this.#index, { recursive: true });
+    else if (fs.existsSync(this.#index)) fs.renameSync(this.#index, this.#kept);
+    throw beyondRepair('the index is beyond repair, and the journal no longer goes back to its start');
+  }
+
+  #hasCopy(): boolean {
+    return fs.existsSync(this.#kept);
+  }
+
+  #keepCopy(): void {
+    this.#keep(() => fs.cpSync(this.#index, this.#kept, { recursive: true }));
+  }
+
+  #keep(action: () => void): void {
+    action();
+    this.done.push(`kept the index as it was in ${this.#kept}; delete that when all is well`);
+  }
+}
+
+function beyondRepair(cause: string): EpochfsError {
+  return new EpochfsError('STORE_DAMAGED', cause, "restore the workspace's folder from a backup");
+}
+
+/** Makes a store open again, with the best index that can be had. Returns what it did. */
+export async function restoreStore(directory: string): Promise<string[]> {
+  const restoration = new Restoration(directory);
+  await restoration.run();
+  return restoration.done;
+}

@@ -1,0 +1,107 @@
+/** Ways to break a sandbox's workspace. */
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { Level } from 'level';
+import { expect, vi } from 'vitest';
+import { killIfAlive, type Sandbox } from '../support/index.js';
+
+export function folderOf(box: Sandbox, dir = box.dir): string {
+  const parent = join(box.home, 'workspaces');
+  const folders = fs.readdirSync(parent).map((name) => join(parent, name));
+  return folders.find((folder) =>
+    fs.readFileSync(join(folder, 'workspace.json.copy'), 'utf8').includes(`"${dir}"`),
+  )!;
+}
+
+export function storePath(box: Sandbox, name: string): string {
+  return join(folderOf(box), 'store', name);
+}
+
+export const FIRST_SEGMENT = 'journal/0000000001.journal';
+
+export function logOf(box: Sandbox): string {
+  return fs.readFileSync(join(folderOf(box), 'server.log'), 'utf8');
+}
+
+export function until<T>(condition: () => T | Promise<T>) {
+  return vi.waitUntil(condition, { timeout: 30_000, interval: 5 });
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return !/\) [ZX] /.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
+  } catch {
+    return false;
+  }
+}
+
+/** Without asking the server, which would start one. */
+export function pidOf(box: Sandbox, role: 'keeper' | 'server'): number | undefined {
+  try {
+    const pid = Number(fs.readlinkSync(join(folderOf(box), role)).split(' ')[1]);
+    return isRunning(pid) ? pid : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export async function kill(box: Sandbox, ...roles: ('keeper' | 'server')[]): Promise<void> {
+  const pids = roles.flatMap((role) => pidOf(box, role) ?? []);
+  pids.forEach(killIfAlive);
+  await until(() => !pids.some(isRunning));
+}
+
+/** As a reboot leaves it: no keeper, no server, no mount. */
+export async function reboot(box: Sandbox): Promise<void> {
+  await kill(box, 'keeper', 'server');
+  await box.sh('fusermount3 -uz "$W"', { cwd: '/' });
+}
+
+/** As a logout leaves it: not mounted, and with the index up to date. */
+export async function shutDown(box: Sandbox): Promise<void> {
+  process.kill(pidOf(box, 'keeper')!, 'SIGTERM');
+  await atRest(box);
+}
+
+export function atRest(box: Sandbox) {
+  return until(() => !pidOf(box, 'keeper'));
+}
+
+/** Flips the byte that lies `offset` after the first place where `text` is in the file. */
+export function flip(path: string, text: string, offset = 0): void {
+  const data = fs.readFileSync(path);
+  const at = data.indexOf(text);
+  expect(at).toBeGreaterThan(-1);
+  const fd = fs.openSync(path, 'r+');
+  fs.writeSync(fd, Buffer.from([data[at + offset] ^ 0xff]), 0, 1, at + offset);
+  fs.closeSync(fd);
+}
+
+export async function withIndex(box: Sandbox, use: (index: Level<string, Buffer>) => Promise<unknown>) {
+  const index = new Level<string, Buffer>(storePath(box, 'index'), { valueEncoding: 'buffer' });
+  await use(index).finally(() => index.close());
+}
+
+export function hex(value: number | string): string {
+  return Number(value).toString(16).padStart(10, '0');
+}
+
+/** Runs a command on the workspace that may fail, and parses what it prints. */
+export async function outcome(box: Sandbox, command: string, ...args: string[]) {
+  const { code, stdout } = await box.epochfs(command, '-w', box.dir, '--json', ...args);
+  return { code, ...JSON.parse(stdout) };
+}
+
+/** A small volume at `path`. The sandbox detaches it. */
+export async function volume(
+  box: Sandbox,
+  path: string,
+  megabytes: number,
+  type: 'tmpfs' | 'ext4' = 'tmpfs',
+) {
+  const mount =
+    type === 'tmpfs'
+      ? `mount -t tmpfs -o size=${megabytes}m tmpfs "$P"`
+      : `truncate -s ${megabytes}M "$T/image"; mkfs.ext4 -q -m 0 -b 4096 "$T/image"; mount -o loop "$T/image" "$P"`;
+  await box.sh(`PATH=$PATH:/usr/sbin; mkdir -p "$P"; ${mount}`, { cwd: '/', env: { P: path } });
+}
