@@ -5,7 +5,7 @@ import type { ForkInfo } from '../protocol/history.js';
 import type { MountResult, UnmountResult } from '../protocol/types.js';
 import type { Branch, BranchId, Checkpoint, Epoch } from '../store/types.js';
 import { EpochfsError, messageOf, tolerating } from '../system/errors.js';
-import { mountTable } from '../system/mounts.js';
+import { isWithin, mountTable } from '../system/mounts.js';
 import { occupantsOf } from '../system/processes.js';
 import { shellQuote } from '../system/shell.js';
 import { NOTE_NAME } from '../vfs/types.js';
@@ -49,7 +49,7 @@ export class Forks {
       'fork',
       id,
       nextEpoch,
-      { path, origin: origin.live.branch.id, base: epoch, merged: null, allowOther, ownsDirectory },
+      { path, origin: origin.live.branch.id, base: epoch, merged: [], allowOther, ownsDirectory },
     ]);
     const mount = this.#add(store.state.branch(id));
     try {
@@ -165,7 +165,9 @@ export class Forks {
     const { registry } = this.workspace;
     if (this.mounts.size >= MAX_FORKS)
       refuse(`the workspace has ${MAX_FORKS} forks, which is the limit`, 'unmount one');
-    if (registry.places().some((place) => place.path === path)) refuse('it is a workspace or a fork already');
+    const taken = registry.places().find((place) => isWithin(place.path, path) || isWithin(path, place.path));
+    if (taken?.path === path) refuse('it is a workspace or a fork already');
+    if (taken) refuse(`it ${isWithin(taken.path, path) ? 'lies inside' : 'holds'} ${taken.path}`);
     checkPlace(registry, path);
     if (mountTable().some((mount) => mount.path === path)) refuse('something is mounted there');
     const stat = fs.lstatSync(path, { throwIfNoEntry: false });

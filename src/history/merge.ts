@@ -12,11 +12,13 @@ export interface Merged extends Applied {
   commits: GitHead | null;
 }
 
-/** What both sides had in common: the fork as last merged, unless the origin has gone back on that. */
+/** What both sides had in common: the fork as of the latest merge that the origin has not gone back on. */
 function baseOf(origin: Live, fork: Live): Epoch {
   const { base, merged } = fork.branch.fork!;
-  for (const epoch of merged ? undoLineage(origin.store, origin.branch.head, NO_SESSION) : []) {
-    if (epoch <= merged!.into) return epoch === merged!.into ? merged!.state : base;
+  for (const epoch of undoLineage(origin.store, origin.branch.head, NO_SESSION)) {
+    if (epoch < (merged[0]?.into ?? Infinity)) break;
+    const standing = merged.find(({ into }) => into === epoch);
+    if (standing) return standing.state;
   }
   return base;
 }

@@ -7,6 +7,7 @@ import { type Branch, type Epoch, NO_EPOCH } from './types.js';
 type RecordOf<Kind> = Extract<JournalRecord, readonly [Kind, ...unknown[]]>;
 
 const MAX_REDO = 100;
+const MAX_MERGES = 20;
 
 export function newBranch(id: number, head: Epoch, limbo: Epoch): Branch {
   return {
@@ -70,7 +71,11 @@ export function apply(
   travel(branch, former, application.travel);
   const merged = application.merged && state.branches.get(application.merged.branch);
   if (!merged?.fork) return;
-  merged.fork.merged = { state: application.merged!.epoch, into: child };
+  merged.fork.merged = [
+    ...merged.fork.merged.slice(1 - MAX_MERGES),
+    { state: application.merged!.epoch, into: child },
+  ];
+  branch.edited = true;
   state.saveBranch(merged);
 }
 
@@ -92,8 +97,9 @@ export function closeFork(state: State, branch: Branch, [, , naming, renames]: R
     state.checkpoints.move(checkpoint, origin, newNames.get(checkpoint.epoch) ?? checkpoint.name);
   }
   for (const child of state.branches.values()) {
-    if (child.fork?.origin === branch.id)
-      state.saveBranch(Object.assign(child, { fork: { ...child.fork, origin, base, merged: null } }));
+    if (child.fork?.origin !== branch.id) continue;
+    const merged = branch.fork!.merged.filter((merge) => state.epochs.sees(child.head, merge.state));
+    state.saveBranch(Object.assign(child, { fork: { ...child.fork, origin, base, merged } }));
   }
   state.removeBranch(branch);
 }

@@ -73,8 +73,8 @@ export interface Fork {
   origin: BranchId;
   /** The state that it was made from. */
   base: Epoch;
-  /** Its state at the last merge, and the epoch of the origin that received it. */
-  merged: { state: Epoch; into: Epoch } | null;
+  /** Its state at each of the latest merges, and the epoch of the origin that received it. Oldest first. */
+  merged: { state: Epoch; into: Epoch }[];
   allowOther: boolean;
   /** Whether the directory was made for it, and so goes with it. */
   ownsDirectory: boolean;

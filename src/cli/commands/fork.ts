@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
-import { type ApplyOptions, type MergeResult, Workspace } from '../../sdk/index.js';
+import { canonical } from '../../daemon/paths.js';
+import { type ApplyOptions, EpochfsError, type MergeResult, Workspace } from '../../sdk/index.js';
+import { shellQuote } from '../../system/shell.js';
 import {
   addCommand,
   addWorkspaceCommand,
@@ -14,12 +16,24 @@ import { appliedLines } from './undo.js';
 
 function commitLines({ commits, into }: MergeResult, fork: string): string[] {
   if (!commits) return [];
-  const fetch = `git -C ${word(into)} fetch ${word(fork)} ${word(commits.branch ?? 'HEAD')}`;
+  const fetch = `git -C ${word(into)} fetch ${word(fork)} HEAD`;
   return [
     '',
     `The fork has commits of its own, up to ${commits.commit!.slice(0, 7)}, which a merge leaves there. To get them as FETCH_HEAD:`,
     `  ${fetch}`,
   ];
+}
+
+/** Someone who names a part of the fork, or another destination, does not mean what a merge would do. */
+async function openFork(directory: string, flags: CommonOptions): Promise<Workspace> {
+  const fork = await Workspace.open(directory);
+  const { origin } = await fork.status();
+  const hint = `\`epochfs merge ${shellQuote(fork.path)}\` applies all of it to ${origin}`;
+  if (origin && canonical(directory) !== fork.path)
+    throw new EpochfsError('INVALID_PATH', `${directory} is only a part of the fork`, hint);
+  if (origin && flags.workspace !== undefined && (await openWorkspace(flags)).path !== origin)
+    throw new EpochfsError('INVALID_ARGUMENT', `the fork did not come from ${flags.workspace}`, hint);
+  return fork;
 }
 
 export function addForkCommands(program: Command): void {
@@ -43,11 +57,15 @@ export function addForkCommands(program: Command): void {
     'merge ../app-try-1',
   ])
     .argument('<forkdir>', 'the fork', nonBlank)
-    .option('-w, --workspace <dir|id>', 'not needed: a fork knows where it came from')
+    .option(
+      '-w, --workspace <dir|id>',
+      'where the fork must have come from (default: wherever it did)',
+      nonBlank,
+    )
     .option('--preview', 'show what would change, and change nothing')
     .option('--force', "in a conflict, take the fork's version")
     .action(async (directory: string, flags: CommonOptions & ApplyOptions) => {
-      const fork = await Workspace.open(directory);
+      const fork = await openFork(directory, flags);
       const result = await fork.merge(flags);
       await report(flags, result, () => [
         ...appliedLines(result, `Merged into ${plain(result.into)}`),
