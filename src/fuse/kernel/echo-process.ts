@@ -57,10 +57,11 @@ function run(root: number, { mount, echoes }: EchoBatch): void {
   }
 }
 
-setTag(process.pid, ECHO_TAG);
 const idle = setTimeout(() => process.exit(), IDLE_MS);
 process.on('disconnect', () => process.exit());
 process.on('message', (batch: EchoBatch) => {
+  // Each time, since binding one of our ancestors to a session may have replaced it.
+  setTag(process.pid, ECHO_TAG);
   succeeds(() => withFile(batch.mount.path, fs.constants.O_DIRECTORY, (root) => run(root, batch)));
   idle.refresh();
   process.send!('done', () => {});

@@ -78,10 +78,8 @@ export class Echoer {
     if (request.opcode === Opcode.unlink || request.opcode === Opcode.rmdir)
       return real === undefined ? undefined : 'EPERM';
     if (request.opcode === Opcode.lookup && echo?.kind === 'added') return void reply.noEntry(false);
-    const pretended =
-      echo &&
-      (real === undefined ? echo.kind === 'removed' : echo.kind === 'changed') &&
-      this.#pretend(context, echo);
+    const pretends = echo?.kind === 'changed' || (echo?.kind === 'removed' && real === undefined);
+    const pretended = pretends && this.#pretend(context, echo);
     if (pretended) return void reply.entry({ ...pretended, nlink: 1, cacheable: false });
     if (echo?.kind === 'added') this.#current.delete(`${request.node}/${name}`);
     return real === undefined ? 'ENOENT' : void reply.entry(vfs.stat(real));
