@@ -9,12 +9,13 @@ import {
   type SessionNumber,
   type Undone,
 } from '../store/types.js';
+import { type ByteString, toText } from '../system/bytes.js';
 import { EpochfsError } from '../system/errors.js';
 import type { Live } from '../vfs/live.js';
 import { type Applied, applyChoice, type ApplyFlags, type Choice } from './apply.js';
 import { freeze } from './checkpoint.js';
 import { rollBack } from './rollback.js';
-import { covers, type Paths } from './scope.js';
+import { covers, gitRootOf, type Paths } from './scope.js';
 import {
   EVERYTHING,
   overlapsWith,
@@ -99,13 +100,27 @@ function goingBack(
   };
 }
 
+/** A path that was asked for by name is never passed over in silence. */
+function checkRestorable({ head }: Live, path: ByteString, target: Checkpoint, only: Paths): void {
+  const refuse = (reason: string): never => {
+    const hint = `\`epochfs cat\` prints a file from any checkpoint`;
+    throw new EpochfsError('INVALID_PATH', `cannot revert ${toText(path)}: ${reason}`, hint);
+  };
+  const git = gitRootOf(path);
+  if (git !== undefined && head.resolve(git) !== undefined) refuse('a revert leaves every .git as it is');
+  if (intersect([path], only)!.length === 0)
+    refuse(`${target.name} was taken only for ${only!.map(toText).join(', ')}`);
+}
+
 export function revert(
   live: Live,
   target: Checkpoint,
   { session, paths }: Scope,
   flags: ApplyFlags,
 ): Promise<Applied> {
-  const scope = { session, paths: intersect(paths, onlyOf(live.store, target)) };
+  const only = onlyOf(live.store, target);
+  for (const path of paths ?? []) checkRestorable(live, path, target, only);
+  const scope = { session, paths: intersect(paths, only) };
   return applyChoice(live, 'revert', session !== NO_SESSION, flags, async (present) =>
     goingBack(
       await selectToApply(live.store, present, target.epoch, scope),

@@ -28,7 +28,10 @@ const target = z.union([ref, z.strictObject({ steps: z.int().min(1), skipSafety:
 /** Processes that may stand in the directory. */
 const exempt = z.array(z.int()).max(4096).default([]);
 
-const session = text(256).regex(/^\P{Cc}*\S\P{Cc}*$/u, 'is blank or contains a control character');
+const session = text(256).refine(
+  (id) => id.trim() !== '' && !/[\p{Cc}\p{Cs}]/u.test(id),
+  'is blank or contains a control character',
+);
 const path = text(65536).min(1, 'is empty');
 const paths = z.array(path).max(10_000).optional();
 const notes = {
@@ -36,7 +39,7 @@ const notes = {
   metadata: text(MAX_METADATA_BYTES).refine(isJson, 'is not JSON').optional(),
 };
 const goingBack = { session: session.optional(), preview: flag, force: flag };
-const steps = z.int().min(1).max(100).default(1);
+const steps = z.int().min(1).max(100, 'is more than the limit of 100').default(1);
 const difference = z
   .strictObject({ from: ref.optional(), to: ref.optional(), session: session.optional(), paths, all: flag })
   .refine(

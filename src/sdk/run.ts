@@ -6,6 +6,7 @@ import { codeOf, type EpochfsError, messageOf, toEpochfsError, tolerating } from
 import { isWithin } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
 import { setTag, tagFor, tagOf } from '../system/tags.js';
+import type { TurnOptions } from './options.js';
 import type { Workspace } from './workspace.js';
 
 export interface RunOptions {
@@ -33,12 +34,18 @@ export interface RunResult {
   problem: Pick<EpochfsError, 'code' | 'message' | 'hint'> | null;
 }
 
+type Outcome = Pick<RunResult, 'exitCode' | 'signal' | 'error'>;
+
 const MESSAGE_LENGTH = 1000;
 
 /** The child must have the tag from its first instruction, so this process wears it for the moment of the fork. */
 function spawnInSession(session: string, [program, ...args]: string[], cwd: string): ChildProcess {
   const own = tagOf(process.pid);
-  setTag(process.pid, tagFor(session));
+  try {
+    setTag(process.pid, tagFor(session));
+  } catch (cause) {
+    throw new Error('a session needs an unlimited hard limit on file locks (`ulimit -Hx`)', { cause });
+  }
   try {
     return spawn(program!, args, {
       cwd,
@@ -50,16 +57,48 @@ function spawnInSession(session: string, [program, ...args]: string[], cwd: stri
   }
 }
 
-function outcomeOf(child: ChildProcess): Promise<Pick<RunResult, 'exitCode' | 'signal' | 'error'>> {
+function notStarted(error: unknown): Outcome {
+  return codeOf(error) === 'ENOENT'
+    ? { exitCode: 127, signal: null, error: 'command not found' }
+    : { exitCode: 126, signal: null, error: messageOf(error) };
+}
+
+function outcomeOf(child: ChildProcess): Promise<Outcome> {
   return new Promise((resolve) => {
     child.on('exit', (code, signal) =>
       resolve({ exitCode: code ?? 128 + constants.signals[signal!], signal, error: null }),
     );
     child.on('error', (error) => {
-      if (child.pid === undefined)
-        resolve({ exitCode: codeOf(error) === 'ENOENT' ? 127 : 126, signal: null, error: messageOf(error) });
+      if (child.pid === undefined) resolve(notStarted(error));
     });
   });
+}
+
+/** Node throws for some of the reasons that a program cannot start, and emits an event for others. */
+async function execute(
+  session: string,
+  command: string[],
+  cwd: string,
+  onSpawn: RunOptions['onSpawn'],
+): Promise<Outcome> {
+  let child: ChildProcess;
+  try {
+    child = spawnInSession(session, command, cwd);
+  } catch (error) {
+    return notStarted(error);
+  }
+  const outcome = outcomeOf(child);
+  onSpawn?.(child);
+  return outcome;
+}
+
+/** Another run of the same session may have ended the turn. This one's work still gets its checkpoint. */
+async function endTurn(workspace: Workspace, session: string, notes: TurnOptions): Promise<string> {
+  const { name } = await workspace.endTurn(session, notes).catch((error: unknown) => {
+    if (codeOf(error) !== 'NOTHING_TO_DO') throw error;
+    return workspace.checkpoint({ ...notes, session, automatic: true });
+  });
+  return name;
 }
 
 /** Runs a command as one turn of a session, with the standard input and output of this process. */
@@ -68,24 +107,17 @@ export async function run(workspace: Workspace, command: string[], options: RunO
   const message = command.map(shellQuote).join(' ').slice(0, MESSAGE_LENGTH);
   const { name: before } = await workspace.beginTurn(session, { message });
   const here = tolerating(['ENOENT'], () => process.cwd());
-  const child = spawnInSession(
-    session,
-    command,
-    here && isWithin(workspace.path, here) ? here : workspace.path,
-  );
-  onSpawn?.(child);
+  const cwd = here && isWithin(workspace.path, here) ? here : workspace.path;
   const result: RunResult = {
     session,
-    ...(await outcomeOf(child)),
+    ...(await execute(session, command, cwd, onSpawn)),
     before,
     after: null,
     reverted: null,
     problem: null,
   };
   try {
-    result.after = (
-      await workspace.endTurn(session, { message, metadata: { exit_code: result.exitCode } })
-    ).name;
+    result.after = await endTurn(workspace, session, { message, metadata: { exit_code: result.exitCode } });
     if (rollbackOnFailure && result.exitCode !== 0)
       result.reverted = await workspace.revert(before, { session });
   } catch (error) {

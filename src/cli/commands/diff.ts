@@ -11,6 +11,7 @@ import {
   report,
   wantsJson,
 } from '../command.js';
+import { warn } from '../terminal.js';
 
 interface DiffFlags extends CommonOptions {
   from?: string;
@@ -30,6 +31,8 @@ function splitOperands(operands: string[]): [refs: string[], paths: string[]] {
 
 /** A terminal gets text that cannot drive it. A pipe or a file gets the exact bytes. */
 async function printPatch(patch: Buffer, range: object, flags: DiffFlags): Promise<void> {
+  for (const [note] of patch.toString('latin1').matchAll(/(?<=(?:^|\n)# )(?:oversized|damaged) file .*/g))
+    warn(note);
   if (!wantsJson(flags) && !process.stdout.isTTY) return void process.stdout.write(patch);
   const result = {
     ...range,
