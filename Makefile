@@ -17,10 +17,15 @@ demo: tools-demo build
 
 test: tools-test build
 	npm run lint
+	npx tsc -p bench --noEmit
 	npx vitest run $(ARGS)
 
 test-long: tools-test build
 	EPOCHFS_TEST_LONG=1 npx vitest run $(ARGS)
+
+bench: tools-bench build
+	npx tsc -p bench
+	node bench/dist/main.js $(ARGS)
 
 docker-test: export VITEST_ARGS = $(ARGS)
 docker-test:

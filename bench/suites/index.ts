@@ -1,0 +1,27 @@
+import type { Suite } from '../bench.js';
+import { build } from './build.js';
+import { cli } from './cli.js';
+import { history } from './history.js';
+import { io } from './io.js';
+import { latency } from './latency.js';
+import { million } from './million.js';
+import { mount } from './mount.js';
+import { patterns } from './patterns.js';
+import { pause } from './pause.js';
+import { stream } from './stream.js';
+import { writer } from './writer.js';
+
+/** In the order in which they run. A new suite is a file in this folder and an entry here. */
+export const SUITES: Suite[] = [
+  latency,
+  io,
+  build,
+  stream,
+  writer,
+  cli,
+  history,
+  mount,
+  patterns,
+  pause,
+  million,
+];
