@@ -18,8 +18,8 @@ import type { Call } from './call.js';
 import { methods } from './methods.js';
 import type { ServedWorkspace } from './workspace.js';
 
-/** These wait for a long time, and so must not hold up collection. */
-const UNHURRIED: string[] = ['watch', 'untilUnmounted'] satisfies Method[];
+/** These collect, or wait for a long time, and so must not hold up collection. */
+const UNHURRIED: string[] = ['gc', 'purge', 'watch', 'untilUnmounted'] satisfies Method[];
 
 async function drained(socket: net.Socket, signal: AbortSignal): Promise<void> {
   await once(socket, 'drain', { signal }).catch(() => {});

@@ -6,13 +6,14 @@ import { EpochfsError, tolerating } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
 import { bequest, type Held, type ToKeeper } from './keeper-link.js';
 import { canonical } from './paths.js';
-import type { Folder } from './registry.js';
+import type { Folder, WorkspaceRecord } from './registry.js';
 
 /** A server that looked for a program inside its own mount would wait for itself. `npm run` makes such a PATH. */
-function searchPath(workspace: string): string | undefined {
+function searchPath({ path, forks = [] }: WorkspaceRecord): string | undefined {
+  const mounts = [path, ...forks.map((fork) => fork.path)];
   const leadsInside = (entry: string): boolean =>
-    isWithin(workspace, resolve(entry)) ||
-    isWithin(workspace, tolerating(['EACCES', 'ELOOP'], () => canonical(entry)) ?? workspace);
+    mounts.some((mount) => isWithin(mount, resolve(entry))) ||
+    mounts.some((mount) => isWithin(mount, tolerating(['EACCES', 'ELOOP'], () => canonical(entry)) ?? mount));
   return process.env.PATH?.split(':')
     .filter((entry) => isAbsolute(entry) && !leadsInside(entry))
     .join(':');
@@ -21,7 +22,7 @@ function searchPath(workspace: string): string | undefined {
 /** The server outlives its caller, so it gets only what it needs of the caller's environment. */
 function environment(folder: Folder): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(([name]) => /^(HOME|TZ|EPOCHFS_.*)$/.test(name));
-  return { ...Object.fromEntries(kept), PATH: searchPath(folder.read().path), UV_THREADPOOL_SIZE: '8' };
+  return { ...Object.fromEntries(kept), PATH: searchPath(folder.read()), UV_THREADPOOL_SIZE: '8' };
 }
 
 /** The keeper inherits the descriptors of `mounts`, if it replaces one that died. */

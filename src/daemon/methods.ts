@@ -11,17 +11,20 @@ import { goingBack } from './going-back.js';
 import { looking } from './looking.js';
 import { maintenance } from './maintenance.js';
 import { seenThrough } from './restart.js';
+import { sizesOf, space } from './space.js';
 import { restingStatus } from './status.js';
 import { turns } from './turns.js';
 import { watch } from './watch.js';
 
-function status({ workspace, mount }: Call): WorkspaceStatus {
+function status(call: Call): WorkspaceStatus {
+  const { workspace, mount } = call;
   const { store, folder, forks } = workspace;
   const { branch } = mount.live;
   const below = [...forks.mounts.values()].filter(
     ({ live }) => !branch.fork || live.branch.fork!.origin === branch.id,
   );
   const history = {
+    ...sizesOf(call),
     checkpointCount: store.state.checkpoints.on(branch).length,
     current: lineOf(store, branch.head).next().value?.name ?? null,
     unsaved: hasUnsavedWork(store, branch),
@@ -47,6 +50,7 @@ export const methods: Methods = {
   ...maintenance,
   ...goingBack,
   ...looking,
+  ...space,
   ...turns,
   status,
   watch,

@@ -22,6 +22,8 @@ export interface WorkspaceRecord {
   /** As last asked for. Null lets epochfs choose. */
   driver: DriverName | null;
   allowOther: boolean;
+  /** The file data that was set aside when it was last covered. */
+  originalsBytes?: number;
   forks?: { branch: number; path: string }[];
 }
 

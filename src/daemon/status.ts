@@ -32,6 +32,11 @@ export function restingStatus({ folder, record }: Registered, path = record.path
     storeBytes: folder.size(),
     logPath: folder.logPath,
     problem: misplaced ? `${misplaced.message}; ${misplaced.hint}` : (folder.problem() ?? trouble),
+    liveBytes: 0,
+    historyBytes: 0,
+    deduplicatedBytes: 0,
+    compressedBytes: 0,
+    originalsBytes: 0,
     origin: null,
     forks: [],
   };

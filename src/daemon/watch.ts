@@ -40,7 +40,7 @@ class Watcher {
         ? this.send({ type: 'turn', session: id, turn: turns, open: open !== null })
         : undefined;
     }
-    if (record[0] === 'pin' || record[1] !== branch.id) return;
+    if (record[0] === 'pin' || record[0] === 'purge' || record[1] !== branch.id) return;
     if (record[0] === 'edit') return record[5].forEach((step) => this.#note(step));
     if (record[0] === 'settled')
       return void this.#noteSwitch().catch((err: unknown) =>

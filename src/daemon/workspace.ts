@@ -10,6 +10,7 @@ import { occupantsOf } from '../system/processes.js';
 import { Cancelled, Queue } from '../system/tasks.js';
 import { Attachment } from './attach/attachment.js';
 import { Forks } from './forks.js';
+import { Housekeeper } from './housekeeper.js';
 import type { Held } from './keeper-link.js';
 import { Mount } from './mount.js';
 import { inUse, withoutExempt } from './occupants.js';
@@ -31,6 +32,7 @@ export class ServedWorkspace {
   /** Whatever mounts, unmounts or switches an epoch takes its turn here. */
   readonly turns = new Queue();
   readonly forks: Forks;
+  readonly housekeeper: Housekeeper;
   readonly registry: Registry;
   forgotten = false;
   onMountEnd: () => void = () => {};
@@ -45,6 +47,7 @@ export class ServedWorkspace {
     this.main = new Mount(store, store.state.branch(MAIN), this.record.path, () => this.onMountEnd());
     this.main.explainAbsence = () => this.#checkWhereabouts();
     this.forks = new Forks(this);
+    this.housekeeper = new Housekeeper(this);
     this.#attachment = new Attachment(folder, this.record, this.main.live);
   }
 

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import type * as History from './history.js';
 import type * as Maintenance from './maintenance.js';
+import type * as Space from './space.js';
 import type * as Results from './types.js';
 
 const MAX_MESSAGE_BYTES = 64 << 10;
@@ -75,6 +76,9 @@ export const schemas = {
   diff: difference,
   diffStat: difference,
   patch: difference,
+  gc: z.strictObject({ exhaustive: flag }),
+  du: z.strictObject({ depth: z.int().min(0).max(100).default(1) }),
+  purge: z.strictObject({ paths: z.array(path).min(1).max(1000), preview: flag }),
   log: z.strictObject({}),
   fileLog: z.strictObject({ path }),
   show: z.strictObject({ ref, all: flag }),
@@ -112,6 +116,9 @@ export interface ResultOf {
   patch: null;
   read: null;
   watch: null;
+  gc: Space.GcResult;
+  du: Space.DiskUsage;
+  purge: Space.PurgeResult;
   log: History.LogEntry[];
   fileLog: History.FileVersion[];
   show: History.CheckpointDescription;

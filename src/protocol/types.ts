@@ -3,6 +3,7 @@ import type { DriverName } from '../fuse/driver.js';
 import type { GitHead, HeadMove } from '../history/git.js';
 import type { CheckpointKind } from '../store/types.js';
 import type { Effects, ForkInfo } from './history.js';
+import type { Sizes } from './space.js';
 
 export type { CheckpointKind, DriverName, GitHead, HeadMove };
 export type { ErrorCode } from '../system/errors.js';
@@ -109,7 +110,7 @@ export interface Progress {
  */
 export type WorkspaceState = 'mounted' | 'unmounted' | 'missing' | 'stale';
 
-export interface WorkspaceStatus {
+export interface WorkspaceStatus extends Sizes {
   id: string;
   path: string;
   state: WorkspaceState;

@@ -1,5 +1,6 @@
 export type * from '../protocol/history.js';
 export type * from '../protocol/maintenance.js';
+export type * from '../protocol/space.js';
 export type * from '../protocol/types.js';
 export { EpochfsError } from '../system/errors.js';
 export { doctor, type DoctorCheck, type DoctorResult } from './doctor.js';

@@ -12,6 +12,7 @@ import {
 import { type Place, type Registered, Registry } from '../daemon/registry.js';
 import type { MergeResult } from '../protocol/history.js';
 import type * as Maintenance from '../protocol/maintenance.js';
+import type * as Space from '../protocol/space.js';
 import type * as Types from '../protocol/types.js';
 import { codeOf, EpochfsError, tolerating } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
@@ -150,6 +151,21 @@ export class Workspace extends WorkspaceHistory {
   /** A workspace whose store cannot be opened still has a status, which says why. */
   status(): Promise<Types.WorkspaceStatus> {
     return maintenance.status(this.client, this.path);
+  }
+
+  /** Packs and collects to the end. With `exhaustive`, no dead byte stays in any file of the store. */
+  gc({ exhaustive }: { exhaustive?: boolean } = {}): Promise<Space.GcResult> {
+    return this.client.call('gc', { exhaustive });
+  }
+
+  /** Which checkpoints, and which paths down to `depth` levels, hold the space. */
+  du({ depth }: { depth?: number } = {}): Promise<Space.DiskUsage> {
+    return this.client.call('du', { depth });
+  }
+
+  /** Removes paths from every checkpoint and every live tree. It does not ask, and cannot be undone. */
+  purge(paths: string | string[], { preview }: { preview?: boolean } = {}): Promise<Space.PurgeResult> {
+    return this.client.call('purge', { paths: [paths].flat(), preview });
   }
 
   /** Checks the store. Damage does not reject: the result lists it, even if the store does not open. */

@@ -95,6 +95,11 @@ function descend(pages: PageReader, root: Page, key: number): { id: PageId; inde
   return path;
 }
 
+/** The leaf that would hold this key, or undefined if that is the root. */
+export function leafFor(pages: PageReader, root: Page, key: number): PageId | undefined {
+  return descend(pages, root, key).at(-1)?.id;
+}
+
 function editLast(pages: PageWriter, root: Page, path: { id: PageId }[]): Page {
   return path.length === 0 ? root : pages.edit(path[path.length - 1]!.id);
 }

@@ -26,7 +26,12 @@ export class Draft extends View implements PageWriter {
         pages.set(this.epoch, id, source!.read(id));
     }
     epochs.markChanged(this.epoch);
+    this.grow((wanted?.allocated ?? 0) - (present?.allocated ?? 0));
     inodes.set(this.epoch, ino, wanted ?? null, writer);
+  }
+
+  grow(bytes: number): void {
+    this.state.epochs.grow(this.epoch, bytes);
   }
 
   edit(id: PageId): Page {

@@ -88,7 +88,7 @@ export class Edit {
       case 'adopt':
         return this.#adopt(step[1], step[2]);
       case 'release':
-        return this.#limbo.copyInode(step[1], undefined);
+        return this.#replace(this.#limbo, step[1], undefined);
     }
   }
 
@@ -122,7 +122,7 @@ export class Edit {
   #restore(ino: Ino, from: View, source: Ino): void {
     const wanted = from.inode(source);
     const links = this.#head.find(ino)?.links;
-    if (isFile(wanted) && ino === source) this.#head.copyInode(ino, from);
+    if (isFile(wanted) && ino === source) this.#replace(this.#head, ino, from);
     else if (!links) this.#copyAs(ino, from, source);
     const { mode, uid, gid, xattrs } = wanted;
     const inode = Object.assign(this.#touch(this.#head, ino), { mode, uid, gid, xattrs, links: links ?? [] });
@@ -139,6 +139,7 @@ export class Edit {
     const extents = from.extents(wanted);
     const { root } = this.#head.editInode(ino);
     for (const extent of extents) put(this.#head, root, extent);
+    this.#head.grow(wanted.allocated);
     this.state.streams.clone(ino, source, extents);
   }
 
@@ -226,22 +227,35 @@ export class Edit {
     const home = this.#home(ino);
     const file = this.#modify(home, ino);
     const address = this.state.streams.append(ino, this.payloadPosition, length, checksums);
-    if (offset < file.size) file.allocated -= punch(home, file.root, offset, offset + length);
+    if (offset < file.size) this.#uncover(home, ino, file, offset, offset + length);
     cover(home, file.root, offset, length, address);
     file.allocated += length;
+    home.grow(length);
     file.size = Math.max(file.size, offset + length);
   }
 
   #resize(ino: Ino, size: number): void {
     const home = this.#home(ino);
     const file = this.#modify(home, ino);
-    if (size < file.size) file.allocated -= punch(home, file.root, size, Infinity);
+    if (size < file.size) this.#uncover(home, ino, file, size, Infinity);
     file.size = size;
   }
 
   #punch(ino: Ino, start: number, end: number): void {
     const home = this.#home(ino);
-    const file = this.#modify(home, ino);
-    file.allocated -= punch(home, file.root, start, end);
+    this.#uncover(home, ino, this.#modify(home, ino), start, end);
+  }
+
+  #uncover(home: Draft, ino: Ino, file: Inode, start: number, end: number): void {
+    const bytes = punch(home, file.root, start, end);
+    file.allocated -= bytes;
+    home.grow(-bytes);
+    if (bytes > 0) this.state.streams.review(ino, bytes);
+  }
+
+  #replace(home: Draft, ino: Ino, source: View | undefined): void {
+    const old = home.find(ino);
+    home.copyInode(ino, source);
+    if (old && isFile(old)) this.state.streams.review(ino, old.allocated);
   }
 }

@@ -7,6 +7,7 @@ class EpochNode {
   /** A skew-binary jump pointer: any ancestor is reached in a logarithmic number of steps. */
   readonly jump: EpochNode;
   readonly depth: number;
+  readonly children: Epoch[] = [];
 
   constructor(
     readonly epoch: Epoch,
@@ -23,7 +24,7 @@ class EpochNode {
 /** The history tree. It is small, and held in memory. */
 export class EpochTree {
   readonly #nodes = new Map<Epoch, EpochNode>([
-    [NO_EPOCH, new EpochNode(NO_EPOCH, { parent: NO_EPOCH, changed: false })],
+    [NO_EPOCH, new EpochNode(NO_EPOCH, { parent: NO_EPOCH, changed: false, bytes: 0 })],
   ]);
 
   constructor(private readonly table: Table<Epoch, EpochRecord>) {}
@@ -34,7 +35,7 @@ export class EpochTree {
   }
 
   add(epoch: Epoch, parent: Epoch): void {
-    const record = { parent, changed: false };
+    const record = { parent, changed: false, bytes: this.bytesAt(parent) };
     this.#insert(epoch, record);
     this.table.put(epoch, record);
   }
@@ -61,6 +62,50 @@ export class EpochTree {
     if (record.changed) return;
     record.changed = true;
     this.table.put(epoch, record);
+  }
+
+  childrenOf(epoch: Epoch): readonly Epoch[] {
+    return this.#node(epoch).children;
+  }
+
+  bytesAt(epoch: Epoch): number {
+    return this.#node(epoch).record.bytes;
+  }
+
+  grow(epoch: Epoch, bytes: number): void {
+    const { record } = this.#node(epoch);
+    record.bytes += bytes;
+    if (bytes !== 0) this.table.put(epoch, record);
+  }
+
+  isSwept(epoch: Epoch): boolean {
+    return this.#node(epoch).record.swept ?? false;
+  }
+
+  setSwept(epoch: Epoch, swept: boolean): void {
+    if (this.isSwept(epoch) !== swept)
+      this.table.put(epoch, Object.assign(this.#node(epoch).record, { swept }));
+  }
+
+  /** Takes out epochs that hold nothing. Whatever referred to one now refers to its parent. */
+  remove(epochs: readonly Epoch[]): void {
+    const heirs = new Map<Epoch, Epoch>();
+    for (const epoch of epochs.toSorted((a, b) => a - b)) {
+      heirs.set(epoch, heirs.get(this.parentOf(epoch)) ?? this.parentOf(epoch));
+      this.table.delete(epoch);
+    }
+    const kept = [...this.#nodes.values()].filter(({ epoch }) => epoch !== NO_EPOCH && !heirs.has(epoch));
+    for (const epoch of this.all()) this.#nodes.delete(epoch);
+    this.#node(NO_EPOCH).children.length = 0;
+    for (const { epoch, record } of kept) {
+      const { parent, resumes } = record;
+      if (heirs.has(parent) || heirs.has(resumes?.epoch ?? NO_EPOCH)) {
+        record.parent = heirs.get(parent) ?? parent;
+        record.resumes = resumes && { ...resumes, epoch: heirs.get(resumes.epoch) ?? resumes.epoch };
+        this.table.put(epoch, record);
+      }
+      this.#insert(epoch, record);
+    }
   }
 
   resumptionAt(epoch: Epoch): Resumption | undefined {
@@ -96,7 +141,9 @@ export class EpochTree {
   }
 
   #insert(epoch: Epoch, record: EpochRecord): void {
-    this.#nodes.set(epoch, new EpochNode(epoch, record, this.#node(record.parent)));
+    const parent = this.#node(record.parent);
+    this.#nodes.set(epoch, new EpochNode(epoch, record, parent));
+    parent.children.push(epoch);
   }
 
   #node(epoch: Epoch): EpochNode {

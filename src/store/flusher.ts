@@ -11,14 +11,15 @@ const FLUSH_AFTER_MS = 1000;
 const BATCH_RECORDS = 4000;
 /** Writeback starts this early, so that a checkpoint's sync has little left to do. */
 const EARLY_SYNC_BYTES = 4 << 20;
-const BACKLOG_BYTES = 256 << 20;
+/** Writers wait beyond this, which bounds what a checkpoint must sync, and how late unsynced work reaches the disk. */
+const BACKLOG_BYTES = 64 << 20;
 
 /** Moves what is in memory to the disk in the background: first the journal, then the index. */
 export class Flusher {
   readonly #task = new SharedTask(() => this.#flush());
   #timer: NodeJS.Timeout | undefined;
   #busy = false;
-  #syncing = false;
+  #syncing: Promise<void> | undefined;
   #failed = false;
   #stopped = false;
   /** Set while the index is being opened again, when nothing can be read from it. */
@@ -37,21 +38,21 @@ export class Flusher {
   /** Called after each journal record. */
   appended(): void {
     this.#schedule();
-    if (!this.#syncing && this.journal.unsyncedBytes > EARLY_SYNC_BYTES) {
-      this.#syncing = true;
-      // A failure is remembered by the journal, and reported by the next flush.
-      this.journal
-        .sync()
-        .catch(() => {})
-        .finally(() => (this.#syncing = false));
-    }
+    if (this.journal.unsyncedBytes > EARLY_SYNC_BYTES) void this.#syncEarly();
     if (!this.#busy && !this.#failed && this.database.dirtyCount > BATCH_RECORDS) this.#start();
+  }
+
+  /** If this returns a promise, no request should be served until it has resolved. */
+  hold(): Promise<void> | undefined {
+    return (
+      this.outage ??
+      (this.journal.unsyncedBytes > BACKLOG_BYTES && !this.journal.hasFailed ? this.#syncEarly() : undefined)
+    );
   }
 
   /** A bulk writer awaits this, so that it cannot outrun the disk. */
   drain(): Promise<void> | undefined {
-    const behind = this.database.dirtyCount > 3 * BATCH_RECORDS || this.journal.unsyncedBytes > BACKLOG_BYTES;
-    return behind ? this.flush() : undefined;
+    return this.database.dirtyCount > 3 * BATCH_RECORDS ? this.flush() : this.hold();
   }
 
   /** Resolves when the index on the disk holds all that has been done so far. */
@@ -62,6 +63,14 @@ export class Flusher {
   stop(): void {
     this.#stopped = true;
     clearTimeout(this.#timer);
+  }
+
+  /** A failure is remembered by the journal, and reported by the next flush. */
+  #syncEarly(): Promise<void> {
+    return (this.#syncing ??= this.journal
+      .sync()
+      .catch(() => {})
+      .finally(() => (this.#syncing = undefined)));
   }
 
   #schedule(): void {

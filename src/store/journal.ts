@@ -54,6 +54,10 @@ export class Journal {
     return this.#appended - this.#synced;
   }
 
+  get hasFailed(): boolean {
+    return this.#failure !== undefined;
+  }
+
   pathOf(segment: number): string {
     return join(this.directory, `${hex(segment)}.journal`);
   }

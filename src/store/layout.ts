@@ -33,13 +33,35 @@ export interface Stream {
   length: number;
   /** The last journal segment that is recorded as holding some of them. */
   segment: number;
+  /** Whether it may have chunks, which unlike journal pieces must be swept when they die. */
+  packed: boolean;
   root: Page;
+}
+
+export interface Chunk {
+  pack: number;
+  offset: number;
+  stored: number;
+  length: number;
+  codec: number;
+  checksum: number;
+  uses: number;
+}
+
+/** The stored bytes of all its chunks, and of those in use. */
+export interface Pack {
+  held: number;
+  used: number;
 }
 
 export interface EpochRecord {
   parent: Epoch;
   changed: boolean;
   resumes?: Resumption;
+  /** The file data that its tree holds, without holes. */
+  bytes: number;
+  /** Whether what only this epoch saw has been collected, now that nothing keeps it. */
+  swept?: boolean;
 }
 
 export interface Counters {
@@ -50,6 +72,11 @@ export interface Counters {
   nextEpoch: Epoch;
   nextSlot: number;
   nextBranch: BranchId;
+  nextPack: number;
+  /** Packed data: as streams use it, with each chunk counted once, and as it is stored. */
+  referencedBytes: number;
+  uniqueBytes: number;
+  storedBytes: number;
 }
 
 /** Records that a file of the plain directory, as last seen, has the content of a store inode. */
@@ -86,6 +113,7 @@ function byText<V>(prefix: string, cacheBytes: number): Layout<string, V> {
   return { prefix, cacheBytes, format: (key) => key, parse: (text) => text };
 }
 
+type StoredChunk = [number, number, number, number, number, number, number];
 type StoredPage = [height: number, rows: Row[]];
 const packPage = (page: Page): StoredPage => [page.height, page.rows];
 const unpackPage = ([height, rows]: StoredPage): Page => ({ height, rows });
@@ -198,10 +226,11 @@ export const layouts = {
   pages: versioned('pqP', packPage, unpackPage, weighPage, 24 * MB),
   streams: {
     ...byNumber('s', 12 * MB),
-    pack: ({ length, segment, root }) => [length, segment, packPage(root)],
-    unpack: ([length, segment, root]: [number, number, StoredPage]) => ({
+    pack: ({ length, segment, packed, root }) => [length, segment, packed, packPage(root)],
+    unpack: ([length, segment, packed, root]: [number, number, boolean, StoredPage]) => ({
       length,
       segment,
+      packed,
       root: unpackPage(root),
     }),
     weigh: ({ root }) => 100 + weighPage(root),
@@ -212,8 +241,32 @@ export const layouts = {
     unpack: unpackPage,
     weigh: weighPage,
   } satisfies Layout<PageId, Page>,
-  /** Keyed by segment and inode: that inode's stream has bytes in that journal segment. */
-  tenants: byText<true>('u', 0),
+  /** Keyed by segment and inode: that inode's stream has bytes in that journal segment, from this address on. */
+  tenants: byText<number>('u', 0),
+  chunks: {
+    ...byText('h', 8 * MB),
+    pack: ({ pack, offset, stored, length, codec, checksum, uses }) => [
+      pack,
+      offset,
+      stored,
+      length,
+      codec,
+      checksum,
+      uses,
+    ],
+    unpack: ([pack, offset, stored, length, codec, checksum, uses]: StoredChunk) => ({
+      pack,
+      offset,
+      stored,
+      length,
+      codec,
+      checksum,
+      uses,
+    }),
+  } satisfies Layout<string, Chunk>,
+  packs: byNumber<Pack>('k', MB),
+  /** Keyed by the first letter of the chore's kind, and an id. */
+  chores: byText<true>('g', 0),
   epochs: byNumber<EpochRecord>('e', 0),
   sessions: byNumber<Session>('a', 0),
   branches: byNumber<Branch>('b', 0),

@@ -9,6 +9,7 @@ import type {
   Epoch,
   Fork,
   Ino,
+  Link,
   Resumption,
   Session,
   SessionNumber,
@@ -77,6 +78,16 @@ export interface Application {
   merged?: { branch: BranchId; epoch: Epoch };
 }
 
+/** Names to take out of every epoch, sealed or not. */
+export interface Purge {
+  /** The entries of directories that stay. */
+  entries: (readonly [Ino, Link])[];
+  /** Directories that go, with all their entries. */
+  directories: Ino[];
+  /** Everything else that one of those entries names. It goes wherever it has no other name. */
+  files: Ino[];
+}
+
 export type JournalRecord =
   | readonly ['edit', BranchId, SessionNumber, request: number, Time, steps: readonly Step[]]
   /** Seals the open epoch, names it if it is to be a checkpoint, and opens its child. */
@@ -89,6 +100,7 @@ export type JournalRecord =
   | readonly ['fork', BranchId, head: Epoch, Fork]
   | readonly ['close', BranchId, Naming | null, renames: (readonly [checkpoint: Epoch, name: string])[]]
   | readonly ['session', Session]
+  | readonly ['purge', Purge]
   /** The kernel's caches no longer hold the state before the rollback. */
   | readonly ['settled', BranchId]
   /** A new kernel connection: nothing is open or cached, and request ids start again. */

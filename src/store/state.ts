@@ -1,6 +1,8 @@
 import { constants } from 'node:fs';
+import { join } from 'node:path';
 import { copyPage, type Page } from './btree.js';
 import { Checkpoints } from './checkpoints.js';
+import { type ChoreKind, Chores } from './chores.js';
 import type { Database } from './database.js';
 import { Edit, newInode } from './edit.js';
 import { EpochTree } from './epochs.js';
@@ -8,6 +10,8 @@ import { SEGMENT_SPAN } from './frames.js';
 import type { Journal } from './journal.js';
 import { type Counters, layouts, type Loss, type Mirror } from './layout.js';
 import type { JournalRecord, Step } from './records.js';
+import { Chunks } from './packs/chunks.js';
+import { purge } from './purge.js';
 import { Sessions } from './sessions.js';
 import * as transitions from './transitions.js';
 import { Streams } from './streams.js';
@@ -44,6 +48,10 @@ export class State {
   readonly inodes: Versioned<Inode>;
   readonly pages: Versioned<Page>;
   readonly streams: Streams;
+  readonly chunks: Chunks;
+  readonly chores: Chores;
+  /** Rises whenever the epochs, or what keeps them, may have changed. */
+  revision = 0;
   readonly checkpoints: Checkpoints;
   readonly sessions: Sessions;
   readonly mirrors: Table<string, Mirror>;
@@ -62,11 +70,21 @@ export class State {
       nextEpoch: 1,
       nextSlot: 1,
       nextBranch: MAIN + 1,
+      nextPack: 1,
+      referencedBytes: 0,
+      uniqueBytes: 0,
+      storedBytes: 0,
     };
     this.epochs = new EpochTree(database.table(layouts.epochs));
-    this.inodes = new Versioned(database, layouts.inodes, this.epochs, copyInode);
-    this.pages = new Versioned(database, layouts.pages, this.epochs, copyPage);
-    this.streams = new Streams(database, this.counters, journal);
+    this.inodes = new Versioned(database, layouts.inodes, this.epochs, copyInode, (epoch, ino) =>
+      this.#shadowed('inode', epoch, ino),
+    );
+    this.pages = new Versioned(database, layouts.pages, this.epochs, copyPage, (epoch, id) =>
+      this.#shadowed('page', epoch, id),
+    );
+    this.chores = new Chores(database);
+    this.chunks = new Chunks(database, this.counters, join(journal.directory, '../packs'));
+    this.streams = new Streams(database, this.counters, journal, this.chunks, this.chores);
     this.checkpoints = new Checkpoints(database, this.epochs);
     this.sessions = new Sessions(database);
     this.mirrors = database.table(layouts.mirrors);
@@ -96,6 +114,8 @@ export class State {
   }
 
   apply(record: JournalRecord, payloadPosition: number): void {
+    if (record[0] !== 'edit') this.revision++;
+    if (record[0] === 'purge') return purge(this, record[1]);
     if (record[0] === 'delete') return this.#delete(record[1]);
     if (record[0] === 'pin') return this.checkpoints.pin(record[1], record[2]);
     if (record[0] === 'session') return this.sessions.put(record[1]);
@@ -147,6 +167,17 @@ export class State {
     return epoch;
   }
 
+  isOpen(epoch: Epoch): boolean {
+    for (const { head, limbo } of this.branches.values()) if (epoch === head || epoch === limbo) return true;
+    return false;
+  }
+
+  removeEpochs(epochs: readonly Epoch[]): void {
+    if (epochs.length === 0) return;
+    this.epochs.remove(epochs);
+    this.revision++;
+  }
+
   recordLoss(position: number, loss: Loss): void {
     this.losses.set(String(position), loss);
     this.#losses.put(String(position), loss);
@@ -162,6 +193,11 @@ export class State {
   isLost(epoch: Epoch, ino: Ino): boolean {
     if (this.losses.size === 0) return false;
     return [...this.losses.values()].some((loss) => loss.ino === ino && this.epochs.sees(epoch, loss.epoch));
+  }
+
+  /** Below a checkpoint, what is hidden is still needed, and is looked at when that checkpoint goes. */
+  #shadowed(kind: ChoreKind, epoch: Epoch, id: number): void {
+    if (!this.checkpoints.at(this.epochs.parentOf(epoch))) this.chores.add(kind, id);
   }
 
   #begin(): void {

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { syncPath } from '../system/durable.js';
 import { codeOf, EpochfsError, FsError, isOutOfSpace } from '../system/errors.js';
 import type { Log } from '../system/log.js';
+import { Collector } from './collect/collector.js';
 import { Database } from './database.js';
 import { Flusher } from './flusher.js';
 import { createFormat, readFormat } from './format.js';
@@ -33,6 +34,9 @@ export class Store {
   readonly flusher: Flusher;
   /** Each is told of every record, just after it has been applied. */
   readonly observers = new Set<(record: JournalRecord) => void>();
+  readonly collector: Collector;
+  /** When a mount last had work for us, by `performance.now`. */
+  busyAt = -Infinity;
   #lastMilliseconds = 0;
   #ticks = 0;
   #readers = 0;
@@ -46,6 +50,7 @@ export class Store {
     this.state = new State(database, journal);
     this.space = new Space(directory);
     this.flusher = new Flusher(database, journal, this.state, this.space, log);
+    this.collector = new Collector(this);
   }
 
   /** Opens the store, or creates it, and replays the part of the journal that the index lacks. */
@@ -104,6 +109,7 @@ export class Store {
     const position = this.#append(record, payload);
     this.state.apply(record, position);
     this.flusher.appended();
+    if (payload) this.busyAt = performance.now();
     for (const observer of this.observers) observer(record);
   }
 
@@ -133,6 +139,7 @@ export class Store {
   }
 
   async close(): Promise<void> {
+    await this.collector.stop();
     await this.journal.sync().finally(async () => {
       await this.flusher
         .flush()
@@ -144,6 +151,7 @@ export class Store {
   async #abandon(): Promise<void> {
     this.flusher.stop();
     this.journal.close();
+    this.state.chunks.files.closeAll();
     await this.database.close();
   }
 

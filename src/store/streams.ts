@@ -1,17 +1,27 @@
 import { crc32 } from 'node:zlib';
 import { tolerating } from '../system/errors.js';
-import { emptyPage, type Page, type PageId, type PageWriter, put, scan } from './btree.js';
+import { emptyPage, type Page, type PageId, type PageWriter, put, remove, scan } from './btree.js';
+import type { Chores } from './chores.js';
 import type { Database } from './database.js';
-import type { Extent } from './extents.js';
+import { type Extent, startOf } from './extents.js';
 import { SEGMENT_SPAN, segmentOf } from './frames.js';
 import type { Journal } from './journal.js';
-import { type Counters, hex, layouts, pairKey, type Stream } from './layout.js';
+import { type Counters, hex, layouts, pairKey, secondOf, type Stream } from './layout.js';
+import type { Chunks } from './packs/chunks.js';
+import type { ChunkId } from './packs/format.js';
+import { type Range, union } from './ranges.js';
 import { PIECE_BYTES } from './records.js';
 import { damaged, type Table } from './table.js';
 import type { Ino } from './types.js';
 
-/** The `length` bytes of a stream that end at `end` lie at this journal position. */
-export type Piece = readonly [end: number, length: number, position: number, checksum: number];
+type JournalPiece = readonly [end: number, length: number, position: number, checksum: number];
+type ChunkPiece = readonly [end: number, length: number, chunk: ChunkId];
+/** Says where the `length` bytes of a stream that end at `end` are: in the journal, or in a whole chunk. */
+export type Piece = JournalPiece | ChunkPiece;
+
+export function isChunk(piece: Piece): piece is ChunkPiece {
+  return typeof piece[2] === 'string';
+}
 
 /**
  * Each inode has a stream: all the bytes ever written to it, in the order written. Extents, which are
@@ -19,8 +29,10 @@ export type Piece = readonly [end: number, length: number, position: number, che
  * writes make one extent, and bytes can move without any epoch's records changing.
  */
 export class Streams {
+  /** Roughly how many bytes have been overwritten or deleted since the store was opened. */
+  discarded = 0;
   readonly #streams: Table<Ino, Stream>;
-  readonly #tenants: Table<string, true>;
+  readonly #tenants: Table<string, number>;
   readonly #pages: PageWriter;
   readonly #scratch = Buffer.allocUnsafeSlow(PIECE_BYTES);
 
@@ -28,6 +40,8 @@ export class Streams {
     database: Database,
     counters: Counters,
     private readonly journal: Journal,
+    private readonly chunks: Chunks,
+    private readonly chores: Chores,
   ) {
     this.#streams = database.table(layouts.streams);
     this.#tenants = database.table(layouts.tenants);
@@ -36,7 +50,7 @@ export class Streams {
 
   /** Begins the stream of a new inode, which spares its first write a search of the index. */
   begin(ino: Ino): void {
-    this.#streams.put(ino, { length: 0, segment: 0, root: emptyPage() });
+    this.#streams.put(ino, { length: 0, segment: 0, packed: false, root: emptyPage() });
   }
 
   /** Adds the payload at `position` to the stream, and returns its address there. */
@@ -56,7 +70,7 @@ export class Streams {
     stream.length += length;
     if (stream.segment !== segmentOf(position)) {
       stream.segment = segmentOf(position);
-      this.#tenants.put(pairKey(stream.segment, ino), true);
+      this.#tenants.put(pairKey(stream.segment, ino), address);
     }
     this.#streams.put(ino, stream);
     return address;
@@ -64,17 +78,90 @@ export class Streams {
 
   /** Starts the stream of `ino` as a copy of those parts of another that `extents` use. No data is copied. */
   clone(ino: Ino, source: Ino, extents: readonly Extent[]): void {
-    const { length, root } = this.#stream(source);
-    const stream: Stream = { length, segment: 0, root: emptyPage() };
-    const pieces = new Set<Piece>();
-    for (const [, size, address] of extents) {
-      scan<Piece>(this.#pages, root, address, (piece) => pieces.add(piece) && piece[0] < address + size);
-    }
-    for (const piece of new Map([...pieces].map((piece) => [piece[0], piece])).values()) {
+    const stream: Stream = { length: this.lengthOf(source), segment: 0, packed: true, root: emptyPage() };
+    const ranges = union(extents.map(([, length, address]) => [address, address + length]));
+    for (const piece of this.piecesOver(source, ranges)) {
       put(this.#pages, stream.root, piece);
-      this.#tenants.put(pairKey(segmentOf(piece[2]), ino), true);
+      if (isChunk(piece)) this.chunks.use(piece[2], 1);
+      else this.#tenants.put(pairKey(segmentOf(piece[2]), ino), 0);
     }
     this.#streams.put(ino, stream);
+  }
+
+  lengthOf(ino: Ino): number {
+    return this.#streams.get(ino)?.length ?? 0;
+  }
+
+  /** The pieces that overlap any of these sorted ranges, in order. */
+  piecesOver(ino: Ino, ranges: readonly Range[]): Piece[] {
+    const pieces: Piece[] = [];
+    for (const [start, end] of ranges) {
+      const after = Math.max(start, pieces.at(-1)?.[0] ?? 0);
+      scan<Piece>(
+        this.#pages,
+        this.#stream(ino).root,
+        after,
+        (piece) => startOf(piece) < end && pieces.push(piece) > 0,
+      );
+    }
+    return pieces;
+  }
+
+  /** The inodes whose streams may have bytes in a journal segment. */
+  async tenantsOf(segment: number): Promise<Ino[]> {
+    const inos: Ino[] = [];
+    for await (const keys of this.#tenants.keys(hex(segment)))
+      for (const key of keys) inos.push(secondOf(key));
+    return inos.sort((a, b) => a - b);
+  }
+
+  piecesIn(segment: number, ino: Ino): Piece[] {
+    const pieces: Piece[] = [];
+    const root = this.#streams.get(ino)?.root ?? emptyPage();
+    scan<Piece>(this.#pages, root, this.#tenants.get(pairKey(segment, ino)) ?? 0, (piece) => {
+      if (!isChunk(piece) && segmentOf(piece[2]) === segment) pieces.push(piece);
+      return isChunk(piece) || segmentOf(piece[2]) <= segment;
+    });
+    return pieces;
+  }
+
+  vacate(segment: number, ino: Ino): void {
+    this.#tenants.delete(pairKey(segment, ino));
+  }
+
+  /** Some of the inode's bytes may have died. Those in the journal are dealt with when their segment is. */
+  review(ino: Ino, bytes: number): void {
+    const stream = this.#streams.get(ino);
+    this.discarded += bytes;
+    if (stream && (stream.packed || stream.root.rows.length === 0)) this.chores.add('stream', ino);
+  }
+
+  expectChunks(ino: Ino): void {
+    const stream = this.#streams.get(ino);
+    if (stream && !stream.packed) this.#streams.put(ino, Object.assign(stream, { packed: true }));
+  }
+
+  /** `old` must be pieces of the stream, and `fresh` must lie within them. */
+  replace(ino: Ino, old: readonly Piece[], fresh: readonly Piece[]): true {
+    if (old.length === 0) return true;
+    const stream = this.#stream(ino);
+    // All that can fail is tried first, so that the stream never loses a piece without gaining its successor.
+    for (const piece of [...old, ...fresh]) if (isChunk(piece)) this.chunks.get(piece[2]);
+    this.#streams.put(ino, stream);
+    for (const piece of old) remove(this.#pages, stream.root, piece[0]);
+    for (const piece of fresh) put(this.#pages, stream.root, piece);
+    for (const piece of fresh) if (isChunk(piece)) this.chunks.use(piece[2], 1);
+    for (const piece of old) if (isChunk(piece)) this.chunks.use(piece[2], -1);
+    return true;
+  }
+
+  dropIfEmpty(ino: Ino): void {
+    if (this.#streams.get(ino)?.root.rows.length === 0) this.#streams.delete(ino);
+  }
+
+  /** Every inode that has a stream, in batches. */
+  inos(): AsyncIterable<Ino[]> {
+    return this.#streams.keys();
   }
 
   /** Fills `target` from `address` on. Throws rather than give a byte that fails its checksum. */
@@ -85,7 +172,8 @@ export class Streams {
       const skip = address + done - (end - length);
       if (skip < 0) return false;
       const count = Math.min(length - skip, target.length - done);
-      if (count === length) this.#load(piece, target.subarray(done, done + length));
+      if (isChunk(piece)) this.chunks.read(piece[2]).copy(target, done, skip, skip + count);
+      else if (count === length) this.#load(piece, target.subarray(done, done + length));
       else this.#load(piece, this.#scratch.subarray(0, length)).copy(target, done, skip, skip + count);
       done += count;
       return done < target.length;
@@ -97,13 +185,15 @@ export class Streams {
   /** Throws unless the index says where each of these bytes is. Reads none of them. */
   locate(ino: Ino, address: number, length: number): void {
     let at = address;
-    scan<Piece>(this.#pages, this.#stream(ino).root, address, ([end, size]) => {
+    scan<Piece>(this.#pages, this.#stream(ino).root, address, (piece) => {
+      const [end, size] = piece;
+      if (isChunk(piece) && this.chunks.get(piece[2]).uses < 1) return false;
       return end - size <= at && (at = end) < address + length;
     });
     if (at < address + length) throw damaged(`the index does not say where byte ${at} of inode ${ino} is`);
   }
 
-  #load([, , position, checksum]: Piece, into: Buffer): Buffer {
+  #load([, , position, checksum]: JournalPiece, into: Buffer): Buffer {
     const [segment, offset] = [segmentOf(position), position % SEGMENT_SPAN];
     const whole = tolerating(['ENOENT'], () => this.journal.files.read(segment, offset, into));
     if (whole && crc32(into) === checksum) return into;

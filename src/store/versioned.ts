@@ -21,6 +21,8 @@ export class Versioned<T> {
     layout: VersionedLayout<T>,
     private readonly epochs: EpochTree,
     private readonly copy: (value: T) => T,
+    /** Called when an open epoch first hides an ancestor's version. */
+    private readonly onShadow: (epoch: Epoch, id: number) => void,
   ) {
     this.#histories = database.table(layout.histories);
     this.#spills = database.table(layout.spills);
@@ -63,7 +65,7 @@ export class Versioned<T> {
     const seen = source === NO_EPOCH ? undefined : this.version(source, id);
     if (!seen?.value) throw damaged(`record ${id} does not exist in epoch ${epoch}`);
     const value = source === epoch ? seen.value : this.copy(seen.value);
-    if (source !== epoch) this.#enlist(epoch, id);
+    if (source !== epoch) this.#enlist(epoch, id, source);
     this.#write(epoch, id, source === epoch ? seen : { value, writers: [] }, writer);
     return value;
   }
@@ -77,14 +79,19 @@ export class Versioned<T> {
 
   /** Makes `epoch` see a copy of `value`, or nothing. */
   set(epoch: Epoch, id: number, value: T | null, writer?: SessionNumber): void {
-    const own = this.sourceOf(epoch, id) === epoch;
+    const source = this.sourceOf(epoch, id);
+    const own = source === epoch;
     if (value === null && this.get(this.epochs.parentOf(epoch), id) === undefined) {
       if (own) this.erase([epoch], id);
       return;
     }
     const writers = own ? this.version(epoch, id).writers : [];
-    if (!own) this.#enlist(epoch, id);
+    if (!own) this.#enlist(epoch, id, source);
     this.#write(epoch, id, { value: value && this.copy(value), writers }, writer);
+  }
+
+  addWriters(epoch: Epoch, id: number, writers: readonly SessionNumber[]): void {
+    for (const writer of writers) this.#write(epoch, id, this.version(epoch, id), writer);
   }
 
   /** Removes the versions that these epochs wrote, as if they had never done so. */
@@ -120,7 +127,11 @@ export class Versioned<T> {
   }
 
   #nearest(epoch: Epoch, candidates: readonly Epoch[]): Epoch {
-    for (let i = candidates.length - 1; i >= 0; i--) {
+    let end = candidates.length;
+    // Later epochs cannot be ancestors, and an old checkpoint has many of them to get past.
+    for (let step = end >> 1; step > 0; step >>= 1)
+      while (end > step && candidates[end - step]! > epoch) end -= step;
+    for (let i = end - 1; i >= 0; i--) {
       if (this.epochs.sees(epoch, candidates[i]!)) return candidates[i]!;
     }
     return NO_EPOCH;
@@ -137,7 +148,8 @@ export class Versioned<T> {
     this.#versions.put(pairKey(epoch, id), version);
   }
 
-  #enlist(epoch: Epoch, id: number): void {
+  #enlist(epoch: Epoch, id: number, hidden: Epoch): void {
+    if (hidden !== NO_EPOCH) this.onShadow(epoch, id);
     this.#remember(epoch, id);
     const history = this.#histories.get(id) ?? { recent: [], spilled: false };
     const { recent } = history;

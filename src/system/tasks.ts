@@ -33,10 +33,12 @@ export class SharedTask {
 const SLICE_MS = 2;
 let sliceStart = 0;
 
-/** Await this in a long loop: it lets the event loop serve the mounts every few milliseconds. */
-export function breathe(): Promise<void> | undefined {
+/** Await this in a long loop: it lets the event loop serve the mounts every few milliseconds, and then `rest`s. */
+export function breathe(rest?: () => Promise<void> | undefined): Promise<void> | undefined {
   if (performance.now() - sliceStart < SLICE_MS) return undefined;
-  return setImmediate().then(() => void (sliceStart = performance.now()));
+  return setImmediate()
+    .then(rest)
+    .then(() => void (sliceStart = performance.now()));
 }
 
 /** Runs an action of the public API, which rejects with an `EpochfsError` and never throws. */

@@ -1,7 +1,8 @@
 import { parentPort, Worker } from 'node:worker_threads';
+import { codeOf } from './errors.js';
 
 type Functions = Record<string, (...args: never[]) => unknown>;
-type Answer = { result: unknown } | { error: Error };
+type Answer = { result: unknown } | { error: Error; code?: string };
 
 const IDLE_MS = 5000;
 
@@ -11,7 +12,7 @@ export function serveCalls(functions: Functions): void {
     try {
       parentPort!.postMessage({ result: functions[name]!(...args) } satisfies Answer);
     } catch (error) {
-      parentPort!.postMessage({ error: error as Error } satisfies Answer);
+      parentPort!.postMessage({ error: error as Error, code: codeOf(error) } satisfies Answer);
     }
   });
 }
@@ -34,7 +35,9 @@ export class WorkerThread<F extends Functions> {
     worker.postMessage([name, args]);
     return new Promise((resolve, reject) => {
       this.#waiting.push((answer) =>
-        'error' in answer ? reject(answer.error) : resolve(answer.result as ReturnType<F[Name]>),
+        'error' in answer
+          ? reject(Object.assign(answer.error, { code: answer.code }))
+          : resolve(answer.result as ReturnType<F[Name]>),
       );
     });
   }

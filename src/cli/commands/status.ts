@@ -30,12 +30,14 @@ function forkCells({ path, mounted, driver, checkpointCount }: ForkInfo): string
   return ['  fork', plain(path), STATE_COLORS[state](state), driver ?? '-', String(checkpointCount), '-'];
 }
 
-function details({ current, unsaved, serverPid, logPath }: WorkspaceStatus): string[] {
+function details({ current, unsaved, serverPid, logPath, ...sizes }: WorkspaceStatus): string[] {
   const position =
     current === null ? 'no checkpoint yet' : `${plain(current)}${unsaved ? ', with unsaved work' : ''}`;
   return [
     '',
     `At:      ${position}`,
+    `Data:    ${bytes(sizes.liveBytes)} live, ${bytes(sizes.historyBytes)} of history, ${bytes(sizes.originalsBytes)} of originals set aside`,
+    `Saved:   ${bytes(sizes.deduplicatedBytes)} by deduplication, ${bytes(sizes.compressedBytes)} by compression`,
     `Server:  ${serverPid === null ? 'not running' : `pid ${serverPid}`}`,
     `Log:     ${plain(logPath)}`,
   ];

@@ -57,6 +57,7 @@ export class Attachment {
       throw error;
     }
     await this.live.store.flusher.flush();
+    this.record.originalsBytes = this.live.store.state.epochs.bytesAt(this.live.branch.head);
     this.#enter('covered');
     return checkpoint;
   }

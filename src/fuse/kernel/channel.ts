@@ -70,12 +70,13 @@ export class Channel implements Context {
   }
 
   #serve(): void {
-    const { outage } = this.vfs.live.store.flusher;
-    if (outage) {
+    const { store } = this.vfs.live;
+    const hold = store.flusher.hold();
+    if (hold) {
       this.#pause();
-      return void outage.then(() => this.start());
+      return void hold.then(() => this.start());
     }
-    const deadline = performance.now() + SLICE_MS;
+    const deadline = (store.busyAt = performance.now()) + SLICE_MS;
     // Waiting on one mount would keep the callers of another waiting.
     const spin = lastServed === this.fd ? SPIN_MICROSECONDS : DO_NOT_WAIT;
     lastServed = this.fd;

@@ -1,0 +1,149 @@
+import fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { breathe, Cancelled, Queue } from '../../system/tasks.js';
+import { SEGMENT_SPAN } from '../frames.js';
+import type { Store } from '../store.js';
+import { compactPacks } from './compaction.js';
+import type { Job } from './job.js';
+import { Roots } from './roots.js';
+import { emptySegment, finishedSegments, removeSegments } from './segments.js';
+import { sweepStreams } from './sweep.js';
+import { collectVersions } from './versions.js';
+
+/**
+ * - `background`: gives way to the mounts. While they are busy it frees only what costs little.
+ * - `complete`: goes on to the end, and leaves a little waste that is not worth rewriting a pack for.
+ * - `exhaustive`: leaves no dead byte in any file.
+ */
+export type Effort = 'background' | 'complete' | 'exhaustive';
+
+export interface Collected {
+  erasedVersions: number;
+  warnings: string[];
+}
+
+const MB = 1 << 20;
+/** The mounts count as busy for this long after a request. */
+export const QUIET_MS = 10_000;
+const TOLERANCE = { background: 0.3, complete: 0.03, exhaustive: 0 };
+/** A segment with no more live data than this is packed even while the mounts are busy. */
+const CHEAP_BYTES = 4 * MB;
+/** So is one of this age, or a mount that is never quiet would never be packed. */
+const OVERDUE_MS = 10 * 60_000;
+/** Looking into a segment costs something for each file in it, so this much must have died for each. */
+const DISCARDED_PER_TENANT = 256 << 10;
+const LOW_SPACE_BYTES = 256 * MB;
+/** Beside busy mounts, the collector rests this long after each slice of work. */
+const REST_MS = 8;
+
+/** Frees what nothing can reach, and packs the rest. One run at a time. */
+export class Collector {
+  readonly #runs = new Queue();
+  readonly roots: Roots;
+  /** For each segment, how much had been discarded when it was last looked into. */
+  readonly #examined = new Map<number, number>();
+  #waiting = 0;
+  #stopped = false;
+  #collecting: Promise<Collected> | undefined;
+
+  constructor(private readonly store: Store) {
+    this.roots = new Roots(store.state);
+  }
+
+  get #isBusy(): boolean {
+    return performance.now() - this.store.busyAt < QUIET_MS;
+  }
+
+  /** Must not be awaited inside `store.reading`, which it waits for. */
+  run(effort: Effort): Promise<Collected> {
+    return this.exclusively(effort, (job) => this.collect(job, effort));
+  }
+
+  /** Runs something that must not meet a collection. One in the background hurries to make way. */
+  exclusively<T>(effort: Effort, task: (job: Job) => Promise<T>): Promise<T> {
+    const { store } = this;
+    const urgent = Number(effort !== 'background');
+    this.#waiting += urgent;
+    const job: Job = {
+      store,
+      state: store.state,
+      roots: this.roots,
+      warnings: new Set(),
+      pace: () => this.#pace(),
+    };
+    return this.#runs.run(() => task(job)).finally(() => (this.#waiting -= urgent));
+  }
+
+  /** For a task that runs `exclusively`. */
+  collect(job: Job, effort: Effort): Promise<Collected> {
+    return (this.#collecting = this.#collect(job, effort));
+  }
+
+  /** Ends the collection under way at its next step, and refuses others. */
+  async stop(): Promise<void> {
+    this.#stopped = true;
+    await this.#collecting?.catch(() => {});
+  }
+
+  async #collect(job: Job, effort: Effort): Promise<Collected> {
+    const { database, flusher } = this.store;
+    await job.pace();
+    const erasedVersions = await collectVersions(job);
+    await sweepStreams(job, effort === 'exhaustive');
+    if (effort === 'background' || this.store.space.available < LOW_SPACE_BYTES)
+      await this.#emptyCheapSegments(job, effort);
+    if (this.store.space.available < LOW_SPACE_BYTES) await compactPacks(job, 1);
+    await this.#emptySegments(job, effort);
+    await compactPacks(job, effort === 'background' && this.#isBusy ? 0.75 : TOLERANCE[effort]);
+    if (effort !== 'background') {
+      await flusher.flush();
+      // A compaction that runs out of room makes LevelDB refuse writes.
+      if (this.store.space.free > LOW_SPACE_BYTES / 32) await database.compact();
+    }
+    return { erasedVersions, warnings: [...job.warnings] };
+  }
+
+  async #emptyCheapSegments(job: Job, effort: Effort): Promise<void> {
+    const { streams } = job.state;
+    if (this.store.space.available < LOW_SPACE_BYTES) this.#finishSegment(MB);
+    const emptied: number[] = [];
+    for (const segment of finishedSegments(job)) {
+      const died = streams.discarded - (this.#examined.get(segment) ?? 0);
+      const worthwhile =
+        effort !== 'background' ||
+        (died > 0 && died >= DISCARDED_PER_TENANT * (await streams.tenantsOf(segment)).length);
+      if (!worthwhile) continue;
+      this.#examined.set(segment, streams.discarded);
+      if (await emptySegment(job, segment, CHEAP_BYTES)) emptied.push(segment);
+    }
+    await removeSegments(job, emptied);
+    for (const segment of emptied) this.#examined.delete(segment);
+  }
+
+  async #emptySegments(job: Job, effort: Effort): Promise<void> {
+    const { journal } = this.store;
+    if (effort !== 'background' || !this.#isBusy)
+      this.#finishSegment(effort === 'background' ? CHEAP_BYTES : 0);
+    for (const segment of finishedSegments(job)) {
+      const isOverdue = (): boolean => Date.now() - fs.statSync(journal.pathOf(segment)).mtimeMs > OVERDUE_MS;
+      if (effort === 'background' && (this.#waiting > 0 || (this.#isBusy && !isOverdue()))) return;
+      if (await emptySegment(job, segment)) await removeSegments(job, [segment]);
+      this.#examined.delete(segment);
+    }
+  }
+
+  #finishSegment(ifLongerThan: number): void {
+    const { journal } = this.store;
+    if (journal.recordsEnd % SEGMENT_SPAN > ifLongerThan) journal.rotate();
+  }
+
+  #pace(): Promise<void> | undefined {
+    const { store } = this;
+    if (this.#stopped) throw new Cancelled('the store is closing');
+    const rest = (): Promise<void> | undefined =>
+      this.#waiting === 0 && performance.now() - store.busyAt < REST_MS ? sleep(REST_MS) : undefined;
+    const wait =
+      store.flusher.outage ?? (store.isBeingRead ? sleep(2) : (store.flusher.drain() ?? breathe(rest)));
+    return wait?.then(() => this.#pace());
+  }
+}

@@ -1,0 +1,69 @@
+import type { Page } from '../btree.js';
+import type { Extent } from '../extents.js';
+import { pairKey } from '../layout.js';
+import { type Range, union } from '../ranges.js';
+import type { Epoch, Ino } from '../types.js';
+import type { Job } from './job.js';
+
+export interface Liveness {
+  /** The parts of the stream that some version uses. */
+  ranges: Range[];
+  /** The stream's length at that moment. Nothing is said of what came later. */
+  length: number;
+}
+
+/** The parts of its stream that an inode's tree uses, without the pages in `seen`, which it adds to. */
+export function* rangesOf(
+  { state, store }: Pick<Job, 'state' | 'store'>,
+  epoch: Epoch,
+  page: Page,
+  seen?: Set<string>,
+): Generator<Range> {
+  for (const row of page.rows) {
+    if (page.height === 0) {
+      const [, length, address] = row as Extent;
+      yield [address, address + length];
+      continue;
+    }
+    const id = row[1] as number;
+    // A page above the leaves can stay the same while those below it change.
+    if (
+      seen &&
+      page.height === 1 &&
+      seen.size === seen.add(pairKey(state.pages.sourceOf(epoch, id), id)).size
+    )
+      continue;
+    yield* rangesOf({ state, store }, epoch, store.view(epoch).read(id), seen);
+  }
+}
+
+/**
+ * Sealed versions never change, so they can be read a few at a time. The open ones are read last and
+ * at once: whatever is written after that derives from a version that has been counted.
+ */
+export async function livenessOf(job: Job, ino: Ino): Promise<Liveness> {
+  const { state, roots } = job;
+  const [counted, seen] = [new Set<Epoch>(), new Set<string>()];
+  let [ranges, limit] = [[] as Range[], 100_000];
+  const count = (epoch: Epoch, shared?: Set<string>): void => {
+    const seer =
+      state.inodes.sourceOf(epoch, ino) === epoch ? roots.seerOf(state.inodes, epoch, ino) : undefined;
+    const inode = seer === undefined ? null : state.inodes.version(epoch, ino).value;
+    for (const range of inode ? rangesOf(job, seer!, inode.root, shared) : []) ranges.push(range);
+    if (ranges.length > limit) limit = 2 * Math.max((ranges = union(ranges)).length, 50_000);
+  };
+  await job.pace();
+  for (;;) {
+    const pending = state.inodes.epochsOf(ino).filter((epoch) => !counted.has(epoch));
+    const sealed = pending.filter((epoch) => !state.isOpen(epoch));
+    if (sealed.length <= 2) {
+      for (const epoch of pending) count(epoch, seen);
+      return { ranges: union(ranges), length: state.streams.lengthOf(ino) };
+    }
+    for (const epoch of sealed) {
+      count(epoch, seen);
+      counted.add(epoch);
+      await job.pace();
+    }
+  }
+}

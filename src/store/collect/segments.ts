@@ -1,0 +1,37 @@
+/** Moves the live data of finished journal segments into packs, and removes them. */
+import { segmentOf } from '../frames.js';
+import { type Job, sparingDamage } from './job.js';
+import { livenessOf } from './liveness.js';
+import { bytesOf, type Move, pack } from './packing.js';
+
+export function finishedSegments({ store: { journal } }: Job): number[] {
+  return journal.segments().filter((segment) => segment < segmentOf(journal.end));
+}
+
+/** Says whether the segment is now unused. It is left alone if more than `maxLiveBytes` of it are live. */
+export async function emptySegment(job: Job, segment: number, maxLiveBytes = Infinity): Promise<boolean> {
+  const { streams } = job.state;
+  const moves: Move[] = [];
+  let liveBytes = 0;
+  for (const ino of await streams.tenantsOf(segment)) {
+    const move = await sparingDamage(job, async () => {
+      // From here on, what is overwritten is swept again later.
+      streams.expectChunks(ino);
+      const { ranges } = await livenessOf(job, ino);
+      return { ino, pieces: streams.piecesIn(segment, ino), live: ranges };
+    });
+    if (move) moves.push(move);
+    if (move && (liveBytes += bytesOf(move)) > maxLiveBytes) return false;
+  }
+  for (const ino of await pack(job, moves)) streams.vacate(segment, ino);
+  // A revert may have cloned one of its pieces meanwhile.
+  return (await streams.tenantsOf(segment)).length === 0;
+}
+
+export async function removeSegments({ store, state }: Job, segments: number[]): Promise<void> {
+  if (segments.length === 0) return;
+  await store.flusher.flush();
+  // Recovery reads from this position on.
+  for (const segment of segments)
+    if (segment < segmentOf(state.counters.position)) store.journal.remove(segment);
+}

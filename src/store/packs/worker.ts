@@ -1,0 +1,71 @@
+/** Chunking, hashing, compressing and writing packs, on a thread that gives way to the others. */
+import { getPriority, setPriority } from 'node:os';
+import { crc32, deflateRawSync } from 'node:zlib';
+import blake3 from 'blake3-wasm';
+import { serveCalls } from '../../system/worker.js';
+import type { Range } from '../ranges.js';
+import { nextCut } from './chunker.js';
+import {
+  type ChunkId,
+  Codec,
+  type Listing,
+  readListings,
+  readStored,
+  type StoredChunk,
+  writePack,
+} from './format.js';
+
+/** A chunk's place in the shared buffer. */
+export type Cut = readonly [id: ChunkId, offset: number, length: number];
+
+const SAMPLE_BYTES = 2048;
+/** Every later read pays for decompressing, so it must save this much. */
+const WORTHWHILE = 0.9;
+const NICENESS = 5;
+
+function cut(shared: SharedArrayBuffer, runs: Range[]): Cut[][] {
+  return runs.map(([start, end]) => {
+    const cuts: Cut[] = [];
+    for (let at = start; at < end;) {
+      const length = nextCut(new Uint8Array(shared, at, end - at));
+      cuts.push([(blake3.hash(Buffer.from(shared, at, length)) as Buffer).toString('base64url'), at, length]);
+      at += length;
+    }
+    return cuts;
+  });
+}
+
+/** Deflating what is random or already compressed is slow and gains nothing, so two samples are tried first. */
+function compressed(data: Buffer): Buffer | undefined {
+  if (data.length > 4 * SAMPLE_BYTES) {
+    const sample = Buffer.concat([data.subarray(0, SAMPLE_BYTES), data.subarray(-SAMPLE_BYTES)]);
+    if (deflateRawSync(sample, { level: 1 }).length > sample.length * 0.97) return undefined;
+  }
+  const deflated = deflateRawSync(data);
+  return deflated.length <= data.length * WORTHWHILE ? deflated : undefined;
+}
+
+function* stored(shared: SharedArrayBuffer, cuts: Cut[]): Generator<StoredChunk> {
+  for (const [id, offset, length] of cuts) {
+    const data = Buffer.from(shared, offset, length);
+    const bytes = compressed(data) ?? data;
+    yield { id, bytes, length, codec: bytes === data ? Codec.none : Codec.deflate, checksum: crc32(bytes) };
+  }
+}
+
+function* copied(sources: [path: string, listing: Listing][]): Generator<StoredChunk> {
+  for (const [path, listing] of sources) yield readStored(path, listing);
+}
+
+const functions = {
+  cut,
+  list: readListings,
+  write: (path: string, shared: SharedArrayBuffer, cuts: Cut[]): Listing[] =>
+    writePack(path, stored(shared, cuts)),
+  copy: (path: string, sources: [string, Listing][]): Listing[] => writePack(path, copied(sources)),
+};
+export type PackFunctions = typeof functions;
+
+// On Linux this concerns the calling thread alone.
+setPriority(Math.min(getPriority() + NICENESS, 19));
+serveCalls(functions);

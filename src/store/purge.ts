@@ -1,0 +1,100 @@
+/** The one change to sealed epochs: taking names out of all of them. */
+import { constants } from 'node:fs';
+import { tolerating } from '../system/errors.js';
+import { leafFor, type PageId, pageIds } from './btree.js';
+import { findEntry } from './entries.js';
+import type { Purge } from './records.js';
+import type { State } from './state.js';
+import { type Epoch, type Ino, type Link, linksMissingFrom, NO_EPOCH } from './types.js';
+import { View } from './view.js';
+
+const DIRECTORY_TYPE = constants.S_IFDIR >>> 12;
+
+/** A version that no root sees may already have lost its pages. Nothing will read it again. */
+function ifWhole<T>(read: () => T): T | undefined {
+  return tolerating(['STORE_DAMAGED'], read);
+}
+
+/** Rows are removed and pages are not, because later epochs share the pages above them. */
+function removeEntry(state: State, ino: Ino, [directory, name]: Link): void {
+  const found = state.inodes.epochsOf(directory).flatMap((epoch) => {
+    const view = new View(state, epoch);
+    const root = view.find(directory)?.root;
+    const entry = root && ifWhole(() => findEntry(view, root, name));
+    return root && entry?.[2] === ino ? [{ epoch, entry, leaf: leafFor(view, root, entry[0]) }] : [];
+  });
+  for (const { epoch, entry, leaf } of found) {
+    const inode = state.inodes.edit(epoch, directory);
+    const page = leaf === undefined ? inode.root : state.pages.edit(state.pages.sourceOf(epoch, leaf), leaf);
+    page.rows = page.rows.filter((row) => row[0] !== entry[0]);
+    inode.size--;
+    if (entry[3] === DIRECTORY_TYPE) inode.subdirectories--;
+  }
+}
+
+function eraseInode(state: State, ino: Ino, epochs: Epoch[]): void {
+  const pages = new Set<PageId>();
+  for (const epoch of epochs) {
+    const view = new View(state, epoch);
+    const root = view.find(ino)?.root;
+    for (const id of (root && ifWhole(() => pageIds(view, root))) ?? []) pages.add(id);
+  }
+  for (const id of pages)
+    state.pages.erase(
+      state.pages.epochsOf(id).filter((epoch) => epochs.includes(epoch)),
+      id,
+    );
+  state.inodes.erase(epochs, ino);
+}
+
+/** Adds to `growth` how each epoch's own change to the size of its tree is altered. */
+function stripLinks(
+  state: State,
+  ino: Ino,
+  epochs: Epoch[],
+  keep: (links: readonly Link[]) => readonly Link[],
+  growth: Map<Epoch, number>,
+): void {
+  const { inodes } = state;
+  const count = (sign: number): void => {
+    for (const epoch of epochs) {
+      const [own, inherited] = [epoch, state.epochs.parentOf(epoch)].map(
+        (at) => inodes.get(at, ino)?.allocated ?? 0,
+      );
+      growth.set(epoch, (growth.get(epoch) ?? 0) + sign * (own! - inherited!));
+    }
+  };
+  count(-1);
+  const kept = epochs.map((epoch) => keep(inodes.get(epoch, ino)?.links ?? []));
+  if (kept.every((links) => links.length === 0)) return eraseInode(state, ino, epochs);
+  epochs.forEach((epoch, i) => {
+    if (kept[i]!.length > 0) inodes.edit(epoch, ino).links = kept[i]!;
+    else inodes.set(epoch, ino, null);
+  });
+  count(1);
+}
+
+/** What is in limbo is still open, and stays until it is closed. */
+export function purge(state: State, { entries, directories, files }: Purge): void {
+  const [gone, growth] = [new Set(directories), new Map<Epoch, number>()];
+  const limbos = new Set([...state.branches.values()].map(({ limbo }) => limbo));
+  for (const [ino, link] of entries) removeEntry(state, ino, link);
+  for (const ino of [...directories, ...files]) {
+    const named = entries.filter((entry) => entry[0] === ino).map(([, link]) => link);
+    const keep = (links: readonly Link[]): Link[] =>
+      linksMissingFrom(named, links).filter(([directory]) => !gone.has(directory));
+    stripLinks(
+      state,
+      ino,
+      state.inodes.epochsOf(ino).filter((epoch) => !limbos.has(epoch)),
+      keep,
+      growth,
+    );
+    if (!gone.has(ino)) state.chores.add('stream', ino);
+  }
+  growth.set(NO_EPOCH, 0);
+  for (const epoch of state.epochs.all()) {
+    growth.set(epoch, (growth.get(epoch) ?? 0) + growth.get(state.epochs.parentOf(epoch))!);
+    state.epochs.grow(epoch, growth.get(epoch)!);
+  }
+}
