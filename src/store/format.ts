@@ -7,6 +7,9 @@ import { damaged } from './table.js';
 
 export const FORMAT_VERSION = 1;
 
+/** Starts the name under which a repair keeps the index as it was. */
+export const KEPT_INDEX_PREFIX = 'index.before-';
+
 export interface Format {
   version: number;
   /** Seeds the checksums of journal frames. */

@@ -1,6 +1,9 @@
 import fs from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { EpochfsError } from '../../system/errors.js';
 import { breathe, Cancelled, Queue } from '../../system/tasks.js';
+import { KEPT_INDEX_PREFIX } from '../format.js';
 import { SEGMENT_SPAN } from '../frames.js';
 import type { Store } from '../store.js';
 import { compactPacks } from './compaction.js';
@@ -87,6 +90,7 @@ export class Collector {
 
   async #collect(job: Job, effort: Effort): Promise<Collected> {
     const { database, flusher } = this.store;
+    this.#requireTrustedIndex();
     await job.pace();
     const erasedVersions = await collectVersions(job);
     await sweepStreams(job, effort === 'exhaustive');
@@ -101,6 +105,19 @@ export class Collector {
       if (this.store.space.free > LOW_SPACE_BYTES / 32) await database.compact();
     }
     return { erasedVersions, warnings: [...job.warnings] };
+  }
+
+  /** What a damaged index no longer mentions would look like garbage. */
+  #requireTrustedIndex(): void {
+    const { directory, state } = this.store;
+    const refuse = (cause: string, hint: string): never => {
+      throw new EpochfsError('STORE_DAMAGED', `nothing is collected while ${cause}`, hint);
+    };
+    if (state.losses.size > 0)
+      refuse('the journal has damage that is not repaired', 'run `epochfs fsck --repair`');
+    const kept = fs.readdirSync(directory).find((name) => name.startsWith(KEPT_INDEX_PREFIX));
+    if (kept)
+      refuse('a repair has yet to be confirmed', `check your files, then delete ${join(directory, kept)}`);
   }
 
   async #emptyCheapSegments(job: Job, effort: Effort): Promise<void> {

@@ -5,7 +5,7 @@ import { syncPath } from '../../system/durable.js';
 import { codeOf, EpochfsError, tolerating } from '../../system/errors.js';
 import { silentLog } from '../../system/log.js';
 import { Database } from '../database.js';
-import { createFormat, readFormat } from '../format.js';
+import { createFormat, KEPT_INDEX_PREFIX, readFormat } from '../format.js';
 import { Journal } from '../journal.js';
 import { layouts } from '../layout.js';
 import { Store } from '../store.js';
@@ -43,7 +43,7 @@ class Restoration {
   constructor(private readonly directory: string) {
     this.#index = join(directory, 'index');
     this.#draft = join(directory, 'index.new');
-    this.#kept = join(directory, `index.before-${new Date().toISOString().replace(/[-:Z]/g, '')}`);
+    this.#kept = join(directory, KEPT_INDEX_PREFIX + new Date().toISOString().replace(/[-:Z]/g, ''));
   }
 
   async run(): Promise<void> {
@@ -122,7 +122,9 @@ class Restoration {
 
   #keep(action: () => void): void {
     action();
-    this.done.push(`kept the index as it was in ${this.#kept}; delete that when all is well`);
+    this.done.push(
+      `kept the index as it was in ${this.#kept}; delete that when all is well, and collection goes on`,
+    );
   }
 }
 
