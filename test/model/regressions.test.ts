@@ -24,3 +24,29 @@ test('a mapping reaches all of a file that a rollback has made longer again', as
     report(mapping[-3:], uncached("f")[-3:])`);
   expect(seen).toEqual(['xxy', 'xxy']);
 });
+
+test('a stat that races a change to a directory leaves no old attributes in the cache', async () => {
+  const box = await mounted('mkdir d');
+  // On one CPU, the lookers get to use their answers only when the writer sleeps.
+  const [stale] = await box.python(`
+    import time
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    lookers = []
+    for _ in range(3):
+        lookers.append(os.fork())
+        if lookers[-1] == 0:
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
+            while True:
+                os.stat("d")
+    stale = 0
+    for i in range(0, 600, 2):
+        os.mkdir(f"d/{i}")
+        time.sleep(i % 10 / 1e5)
+        os.mkdir(f"d/{i + 1}")
+        time.sleep(0.001)
+        stale += os.stat("d").st_nlink != i + 4
+    for pid in lookers:
+        os.kill(pid, 9)
+    report(stale)`);
+  expect(stale).toBe(0);
+});

@@ -7,6 +7,7 @@ import { MAX_TRANSFER_BYTES, Opcode } from './abi.js';
 import type { Echoer } from './echo.js';
 import { type Features, negotiate } from './features.js';
 import { type Context, handle, type Outcome } from './handlers.js';
+import { Overtaking } from './overtaking.js';
 import { Reply } from './reply.js';
 import { Request } from './request.js';
 
@@ -33,6 +34,7 @@ export class Channel implements Context {
   readonly request: Request;
   readonly reply: Reply;
   readonly #addon = requireAddon();
+  readonly #overtaking: Overtaking;
   #watcher: Watcher | undefined;
   #stopped = false;
 
@@ -45,6 +47,7 @@ export class Channel implements Context {
   ) {
     shared ??= { request: new Request(), reply: new Reply(MAX_TRANSFER_BYTES) };
     ({ request: this.request, reply: this.reply } = shared);
+    this.#overtaking = new Overtaking(fd);
   }
 
   start(): void {
@@ -119,6 +122,7 @@ export class Channel implements Context {
   }
 
   #dispatch(): Outcome {
+    this.#overtaking.forestall(this.request);
     return this.echoer.claims(this) ? this.echoer.answer(this) : handle(this);
   }
 

@@ -1,13 +1,24 @@
+import fs from 'node:fs';
 import { constants } from 'node:os';
 import type { Ino } from '../../store/types.js';
 import { checked, requireAddon } from '../../system/addon.js';
 import type { ByteString } from '../../system/bytes.js';
+import { tolerating } from '../../system/errors.js';
 import { Notification } from './abi.js';
 import { Reply } from './reply.js';
 
 const EXPIRE_ONLY = 1;
 /** A header, a fixed part and the longest name. */
 const MAX_MESSAGE_BYTES = 16 + 24 + 256;
+
+const attributesOnly = new Reply(24);
+
+/** This one takes no lock that a caller holds, so the thread that serves can send it. */
+export function expireAttributes(fd: number, ino: Ino): void {
+  attributesOnly.length = 0;
+  attributesOnly.u32(40).u32(Notification.invalidateInode).u64(0).u64(ino).u64(-1).u64(0);
+  tolerating(['ENOENT', 'ENODEV', 'EINVAL'], () => fs.writeSync(fd, attributesOnly.buffer));
+}
 
 /** A batch of messages that tell the kernel to drop what it has cached. */
 export class Notifications {
