@@ -14,6 +14,8 @@ const BASE = 'base';
 class Round {
   /** The checkpoints that acknowledged rollbacks took. */
   readonly #saved: (string | null)[] = [];
+  #writers: Job[] = [];
+  #rollingBack = false;
   #over = false;
 
   constructor(
@@ -26,17 +28,19 @@ class Round {
     const writers = WRITERS.map((number) =>
       this.#python('write', number, this.random.below(1e9), +rollbacks),
     );
-    for (const writer of writers) await writer.printed('ready');
+    [this.#writers, this.#rollingBack] = [writers, rollbacks];
+    for (const writer of writers) await writer.printed('.');
     const killing = this.#kill(kills).finally(() => (this.#over = true));
     await Promise.all([killing, rollbacks && this.#keepRollingBack(this.random.fork())]);
     const outputs = await Promise.all(writers.map((writer) => writer.output()));
-    await this.#expectAllKept(outputs.map((output) => JSON.parse(output.replace('ready', ''))));
+    await this.#expectAllKept(outputs.map((output) => JSON.parse(output.replace(/^\.+/, ''))));
     await this.#reset();
   }
 
   async atRandom(): Promise<number> {
     const { serverPid } = await until('a server', () => this.#status());
-    await sleep(this.random.below(this.random.oneIn(15) ? 1200 : 80));
+    await this.#progress();
+    await sleep(this.random.below(this.random.oneIn(15) ? 1200 : 50));
     return this.#end(serverPid!);
   }
 
@@ -62,6 +66,15 @@ class Round {
     });
     this.#end(pid);
     this.tally['with a notification blocked']++;
+  }
+
+  /** However busy the machine is, each server gets some work done before it is killed. */
+  async #progress(): Promise<void> {
+    const [marks, { rollbacks }] = [this.#writers.map(({ stdout }) => stdout.length), this.tally];
+    const moved = ({ stdout, stderr }: Job, i: number) => stdout.length > marks[i] || stderr !== '';
+    await until('the writers', () => this.#writers.every(moved));
+    if (this.#rollingBack && this.random.oneIn(2))
+      await until('a rollback', () => this.tally.rollbacks > rollbacks);
   }
 
   async #status() {

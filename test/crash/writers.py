@@ -48,8 +48,9 @@ class Writer:
             *[lambda: self.change(lambda kind, old: self.make(kind, lambda new: os.rename(old, new)))] * 3,
             *[lambda: self.change(lambda kind, old: (os.rmdir if kind == "d" else os.unlink)(old))] * 2,
         ]
-        print("ready")
         while not select.select([sys.stdin], [], [], 0)[0]:
+            if self.calls % 25 == 0:
+                print(".", end="")
             self.calls += 1
             self.random.choice(steps)()
             if self.random.random() < 0.01:
