@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { projectRoot, Sandbox, scratch } from '../support/index.js';
 
 const TIMEOUT_MS = 300_000;
@@ -85,11 +85,18 @@ test('the tarball installs globally', { timeout: TIMEOUT_MS }, async () => {
 });
 
 // npm installs the development packages and builds twice, which takes too long for every run.
-test.runIf(process.env.EPOCHFS_TEST_LONG)(
-  'a git URL builds and installs (make test-long)',
-  { timeout: TIMEOUT_MS },
-  async () => {
-    const box = await installLocally(`"git+file://${origin.dir}"`);
-    await expectMainJob(box, '$T/node_modules/.bin/epochfs');
-  },
-);
+describe.runIf(process.env.EPOCHFS_TEST_LONG)('a git URL (make test-long)', { timeout: TIMEOUT_MS }, () => {
+  const url = `"git+file://${origin.dir}"`;
+
+  test('builds and installs in a project', async () => {
+    await expectMainJob(await installLocally(url), '$T/node_modules/.bin/epochfs');
+  });
+
+  // Given the URL itself, a global install prepares its clone in global mode too, and has no compiler.
+  test('installs globally by way of npm pack', async () => {
+    const box = scratch();
+    const install = `npm pack --prefer-offline ${url} && ${INSTALL} --global --prefix prefix ./epochfs-*.tgz`;
+    await box.sh(install, { ...npmOptions, cwd: box.tmp });
+    await expectMainJob(box, '$T/prefix/bin/epochfs');
+  });
+});
