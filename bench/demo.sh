@@ -6,7 +6,7 @@ scratch=$(mktemp -d -t epochfs-demo.XXXXXX)
 project=$scratch/project
 export EPOCHFS_HOME=$scratch/state GIT_CONFIG_GLOBAL=/dev/null
 
-epochfs() { timeout --foreground 120 "$checkout/dist/cli/epochfs.js" "$@"; }
+epochfs() { timeout --foreground 120 "$checkout/dist/bin/epochfs.cjs" "$@"; }
 entries() { find "$project" -mindepth 1 | wc -l; }
 digest() { bash "$checkout/bench/digest.sh" "$project"; }
 

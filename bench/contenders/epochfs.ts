@@ -6,7 +6,7 @@ import { filledDirectory } from './plain.js';
 
 type Driver = 'kernel' | 'fuse-native';
 
-export const EPOCHFS_PROGRAM = join(checkout, 'dist/cli/epochfs.js');
+export const EPOCHFS_PROGRAM = join(checkout, 'dist/bin/epochfs.cjs');
 
 /** A workspace with default settings, driven through the SDK. */
 export class EpochfsPlace implements VersionedPlace {

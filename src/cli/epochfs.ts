@@ -54,7 +54,7 @@ addUpkeepCommands(program);
 let options: CommonOptions = {};
 program.hook('preAction', (_, command) => void (options = command.opts()));
 
-await runProgram(program, ({ code, message, hint }) => {
+void runProgram(program, ({ code, message, hint }) => {
   printError(message, hint);
   if (wantsJson(options)) printJson({ error: { code, message, hint: hint ?? null } });
 });

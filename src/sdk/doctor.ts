@@ -4,7 +4,6 @@ import { delimiter, dirname, join } from 'node:path';
 import { canonical } from '../daemon/paths.js';
 import { Registry, type WorkspaceRecord } from '../daemon/registry.js';
 import { isRoot } from '../fuse/mounting.js';
-import { addonProblem } from '../system/addon.js';
 import { codeOf, tolerating } from '../system/errors.js';
 import { FILESYSTEM_TYPE, mountTable } from '../system/mounts.js';
 import { runProgram } from '../system/programs.js';
@@ -84,7 +83,7 @@ function kernel(): Verdict {
   return ['warning', `on Linux ${release()} ${lacking.join('; ')}`, 'upgrade to Linux 6.9 or later'];
 }
 
-function nativeAddon(): Verdict {
+function nativeAddon(addonProblem: string | undefined): Verdict {
   if (addonProblem === undefined) return ['ok', 'is loaded'];
   return [
     'warning',
@@ -154,7 +153,7 @@ export async function doctor({ home }: OpenOptions = {}): Promise<DoctorResult> 
     ['fusermount3', helper()],
     ['user_allow_other', allowOther()],
     ['kernel', kernel()],
-    ['native addon', nativeAddon()],
+    ['native addon', nativeAddon((await import('../system/addon.js')).addonProblem)],
     ['free space', space(registry.home)],
     ['other mounts', await strayMounts(records)],
   ];

@@ -28,7 +28,7 @@ function quoted(text: string): string {
 }
 
 function unitFor(home: string): string {
-  const program = fileURLToPath(new URL('../cli/epochfs.js', import.meta.url));
+  const program = fileURLToPath(new URL('../bin/epochfs.cjs', import.meta.url));
   return `${MARK}
 [Unit]
 Description=Mount the epochfs workspaces
