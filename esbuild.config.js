@@ -13,13 +13,22 @@ const lazyBuiltins = {
   name: 'lazy-builtins',
   setup(bundler) {
     const filter = /^node:(child_process|crypto|readline|worker_threads|tty|stream\/consumers)$/;
-    bundler.onResolve({ filter }, ({ path, namespace }) => (namespace === 'lazy' ? { path, external: true } : { path, namespace: 'lazy' }));
+    bundler.onResolve({ filter }, ({ path, namespace }) =>
+      namespace === 'lazy' ? { path, external: true } : { path, namespace: 'lazy' },
+    );
     bundler.onLoad({ filter, namespace: 'lazy' }, async ({ path }) => {
       const wrap = ([name, value]) => {
         if (typeof value === 'boolean') return `export const ${name} = ${value};`;
-        return /^[a-z]/.test(name) && typeof value === 'function' ? `export const ${name} = (...args) => require('${path}').${name}(...args);` : '';
+        return /^[a-z]/.test(name) && typeof value === 'function'
+          ? `export const ${name} = (...args) => require('${path}').${name}(...args);`
+          : '';
       };
-      return { contents: Object.entries(await import(path)).filter(([name]) => name !== 'default').map(wrap).join('\n') };
+      return {
+        contents: Object.entries(await import(path))
+          .filter(([name]) => name !== 'default')
+          .map(wrap)
+          .join('\n'),
+      };
     });
   },
 };
