@@ -20,6 +20,8 @@ export interface History {
   recent: Epoch[];
   /** Whether earlier ones are in a record of their own, which a read of the present never needs. */
   spilled: boolean;
+  /** Not stored: the key of the version that was last asked for. Building and hashing one costs more than the look-up. */
+  last?: readonly [Epoch, string];
 }
 
 /** What one epoch did to an inode or page. A null value is a removal. */
@@ -92,9 +94,18 @@ export interface Loss {
 
 const MB = 1 << 20;
 
+const BYTES = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
+
 /** Fixed width, so that keys sort by number. */
 export function hex(value: number): string {
-  return value.toString(16).padStart(10, '0');
+  const [high, low] = [Math.floor(value / 2 ** 32), value >>> 0];
+  return (
+    BYTES[high]! +
+    BYTES[low >>> 24]! +
+    BYTES[(low >>> 16) & 255]! +
+    BYTES[(low >>> 8) & 255]! +
+    BYTES[low & 255]!
+  );
 }
 
 export function pairKey(first: number, second: number): string {

@@ -92,6 +92,11 @@ export class Table<K, V> {
     return value ?? undefined;
   }
 
+  /** The value, if that needs no reading. */
+  peek(key: K): V | undefined {
+    return this.#dirty.get(key) ?? this.#young.get(key) ?? undefined;
+  }
+
   put(key: K, value: V): void {
     this.#dirty.set(key, value);
     this.backing.changed();

@@ -47,7 +47,7 @@ export class Versioned<T> {
 
   /** The version that `epoch` itself wrote. */
   version(epoch: Epoch, id: number): Version<T> {
-    const version = this.#versions.get(pairKey(epoch, id));
+    const version = this.#versions.get(this.#keyOf(epoch, id));
     if (!version) throw damaged(`the index lacks record ${id} of epoch ${epoch}`);
     return version;
   }
@@ -126,6 +126,13 @@ export class Versioned<T> {
     return this.#histories.keys();
   }
 
+  #keyOf(epoch: Epoch, id: number): string {
+    const history = this.#histories.peek(id);
+    if (!history) return pairKey(epoch, id);
+    if (history.last?.[0] !== epoch) history.last = [epoch, pairKey(epoch, id)];
+    return history.last[1];
+  }
+
   #nearest(epoch: Epoch, candidates: readonly Epoch[]): Epoch {
     let end = candidates.length;
     // Later epochs cannot be ancestors, and an old checkpoint has many of them to get past.
@@ -145,7 +152,7 @@ export class Versioned<T> {
 
   #write(epoch: Epoch, id: number, version: Version<T>, writer: SessionNumber | undefined): void {
     if (writer !== undefined && !version.writers.includes(writer)) version.writers.push(writer);
-    this.#versions.put(pairKey(epoch, id), version);
+    this.#versions.put(this.#keyOf(epoch, id), version);
   }
 
   #enlist(epoch: Epoch, id: number, hidden: Epoch): void {

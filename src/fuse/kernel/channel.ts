@@ -1,4 +1,4 @@
-import { availableParallelism, constants } from 'node:os';
+import { constants } from 'node:os';
 import { checked, requireAddon, type Watcher } from '../../system/addon.js';
 import type { Errno } from '../../system/errors.js';
 import type { NodeId } from '../../vfs/types.js';
@@ -10,10 +10,9 @@ import { type Context, handle, type Outcome } from './handlers.js';
 import { Overtaking } from './overtaking.js';
 import { Reply } from './reply.js';
 import { Request } from './request.js';
+import { Spin } from './spin.js';
 
 const { errno } = constants;
-/** Waking a sleeping CPU costs more than most requests, so while they flow we wait for the next one awake. */
-const SPIN_MICROSECONDS = availableParallelism() > 1 ? 100 : 0;
 /** How long requests may keep the event loop from the control socket and the disk. */
 const SLICE_MS = 0.5;
 const [DO_NOT_WAIT, DO_NOT_READ] = [0, -1];
@@ -24,16 +23,15 @@ export interface ChannelEvents {
   refresh(node: NodeId): Promise<void>;
 }
 
-/** One thread serves one request at a time, so all channels share the buffers. */
-let shared: { request: Request; reply: Reply } | undefined;
-
-let lastServed = -1;
+/** One thread serves one request at a time, so all channels share these. */
+let shared: { request: Request; reply: Reply; spin: Spin } | undefined;
 
 /** Reads requests from a /dev/fuse descriptor and answers them, on the event loop's thread. */
 export class Channel implements Context {
   readonly request: Request;
   readonly reply: Reply;
   readonly #addon = requireAddon();
+  readonly #spin: Spin;
   readonly #overtaking: Overtaking;
   #watcher: Watcher | undefined;
   #stopped = false;
@@ -45,8 +43,8 @@ export class Channel implements Context {
     private readonly echoer: Echoer,
     private readonly events: ChannelEvents,
   ) {
-    shared ??= { request: new Request(), reply: new Reply(MAX_TRANSFER_BYTES) };
-    ({ request: this.request, reply: this.reply } = shared);
+    shared ??= { request: new Request(), reply: new Reply(MAX_TRANSFER_BYTES), spin: new Spin() };
+    ({ request: this.request, reply: this.reply, spin: this.#spin } = shared);
     this.#overtaking = new Overtaking(fd);
   }
 
@@ -80,13 +78,14 @@ export class Channel implements Context {
       return void hold.then(() => this.start());
     }
     const deadline = (store.busyAt = performance.now()) + SLICE_MS;
-    // Waiting on one mount would keep the callers of another waiting.
-    const spin = lastServed === this.fd ? SPIN_MICROSECONDS : DO_NOT_WAIT;
-    lastServed = this.fd;
+    const spin = this.#spin.microsecondsFor(this.fd);
+    let now = 0;
     for (let length = 0, wait = DO_NOT_WAIT; this.#exchange(length, wait);) {
       length = this.#answer();
-      wait = performance.now() < deadline ? spin : DO_NOT_READ;
+      wait = (now = performance.now()) < deadline ? spin : DO_NOT_READ;
     }
+    // After a spin that ran out, the caller may be long gone.
+    if (spin === DO_NOT_WAIT || now >= deadline) this.#spin.sample(now);
   }
 
   /** Sends the reply, if there is one, and says whether another request has arrived. */

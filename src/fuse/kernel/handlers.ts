@@ -50,13 +50,17 @@ function createFile({ vfs, request }: Context, name: string | undefined): NodeId
   return vfs.create(request, request.node, name, { mode: request.u32(4), umask: request.u32(8) });
 }
 
-const createEntry = naming(16, (context, name) => {
-  const { vfs, request } = context;
-  // A rollback has brought the name back. This errno makes the kernel look again, and open that file.
-  if (vfs.live.former && !(request.u32(0) & constants.O_EXCL) && vfs.lookup(request.node, name))
-    throw new FsError('ESTALE');
-  return createFile(context, name);
-});
+/** Either request that makes a file may be part of an `open`. */
+function creating(make: (context: Context, name: string) => NodeId): Handler {
+  return naming(16, (context, name) => {
+    const { vfs, request } = context;
+    // A rollback has brought the name back. This errno makes the kernel look again, and open that file.
+    if (vfs.live.former && vfs.lookup(request.node, name)) throw new FsError('ESTALE');
+    return make(context, name);
+  });
+}
+
+const createEntry = creating(createFile);
 
 function makeDirectory({ vfs, request, reply }: Context): Outcome {
   const name = request.name(8);
@@ -194,7 +198,7 @@ const handlers: Record<Exclude<keyof typeof Opcode, 'init'>, Handler> = {
       target: request.name(name.length + 1),
     }),
   ),
-  mknod: naming(16, ({ vfs, request }, name) =>
+  mknod: creating(({ vfs, request }, name) =>
     vfs.create(request, request.node, name, {
       mode: request.u32(0),
       rdev: request.u32(4),
@@ -206,9 +210,11 @@ const handlers: Record<Exclude<keyof typeof Opcode, 'init'>, Handler> = {
     vfs.link(request, request.u64(0), request.node, name);
     return request.u64(0);
   }),
+  // With ENOSYS the kernel uses MKNOD, which unlike CREATE is not followed by a RELEASE.
   create(context) {
+    if (context.features.has('no_open')) return 'ENOSYS';
     void createEntry(context);
-    context.reply.opened(OpenFlag.keepCache);
+    return void context.reply.opened(OpenFlag.keepCache);
   },
   // A repeat makes a second file. The first has no name and no user, and is released.
   tmpfile(context) {
