@@ -131,6 +131,7 @@ export class Channel implements Context {
       this.reply,
       process.env.EPOCHFS_DISABLE_FEATURES?.split(',') ?? [],
     );
+    this.vfs.live.store.log.info({ features: [...this.features] }, 'negotiated');
     this.events.initialised();
   }
 

@@ -22,8 +22,11 @@ const BITS = {
   resend: 39,
 } as const;
 
-/** Those beyond `BITS` are not announced in INIT, and are simply tried. */
-export type Feature = keyof typeof BITS | 'tmpfile' | 'procmap_query';
+/** These are not announced in INIT, and are simply tried. */
+const TRIED = ['tmpfile', 'procmap_query'] as const;
+
+export type Feature = keyof typeof BITS | (typeof TRIED)[number];
+export const FEATURES = [...Object.keys(BITS), ...TRIED] as Feature[];
 export type Features = Set<Feature>;
 
 const MINOR_VERSION = 40;
@@ -35,9 +38,7 @@ export function negotiate(request: Request, reply: Reply, disabled: readonly str
   const extended = request.u32(12) & (1 << BITS.init_ext) && !disabled.includes('init_ext');
   const offered = [request.u32(12), extended ? request.u32(16) : 0];
   const accepted = [0, 0];
-  const features: Features = new Set(
-    (['tmpfile', 'procmap_query'] as const).filter((name) => !disabled.includes(name)),
-  );
+  const features: Features = new Set(TRIED.filter((name) => !disabled.includes(name)));
   for (const [name, bit] of Object.entries(BITS) as [Feature, number][]) {
     if (!(offered[bit >> 5]! & (1 << (bit & 31))) || disabled.includes(name)) continue;
     accepted[bit >> 5]! |= 1 << (bit & 31);

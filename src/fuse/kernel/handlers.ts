@@ -3,6 +3,7 @@ import { constants } from 'node:fs';
 import { isDirectory, type Time } from '../../store/types.js';
 import { type Errno, FsError, tolerating } from '../../system/errors.js';
 import { ACCESS_ACL, DEFAULT_ACL } from '../../vfs/acl.js';
+import type { AttributeChange } from '../../vfs/attributes.js';
 import { MAX_NAME_BYTES, type NodeId } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
 import { Opcode, OpenFlag, Valid, WriteFlag } from './abi.js';
@@ -70,24 +71,27 @@ function makeDirectory({ vfs, request, reply }: Context): Outcome {
   return typeof node === 'number' ? void reply.entry(vfs.stat(node)) : node;
 }
 
-function setAttributes(context: Context): void {
-  const { vfs, request, reply } = context;
+/** What a SETATTR request asks for. */
+export function attributeChange(request: Request): AttributeChange {
   const valid = request.u32(0);
   const timeOf = (bit: number, now: number, at: number, nanosAt: number): Time | 'now' | undefined =>
     valid & now ? 'now' : valid & bit ? request.time(at, nanosAt) : undefined;
   const named = valid & (Valid.mode | Valid.uid | Valid.gid | Valid.size | Valid.atime | Valid.mtime);
-  if (!isRepeat(context)) {
-    vfs.setAttributes(request, request.node, {
-      mode: valid & Valid.mode ? request.u32(68) : undefined,
-      uid: valid & Valid.uid ? request.u32(76) : undefined,
-      gid: valid & Valid.gid ? request.u32(80) : undefined,
-      size: valid & Valid.size ? request.u64(16) : undefined,
-      atime: timeOf(Valid.atime, Valid.atimeNow, 32, 56),
-      mtime: timeOf(Valid.mtime, Valid.mtimeNow, 40, 60),
-      // An empty request is how the kernel asks for this before a write, and for chown(-1, -1).
-      dropSetId: (valid & Valid.dropSetId) !== 0 || named === 0,
-    });
-  }
+  return {
+    mode: valid & Valid.mode ? request.u32(68) : undefined,
+    uid: valid & Valid.uid ? request.u32(76) : undefined,
+    gid: valid & Valid.gid ? request.u32(80) : undefined,
+    size: valid & Valid.size ? request.u64(16) : undefined,
+    atime: timeOf(Valid.atime, Valid.atimeNow, 32, 56),
+    mtime: timeOf(Valid.mtime, Valid.mtimeNow, 40, 60),
+    // An empty request is how the kernel asks for this before a write, and for chown(-1, -1).
+    dropSetId: (valid & Valid.dropSetId) !== 0 || named === 0,
+  };
+}
+
+function setAttributes(context: Context): void {
+  const { vfs, request, reply } = context;
+  if (!isRepeat(context)) vfs.setAttributes(request, request.node, attributeChange(request));
   reply.attributes(vfs.stat(request.node));
 }
 

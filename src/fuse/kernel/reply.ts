@@ -7,9 +7,9 @@ import { REPLY_HEADER_BYTES } from './abi.js';
 const CACHE_SECONDS = 24 * 3600;
 const ENTRY_BYTES = 128;
 const DIRENT_BYTES = 24;
-const DIRECTORY_SIZE = 4096;
+export const DIRECTORY_SIZE = 4096;
 /** Programs size their buffers by this, and each buffer is a request. */
-const PREFERRED_IO_BYTES = 128 << 10;
+export const PREFERRED_IO_BYTES = 128 << 10;
 
 /** Builds a message to the kernel, field by field. */
 export class Reply {

@@ -7,8 +7,8 @@ const RESENT = 0x80000000;
 
 /** The request being served. Its buffer is used again for the next, so nothing may keep a view of it. */
 export class Request implements Caller {
-  readonly buffer = Buffer.allocUnsafeSlow(MAX_TRANSFER_BYTES + 8192);
-  readonly #view = new DataView(this.buffer.buffer);
+  readonly buffer: Buffer;
+  readonly #view: DataView;
   opcode = 0;
   node: NodeId = 0;
   uid = 0;
@@ -18,6 +18,11 @@ export class Request implements Caller {
   /** The two halves of the id, as the reply must repeat them. */
   idLow = 0;
   idHigh = 0;
+
+  constructor(capacity = MAX_TRANSFER_BYTES + 8192) {
+    this.buffer = Buffer.allocUnsafeSlow(capacity);
+    this.#view = new DataView(this.buffer.buffer);
+  }
 
   /** Whether the kernel gave this request to an earlier server too. */
   get resent(): boolean {
