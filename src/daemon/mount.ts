@@ -23,7 +23,8 @@ const [BUSY_ATTEMPTS, BUSY_PAUSE_MS] = [4, 50];
 
 async function startDriver(name: DriverName, vfs: Vfs, request: MountRequest): Promise<Driver> {
   if (name === 'kernel') return KernelDriver.mount(vfs, request);
-  throw new Error('the fuse-native driver is not built yet');
+  const { PortableDriver } = await import('../fuse/portable/driver.js');
+  return PortableDriver.mount(vfs, request);
 }
 
 /** A branch, and the driver that serves it at a path while it is mounted. */

@@ -18,7 +18,7 @@ export function mountFailure(cause: string): EpochfsError {
   return new EpochfsError('MOUNT_FAILED', `cannot mount: ${cause}`, hint);
 }
 
-function optionsFor({ allowOther }: MountRequest): string {
+export function optionsFor({ allowOther }: MountRequest): string {
   return allowOther ? 'default_permissions,allow_other' : 'default_permissions';
 }
 
