@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { isRoot, Sandbox, type TreeDetail } from '../support/index.js';
+import { isRoot, Sandbox, type Tree, type TreeDetail } from '../support/index.js';
 import { placeIn } from './case.js';
 import { acls, aclsAsRoot } from './cases/acls.js';
 import { data } from './cases/data.js';
@@ -25,7 +25,11 @@ interface Target {
   limits?: Record<string, string>;
 }
 
-const targets: Target[] = [{ name: 'a plain directory' }, { name: 'the kernel driver', driver: 'kernel' }];
+const targets: Target[] = [
+  { name: 'a plain directory' },
+  { name: 'the kernel driver', driver: 'kernel' },
+  { name: 'the fuse-native driver', driver: 'fuse-native', limits: portableLimits },
+];
 
 const forAnyone = {
   data,
@@ -45,6 +49,11 @@ const forRoot = { permissionsAsRoot, specialAsRoot, xattrsAsRoot, aclsAsRoot };
 const cases = Object.entries({ ...forAnyone, ...forRoot }).flatMap(([group, members]) =>
   Object.entries(members).map(([name, run]) => ({ name, run, needsRoot: group in forRoot })),
 );
+
+/** The `fuse-native` driver shows no finer times. */
+function toMilliseconds(tree: Tree): Tree {
+  return JSON.parse(JSON.stringify(tree).replace(/(mtime=\d+)\d{6}/g, '$1'));
+}
 
 test('case names are unique, and the limits name only real cases', () => {
   const known = cases.map(({ name }) => name);
@@ -79,18 +88,26 @@ for (const { name: target, driver, limits = {} } of targets) {
     // The kernel answers most of the cases' reads from its caches. This asks the store for all that they left.
     test('what the cases left is the same in a checkpoint, after a rollback, unmounted and mounted again', async () => {
       const details: TreeDetail[] = ['mtime', 'xattrs', 'owner', 'links'];
-      await box.sh('touch marker; ck left');
-      const left = await box.tree(box.dir, details);
-      expect(await box.tree(join(box.dir, '.epochfs/checkpoints/left'), details)).toEqual(left);
+      // With no caches, the thousands of files of a few cases would take most of a minute. They are left out there.
+      const top = driver === 'kernel' ? '.' : 'sample';
+      if (top !== '.')
+        await box.sh(`mkdir ${top}; for d in case-*; do (($(ls -f $d | wc -l) > 100)) || mv $d ${top}; done`);
+      const tree = async (root = '.') => {
+        const found = await box.tree(join(box.dir, root, top), details);
+        return driver === 'kernel' ? found : toMilliseconds(found);
+      };
+      await box.sh(`touch ${top}/marker; ck left`);
+      const left = await tree();
+      expect(await tree('.epochfs/checkpoints/left')).toEqual(left);
 
-      await box.sh('find . -mindepth 1 -delete; rb left');
-      expect(await box.tree(box.dir, details)).toEqual(left);
+      await box.sh(`find ${top} -mindepth 1 -delete; rb left`);
+      expect(await tree()).toEqual(left);
 
       await box.unmount();
-      expect(await box.tree(box.dir, details)).toEqual(left);
+      expect(await tree()).toEqual(left);
 
       await box.mount(...flags);
-      expect(await box.tree(box.dir, details)).toEqual(left);
+      expect(await tree()).toEqual(left);
     });
   });
 }

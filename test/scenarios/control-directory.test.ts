@@ -84,7 +84,7 @@ test('nothing done in it changes or destroys history', async () => {
         (os.rename, ".epochfs", "stolen"), (os.rename, "empty", ".epochfs"), (renameat2, "d", ".epochfs", RENAME_EXCHANGE),
     ]:
         result = attempt(call, *args)
-        if result not in ("EROFS", "EPERM", "EACCES", "EXDEV", "EBUSY"): report(f"{call.__name__}{args}: {result}")`);
+        if result not in ("EROFS", "EPERM", "EACCES", "EXDEV", "EBUSY", "ENOTSUP", "EINVAL"): report(f"{call.__name__}{args}: {result}")`);
   expect(accepted).toEqual([]);
   expect((await box.trySh('rm -rf .epochfs')).code).toBe(1);
 

@@ -1,0 +1,15 @@
+/** The scenarios of rollbacks and caches, once more on the `fuse-native` driver. */
+import { beforeEach, describe, vi } from 'vitest';
+import { portableScenarioLimits } from '../fs/portable-limits.js';
+import { Sandbox } from '../support/index.js';
+
+const { mount } = Sandbox.prototype;
+vi.spyOn(Sandbox.prototype, 'mount').mockImplementation(function (this: Sandbox, ...flags) {
+  return mount.call(this, '--driver', 'fuse-native', ...flags);
+});
+
+beforeEach(({ task, skip }) => skip(task.name in portableScenarioLimits, portableScenarioLimits[task.name]));
+
+describe('caches', async () => void (await import('../scenarios/caches.test.js')));
+describe('running programs', async () => void (await import('../scenarios/running-programs.test.js')));
+describe('the control directory', async () => void (await import('../scenarios/control-directory.test.js')));
