@@ -25,10 +25,26 @@ interface Target {
   limits?: Record<string, string>;
 }
 
+/** These take many thousands of requests on the `fuse-native` driver. */
+const SLOW_CASES = [
+  'a large directory lists each name once',
+  'reading and unlinking in turns reaches every entry',
+  'entries that stay are listed once while others come and go',
+  'replacing each entry as it is listed does not list it again',
+  'a tree deeper than PATH_MAX can be made, walked and removed',
+];
+const slowWithoutCaches = process.env.EPOCHFS_TEST_LONG
+  ? {}
+  : Object.fromEntries(SLOW_CASES.map((name) => [name, 'slow on this driver: `make test-long` runs it']));
+
 const targets: Target[] = [
   { name: 'a plain directory' },
   { name: 'the kernel driver', driver: 'kernel' },
-  { name: 'the fuse-native driver', driver: 'fuse-native', limits: portableLimits },
+  {
+    name: 'the fuse-native driver',
+    driver: 'fuse-native',
+    limits: { ...portableLimits, ...slowWithoutCaches },
+  },
 ];
 
 const forAnyone = {
@@ -58,7 +74,7 @@ function toMilliseconds(tree: Tree): Tree {
 test('case names are unique, and the limits name only real cases', () => {
   const known = cases.map(({ name }) => name);
   expect(known).toEqual([...new Set(known)]);
-  expect(known).toEqual(expect.arrayContaining(Object.keys(portableLimits)));
+  expect(known).toEqual(expect.arrayContaining([...Object.keys(portableLimits), ...SLOW_CASES]));
 });
 
 for (const { name: target, driver, limits = {} } of targets) {
@@ -88,19 +104,15 @@ for (const { name: target, driver, limits = {} } of targets) {
     // The kernel answers most of the cases' reads from its caches. This asks the store for all that they left.
     test('what the cases left is the same in a checkpoint, after a rollback, unmounted and mounted again', async () => {
       const details: TreeDetail[] = ['mtime', 'xattrs', 'owner', 'links'];
-      // With no caches, the thousands of files of a few cases would take most of a minute. They are left out there.
-      const top = driver === 'kernel' ? '.' : 'sample';
-      if (top !== '.')
-        await box.sh(`mkdir ${top}; for d in case-*; do (($(ls -f $d | wc -l) > 100)) || mv $d ${top}; done`);
       const tree = async (root = '.') => {
-        const found = await box.tree(join(box.dir, root, top), details);
+        const found = await box.tree(join(box.dir, root), details);
         return driver === 'kernel' ? found : toMilliseconds(found);
       };
-      await box.sh(`touch ${top}/marker; ck left`);
+      await box.sh('touch marker; ck left');
       const left = await tree();
       expect(await tree('.epochfs/checkpoints/left')).toEqual(left);
 
-      await box.sh(`find ${top} -mindepth 1 -delete; rb left`);
+      await box.sh('find . -mindepth 1 -delete; rb left');
       expect(await tree()).toEqual(left);
 
       await box.unmount();
