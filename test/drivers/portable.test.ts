@@ -159,7 +159,8 @@ test('after a forced unmount a held file takes no write that would be dropped', 
   await holder.printed('ready');
   await box.unmount('--force');
   holder.send();
-  expect((await holder.result()).stderr).toContain('not connected');
+  // Which of the two depends on whether the server is exiting at that moment.
+  expect((await holder.result()).stderr).toMatch(/not connected|connection abort/);
   expect(await box.sh('cat f')).toBe('1\n');
 });
 
@@ -254,7 +255,7 @@ async function installWithout(box: Sandbox, ...parts: string[]): Promise<void> {
   await box.sh(
     `mkdir -p "$T/package/node_modules"; cd "$T/package"
     cp -a "$FROM"/{package.json,dist,native} .; ln -s "$FROM"/node_modules/* node_modules
-    rm -r ${parts.join(' ')}; ln -sf "$PWD/dist/cli/epochfs.js" "$W/../bin/epochfs"`,
+    rm -r ${parts.join(' ')}; ln -sf "$PWD/dist/bin/epochfs.cjs" "$W/../bin/epochfs"`,
     { env: { FROM: projectRoot } },
   );
 }
