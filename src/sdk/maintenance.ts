@@ -4,6 +4,7 @@ import type { Folder } from '../daemon/registry.js';
 import { restingStatus } from '../daemon/status.js';
 import type { FsckResult, RestartResult } from '../protocol/maintenance.js';
 import type { WorkspaceStatus } from '../protocol/types.js';
+import { Space } from '../store/space.js';
 import { codeOf, EpochfsError, messageOf, toEpochfsError, tolerating } from '../system/errors.js';
 import type { Client } from './client.js';
 import type { OccupantOptions } from './options.js';
@@ -43,6 +44,8 @@ async function answered(client: Client): Promise<WorkspaceStatus> {
 function troubleOf(folder: Folder, { mounted, keeperPid }: WorkspaceStatus): string | undefined {
   if (mounted && keeperPid === null)
     return 'its keeper has died, so the mount would not outlive the server; run `epochfs restart`';
+  if (mounted && new Space(folder.storePath).available === 0)
+    return "the store's disk is full, so writes fail; free some space there";
   return folder.hasDamagedRecord()
     ? 'its workspace.json is damaged, and a copy is in use; run `epochfs fsck --repair`'
     : undefined;

@@ -52,6 +52,10 @@ export class Database {
       });
   }
 
+  get isOpen(): boolean {
+    return this.level.status === 'open';
+  }
+
   get dirtyCount(): number {
     return this.#tables.reduce((sum, table) => sum + table.dirtyCount, 0);
   }

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isOutOfSpace } from '../system/errors.js';
 import type { Log } from '../system/log.js';
 import { SharedTask } from '../system/tasks.js';
@@ -13,6 +14,7 @@ const BATCH_RECORDS = 4000;
 const EARLY_SYNC_BYTES = 4 << 20;
 /** Writers wait beyond this, which bounds what a checkpoint must sync, and how late unsynced work reaches the disk. */
 const BACKLOG_BYTES = 64 << 20;
+const REOPEN_AFTER_MS = 100;
 
 /** Moves what is in memory to the disk in the background: first the journal, then the index. */
 export class Flusher {
@@ -55,9 +57,14 @@ export class Flusher {
     return this.database.dirtyCount > 3 * BATCH_RECORDS ? this.flush() : this.hold();
   }
 
-  /** Resolves when the index on the disk holds all that has been done so far. */
-  flush(): Promise<void> {
-    return this.#task.run();
+  /** Resolves when the index on the disk holds all that has been done so far. Unlike a flush in the background, it may use up the reserve. */
+  async flush(): Promise<void> {
+    try {
+      await this.#task.run();
+    } catch (error) {
+      if (this.#stopped || !isOutOfSpace(error) || !this.space.releaseReserve()) throw error;
+      await this.#task.run();
+    }
   }
 
   stop(): void {
@@ -79,10 +86,12 @@ export class Flusher {
 
   #start(): void {
     this.#busy = true;
-    this.flush()
-      .catch((err: unknown) =>
-        this.log.error({ err }, 'cannot write the index; the journal holds the changes'),
-      )
+    const isNews = !this.#failed;
+    this.#task
+      .run()
+      .catch((err: unknown) => {
+        if (isNews) this.log.error({ err }, 'cannot write the index; the journal holds the changes');
+      })
       .finally(() => (this.#busy = false));
   }
 
@@ -96,8 +105,7 @@ export class Flusher {
     } catch (error) {
       this.#failed = true;
       this.#schedule();
-      if (!isOutOfSpace(error) || !this.space.releaseReserve()) throw error;
-      await this.#flush();
+      throw error;
     }
   }
 
@@ -114,8 +122,20 @@ export class Flusher {
     await this.journal.sync();
     // Opening writes a table, and an index that then fails to open could not even be read.
     this.space.requireRoomForIndex();
-    const reopening = this.database.reopen();
+    const reopening = this.#reopenWhenPossible();
     this.outage = reopening.catch(() => {}).finally(() => (this.outage = undefined));
     await reopening;
+  }
+
+  /** Another program may take the room at the last moment. If the reserve does not do, requests wait for space. */
+  async #reopenWhenPossible(): Promise<void> {
+    for (;;) {
+      try {
+        return await this.database.reopen();
+      } catch (error) {
+        if (!isOutOfSpace(error) || this.#stopped) throw error;
+        if (!(this.space.releaseReserve() || this.space.releaseReserve(0))) await sleep(REOPEN_AFTER_MS);
+      }
+    }
   }
 }

@@ -106,6 +106,8 @@ export class Store {
 
   /** The one way to change the tree: journal first, then memory. */
   commit(record: JournalRecord, payload?: Buffer): void {
+    // A record that was journalled must be applied in full, which takes the index.
+    if (!this.database.isOpen) throw new FsError('ENOSPC');
     const position = this.#append(record, payload);
     this.state.apply(record, position);
     this.flusher.appended();
@@ -139,6 +141,7 @@ export class Store {
   }
 
   async close(): Promise<void> {
+    this.flusher.stop();
     await this.collector.stop();
     await this.journal.sync().finally(async () => {
       await this.flusher

@@ -1,6 +1,9 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { NO_ORIGIN, Store } from '../../src/store/store.js';
+import { MAIN, ROOT } from '../../src/store/types.js';
+import { silentLog } from '../../src/system/log.js';
 import { isRoot, mounted, openWorkspace, scratch } from '../support/index.js';
 import { kill, logOf, outcome, reboot, until, volume } from './damage.js';
 
@@ -59,6 +62,7 @@ describe.skipIf(!isRoot)('on a small volume', () => {
       await box.sh('sleep 1.2; rm g1*');
       expect(await box.python(`report(uncached('f'), len(os.listdir('.')))`)).toEqual(['old\n', 190]);
       await workspace.checkpoint({ name: 'b' });
+      expect((await workspace.status()).problem).toContain('disk is full');
 
       hog.kill();
       await hog.result();
@@ -71,6 +75,26 @@ describe.skipIf(!isRoot)('on a small volume', () => {
       expect(await box.tree()).toEqual(tree);
     },
   );
+
+  test('the index opens again although another program takes the room that was made for it', async () => {
+    const box = scratch();
+    await volume(box, box.home, 32);
+    const store = await Store.open(join(box.home, 'store'), silentLog);
+    onTestFinished(() => store.close());
+    const branch = store.state.branch(MAIN);
+    const setXattr = (name: string) =>
+      store.edit(branch, NO_ORIGIN, [['xattr', ROOT, name, Buffer.alloc(20_000, name)]]);
+    const fillDisk = () =>
+      expect(() => fs.appendFileSync(join(box.home, 'hog'), Buffer.alloc(32 << 20))).toThrow('ENOSPC');
+    setXattr('user.a');
+    await store.flusher.flush();
+    setXattr('user.b');
+    fillDisk();
+    const measured = vi.spyOn(store.space, 'requireRoomForIndex').mockImplementationOnce(fillDisk);
+    await store.flusher.flush();
+    expect(measured).toHaveBeenCalled();
+    expect(store.database.dirtyCount).toBe(0);
+  });
 
   test('a server that dies on a full disk is taken over, and the workspace can be exported and unmounted', async () => {
     const box = scratch();
