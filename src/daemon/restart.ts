@@ -1,7 +1,7 @@
 /** How a server makes way for its successor, and how the successor finishes what a killed one began. */
 import type { Params } from '../protocol/requests.js';
 import { messageOf } from '../system/errors.js';
-import { occupantsOf } from '../system/processes.js';
+import { occupantsOf, processInfo } from '../system/processes.js';
 import { NO_CACHES } from '../vfs/types.js';
 import { type Held, tellKeeper } from './keeper-link.js';
 import { spawnKeeper } from './launch.js';
@@ -40,10 +40,15 @@ async function letGo(mount: Mount): Promise<void> {
   await driver.close();
 }
 
+/** The channel stays open until the last thread of a killed keeper has gone. */
+function hasKeeper(): boolean {
+  return process.connected && processInfo(process.ppid)?.dead !== true;
+}
+
 /** If the keeper has died, a new one inherits the descriptors, and its server waits for the store. */
 export async function handOver(workspace: ServedWorkspace): Promise<void> {
   const mounts = servedMounts(workspace);
-  if (!process.connected && mounts.length > 0) {
+  if (!hasKeeper() && mounts.length > 0) {
     const { pid } = spawnKeeper(workspace.folder, mounts.map(heldAs));
     if (pid === undefined) throw new Error('a new keeper cannot be started');
     workspace.folder.setKeeper(pid);

@@ -34,11 +34,6 @@ async function expectRepair(box: Sandbox, done: RegExp) {
   expect(repaired.join('\n')).toMatch(done);
 }
 
-/** A journal with a damaged record cannot stand in for the index. */
-function spoilJournal(box: Sandbox) {
-  flip(storePath(box, FIRST_SEGMENT), 'many');
-}
-
 describe('damaged data', () => {
   test('gives EIO and a log line, is named by fsck, and does not stop an export', async () => {
     const [box] = await withHistory();
@@ -155,11 +150,11 @@ describe('a damaged index', () => {
     expect(await box.checkpoints()).toEqual(['before', 'a', 'b', 'c']);
   });
 
-  test('is mended from its own records when the journal cannot rebuild it', async () => {
+  test('is mended from its own records when the journal has been packed, and its packs are never given up', async () => {
     const [box, ino] = await withHistory();
     const tree = await box.tree();
+    await box.json('gc');
     await shutDown(box);
-    spoilJournal(box);
     await withIndex(box, (index) => index.del(`i${ino}`));
     expect(
       (await outcome(box, 'fsck')).problems.flatMap(({ paths }: { paths: string[] }) => paths),
@@ -175,5 +170,15 @@ describe('a damaged index', () => {
     await box.mount();
     expect(await box.tree()).toEqual(tree);
     expect(await box.sh('cat .epochfs/checkpoints/{a/d/f,recovered-*/g}')).toBe('precious-bytes\nfine\n');
+
+    await shutDown(box);
+    const packs = fs.readdirSync(storePath(box, 'packs'));
+    fs.rmSync(storePath(box, 'index'), { recursive: true });
+    expect(await outcome(box, 'fsck', '--repair')).toMatchObject({
+      code: 1,
+      problems: [{ message: expect.stringContaining('beyond repair') }],
+    });
+    expect(packs).not.toEqual([]);
+    expect(fs.readdirSync(storePath(box, 'packs'))).toEqual(packs);
   });
 });

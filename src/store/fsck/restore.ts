@@ -53,13 +53,15 @@ class Restoration {
     let rebuilt: Rebuilt | undefined;
     try {
       fs.rmSync(this.#draft, { recursive: true, force: true });
-      if (journal.segments()[0] === 1) rebuilt = await rebuildIndex(this.#draft, journal, old);
+      if (this.#canReplay(journal)) rebuilt = await rebuildIndex(this.#draft, journal, old);
       const whole = rebuilt?.losses === 0 && rebuilt.position >= (position ?? 0);
-      if (!whole && old && position !== undefined) await this.#derive(old);
+      if (!whole && old && position !== undefined) this.done.push(...(await deriveRecords(old)));
       await old?.close();
-      if (whole || (rebuilt && (position === undefined || (await this.#isWorseThan(rebuilt, position)))))
-        return this.#adoptDraft();
-      if (position === undefined) this.#giveUp();
+      if (whole) return this.#adoptDraft();
+      if (rebuilt && (position === undefined || (await this.#isWorseThan(rebuilt, position))))
+        this.#adoptDraft();
+      else if (position === undefined) this.#giveUp();
+      await this.#sparePacks();
     } finally {
       await old?.close();
       fs.rmSync(this.#draft, { recursive: true, force: true });
@@ -85,8 +87,31 @@ class Restoration {
     return openWhole(this.#index);
   }
 
-  async #derive(old: Database): Promise<void> {
-    this.done.push(...(await deriveRecords(old)));
+  #packs(): number[] {
+    const names = tolerating(['ENOENT'], () => fs.readdirSync(join(this.directory, 'packs'))) ?? [];
+    return names.filter((name) => name.endsWith('.pack')).map((name) => parseInt(name, 16));
+  }
+
+  /** A segment that is missing may have been packed, and only the index says where its data went. */
+  #canReplay(journal: Journal): boolean {
+    const segments = journal.segments();
+    return segments[0] === 1 && (segments.at(-1) === segments.length || this.#packs().length === 0);
+  }
+
+  /** Collection removes the packs whose numbers the index has yet to give out. */
+  async #sparePacks(): Promise<void> {
+    const database = await Database.open(this.#index, false);
+    try {
+      const table = database.table(layouts.counters);
+      const counters = table.get('')!;
+      table.put('', {
+        ...counters,
+        nextPack: this.#packs().reduce((next, pack) => Math.max(next, pack + 1), counters.nextPack),
+      });
+      await database.flush(Promise.resolve());
+    } finally {
+      await database.close();
+    }
   }
 
   /** The index has changes that the journal has lost, so it stays unless whole files of it were damaged. */
