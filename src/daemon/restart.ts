@@ -9,6 +9,8 @@ import type { Mount } from './mount.js';
 import { inUse, withoutExempt } from './occupants.js';
 import type { ServedWorkspace } from './workspace.js';
 
+const KEEPER_PID = process.ppid;
+
 function servedMounts(workspace: ServedWorkspace): Mount[] {
   return workspace.mounts.filter((mount) => mount.driver);
 }
@@ -40,9 +42,9 @@ async function letGo(mount: Mount): Promise<void> {
   await driver.close();
 }
 
-/** The channel stays open until the last thread of a killed keeper has gone. */
+/** `process.connected` can stay true after the keeper has been killed, so the process itself is looked at. */
 function hasKeeper(): boolean {
-  return process.connected && processInfo(process.ppid)?.dead !== true;
+  return process.connected && process.ppid === KEEPER_PID && processInfo(KEEPER_PID)?.dead === false;
 }
 
 /** If the keeper has died, a new one inherits the descriptors, and its server waits for the store. */
