@@ -1,12 +1,15 @@
 #!/usr/bin/env node
 import { type CommonOptions, wantsJson } from './command.js';
 import { addCheckpointCommands } from './commands/checkpoint.js';
+import { addConfigCommand } from './commands/config.js';
 import { addDiffCommand } from './commands/diff.js';
 import { addExportCommand } from './commands/export.js';
 import { addFsckCommand } from './commands/fsck.js';
 import { addForkCommands } from './commands/fork.js';
 import { addLogCommands } from './commands/log.js';
+import { addPruneCommands } from './commands/prune.js';
 import { addRunCommand } from './commands/run.js';
+import { addScheduleCommands } from './commands/schedule.js';
 import { addSessionCommands } from './commands/sessions.js';
 import { addSpaceCommands } from './commands/space.js';
 import { addUndoCommands } from './commands/undo.js';
@@ -46,6 +49,9 @@ addRunCommand(program);
 addUndoCommands(program);
 addSessionCommands(program);
 addForkCommands(program);
+addPruneCommands(program);
+addConfigCommand(program);
+addScheduleCommands(program);
 addSpaceCommands(program);
 addFsckCommand(program);
 addExportCommand(program);

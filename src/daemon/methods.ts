@@ -11,6 +11,7 @@ import { goingBack } from './going-back.js';
 import { looking } from './looking.js';
 import { maintenance } from './maintenance.js';
 import { seenThrough } from './restart.js';
+import { retention } from './retention.js';
 import { sizesOf, space } from './space.js';
 import { restingStatus } from './status.js';
 import { turns } from './turns.js';
@@ -18,7 +19,8 @@ import { watch } from './watch.js';
 
 function status(call: Call): WorkspaceStatus {
   const { workspace, mount } = call;
-  const { store, folder, forks } = workspace;
+  const { store, folder, forks, policies } = workspace;
+  policies.refresh();
   const { branch } = mount.live;
   const below = [...forks.mounts.values()].filter(
     ({ live }) => !branch.fork || live.branch.fork!.origin === branch.id,
@@ -42,7 +44,7 @@ function status(call: Call): WorkspaceStatus {
     serverPid: process.pid,
     keeperPid: folder.keeper() ?? null,
     uptimeSeconds: Math.floor(process.uptime()),
-    problem: lost ?? folder.problem() ?? null,
+    problem: [lost ?? folder.problem(), policies.warning].filter(Boolean).join('. Also, ') || null,
   };
 }
 
@@ -51,6 +53,7 @@ export const methods: Methods = {
   ...goingBack,
   ...looking,
   ...space,
+  ...retention,
   ...turns,
   status,
   watch,
@@ -109,7 +112,7 @@ export const methods: Methods = {
         only: pathsIn(call, only) ?? undefined,
         session: session === undefined ? undefined : ensureSession(live.store, session).number,
       });
-      return describeCheckpoint(live.store, checkpoint);
+      return { ...describeCheckpoint(live.store, checkpoint), warning: call.workspace.policies.warning };
     }),
 
   list: ({ workspace, mount }) => listCheckpoints(workspace.store, mount.live.branch),

@@ -15,6 +15,7 @@ import type { Held } from './keeper-link.js';
 import { Mount } from './mount.js';
 import { inUse, withoutExempt } from './occupants.js';
 import { checkPlace } from './paths.js';
+import { Policies } from './policies.js';
 import { type Folder, Registry, type WorkspaceRecord } from './registry.js';
 import { misplacement } from './whereabouts.js';
 
@@ -33,6 +34,7 @@ export class ServedWorkspace {
   readonly turns = new Queue();
   readonly forks: Forks;
   readonly housekeeper: Housekeeper;
+  readonly policies = new Policies(this);
   readonly registry: Registry;
   forgotten = false;
   onMountEnd: () => void = () => {};
@@ -48,6 +50,8 @@ export class ServedWorkspace {
     this.main.explainAbsence = () => this.#checkWhereabouts();
     this.forks = new Forks(this);
     this.housekeeper = new Housekeeper(this);
+    this.housekeeper.onPass = () => this.policies.review();
+    this.policies.refresh();
     this.#attachment = new Attachment(folder, this.record, this.main.live);
   }
 

@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import type * as History from './history.js';
 import type * as Maintenance from './maintenance.js';
+import type * as Retention from './retention.js';
 import type * as Space from './space.js';
 import type * as Results from './types.js';
 
@@ -95,6 +96,14 @@ export const schemas = {
   sessions: z.strictObject({}),
   chain: z.strictObject({ ref: ref.optional(), session: session.optional() }),
   delete: z.strictObject({ ref, force: flag }),
+  pin: z.strictObject({ ref, pinned: z.boolean() }),
+  prune: z.strictObject({
+    keep: z.int().min(0).optional(),
+    seconds: z.int().min(0).optional(),
+    session: session.optional(),
+    dryRun: flag,
+  }),
+  reload: z.strictObject({}),
 };
 
 export interface ResultOf {
@@ -105,7 +114,7 @@ export interface ResultOf {
   fsck: Maintenance.FsckResult;
   export: Maintenance.ExportResult;
   restart: Maintenance.RestartResult;
-  checkpoint: Results.CheckpointInfo;
+  checkpoint: Retention.TakenCheckpoint;
   rollback: Results.RollbackResult;
   previewRollback: Results.RollbackPreview;
   list: Results.ListedCheckpoint[];
@@ -133,6 +142,9 @@ export interface ResultOf {
   sessions: History.SessionInfo[];
   chain: Results.CheckpointInfo[];
   delete: Results.CheckpointInfo;
+  pin: Results.CheckpointInfo;
+  prune: Retention.PruneResult;
+  reload: null;
 }
 
 export type Method = keyof typeof schemas;

@@ -1,12 +1,13 @@
 import { buffer } from 'node:stream/consumers';
 import type * as History from '../protocol/history.js';
+import type { TakenCheckpoint } from '../protocol/retention.js';
 import type * as Types from '../protocol/types.js';
 import { codeOf, EpochfsError, messageOf } from '../system/errors.js';
 import type { Client } from './client.js';
 import type * as Options from './options.js';
 
 /** The server keeps metadata as JSON text, so that any JSON comes through the socket unchanged. */
-function withMetadata<T extends Types.CheckpointInfo>(info: T): T {
+export function withMetadata<T extends Types.CheckpointInfo>(info: T): T {
   return { ...info, metadata: JSON.parse((info.metadata as string | null) ?? 'null') as unknown };
 }
 
@@ -26,7 +27,7 @@ function toJson(metadata: unknown): string | undefined {
 export abstract class WorkspaceHistory {
   protected constructor(protected readonly client: Client) {}
 
-  async checkpoint(options: Options.CheckpointOptions = {}): Promise<Types.CheckpointInfo> {
+  async checkpoint(options: Options.CheckpointOptions = {}): Promise<TakenCheckpoint> {
     const params = { ...options, metadata: toJson(options?.metadata) };
     return withMetadata(await this.client.call('checkpoint', params));
   }

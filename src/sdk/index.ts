@@ -1,5 +1,6 @@
 export type * from '../protocol/history.js';
 export type * from '../protocol/maintenance.js';
+export type * from '../protocol/retention.js';
 export type * from '../protocol/space.js';
 export type * from '../protocol/types.js';
 export { EpochfsError } from '../system/errors.js';
@@ -7,6 +8,7 @@ export { doctor, type DoctorCheck, type DoctorResult } from './doctor.js';
 export type { FsckOptions } from './maintenance.js';
 export { mountAll, type MountOutcome } from './mount-all.js';
 export type * from './options.js';
+export type { PruneOptions } from './retention.js';
 export type { RunOptions, RunResult } from './run.js';
 export { installService, type ServiceResult, uninstallService } from './service.js';
 export { Workspace } from './workspace.js';

@@ -19,9 +19,9 @@ import { isWithin } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
 import { promised } from '../system/tasks.js';
 import { Client } from './client.js';
-import { WorkspaceHistory } from './history.js';
 import * as maintenance from './maintenance.js';
 import type * as Options from './options.js';
+import { WorkspaceRetention } from './retention.js';
 import type { RunOptions, RunResult } from './run.js';
 
 function checkNotBlank(directory: unknown): void {
@@ -30,7 +30,7 @@ function checkNotBlank(directory: unknown): void {
 }
 
 /** A directory whose history epochfs keeps, or a fork of one. Every method rejects with an `EpochfsError`. */
-export class Workspace extends WorkspaceHistory {
+export class Workspace extends WorkspaceRetention {
   /** A fork has its workspace's. */
   readonly id: string;
   readonly path: string;

@@ -15,7 +15,7 @@ import {
   workspacesInScope,
 } from '../command.js';
 import { checkpointShape } from '../shapes.js';
-import { done, plain } from '../terminal.js';
+import { done, plain, warn } from '../terminal.js';
 import { mountWorkspace } from './mount.js';
 
 interface CheckpointFlags extends CommonOptions {
@@ -51,11 +51,12 @@ export async function checkpointIn(
     return Workspace.create(directory);
   });
   options = { ...options, only: options.only && pathsFrom(workspace, options.only) };
-  const checkpoint = await workspace.checkpoint(options).catch(async (error: unknown) => {
+  const { warning, ...checkpoint } = await workspace.checkpoint(options).catch(async (error: unknown) => {
     if (directory === undefined || codeOf(error) !== 'NOT_MOUNTED') throw error;
     await mountWorkspace(workspace);
     return workspace.checkpoint(options);
   });
+  if (warning) warn(warning);
   return [workspace, checkpoint];
 }
 

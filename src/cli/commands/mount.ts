@@ -42,7 +42,7 @@ async function progressBar(): Promise<{ update: (progress: Progress) => void; st
   };
 }
 
-function printWarnings({ bypassed, warnings }: { bypassed: Bypass[]; warnings: string[] }): void {
+export function printWarnings({ bypassed, warnings }: { bypassed: Bypass[]; warnings: string[] }): void {
   for (const { path, keptAs } of bypassed) {
     warn(`a write to ${path} bypassed the mount; it is kept${keptAs === path ? '' : ` as ${keptAs}`}`);
   }

@@ -1,0 +1,57 @@
+/** The flags of retention: counts, durations, sizes and the cleanup settings. */
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { Settings } from '../sdk/index.js';
+import * as quantities from '../system/quantities.js';
+
+function refuse(wanted: string): never {
+  throw new InvalidArgumentError(`Give ${wanted}.`);
+}
+
+export function wholeNumber(text: string): number {
+  return quantities.parseCount(text) ?? refuse(quantities.A_COUNT);
+}
+
+export function duration(text: string): string {
+  return quantities.parseDuration(text) === undefined ? refuse(quantities.A_DURATION) : text;
+}
+
+export function sizeLimit(text: string): string {
+  return quantities.parseSizeLimit(text) === undefined ? refuse(quantities.A_SIZE_LIMIT) : text;
+}
+
+export interface CleanupFlags {
+  global?: boolean;
+  enableAutoCleanup?: boolean;
+  disableAutoCleanup?: boolean;
+  autoCleanupKeep?: number | string;
+  autoCleanupInterval?: number;
+  reset?: boolean;
+}
+
+/** The flags that `epochfs config` and `ws-ckpt config` share. */
+export function addCleanupOptions(command: Command): Command {
+  return command
+    .addOption(new Option('-g, --global', 'the settings of all workspaces').conflicts('workspace'))
+    .addOption(new Option('--enable-auto-cleanup', 'turn cleanup on').conflicts('disableAutoCleanup'))
+    .option('--disable-auto-cleanup', 'turn cleanup off')
+    .option(
+      '--auto-cleanup-keep <count|age>',
+      'what to keep, such as 20 or 30d; 0 turns cleanup off',
+      (text) => quantities.parseKeep(text) ?? refuse(quantities.A_KEEP),
+    )
+    .option('--auto-cleanup-interval <seconds>', 'how often cleanup runs; 0 is never', wholeNumber)
+    .option('--reset', 'unset the settings of this scope, before any others apply');
+}
+
+export function cleanupChanges(flags: CleanupFlags): Partial<Settings> {
+  const otherwise = flags.reset ? null : undefined;
+  return {
+    autoCleanup: flags.disableAutoCleanup ? false : (flags.enableAutoCleanup ?? otherwise),
+    autoCleanupKeep: flags.autoCleanupKeep ?? otherwise,
+    autoCleanupIntervalSecs: flags.autoCleanupInterval ?? otherwise,
+  };
+}
+
+export function changesAnything(changes: Partial<Settings>): boolean {
+  return Object.values(changes).some((value) => value !== undefined);
+}

@@ -1,0 +1,70 @@
+/** Which checkpoints a policy removes. Nothing here changes the store. */
+import type { Store } from '../store/store.js';
+import type { Checkpoint, Epoch } from '../store/types.js';
+import { durationInWords } from '../system/quantities.js';
+import { lineOf } from './refs.js';
+
+/** At least one of `keep` and `seconds` is given. With both, only what both allow goes. */
+export interface Rule {
+  keep?: number;
+  seconds?: number;
+  coversNamed: boolean;
+}
+
+function isSafety({ kind }: Checkpoint): boolean {
+  return kind === 'safety';
+}
+
+/** The epochs whose checkpoints no policy removes, besides pins. */
+export function anchorsOf(store: Store): Set<Epoch | undefined> {
+  const all = store.state.checkpoints.all();
+  return new Set(
+    [...store.state.branches.values()].flatMap(({ id, head, fork }) => [
+      all.findLast(({ branch }) => branch === id)?.epoch,
+      all.findLast((checkpoint) => checkpoint.branch === id && !isSafety(checkpoint))?.epoch,
+      // After a rollback, `latest` is not the newest.
+      lineOf(store, head).next().value?.epoch,
+      fork?.base,
+    ]),
+  );
+}
+
+/** Those older than the `keep`th that is no safety checkpoint, and the safety ones after the `keep`th. */
+function beyondCount(unpinned: Checkpoint[], keep: number): Checkpoint[] {
+  let [counted, safety] = [0, 0];
+  const goes = (checkpoint: Checkpoint): boolean =>
+    isSafety(checkpoint) ? counted >= keep || ++safety > keep : ++counted > keep;
+  return unpinned.toReversed().filter(goes).reverse();
+}
+
+/** Takes one branch's checkpoints, oldest first, and gives those that go in the same order. */
+export function expired(
+  checkpoints: Checkpoint[],
+  { keep, seconds, coversNamed }: Rule,
+  anchors: Set<Epoch | undefined>,
+  now: number,
+): Checkpoint[] {
+  const unpinned = checkpoints.filter(({ pinned }) => !pinned);
+  return (keep === undefined ? unpinned : beyondCount(unpinned, keep)).filter(
+    ({ epoch, kind, createdAt }) =>
+      !anchors.has(epoch) &&
+      (coversNamed || kind !== 'named') &&
+      (seconds === undefined || now - createdAt >= seconds * 1000),
+  );
+}
+
+/** Those that may go at the size limit, in the order given. */
+export function expendable(checkpoints: Checkpoint[], anchors: Set<Epoch | undefined>): Checkpoint[] {
+  return checkpoints.filter(({ epoch, kind, pinned }) => !pinned && kind !== 'named' && !anchors.has(epoch));
+}
+
+export function ruleInWords(rule: Rule | null): string {
+  if (!rule) return 'Cleanup is off: no checkpoint is deleted for its age or their number.';
+  const conditions = [
+    ...(rule.keep === undefined ? [] : [`not among the newest ${rule.keep}`]),
+    ...(rule.seconds === undefined ? [] : [`older than ${durationInWords(rule.seconds)}`]),
+  ].join(' and ');
+  return rule.coversNamed
+    ? `Checkpoints that are ${conditions} are deleted, named ones too.`
+    : `Automatic and safety checkpoints that are ${conditions} are deleted; named ones stay.`;
+}

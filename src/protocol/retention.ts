@@ -1,0 +1,50 @@
+/** The results of `prune`, `config` and `schedule`. The SDK exports these as they are. */
+import type { CheckpointInfo } from './types.js';
+
+export interface PruneResult {
+  dryRun: boolean;
+  /** The rule that was applied, in words. */
+  rule: string;
+  /** Oldest first. In a dry run, what would be deleted. */
+  deleted: Pick<CheckpointInfo, 'name' | 'kind' | 'createdAt'>[];
+}
+
+export interface TakenCheckpoint extends CheckpointInfo {
+  /** Given if the store is over its size limit, or the settings cannot be read. */
+  warning?: string;
+}
+
+export interface SettingValues {
+  autoCleanup: boolean;
+  /** A count, or a duration such as `30d`. 0 turns cleanup off. */
+  autoCleanupKeep: number | string;
+  /** 0 means that cleanup runs only on `prune`. */
+  autoCleanupIntervalSecs: number;
+  /** Bytes, or a size such as `20G`. 0 is no limit. */
+  maxSize: number | string;
+}
+
+/** What one file says. Null is not set. */
+export type Settings = { [Key in keyof SettingValues]: SettingValues[Key] | null };
+
+export interface Config {
+  /** The file of this scope. It need not exist. */
+  configFile: string;
+  /** Null in the global scope. */
+  local: Settings | null;
+  global: Settings;
+  /** With the defaults filled in. `coversNamed` says whether cleanup deletes named checkpoints. */
+  effective: SettingValues & { coversNamed: boolean };
+  /** What that comes to, in words. */
+  rule: string;
+  /** Names each running server that could not take up a change. */
+  warnings: string[];
+}
+
+export interface Schedule {
+  /** Derives from the expression. */
+  id: string;
+  cron: string;
+  /** RFC 3339, in UTC. */
+  nextRun: string;
+}

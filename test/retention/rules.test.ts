@@ -1,0 +1,109 @@
+import { afterEach, describe, expect, test, vi } from 'vitest';
+import { checkedCron, Scheduler } from '../../src/daemon/schedules.js';
+import { expendable, expired } from '../../src/history/retention.js';
+import { parseDuration, parseSizeLimit } from '../../src/system/quantities.js';
+
+const DAY = 86_400;
+const KINDS = { n: 'named', a: 'automatic', s: 'safety' };
+
+/** One checkpoint a day, the last a day ago. The letter gives the kind; `!` pins, and `^` makes an anchor. */
+function history(text: string) {
+  const checkpoints = text.split(' ').map((name, epoch, all) => ({
+    name,
+    epoch,
+    kind: KINDS[name[0]],
+    pinned: name.includes('!'),
+    createdAt: (epoch - all.length) * DAY * 1000,
+  }));
+  return [
+    checkpoints,
+    new Set(checkpoints.filter(({ name }) => name.includes('^')).map(({ epoch }) => epoch)),
+  ];
+}
+
+const names = (checkpoints) => checkpoints.map(({ name }) => name).join(' ');
+
+test.each([
+  ['n1 n2 n3 n4', { keep: 2 }, 'n1 n2'],
+  ['n1 n2 n3! n4', { keep: 2 }, 'n1'],
+  ['n1^ n2 n3', { keep: 1 }, 'n2'],
+  ['s1 n1 s2 n2 s3', { keep: 2 }, 's1'],
+  ['n1 s1 s2 s3', { keep: 2 }, 's1'],
+  ['n1 s1 n2! n3^', { keep: 0 }, 'n1 s1'],
+  ['n1 a1 s1 a2 n2', { keep: 2, coversNamed: false }, 'a1 s1'],
+  ['n1 a1 s1 a2', { seconds: 1.5 * DAY, coversNamed: false }, 'a1 s1'],
+  ['n1 a1! a2^ a3', { seconds: 1.5 * DAY }, 'n1'],
+  ['n1 n2 n3 n4', { keep: 1, seconds: 3.5 * DAY }, 'n1'],
+  ['n1 n2 n3 n4', { keep: 3, seconds: 0 }, 'n1'],
+])('of %s, the rule %j removes %s', (text, rule, gone) => {
+  const [checkpoints, anchors] = history(text);
+  expect(names(expired(checkpoints, { coversNamed: true, ...rule }, anchors, 0))).toBe(gone);
+});
+
+test('the size limit takes only automatic and safety checkpoints that nothing protects', () => {
+  expect(names(expendable(...history('s1 n1 a1! a2 a3^')))).toBe('s1 a2');
+});
+
+test('durations take either case, except for an M that may mean months', () => {
+  expect(['90s', '5m', '2H', '30D', ' 1 w'].map(parseDuration)).toEqual([90, 300, 7200, 30 * DAY, 7 * DAY]);
+  expect(['5M', '7', '1.5d', '-1d', 'd', '1y'].filter((text) => parseDuration(text) !== undefined)).toEqual(
+    [],
+  );
+});
+
+test('sizes take either case, and a forgotten unit is refused', () => {
+  expect(['20G', '20gb', '500m', '1.5 GiB', '0'].map(parseSizeLimit)).toEqual([
+    2e10,
+    2e10,
+    5e8,
+    1.5 * 2 ** 30,
+    0,
+  ]);
+  expect(['20', '', 'G', '1,5G', '-1G', '0.1'].filter((text) => parseSizeLimit(text) !== undefined)).toEqual(
+    [],
+  );
+});
+
+test.each([
+  ['@daily', 'five fields'],
+  ['* * * * * *', 'five fields'],
+  ['61 * * * *', 'minute'],
+  ['0 0 31 2 *', 'never comes'],
+])('%s is refused as a schedule', (cron, cause) => {
+  expect(() => checkedCron(cron)).toThrow(cause);
+});
+
+describe('the scheduler', () => {
+  afterEach(() => void (vi.useRealTimers(), vi.unstubAllEnvs()));
+
+  function started(...crons: string[]) {
+    vi.stubEnv('TZ', 'Asia/Kolkata');
+    vi.useFakeTimers({ now: new Date('2030-01-01T00:00+05:30') });
+    const runs: string[] = [];
+    const scheduler = new Scheduler(() => runs.push(new Date().toISOString().slice(5, 16)));
+    scheduler.follow(crons);
+    return { scheduler, runs };
+  }
+
+  test('runs in local time, once for expressions that coincide, and wakes for nothing else', () => {
+    const { scheduler, runs } = started('0 12 * * *', '0 12,18 1 * *');
+    for (let wakes = 0; wakes < 3; wakes++) vi.advanceTimersToNextTimer();
+    expect(runs).toEqual(['01-01T06:30', '01-01T12:30', '01-02T06:30']);
+    scheduler.follow([]);
+    expect(vi.getTimerCount()).toBe(0);
+  });
+
+  test('waits longer than one timer can', () => {
+    const { runs } = started('0 12 1 6 *');
+    vi.advanceTimersByTime(200 * DAY * 1000);
+    expect(runs).toEqual(['06-01T06:30']);
+  });
+
+  test('makes up once for the times that the machine slept through', () => {
+    const { scheduler, runs } = started('0 12 * * *');
+    vi.setSystemTime(new Date('2030-01-05T00:00Z'));
+    scheduler.alarm.check();
+    vi.advanceTimersByTime(1000);
+    expect(runs).toEqual(['01-05T00:00']);
+  });
+});

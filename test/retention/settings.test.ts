@@ -1,0 +1,76 @@
+import { lstatSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { afterAll, beforeEach, expect, test } from 'vitest';
+import { projectRoot, Sandbox } from '../support/index.js';
+
+const { Workspace } = await import(join(projectRoot, 'dist/sdk/index.js'));
+const box = new Sandbox();
+const { home } = box;
+const file = join(home, 'config.json');
+
+beforeEach(() => {
+  rmSync(home, { recursive: true, force: true });
+  mkdirSync(home);
+});
+afterAll(() => box.dispose());
+
+test.each([
+  [{}, 'Automatic and safety checkpoints that are older than 30 days are deleted; named ones stay.'],
+  [{ autoCleanup: true }, 'older than 30 days are deleted; named ones stay.'],
+  [{ autoCleanupKeep: 5 }, 'not among the newest 5 are deleted; named ones stay.'],
+  [{ autoCleanup: true, autoCleanupKeep: '12H' }, 'older than 12 hours are deleted, named ones too.'],
+  [{ autoCleanup: true, autoCleanupKeep: 0 }, 'Cleanup is off'],
+  [{ autoCleanup: false, autoCleanupKeep: 5 }, 'Cleanup is off'],
+  [{ autoCleanupIntervalSecs: 0 }, 'only on `epochfs prune`'],
+  [{ maxSize: '20G' }, 'Above 20G'],
+])('%j comes to: %s', async (changes, words) => {
+  expect((await Workspace.configure(changes, { home })).rule).toContain(words);
+});
+
+test('a workspace overrides field by field, and null gives a field back', async () => {
+  const workspace = await Workspace.create(box.dir, { home });
+  await Workspace.configure({ autoCleanup: true, autoCleanupKeep: 10, maxSize: '1G' }, { home });
+  const shared = { autoCleanup: true, maxSize: '1G', autoCleanupIntervalSecs: 86_400, coversNamed: true };
+  const effective = async (autoCleanupKeep) => (await workspace.configure({ autoCleanupKeep })).effective;
+  expect(await effective('7d')).toEqual({ ...shared, autoCleanupKeep: '7d' });
+  expect(await effective(null)).toEqual({ ...shared, autoCleanupKeep: 10 });
+});
+
+test('a BOM, CRLF, capitals and quoted numbers give the same result', async () => {
+  writeFileSync(file, '{"auto_cleanup":true,"auto_cleanup_keep":"7d","auto_cleanup_interval_secs":60}');
+  const clean = await Workspace.config({ home });
+  writeFileSync(
+    file,
+    '\ufeff{\r\n"auto_cleanup": "True",\r\n"auto_cleanup_keep": "7D",\r\n"auto_cleanup_interval_secs": "60"\r\n}\r\n',
+  );
+  expect(await Workspace.config({ home })).toEqual(clean);
+});
+
+test.each([
+  ['{"auto_clenaup": false}', "there is no setting 'auto_clenaup'"],
+  ['{"schedules": []}', "there is no setting 'schedules'"],
+  ['{"auto_cleanup": "no"}', 'auto_cleanup cannot be "no"'],
+  ['{"auto_cleanup_keep": -1}', 'auto_cleanup_keep cannot be -1'],
+  ['{"auto_cleanup_keep": [3]}', 'auto_cleanup_keep cannot be [3]'],
+  ['{"max_size": 20}', 'max_size cannot be 20'],
+  ['[]', 'not a JSON object'],
+  ['', 'JSON'],
+])('the file %j is refused, and left as it is', async (text, cause) => {
+  writeFileSync(file, text);
+  const error = await Workspace.configure({ autoCleanupIntervalSecs: 5 }, { home }).catch((error) => error);
+  expect(error).toMatchObject({ code: 'INVALID_CONFIG', message: expect.stringContaining(cause) });
+  expect(error.message).toContain(file);
+  expect(readFileSync(file, 'utf8')).toBe(text);
+});
+
+test('setting a field mends it, and a linked file stays linked', async () => {
+  writeFileSync(join(box.tmp, 'dotfile'), '{"max_size": "lots"}');
+  symlinkSync(join(box.tmp, 'dotfile'), file);
+  await Workspace.configure({ maxSize: '2G' }, { home });
+  expect(JSON.parse(readFileSync(file, 'utf8'))).toEqual({ max_size: '2G' });
+  expect(lstatSync(file).isSymbolicLink()).toBe(true);
+});
+
+test.each([{ autoCleanupKeep: '3M' }, { keep: 3 }, { maxSize: 20 }])('the SDK refuses %j', (changes) =>
+  expect(Workspace.configure(changes, { home })).rejects.toMatchObject({ code: 'INVALID_ARGUMENT' }),
+);
