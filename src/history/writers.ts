@@ -1,5 +1,12 @@
 import type { Store } from '../store/store.js';
-import { type Epoch, type Ino, NO_SESSION, type SessionNumber, UNKNOWN_SESSION } from '../store/types.js';
+import {
+  type Epoch,
+  type Ino,
+  NO_EPOCH,
+  NO_SESSION,
+  type SessionNumber,
+  UNKNOWN_SESSION,
+} from '../store/types.js';
 import { breathe } from '../system/tasks.js';
 import { type PathChange, sidesOf } from './diff.js';
 
@@ -12,10 +19,11 @@ class Line {
 
   /** `path` is oldest first. */
   static async along(store: Store, path: Epoch[]): Promise<Line> {
-    const { epochs, inodes } = store.state;
+    const { epochs, inodes, checkpoints } = store.state;
     const line = new Line();
     for (const epoch of path.filter((epoch) => epochs.hasChanges(epoch))) {
-      const target = epochs.resumptionAt(epoch)?.epoch;
+      // Once a checkpoint is deleted, collection may pass its writers on to later epochs.
+      const target = checkpoints.at(epochs.resumptionAt(epoch)?.epoch ?? NO_EPOCH)?.epoch;
       const isOnLine =
         target !== undefined && target >= epochs.parentOf(path[0]!) && epochs.sees(epoch, target);
       for await (const inos of inodes.changedIn(epoch)) {

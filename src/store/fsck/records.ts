@@ -98,9 +98,10 @@ export async function checkEpochs(state: State, findings: Findings): Promise<voi
     ),
     ...checkpoints.all().map((checkpoint) =>
       faultIn('index', () => {
-        const { name, epoch, slot } = checkpoint;
+        const { name, branch, epoch, slot } = checkpoint;
         ensure(epochs.has(epoch), `the epoch of checkpoint '${name}' is missing`);
-        const unique = checkpoints.named(name) === checkpoint && checkpoints.inSlot(slot) === checkpoint;
+        const unique =
+          checkpoints.named(name, branch) === checkpoint && checkpoints.inSlot(slot) === checkpoint;
         ensure(unique, `checkpoint '${name}' shares its name or its slot with another`);
       }),
     ),
