@@ -62,7 +62,7 @@ function pathIn(text?: string, bytes?: string): string {
   return `./${(bytes ? Buffer.from(bytes, 'base64') : Buffer.from(text ?? '')).toString('latin1')}`;
 }
 
-function withoutLinks(tree: Tree): Description {
+export function withoutLinks(tree: Tree): Description {
   return Object.fromEntries(tree.walk().map(([path, node]) => [path, describeNode(node, 0)]));
 }
 

@@ -30,6 +30,8 @@ export class Model {
   /** Oldest first. */
   readonly checkpoints = new Map<string, Tree>();
   readonly handles = new Map<number, Handle>();
+  #line: Tree[] = [];
+  readonly #lines = new Map<Tree, Tree[]>();
 
   /** The call's result, 'ok' if it has none, or the name of its errno. */
   perform([name, ...args]: Call): unknown {
@@ -49,8 +51,38 @@ export class Model {
     return node!;
   }
 
-  checkpoint(name: string): void {
-    this.checkpoints.set(name, this.live.copy());
+  checkpoint(name: string, state = this.live): void {
+    const tree = state.copy();
+    this.checkpoints.set(name, tree);
+    this.#lines.set(tree, (this.#line = [tree, ...this.#line]));
+  }
+
+  /** The checkpoints that undo goes back through, nearest first. */
+  get line(): string[] {
+    const names = new Map([...this.checkpoints].map(([name, tree]) => [tree, name]));
+    return this.#line.flatMap((tree) => names.get(tree) ?? []);
+  }
+
+  /** Makes `tree` the live tree. Undo goes on from the checkpoint `follows`, if one is named. */
+  become(tree: Tree, follows?: string): void {
+    for (const handle of this.handles.keys()) this.nodeAt(handle);
+    this.live = tree;
+    for (const handle of this.handles.keys()) this.nodeAt(handle);
+    if (follows) this.#line = this.#lines.get(this.checkpoints.get(follows)!)!;
+  }
+
+  /** It has no checkpoints until it hands its last state back with `receive`. */
+  forkFrom(name: string): Model {
+    const fork = new Model();
+    fork.live = this.checkpoints.get(name)!.copy();
+    fork.#line = this.#lines.get(this.checkpoints.get(name)!)!;
+    return fork;
+  }
+
+  receive(name: string, fork: Model): void {
+    fork.checkpoint(name);
+    this.checkpoints.set(name, fork.#line[0]);
+    this.#lines.set(fork.#line[0], fork.#line);
   }
 
   delete(name: string): void {
@@ -60,9 +92,7 @@ export class Model {
   /** `saveAs` names the checkpoint that is taken of the present state first, if any is. */
   rollback(name: string, saveAs?: string | null): void {
     if (saveAs) this.checkpoint(saveAs);
-    for (const handle of this.handles.keys()) this.nodeAt(handle);
-    this.live = this.checkpoints.get(name)!.copy();
-    for (const handle of this.handles.keys()) this.nodeAt(handle);
+    this.become(this.checkpoints.get(name)!.copy(), name);
   }
 
   create(path: string, mode: number): void {

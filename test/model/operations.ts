@@ -1,38 +1,21 @@
 import { isDeepStrictEqual } from 'node:util';
 import { expect } from 'vitest';
-import type { Random } from '../support/seed.js';
 import { expectCheckpoint, expectDiff, expectTree, type Seen } from './checks.js';
-import { Chooser, fileOperations, ifPossible } from './file-operations.js';
-import type { Call, Model } from './model.js';
-import type { Rig } from './rig.js';
+import { fileOperations } from './file-operations.js';
+import { forkOperations } from './forks.js';
+import { goingBackOperations } from './going-back.js';
+import type { Model } from './model.js';
 import { newId, type Tree } from './tree.js';
+import {
+  closeAll,
+  fileOperation,
+  hasCheckpoint,
+  type Operation,
+  someCheckpoint,
+  type World,
+} from './world.js';
 
-export interface World {
-  rig: Rig;
-  model: Model;
-  random: Random;
-}
-
-export interface Operation {
-  weight: number;
-  /** Whether the model's state allows it. */
-  needs?(model: Model): boolean;
-  /** Does the same to the workspace and to the model. The caller compares the live tree afterwards. */
-  run(world: World): Promise<void>;
-}
-
-const hasCheckpoint = (model: Model) => model.checkpoints.size > 0;
-const someCheckpoint = ({ model, random }: World) => random.pick([...model.checkpoints.keys()]);
 const treeOf = (model: Model, ref: string) => (ref === 'live' ? model.live : model.checkpoints.get(ref)!);
-
-async function perform({ rig, model }: World, call: Call): Promise<void> {
-  await rig.expectCall(call, model.perform(call));
-}
-
-async function fileOperation(world: World, name: string): Promise<void> {
-  const calls = ifPossible(() => fileOperations[name].calls(new Chooser(world.model, world.random)));
-  for (const call of calls ?? []) await perform(world, call);
-}
 
 function expectKept(model: Model, state: Tree): void {
   const wanted = state.describe();
@@ -82,10 +65,6 @@ async function list({ rig, model }: World): Promise<void> {
   await rig.expectCall(['list', './.epochfs/checkpoints'], names.sort());
 }
 
-async function closeAll(world: World): Promise<void> {
-  for (const handle of [...world.model.handles.keys()]) await perform(world, ['close', handle]);
-}
-
 /** An import decides for itself which files are still the same inode, so the model follows it in that. */
 async function adoptInodes({ rig, model }: World, before: Tree): Promise<void> {
   const ids = new Map(before.walk().map(([, node]) => [node.ino, node.id]));
@@ -111,8 +90,7 @@ async function remount(world: World): Promise<void> {
   const { checkpoint: imported } = await rig.workspace.mount();
   await adoptInodes(world, before);
   for (const { name } of await rig.workspace.list()) {
-    if (!model.checkpoints.has(name))
-      model.checkpoints.set(name, name === imported ? model.live.copy() : before);
+    if (!model.checkpoints.has(name)) model.checkpoint(name, name === imported ? model.live : before);
   }
   if (!isDeepStrictEqual(before.describe(), model.live.describe())) expectKept(model, before);
 }
@@ -130,6 +108,8 @@ export const operations: Record<string, Operation> = {
       { weight, run: (world: World) => fileOperation(world, name) },
     ]),
   ),
+  ...goingBackOperations,
+  ...forkOperations,
   checkpoint: { weight: 12, run: checkpoint },
   rollback: { weight: 12, needs: hasCheckpoint, run: rollback },
   delete: { weight: 5, needs: hasCheckpoint, run: deleteCheckpoint },

@@ -37,15 +37,30 @@ export async function expectSound(workspace: Sdk.Workspace): Promise<void> {
 
 /** A mounted workspace, a client of its server, and a process that makes system calls in it. */
 export class Rig {
-  /** What has been done, for the report of a failure. */
-  readonly transcript: string[] = [];
   readonly #agent: Job;
 
   private constructor(
     readonly box: Sandbox,
     readonly workspace: Sdk.Workspace,
+    /** What has been done, for the report of a failure. */
+    readonly transcript: string[] = [],
   ) {
-    this.#agent = box.spawn(['python3', '-S', '-u', join(import.meta.dirname, 'agent.py')]);
+    const env = { W: workspace.path };
+    this.#agent = box.spawn(['python3', '-S', '-u', join(import.meta.dirname, 'agent.py')], { env });
+  }
+
+  async fork(from: string): Promise<Rig> {
+    return new Rig(
+      this.box,
+      await this.workspace.fork(join(this.box.tmp, 'fork'), { from }),
+      this.transcript,
+    );
+  }
+
+  /** Resolves to the checkpoint that holds the fork's last state. */
+  async closeFork(): Promise<string> {
+    await this.#agent.result();
+    return (await this.workspace.unmount().finally(() => this.workspace.close())).checkpoint!;
   }
 
   /** Runs `use` on a new, empty workspace, and checks the store afterwards. */

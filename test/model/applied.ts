@@ -1,0 +1,44 @@
+/** Revert, undo, redo and merge promise what each path holds, and choose for themselves which inode that is. */
+import { expect } from 'vitest';
+import { type Seen, withoutLinks } from './checks.js';
+import { type Description, nameOf, newId, type Node, parentOf, Tree } from './tree.js';
+import type { World } from './world.js';
+
+/** A checkpoint's files show their inode's number in the low bits. */
+const INO_LIMIT = 2 ** 34;
+
+/** The attributes of the root are no part of a revert. */
+export function pathsOf(tree: Tree): Description {
+  const { '.': _, ...below } = withoutLinks(tree);
+  return below;
+}
+
+/** Learns which inode each node of a tree is, so that it is known again wherever it turns up. */
+export async function identify({ rig }: Pick<World, 'rig'>, tree: Tree, top = '.'): Promise<Tree> {
+  const seen: Record<string, Seen> = await rig.call('walk', top, false);
+  for (const [path, node] of tree.walk().slice(1)) node.ino ??= seen[path].ino % INO_LIMIT;
+  return tree;
+}
+
+/** The live tree as it really is. Each file in it must be one that `sources` or the former tree has. */
+export async function observe({ rig, model }: World, sources: Tree[]): Promise<Tree> {
+  const [byText, ids] = [new Map<string, Node>(), new Map<number | undefined, number>()];
+  for (const source of [...sources, model.live]) {
+    const texts = withoutLinks(source);
+    for (const [path, node] of source.walk()) {
+      byText.set(texts[path], node);
+      ids.set(node.ino, node.id);
+    }
+  }
+  const tree = new Tree({ ...model.live.root, entries: new Map(), mtime: undefined });
+  const seen: Record<string, Seen> = await rig.call('walk', '.', false);
+  for (const [path, { text, ino }] of Object.entries(seen).slice(1)) {
+    const like = byText.get(text.replace(/ \d+ /, ' 0 '));
+    expect(like, `${path} is ${text}, as no file was`).toBeDefined();
+    const id = ids.get(ino) ?? newId();
+    ids.set(ino, id);
+    tree.nodes.set(id, { ...like!, id, ino, entries: new Map(), mtime: undefined });
+    tree.find(parentOf(path))!.entries.set(nameOf(path), id);
+  }
+  return tree;
+}

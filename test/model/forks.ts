@@ -1,0 +1,98 @@
+import { expect } from 'vitest';
+import { identify, observe, pathsOf } from './applied.js';
+import { expectLive } from './checks.js';
+import { fileOperations } from './file-operations.js';
+import type { Model } from './model.js';
+import type { Rig } from './rig.js';
+import { type Description, isBelow, isDirectory, type Tree } from './tree.js';
+import { fileOperation, type Operation, someCheckpoint, type World } from './world.js';
+
+interface Fork {
+  rig: Rig;
+  model: Model;
+  base: Tree;
+}
+
+/** A workspace has one at a time. */
+const forks = new WeakMap<Model, Fork>();
+const hasFork = (model: Model) => forks.has(model);
+
+async function edit(world: World, most: number): Promise<void> {
+  for (let edits = world.random.below(most + 1); edits > 0; edits--)
+    await fileOperation(world, world.random.weighted(fileOperations));
+}
+
+async function workInFork(world: World): Promise<void> {
+  const fork = forks.get(world.model)!;
+  world.rig.note('in the fork');
+  await edit({ ...fork, random: world.random }, 8);
+  await expectLive(fork.rig, fork.model, world.random.oneIn(2));
+  world.rig.note('in the workspace');
+}
+
+/** Most forks that live long end in a conflict, so some are merged at once. */
+async function fork(world: World): Promise<void> {
+  const { rig, model, random } = world;
+  const from = model.checkpoints.size > 0 && random.oneIn(3) ? someCheckpoint(world) : 'live';
+  rig.note('fork', from);
+  const forked = await rig.fork(from);
+  const base = (await rig.workspace.status()).forks[0].base!;
+  if (!model.checkpoints.has(base)) model.checkpoint(base);
+  const tree = model.checkpoints.get(base)!;
+  expect(tree.describe()).toEqual((model.checkpoints.get(from) ?? model.live).describe());
+  forks.set(model, { rig: forked, model: model.forkFrom(base), base: tree });
+  await workInFork(world);
+  await edit(world, 4);
+  if (random.oneIn(2)) await merge(world);
+}
+
+/** Each path as the side that changed it has it. A directory stays for as long as something is in it. */
+function threeWay(base: Description, ours: Description, theirs: Description): Description {
+  const paths = Object.keys({ ...ours, ...theirs });
+  const pick = (path: string) => (theirs[path] === base[path] ? ours[path] : theirs[path]);
+  const kept = paths.filter(pick);
+  const all = paths.filter((path) => pick(path) || kept.some((other) => isBelow(other, path)));
+  return Object.fromEntries(all.map((path) => [path, pick(path) ?? ours[path] ?? theirs[path]]));
+}
+
+/** Changes follow a directory that has moved, which a merge of paths cannot describe. */
+function movesDirectory(base: Tree, side: Tree): boolean {
+  const places = new Map(base.walk().map(([path, node]) => [node.id, path]));
+  return side.walk().some(([path, node]) => isDirectory(node) && (places.get(node.id) ?? path) !== path);
+}
+
+async function merge(world: World): Promise<void> {
+  const { rig, model, random } = world;
+  const fork = forks.get(model)!;
+  const sides = [await identify(world, model.live), await identify(fork, fork.model.live)];
+  const [base, ours, theirs] = [fork.base, ...sides].map(pathsOf);
+  const force = random.oneIn(3);
+  rig.note('merge', force);
+  const result = await fork.rig.workspace
+    .merge({ force })
+    .catch((error) => (error.code === 'CONFLICT' ? undefined : Promise.reject(error)));
+  const hasMoves = sides.some((side) => movesDirectory(fork.base, side));
+  if (result) {
+    if (result.saved) model.checkpoint(result.saved);
+    model.become(await observe(world, [fork.model.live]));
+  } else {
+    if (!hasMoves) for (const side of [ours, theirs]) expect(side, 'a side of a conflict').not.toEqual(base);
+    await expectLive(rig, model, false);
+  }
+  if (result?.conflicts.length === 0 && !hasMoves) {
+    const clashes = Object.keys({ ...ours, ...theirs }).filter(
+      (path) => new Set([base[path], ours[path], theirs[path]]).size === 3,
+    );
+    expect(clashes, 'conflicts that were not named').toEqual([]);
+    expect(pathsOf(model.live), 'after a merge').toEqual(threeWay(base, ours, theirs));
+  }
+  await expectLive(fork.rig, fork.model, false);
+  model.receive(await fork.rig.closeFork(), fork.model);
+  forks.delete(model);
+}
+
+export const forkOperations: Record<string, Operation> = {
+  fork: { weight: 3, needs: (model) => !hasFork(model), run: fork },
+  workInFork: { weight: 6, needs: hasFork, run: workInFork },
+  merge: { weight: 3, needs: hasFork, run: merge },
+};
