@@ -3,8 +3,8 @@ import type { Bench } from '../bench.js';
 import type { VersionedPlace } from '../contenders/contender.js';
 import { generatedPath } from '../trees.js';
 
-const EDITED_FILES = 10;
-const WARM_UP_CYCLES = 2;
+export const EDITED_FILES = 10;
+export const WARM_UP_CYCLES = 2;
 const OPERATIONS = ['checkpoint', 'rollback'] as const;
 
 type Times = Record<(typeof OPERATIONS)[number], number>;
@@ -19,16 +19,27 @@ async function readAll(paths: string[]): Promise<string> {
   return (await Promise.all(paths.map((path) => readFile(path, 'utf8')))).join('\0');
 }
 
-/** Edits ten files, takes a checkpoint, and rolls back while the edits are in the kernel's caches. */
-async function cycle(place: VersionedPlace, name: string): Promise<Times> {
+/** Edits ten files. `goBack` must take the edits back, while they are in the kernel's caches. */
+export async function withEdits<T>(
+  place: VersionedPlace,
+  name: string,
+  goBack: (read: () => Promise<unknown>) => Promise<T>,
+): Promise<T> {
   const paths = Array.from({ length: EDITED_FILES }, (_, n) => generatedPath(place.dir, n * 7));
   const original = await readAll(paths);
   for (const path of paths) await writeFile(path, `// edited for ${name}\n`.repeat(50));
-  const checkpoint = await place.checkpoint(name);
-  await readAll(paths);
-  const rollback = await place.rollback('base');
-  if ((await readAll(paths)) !== original) throw new Error(`${place.contender} shows edits after a rollback`);
-  return { checkpoint, rollback };
+  const result = await goBack(() => readAll(paths));
+  if ((await readAll(paths)) !== original)
+    throw new Error(`${place.contender} shows edits that it took back`);
+  return result;
+}
+
+function cycle(place: VersionedPlace, name: string): Promise<Times> {
+  return withEdits(place, name, async (read) => {
+    const checkpoint = await place.checkpoint(name);
+    await read();
+    return { checkpoint, rollback: await place.rollback('base') };
+  });
 }
 
 /** Times checkpoint and rollback in all the groups' places, in alternation. */

@@ -1,6 +1,7 @@
 import type { Suite } from '../bench.js';
 import { build } from './build.js';
 import { cli } from './cli.js';
+import { fork } from './fork.js';
 import { history } from './history.js';
 import { io } from './io.js';
 import { latency } from './latency.js';
@@ -9,11 +10,14 @@ import { mount } from './mount.js';
 import { patterns } from './patterns.js';
 import { pause } from './pause.js';
 import { stream } from './stream.js';
+import { undo } from './undo.js';
 import { writer } from './writer.js';
 
 /** In the order in which they run. A new suite is a file in this folder and an entry here. */
 export const SUITES: Suite[] = [
   latency,
+  undo,
+  fork,
   io,
   build,
   stream,
