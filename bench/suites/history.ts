@@ -11,7 +11,7 @@ interface Aged extends Group {
   places: EpochfsPlace[];
 }
 
-/** A real tree after a fixed series of edits all over it, with a checkpoint after every `stride` of them. */
+/** A real tree, packed, after a fixed series of edits all over it, with a checkpoint after every `stride` of them. */
 async function openAged(bench: Bench, archive: string, stride: number): Promise<Aged> {
   const { checkpoints: edits, fewFiles } = bench.size;
   const places = await bench.open([kernel], async (dir) => {
@@ -24,6 +24,7 @@ async function openAged(bench: Bench, archive: string, stride: number): Promise<
       await appendFile(files[(n * 7919) % files.length]!, `// edit ${n}\n`);
       if (n % stride === 0) await place.checkpoint(`edit-${n}`);
     }
+    await place.workspace.gc();
   }
   return { label: stride === edits ? 'history of 1' : `history of ${count(edits / stride)}`, places };
 }
@@ -36,7 +37,7 @@ export const history: Suite = {
     const young = await openAged(bench, archive, bench.size.checkpoints);
     const old = await openAged(bench, archive, 1);
     const places = [...young.places, ...old.places];
-    const work = ({ label }: Group): string => `cold grep -r, ${label}`;
+    const work = ({ label }: Group): string => `cold grep -r from packs, ${label}`;
 
     await bench.inTurns(places, async (place) => {
       await place.remount();
