@@ -26,6 +26,11 @@ if [ -n "${NODE_EXTRA_CA_CERTS-}" ]; then
   set -- --volume "$NODE_EXTRA_CA_CERTS:/etc/extra-ca.pem:ro" --env NODE_EXTRA_CA_CERTS=/etc/extra-ca.pem
 fi
 
+# The full-disk tests put a small ext4 image on a loop device.
+for device in /dev/loop-control /dev/loop[0-9]*; do
+  if [ -w "$device" ]; then set -- "$@" --device "$device"; fi
+done
+
 # /tmp is a volume so that the tests compare a mount with the host's filesystem, not with overlayfs.
 exec $engine run --rm $limits --network host --volume /tmp \
   --device /dev/fuse --cap-add SYS_ADMIN --cap-add SYS_PTRACE --security-opt apparmor=unconfined \
