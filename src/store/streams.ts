@@ -83,7 +83,8 @@ export class Streams {
     for (const piece of this.piecesOver(source, ranges)) {
       put(this.#pages, stream.root, piece);
       if (isChunk(piece)) this.chunks.use(piece[2], 1);
-      else this.#tenants.put(pairKey(segmentOf(piece[2]), ino), 0);
+      // Noting the segment keeps the next append from recording a later address for it.
+      else this.#tenants.put(pairKey((stream.segment = segmentOf(piece[2])), ino), 0);
     }
     this.#streams.put(ino, stream);
   }
@@ -113,6 +114,11 @@ export class Streams {
     for await (const keys of this.#tenants.keys(hex(segment)))
       for (const key of keys) inos.push(secondOf(key));
     return inos.sort((a, b) => a - b);
+  }
+
+  /** Whether emptying its segment would find this piece. */
+  isHoused(ino: Ino, piece: JournalPiece): boolean {
+    return (this.#tenants.get(pairKey(segmentOf(piece[2]), ino)) ?? Infinity) <= startOf(piece);
   }
 
   piecesIn(segment: number, ino: Ino): Piece[] {
