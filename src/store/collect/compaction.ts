@@ -1,9 +1,11 @@
 /** Rewrites the packs that hold unused chunks, and joins small ones. A pack itself never changes. */
 import fs from 'node:fs';
-import { tolerating } from '../../system/errors.js';
+import { syncPath } from '../../system/durable.js';
+import { codeOf, tolerating } from '../../system/errors.js';
 import type { Pack } from '../layout.js';
 import type { PackId } from '../packs/chunks.js';
 import type { Listing } from '../packs/format.js';
+import { damaged } from '../table.js';
 import { type Job, sparingDamage } from './job.js';
 import { nextPackPath, packWorker, register } from './packing.js';
 
@@ -20,19 +22,37 @@ function chosen(packs: [PackId, Pack][], tolerance: number): [PackId, Pack][] {
   );
 }
 
+/** If a pack's table of contents is damaged or gone, the index says the same, though slowly. */
+async function listingsOf(job: Job, pack: PackId): Promise<Listing[]> {
+  const { chunks } = job.state;
+  try {
+    return await packWorker.call('list', chunks.pathOf(pack));
+  } catch (error) {
+    if (codeOf(error) !== 'STORE_DAMAGED') throw error;
+  }
+  const listings: Listing[] = [];
+  for await (const ids of chunks.ids()) {
+    for (const id of ids) {
+      const { pack: home, offset, stored, length, codec, checksum } = chunks.get(id);
+      if (home === pack) listings.push([id, offset, stored, length, codec, checksum]);
+      await job.pace();
+    }
+  }
+  return listings;
+}
+
 /** Forgets a pack's unused chunks, and returns the others. */
 async function usedChunks(job: Job, pack: PackId): Promise<Listing[]> {
   const { chunks } = job.state;
-  const path = chunks.pathOf(pack);
-  // A crash may have come between removing the file and removing its record.
-  if (chunks.packs.get(pack)?.used === 0 && !fs.existsSync(path)) return [];
   const used: Listing[] = [];
-  for (const listing of await packWorker.call('list', path)) {
+  for (const listing of await listingsOf(job, pack)) {
     await job.pace();
     const chunk = chunks.find(listing[0]);
     if (chunk?.pack === pack && chunk.uses > 0) used.push(listing);
     else if (chunk?.pack === pack) chunks.forget(listing[0]);
   }
+  if (used.length > 0 && !fs.existsSync(chunks.pathOf(pack)))
+    throw damaged(`${chunks.pathOf(pack)} is missing`);
   return used;
 }
 
@@ -52,11 +72,21 @@ async function rewrite(job: Job, packs: PackId[]): Promise<void> {
     );
   if (path) await register(job, await packWorker.call('copy', path, sources));
   await job.store.flusher.flush();
-  for (const pack of listed.filter((pack) => chunks.packs.get(pack)?.used === 0)) {
+  await job.pace();
+  removePacks(
+    job,
+    listed.filter((pack) => chunks.packs.get(pack)?.used === 0),
+  );
+}
+
+function removePacks({ state: { chunks } }: Job, packs: PackId[]): void {
+  for (const pack of packs) {
     chunks.files.close(pack);
     fs.rmSync(chunks.pathOf(pack), { force: true });
-    chunks.packs.delete(pack);
   }
+  // A file that a power cut brought back after its record had gone would stay for ever.
+  if (packs.length > 0) tolerating(['ENOENT'], () => syncPath(chunks.directory));
+  for (const pack of packs) chunks.packs.delete(pack);
 }
 
 /** What a crash left between writing a pack and recording it. */

@@ -1,4 +1,5 @@
 /** Moves the live data of finished journal segments into packs, and removes them. */
+import { syncPath } from '../../system/durable.js';
 import { segmentOf } from '../frames.js';
 import { type Job, sparingDamage } from './job.js';
 import { livenessOf } from './liveness.js';
@@ -34,4 +35,6 @@ export async function removeSegments({ store, state }: Job, segments: number[]):
   // Recovery reads from this position on.
   for (const segment of segments)
     if (segment < segmentOf(state.counters.position)) store.journal.remove(segment);
+  // Or a power cut could bring back what was purged.
+  syncPath(store.journal.directory);
 }

@@ -10,6 +10,8 @@ class Pruner {
   erased = 0;
   /** Dead epochs that may now hold nothing. */
   readonly #thinned = new Set<Epoch>();
+  /** Epochs for whose sake something was kept. A dead one can come to life, as the base of a fork. */
+  readonly #seers = new Set<Epoch>();
   readonly #kinds: [ChoreKind, Records][];
 
   constructor(private readonly job: Job) {
@@ -31,7 +33,7 @@ class Pruner {
     }
     for (const [kind, records] of this.#kinds) await this.#pruneAll(kind, records, state.chores.list(kind));
     for (const epoch of died) {
-      state.epochs.setSwept(epoch, true);
+      state.epochs.setSwept(epoch, !this.#seers.has(epoch));
       this.#thinned.add(epoch);
     }
     await this.#removeEmptyEpochs();
@@ -74,7 +76,7 @@ class Pruner {
 
   #prune(kind: ChoreKind, records: Records, id: number): void {
     const { state, roots } = this.job;
-    const garbage = records.epochsOf(id).filter((epoch) => roots.seerOf(records, epoch, id) === undefined);
+    const garbage = records.epochsOf(id).filter((epoch) => !this.#isSeen(records, epoch, id));
     const successors = new Set<Epoch>();
     for (const epoch of garbage) {
       const { value, writers } = records.version(epoch, id);
@@ -91,6 +93,14 @@ class Pruner {
       records.get(state.epochs.parentOf(epoch), id) === undefined;
     this.#erase(records, id, [...successors].filter(removesNothing));
     state.chores.done(kind, id);
+  }
+
+  #isSeen(records: Records, epoch: Epoch, id: number): boolean {
+    const seer = this.job.roots.seerOf(records, epoch, id);
+    if (seer === undefined) return false;
+    this.#seers.add(seer);
+    this.job.state.epochs.setSwept(seer, false);
+    return true;
   }
 
   #erase(records: Records, id: number, epochs: Epoch[]): void {

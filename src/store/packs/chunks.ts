@@ -45,6 +45,11 @@ export class Chunks {
     return chunk;
   }
 
+  /** Every chunk that has a record, in batches. */
+  ids(): AsyncIterable<ChunkId[]> {
+    return this.#chunks.keys();
+  }
+
   /** The content, valid until the next call. Throws rather than give a byte that fails its checksum. */
   read(id: ChunkId): Buffer {
     if (this.#inflated?.[0] === id) return this.#inflated[1];
