@@ -56,15 +56,17 @@ async function find({ store }: ServedWorkspace, paths: ByteString[]): Promise<Fo
   throw new EpochfsError(
     'PATH_NOT_FOUND',
     `no checkpoint has ${paths.map(toText).join(' or ')}, and nor has the live tree`,
-    '`epochfs gc` frees what has none',
+    'if it was deleted before any checkpoint, `epochfs gc --exhaustive` removes its bytes',
   );
 }
 
 /** The control directory shows checkpoints as if they could never change. */
 async function forgetInControlDirectories(
   { store, mounts }: ServedWorkspace,
-  { entries, epochs }: Found,
+  { entries, epochs, files }: Found,
 ): Promise<void> {
+  // A file that keeps another name has one link fewer.
+  const survivors = files.filter((ino) => store.state.inodes.epochsOf(ino).length > 0);
   for (const { slot } of epochs.flatMap((epoch) => store.state.checkpoints.at(epoch) ?? [])) {
     const stale = entries.map(([, [directory, name]]) => ({
       link: [slot * INO_LIMIT + directory, name] as const,
@@ -74,7 +76,7 @@ async function forgetInControlDirectories(
       await live.caches.invalidate(
         stale,
         [],
-        stale.map(({ link }) => link[0]),
+        [...stale.map(({ link }) => link[0]), ...survivors.map((ino) => slot * INO_LIMIT + ino)],
       );
   }
 }
@@ -100,8 +102,8 @@ async function purge(workspace: ServedWorkspace, job: Job, paths: ByteString[]):
       ({ files } = first);
       chunks = new Set(files.flatMap((ino) => chunksOf(store, ino)));
       for (const { live } of workspace.mounts) await removeFromLive(live, first);
-      // Writers may have added to a directory until it was removed.
-      const late = await store.reading(() => findToPurge(store, [], first.entries));
+      // Writers may have added to a directory, or moved one out of it, until it was removed.
+      const late = await store.reading(() => findToPurge(store, [], first));
       const both = (kind: 'directories' | 'files'): Ino[] => [...new Set([...first[kind], ...late[kind]])];
       store.commit([
         'purge',

@@ -70,15 +70,15 @@ async function entriesAt(
   return { entries: [...entries.values()], paths: [...shown].sort(), epochs: [...epochs] };
 }
 
-/** Everything that these paths name, or have named in any checkpoint, and the entries already `known`. */
+/** Everything that these paths name, or have named in any checkpoint, and what is already `known`. */
 export async function findToPurge(
   store: Store,
   paths: ByteString[],
-  known: Purge['entries'] = [],
+  known: Purge = { entries: [], directories: [], files: [] },
 ): Promise<Found> {
-  const found = await entriesAt(store, paths, known);
+  const found = await entriesAt(store, paths, known.entries);
   const [directories, files] = [new Set<Ino>(), new Set<Ino>()];
-  const all = new Set(found.entries.map(([ino]) => ino));
+  const all = new Set([...found.entries.map(([ino]) => ino), ...known.directories]);
   for (const ino of all) {
     for (const view of versionsOf(store, ino)) {
       const inode = view.inode(ino);

@@ -32,6 +32,12 @@ function removeEntry(state: State, ino: Ino, [directory, name]: Link): void {
   }
 }
 
+function outsideLimbo(state: State, epochs: Epoch[]): Epoch[] {
+  const limbos = [...state.branches.values()].map(({ limbo }) => limbo);
+  return epochs.filter((epoch) => !limbos.includes(epoch));
+}
+
+/** A page may have versions in epochs whose version of the inode has been collected. */
 function eraseInode(state: State, ino: Ino, epochs: Epoch[]): void {
   const pages = new Set<PageId>();
   for (const epoch of epochs) {
@@ -39,11 +45,7 @@ function eraseInode(state: State, ino: Ino, epochs: Epoch[]): void {
     const root = view.find(ino)?.root;
     for (const id of (root && ifWhole(() => pageIds(view, root))) ?? []) pages.add(id);
   }
-  for (const id of pages)
-    state.pages.erase(
-      state.pages.epochsOf(id).filter((epoch) => epochs.includes(epoch)),
-      id,
-    );
+  for (const id of pages) state.pages.erase(outsideLimbo(state, state.pages.epochsOf(id)), id);
   state.inodes.erase(epochs, ino);
 }
 
@@ -77,19 +79,12 @@ function stripLinks(
 /** What is in limbo is still open, and stays until it is closed. */
 export function purge(state: State, { entries, directories, files }: Purge): void {
   const [gone, growth] = [new Set(directories), new Map<Epoch, number>()];
-  const limbos = new Set([...state.branches.values()].map(({ limbo }) => limbo));
   for (const [ino, link] of entries) removeEntry(state, ino, link);
   for (const ino of [...directories, ...files]) {
     const named = entries.filter((entry) => entry[0] === ino).map(([, link]) => link);
     const keep = (links: readonly Link[]): Link[] =>
       linksMissingFrom(named, links).filter(([directory]) => !gone.has(directory));
-    stripLinks(
-      state,
-      ino,
-      state.inodes.epochsOf(ino).filter((epoch) => !limbos.has(epoch)),
-      keep,
-      growth,
-    );
+    stripLinks(state, ino, outsideLimbo(state, state.inodes.epochsOf(ino)), keep, growth);
     if (!gone.has(ino)) state.chores.add('stream', ino);
   }
   growth.set(NO_EPOCH, 0);
