@@ -1,6 +1,6 @@
 /** Which checkpoints and directories hold the space, in bytes of file data before deduplication and compression. */
 import { rangesOf } from '../store/collect/liveness.js';
-import { clip, type Range, sizeOf, union } from '../store/ranges.js';
+import { type Range, sizeOf, subtract, union } from '../store/ranges.js';
 import type { Store } from '../store/store.js';
 import { type Epoch, type Ino, isFile } from '../store/types.js';
 import type { ByteString } from '../system/bytes.js';
@@ -28,7 +28,7 @@ interface Kept {
 }
 
 function outside(ranges: Range[], others: Range[]): number {
-  return ranges.reduce((sum, [start, end]) => sum + end - start - sizeOf(clip(others, start, end)), 0);
+  return sizeOf(subtract(ranges, others));
 }
 
 /** The bytes that two or more of the versions use. */

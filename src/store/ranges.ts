@@ -31,6 +31,11 @@ export function gapsIn(ranges: readonly Range[], end: number): Range[] {
   return gaps.filter(([from, to]) => from < to);
 }
 
+/** The parts of one union that another leaves out. */
+export function subtract(ranges: readonly Range[], others: readonly Range[]): Range[] {
+  return ranges.flatMap(([start, end]) => clip(gapsIn(clip(others, start, end), end), start, end));
+}
+
 export function sizeOf(ranges: readonly Range[]): number {
   return ranges.reduce((sum, [start, end]) => sum + end - start, 0);
 }

@@ -5,6 +5,7 @@ import type { Store } from '../store.js';
 import { type Branch, type Epoch, MAIN, NO_EPOCH } from '../types.js';
 import { Findings, type Problem, type Tip } from './findings.js';
 import { flawsIn } from './journal.js';
+import { checkPacks } from './packs.js';
 import { faultIn, pathsOf } from './reading.js';
 import { checkChecksums, checkEpochs, checkHistories, checkVersions, Suspects } from './records.js';
 import { inTourOrder, Tour } from './tour.js';
@@ -84,6 +85,7 @@ export async function checkStore(
     () => reportLosses(store, tips, findings),
     ...tips.map((tip) => () => tour.visit(tip)),
     ...[...state.branches.values()].map((branch) => () => tour.visitLimbo(branch.limbo)),
+    () => checkPacks(state, findings, deep),
     async () => (warnings = deep ? await journalWarnings(store) : []),
   ];
   for (const step of steps) {

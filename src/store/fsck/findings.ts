@@ -46,6 +46,10 @@ export class Findings {
     return this.#omitted.size;
   }
 
+  get isEmpty(): boolean {
+    return this.#found.size === 0;
+  }
+
   add(fault: Fault, tip?: Tip, pathsOf?: () => ByteString[]): void {
     const { message } = fault;
     if (!this.#found.has(message)) {

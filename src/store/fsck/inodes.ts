@@ -3,13 +3,12 @@ import { constants } from 'node:fs';
 import type { Entry } from '../entries.js';
 import { findEntry } from '../entries.js';
 import { type Extent, startOf } from '../extents.js';
+import { type Range, subtract, union } from '../ranges.js';
 import type { State } from '../state.js';
 import { type Ino, type Inode, isDirectory, type Link, ROOT } from '../types.js';
 import type { View } from '../view.js';
 import { ensure } from './reading.js';
 import { changedRows, type RowChanges, type Side } from './rows.js';
-
-export type Range = readonly [start: number, end: number];
 
 /** What is left to check after an inode's own records. */
 export interface Leads {
@@ -37,24 +36,6 @@ function checkDirectory(state: State, ino: Ino, before: Side, after: Side): Lead
   return { entries: [...changes.removed, ...changes.added], ranges: [] };
 }
 
-/** The parts of `ranges` that `known` leaves out. */
-function beyond(ranges: Range[], known: Range[]): Range[] {
-  for (const list of [ranges, known]) list.sort((a, b) => a[0] - b[0]);
-  const rest: Range[] = [];
-  let next = 0;
-  for (const [start, end] of ranges) {
-    let at = start;
-    for (; at < end && next < known.length && known[next]![0] < end; next++) {
-      const [from, to] = known[next]!;
-      if (from > at) rest.push([at, from]);
-      at = Math.max(at, to);
-      if (to > end) break;
-    }
-    if (at < end) rest.push([at, end]);
-  }
-  return rest;
-}
-
 function checkFile(state: State, ino: Ino, before: Side, after: Side, file: Inode): Leads {
   const changes = changedRows<Extent>(state, before, after);
   for (const extent of changes.added) {
@@ -68,7 +49,10 @@ function checkFile(state: State, ino: Ino, before: Side, after: Side, file: Inod
     `inode ${ino} miscounts its bytes`,
   );
   const rangeOf = ([, length, address]: Extent): Range => [address, address + length];
-  return { entries: [], ranges: beyond(changes.added.map(rangeOf), changes.removed.map(rangeOf)) };
+  return {
+    entries: [],
+    ranges: subtract(union(changes.added.map(rangeOf)), union(changes.removed.map(rangeOf))),
+  };
 }
 
 /** Synchronous, so it holds for an inode that is being written too. */

@@ -1,14 +1,19 @@
 import { breathe } from '../../system/tasks.js';
 import type { EpochTree } from '../epochs.js';
+import type { Range } from '../ranges.js';
 import type { Store } from '../store.js';
 import { type Epoch, type Ino, type Link, linksMissingFrom, NO_EPOCH, ROOT } from '../types.js';
 import type { View } from '../view.js';
 import type { Fault, Findings, Tip } from './findings.js';
-import { checkInode, checkName, checkPlace, type Leads, type Range } from './inodes.js';
-import { ensure, faultIn, linksOf, pathOfLink, pathsOf } from './reading.js';
+import { checkInode, checkName, checkPlace, type Leads } from './inodes.js';
+import { ensure, faultIn, ifReadable, linksOf, pathOfLink, pathsOf } from './reading.js';
 import type { Suspects } from './records.js';
 
 const BLOCK_BYTES = 1 << 20;
+
+function allocatedIn(view: View, ino: Ino): number {
+  return ifReadable(() => view.find(ino)?.allocated ?? 0) ?? NaN;
+}
 
 /** Parents first, and each subtree in one piece: going from tip to tip passes each epoch at most twice. */
 export function inTourOrder(epochs: EpochTree, tips: Map<Epoch, Tip>): Tip[] {
@@ -34,6 +39,8 @@ export class Tour {
   readonly #nameFaults = new Map<string, [Fault, Link]>();
   readonly #buffer = Buffer.allocUnsafeSlow(BLOCK_BYTES);
   #previous: View;
+  /** The file data of the previous tip. Not a number once an inode could not be read. */
+  #bytes = 0;
 
   constructor(
     private readonly store: Store,
@@ -49,9 +56,11 @@ export class Tour {
     const view = this.store.view(tip.epoch);
     for (const ino of await this.#changedSincePrevious(tip.epoch)) {
       await this.#inode(view, ino);
+      this.#bytes += allocatedIn(view, ino) - allocatedIn(this.#previous, ino);
       await breathe();
     }
     this.#previous = view;
+    this.#checkBytes(tip);
     for (const [ino, fault] of this.#inodeFaults) this.findings.add(fault, tip, () => pathsOf(view, ino));
     for (const [fault, link] of this.#nameFaults.values())
       this.findings.add(fault, tip, () => [pathOfLink(view, link)]);
@@ -71,6 +80,13 @@ export class Tour {
         this.findings.add(fault, { epoch, live: true });
       await breathe();
     }
+  }
+
+  /** Other faults would explain a wrong sum. */
+  #checkBytes(tip: Tip): void {
+    if (!this.findings.isEmpty || this.#inodeFaults.size + this.#nameFaults.size > 0) return;
+    if (!Number.isNaN(this.#bytes) && this.#bytes !== this.store.state.epochs.bytesAt(tip.epoch))
+      this.findings.add({ kind: 'index', message: `epoch ${tip.epoch} miscounts its bytes` }, tip);
   }
 
   async #changedSincePrevious(epoch: Epoch): Promise<Set<Ino>> {

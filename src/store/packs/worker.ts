@@ -1,6 +1,6 @@
 /** Chunking, hashing, compressing and writing packs, on a thread that gives way to the others. */
 import { getPriority, setPriority } from 'node:os';
-import { crc32, deflateRawSync } from 'node:zlib';
+import { crc32, deflateRawSync, inflateRawSync } from 'node:zlib';
 import blake3 from 'blake3-wasm';
 import { serveCalls } from '../../system/worker.js';
 import type { Range } from '../ranges.js';
@@ -23,12 +23,16 @@ const SAMPLE_BYTES = 2048;
 const WORTHWHILE = 0.9;
 const NICENESS = 5;
 
+function idOf(content: Uint8Array): ChunkId {
+  return (blake3.hash(content) as Buffer).toString('base64url');
+}
+
 function cut(shared: SharedArrayBuffer, runs: Range[]): Cut[][] {
   return runs.map(([start, end]) => {
     const cuts: Cut[] = [];
     for (let at = start; at < end;) {
       const length = nextCut(new Uint8Array(shared, at, end - at));
-      cuts.push([(blake3.hash(Buffer.from(shared, at, length)) as Buffer).toString('base64url'), at, length]);
+      cuts.push([idOf(Buffer.from(shared, at, length)), at, length]);
       at += length;
     }
     return cuts;
@@ -57,8 +61,18 @@ function* copied(sources: [path: string, listing: Listing][]): Generator<StoredC
   for (const [path, listing] of sources) yield readStored(path, listing);
 }
 
+/** The chunks that pass their checksums, and yet are not what their ids say. */
+function misnamed(path: string, listings: Listing[]): ChunkId[] {
+  return listings.flatMap((listing) => {
+    const { id, bytes, codec, checksum } = readStored(path, listing);
+    if (crc32(bytes) !== checksum) return [];
+    return idOf(codec === Codec.none ? bytes : inflateRawSync(bytes)) === id ? [] : [id];
+  });
+}
+
 const functions = {
   cut,
+  misnamed,
   list: readListings,
   write: (path: string, shared: SharedArrayBuffer, cuts: Cut[]): Listing[] =>
     writePack(path, stored(shared, cuts)),
