@@ -31,7 +31,11 @@ class Round {
     [this.#writers, this.#rollingBack] = [writers, rollbacks];
     for (const writer of writers) await writer.printed('.');
     const killing = this.#kill(kills).finally(() => (this.#over = true));
-    await Promise.all([killing, rollbacks && this.#keepRollingBack(this.random.fork())]);
+    await Promise.all([
+      killing,
+      this.#keepCollecting(this.random.fork()),
+      rollbacks && this.#keepRollingBack(this.random.fork()),
+    ]);
     const outputs = await Promise.all(writers.map((writer) => writer.output()));
     await this.#expectAllKept(outputs.map((output) => JSON.parse(output.replace(/^\.+/, ''))));
     await this.#reset();
@@ -100,6 +104,14 @@ class Round {
     }
   }
 
+  /** What the round before deleted is garbage too. */
+  async #keepCollecting(random: Random): Promise<void> {
+    for (; !this.#over; await sleep(random.below(30))) {
+      const result = await unlessKilled(this.rig.workspace.gc({ exhaustive: random.oneIn(4) }));
+      this.tally[result ? 'collections' : 'interrupted collections']++;
+    }
+  }
+
   /** Each rollback saved what it took away, so every call is in exactly one checkpoint or in the live tree. */
   async #expectAllKept(reports: { calls: number; log: string; names: string[] }[]): Promise<void> {
     const saved = await this.#safetyCheckpoints();
@@ -142,7 +154,7 @@ const ROUNDS: [rollbacks: boolean, Kill[]][] = [
 const ROUNDS_PER_STORE = 6;
 
 test(
-  'killing the server under writers and rollbacks loses nothing, and repeats nothing',
+  'killing the server under writers, rollbacks and collection loses nothing, and repeats nothing',
   UNHURRIED,
   async () => {
     announce(`kills: ${KILLS} to make`);
@@ -154,6 +166,8 @@ test(
       'calls',
       'rollbacks',
       'interrupted rollbacks',
+      'collections',
+      'interrupted collections',
     ];
     const tally = Object.fromEntries(names.map((name) => [name, 0]));
     while (tally.kills < KILLS) {

@@ -5,12 +5,12 @@ import { expect, test } from 'vitest';
 import type { Call } from '../model/model.js';
 import { Direct } from '../store/direct.mjs';
 import {
+  collectingOperations,
   DURABLE,
   expectSoundStore,
   scratchDirectory,
   script,
   StoreModel,
-  storeOperations,
 } from '../store/script.js';
 import { Job } from '../support/index.js';
 import { announce, count, Random, UNHURRIED } from '../support/seed.js';
@@ -25,8 +25,12 @@ const FATES: Fate[] = ['dropped', 'kept', 'torn', 'torn', 'torn'];
 /** It holds nothing, and is large. */
 const RESERVE = 'store/reserve';
 /** Each would add hundreds of boundaries that are all alike. */
-const { crowd, scatter } = storeOperations;
-const OPERATIONS = { ...storeOperations, crowd: { ...crowd, weight: 0 }, scatter: { ...scatter, weight: 0 } };
+const { crowd, scatter } = collectingOperations;
+const OPERATIONS = {
+  ...collectingOperations,
+  crowd: { ...crowd, weight: 0 },
+  scatter: { ...scatter, weight: 0 },
+};
 
 interface Recording {
   directory: string;
@@ -69,6 +73,18 @@ function boundariesOf({ events, calls }: Recording): number[] {
   return events.flatMap((event, at) => (matters(event) ? [at] : []));
 }
 
+/** Whatever the cut interrupted, the next collection loses nothing, and leaves no file without a use. */
+async function expectCollectable(direct: Direct): Promise<void> {
+  const before = direct.describeAll();
+  await direct.collect('exhaustive');
+  expect(direct.describeAll()).toEqual(before);
+  await expectSoundStore(direct);
+  const { chunks } = direct.opened.state;
+  const files = fs.existsSync(chunks.directory) ? fs.readdirSync(chunks.directory) : [];
+  expect(files).toHaveLength((await chunks.packs.all()).length);
+  expect(direct.opened.journal.segments()).toHaveLength(1);
+}
+
 /** Returns how many calls the image has kept. It must also take new work, and keep that. */
 async function reopen(image: string, states: unknown[], done: number, random: Random): Promise<number> {
   const direct = await new Direct(join(image, 'store')).start();
@@ -84,6 +100,7 @@ async function reopen(image: string, states: unknown[], done: number, random: Ra
       expect(direct.describeAll()).toEqual(after);
     }
     await expectSoundStore(direct);
+    if (random.oneIn(4)) await expectCollectable(direct);
     return kept;
   } finally {
     await direct.stop();

@@ -15,7 +15,7 @@ interface Fork {
 
 /** A workspace has one at a time. */
 const forks = new WeakMap<Model, Fork>();
-const hasFork = (model: Model) => forks.has(model);
+export const hasFork = (model: Model) => forks.has(model);
 
 async function edit(world: World, most: number): Promise<void> {
   for (let edits = world.random.below(most + 1); edits > 0; edits--)

@@ -5,6 +5,7 @@ import { fileOperations } from './file-operations.js';
 import { forkOperations } from './forks.js';
 import { goingBackOperations } from './going-back.js';
 import type { Model } from './model.js';
+import { spaceOperations } from './space.js';
 import { newId, type Tree } from './tree.js';
 import {
   closeAll,
@@ -79,6 +80,7 @@ async function remount(world: World): Promise<void> {
   await closeAll(world);
   await expectTree(rig, model.live, '.', false, true);
   const before = model.live.copy();
+  await rig.collecting;
   rig.note('unmount');
   expect(await rig.workspace.unmount()).toMatchObject({ bypassed: [], warnings: [] });
   await expectTree(rig, model.live, '.', false);
@@ -110,6 +112,7 @@ export const operations: Record<string, Operation> = {
   ),
   ...goingBackOperations,
   ...forkOperations,
+  ...spaceOperations,
   checkpoint: { weight: 12, run: checkpoint },
   rollback: { weight: 12, needs: hasCheckpoint, run: rollback },
   delete: { weight: 5, needs: hasCheckpoint, run: deleteCheckpoint },

@@ -37,6 +37,8 @@ export async function expectSound(workspace: Sdk.Workspace): Promise<void> {
 
 /** A mounted workspace, a client of its server, and a process that makes system calls in it. */
 export class Rig {
+  /** A `gc` that runs beside the other steps. */
+  collecting: Promise<unknown> | undefined;
   readonly #agent: Job;
 
   private constructor(
@@ -71,6 +73,7 @@ export class Rig {
       await rig.call('chmod', '.', 0o755);
       await rig.workspace.mount();
       await use(rig);
+      await rig.collecting;
       await expectSound(rig.workspace);
       expect((await rig.workspace.status()).problem).toBeNull();
     } catch (error) {

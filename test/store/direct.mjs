@@ -7,6 +7,7 @@ import { rollBack, settle } from '../../dist/history/rollback.js';
 import { checkStore } from '../../dist/store/fsck/check.js';
 import { Store } from '../../dist/store/store.js';
 import { isDirectory, isFile, MAIN, ROOT } from '../../dist/store/types.js';
+import { Cancelled } from '../../dist/system/tasks.js';
 import { Live } from '../../dist/vfs/live.js';
 import { Vfs } from '../../dist/vfs/vfs.js';
 
@@ -20,6 +21,7 @@ export class Direct {
   complaints = [];
   #handles = new Map();
   #background;
+  #collecting;
 
   constructor(directory) {
     this.directory = directory;
@@ -68,12 +70,28 @@ export class Direct {
   }
 
   perform = ([name, ...args]) => this[name](...args);
-  fsck = () => checkStore(this.opened, { deep: true });
+  fsck = () => this.opened.reading(() => checkStore(this.opened, { deep: true }));
   flush = () => this.opened.flusher.flush();
   flushMeanwhile = () => void (this.#background = this.flush());
   compact = () => this.opened.database.compact();
   rotate = () => this.opened.journal.rotate();
   release = () => this.live.releaseForgotten();
+
+  collect = (effort) => this.opened.collector.run(effort);
+
+  /** Closing or abandoning the store cuts it short. */
+  collectMeanwhile(effort) {
+    this.#collecting = this.collect(effort).catch((error) => {
+      if (!(error instanceof Cancelled)) this.complaints.push(error.stack);
+    });
+  }
+
+  prune(...names) {
+    return deleteCheckpoints(
+      this.opened,
+      names.map((name) => this.opened.state.checkpoints.named(name)),
+    );
+  }
 
   checkpoint = (name) => takeCheckpoint(this.live, { name });
   rollback = (name) => rollBack(this.live, this.opened.state.checkpoints.named(name), false);
@@ -151,7 +169,8 @@ export class Direct {
 
   async #quieten() {
     this.live.close();
-    await this.#background;
+    await this.opened.collector.stop();
+    await Promise.all([this.#background, this.#collecting]);
   }
 
   #isOpen(ino) {

@@ -8,10 +8,10 @@ import { type Description, newNode, S_IFDIR, Tree } from '../model/tree.js';
 import type { Random } from '../support/seed.js';
 import type { Direct } from './direct.mjs';
 
-/** Calls of `Direct` that must not change what any tree holds. Add packing and collection here. */
+/** Calls of `Direct` that must not change what any tree holds. */
 const UPKEEP = { flush: 3, flushMeanwhile: 6, compact: 1, rotate: 5, release: 3, idle: 0 };
 /** When one of these has returned, it and all before it must survive a power cut. */
-export const DURABLE = ['fsync', 'checkpoint', 'rollback', 'delete', 'reopen', 'idle'];
+export const DURABLE = ['fsync', 'checkpoint', 'rollback', 'delete', 'prune', 'reopen', 'idle'];
 const UNNAMED = 'unnamed-';
 
 /** The model of a store that has no mount. */
@@ -24,6 +24,9 @@ export class StoreModel extends Model {
     return call[0] in UPKEEP ? 'ok' : super.perform(call);
   }
 
+  collect = () => {};
+  collectMeanwhile = () => {};
+  prune = (...names: string[]) => names.forEach((name) => this.delete(name));
   reopen = () => this.handles.clear();
   abandon = () => this.handles.clear();
   named = () => [...this.checkpoints.keys()].filter((name) => !name.startsWith(UNNAMED));
@@ -61,6 +64,22 @@ export const storeOperations: typeof fileOperations = {
   delete: { weight: 4, calls: (c) => [['delete', named(c)]] },
   reopen: alone('reopen', 1),
   abandon: alone('abandon', 2),
+};
+
+const effort = (c: Chooser) => c.among(['background', 'complete', 'complete', 'exhaustive']);
+
+/** With these, the journal no longer goes back to its start. */
+export const collectingOperations: typeof fileOperations = {
+  ...storeOperations,
+  collect: { weight: 4, calls: (c) => [['collect', effort(c)]] },
+  collectMeanwhile: { weight: 4, calls: (c) => [['collectMeanwhile', effort(c)]] },
+  prune: {
+    weight: 1,
+    calls(c) {
+      const all = (c.model as StoreModel).named();
+      return [['prune', ...all.slice(0, all.indexOf(named(c)) + 1)]];
+    },
+  },
 };
 
 /** Random calls that succeed, each with its result. The model has made a call when it is yielded. */

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import type { Call } from '../model/model.js';
 import { announce, count, Random, UNHURRIED } from '../support/seed.js';
 import { Direct, layouts } from './direct.mjs';
-import { expectSoundStore, scratchDirectory, script, StoreModel } from './script.js';
+import { collectingOperations, expectSoundStore, scratchDirectory, script, StoreModel } from './script.js';
 
 const RUNS = count('STORE_RUNS', 1, 50);
 const STEPS = count('STORE_STEPS', 400, 1000);
@@ -44,7 +44,7 @@ test.for(['ordinary', 'tiny'])('a store with %s caches agrees with the model', U
   if (caches === 'tiny') shrinkCaches();
   for (let run = 0, random = new Random(); run < RUNS; run++) {
     const { direct, model } = await pair();
-    for (const { call, result } of script(model, random, STEPS)) {
+    for (const { call, result } of script(model, random, STEPS, collectingOperations)) {
       const found = await direct.perform(call);
       if (result !== 'ok') expect(found, String(call)).toBe(result);
       if (call[0] === 'rollback') expect(direct.describe()).toEqual(model.live.describe());
