@@ -9,6 +9,7 @@ import { million } from './million.js';
 import { mount } from './mount.js';
 import { patterns } from './patterns.js';
 import { pause } from './pause.js';
+import { space } from './space.js';
 import { stream } from './stream.js';
 import { undo } from './undo.js';
 import { writer } from './writer.js';
@@ -27,5 +28,6 @@ export const SUITES: Suite[] = [
   mount,
   patterns,
   pause,
+  space,
   million,
 ];
