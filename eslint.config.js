@@ -6,6 +6,7 @@ export default defineConfig(
   { ignores: ['**/dist', 'node_modules'] },
   js.configs.recommended,
   typescript.configs.recommended,
+  { rules: { '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }] } },
   { files: ['**/*.js', '**/*.mjs'], rules: { 'no-undef': 'off' } },
   {
     files: ['src/**/*.ts'],
@@ -13,7 +14,10 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     rules: {
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
-      '@typescript-eslint/switch-exhaustiveness-check': ['error', { considerDefaultExhaustiveForUnions: true }],
+      '@typescript-eslint/switch-exhaustiveness-check': [
+        'error',
+        { considerDefaultExhaustiveForUnions: true },
+      ],
     },
   },
 );

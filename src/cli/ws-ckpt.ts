@@ -15,4 +15,4 @@ addSnapshotCommands(program);
 addWorkspaceCommands(program);
 addConfigCommands(program);
 
-await runProgram(program, printFailure);
+void runProgram(program, printFailure);

@@ -7,7 +7,7 @@ describe('a fork', () => {
   const desk = sharedDesk();
 
   test('holds everything, from the live tree or a checkpoint, and has checkpoints of its own', async () => {
-    const { box, ws, sh, files, fork, a, b } = desk();
+    const { box, ws, sh, files, fork, a } = desk();
     await sh(`${REPOSITORY}; echo .env >.gitignore; echo key >.env; ck $a; echo unsaved >f`);
     const [one, old] = [await fork('one'), await fork('old', ws, a)];
     expect(await box.tree(one.path, ['mtime'])).toEqual(await box.tree(box.dir, ['mtime']));
