@@ -43,7 +43,7 @@ async function bundle(entry) {
     target: 'node20.15',
     supported: { 'dynamic-import': false },
     minifyWhitespace: true,
-    external: ['croner', 'zod'],
+    external: ['@humanwhocodes/momoa', 'croner', 'smol-toml', 'zod'],
     define: { 'import.meta.url': 'bundleUrl' },
     plugins: [lazyBuiltins],
     logLevel: 'warning',

@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 /** ws-ckpt's command line over the SDK. Scripts and plugins match its phrases, shapes and exit codes. */
+import { addPluginCommands } from './commands/plugin.js';
 import { createProgram, runProgram } from './program.js';
 import { addConfigCommands } from './ws-ckpt/config.js';
 import { printFailure } from './ws-ckpt/output.js';
@@ -14,5 +15,6 @@ const program = createProgram(
 addSnapshotCommands(program);
 addWorkspaceCommands(program);
 addConfigCommands(program);
+addPluginCommands(program, 'openclaw');
 
 void runProgram(program, printFailure);

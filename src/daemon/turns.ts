@@ -1,23 +1,26 @@
 /** What the server does for sessions and their turns. */
-import { takeCheckpoint } from '../history/checkpoint.js';
-import { lineOf } from '../history/refs.js';
+import { freeze, takeCheckpoint } from '../history/checkpoint.js';
+import { hasUnsavedWork, lineOf } from '../history/refs.js';
+import { EVERYTHING, selectToApply } from '../history/selection.js';
 import { ensureSession, findSession, isTurnOpen, withTurnOpened } from '../history/sessions.js';
-import type { SessionInfo } from '../protocol/history.js';
+import type { OpenTurn, SessionInfo } from '../protocol/history.js';
 import type { Params } from '../protocol/requests.js';
-import type { CheckpointInfo } from '../protocol/types.js';
+import type { Change, CheckpointInfo } from '../protocol/types.js';
 import type { Checkpoint, Session } from '../store/types.js';
 import { EpochfsError } from '../system/errors.js';
 import type { Live } from '../vfs/live.js';
 import { type Call, checkpointOf, type Methods } from './call.js';
-import { describeCheckpoint } from './describe.js';
+import { describeChanges, describeCheckpoint } from './describe.js';
+
+const PREFIXES = { start: 'before', end: 'after', none: 'during' };
 
 async function markTurn(
   live: Live,
   session: Session,
-  edge: 'start' | 'end',
+  edge: Checkpoint['edge'],
   { message, metadata }: Params<'endTurn'>,
 ): Promise<CheckpointInfo> {
-  const prefix = `${edge === 'start' ? 'before' : 'after'}-turn-${session.turns}`;
+  const prefix = `${PREFIXES[edge ?? 'none']}-turn-${session.turns}`;
   const request = {
     prefix,
     kind: 'automatic',
@@ -47,7 +50,39 @@ function sessions({ workspace: { store } }: Call): SessionInfo[] {
   }));
 }
 
-export const turns: Pick<Methods, 'openSession' | 'beginTurn' | 'endTurn' | 'sessions' | 'chain'> = {
+function openTurns({ mount }: Call): OpenTurn[] {
+  const { store, branch } = mount.live;
+  const { sessions, checkpoints } = store.state;
+  return sessions
+    .all()
+    .filter((session) => session.open?.branch === branch.id && isTurnOpen(session))
+    .map(({ id, number, turns, open }) => {
+      const start = checkpoints
+        .all()
+        .findLast(({ session, turn, edge }) => session === number && turn === turns && edge === 'start');
+      return {
+        session: id,
+        turn: turns,
+        pid: open!.pid,
+        start: start ? describeCheckpoint(store, start) : null,
+      };
+    });
+}
+
+async function restoredFiles(live: Live, id: string): Promise<Change[]> {
+  const { store, branch } = live;
+  const { sessions, checkpoints, epochs } = store.state;
+  const number = sessions.named(id)?.number;
+  const last = checkpoints.on(branch).findLast(({ session, turn }) => turn && session === number);
+  if (!last || branch.former <= last.epoch) return [];
+  // A turn that was cut short has no checkpoint of what it left.
+  const left = last.edge !== 'end' && epochs.has(branch.former) ? branch.former : last.epoch;
+  return describeChanges(store, await selectToApply(store, left, await freeze(live), EVERYTHING));
+}
+
+type Turns = 'beginTurn' | 'endTurn' | 'markTurn' | 'openTurns' | 'restoredFiles';
+
+export const turns: Pick<Methods, Turns | 'openSession' | 'sessions' | 'chain'> = {
   openSession({ workspace }, { session }) {
     ensureSession(workspace.store, session);
     return null;
@@ -72,6 +107,18 @@ export const turns: Pick<Methods, 'openSession' | 'beginTurn' | 'endTurn' | 'ses
       return markTurn(mount.served(), { ...session, open: null }, 'end', params);
     }),
 
+  markTurn: ({ workspace, mount }, params) =>
+    workspace.turns.run(async () => {
+      const live = mount.served();
+      await live.caches.flushMappedPages();
+      if (!hasUnsavedWork(live.store, live.branch)) return null;
+      return markTurn(live, ensureSession(live.store, params.session), undefined, params);
+    }),
+
+  restoredFiles: ({ workspace, mount }, { session }) =>
+    workspace.turns.run(() => restoredFiles(mount.served(), session)),
+
+  openTurns,
   sessions,
 
   chain(call, params) {

@@ -9,6 +9,13 @@ export interface TurnRef {
   turn: number;
 }
 
+export interface OpenTurn extends TurnRef {
+  /** The turn lasts no longer than this process. */
+  pid: number;
+  /** Null if it has been deleted. */
+  start: CheckpointInfo | null;
+}
+
 /** What going back does, or would do. Paths are as in `Change`. */
 export interface Effects {
   changes: Change[];

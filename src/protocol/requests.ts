@@ -93,6 +93,9 @@ export const schemas = {
   openSession: z.strictObject({ session }),
   beginTurn: z.strictObject({ session, pid: z.int().min(1), ...notes }),
   endTurn: z.strictObject({ session, ...notes }),
+  markTurn: z.strictObject({ session, ...notes }),
+  openTurns: z.strictObject({}),
+  restoredFiles: z.strictObject({ session }),
   sessions: z.strictObject({}),
   chain: z.strictObject({ ref: ref.optional(), session: session.optional() }),
   delete: z.strictObject({ ref, force: flag }),
@@ -139,6 +142,9 @@ export interface ResultOf {
   openSession: null;
   beginTurn: Results.CheckpointInfo;
   endTurn: Results.CheckpointInfo;
+  markTurn: Results.CheckpointInfo | null;
+  openTurns: History.OpenTurn[];
+  restoredFiles: Results.Change[];
   sessions: History.SessionInfo[];
   chain: Results.CheckpointInfo[];
   delete: Results.CheckpointInfo;

@@ -173,6 +173,26 @@ export abstract class WorkspaceHistory {
     return withMetadata(await this.client.call('endTurn', { session, message, metadata: toJson(metadata) }));
   }
 
+  /** Takes a checkpoint that belongs to the session's latest turn, unless nothing has changed since the last one. */
+  async markTurn(
+    session: string,
+    { message, metadata }: Options.TurnOptions = {},
+  ): Promise<Types.CheckpointInfo | null> {
+    const info = await this.client.call('markTurn', { session, message, metadata: toJson(metadata) });
+    return info && withMetadata(info);
+  }
+
+  /** The turns that are under way in this directory. */
+  async openTurns(): Promise<History.OpenTurn[]> {
+    const turns = await this.client.call('openTurns', {});
+    return turns.map((turn) => ({ ...turn, start: turn.start && withMetadata(turn.start) }));
+  }
+
+  /** If files have gone back since the session's latest turn, all that differs from what that turn left, outside `.git`. */
+  restoredFiles(session: string): Promise<Types.Change[]> {
+    return this.client.call('restoredFiles', { session });
+  }
+
   /** Oldest first. */
   sessions(): Promise<History.SessionInfo[]> {
     return this.client.call('sessions', {});

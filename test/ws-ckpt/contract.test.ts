@@ -34,7 +34,7 @@ describe('with a workspace', () => {
     ['diff -w $W -f ab', 1, "ambiguous snapshot prefix 'ab': 2 matches"],
     ['recover -w $W/sub --force', 1, 'Error [WorkspaceNotFound]: workspace not found'],
     ['status -w ws-000000', 1, 'Error [WorkspaceNotFound]: workspace not found: ws-000000'],
-    ['plugin install --runtime hermes', 1, 'no harness plugins'],
+    ['plugin install --runtime nothing', 2, 'Allowed choices'],
     ['daemon --mount-path /mnt/x', 0, 'no daemon to start'],
     ['config -g --img-size 50', 0, '--img-size has no effect'],
     ['checkpoint', 2, '--workspace'],

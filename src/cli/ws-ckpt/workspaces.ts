@@ -83,14 +83,6 @@ async function recover(
   if (!process.exitCode) finish([]);
 }
 
-function plugin(): never {
-  throw new EpochfsError(
-    'INVALID_ARGUMENT',
-    'this version of epochfs has no harness plugins to install or uninstall',
-    "ws-ckpt's own plugins call this program once they are installed",
-  );
-}
-
 function daemon(): void {
   notice('There is no daemon to start: each workspace gets a server of its own when it is mounted.');
   notice('--mount-path, --socket and --log-level have no effect. The stores are under $EPOCHFS_HOME.');
@@ -118,8 +110,10 @@ export function addWorkspaceCommands(program: Command): void {
     .option('--force', 'do not ask')
     .action(recover);
 
-  const stand = (name: string, summary: string): Command =>
-    program.command(name).description(summary).allowUnknownOption().allowExcessArguments();
-  stand('plugin', 'Not available in this version').action(plugin);
-  stand('daemon', 'Not needed: servers start by themselves').action(daemon);
+  program
+    .command('daemon')
+    .description('Not needed: servers start by themselves')
+    .allowUnknownOption()
+    .allowExcessArguments()
+    .action(daemon);
 }

@@ -1,0 +1,101 @@
+/** Installing, removing and checking a runtime's plugin. */
+import { dirname } from 'node:path';
+import { EpochfsError } from '../../system/errors.js';
+import { promised } from '../../system/tasks.js';
+import { RUNTIME_NAMES, type RuntimeName } from '../runtime-names.js';
+import { checkWritable, type Edit, editFile, removeEmpty, tryEdit } from './files.js';
+import type { Part, PluginOptions, Runtime } from './runtime.js';
+import { RUNTIMES } from './runtimes.js';
+
+/** `outdated` means that it is there, but installing again would change it. */
+export type PluginState = 'installed' | 'outdated' | 'absent';
+
+export interface PluginFile {
+  what: string;
+  path: string;
+  state: PluginState;
+  /** Whether this call wrote or removed it. */
+  changed: boolean;
+}
+
+export interface PluginResult {
+  runtime: RuntimeName;
+  state: PluginState;
+  files: PluginFile[];
+  notes: string[];
+}
+
+function runtimeNamed(name: RuntimeName): Runtime {
+  const runtime = RUNTIME_NAMES.includes(name) ? RUNTIMES[name] : undefined;
+  if (runtime) return runtime;
+  const hint = `choose one of ${Object.keys(RUNTIMES).join(', ')}`;
+  throw new EpochfsError('INVALID_ARGUMENT', `there is no runtime ${name}`, hint);
+}
+
+const adding =
+  (part: Part): Edit =>
+  (text) =>
+    part.add(text);
+const removing =
+  (part: Part): Edit =>
+  (text) =>
+    text === undefined ? undefined : part.remove(text);
+
+function wouldChange(path: string, edit: Edit): boolean {
+  const [before, after] = tryEdit(path, edit);
+  return before !== after;
+}
+
+function stateOf(part: Part): PluginState {
+  if (!wouldChange(part.path, removing(part))) return 'absent';
+  return wouldChange(part.path, adding(part)) ? 'outdated' : 'installed';
+}
+
+/** Every file is tried first, so that one that is refused leaves all as they were. */
+function editAll(parts: Part[], editOf: (part: Part) => Edit): Part[] {
+  const due = parts.filter((part) => wouldChange(part.path, editOf(part)));
+  for (const { path } of due) checkWritable(path);
+  return due.filter((part) => editFile(part.path, editOf(part)));
+}
+
+function resultOf(
+  runtime: RuntimeName,
+  parts: Part[],
+  changed: Part[] = [],
+  notes: string[] = [],
+): PluginResult {
+  const files = parts.map((part) => ({
+    what: part.what,
+    path: part.path,
+    state: stateOf(part),
+    changed: changed.includes(part),
+  }));
+  const [state = 'absent', other] = new Set(files.map((file) => file.state));
+  return { runtime, state: other ? 'outdated' : state, files, notes };
+}
+
+export async function installPlugin(name: RuntimeName, options: PluginOptions = {}): Promise<PluginResult> {
+  const runtime = runtimeNamed(name);
+  const parts = runtime.parts(options);
+  return resultOf(name, parts, editAll(parts, adding), await runtime.notes?.(options));
+}
+
+export function uninstallPlugin(name: RuntimeName, options: PluginOptions = {}): Promise<PluginResult> {
+  return promised(() => {
+    const parts = runtimeNamed(name).parts(options);
+    const changed = editAll(parts.toReversed(), removing);
+    for (const { path, ownDirectory } of changed) if (ownDirectory) removeEmpty(dirname(path), ownDirectory);
+    return resultOf(name, parts, changed);
+  });
+}
+
+/** A plugin counts as installed with or without its checkpoints before tools. */
+export function pluginStatus(name: RuntimeName, options: PluginOptions = {}): Promise<PluginResult> {
+  return promised(() => {
+    const check = (beforeTools: boolean): PluginResult =>
+      resultOf(name, runtimeNamed(name).parts({ ...options, beforeTools }));
+    const [plain, withTools] = [check(false), check(true)];
+    if (plain.state === 'installed' || withTools.state !== 'installed') return plain;
+    return { ...withTools, notes: ['It also takes a checkpoint before each tool that may write.'] };
+  });
+}

@@ -1,0 +1,12 @@
+/** Where this package's files are. This module lies as deep in dist/ as the bundles that take it in. */
+import { fileURLToPath } from 'node:url';
+
+/** A path in the installed package. */
+export function packagePath(path: string): string {
+  return fileURLToPath(new URL(`../../${path}`, import.meta.url));
+}
+
+/** The command that runs epochfs, whatever the harness's PATH. */
+export function epochfsCommand(...args: string[]): [string, ...string[]] {
+  return [process.execPath, packagePath('dist/bin/epochfs.cjs'), ...args];
+}

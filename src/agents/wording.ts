@@ -1,0 +1,50 @@
+/** What the user and the model are told. File names are quoted, so that none can pass for our own words. */
+import type { ApplyResult, Change, EpochfsError } from '../sdk/index.js';
+import type { AgentEvent } from './events.js';
+
+const LISTED = 30;
+const PROMPT_LENGTH = 200;
+const PROGRAMS: Record<string, string> = { 'claude-code': 'claude' };
+const STATES = { added: 'back', removed: 'gone', modified: 'changed', renamed: 'moved' };
+
+export function startOfPrompt(prompt: string): string {
+  const line = prompt
+    .trimStart()
+    .slice(0, 8 * PROMPT_LENGTH)
+    .replace(/\s+/g, ' ');
+  return [...line].slice(0, PROMPT_LENGTH).join('').trimEnd();
+}
+
+function listOf(changes: Change[]): string[] {
+  const line = ({ kind, path, from }: Change): string =>
+    `- ${STATES[kind]}: ${JSON.stringify(path)}${from === undefined ? '' : ` (from ${JSON.stringify(from)})`}`;
+  const more = changes.length > LISTED ? [`- and ${changes.length - LISTED} more`] : [];
+  return [...changes.slice(0, LISTED).map(line), ...more];
+}
+
+export function noteToModel(root: string, changes: Change[]): string {
+  return [
+    `epochfs: since your last turn, files in ${JSON.stringify(root)} were restored from a checkpoint. These are no longer as you left them:`,
+    ...listOf(changes),
+    'Read a file again before you rely on it. Do not make the changes again unless you are asked to.',
+  ].join('\n');
+}
+
+export function wentBack(type: AgentEvent['type'], { target, changes }: ApplyResult): string {
+  return [
+    `epochfs: the files went ${type === 'undo' ? 'back' : 'forward'} to ${target}.`,
+    ...listOf(changes),
+  ].join('\n');
+}
+
+export function problemNotice(
+  { type, runtime, directory }: AgentEvent,
+  { code, message, hint }: EpochfsError,
+): string {
+  if (code === 'WORKSPACE_NOT_FOUND' || code === 'NOT_MOUNTED') {
+    const state = code === 'NOT_MOUNTED' ? 'is not mounted' : 'is not protected';
+    return `epochfs: ${JSON.stringify(directory)} ${state}, so nothing here can be undone. Quit, and start again with \`epochfs run -- ${PROGRAMS[runtime] ?? runtime}\`.`;
+  }
+  const lead = type === 'undo' || type === 'redo' ? `cannot ${type}` : 'no checkpoint was taken';
+  return `epochfs: ${lead}: ${message}.${hint ? ` Next: ${hint}.` : ''}`;
+}
