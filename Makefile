@@ -1,11 +1,11 @@
-# ARGS goes to vitest (test, test-long, docker-test) or to the benchmark (bench).
+# ARGS goes to vitest (test, test-long, docker-test) or to the benchmark (bench). For test-harnesses, it names some.
 ARGS ?=
 # The container engine, and the image that docker-test starts from and docker-base makes.
 ENGINE ?= $(if $(shell command -v podman),podman,docker)
 BASE_IMAGE ?= node:20-bookworm-slim
 
-.PHONY: build demo test test-long bench docker-test docker-base clean
-.PHONY: tools-build tools-demo tools-test tools-bench
+.PHONY: build demo test test-long test-harnesses bench docker-test docker-base clean
+.PHONY: tools-build tools-demo tools-test tools-harnesses tools-bench
 # Each step needs the one before it: system packages, npm packages, then the build.
 .NOTPARALLEL:
 
@@ -23,6 +23,10 @@ test: tools-test build
 test-long: tools-test build
 	EPOCHFS_TEST_LONG=1 npx vitest run $(ARGS)
 
+test-harnesses: tools-harnesses build
+	sh test/harnesses/install.sh $(ARGS)
+	sh test/harnesses/run.sh $(ARGS)
+
 bench: tools-bench build
 	npx tsc -p bench
 	node bench/dist/main.js $(ARGS)
@@ -38,7 +42,7 @@ docker-base:
 clean:
 	rm -rf dist bench/dist native/prebuilt
 
-tools-build tools-demo tools-test tools-bench:
+tools-build tools-demo tools-test tools-harnesses tools-bench:
 	@sh test/install-tools.sh $(@:tools-%=%)
 
 node_modules/.package-lock.json: package-lock.json

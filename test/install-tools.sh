@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: install-tools.sh build|demo|test|bench
+# Usage: install-tools.sh build|demo|test|harnesses|bench
 # Installs the Debian packages that a make target lacks, or prints the command when it may not.
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
@@ -17,8 +17,9 @@ case ${1-} in
   build) required=$build ;;
   demo) required=$demo ;;
   test) required=$test ;;
+  harnesses) required="$demo python3:python3 unshare:util-linux ip:iproute2" ;;
   bench) required="$demo python3:python3" optional='bindfs:bindfs mkfs.btrfs:btrfs-progs fio:fio' ;;
-  *) echo "usage: $0 build|demo|test|bench" >&2 && exit 2 ;;
+  *) echo "usage: $0 build|demo|test|harnesses|bench" >&2 && exit 2 ;;
 esac
 
 require_node() {
