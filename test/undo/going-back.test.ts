@@ -6,7 +6,8 @@ const desk = sharedDesk();
 test('a revert gives a fresh mtime to what it restores, and touches nothing else', async () => {
   const { box, ws, sh, a } = desk();
   await sh(`echo 1 | tee same rewritten changed removed moved; touch -d 2001-01-01 *; ck $a
-    echo 1 >rewritten; echo 2 >changed; rm removed; mv moved away; echo >added; touch $T/mark; sleep 0.02`);
+    echo 1 >rewritten; echo 2 >changed; rm removed; mv moved away; echo >added
+    sleep 0.02; touch $T/mark; sleep 0.02`);
   const { same, rewritten } = await box.tree(box.dir, ['mtime', 'inode']);
   const { written, deleted } = await ws.revert(a);
   expect([written, deleted]).toEqual([
