@@ -43,7 +43,15 @@ async function bundle(entry) {
     target: 'node20.15',
     supported: { 'dynamic-import': false },
     minifyWhitespace: true,
-    external: ['@humanwhocodes/momoa', 'croner', 'smol-toml', 'zod'],
+    external: [
+      '@hono/node-server',
+      '@humanwhocodes/momoa',
+      'croner',
+      'hono',
+      'lru-cache',
+      'smol-toml',
+      'zod',
+    ],
     define: { 'import.meta.url': 'bundleUrl' },
     plugins: [lazyBuiltins],
     logLevel: 'warning',
@@ -66,6 +74,19 @@ const options = { filename, cachedData: readFileSync(__filename + '.v8') };
 const script = new (require('node:vm').Script)(readFileSync(filename, 'utf8'), options);
 script.runInThisContext()(require, require('node:url').pathToFileURL(__filename).href);
 `;
+
+// The review page, with every library that it uses.
+await build({
+  entryPoints: ['main.tsx', 'index.html', 'icon.svg'].map((name) => `src/web/page/${name}`),
+  outdir: 'dist/web/page',
+  bundle: true,
+  minify: true,
+  format: 'esm',
+  target: ['chrome123', 'firefox120', 'safari17.5'],
+  loader: { '.html': 'copy', '.svg': 'copy' },
+  alias: { react: 'preact/compat' },
+  logLevel: 'warning',
+});
 
 for (const path of Object.values(bin)) {
   const source = await bundle(`src/cli/${basename(path, '.cjs')}.ts`);

@@ -10,6 +10,7 @@ demo="$build fusermount3:fuse3 git:git"
 test="$demo python3:python3 sqlite3:sqlite3 rsync:rsync setfattr:attr setfacl:acl"
 test="$test unshare:util-linux mount:mount ps:procps strace:strace stress-ng:stress-ng"
 test="$test mkfs.ext4:e2fsprogs script:bsdutils"
+test="$test chromium:chromium"
 
 # The benchmark runs without its optional tools, and names what it had to leave out.
 optional=

@@ -8,6 +8,7 @@ import { hasUnsavedWork, stepsBack } from '../history/refs.js';
 import { rollBack } from '../history/rollback.js';
 import { EVERYTHING, type Selection, selectToShow } from '../history/selection.js';
 import { droppedTurns, requireNoOpenTurn, sessionNumber } from '../history/sessions.js';
+import { stampOf } from '../history/stamp.js';
 import { redo, revert, undo } from '../history/undo.js';
 import type { ApplyResult, Effects } from '../protocol/history.js';
 import type { Params } from '../protocol/requests.js';
@@ -81,7 +82,8 @@ function goBack(
     const session = sessionNumber(live.store, params.session);
     if (!params.force && !params.preview) requireNoOpenTurn(live.store, live.branch, session);
     const applied = await action(live, session);
-    return resultOf(live, applied, session, params.preview);
+    const result = resultOf(live, applied, session, params.preview);
+    return params.preview ? { ...result, stamp: stampOf(applied.selection, applied.target) } : result;
   });
 }
 

@@ -14,6 +14,7 @@ import { seenThrough } from './restart.js';
 import { retention } from './retention.js';
 import { sizesOf, space } from './space.js';
 import { restingStatus } from './status.js';
+import { timelines } from './timeline.js';
 import { turns } from './turns.js';
 import { watch } from './watch.js';
 
@@ -52,6 +53,7 @@ export const methods: Methods = {
   ...maintenance,
   ...goingBack,
   ...looking,
+  ...timelines,
   ...space,
   ...retention,
   ...turns,

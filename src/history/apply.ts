@@ -9,6 +9,7 @@ import { pathOf } from './diff.js';
 import { Plan } from './plan.js';
 import { settle } from './rollback.js';
 import type { Selection } from './selection.js';
+import { previewOutdated, stampOf } from './stamp.js';
 
 const ATTEMPTS = 3;
 const NAMED_CONFLICTS = 20;
@@ -16,6 +17,8 @@ const NAMED_CONFLICTS = 20;
 export interface ApplyFlags {
   preview?: boolean;
   force?: boolean;
+  /** The stamp of a preview, which must still hold. */
+  expect?: string;
 }
 
 /** What a command has chosen to do to a live tree in a given state. */
@@ -65,7 +68,7 @@ export async function applyChoice(
   live: Live,
   command: string,
   careful: boolean,
-  { preview, force = false }: ApplyFlags,
+  { preview, force = false, expect }: ApplyFlags,
   choose: (present: Epoch) => Promise<Choice>,
 ): Promise<Applied> {
   await settle(live);
@@ -73,6 +76,7 @@ export async function applyChoice(
     const choice = await choose(await freeze(live));
     await live.caches.flushMappedPages();
     if (!preview && isOutdated(live, choice.selection)) {
+      if (expect !== undefined) throw previewOutdated();
       if (attempt < ATTEMPTS) continue;
       if (careful && !force)
         throw new EpochfsError(
@@ -92,6 +96,7 @@ export async function applyChoice(
         ...plan.obstructed,
       ]),
     ];
+    if (expect !== undefined && expect !== stampOf(selection, choice.target)) throw previewOutdated();
     const applied = { selection, target: choice.target, conflicts };
     if (preview || (plan.steps.length === 0 && !choice.always)) return applied;
     if (conflicts.length > 0 && !force) throw conflictError(conflicts);

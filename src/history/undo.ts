@@ -24,6 +24,7 @@ import {
   selectToApply,
   selectToShow,
 } from './selection.js';
+import { previewOutdated, stampOf } from './stamp.js';
 
 /** Like the lineage of an epoch, but without the stretches that have been undone. */
 export function* undoLineage(
@@ -190,8 +191,12 @@ function redoChanges(live: Live, steps: Undone[], flags: ApplyFlags): Promise<Ap
   });
 }
 
-async function redoRollback(live: Live, step: Undone, { preview }: ApplyFlags): Promise<Applied> {
+async function redoRollback(live: Live, step: Undone, { preview, expect }: ApplyFlags): Promise<Applied> {
   const target = live.store.state.checkpoints.at(step.state)!;
+  if (expect !== undefined) {
+    const { selection } = await redoRollback(live, step, { preview: true });
+    if (expect !== stampOf(selection, target)) throw previewOutdated();
+  }
   const switched = preview ? undefined : await rollBack(live, target, false, step);
   const selection = await selectToShow(
     live.store,
@@ -219,7 +224,7 @@ export async function redo(
     const scope = JSON.stringify(steps[0]!.scope);
     const end = steps[0]!.scope ? steps.findIndex((step) => JSON.stringify(step.scope) !== scope) : 1;
     const run = steps.splice(0, end < 0 ? steps.length : end);
-    if (flags.preview && steps.length > 0) {
+    if ((flags.preview || flags.expect !== undefined) && steps.length > 0) {
       throw new EpochfsError(
         'INVALID_ARGUMENT',
         'these steps are of different kinds, and cannot be previewed together',

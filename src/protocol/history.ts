@@ -31,6 +31,8 @@ export interface ApplyResult extends Effects {
   /** The checkpoint that the files go to. Null for a merge. */
   target: string | null;
   preview: boolean;
+  /** Only in a preview. Pass it as `expect` to do just what the preview shows, or nothing. */
+  stamp?: string;
   /** The checkpoint that was taken of unsaved work, if there was any. */
   saved: string | null;
   /** Paths that someone else also changed. Unless this is a preview, they were overwritten by force. */

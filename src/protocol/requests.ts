@@ -4,6 +4,7 @@ import type * as History from './history.js';
 import type * as Maintenance from './maintenance.js';
 import type * as Retention from './retention.js';
 import type * as Space from './space.js';
+import type { Timeline } from './timeline.js';
 import type * as Results from './types.js';
 
 const MAX_MESSAGE_BYTES = 64 << 10;
@@ -40,7 +41,7 @@ const notes = {
   message: text(MAX_MESSAGE_BYTES).optional(),
   metadata: text(MAX_METADATA_BYTES).refine(isJson, 'is not JSON').optional(),
 };
-const goingBack = { session: session.optional(), preview: flag, force: flag };
+const goingBack = { session: session.optional(), preview: flag, force: flag, expect: text(256).optional() };
 const steps = z.int().min(1).max(100, 'is more than the limit of 100').default(1);
 const difference = z
   .strictObject({ from: ref.optional(), to: ref.optional(), session: session.optional(), paths, all: flag })
@@ -85,6 +86,8 @@ export const schemas = {
   show: z.strictObject({ ref, all: flag }),
   read: z.strictObject({ ref, path }),
   watch: z.strictObject({}),
+  timeline: z.strictObject({}),
+  timelineVersion: z.strictObject({}),
   revert: z.strictObject({ ref, paths, ...goingBack }),
   undo: z.strictObject({ steps, ...goingBack }),
   redo: z.strictObject({ steps, ...goingBack }),
@@ -133,6 +136,8 @@ export interface ResultOf {
   purge: Space.PurgeResult;
   log: History.LogEntry[];
   fileLog: History.FileVersion[];
+  timeline: Timeline;
+  timelineVersion: string;
   show: History.CheckpointDescription;
   revert: History.ApplyResult;
   undo: History.ApplyResult;

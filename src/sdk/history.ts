@@ -47,19 +47,19 @@ export abstract class WorkspaceHistory {
   /** Restores files as a checkpoint has them, and leaves every `.git` that exists as it is. */
   revert(
     ref: string,
-    { paths, session, preview, force }: Options.RevertOptions = {},
+    { paths, session, preview, force, expect }: Options.RevertOptions = {},
   ): Promise<History.ApplyResult> {
-    return this.client.call('revert', { ref, paths, session, preview, force });
+    return this.client.call('revert', { ref, paths, session, preview, force, expect });
   }
 
   /** Reverts to the last checkpoint that differs from now. */
-  undo({ steps, session, preview, force }: Options.UndoOptions = {}): Promise<History.ApplyResult> {
-    return this.client.call('undo', { steps, session, preview, force });
+  undo({ steps, session, preview, force, expect }: Options.UndoOptions = {}): Promise<History.ApplyResult> {
+    return this.client.call('undo', { steps, session, preview, force, expect });
   }
 
   /** Reverses the latest undo, revert or rollback. */
-  redo({ steps, session, preview, force }: Options.UndoOptions = {}): Promise<History.ApplyResult> {
-    return this.client.call('redo', { steps, session, preview, force });
+  redo({ steps, session, preview, force, expect }: Options.UndoOptions = {}): Promise<History.ApplyResult> {
+    return this.client.call('redo', { steps, session, preview, force, expect });
   }
 
   /** A pinned checkpoint needs `force`. */

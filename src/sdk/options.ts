@@ -61,13 +61,18 @@ export interface ApplyOptions {
   force?: boolean;
 }
 
-export interface UndoOptions extends ApplyOptions {
+export interface GoingBackOptions extends ApplyOptions {
+  /** The `stamp` of a preview. If the call would now do anything else, it rejects with `PREVIEW_OUTDATED`. */
+  expect?: string;
+}
+
+export interface UndoOptions extends GoingBackOptions {
   /** Touch only this session's changes. */
   session?: string;
   steps?: number;
 }
 
-export interface RevertOptions extends ApplyOptions, DiffOptions {}
+export interface RevertOptions extends GoingBackOptions, DiffOptions {}
 
 export interface TurnOptions {
   /** For the turn's checkpoint; usually the start of the prompt. */

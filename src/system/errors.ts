@@ -15,6 +15,7 @@ export type ErrorCode =
   | 'PATH_NOT_FOUND'
   | 'TURN_OPEN'
   | 'CONFLICT'
+  | 'PREVIEW_OUTDATED'
   | 'NOTHING_TO_DO'
   | 'NOT_MOUNTED'
   | 'BUSY'

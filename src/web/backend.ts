@@ -1,0 +1,85 @@
+/** The web server's way to a workspace. It reads no file itself: every byte comes from the history. */
+import { LRUCache } from 'lru-cache';
+import { findWorkspace } from '../daemon/paths.js';
+import { type Place, Registry } from '../daemon/registry.js';
+import type { DiffStat } from '../protocol/history.js';
+import type { Arguments } from '../protocol/requests.js';
+import { Client } from '../sdk/client.js';
+import { HttpError } from './failures.js';
+
+const MAX_FILE_BYTES = 10 << 20;
+const CACHED_FILES = 200_000;
+/** Only a purge changes what lies between two checkpoints, and it raises no event. */
+const CACHED_MS = 60_000;
+
+interface Comparison {
+  client: Client;
+  result: Promise<DiffStat>;
+  waiting: number;
+}
+
+/** A name can pass to another checkpoint, and the live tree moves on. */
+function isFixed({ from, to }: Arguments<'diffStat'>): boolean {
+  return [from, to].every((ref) => ref?.startsWith('epoch/'));
+}
+
+export class Backend {
+  readonly client: Client;
+  readonly #place: Place;
+  readonly #running = new Map<string, Comparison>();
+  readonly #finished = new LRUCache<string, DiffStat>({
+    maxSize: CACHED_FILES,
+    sizeCalculation: ({ files }) => files.length + 10,
+    ttl: CACHED_MS,
+  });
+
+  constructor(readonly path: string) {
+    this.#place = findWorkspace(new Registry(), path)!;
+    this.client = this.#connect();
+  }
+
+  /** Callers that ask the same at once share one comparison, which stops when the last of them has left. */
+  async diff(params: Arguments<'diffStat'>, signal: AbortSignal): Promise<DiffStat> {
+    const key = isFixed(params) ? JSON.stringify(params) : undefined;
+    const known = key && this.#finished.get(key);
+    if (known) return known;
+    const comparison = (key && this.#running.get(key)) || this.#compare(params, key);
+    comparison.waiting++;
+    signal.addEventListener('abort', () => {
+      if (--comparison.waiting > 0) return;
+      if (key && this.#running.get(key) === comparison) this.#running.delete(key);
+      void comparison.client.close();
+    });
+    return comparison.result;
+  }
+
+  /** A symbolic link gives its target. */
+  async read(params: Arguments<'read'>, signal: AbortSignal): Promise<Buffer<ArrayBuffer>> {
+    const blocks: Uint8Array[] = [];
+    let size = 0;
+    for await (const block of this.client.stream<Uint8Array, 'read'>('read', params, signal)) {
+      if ((size += block.length) > MAX_FILE_BYTES)
+        throw new HttpError('TOO_LARGE', `${params.path} is larger than 10 MiB`, 'use `epochfs cat`');
+      blocks.push(block);
+    }
+    return Buffer.concat(blocks);
+  }
+
+  /** On a connection of its own, since closing that is how the server is told to stop. */
+  #compare(params: Arguments<'diffStat'>, key: string | undefined): Comparison {
+    const client = this.#connect();
+    const comparison = { client, result: client.call('diffStat', params), waiting: 0 };
+    if (key) this.#running.set(key, comparison);
+    comparison.result = comparison.result
+      .then((stat) => (key && this.#finished.set(key, stat), stat))
+      .finally(() => {
+        if (key && this.#running.get(key) === comparison) this.#running.delete(key);
+        void client.close();
+      });
+    return comparison;
+  }
+
+  #connect(): Client {
+    return new Client(this.#place.folder, this.#place.branch);
+  }
+}

@@ -1,0 +1,50 @@
+/** Server-sent events. They say only that something changed; the client asks for what it shows. */
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { SSEStreamingApi } from 'hono/streaming';
+import type { WatchEvent } from '../protocol/history.js';
+import type { Client } from '../sdk/client.js';
+import { codeOf } from '../system/errors.js';
+
+const GATHER_MS = 100;
+/** How often to look for what raises no event, and to try again after an unmount or a restart. */
+const POLL_MS = 1000;
+
+/** Follows the workspace through unmounts and restarts. `ready` comes after each. */
+async function follow(
+  client: Client,
+  signal: AbortSignal,
+  onEvent: (event: WatchEvent) => void,
+): Promise<void> {
+  while (!signal.aborted) {
+    try {
+      for await (const event of client.stream<WatchEvent, 'watch'>('watch', {}, signal)) onEvent(event);
+    } catch {
+      // The timeline's version shows the same failure, and the client then gets its cause by asking.
+    }
+    await sleep(POLL_MS);
+  }
+}
+
+export async function sendEvents(client: Client, stream: SSEStreamingApi): Promise<void> {
+  const gone = new AbortController();
+  stream.onAbort(() => gone.abort());
+  let [filesChanged, pollAt, version] = [false, 0, ''];
+  void follow(client, gone.signal, ({ type }) => {
+    if (type === 'change' || type === 'ready') filesChanged = true;
+    if (type !== 'change') pollAt = 0;
+  });
+  const send = (event: string): Promise<void> => stream.writeSSE({ event, data: '{}', retry: POLL_MS });
+  while (!gone.signal.aborted) {
+    if (Date.now() >= pollAt) {
+      pollAt = Date.now() + POLL_MS;
+      const now = await client.call('timelineVersion', {}).catch((error: unknown) => codeOf(error)!);
+      if (now !== version) await send('checkpoints');
+      version = now;
+    }
+    if (filesChanged) {
+      filesChanged = false;
+      await send('files');
+    }
+    await sleep(GATHER_MS);
+  }
+}

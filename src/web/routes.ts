@@ -1,0 +1,149 @@
+/** The HTTP API. The workspace's server checks lengths, names and paths; the schemas here give the shapes. */
+import { type Context, Hono } from 'hono';
+import { bodyLimit } from 'hono/body-limit';
+import { streamSSE } from 'hono/streaming';
+import { z } from 'zod';
+import type { ApplyResult, DiffStat } from '../protocol/history.js';
+import type { Client } from '../sdk/client.js';
+import { withMetadata } from '../sdk/history.js';
+import { EpochfsError } from '../system/errors.js';
+import type { Backend } from './backend.js';
+import { sendEvents } from './events.js';
+import { HttpError } from './failures.js';
+import type { Action, Outcome, Preview, Totals, Usage } from './shapes.js';
+
+const MAX_BODY_BYTES = 1 << 20;
+const LARGEST = 10;
+
+const text = z.string({ error: ({ input }) => (input === undefined ? 'is missing' : 'must be a string') });
+const [optional, flag, switched] = [text.optional(), z.boolean().optional(), z.stringbool().optional()];
+/** To the SDK an empty list means the whole tree, which a client that lost its selection does not mean. */
+const paths = z.array(text).min(1, 'is empty').optional();
+const confirmation = { session: optional, expect: optional, force: flag };
+
+const QUERIES = {
+  diff: z.strictObject({ from: text, to: text.default('live'), paths, all: switched, totals: switched }),
+  file: z.strictObject({ ref: text, path: text }),
+  usage: z.strictObject({ largest: switched }),
+  preview: z.discriminatedUnion('action', [
+    z.strictObject({ action: z.literal('rewind'), ref: text, paths, session: optional }),
+    z.strictObject({
+      action: z.enum(['undo', 'redo']),
+      steps: z.coerce.number().optional(),
+      session: optional,
+    }),
+  ]),
+};
+
+const BODIES = {
+  rewind: z.strictObject({ ref: text, paths, ...confirmation }),
+  step: z.strictObject({ steps: z.number().optional(), ...confirmation }),
+  checkpoint: z.strictObject({ name: optional, message: optional, pin: flag }),
+  pin: z.strictObject({ ref: text, pinned: z.boolean() }),
+  fork: z.strictObject({ path: text.startsWith('/', 'must be absolute'), from: optional }),
+};
+
+function invalid(message: string): EpochfsError {
+  return new EpochfsError('INVALID_ARGUMENT', message, 'see docs/http-api.md');
+}
+
+function checked<T>(schema: z.ZodType<T>, value: unknown): T {
+  const { data, error } = schema.safeParse(value);
+  if (!error) return data;
+  throw invalid(`${error.issues[0]!.path.join('.') || 'request'}: ${error.issues[0]!.message}`);
+}
+
+function queryOf<T>(c: Context, schema: z.ZodType<T>): T {
+  const listed = c.req.queries('paths');
+  return checked(schema, { ...c.req.query(), ...(listed && { paths: listed }) });
+}
+
+async function bodyOf<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
+  const body = (await c.req.text()).trim() || '{}';
+  try {
+    return checked(schema, JSON.parse(body));
+  } catch (error) {
+    throw error instanceof SyntaxError ? invalid(`the body is not JSON: ${error.message}`) : error;
+  }
+}
+
+function totalsOf({ files, folded, added, removed }: DiffStat): Totals {
+  const foldedCount = folded.reduce((sum, { changes }) => sum + changes, 0);
+  return { fileCount: files.length, foldedCount, added, removed };
+}
+
+function outcomeOf({ changes, preview, stamp, ...outcome }: ApplyResult): Outcome {
+  return outcome;
+}
+
+function apply(client: Client, action: Action, params: object): Promise<ApplyResult> {
+  return client.call(action === 'rewind' ? 'revert' : action, params);
+}
+
+/** No agent may be at work, whichever session goes back and whatever `force` says. */
+async function goBack(client: Client, action: Action, params: object): Promise<Outcome> {
+  const [open] = await client.call('openTurns', {});
+  if (open) {
+    const message = `turn ${open.turn} of session ${open.session} is still open`;
+    throw new EpochfsError('TURN_OPEN', message, 'wait for it to end, or stop the agent');
+  }
+  return outcomeOf(await apply(client, action, params));
+}
+
+async function preview(
+  client: Client,
+  { action, ...params }: z.output<typeof QUERIES.preview>,
+): Promise<Preview> {
+  const result = await apply(client, action, { ...params, preview: true });
+  const openTurns = (await client.call('openTurns', {})).map(({ session, turn }) => ({ session, turn }));
+  return { ...outcomeOf(result), stamp: result.stamp!, openTurns };
+}
+
+async function usage(client: Client, largest = false): Promise<Usage> {
+  const { liveBytes, historyBytes, deduplicatedBytes, compressedBytes, originalsBytes, storeBytes } =
+    await client.call('status', {});
+  const sizes = { liveBytes, historyBytes, deduplicatedBytes, compressedBytes, originalsBytes, storeBytes };
+  if (!largest) return sizes;
+  const { checkpoints, paths } = await client.call('du', {});
+  return { ...sizes, checkpoints: checkpoints.slice(0, LARGEST), paths: paths.slice(0, LARGEST) };
+}
+
+function reading(backend: Backend): Hono {
+  const { client } = backend;
+  return new Hono()
+    .get('/checkpoints', async (c) => c.json(await client.call('timeline', {})))
+    .get('/diff', async (c) => {
+      const { totals, ...params } = queryOf(c, QUERIES.diff);
+      const stat = await backend.diff(params, c.req.raw.signal);
+      return c.json(totals ? totalsOf(stat) : stat);
+    })
+    .get('/file', async (c) =>
+      c.body(await backend.read(queryOf(c, QUERIES.file), c.req.raw.signal), 200, {
+        'Content-Type': 'application/octet-stream',
+        'Content-Disposition': 'attachment',
+      }),
+    )
+    .get('/preview', async (c) => c.json(await preview(client, queryOf(c, QUERIES.preview))))
+    .get('/usage', async (c) => c.json(await usage(client, queryOf(c, QUERIES.usage).largest)))
+    .get('/events', (c) => streamSSE(c, (stream) => sendEvents(client, stream)));
+}
+
+function changing({ client }: Backend): Hono {
+  const onError = (): never => {
+    throw new HttpError('TOO_LARGE', 'the body is larger than 1 MiB', 'send less');
+  };
+  return new Hono()
+    .post('*', bodyLimit({ maxSize: MAX_BODY_BYTES, onError }))
+    .post('/rewind', async (c) => c.json(await goBack(client, 'rewind', await bodyOf(c, BODIES.rewind))))
+    .post('/undo', async (c) => c.json(await goBack(client, 'undo', await bodyOf(c, BODIES.step))))
+    .post('/redo', async (c) => c.json(await goBack(client, 'redo', await bodyOf(c, BODIES.step))))
+    .post('/checkpoint', async (c) =>
+      c.json(withMetadata(await client.call('checkpoint', await bodyOf(c, BODIES.checkpoint)))),
+    )
+    .post('/pin', async (c) => c.json(withMetadata(await client.call('pin', await bodyOf(c, BODIES.pin)))))
+    .post('/fork', async (c) => c.json(await client.call('fork', await bodyOf(c, BODIES.fork))));
+}
+
+export function apiRoutes(backend: Backend): Hono {
+  return new Hono().route('/', reading(backend)).route('/', changing(backend));
+}
