@@ -46,10 +46,12 @@ async function bundle(entry) {
     external: [
       '@hono/node-server',
       '@humanwhocodes/momoa',
+      '@modelcontextprotocol/server',
       'croner',
       'hono',
       'lru-cache',
       'smol-toml',
+      'yaml',
       'zod',
     ],
     define: { 'import.meta.url': 'bundleUrl' },

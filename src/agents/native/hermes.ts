@@ -1,0 +1,28 @@
+/** `epochfs hook hermes`: the Python plugin's events and tool calls, with Hermes's settings applied. */
+import type { AgentEvent, AgentReply } from '../events.js';
+import { handleEvent } from '../turns.js';
+import { hermesSettings } from './hermes-files.js';
+import { noticeOf, placeForCommand, placeForTurn } from './settings.js';
+
+/** `directory` is where the turn began. The plugin names it in the turn's later events. */
+export async function hermesEvent(event: AgentEvent): Promise<AgentReply & { directory?: string }> {
+  if (event.type === 'before-tool' || event.type === 'turn-end') return handleEvent(event);
+  if (event.type === 'undo' || event.type === 'redo') {
+    try {
+      return await handleEvent({ ...event, directory: placeForCommand(hermesSettings(), event.directory) });
+    } catch (error) {
+      return { notice: noticeOf(error) };
+    }
+  }
+  const { directory, notice } = await placeForTurn(hermesSettings(), event.directory);
+  const reply = directory ? await handleEvent({ ...event, directory }) : {};
+  return { ...reply, directory, notice: [notice, reply.notice].filter(Boolean).join('\n') || undefined };
+}
+
+export async function hermesTool(input: Record<string, unknown>): Promise<{ text: string }> {
+  const { pluginTools } = await import('./tools.js');
+  const tool = pluginTools(hermesSettings()).find(({ name }) => name === input.tool);
+  if (!tool) return { text: JSON.stringify({ error: 'there is no such tool; install the plugin again' }) };
+  const session = typeof input.session === 'string' ? input.session : undefined;
+  return { text: (await tool.call(input.arguments, { directory: String(input.directory), session })).text };
+}

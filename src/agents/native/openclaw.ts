@@ -1,0 +1,175 @@
+/** The OpenClaw plugin. The installed entry point passes OpenClaw's `api` on to `register`. */
+import type { PluginOptions } from '../install/runtime.js';
+import { openClawPaths, openClawSettings } from './openclaw-files.js';
+import { Reporter } from './reporter.js';
+import { noticeOf, placeForCommand, placeForTurn } from './settings.js';
+import { pluginTools } from './tools.js';
+
+/** The part of OpenClaw's plugin interface that is used. */
+interface Context {
+  sessionId?: string;
+  sessionKey?: string;
+  agentId?: string;
+  runId?: string;
+  workspaceDir?: string;
+  requesterSessionKey?: string;
+}
+
+interface Events {
+  gateway_start: object;
+  session_start: object;
+  subagent_spawned: { childSessionKey: string };
+  before_prompt_build: { prompt: string; currentUserMessage?: string };
+  before_tool_call: { toolName: string };
+  agent_end: { success: boolean };
+  reply_payload_sending: { kind: string; sessionKey?: string; payload: { text?: string } };
+}
+
+interface Api {
+  config: unknown;
+  logger: { warn(message: string): void };
+  runtime: { agent: { resolveAgentWorkspaceDir(config: unknown, agentId: string): string } };
+  on<Name extends keyof Events>(
+    name: Name,
+    handler: (event: Events[Name], context: Context) => unknown,
+  ): void;
+  registerTool(factory: (context: Context) => object, options: { name: string }): void;
+  registerCommand(command: {
+    name: string;
+    description: string;
+    acceptsArgs: boolean;
+    handler(context: Context & { args?: string }): Promise<{ text: string }>;
+  }): void;
+}
+
+const READ_ONLY_TOOLS =
+  /^(read|web_\w+|memory_(search|get)|sessions_(list|history)|session_status|epochfs_\w+)$/;
+const COMMANDS = {
+  undo: "Take back the file changes of this conversation's last turn",
+  redo: 'Make again the file changes that /undo took back',
+};
+
+// OpenClaw may register a plugin several times in one process, so what outlasts a turn is kept here.
+let reporter: Reporter;
+/** Each of these is by session key. A subagent's session is that of the conversation that began it. */
+const sessions = new Map<string | undefined, string>();
+const parents = new Map<string | undefined, string | undefined>();
+const notices = new Map<string | undefined, { text: string; shown: boolean }>();
+
+function isSubagent({ sessionKey }: Context): boolean {
+  return /(^|:)subagent:/.test(sessionKey ?? '');
+}
+
+function sessionOf(context: Context): string | undefined {
+  const { sessionId, sessionKey } = context;
+  if (isSubagent(context)) return sessionOf({ sessionKey: parents.get(sessionKey) });
+  return sessionId ?? sessions.get(sessionKey) ?? sessionKey;
+}
+
+function directoryOf(api: Api, { workspaceDir, agentId }: Context): string {
+  if (workspaceDir) return workspaceDir;
+  return agentId
+    ? api.runtime.agent.resolveAgentWorkspaceDir(api.config, agentId)
+    : openClawPaths().workspace;
+}
+
+/** It goes to the log at once, and to the user with the next reply. */
+function tell(api: Api, { sessionKey }: Context, text: string | undefined): void {
+  if (!text || notices.get(sessionKey)?.text === text) return;
+  api.logger.warn(text);
+  notices.set(sessionKey, { text, shown: false });
+}
+
+function addHooks(api: Api): void {
+  const place = async (context: Context): Promise<[session: string, directory: string] | undefined> => {
+    const session = sessionOf(context);
+    if (!session || isSubagent(context)) return undefined;
+    sessions.set(context.sessionKey, session);
+    const { directory, notice } = await placeForTurn(openClawSettings(), directoryOf(api, context));
+    tell(api, context, notice);
+    return directory ? [session, directory] : undefined;
+  };
+  api.on('gateway_start', async () => {
+    tell(api, {}, (await placeForTurn(openClawSettings(), directoryOf(api, { agentId: 'main' }))).notice);
+  });
+  api.on('session_start', async (_, context) => {
+    const where = await place(context);
+    if (where) await reporter.startSession(...where);
+  });
+  api.on('subagent_spawned', ({ childSessionKey }, { requesterSessionKey }) => {
+    parents.set(childSessionKey, requesterSessionKey);
+  });
+  // Unlike before_agent_run, every runner raises this one, and a failure in it cannot block the agent.
+  api.on('before_prompt_build', async ({ prompt, currentUserMessage }, context) => {
+    const where = await place(context);
+    if (!where) return undefined;
+    const reply = await reporter.startTurn(...where, {
+      prompt: currentUserMessage ?? prompt,
+      turnId: context.runId,
+    });
+    tell(api, context, reply.notice);
+    return reply.context ? { prependContext: reply.context } : undefined;
+  });
+  api.on('before_tool_call', async ({ toolName }, context) => {
+    const session = sessionOf(context);
+    if (session && !READ_ONLY_TOOLS.test(toolName)) await reporter.beforeTool(session, toolName);
+  });
+  api.on('agent_end', async ({ success }, context) => {
+    const session = sessionOf(context);
+    if (session && !isSubagent(context))
+      tell(api, context, (await reporter.endTurn(session, { success })).notice);
+  });
+  api.on('reply_payload_sending', ({ kind, sessionKey, payload }) => {
+    const notice = notices.get(sessionKey);
+    if (kind !== 'final' || !payload.text || !notice || notice.shown) return undefined;
+    notice.shown = true;
+    return { payload: { ...payload, text: `${payload.text}\n\n${notice.text}` } };
+  });
+}
+
+function addCommands(api: Api): void {
+  for (const name of ['undo', 'redo'] as const) {
+    const run = async (context: Context & { args?: string }): Promise<string> => {
+      const directory = placeForCommand(openClawSettings(), directoryOf(api, context));
+      const reply = await reporter.goBack(name, sessionOf(context) ?? 'none', directory, context.args ?? '');
+      return reply.notice ?? '';
+    };
+    api.registerCommand({
+      name,
+      description: COMMANDS[name],
+      acceptsArgs: true,
+      handler: async (context) => ({ text: await run(context).catch(noticeOf) }),
+    });
+  }
+}
+
+function addTools(api: Api): void {
+  for (const tool of pluginTools(openClawSettings())) {
+    const { name, title: label, description, parameters } = tool;
+    const execute = async (context: Context, args: unknown): Promise<object> => {
+      const { text, result } = await tool.call(args, {
+        directory: directoryOf(api, context),
+        session: sessionOf(context),
+      });
+      if (!result) throw new Error(text);
+      return { content: [{ type: 'text', text }], details: result };
+    };
+    api.registerTool(
+      (context) => ({
+        name,
+        label,
+        description,
+        parameters,
+        execute: (_: string, args: unknown) => execute(context, args),
+      }),
+      { name },
+    );
+  }
+}
+
+export function register(api: Api, { beforeTools = false }: PluginOptions): void {
+  reporter ??= new Reporter('openclaw', beforeTools);
+  addHooks(api);
+  addCommands(api);
+  addTools(api);
+}
