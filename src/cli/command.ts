@@ -3,7 +3,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { basename, dirname, join, resolve } from 'node:path';
 import { isatty } from 'node:tty';
 import { canonical } from '../daemon/paths.js';
-import { Workspace } from '../sdk/index.js';
+import { Workspace } from '../handoff/index.js';
 import { tolerating } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
 import { ancestorsOf } from '../system/processes.js';

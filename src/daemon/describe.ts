@@ -3,9 +3,17 @@ import { constants } from 'node:fs';
 import { type PathChange, pathOf } from '../history/diff.js';
 import { lineOf, parentOf } from '../history/refs.js';
 import type { Selection } from '../history/selection.js';
+import type { Claims, HandoffSummary, Observations } from '../protocol/handoff.js';
 import type { Change, CheckpointInfo, FileType, ListedCheckpoint } from '../protocol/types.js';
 import type { Store } from '../store/store.js';
-import { type Branch, type Checkpoint, type Inode, type SessionNumber, typeOf } from '../store/types.js';
+import {
+  type Branch,
+  type Checkpoint,
+  type Inode,
+  type SessionNumber,
+  type StoredHandoff,
+  typeOf,
+} from '../store/types.js';
 import { type ByteString, isText, toBuffer, toText } from '../system/bytes.js';
 
 const FILE_TYPES: Record<number, FileType> = {
@@ -53,10 +61,21 @@ export function describeChange(change: PathChange): Change {
   return described;
 }
 
+/** One that has been altered beyond reading must not hide the other checkpoints. `verify` reports it. */
+function summaryOf({ label = null }: Checkpoint, stored: StoredHandoff): HandoffSummary | undefined {
+  try {
+    const { parent, startsLine } = JSON.parse(stored.observed) as Observations;
+    const { agent, status, goal } = JSON.parse(stored.reported) as Claims;
+    return { label, parent, startsLine, reported: { agent, status, goal } };
+  } catch {
+    return undefined;
+  }
+}
+
 /** `metadata` is still JSON text here. The client parses it, so any JSON comes through the socket unchanged. */
 export function describeCheckpoint(store: Store, checkpoint: Checkpoint): CheckpointInfo {
   const { name, kind, pinned, createdAt, session = 0, turn = null, edge = null } = checkpoint;
-  const { message, metadata, only } = store.state.checkpoints.detailsOf(checkpoint);
+  const { message, metadata, only, handoff } = store.state.checkpoints.detailsOf(checkpoint);
   return {
     name,
     kind,
@@ -69,6 +88,7 @@ export function describeCheckpoint(store: Store, checkpoint: Checkpoint): Checkp
     edge,
     only: only?.map(toText) ?? null,
     parent: parentOf(store, checkpoint)?.name ?? null,
+    handoff: handoff && summaryOf(checkpoint, handoff),
   };
 }
 

@@ -37,9 +37,10 @@ export class Forks {
   async open(
     origin: Mount,
     path: string,
-    base: Checkpoint | undefined,
+    base: Pick<Checkpoint, 'epoch'> | undefined,
     allowOther: boolean,
     exempt: number[],
+    throwaway?: boolean,
   ): Promise<Mount> {
     const { store } = this.workspace;
     const ownsDirectory = this.#checkDestination(path, exempt);
@@ -49,7 +50,7 @@ export class Forks {
       'fork',
       id,
       nextEpoch,
-      { path, origin: origin.live.branch.id, base: epoch, merged: [], allowOther, ownsDirectory },
+      { path, origin: origin.live.branch.id, base: epoch, merged: [], allowOther, ownsDirectory, throwaway },
     ]);
     const mount = this.#add(store.state.branch(id));
     try {
@@ -89,6 +90,10 @@ export class Forks {
   async mountAll(): Promise<string[]> {
     const warnings: string[] = [];
     for (const mount of this.mounts.values()) {
+      if (mount.live.branch.fork!.throwaway && !mount.isMounted) {
+        await this.close(mount, true, []);
+        continue;
+      }
       const failed = (error: unknown): { warnings: string[] } => ({
         warnings: [`the fork ${mount.path} is not mounted: ${messageOf(error)}`],
       });
@@ -97,16 +102,18 @@ export class Forks {
     return warnings;
   }
 
-  /** Its last state becomes a checkpoint of the branch that it came from. */
+  /** Its last state becomes a checkpoint of the branch that it came from, unless it is a throwaway. */
   async close(mount: Mount, force: boolean, exempt: number[]): Promise<UnmountResult> {
     const { store, branch } = mount.live;
     const wasMounted = mount.isMounted;
     await mount.stop(force, exempt);
     const label = [...basename(mount.path).replace(/[^\p{L}\p{N}._-]/gu, '-')].slice(0, 40).join('');
-    const last = naming(store, branch, {
-      prefix: `fork-${label}`,
-      message: `The fork ${mount.path}, as it was closed`,
-    });
+    const last = branch.fork!.throwaway
+      ? null
+      : naming(store, branch, {
+          prefix: `fork-${label}`,
+          message: `The fork ${mount.path}, as it was closed`,
+        });
     const bypassed = straysIn(mount.path).map((path) => ({ path, keptAs: path }));
     await this.#discard(mount, last, label);
     return {
@@ -115,7 +122,7 @@ export class Forks {
       updated: 0,
       bypassed,
       warnings: [],
-      checkpoint: store.state.checkpoints.at(last[0].epoch)!.name,
+      checkpoint: last ? store.state.checkpoints.at(last[0].epoch)!.name : undefined,
     };
   }
 

@@ -8,6 +8,7 @@ import { Cancelled } from '../system/tasks.js';
 import { type Call, checkpointOf, type Methods, pathsIn } from './call.js';
 import { describeCheckpoint, listCheckpoints } from './describe.js';
 import { goingBack } from './going-back.js';
+import { handoffs } from './handoffs.js';
 import { looking } from './looking.js';
 import { maintenance } from './maintenance.js';
 import { seenThrough } from './restart.js';
@@ -52,6 +53,7 @@ function status(call: Call): WorkspaceStatus {
 export const methods: Methods = {
   ...maintenance,
   ...goingBack,
+  ...handoffs,
   ...looking,
   ...timelines,
   ...space,

@@ -40,6 +40,7 @@ class Watcher {
         ? this.send({ type: 'turn', session: id, turn: turns, open: open !== null })
         : undefined;
     }
+    if (record[0] === 'handoff') return this.#announceHandoff(record[1]);
     if (record[0] === 'pin' || record[0] === 'purge' || record[1] !== branch.id) return;
     if (record[0] === 'edit') return record[5].forEach((step) => this.#note(step));
     if (record[0] === 'settled')
@@ -66,6 +67,11 @@ class Watcher {
       kind,
       session: this.live.store.state.sessions.numbered(session)?.id ?? null,
     });
+  }
+
+  #announceHandoff(epoch: Epoch): void {
+    const checkpoint = this.live.store.state.checkpoints.at(epoch);
+    if (checkpoint?.branch === this.live.branch.id) this.send({ type: 'handoff', name: checkpoint.name });
   }
 
   #note(step: Step): void {

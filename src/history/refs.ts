@@ -40,16 +40,23 @@ export function stepsBack(
   throw notFound(seen === 0 ? 'there is none on this line yet' : `this line has only ${seen}`);
 }
 
+/** A label may repeat, and means the newest. */
+export function labelled(store: Store, branch: Branch, label: string): Checkpoint | undefined {
+  return store.state.checkpoints.on(branch).findLast((checkpoint) => checkpoint.label === label);
+}
+
 /** A REF that never means another checkpoint: no name holds a slash. */
 export function idOf({ epoch }: Checkpoint): string {
   return `epoch/${epoch}`;
 }
 
-/** A checkpoint's name, a unique prefix of it, its id, or `latest`. */
+/** A checkpoint's name or id, a handoff's label, a unique prefix of a name, or `latest`. */
 export function resolveRef(store: Store, branch: Branch, ref: string): Checkpoint {
   if (ref === LATEST) return stepsBack(store, branch, 1);
   const id = /^epoch\/(\d+)$/.exec(ref);
-  const exact = id ? store.state.checkpoints.at(Number(id[1])) : store.state.checkpoints.namedOn(branch, ref);
+  const exact = id
+    ? store.state.checkpoints.at(Number(id[1]))
+    : (store.state.checkpoints.namedOn(branch, ref) ?? labelled(store, branch, ref));
   if (exact) return exact;
   const near = store.state.checkpoints.on(branch).filter(({ name }) => name.startsWith(ref));
   // Another fork's checkpoint can be named too, but only in full.

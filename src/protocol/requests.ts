@@ -1,5 +1,6 @@
 /** The requests of the control socket. Clients import the types only; the server validates with the schemas. */
 import { z } from 'zod';
+import type * as Handoffs from './handoff.js';
 import type * as History from './history.js';
 import type * as Maintenance from './maintenance.js';
 import type * as Retention from './retention.js';
@@ -41,6 +42,8 @@ const notes = {
   message: text(MAX_MESSAGE_BYTES).optional(),
   metadata: text(MAX_METADATA_BYTES).refine(isJson, 'is not JSON').optional(),
 };
+const label = text(200).optional();
+const json = text(3 << 20).refine(isJson, 'is not JSON');
 const goingBack = { session: session.optional(), preview: flag, force: flag, expect: text(256).optional() };
 const steps = z.int().min(1).max(100, 'is more than the limit of 100').default(1);
 const difference = z
@@ -110,6 +113,12 @@ export const schemas = {
     dryRun: flag,
   }),
   reload: z.strictObject({}),
+  beginHandoff: z.strictObject({ label, parent: ref.optional(), session: session.optional() }),
+  finishHandoff: z.strictObject({ name: ref, label, observed: json, reported: json }),
+  handoff: z.strictObject({ ref }),
+  integrity: z.strictObject({ name: ref, deep: flag }),
+  drift: z.strictObject({ from: ref, to: ref }),
+  throwaway: z.strictObject({ path: path.startsWith('/'), from: ref }),
 };
 
 export interface ResultOf {
@@ -156,6 +165,12 @@ export interface ResultOf {
   pin: Results.CheckpointInfo;
   prune: Retention.PruneResult;
   reload: null;
+  beginHandoff: Handoffs.BegunHandoff;
+  finishHandoff: Handoffs.HandoffRecord;
+  handoff: Handoffs.HandoffRecord;
+  integrity: Handoffs.Integrity;
+  drift: Handoffs.SortedChange[];
+  throwaway: null;
 }
 
 export type Method = keyof typeof schemas;

@@ -2,6 +2,7 @@
 import type { DriverName } from '../fuse/driver.js';
 import type { GitHead, HeadMove } from '../history/git.js';
 import type { CheckpointKind } from '../store/types.js';
+import type { HandoffSummary } from './handoff.js';
 import type { Effects, ForkInfo } from './history.js';
 import type { Sizes } from './space.js';
 
@@ -24,6 +25,8 @@ export interface CheckpointInfo {
   edge: 'start' | 'end' | null;
   /** The paths that a revert to it is limited to. */
   only: string[] | null;
+  /** Left out unless it was taken by `save`. */
+  handoff?: HandoffSummary;
 }
 
 export interface ListedCheckpoint extends CheckpointInfo {

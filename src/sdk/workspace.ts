@@ -35,7 +35,7 @@ export class Workspace extends WorkspaceRetention {
   readonly id: string;
   readonly path: string;
 
-  private constructor({ folder, record, branch, path = record.path }: Registered & Partial<Place>) {
+  protected constructor({ folder, record, branch, path = record.path }: Registered & Partial<Place>) {
     super(new Client(folder, branch));
     [this.id, this.path] = [record.id, path];
   }
@@ -45,7 +45,7 @@ export class Workspace extends WorkspaceRetention {
     return promised(() => {
       checkNotBlank(directoryOrId);
       const found = findWorkspace(new Registry(home && canonical(home)), directoryOrId);
-      if (found) return new Workspace(found);
+      if (found) return new this(found);
       const hint = looksLikeId(directoryOrId)
         ? '`epochfs status --all` lists the workspaces'
         : `run \`epochfs mount ${shellQuote(directoryOrId)}\` to make it one, or pick another with -w`;
@@ -64,10 +64,10 @@ export class Workspace extends WorkspaceRetention {
       checkNotBlank(directory);
       const path = canonical(directory);
       const known = registry.places().find((place) => place.path === path || place.record.id === directory);
-      if (known) return new Workspace(known);
+      if (known) return new this(known);
       checkPlace(registry, path);
       checkContent(path);
-      return new Workspace(registry.register(path));
+      return new this(registry.register(path));
     });
   }
 
@@ -76,7 +76,7 @@ export class Workspace extends WorkspaceRetention {
     directory: string,
     options: Options.MountOptions & Options.OpenOptions = {},
   ): Promise<Workspace> {
-    const workspace = await Workspace.create(directory, options);
+    const workspace = await this.create(directory, options);
     await workspace.mount(options).catch(async (error: unknown) => {
       await workspace.close();
       throw error;
@@ -85,7 +85,7 @@ export class Workspace extends WorkspaceRetention {
   }
 
   static all({ home }: Options.OpenOptions = {}): Promise<Workspace[]> {
-    return promised(() => new Registry(home && canonical(home)).all().map((found) => new Workspace(found)));
+    return promised(() => new Registry(home && canonical(home)).all().map((found) => new this(found)));
   }
 
   mount({
@@ -133,7 +133,9 @@ export class Workspace extends WorkspaceRetention {
   ): Promise<Workspace> {
     const path = await promised(() => canonical(directory));
     await this.client.call('fork', { path, from, allowOther, exempt: [process.pid, ...exempt] });
-    return Workspace.open(path, { home: join(this.client.folder.path, '../..') });
+    return (this.constructor as typeof Workspace).open(path, {
+      home: join(this.client.folder.path, '../..'),
+    });
   }
 
   /** Runs a command in the workspace, between two checkpoints, as one turn of a session. It must be mounted. */

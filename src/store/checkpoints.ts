@@ -10,6 +10,7 @@ import {
   type CheckpointDetails,
   type Epoch,
   MAIN,
+  type StoredHandoff,
 } from './types.js';
 
 function nameKey(branch: BranchId, name: string): string {
@@ -78,6 +79,13 @@ export class Checkpoints {
     if (!checkpoint) return;
     checkpoint.pinned = pinned;
     this.#table.put(epoch, checkpoint);
+  }
+
+  attach(epoch: Epoch, label: string | null, handoff: StoredHandoff): void {
+    const checkpoint = this.at(epoch);
+    if (!checkpoint) return;
+    this.#details.put(epoch, { ...this.detailsOf(checkpoint), handoff });
+    this.#table.put(epoch, Object.assign(checkpoint, { label }));
   }
 
   move(checkpoint: Checkpoint, branch: BranchId, name: string): void {

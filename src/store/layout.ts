@@ -284,7 +284,11 @@ export const layouts = {
   checkpoints: byNumber<Checkpoint>('c', 0),
   details: {
     ...byNumber('d', 2 * MB),
-    weigh: (d) => 200 + (d.message?.length ?? 0) + (d.metadata?.length ?? 0),
+    weigh: (d) =>
+      [d.message, d.metadata, d.handoff?.observed, d.handoff?.reported].reduce(
+        (sum, text) => sum + (text?.length ?? 0),
+        200,
+      ),
   } satisfies Layout<Epoch, CheckpointDetails>,
   /** Keyed by the host's inode number. */
   mirrors: byText<Mirror>('m', 0),

@@ -13,6 +13,7 @@ import type {
   Resumption,
   Session,
   SessionNumber,
+  StoredHandoff,
   Time,
   Undone,
 } from './types.js';
@@ -106,6 +107,7 @@ export type JournalRecord =
   /** A new kernel connection: nothing is open or cached, and request ids start again. */
   | readonly ['connect', BranchId, limbo: Epoch]
   | readonly ['delete', checkpoints: readonly Epoch[]]
+  | readonly ['handoff', checkpoint: Epoch, label: string | null, StoredHandoff]
   | readonly ['pin', checkpoint: Epoch, pinned: boolean];
 
 /** A payload is checked in pieces of this size, so that a small read need not read a large write. */

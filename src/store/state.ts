@@ -118,6 +118,7 @@ export class State {
     if (record[0] === 'purge') return purge(this, record[1]);
     if (record[0] === 'delete') return this.#delete(record[1]);
     if (record[0] === 'pin') return this.checkpoints.pin(record[1], record[2]);
+    if (record[0] === 'handoff') return this.checkpoints.attach(record[1], record[2], record[3]);
     if (record[0] === 'session') return this.sessions.put(record[1]);
     if (record[0] === 'fork') return transitions.openFork(this, record);
     const branch = this.branch(record[1]);

@@ -78,6 +78,8 @@ export interface Fork {
   allowOther: boolean;
   /** Whether the directory was made for it, and so goes with it. */
   ownsDirectory: boolean;
+  /** It is for running tests in, and its last state is not kept. */
+  throwaway?: boolean;
 }
 
 /** One step back, from the checkpoint at `state` to the one at `target`. */
@@ -122,6 +124,16 @@ export interface Checkpoint {
   /** The session's turn that it was taken in or at the edge of. */
   turn?: number;
   edge?: 'start' | 'end';
+  /** Only a checkpoint with a handoff has this. It is null if no label was given. */
+  label?: string | null;
+}
+
+/** The first two are JSON text, so that the digest covers exactly what is stored. */
+export interface StoredHandoff {
+  observed: string;
+  reported: string;
+  contentDigest: string;
+  digest: string;
 }
 
 export interface CheckpointDetails {
@@ -130,6 +142,7 @@ export interface CheckpointDetails {
   message: string | null;
   /** JSON text. */
   metadata: string | null;
+  handoff?: StoredHandoff;
 }
 
 export function typeOf(inode: { mode: number }): number {

@@ -88,6 +88,11 @@ export class Chunks {
     this.#chunks.put(id, chunk);
   }
 
+  /** Makes the next read go to the disk. */
+  dropCache(): void {
+    this.#inflated = undefined;
+  }
+
   forget(id: ChunkId): void {
     this.#chunks.delete(id);
     this.#inflated = undefined;

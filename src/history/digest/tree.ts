@@ -1,0 +1,89 @@
+/** A Merkle tree of BLAKE3 hashes over an epoch. Stored digests depend on every detail: see docs/store-format.md. */
+import { startOf } from '../../store/extents.js';
+import { type Ino, type Inode, isDirectory, isFile, ROOT } from '../../store/types.js';
+import type { View } from '../../store/view.js';
+import { compareBytes } from '../../system/bytes.js';
+import { breathe } from '../../system/tasks.js';
+import { WorkerThread } from '../../system/worker.js';
+import type { DigestFunctions } from './worker.js';
+
+const BLOCK_BYTES = 256 << 10;
+const BATCH_BYTES = 2 << 20;
+
+const worker = new WorkerThread<DigestFunctions>(new URL('./worker.js', import.meta.url));
+
+export async function hashJson(value: unknown): Promise<string> {
+  const [hash] = await worker.call('hash', [new TextEncoder().encode(JSON.stringify(value))]);
+  return hash!;
+}
+
+/** Where each block starts that is not all hole. */
+function blocksOf(view: View, file: Inode): number[] {
+  const starts: number[] = [];
+  for (const extent of view.extents(file)) {
+    const first = startOf(extent) - (startOf(extent) % BLOCK_BYTES);
+    for (let at = first; at < extent[0]; at += BLOCK_BYTES) if (at !== starts.at(-1)) starts.push(at);
+  }
+  return starts;
+}
+
+function attributesOf(inode: Inode): unknown[] {
+  const { mode, uid, gid, rdev, size, target, xattrs } = inode;
+  const sorted = xattrs.toSorted((a, b) => compareBytes(a[0], b[0]));
+  const pairs = sorted.map(([name, value]) => [name, Buffer.from(value).toString('base64')]);
+  return [mode, uid, gid, rdev, isFile(inode) ? size : 0, target, pairs];
+}
+
+/** Hashes blocks on the other thread, many at a time. */
+class Leaves {
+  readonly #hashes: string[] = [];
+  #batch: Buffer[] = [];
+  #bytes = 0;
+
+  /** Adds a file's blocks, and says where they start. */
+  async add(view: View, ino: Ino): Promise<number[]> {
+    const file = view.inode(ino);
+    const starts = isFile(file) ? blocksOf(view, file) : [];
+    for (const start of starts) {
+      // A buffer from the pool would take the whole pool along to the other thread.
+      const block = Buffer.allocUnsafeSlow(Math.min(BLOCK_BYTES, file.size - start));
+      view.readAt(ino, start, block);
+      this.#batch.push(block);
+      await ((this.#bytes += block.length) >= BATCH_BYTES ? this.hashes() : breathe());
+    }
+    return starts;
+  }
+
+  async hashes(): Promise<string[]> {
+    if (this.#batch.length > 0)
+      for (const hash of await worker.call('hash', this.#batch)) this.#hashes.push(hash);
+    [this.#batch, this.#bytes] = [[], 0];
+    return this.#hashes;
+  }
+}
+
+async function contentOf(view: View, ino: Ino, known: Map<Ino, string>, leaves: Leaves): Promise<unknown[]> {
+  const inode = view.inode(ino);
+  if (!isDirectory(inode)) return leaves.add(view, ino);
+  const rows: unknown[] = [];
+  for (const [, name, child] of view.entries(inode).sort((a, b) => compareBytes(a[1], b[1]))) {
+    const entry = view.inode(child);
+    const isNode = isDirectory(entry) || entry.size > BLOCK_BYTES;
+    rows.push([
+      name,
+      isNode ? await digestOf(view, known, child) : [attributesOf(entry), await leaves.add(view, child)],
+    ]);
+    await breathe();
+  }
+  return rows;
+}
+
+/** `known` holds the digests of directories and large files, and is added to. */
+export async function digestOf(view: View, known: Map<Ino, string>, ino = ROOT): Promise<string> {
+  if (!known.has(ino)) {
+    const leaves = new Leaves();
+    const content = await contentOf(view, ino, known, leaves);
+    known.set(ino, await hashJson([attributesOf(view.inode(ino)), content, await leaves.hashes()]));
+  }
+  return known.get(ino)!;
+}
