@@ -2,19 +2,20 @@
 import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import jsonc from 'jsonc-parser';
+import * as momoa from '@humanwhocodes/momoa';
 import { EpochfsError, messageOf } from '../system/errors.js';
 import { faultOf, LIST_FIELDS, SINGLE_FIELDS } from './claims.js';
 import type { ClaimOptions } from './types.js';
 
+type Position = Pick<momoa.Location, 'line' | 'column'>;
+
 const MAX_BYTES = 1 << 20;
 
-function inWords(name: string, separator: string): string {
-  return name.replace(/\B[A-Z]/g, `${separator}$&`).toLowerCase();
-}
-
 const FIELDS = new Map(
-  [...SINGLE_FIELDS, ...LIST_FIELDS, 'tests'].map((field) => [inWords(field, '_'), field]),
+  [...SINGLE_FIELDS, ...LIST_FIELDS, 'tests'].map((field) => [
+    field.replace(/[A-Z]/g, '_$&').toLowerCase(),
+    field,
+  ]),
 );
 const KEYS = `the keys are ${[...FIELDS.keys()].join(', ')}`;
 
@@ -31,63 +32,34 @@ async function textOf(path: string): Promise<string> {
   return new TextDecoder().decode(bytes);
 }
 
-class SemanticFile {
-  constructor(
-    private readonly path: string,
-    private readonly text: string,
-  ) {}
+function refuseAt(path: string, { line, column }: Position, cause: string, hint: string): never {
+  throw new EpochfsError('INVALID_ARGUMENT', `${path}, line ${line}, column ${column}: ${cause}`, hint);
+}
 
-  claims(): ClaimOptions {
-    const claims: Record<string, unknown> = {};
-    for (const property of this.#root().children!) {
-      const [{ value: key, offset }, node] = property.children as [
-        jsonc.Node & { value: string },
-        jsonc.Node,
-      ];
-      const field =
-        FIELDS.get(String(key)) ?? this.#refuse(offset, `unknown key '${String(key).slice(0, 80)}'`, KEYS);
-      if (field in claims) this.#refuse(offset, `the key '${key}' is there twice`, 'join the two');
-      const found = faultOf(field, (claims[field] = jsonc.getNodeValue(node)));
-      if (found)
-        this.#refuse(
-          (node.children?.[found.item ?? -1] ?? node).offset,
-          `'${key}' ${found.fault}`,
-          'correct it, or leave it out',
-        );
-    }
-    return claims;
-  }
-
-  #root(): jsonc.Node {
-    const errors: jsonc.ParseError[] = [];
-    let root: jsonc.Node | undefined;
-    try {
-      root = jsonc.parseTree(this.text, errors, { disallowComments: true });
-    } catch {
-      this.#refuse(0, 'it is nested too deeply', KEYS);
-    }
-    const [first] = errors;
-    if (first) {
-      const cause = inWords(jsonc.printParseErrorCode(first.error), ' ');
-      this.#refuse(
-        first.offset,
-        `not JSON (${cause})`,
-        'JSON has double quotes, no comments, and no comma after the last item',
-      );
-    }
-    return root?.type === 'object'
-      ? root
-      : this.#refuse(root?.offset ?? 0, 'it must be one JSON object', KEYS);
-  }
-
-  #refuse(offset: number, cause: string, hint: string): never {
-    const lines = this.text.slice(0, offset).split(/\r\n?|\n/);
-    const place = `line ${lines.length}, column ${[...lines.at(-1)!].length + 1}`;
-    throw new EpochfsError('INVALID_ARGUMENT', `${this.path}, ${place}: ${cause}`, hint);
+function parse(path: string, text: string): momoa.ValueNode {
+  try {
+    return momoa.parse(text).body;
+  } catch (error) {
+    if (error instanceof RangeError) refuseAt(path, { line: 1, column: 1 }, 'it is nested too deeply', KEYS);
+    const cause = messageOf(error).replace(/(?: found)?\.? \(\d+:\d+\)$/, '');
+    const hint = 'JSON has double quotes, no comments, and no comma after the last item';
+    return refuseAt(path, error as Position, `not JSON (${cause})`, hint);
   }
 }
 
 /** `-` is standard input. */
 export async function readSemantic(path: string): Promise<ClaimOptions> {
-  return new SemanticFile(path, await textOf(path)).claims();
+  const root = parse(path, await textOf(path));
+  if (root.type !== 'Object') refuseAt(path, root.loc.start, 'it must be one JSON object', KEYS);
+  const claims: Record<string, unknown> = {};
+  for (const { name, value, loc } of root.members) {
+    const key = (name as momoa.StringNode).value;
+    const field = FIELDS.get(key) ?? refuseAt(path, loc.start, `unknown key '${key.slice(0, 80)}'`, KEYS);
+    if (field in claims) refuseAt(path, loc.start, `the key '${key}' is there twice`, 'join the two');
+    const found = faultOf(field, (claims[field] = momoa.evaluate(value)));
+    if (!found) continue;
+    const item = value.type === 'Array' ? value.elements[found.item ?? -1] : undefined;
+    refuseAt(path, (item ?? value).loc.start, `'${key}' ${found.fault}`, 'correct it, or leave it out');
+  }
+  return claims;
 }
