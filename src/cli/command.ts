@@ -94,7 +94,7 @@ export async function workspacesInScope(options: CommonOptions & { all?: boolean
 }
 
 /** Relative paths start at the current directory if that is in the workspace, and otherwise at its root. */
-export function pathsFrom(workspace: Workspace, paths: string[]): string[] {
+export function pathsFrom(workspace: Pick<Workspace, 'path'>, paths: string[]): string[] {
   const cwd = tolerating(['ENOENT'], () => process.cwd());
   const base = cwd && isWithin(workspace.path, cwd) ? cwd : workspace.path;
   return paths.map((path) => {

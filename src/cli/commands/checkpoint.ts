@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { looksLikeId } from '../../daemon/paths.js';
 import { checkName } from '../../history/checkpoint.js';
-import { type CheckpointInfo, type CheckpointOptions, EpochfsError, Workspace } from '../../handoff/index.js';
+import { type CheckpointInfo, type CheckpointOptions, EpochfsError, Workspace } from '../../sdk/index.js';
 import { codeOf, messageOf } from '../../system/errors.js';
 import {
   addWorkspaceCommand,
