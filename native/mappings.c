@@ -1,6 +1,7 @@
 // The PROCMAP_QUERY ioctl (Linux 6.11), asked of every process.
 #include "addon.h"
 #include <dirent.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 
@@ -14,13 +15,25 @@ typedef struct {
 #define MAP_QUERY _IOWR('f', 17, map_query)
 enum { SHARED = 0x08, COVERING_OR_NEXT = 0x10, FILE_BACKED = 0x20 };
 
-static void query_process(job *task, int maps, FILE *found) {
+// Most processes are kernel threads, which have no memory and are asked only once. A reused pid has
+// another inode number in /proc.
+enum { REMEMBERED = 4096 };
+static _Atomic uint64_t without_memory[REMEMBERED];
+
+// Returns the errno that ended the answers.
+static int query_process(job *task, int proc, const char *pid, FILE *found) {
+  char path[NAME_MAX + sizeof "/maps"];
+  snprintf(path, sizeof path, "%s/maps", pid);
+  int maps = openat(proc, path, O_RDONLY | O_CLOEXEC);
+  if (maps < 0) return errno;
   map_query query = {.size = sizeof query, .query_flags = SHARED | COVERING_OR_NEXT | FILE_BACKED};
   for (; ioctl(maps, MAP_QUERY, &query) == 0; query.address = query.end) {
     if (query.major != task->arguments[0] || query.minor != task->arguments[1]) continue;
     fwrite(&(double){query.inode}, sizeof(double), 1, found);
   }
-  if (errno == ENOTTY) task->status = -ENOTTY;
+  int error = errno;
+  close(maps);
+  return error;
 }
 
 static void query_processes(job *task) {
@@ -28,13 +41,11 @@ static void query_processes(job *task) {
   FILE *found = proc ? open_memstream(&task->output.data, &task->output.length) : NULL;
   if (!found) task->status = -errno;
   for (struct dirent *entry; task->status == 0 && (entry = readdir(proc));) {
-    if (entry->d_name[0] < '1' || entry->d_name[0] > '9') continue;
-    char path[sizeof entry->d_name + sizeof "/maps"];
-    snprintf(path, sizeof path, "%s/maps", entry->d_name);
-    int maps = openat(dirfd(proc), path, O_RDONLY | O_CLOEXEC);
-    if (maps < 0) continue;
-    query_process(task, maps, found);
-    close(maps);
+    uint64_t pid = atoi(entry->d_name), process = pid << 32 | (uint32_t)entry->d_ino;
+    if (pid == 0 || without_memory[pid % REMEMBERED] == process) continue;
+    int error = query_process(task, dirfd(proc), entry->d_name, found);
+    if (error == ESRCH) without_memory[pid % REMEMBERED] = process;
+    if (error == ENOTTY) task->status = -ENOTTY;
   }
   if (found) fclose(found);
   if (proc) closedir(proc);

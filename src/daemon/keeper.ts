@@ -18,6 +18,8 @@ import {
 import { Folder } from './registry.js';
 
 const SERVER = fileURLToPath(new URL('server.js', import.meta.url));
+/** A checkpoint's code runs too seldom to get hot, so it is compiled at its first call, and kept. */
+const V8_FLAGS = ['--always-sparkplug', '--no-lazy-feedback-allocation', '--no-flush-bytecode'];
 /** This many failures within the window are a crash loop. */
 const [MAX_FAILURES, WINDOW_MS] = [5, 60_000];
 /** A server that is killed while it is starting may be too large for the memory. */
@@ -49,7 +51,7 @@ class Keeper {
     const log = this.#openLog();
     const server = spawn(
       process.execPath,
-      [SERVER, this.folder.path, JSON.stringify({ held, interrupted: this.#attaching } satisfies Start)],
+      [...V8_FLAGS, SERVER, this.folder.path, JSON.stringify({ held, interrupted: this.#attaching } satisfies Start)],
       {
         stdio: ['ignore', log, log, 'ipc', theirs ?? 'ignore', ...descriptors],
       },

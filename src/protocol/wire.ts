@@ -76,19 +76,18 @@ export class MessageReader {
  * The library allocates an array as soon as it reads the length, and its own limit is for each array alone.
  * Nested ones could fill the memory, so together they may have no more elements than the message has bytes.
  */
-function decoderFor(bytes: number): Decoder {
-  const inherited = Decoder.prototype as unknown as { pushArrayState(size: number): void };
-  const decoder = new Decoder();
-  const pushArrayState = (size: number): void => {
-    if ((bytes -= size) < 0) throw new RangeError('its arrays are longer than it is');
-    inherited.pushArrayState.call(decoder, size);
-  };
-  return Object.defineProperty(decoder, 'pushArrayState', { value: pushArrayState });
-}
+let elementsLeft = 0;
+const decoder = Object.defineProperty(new Decoder(), 'pushArrayState', {
+  value(this: Decoder, size: number): void {
+    if ((elementsLeft -= size) < 0) throw new RangeError('its arrays are longer than it is');
+    (Decoder.prototype as unknown as { pushArrayState(size: number): void }).pushArrayState.call(this, size);
+  },
+});
 
 function decode(body: Buffer): unknown {
   try {
-    return decoderFor(body.length).decode(body);
+    elementsLeft = body.length;
+    return decoder.decode(body);
   } catch (error) {
     throw new EpochfsError('INVALID_ARGUMENT', `a message cannot be decoded: ${messageOf(error)}`);
   }

@@ -1,4 +1,4 @@
-import { crc32 } from 'node:zlib';
+import { crc32 } from '@node-rs/crc32';
 import { tolerating } from '../system/errors.js';
 import { emptyPage, type Page, type PageId, type PageWriter, put, remove, scan } from './btree.js';
 import type { Chores } from './chores.js';

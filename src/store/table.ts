@@ -1,6 +1,7 @@
-import { Decoder, Encoder } from '@msgpack/msgpack';
+import { Decoder } from '@msgpack/msgpack';
 import { crc32 } from 'node:zlib';
 import { EpochfsError } from '../system/errors.js';
+import { encoder } from './encoder.js';
 
 /** How one kind of record is keyed and stored. */
 export interface Layout<K, V> {
@@ -30,7 +31,6 @@ export interface Batch {
 }
 
 const RECORD_BYTES = 200;
-const encoder = new Encoder({ ignoreUndefined: true });
 const decoder = new Decoder();
 
 /** LevelDB does not verify its checksums on a read, so each value carries one, over its key too. */
