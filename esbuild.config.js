@@ -1,35 +1,40 @@
 // Bundles each program as one script with V8's compiled code beside it, since a hook starts one for every
 // checkpoint. The bundles lie as deep in dist/ as the modules do, so paths relative to a module still hold.
+import { execFileSync } from 'node:child_process';
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { setFlagsFromString } from 'node:v8';
-import { Script } from 'node:vm';
 import { build } from 'esbuild';
 
 const { bin } = JSON.parse(readFileSync('package.json', 'utf8'));
 
-/** Loads these of Node's modules at the first call of one of their functions: most commands make none. */
-const lazyBuiltins = {
-  name: 'lazy-builtins',
+/** Most commands call no function of these, so they are loaded at the first call. */
+const SELDOM_USED = /^node:(child_process|crypto|readline|worker_threads|tty|stream\/consumers)$/;
+
+function exportOf(path, [name, value]) {
+  const module = `require('${path}')`;
+  if (typeof value === 'boolean') return `export const ${name} = ${value};`;
+  if (SELDOM_USED.test(path) && /^[a-z]/.test(name) && typeof value === 'function')
+    return `export const ${name} = (...args) => ${module}.${name}(...args);`;
+  return name === 'default'
+    ? `export default /* @__PURE__ */ (() => ${module})();`
+    : `export const ${name} = /* @__PURE__ */ (() => ${module}.${name})();`;
+}
+
+/** Takes from Node's modules only what is used. Left to itself, esbuild copies each whole, for every importer. */
+const builtins = {
+  name: 'builtins',
   setup(bundler) {
-    const filter = /^node:(child_process|crypto|readline|worker_threads|tty|stream\/consumers)$/;
-    bundler.onResolve({ filter }, ({ path, namespace }) =>
-      namespace === 'lazy' ? { path, external: true } : { path, namespace: 'lazy' },
+    bundler.onResolve({ filter: /^node:/ }, ({ path, namespace, kind }) =>
+      namespace === 'builtin' || (kind === 'require-call' && !SELDOM_USED.test(path))
+        ? { path, external: true }
+        : { path, namespace: 'builtin' },
     );
-    bundler.onLoad({ filter, namespace: 'lazy' }, async ({ path }) => {
-      const wrap = ([name, value]) => {
-        if (typeof value === 'boolean') return `export const ${name} = ${value};`;
-        return /^[a-z]/.test(name) && typeof value === 'function'
-          ? `export const ${name} = (...args) => require('${path}').${name}(...args);`
-          : '';
-      };
-      return {
-        contents: Object.entries(await import(path))
-          .filter(([name]) => name !== 'default')
-          .map(wrap)
-          .join('\n'),
-      };
-    });
+    bundler.onLoad({ filter: /./, namespace: 'builtin' }, async ({ path }) => ({
+      contents: Object.entries(await import(path))
+        .filter(([name]) => !SELDOM_USED.test(path) || /^(?!default$)[a-z]/.test(name))
+        .map((entry) => exportOf(path, entry))
+        .join('\n'),
+    }));
   },
 };
 
@@ -55,17 +60,10 @@ async function bundle(entry) {
       'zod',
     ],
     define: { 'import.meta.url': 'bundleUrl' },
-    plugins: [lazyBuiltins],
+    plugins: [builtins],
     logLevel: 'warning',
   });
   return `(function (require, bundleUrl) {'use strict';${outputFiles[0].text.replace(/^#!.*/, '')}})`;
-}
-
-function compile(source) {
-  setFlagsFromString('--no-lazy');
-  const script = new Script(source);
-  setFlagsFromString('--lazy');
-  return script.createCachedData();
 }
 
 // Another version of Node ignores the compiled code, and compiles the script itself.
@@ -76,6 +74,14 @@ const options = { filename, cachedData: readFileSync(__filename + '.v8') };
 const script = new (require('node:vm').Script)(readFileSync(filename, 'utf8'), options);
 script.runInThisContext()(require, require('node:url').pathToFileURL(__filename).href);
 `;
+
+/** Keeps the code that a start has compiled. That of every function would take longer to load than it saves. */
+function rehearse(path) {
+  const keep = `process.on('exit', () => require('node:fs').writeFileSync(__filename + '.v8', script.createCachedData()));`;
+  writeFileSync(`${path}.v8`, '');
+  writeFileSync(path, STARTER + keep, { mode: 0o755 });
+  execFileSync(process.execPath, [path, '--version']);
+}
 
 // The review page, with every library that it uses.
 await build({
@@ -94,6 +100,6 @@ for (const path of Object.values(bin)) {
   const source = await bundle(`src/cli/${basename(path, '.cjs')}.ts`);
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(`${path}.bundle`, source);
-  writeFileSync(`${path}.v8`, compile(source));
-  writeFileSync(path, STARTER, { mode: 0o755 });
+  rehearse(path);
+  writeFileSync(path, STARTER);
 }

@@ -2,14 +2,11 @@ import fs from 'node:fs';
 import { checked, cString, requireAddon, socketPair } from '../system/addon.js';
 import { codeOf, EpochfsError, messageOf } from '../system/errors.js';
 import { epochfsMountAt, FILESYSTEM_TYPE } from '../system/mounts.js';
+import { isRoot } from '../system/processes.js';
 import { type Outcome, runProgram } from '../system/programs.js';
 import type { MountRequest } from './driver.js';
 
 const [MS_NOSUID, MS_NODEV, MS_NOATIME] = [2, 4, 1024];
-
-export function isRoot(): boolean {
-  return process.geteuid!() === 0;
-}
 
 export function mountFailure(cause: string): EpochfsError {
   const hint = cause.includes('user_allow_other')

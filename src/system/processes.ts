@@ -82,3 +82,7 @@ export function occupantsOf(directory: string, files: 'any' | 'written'): Occupa
     return info ? [{ pid, command: info.command, hasFileOpen: open }] : [];
   });
 }
+
+export function isRoot(): boolean {
+  return process.geteuid!() === 0;
+}
