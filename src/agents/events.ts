@@ -5,6 +5,8 @@ export const EVENT_TYPES = [
   'turn-start',
   /** Before a tool that may write. */
   'before-tool',
+  /** Before such a tool, for a `shared` process that wants no checkpoint there. */
+  'bind',
   'turn-end',
   /** The user's own commands. */
   'undo',
@@ -23,6 +25,8 @@ export interface AgentEvent {
   directory: string;
   /** The harness's process, which is bound to the session. A turn lasts no longer than it. The default is this one. */
   pid?: number;
+  /** True if that process holds other conversations too. What it has started so far then stays in their sessions. */
+  shared?: boolean;
   /** The user's prompt. For `undo` and `redo`, what the user typed after the command. */
   prompt?: string;
   /** The harness's own id for the turn. A start that is reported twice then counts once. */

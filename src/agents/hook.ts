@@ -1,13 +1,16 @@
 /** `epochfs hook`: an event as JSON text in, an answer as JSON out. */
 import { EpochfsError, messageOf } from '../system/errors.js';
 import { ancestorsOf, processInfo } from '../system/processes.js';
-import { type AgentEvent, EVENT_TYPES } from './events.js';
+import { type AgentEvent, type AgentReply, EVENT_TYPES } from './events.js';
+import type { Harness, HookInput } from './harnesses/harness.js';
+import { HARNESSES } from './harnesses/index.js';
 import { handleEvent } from './turns.js';
-
-export type HookInput = Record<string, unknown>;
 
 /** What stands between a harness and the hook that it runs. */
 const WRAPPERS = /^((ba|da|z|k|c|tc|fi|a)?sh|nu|env|timeout)$/;
+
+/** The other events that end a turn cut it short. */
+const GOOD_ENDINGS = ['Stop', 'AfterAgent'];
 
 const FIELD_TYPES = {
   runtime: 'string',
@@ -17,6 +20,7 @@ const FIELD_TYPES = {
   prompt: 'string',
   turnId: 'string',
   tool: 'string',
+  shared: 'boolean',
   subagent: 'boolean',
   success: 'boolean',
   conversation: 'object',
@@ -56,7 +60,55 @@ function checked(input: HookInput): AgentEvent {
   return { ...event, pid: event.pid ?? harnessPid() } as AgentEvent;
 }
 
-export async function runHook(name: string, text: string): Promise<object> {
+/** Undefined for an event that means nothing to us. */
+function translate(runtime: string, harness: Harness, input: HookInput): AgentEvent | undefined {
+  const { hook_event_name: name, prompt } = input;
+  if (typeof name !== 'string') throw badEvent('has no hook_event_name');
+  const type = Object.hasOwn(harness.events, name) ? harness.events[name] : undefined;
+  const command = typeof prompt === 'string' ? harness.command.exec(prompt.trim()) : null;
+  // Compaction happens within a session, even within a turn. And Gemini reports the end of our commands.
+  if (!type || input.source === 'compact' || (command && type !== 'turn-start')) return undefined;
+  const pid = harnessPid();
+  const details = harness.details(input, pid);
+  // A shared process has the environment of whoever started it first.
+  const kept = process.env.EPOCHFS_KEEP_SESSION && !details.shared ? process.env.EPOCHFS_SESSION : undefined;
+  return checked({
+    type: command?.[1] ?? type,
+    runtime,
+    session: kept ?? input.session_id,
+    directory: input.cwd,
+    pid,
+    prompt: command ? command[2] : prompt,
+    tool: input.tool_name,
+    subagent: Boolean(input.agent_id),
+    success: type === 'turn-end' ? GOOD_ENDINGS.includes(name) : undefined,
+    ...details,
+  });
+}
+
+/** Hooks run in every directory, so one that is not protected is named once, and not at every event. */
+function isWorthTelling({ type }: AgentEvent, { failure }: AgentReply): boolean {
+  if (failure === 'WORKSPACE_NOT_FOUND') return type === 'session-start';
+  if (failure === 'NOT_MOUNTED') return type === 'session-start' || type === 'turn-start';
+  return true;
+}
+
+/** Only our own commands are kept from the model: the user has addressed them to us. */
+function answer(input: HookInput, event: AgentEvent, reply: AgentReply): object {
+  const { notice, context } = reply;
+  if (event.type === 'undo' || event.type === 'redo') return { decision: 'block', reason: notice };
+  return {
+    systemMessage: isWorthTelling(event, reply) ? notice : undefined,
+    hookSpecificOutput: context && { hookEventName: input.hook_event_name, additionalContext: context },
+  };
+}
+
+export async function runHook(name: string, text: string, { bindOnly = false } = {}): Promise<object> {
   const input = parseInput(text);
-  return handleEvent(checked({ ...input, runtime: input.runtime ?? name }));
+  const handle = (event: AgentEvent): Promise<AgentReply> =>
+    handleEvent(bindOnly && event.type === 'before-tool' ? { ...event, type: 'bind' } : event);
+  const harness = HARNESSES.get(name);
+  if (!harness) return handle(checked({ ...input, runtime: input.runtime ?? name }));
+  const event = translate(name, harness, input);
+  return event ? answer(input, event, await handle(event)) : {};
 }

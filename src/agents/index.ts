@@ -9,5 +9,6 @@ export {
   uninstallPlugin,
 } from './install/plugins.js';
 export type { PluginOptions } from './install/runtime.js';
+export { rewind, type RewindResult } from './rewind.js';
 export type { RuntimeName } from './runtime-names.js';
 export { handleEvent } from './turns.js';

@@ -1,10 +1,11 @@
 /** The turn logic of every harness. It keeps no state of its own, so a hook may be a new process each time. */
+import { readlinkSync, statSync } from 'node:fs';
 import { type CheckpointInfo, type OpenTurn, type TurnOptions, Workspace } from '../sdk/index.js';
-import { codeOf, EpochfsError, toEpochfsError } from '../system/errors.js';
-import { epochfsMountAt } from '../system/mounts.js';
-import { ancestorsOf } from '../system/processes.js';
+import { codeOf, EpochfsError, toEpochfsError, tolerating } from '../system/errors.js';
+import { epochfsMountAt, isWithin } from '../system/mounts.js';
+import { ancestorsOf, UNREADABLE } from '../system/processes.js';
 import type { AgentEvent, AgentReply, TurnMetadata } from './events.js';
-import { noteToModel, problemNotice, startOfPrompt, wentBack } from './wording.js';
+import { coveredNotice, noteToModel, problemNotice, startOfPrompt, wentBack } from './wording.js';
 
 /** Less than the time after which any harness gives up on a hook, which some take for a refusal. */
 const PATIENCE_MS = 12_000;
@@ -29,11 +30,22 @@ function notesFor({ event, open }: Turn): TurnOptions {
   return { message: message || undefined, metadata: { ...event.metadata, ...metadata } };
 }
 
-/** Checkpoints protect the files even if nobody's writes can be told apart. */
-async function bind({ workspace, event }: Turn): Promise<string | undefined> {
+/** A process that stood in the directory before it was mounted still has the one underneath. */
+function standsUnderMount({ workspace, event }: Turn): boolean {
+  const link = `/proc/${event.pid}/cwd`;
+  const differs = (): boolean => {
+    const path = readlinkSync(link);
+    return isWithin(workspace.path, path) && statSync(link).dev !== statSync(path).dev;
+  };
+  return !event.shared && tolerating(UNREADABLE, differs) === true;
+}
+
+/** Returns what the user must know. Checkpoints protect the files even if nobody's writes can be told apart. */
+async function bind(turn: Turn): Promise<string | undefined> {
+  const { workspace, event } = turn;
   try {
-    await workspace.bind(event.session, event.pid);
-    return undefined;
+    await workspace.bind(event.session, event.pid, { alone: event.shared });
+    return standsUnderMount(turn) ? coveredNotice(event) : undefined;
   } catch (error) {
     const { message, hint } = toEpochfsError(error);
     return `epochfs: this session's changes cannot be told from others': ${message}; ${hint}.`;
@@ -41,9 +53,7 @@ async function bind({ workspace, event }: Turn): Promise<string | undefined> {
 }
 
 async function startSession(turn: Turn): Promise<AgentReply> {
-  const { workspace, event, open } = turn;
-  // The whole life of the agent would be one turn of `epochfs run`, and nothing could be undone during it.
-  if (open && !turnMetadata(open.start)) await workspace.endTurn(event.session, { message: 'Agent started' });
+  const { workspace, event } = turn;
   const notice = await bind(turn);
   const { name } = await workspace.checkpoint({
     ...notesFor(turn),
@@ -54,9 +64,14 @@ async function startSession(turn: Turn): Promise<AgentReply> {
   return { checkpoint: name, notice };
 }
 
+/** Whether the event belongs to the open turn, by the harness's own id. */
+function isUnderWay({ event, open }: Turn): boolean {
+  return event.turnId !== undefined && turnMetadata(open?.start)?.turn_id === event.turnId;
+}
+
 async function startTurn(turn: Turn): Promise<AgentReply> {
-  const { workspace, event, open } = turn;
-  if (event.turnId !== undefined && turnMetadata(open?.start)?.turn_id === event.turnId) return {};
+  const { workspace, event } = turn;
+  if (isUnderWay(turn)) return {};
   const notice = await bind(turn);
   const restored = await workspace.restoredFiles(event.session);
   const { name } = await workspace.beginTurn(event.session, { ...notesFor(turn), pid: event.pid });
@@ -68,9 +83,15 @@ async function markTurn(turn: Turn): Promise<AgentReply> {
   return { checkpoint: (await turn.workspace.markTurn(turn.event.session, notesFor(turn)))?.name };
 }
 
-/** A turn can end twice: another hook may send the agent back to work. */
+/** Another conversation may have had a shared process since the turn began. */
+async function bindAgain(turn: Turn): Promise<AgentReply> {
+  if (turn.event.shared) await bind(turn);
+  return {};
+}
+
+/** A turn can end well twice: another hook may send the agent back to work. */
 async function endTurn(turn: Turn): Promise<AgentReply> {
-  if (!turn.open) return markTurn(turn);
+  if (!turn.open) return turn.event.success === false ? {} : markTurn(turn);
   return { checkpoint: (await turn.workspace.endTurn(turn.event.session, notesFor(turn))).name };
 }
 
@@ -82,11 +103,15 @@ function parseArguments(text: string): { steps: number | undefined; force: boole
   return { steps: rest[0] ? Number(rest[0]) : undefined, force: rest.length < words.length };
 }
 
-/** The user can type a command only when the agent rests, so a turn that is still open was interrupted. */
+/** A turn that is still open was interrupted, unless the harness says that the command was typed during it. */
 async function goBack(turn: Turn, command: 'undo' | 'redo'): Promise<AgentReply> {
   const { workspace, event, open } = turn;
   const options = { ...parseArguments(event.prompt ?? ''), session: event.session };
-  if (open) await endTurn({ ...turn, event: { ...event, type: 'turn-end', prompt: '', success: false } });
+  if (isUnderWay(turn)) throw new EpochfsError('TURN_OPEN', 'the agent is at work', 'stop it, or wait');
+  if (open) {
+    const end = { type: 'turn-end', prompt: '', turnId: undefined, success: false } as const;
+    await endTurn({ ...turn, event: { ...event, ...end } });
+  }
   const result = await workspace[command](options).catch((error: unknown) => {
     if (codeOf(error) !== 'SESSION_NOT_FOUND') throw error;
     throw new EpochfsError('NOTHING_TO_DO', 'this session has had no turn yet');
@@ -97,22 +122,40 @@ async function goBack(turn: Turn, command: 'undo' | 'redo'): Promise<AgentReply>
 const HANDLERS: Record<AgentEvent['type'], (turn: Turn) => Promise<AgentReply>> = {
   'session-start': startSession,
   'turn-start': startTurn,
-  'before-tool': markTurn,
+  'before-tool': (turn) => bindAgain(turn).then(() => markTurn(turn)),
+  bind: bindAgain,
   'turn-end': endTurn,
   undo: (turn) => goBack(turn, 'undo'),
   redo: (turn) => goBack(turn, 'redo'),
 };
 
+/**
+ * The open turns, after ending that of an `epochfs run` that started the harness: it would last for the agent's
+ * whole life, and nothing could be undone during it.
+ */
+async function turnsWithoutRun(workspace: Workspace, above: number[]): Promise<OpenTurn[]> {
+  const turns = await workspace.openTurns();
+  const run = turns.find(
+    ({ session, pid, start }) =>
+      session === process.env.EPOCHFS_SESSION && above.includes(pid) && !turnMetadata(start),
+  );
+  if (run) await workspace.endTurn(run.session, { message: 'Agent started' });
+  return turns.filter((turn) => turn !== run);
+}
+
 async function dispatch(workspace: Workspace, given: AgentEvent): Promise<AgentReply> {
   // Asking the server would start one.
   if (!epochfsMountAt(workspace.path)) throw new EpochfsError('NOT_MOUNTED', 'not mounted');
-  const turns = await workspace.openTurns();
   const pid = given.pid ?? process.pid;
-  // A harness that an agent started through its shell is a subagent too.
   const above = ancestorsOf(pid);
-  const parent = turns.find((turn) => above.includes(turn.pid) && turnMetadata(turn.start));
+  const turns = await turnsWithoutRun(workspace, above);
+  // A harness that was started during another's turn, as through an agent's shell, is a subagent too.
+  const [parent] = above.flatMap((ancestor) => turns.filter((turn) => turn.pid === ancestor));
   const event = { ...given, pid, session: parent?.session ?? given.session };
-  if ((parent || event.subagent) && event.type !== 'before-tool') return {};
+  if ((parent || event.subagent) && event.type !== 'before-tool' && event.type !== 'bind') {
+    if (event.type !== 'undo' && event.type !== 'redo') return {};
+    throw new EpochfsError('TURN_OPEN', `this agent works within a turn of session ${event.session}`);
+  }
   return HANDLERS[event.type]({
     workspace,
     event,

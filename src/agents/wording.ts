@@ -37,14 +37,22 @@ export function wentBack(type: AgentEvent['type'], { target, changes }: ApplyRes
   ].join('\n');
 }
 
+function startAgain(runtime: string): string {
+  return `Quit, and start again with \`epochfs run -- ${PROGRAMS[runtime] ?? runtime}\`.`;
+}
+
+export function coveredNotice({ runtime }: AgentEvent): string {
+  return `epochfs: the agent was started before the mount, so its writes may bypass it. ${startAgain(runtime)}`;
+}
+
 export function problemNotice(
   { type, runtime, directory }: AgentEvent,
   { code, message, hint }: EpochfsError,
 ): string {
   if (code === 'WORKSPACE_NOT_FOUND' || code === 'NOT_MOUNTED') {
     const state = code === 'NOT_MOUNTED' ? 'is not mounted' : 'is not protected';
-    return `epochfs: ${JSON.stringify(directory)} ${state}, so nothing here can be undone. Quit, and start again with \`epochfs run -- ${PROGRAMS[runtime] ?? runtime}\`.`;
+    return `epochfs: ${JSON.stringify(directory)} ${state}, so nothing here can be undone. ${startAgain(runtime)}`;
   }
   const lead = type === 'undo' || type === 'redo' ? `cannot ${type}` : 'no checkpoint was taken';
-  return `epochfs: ${lead}: ${message}.${hint ? ` Next: ${hint}.` : ''}`;
+  return `epochfs: ${lead}: ${message}.${hint ? ` Next: ${hint}.` : ''}`.replace(/\p{Cc}/gu, '\ufffd');
 }

@@ -74,9 +74,16 @@ async function restoredFiles(live: Live, id: string): Promise<Change[]> {
   const { sessions, checkpoints, epochs } = store.state;
   const number = sessions.named(id)?.number;
   const last = checkpoints.on(branch).findLast(({ session, turn }) => turn && session === number);
-  if (!last || branch.former <= last.epoch) return [];
+  if (!last) return [];
+  // Redo forgets its steps at the next checkpoint of an edit. The line of history then still shows most of them.
+  const undone = branch.redo.find(({ state }) => state >= last.epoch);
+  const wentBack =
+    undone ??
+    (!epochs.sees(branch.head, last.epoch) ||
+      epochs.between(branch.head, last.epoch).some((epoch) => epochs.resumptionAt(epoch)));
+  if (!wentBack) return [];
   // A turn that was cut short has no checkpoint of what it left.
-  const left = last.edge !== 'end' && epochs.has(branch.former) ? branch.former : last.epoch;
+  const left = undone && last.edge !== 'end' ? undone.state : last.epoch;
   return describeChanges(store, await selectToApply(store, left, await freeze(live), EVERYTHING));
 }
 

@@ -1,8 +1,8 @@
 import { EpochfsError, messageOf } from '../system/errors.js';
 import { processInfo } from '../system/processes.js';
-import { tagFamily, tagFor } from '../system/tags.js';
+import { setTag, tagFamily, tagFor } from '../system/tags.js';
 
-export function bindProcess(pid: number, session: string): void {
+export function bindProcess(pid: number, session: string, alone: boolean): void {
   if (!Number.isInteger(pid) || pid <= 1 || !processInfo(pid)) {
     throw new EpochfsError(
       'INVALID_ARGUMENT',
@@ -11,7 +11,7 @@ export function bindProcess(pid: number, session: string): void {
     );
   }
   try {
-    tagFamily(pid, tagFor(session));
+    (alone ? setTag : tagFamily)(pid, tagFor(session));
   } catch (error) {
     const hint =
       'it must be a process of your own user, whose hard limit on file locks (`ulimit -Hx`) is unlimited';

@@ -149,10 +149,10 @@ export abstract class WorkspaceHistory {
   }
 
   /** From now on, what this process and all its descendants write belongs to the session. */
-  async bind(session: string, pid = process.pid): Promise<void> {
+  async bind(session: string, pid = process.pid, { alone = false }: { alone?: boolean } = {}): Promise<void> {
     const { bindProcess } = await import('./binding.js');
     await this.client.call('openSession', { session });
-    bindProcess(pid, session);
+    bindProcess(pid, session, alone);
   }
 
   /** Takes a checkpoint and opens the session's next turn, which lasts until `endTurn` or the death of `pid`. */

@@ -34,12 +34,19 @@ export interface RunResult {
   problem: Pick<EpochfsError, 'code' | 'message' | 'hint'> | null;
 }
 
+/** Where a command runs. With `keep`, an agent's hooks stay in this session instead of beginning their own. */
+interface Place {
+  session: string;
+  cwd: string;
+  keep: boolean;
+}
+
 type Outcome = Pick<RunResult, 'exitCode' | 'signal' | 'error'>;
 
 const MESSAGE_LENGTH = 1000;
 
 /** The child must have the tag from its first instruction, so this process wears it for the moment of the fork. */
-function spawnInSession(session: string, [program, ...args]: string[], cwd: string): ChildProcess {
+function spawnInSession([program, ...args]: string[], { session, cwd, keep }: Place): ChildProcess {
   const own = tagOf(process.pid);
   try {
     setTag(process.pid, tagFor(session));
@@ -50,7 +57,12 @@ function spawnInSession(session: string, [program, ...args]: string[], cwd: stri
     return spawn(program!, args, {
       cwd,
       stdio: 'inherit',
-      env: { ...process.env, PWD: cwd, EPOCHFS_SESSION: session },
+      env: {
+        ...process.env,
+        PWD: cwd,
+        EPOCHFS_SESSION: session,
+        EPOCHFS_KEEP_SESSION: keep ? '1' : undefined,
+      },
     });
   } finally {
     setTag(process.pid, own);
@@ -75,15 +87,10 @@ function outcomeOf(child: ChildProcess): Promise<Outcome> {
 }
 
 /** Node throws for some of the reasons that a program cannot start, and emits an event for others. */
-async function execute(
-  session: string,
-  command: string[],
-  cwd: string,
-  onSpawn: RunOptions['onSpawn'],
-): Promise<Outcome> {
+async function execute(command: string[], place: Place, onSpawn: RunOptions['onSpawn']): Promise<Outcome> {
   let child: ChildProcess;
   try {
-    child = spawnInSession(session, command, cwd);
+    child = spawnInSession(command, place);
   } catch (error) {
     return notStarted(error);
   }
@@ -108,9 +115,10 @@ export async function run(workspace: Workspace, command: string[], options: RunO
   const { name: before } = await workspace.beginTurn(session, { message });
   const here = tolerating(['ENOENT'], () => process.cwd());
   const cwd = here && isWithin(workspace.path, here) ? here : workspace.path;
+  const keep = options.session !== undefined || rollbackOnFailure === true;
   const result: RunResult = {
     session,
-    ...(await execute(session, command, cwd, onSpawn)),
+    ...(await execute(command, { session, cwd, keep }, onSpawn)),
     before,
     after: null,
     reverted: null,

@@ -1,7 +1,7 @@
 /** One answer of the scripted model, in each API that a harness speaks. */
 import { randomUUID } from 'node:crypto';
 
-export type Step = { text: string } | { id: string; name: string; input: object };
+export type Step = { text: string } | { id: string; name: string; namespace?: string; input: object };
 
 function anthropic(step: Step) {
   const usage = { input_tokens: 1, output_tokens: 1 };
@@ -29,7 +29,13 @@ function responses(step: Step) {
   const item =
     'text' in step
       ? { type: 'message', role: 'assistant', content: [{ type: 'output_text', text: step.text }] }
-      : { type: 'function_call', call_id: step.id, name: step.name, arguments: JSON.stringify(step.input) };
+      : {
+          type: 'function_call',
+          call_id: step.id,
+          namespace: step.namespace,
+          name: step.name,
+          arguments: JSON.stringify(step.input),
+        };
   const usage = { input_tokens: 1, output_tokens: 1, total_tokens: 2 };
   return [
     { type: 'response.created', response: { id } },

@@ -7,6 +7,8 @@ import { DIALECTS, type Step } from './dialects.js';
 
 export interface ToolCall {
   name: string;
+  /** The group of tools that it is in, for the Responses API. */
+  namespace?: string;
   input: object;
 }
 

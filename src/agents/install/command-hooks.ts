@@ -1,0 +1,104 @@
+/** Our share of the settings of harnesses that run command hooks and MCP servers. */
+import { isDeepStrictEqual } from 'node:util';
+import { shellQuote } from '../../system/shell.js';
+import { appendJson, getJson, removeJson, removeJsonElements, setJson } from './json.js';
+import { epochfsCommand, type Part } from './runtime.js';
+import { getToml, removeToml, setToml, type TomlPath } from './toml.js';
+
+/** What a part does to a file's text. */
+export type Share = Pick<Part, 'add' | 'remove'>;
+
+export interface HookGroup {
+  matcher?: string;
+  hooks: { type: 'command'; command: string; name?: string; timeout?: number }[];
+}
+
+/** Ours are known by the script that they run, wherever an earlier install had it. */
+const OUR_HOOK = /\/dist\/bin\/epochfs\.cjs'? hook /;
+const OUR_SCRIPT = /\/dist\/bin\/epochfs\.cjs$/;
+
+export function hookGroup(args: string[], extra: object = {}): HookGroup {
+  const command = epochfsCommand('hook', ...args).map(shellQuote);
+  return { hooks: [{ type: 'command', command: command.join(' '), ...extra }] };
+}
+
+function isOurHook(hook: unknown): boolean {
+  return OUR_HOOK.test(String((hook as { command?: unknown } | null)?.command));
+}
+
+function listOf(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+const hooksOf = (group: unknown): unknown[] => listOf((group as Partial<HookGroup> | null)?.hooks);
+const hasOurs = (group: unknown): boolean => hooksOf(group).some(isOurHook);
+const isOurGroup = (group: unknown): boolean => hasOurs(group) && hooksOf(group).every(isOurHook);
+
+/** The user may have put a hook of their own into our group. */
+function withoutOurs(text: string, event: string): string {
+  const rest = removeJsonElements(text, ['hooks', event], isOurGroup);
+  return listOf(getJson(rest, ['hooks', event])).reduce<string>(
+    (text, _, index) => removeJsonElements(text, ['hooks', event, index, 'hooks'], isOurHook),
+    rest,
+  );
+}
+
+/** An outdated group is replaced where it stands: Codex keeps the user's trust in each hook by its position. */
+function withGroup(text: string, event: string, wanted: HookGroup | undefined): string {
+  if (!wanted) return withoutOurs(text, event);
+  const groups = listOf(getJson(text, ['hooks', event]));
+  const [ours, second] = groups.filter(hasOurs);
+  if (ours && !second) {
+    const isCurrent = isDeepStrictEqual(hooksOf(ours).filter(isOurHook), wanted.hooks);
+    if (isCurrent && (ours as HookGroup).matcher === wanted.matcher) return text;
+    if (isOurGroup(ours)) return setJson(text, ['hooks', event, groups.indexOf(ours)], wanted);
+  }
+  return appendJson(withoutOurs(text, event), ['hooks', event], wanted);
+}
+
+/** A group for each of these events, and none for any other. */
+export function hooksShare(groups: Record<string, HookGroup>): Share {
+  const eventsIn = (text: string): string[] => Object.keys(getJson(text, ['hooks']) ?? {});
+  return {
+    add: (text = '') =>
+      [...new Set([...Object.keys(groups), ...eventsIn(text)])].reduce(
+        (text, event) => withGroup(text, event, groups[event]),
+        text,
+      ),
+    remove: (text) => eventsIn(text).reduce(withoutOurs, text),
+  };
+}
+
+function isOurServer(server: unknown): boolean {
+  return OUR_SCRIPT.test(String(listOf((server as { args?: unknown } | null | undefined)?.args)[0]));
+}
+
+function serverInPlaceOf(old: unknown): { command: string; args: string[] } {
+  if (old !== undefined && !isOurServer(old))
+    throw new Error('it has an MCP server named epochfs that `plugin install` did not add');
+  const [command, ...args] = epochfsCommand('mcp');
+  return { command, args };
+}
+
+const JSON_SERVER = ['mcpServers', 'epochfs'];
+const TOML_SERVER: TomlPath = ['mcp_servers', 'epochfs'];
+
+/** Settings that the user has added to the server stay until it is removed. */
+export const jsonServerShare: Share = {
+  add: (text = '') =>
+    Object.entries(serverInPlaceOf(getJson(text, JSON_SERVER))).reduce(
+      (text, [key, value]) => setJson(text, [...JSON_SERVER, key], value),
+      text,
+    ),
+  remove: (text) => (isOurServer(getJson(text, JSON_SERVER)) ? removeJson(text, JSON_SERVER) : text),
+};
+
+/** Codex gives a server only the variables that are named. */
+export const tomlServerShare: Share = {
+  add(text = '') {
+    const old = getToml(text, TOML_SERVER);
+    const variables = new Set([...listOf(old?.env_vars), 'EPOCHFS_HOME', 'XDG_DATA_HOME']);
+    return setToml(text, TOML_SERVER, { ...serverInPlaceOf(old), env_vars: [...variables] });
+  },
+  remove: (text) => (isOurServer(getToml(text, TOML_SERVER)) ? removeToml(text, TOML_SERVER) : text),
+};

@@ -1,0 +1,44 @@
+/** Taking a session's files and its conversation back together. */
+import type { ApplyOptions, ApplyResult, Workspace } from '../sdk/index.js';
+import { EpochfsError, messageOf } from '../system/errors.js';
+import { HARNESSES } from './harnesses/index.js';
+import { turnMetadata } from './turns.js';
+
+export interface RewindResult extends ApplyResult {
+  session: string;
+  runtime: string;
+  /** The command that resumes the forked conversation. Null in a preview, or if there is no fork. */
+  resume: string[] | null;
+  /** `unsupported` if the harness offers no way to fork from outside. */
+  conversation: 'forked' | 'unsupported' | 'failed' | 'preview';
+  /** Why the fork failed. */
+  problem: string | null;
+}
+
+/** The files go first, since they may be refused. A fork that then fails is in the result, and can be tried again. */
+export async function rewind(
+  workspace: Workspace,
+  ref: string,
+  { preview, force }: ApplyOptions = {},
+): Promise<RewindResult> {
+  const checkpoint = await workspace.show(ref);
+  const { name, session, edge } = checkpoint;
+  const metadata = turnMetadata(checkpoint);
+  if (!metadata || !session || !edge) {
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      `checkpoint '${name}' is not at the start or the end of an agent's turn`,
+      'choose a before-turn or after-turn checkpoint from `epochfs chain`, or restore files alone with `epochfs revert`',
+    );
+  }
+  const { runtime, conversation = {} } = metadata;
+  const files = await workspace.revert(name, { session, preview, force });
+  const result = { ...files, session, runtime, resume: null, problem: null };
+  const harness = HARNESSES.get(runtime);
+  if (!harness) return { ...result, conversation: 'unsupported' };
+  if (preview) return { ...result, conversation: 'preview' };
+  return harness.fork(conversation, edge).then(
+    (resume) => ({ ...result, conversation: 'forked', resume }),
+    (error: unknown) => ({ ...result, conversation: 'failed', problem: messageOf(error) }),
+  );
+}

@@ -1,0 +1,75 @@
+import { appendFileSync, readFileSync, renameSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { mounted } from '../support/index.js';
+import { Replay } from './replay.js';
+
+const lines = (...entries: object[]) => entries.map((entry) => `${JSON.stringify(entry)}\n`).join('');
+
+test('claude-code: the fork stops at the turn, and the old conversation is kept', async () => {
+  const box = await mounted('echo 0 > a');
+  const agent = new Replay(box, 'claude-code');
+  for (const n of [1, 2]) {
+    await agent.turn(`job ${n}`, `echo ${n} > a`);
+    const [user, assistant] = [
+      { type: 'user', uuid: `u${n}` },
+      { type: 'assistant', uuid: `a${n}` },
+    ];
+    appendFileSync(
+      agent.transcript,
+      lines(
+        { type: 'queue-operation', content: `job ${n}` },
+        { ...user, parentUuid: n === 1 ? null : 'a1', promptId: `turn-${n}`, sessionId: 'chat' },
+        { ...assistant, parentUuid: user.uuid, sessionId: 'chat' },
+      ),
+    );
+  }
+  appendFileSync(agent.transcript, '{"half written');
+  const old = readFileSync(agent.transcript, 'utf8');
+
+  await box.sh('echo mine > a');
+  expect((await box.trySh('epochfs rewind before-turn-2')).stderr).toContain('--force');
+  expect(await box.json('rewind', 'before-turn-2', '--preview')).toMatchObject({
+    conflicts: ['a'],
+    resume: null,
+  });
+  expect(await box.sh('cat a; ls $T')).toBe('mine\nchat.jsonl\n');
+
+  for (const ref of ['before-turn-2', 'after-turn-1']) {
+    const [, sessionId] = /^ {2}claude --resume (\S+)$/m.exec(await box.sh(`epochfs rewind ${ref} --force`))!;
+    const fork = readFileSync(join(box.tmp, `${sessionId}.jsonl`), 'utf8')
+      .trim()
+      .split('\n');
+    expect(fork.map((line) => JSON.parse(line))).toMatchObject([
+      { uuid: 'u1', sessionId },
+      { uuid: 'a1', sessionId },
+    ]);
+  }
+  expect(await box.sh('cat a')).toBe('1\n');
+  expect(readFileSync(agent.transcript, 'utf8')).toBe(old);
+
+  renameSync(agent.transcript, `${agent.transcript}.away`);
+  const failed = await box.trySh('epochfs rewind before-turn-1');
+  expect(failed).toMatchObject({ code: 1, stderr: expect.stringContaining('cannot fork the conversation') });
+  renameSync(`${agent.transcript}.away`, agent.transcript);
+  expect((await box.json('rewind', 'before-turn-1')).resume).toEqual(['claude']);
+  expect(await box.sh('cat a')).toBe('0\n');
+});
+
+test('without a way to fork, rewind says so and the model is told; other checkpoints are refused', async () => {
+  const box = await mounted('echo 0 > a');
+  const agent = new Replay(box, 'claude-code');
+  const send = async (type: string) => {
+    const event = JSON.stringify({ type, session: 'chat', directory: box.dir });
+    return JSON.parse((await agent.run('epochfs hook mine', event)).stdout);
+  };
+  const { checkpoint } = await send('turn-start');
+  await agent.run('rm a');
+  expect((await box.trySh(`epochfs rewind ${checkpoint}`)).stderr).toContain('still open');
+  await send('turn-end');
+  expect(await box.sh(`epochfs rewind ${checkpoint}`)).toContain('mine offers no way to fork');
+  expect((await send('turn-start')).context).toContain('back: "a"');
+  expect((await box.trySh('ck plain; epochfs rewind plain')).stderr).toContain(
+    'is not at the start or the end',
+  );
+});

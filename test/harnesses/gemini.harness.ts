@@ -1,0 +1,32 @@
+import { scenarios, writeAtHome } from './scenarios.js';
+
+scenarios({
+  runtime: 'gemini',
+  program: 'gemini',
+  interactive: 'gemini --yolo',
+  configure(box, model) {
+    Object.assign(box.env, {
+      GOOGLE_GEMINI_BASE_URL: model.url,
+      GEMINI_API_KEY: 'none',
+      GEMINI_CLI_TRUST_WORKSPACE: 'true',
+    });
+    writeAtHome(box, '.gemini/settings.json', {
+      security: { auth: { selectedType: 'gemini-api-key' } },
+      model: { name: 'gemini-2.5-pro' },
+      privacy: { usageStatisticsEnabled: false },
+    });
+  },
+  headless: (prompt, session) => [
+    'gemini',
+    '--yolo',
+    ...(session ? ['--resume', session] : []),
+    '-p',
+    prompt,
+  ],
+  shell: (command) => ({ name: 'run_shell_command', input: { command } }),
+  delegate: (prompt, own) => ({ name: 'invoke_agent', input: { agent_name: 'generalist', prompt, own } }),
+  mcpCheckpoint: (name) => [{ name: 'mcp_epochfs_checkpoint', input: { name } }],
+  undo: '/undo',
+  redo: '/redo',
+  open: (terminal) => terminal.shows('Type your message'),
+});

@@ -1,0 +1,189 @@
+/** What each harness that runs command hooks must do. A driver says how to start it and speak to it. */
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { expect, test } from 'vitest';
+import type { Sandbox } from '../support/index.js';
+import type { ScriptedModel, ToolCall } from './model.js';
+import { rig } from './rig.js';
+import { Terminal } from './terminal.js';
+
+export interface Driver {
+  runtime: string;
+  program: string;
+  /** The command for its terminal interface. */
+  interactive: string;
+  /** Points the harness at the model, and lets it run commands without asking. */
+  configure(box: Sandbox, model: ScriptedModel): void;
+  /** The command for one turn without a terminal. */
+  headless(prompt: string, session?: string): string[];
+  shell(command: string): ToolCall;
+  /** Hands `task` to a subagent. `own` must follow it in the call, or the model would take the task for the parent's. */
+  delegate(task: string, own: string): ToolCall;
+  /** Calls of the MCP server's `checkpoint`. */
+  mcpCheckpoint(name: string): ToolCall[];
+  undo: string;
+  redo: string;
+  /** Answers what the terminal interface asks at its start, until it waits for a prompt. */
+  open(terminal: Terminal): Promise<void>;
+}
+
+const PROJECT = 'git init -q; echo one > edited; echo precious > deleted; echo mine > yours';
+const [FIRST, SECOND, THIRD] = ['polish the teapot', 'discard the walrus', 'admire the heron'];
+const FILES = 'grep -r --exclude-dir=.git . | sort';
+const AFTER_FIRST = 'deleted:precious\nedited:two\nyours:mine\n';
+const AFTER_SECOND = 'edited:three\nyours:mine\n';
+
+export function writeAtHome(box: Sandbox, name: string, content: string | object): void {
+  const path = join(box.env.HOME!, name);
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, typeof content === 'string' ? content : JSON.stringify(content, null, 2));
+}
+
+export async function installed(driver: Driver, ...flags: string[]) {
+  const { box, model } = await rig(driver.runtime, PROJECT);
+  box.env.TMPDIR = box.tmp;
+  driver.configure(box, model);
+  await box.spawn(['epochfs', 'plugin', 'install', '--runtime', driver.runtime, ...flags]).output();
+  model.on(FIRST, driver.shell('echo two > edited'));
+  model.on(SECOND, driver.shell('echo three > edited'), driver.shell('rm deleted'));
+  model.on(THIRD);
+  const say = (prompt: string, session?: string) =>
+    box.spawn(driver.headless(prompt, session), { cwd: box.dir }).output(120_000);
+  return { box, model, say };
+}
+
+async function afterTwoTurns(driver: Driver) {
+  const rigged = await installed(driver);
+  await rigged.say(FIRST);
+  const [{ id: session }] = await rigged.box.json('sessions');
+  await rigged.say(SECOND, session);
+  return { ...rigged, session };
+}
+
+/** Each checkpoint of a turn, as its name without the time, and its message. */
+async function turnsOf(box: Sandbox, session: string): Promise<string[]> {
+  const chain = (await box.json('chain', '--session', session)).reverse();
+  return chain.map(({ id, meta }) => `${/^\w+-turn-\d+/.exec(id)?.[0] ?? '-'} ${meta.message}`);
+}
+
+async function pathsBy(box: Sandbox, session: string): Promise<string[]> {
+  const changes = JSON.stringify(await box.json('diff', '--session', session));
+  return [...changes.matchAll(/"path":"(.*?)"/g)].map(([, path]) => path);
+}
+
+export function scenarios(driver: Driver): void {
+  test('two turns are checkpointed and attributed, and undo spares the user’s edit', async () => {
+    const { box, model, say, session } = await afterTwoTurns(driver);
+    expect(await box.sh(FILES)).toBe(AFTER_SECOND);
+    expect(await turnsOf(box, session)).toEqual([
+      '- Session start',
+      `before-turn-1 ${FIRST}`,
+      `after-turn-1 ${FIRST}`,
+      '- Session start',
+      `before-turn-2 ${SECOND}`,
+      `after-turn-2 ${SECOND}`,
+    ]);
+    await box.sh('echo later > yours');
+    expect(await pathsBy(box, session)).toEqual(['deleted', 'edited']);
+
+    const asked = model.requests.length;
+    await say(driver.undo, session);
+    expect(await box.sh(FILES)).toBe(AFTER_FIRST.replace('mine', 'later'));
+    await say(driver.redo, session);
+    expect(await box.sh(FILES)).toBe(AFTER_SECOND.replace('mine', 'later'));
+    await say(`${driver.undo} 2`, session);
+    expect(await box.sh(FILES)).toBe('deleted:precious\nedited:one\nyours:later\n');
+    expect(model.requests.length).toBe(asked);
+
+    await say(THIRD, session);
+    expect(model.requests.at(-1)).toMatch(
+      /restored from a checkpoint.*back: .{1,6}deleted.*changed: .{1,6}edited/,
+    );
+  });
+
+  test.each(['before-turn-2', 'after-turn-1'])(
+    'after rewind %s, the model lacks the later turn',
+    async (ref) => {
+      const { box, model, say, session } = await afterTwoTurns(driver);
+      const { resume } = await box.json('rewind', ref);
+      expect(await box.sh(FILES)).toBe(AFTER_FIRST);
+      expect(resume).toEqual([driver.program, expect.stringContaining('resume'), expect.any(String)]);
+
+      await say(THIRD, resume[2]);
+      for (const kept of [FIRST, 'Finished job 1.', THIRD]) expect(model.requests.at(-1)).toContain(kept);
+      for (const gone of [SECOND, 'rm deleted', 'Finished job 2.'])
+        expect(model.requests.at(-1)).not.toContain(gone);
+
+      await say(THIRD, session);
+      for (const kept of [FIRST, SECOND]) expect(model.requests.at(-1)).toContain(kept);
+    },
+  );
+
+  test('a rewind to the first turn gives a command that starts afresh', async () => {
+    const { box, model, say } = await afterTwoTurns(driver);
+    const { resume } = await box.json('rewind', 'before-turn-1');
+    expect(await box.sh('cat edited deleted')).toBe('one\nprecious\n');
+    await say(THIRD, resume[2]);
+    expect(model.requests.at(-1)).toContain(THIRD);
+    expect(model.requests.at(-1)).not.toContain(FIRST);
+  });
+
+  test('a subagent’s writes join the turn, and --before-tools marks each tool that follows a change', async () => {
+    const { box, model, say } = await installed(driver, '--before-tools');
+    const wait = 'for i in $(seq 100); do [ -e theirs ] && break; sleep 0.1; done';
+    model.on(
+      'lead the otters',
+      driver.delegate('feed the stoats', 'lead the otters'),
+      driver.shell(wait),
+      driver.shell('rm deleted'),
+    );
+    model.on('feed the stoats', driver.shell('echo sub > theirs'));
+    await say('lead the otters');
+    const sessions = await box.json('sessions');
+    expect(sessions).toHaveLength(1);
+    expect(await pathsBy(box, sessions[0].id)).toEqual(['deleted', 'theirs']);
+    const turns = await turnsOf(box, sessions[0].id);
+    expect(turns).toContain('during-turn-1 lead the otters');
+    expect(turns.filter((turn) => turn.endsWith(' feed the stoats'))).toEqual([]);
+    expect(await box.sh('epochfs undo >/dev/null; cat deleted theirs')).toBe('precious\nsub\n');
+  });
+
+  test('the model reaches the MCP server', async () => {
+    const { box, model, say } = await installed(driver);
+    model.on('mark the place', ...driver.mcpCheckpoint('from-the-model'));
+    await say('mark the place');
+    expect(await box.checkpoints()).toContain('from-the-model');
+  });
+
+  test('after uninstall, the harness works and takes no checkpoint', async () => {
+    const { box, say } = await installed(driver);
+    await box.spawn(['epochfs', 'plugin', 'uninstall', '--runtime', driver.runtime]).output();
+    await say(FIRST);
+    expect(await box.sh(FILES)).toBe(AFTER_FIRST);
+    expect(await box.json('sessions')).toEqual([]);
+  });
+
+  test('at a terminal: a warning without a mount, and an interrupted turn undone under `epochfs run`', async () => {
+    const { box, model } = await installed(driver);
+    await box.unmount();
+    const bare = await Terminal.start(box, driver.interactive);
+    await driver.open(bare);
+    await bare.enter(THIRD);
+    await bare.shows('Finished job 3.');
+    await bare.shows(`epochfs run -- ${driver.program}`);
+    await bare.close();
+
+    model.on('wait for the tide', driver.shell('rm deleted; sleep 60'));
+    const terminal = await Terminal.start(box, `epochfs run -- ${driver.interactive}`);
+    await driver.open(terminal);
+    await terminal.enter(FIRST);
+    await terminal.shows('Finished job 1.');
+    await terminal.enter('wait for the tide');
+    await expect.poll(() => box.sh('ls'), { timeout: 30_000 }).not.toContain('deleted');
+    await terminal.press('Escape');
+    await terminal.shows(/interrupted|cancelled/i);
+    await terminal.enter(driver.undo);
+    await terminal.shows('back: "deleted"');
+    expect(await box.sh(FILES)).toBe(AFTER_FIRST);
+  });
+}
