@@ -26,7 +26,7 @@ function detailsOf({ oldMode, newMode }: Change, label: string): string {
   return details.length > 0 ? color.dim(` (${details.join(', ')})`) : '';
 }
 
-function lineFor(change: Change): string {
+export function lineFor(change: Change): string {
   return `${MARKERS[change.kind]}  ${nameOf(change)}${detailsOf(change, change.type === 'file' ? '' : change.type)}`;
 }
 

@@ -6,6 +6,7 @@ import { addDiffCommand } from './commands/diff.js';
 import { addExportCommand } from './commands/export.js';
 import { addFsckCommand } from './commands/fsck.js';
 import { addForkCommands } from './commands/fork.js';
+import { addHandoffCommands } from './commands/handoff.js';
 import { addHookCommand } from './commands/hook.js';
 import { addLogCommands } from './commands/log.js';
 import { addMcpCommand } from './commands/mcp.js';
@@ -40,7 +41,7 @@ Getting started:
   epochfs diff before           see what has changed since
   epochfs rollback before       go back
 
-A REF is a checkpoint's name, a unique prefix of it, or "latest".`,
+A REF is a checkpoint's name, a unique prefix of it, a handoff's label, or "latest".`,
 );
 
 addMountCommands(program);
@@ -56,6 +57,7 @@ addUndoCommands(program);
 addRewindCommand(program);
 addSessionCommands(program);
 addForkCommands(program);
+addHandoffCommands(program);
 addPluginCommands(program);
 addHookCommand(program);
 addMcpCommand(program);

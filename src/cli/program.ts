@@ -26,7 +26,7 @@ export async function runProgram(program: Command, onFailure: (error: EpochfsErr
     if (error instanceof CommanderError) {
       process.exitCode = error.exitCode === 0 ? 0 : BAD_USAGE;
     } else {
-      process.exitCode = FAILURE;
+      process.exitCode ||= FAILURE;
       onFailure(toEpochfsError(error));
     }
   }

@@ -1,39 +1,20 @@
 /** What the server does for handoffs: it stores them, reads content and lends forks. It never runs a command. */
 import { checkName, takeCheckpoint } from '../history/checkpoint.js';
 import { type PathChange, type Side, sidesOf } from '../history/diff.js';
-import { Digests } from '../history/digest/digests.js';
-import { hashJson } from '../history/digest/tree.js';
+import { isHandoff, problemWith, sealed } from '../history/digest/seal.js';
 import { IgnoreRules, parentOf as directoryOf } from '../history/ignored.js';
 import { labelled, LATEST, lineOf } from '../history/refs.js';
 import { gitRootOf } from '../history/scope.js';
 import { EVERYTHING, selectToShow } from '../history/selection.js';
 import { ensureSession } from '../history/sessions.js';
-import type { HandoffRecord } from '../protocol/handoff.js';
+import type { HandoffRecord, Observations } from '../protocol/handoff.js';
 import type { Store } from '../store/store.js';
-import { type Checkpoint, isDirectory, type StoredHandoff } from '../store/types.js';
+import { type Checkpoint, isDirectory } from '../store/types.js';
 import { type ByteString, toText } from '../system/bytes.js';
-import { codeOf, EpochfsError, messageOf } from '../system/errors.js';
+import { EpochfsError } from '../system/errors.js';
 import { breathe } from '../system/tasks.js';
 import { type Call, checkpointOf, epochOf, type Methods } from './call.js';
 import { describeChanges } from './describe.js';
-
-const digests = new WeakMap<Store, Digests>();
-
-function contentDigestOf(store: Store, { epoch }: Checkpoint, afresh?: boolean): Promise<string> {
-  if (!digests.has(store)) digests.set(store, new Digests(store));
-  return digests.get(store)!.of(epoch, afresh);
-}
-
-function sealOf(
-  { createdAt, label }: Pick<Checkpoint, 'createdAt' | 'label'>,
-  { observed, reported, contentDigest }: Omit<StoredHandoff, 'digest'>,
-): Promise<string> {
-  return hashJson([createdAt, label, observed, reported, contentDigest]);
-}
-
-function isHandoff({ label }: Checkpoint): boolean {
-  return label !== undefined;
-}
 
 /** Here a label goes before a name, and `latest` passes over checkpoints that have no handoff. */
 function preferringHandoffs(call: Call, ref: string): Checkpoint | undefined {
@@ -50,13 +31,15 @@ function recordOf({ state }: Store, checkpoint: Checkpoint): HandoffRecord {
   return { name, label, createdAt: new Date(createdAt).toISOString(), stored };
 }
 
-async function problemWith(store: Store, checkpoint: Checkpoint, deep?: boolean): Promise<string | null> {
-  const stored = store.state.checkpoints.detailsOf(checkpoint).handoff;
-  if (!stored) return 'the handoff is missing from the store';
-  if ((await sealOf(checkpoint, stored)) !== stored.digest)
-    return 'the handoff has been altered since it was saved';
-  const isSame = (await contentDigestOf(store, checkpoint, deep)) === stored.contentDigest;
-  return isSame ? null : "the checkpoint's files have been altered or purged since it was saved";
+/** A test may have printed what was purged. Text that cannot be read goes whole. */
+export function afterPurge(text: string): string {
+  try {
+    const observed = JSON.parse(text) as Observations;
+    const tests = observed.tests.map((run) => ({ ...run, outputTail: '', truncated: true }));
+    return JSON.stringify({ ...observed, tests, purged: true });
+  } catch {
+    return '';
+  }
 }
 
 function coverOf(rules: IgnoreRules, { path, inode }: Side): ByteString | undefined {
@@ -88,18 +71,17 @@ export const handoffs: Pick<Methods, HandoffMethod> = {
   async finishHandoff(call, { name, label = null, observed, reported }) {
     const { store } = call.workspace;
     const checkpoint = checkpointOf(call, name);
-    const parts = { observed, reported, contentDigest: await contentDigestOf(store, checkpoint) };
-    const digest = await sealOf({ ...checkpoint, label }, parts);
+    const handoff = await sealed(store, { ...checkpoint, label }, { observed, reported });
     // It may have been deleted meanwhile.
     if (isHandoff(checkpointOf(call, checkpoint.name)))
       throw new EpochfsError('CHECKPOINT_EXISTS', `'${name}' has a handoff already`, 'save another');
-    store.commit(['handoff', checkpoint.epoch, label, { ...parts, digest }]);
+    store.commit(['handoff', checkpoint.epoch, label, handoff]);
     await store.journal.sync();
     return recordOf(store, checkpoint);
   },
 
-  handoff(call, { ref }) {
-    const checkpoint = preferringHandoffs(call, ref);
+  handoff(call, { ref, asCheckpoint }) {
+    const checkpoint = (asCheckpoint ? checkpointOf : preferringHandoffs)(call, ref);
     if (checkpoint && isHandoff(checkpoint)) return recordOf(call.workspace.store, checkpoint);
     throw new EpochfsError(
       'HANDOFF_NOT_FOUND',
@@ -109,12 +91,7 @@ export const handoffs: Pick<Methods, HandoffMethod> = {
   },
 
   async integrity(call, { name, deep }) {
-    const problem = await problemWith(call.workspace.store, checkpointOf(call, name), deep).catch(
-      (error: unknown) => {
-        if (codeOf(error) !== 'STORE_DAMAGED') throw error;
-        return `the store is damaged: ${messageOf(error)}`;
-      },
-    );
+    const problem = await problemWith(call.workspace.store, checkpointOf(call, name), deep);
     return { ok: problem === null, problem };
   },
 

@@ -1,6 +1,7 @@
 /** What the server does for gc, du and purge. */
 import fs from 'node:fs';
 import { freeze } from '../history/checkpoint.js';
+import { intactHandoffs, reseal } from '../history/digest/seal.js';
 import {
   chunksOf,
   findToPurge,
@@ -18,6 +19,7 @@ import { type ByteString, toText } from '../system/bytes.js';
 import { EpochfsError } from '../system/errors.js';
 import { breathe } from '../system/tasks.js';
 import { type Call, type Methods, pathsIn } from './call.js';
+import { afterPurge } from './handoffs.js';
 import type { ServedWorkspace } from './workspace.js';
 
 const MAX_NAMED = 100;
@@ -96,7 +98,8 @@ async function purge(workspace: ServedWorkspace, job: Job, paths: ByteString[]):
   let [result, files, chunks] = [undefined as PurgeResult | undefined, [] as Ino[], new Set<string>()];
   const { freedBytes, warnings } = await housekeeper.measured(async () => {
     await store.collector.collect(job, 'complete');
-    await workspace.turns.run(async () => {
+    const intact = await intactHandoffs(store, (await find(workspace, paths)).epochs);
+    const epochs = await workspace.turns.run(async () => {
       const first = await find(workspace, paths);
       result = describe(workspace, first);
       ({ files } = first);
@@ -110,7 +113,9 @@ async function purge(workspace: ServedWorkspace, job: Job, paths: ByteString[]):
         { entries: first.entries, directories: both('directories'), files: both('files') },
       ]);
       await Promise.all([store.journal.sync(), forgetInControlDirectories(workspace, first)]);
+      return first.epochs;
     });
+    await reseal(store, epochs, intact, afterPurge);
     await housekeeper.releaseClosedFiles();
     return store.collector.collect(job, 'exhaustive');
   });

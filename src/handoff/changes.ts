@@ -36,9 +36,13 @@ export async function changesBetween(
 ): Promise<Changes> {
   const all = withoutParents(await client.call('drift', { from, to }));
   const tracked = new Set(git?.forceAdded.items);
+  // If there were too many to list, any file that was there may be one.
+  const isListed = tracked.size === (git?.forceAdded.total ?? 0);
+  const mayBeTracked = ({ kind, path, from = path }: Change): boolean =>
+    isListed ? tracked.has(from) : kind !== 'added' && gitRootOf(from) === undefined;
   const [changes, ignored] = [[] as Change[], new Map<string, number>()];
   for (const { under, ...change } of all) {
-    if (under === undefined || tracked.has(change.from ?? change.path)) changes.push(change);
+    if (under === undefined || mayBeTracked(change)) changes.push(change);
     else if (gitRootOf(under) === undefined) ignored.set(under, (ignored.get(under) ?? 0) + 1);
   }
   return { all, changes, ignored: [...ignored].map(([path, changes]) => ({ path, changes })) };

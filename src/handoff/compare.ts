@@ -1,7 +1,7 @@
-import type { Claim, Claims, Observations } from '../protocol/handoff.js';
+import type { Claim, Claims, Handoff, Observations } from '../protocol/handoff.js';
 import type { GitHead } from '../protocol/types.js';
 import { LIST_FIELDS, SINGLE_FIELDS } from './claims.js';
-import { type Place, readHandoff } from './stored.js';
+import { handoffOf, type Place } from './stored.js';
 import type { HandoffDiff } from './types.js';
 
 function claimChanges(a: Claims, b: Claims): HandoffDiff['reported'] {
@@ -34,8 +34,11 @@ function observedChanges(a: Observations, b: Observations): HandoffDiff['observe
   };
 }
 
-export async function diffHandoffs(place: Place, from: string, to: string): Promise<HandoffDiff> {
-  const [a, b] = await Promise.all([readHandoff(place, from), readHandoff(place, to)]);
+/** The REFs mean what they mean to `diff`. */
+export async function diffHandoffs({ client }: Place, from: string, to: string): Promise<HandoffDiff> {
+  const read = (ref: string): Promise<Handoff> =>
+    client.call('handoff', { ref, asCheckpoint: true }).then(handoffOf);
+  const [a, b] = await Promise.all([read(from), read(to)]);
   return {
     from: a.name,
     to: b.name,

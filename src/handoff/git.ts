@@ -7,7 +7,6 @@ import { execFile } from 'node:child_process';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { promisify } from 'node:util';
 import type { GitState } from '../protocol/handoff.js';
 import type { GitHead } from '../protocol/types.js';
 import { toText } from '../system/bytes.js';
@@ -36,26 +35,23 @@ function gitIn(cwd: string, own: NodeJS.ProcessEnv, settings: string[] = []): Gi
     ...own,
   };
   const options = { cwd: '/', env, encoding: 'latin1', maxBuffer: Infinity, timeout: TIMEOUT_MS } as const;
+  const common = ['-C', cwd, ...settings.flatMap((setting) => ['-c', setting])];
   return (...args) =>
-    promisify(execFile)(
-      'git',
-      ['-C', cwd, ...settings.flatMap((setting) => ['-c', setting]), ...args],
-      options,
-    ).then(
-      ({ stdout }) => stdout,
-      (error: { code?: unknown; stderr?: string }) => {
-        if (error.code === 1) return '';
-        const cause =
-          codeOf(error) === 'ENOENT'
-            ? 'git is not installed'
-            : textOf(error.stderr ?? '').split('\n')[0] || messageOf(error);
-        throw new EpochfsError(
-          'IO_ERROR',
-          `cannot read the git repository: ${cause}`,
-          'see what `git status` says',
-        );
-      },
-    );
+    new Promise((resolve, reject) => {
+      execFile('git', [...common, ...args], options, (error, stdout, stderr) =>
+        !error || error.code === 1 ? resolve(error ? '' : stdout) : reject(unreadable(error, stderr)),
+      );
+    });
+}
+
+function unreadable(error: unknown, stderr: string): EpochfsError {
+  const cause =
+    codeOf(error) === 'ENOENT' ? 'git is not installed' : textOf(stderr).split('\n')[0] || messageOf(error);
+  return new EpochfsError(
+    'IO_ERROR',
+    `cannot read the git repository: ${cause}`,
+    'see what `git status` says',
+  );
 }
 
 function textOf(output: string): string {

@@ -80,9 +80,11 @@ function repository(git: GitState | null): Statement[] {
   ];
 }
 
-function changedFiles({ observed: { changed, changedSince } }: Handoff): Statement[] {
-  if (changedSince === null) return [];
+function changedFiles({ observed: { changed, changedSince, purged } }: Handoff): Statement[] {
+  const purge = purged ? [observed`Files have been purged from the checkpoint since it was saved.`] : [];
+  if (changedSince === null) return purge;
   return [
+    ...purge,
     observed`Paths changed since ${code(changedSince)}: ${changed.total}.`,
     ...some(changed, (change) => observed`${changeInWords(change)}.`),
   ];
@@ -92,7 +94,7 @@ function testStatements(run: TestRun, isCurrent: boolean): Statement[] {
   const result = `${code(run.command)} ${resultInWords(run)}`;
   return [
     isCurrent
-      ? verified`${result} on the files as they are now.`
+      ? verified`${result} on the saved files, which have not drifted.`
       : observed`${result} on the saved files. STALE: that may no longer hold.`,
     ...(run.exitCode === 0 ? [] : lastLines(run)).map((line) => observed`It printed: ${code(line)}`),
   ];
@@ -121,11 +123,11 @@ function driftStatements({ changes, forbidden, ignored, head }: Drift): Statemen
   ];
 }
 
-function sections(handoff: Handoff, { verdict, drift, problem }: Verification): Section[] {
+function sections(handoff: Handoff, { tests: checked, drift, problem }: Verification): Section[] {
   const { agent, goal, status, completed, decisions, constraints, doNot, blockers, nextSteps } =
     handoff.reported;
   const all = (claims: Claim[]): Statement[] => claims.map((claim) => reported(claim));
-  const tests = handoff.observed.tests.flatMap((run) => testStatements(run, verdict === 'clean'));
+  const tests = handoff.observed.tests.flatMap((run, i) => testStatements(run, !checked[i]!.stale));
   return [
     ['Goal', [...all(goal === null ? [] : [goal]), reported(agent, 'Agent: '), reported(status, 'Status: ')]],
     ['Repository state', repository(handoff.observed.git)],

@@ -3,7 +3,7 @@ import type { Claim } from '../protocol/handoff.js';
 
 export type Statement = string & { readonly tagged: true };
 /** Anything but a `Claim`. */
-type Fact = number | (string & { readonly unverified?: never });
+export type Fact = number | (string & { readonly unverified?: never });
 
 const INVISIBLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}]/gu;
 const ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };

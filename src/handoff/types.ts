@@ -67,7 +67,7 @@ export interface Verification extends Pick<Handoff, 'name' | 'label' | 'createdA
   handoff: Handoff | null;
   /** Null unless the verdict is `clean` or `drift`. */
   drift: Drift | null;
-  /** A test is stale unless the verdict is `clean`. */
+  /** A test is stale unless the verdict is `clean` and nothing has been purged from the checkpoint. */
   tests: (Pick<TestRun, 'command' | 'exitCode'> & { stale: boolean })[];
   /** 100, less the points of the breakdown, and at least 0. */
   confidence: number;

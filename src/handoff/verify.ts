@@ -72,7 +72,7 @@ export async function verify(place: Place, ref: string, deep?: boolean): Promise
   const finding = handoff
     ? await inspect(place, handoff)
     : undecided('failed', integrity.problem, { reason: 'integrity failed', points: 100 });
-  const stale = finding.verdict !== 'clean';
+  const stale = finding.verdict !== 'clean' || handoff?.observed.purged === true;
   return {
     name,
     label,

@@ -62,6 +62,8 @@ export interface Observations {
   git: GitState | null;
   /** They ran in order, in one fork of the checkpoint. */
   tests: TestRun[];
+  /** Set once `purge` has taken files out of the checkpoint, and with them the tests' output. */
+  purged?: true;
 }
 
 /** What `list`, `log` and `show` give of a handoff. */

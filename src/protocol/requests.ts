@@ -115,7 +115,7 @@ export const schemas = {
   reload: z.strictObject({}),
   beginHandoff: z.strictObject({ label, parent: ref.optional(), session: session.optional() }),
   finishHandoff: z.strictObject({ name: ref, label, observed: json, reported: json }),
-  handoff: z.strictObject({ ref }),
+  handoff: z.strictObject({ ref, asCheckpoint: flag }),
   integrity: z.strictObject({ name: ref, deep: flag }),
   drift: z.strictObject({ from: ref, to: ref }),
   throwaway: z.strictObject({ path: path.startsWith('/'), from: ref }),

@@ -74,11 +74,20 @@ export function addDiffCommand(program: Command): void {
         { ...flags, paths: pathsFrom(workspace, paths) },
       ];
       if (flags.patch) return printPatch(await workspace.patch(from, to, options), range, flags);
+      const print = async (result: object, lines: () => string[]): Promise<void> => {
+        const isWhole = paths.length === 0 && flags.session === undefined;
+        const extra =
+          isWhole && from && to && ![from, to].includes('live')
+            ? await (await import('../handoffs/records.js')).handoffDifference(workspace, from, to)
+            : undefined;
+        await report(flags, { ...range, ...result, handoff: extra?.handoff }, () => [
+          ...lines(),
+          ...(extra?.lines ?? []),
+        ]);
+      };
       if (flags.stat)
-        return workspace
-          .diffStat(from, to, options)
-          .then((stat) => report(flags, { ...range, ...stat }, () => statLines(stat)));
+        return workspace.diffStat(from, to, options).then((stat) => print(stat, () => statLines(stat)));
       const changes = await workspace.diff(from, to, options);
-      await report(flags, { ...range, changes }, () => changeLines(changes));
+      await print({ changes }, () => changeLines(changes));
     });
 }

@@ -1,9 +1,24 @@
 import type { Command } from 'commander';
 import type { ListedCheckpoint, Workspace } from '../../sdk/index.js';
 import { messageOf } from '../../system/errors.js';
-import { addWorkspaceCommand, type CommonOptions, nonBlank, report, workspacesInScope } from '../command.js';
+import {
+  addWorkspaceCommand,
+  type CommonOptions,
+  nonBlank,
+  positiveInteger,
+  report,
+  workspacesInScope,
+} from '../command.js';
+import { gistOf, NO_HANDOFFS } from '../handoffs/gist.js';
 import { checkpointShape } from '../shapes.js';
 import { brief, color, count, localTime, plain, table, warn } from '../terminal.js';
+
+interface ListFlags extends CommonOptions {
+  all?: boolean;
+  session?: string;
+  handoffs?: boolean;
+  limit?: number;
+}
 
 export interface Row {
   workspace: Workspace;
@@ -27,12 +42,12 @@ export async function checkpointsOf(workspaces: Workspace[], session?: string): 
     : rows;
 }
 
-function cells({ name, current, createdAt, kind, pinned, message }: ListedCheckpoint): string[] {
+function cells({ name, current, createdAt, kind, pinned, message, handoff }: ListedCheckpoint): string[] {
   return [
     current ? color.green(`* ${plain(name)}`) : `  ${plain(name)}`,
     localTime(createdAt),
     pinned ? 'pinned' : kind,
-    brief(message),
+    handoff ? gistOf(handoff) : brief(message),
   ];
 }
 
@@ -57,10 +72,16 @@ export function addListCommand(program: Command): void {
   ])
     .option('--all', 'cover all workspaces, wherever you are')
     .option('--session <id>', "only this session's", nonBlank)
-    .action(async (flags: CommonOptions & { all?: boolean; session?: string }) => {
+    .option('--handoffs', 'only those that `save` took')
+    .option('--limit <n>', 'only the newest', positiveInteger)
+    .action(async (flags: ListFlags) => {
       const workspaces = await workspacesInScope(flags);
-      const rows = await checkpointsOf(workspaces, flags.session);
+      const rows = (await checkpointsOf(workspaces, flags.session))
+        .filter(({ checkpoint }) => !flags.handoffs || checkpoint.handoff)
+        .slice(-(flags.limit ?? 0));
       const shapes = rows.map(({ workspace, checkpoint }) => checkpointShape(workspace, checkpoint));
-      await report(flags, shapes, () => lines(rows, workspaces.length > 1));
+      await report(flags, shapes, () =>
+        flags.handoffs && rows.length === 0 ? [NO_HANDOFFS] : lines(rows, workspaces.length > 1),
+      );
     });
 }

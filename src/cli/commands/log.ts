@@ -4,6 +4,7 @@ import type { CheckpointDescription, FileVersion, LogEntry, Workspace } from '..
 import { describeHead, statLines } from '../changes.js';
 import {
   addWorkspaceCommand,
+  atMostOne,
   type CommonOptions,
   nonBlank,
   openWorkspace,
@@ -13,6 +14,7 @@ import {
   wantsJson,
 } from '../command.js';
 import { drawGraph } from '../graph.js';
+import { gistOf, NO_HANDOFFS } from '../handoffs/gist.js';
 import { brief, bytes, color, localTime, plain, printJson, table } from '../terminal.js';
 
 function logLines(entries: LogEntry[], here: string): string[] {
@@ -23,22 +25,35 @@ function logLines(entries: LogEntry[], here: string): string[] {
   const graph = drawGraph(nodes, ({ heads, abandoned }) =>
     heads.includes(here) ? color.green('@') : abandoned ? color.dim('○') : '●',
   );
-  return nodes.map(({ name, createdAt, session, pinned, fork, heads, abandoned, message }, i) => {
+  return nodes.map(({ name, createdAt, session, pinned, fork, heads, abandoned, message, handoff }, i) => {
     const labels = [
       ...heads.map((path) => (path === here ? 'you are here' : `head of ${path}`)),
       ...(fork && !heads.includes(fork) ? [`in ${fork}`] : []),
       ...(abandoned ? ['abandoned'] : []),
       ...(pinned ? ['pinned'] : []),
       ...(session === null ? [] : [`session ${session}`]),
+      ...(handoff?.startsLine ? [`continues ${handoff.parent}`] : []),
     ];
     const parts = [
       color.bold(plain(name)),
       color.dim(localTime(createdAt)),
       labels.length > 0 ? color.cyan(`(${plain(labels.join(', '))})`) : '',
-      brief(message),
+      handoff ? gistOf(handoff) : brief(message),
     ];
     return graph[i] + parts.filter(Boolean).join('  ');
   });
+}
+
+/** The tree of the lines of work, in which each handoff hangs on the one that it continues. */
+function handoffLogLines(entries: LogEntry[], here: string): string[] {
+  if (entries.length === 0) return [NO_HANDOFFS];
+  const ranks = new Map(entries.map(({ name }, rank) => [name, rank]));
+  const rehung = entries.map((entry, rank) => ({
+    ...entry,
+    epoch: rank,
+    parentEpoch: ranks.get(entry.handoff!.parent ?? '') ?? null,
+  }));
+  return logLines(rehung, here);
 }
 
 function versionCells({ checkpoint, change, size }: FileVersion): string[] {
@@ -71,6 +86,7 @@ function showLines(checkpoint: CheckpointDescription): string[] {
   const fields = {
     Created: localTime(createdAt),
     Kind: pinned ? `${kind}, pinned` : kind,
+    Label: checkpoint.handoff?.label,
     Parent: parent,
     Session: turn === null ? session : `${session}, ${edge} of turn ${turn}`,
     Only: only?.join(', '),
@@ -104,20 +120,25 @@ export function addLogCommands(program: Command): void {
     'log src/app.ts',
   ])
     .argument('[path]', 'a file', nonBlank)
-    .action(async (path: string | undefined, flags: CommonOptions) => {
-      const workspace = await openWorkspace(flags);
-      if (path === undefined)
-        return workspace
-          .log()
-          .then((entries) => report(flags, entries, () => logLines(entries, workspace.path)));
-      const versions = await workspace.fileLog(pathsFrom(workspace, [path])[0]!);
-      await report(flags, versions, () =>
-        table(
-          ['CHECKPOINT', 'CREATED', 'CHANGE', 'SIZE', 'MESSAGE'],
-          versions.toReversed().map(versionCells),
-        ),
-      );
-    });
+    .option('--handoffs', 'draw only the handoffs, each below those that continue it')
+    .action(
+      async (path: string | undefined, flags: CommonOptions & { handoffs?: true }, command: Command) => {
+        atMostOne<unknown>(command, 'PATH and --handoffs', [path, flags.handoffs]);
+        const workspace = await openWorkspace(flags);
+        if (path === undefined) {
+          const entries = (await workspace.log()).filter(({ handoff }) => !flags.handoffs || handoff);
+          const draw = flags.handoffs ? handoffLogLines : logLines;
+          return report(flags, entries, () => draw(entries, workspace.path));
+        }
+        const versions = await workspace.fileLog(pathsFrom(workspace, [path])[0]!);
+        await report(flags, versions, () =>
+          table(
+            ['CHECKPOINT', 'CREATED', 'CHANGE', 'SIZE', 'MESSAGE'],
+            versions.toReversed().map(versionCells),
+          ),
+        );
+      },
+    );
 
   addWorkspaceCommand(program, 'show', 'Describe a checkpoint, and what changed since its parent', [
     'show latest',
@@ -126,8 +147,15 @@ export function addLogCommands(program: Command): void {
     .argument('[ref]', 'a name, a unique prefix, or latest', nonBlank, 'latest')
     .option('--all', 'list the changes in .git and ignored directories too')
     .action(async (ref: string, flags: CommonOptions & { all?: boolean }) => {
-      const checkpoint = await (await openWorkspace(flags)).show(ref, flags);
-      await report(flags, checkpoint, () => showLines(checkpoint));
+      const workspace = await openWorkspace(flags);
+      const checkpoint = await workspace.show(ref, flags);
+      if (!checkpoint.handoff) return report(flags, checkpoint, () => showLines(checkpoint));
+      const handoff = { ...checkpoint.handoff, ...(await workspace.handoff(checkpoint.name)) };
+      const { handoffLines } = await import('../handoffs/records.js');
+      await report(flags, { ...checkpoint, handoff }, () => [
+        ...showLines(checkpoint),
+        ...handoffLines(handoff),
+      ]);
     });
 
   addWorkspaceCommand(program, 'cat', 'Print a file as a checkpoint has it', [

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { RollbackTarget, Workspace } from '../../sdk/index.js';
+import type { RollbackResult, RollbackTarget, Workspace } from '../../sdk/index.js';
 import { shellQuote } from '../../system/shell.js';
 import { describeHeadMove, effectLines } from '../changes.js';
 import {
@@ -30,17 +30,23 @@ async function preview(workspace: Workspace, target: RollbackTarget, flags: Roll
   ]);
 }
 
-async function rollBack(workspace: Workspace, target: RollbackTarget, flags: RollbackFlags): Promise<void> {
-  const result = await workspace.rollback(target, { touch: flags.touch });
+/** It also warns if git's HEAD has moved. */
+export function rollbackLines(workspace: Workspace, result: RollbackResult, flags: CommonOptions): string[] {
   const { previous, saved, changed, headMove } = result;
   const scope = flags.workspace === undefined ? '' : `-w ${shellQuote(workspace.path)} `;
   const back = `epochfs rollback ${scope}${previous.startsWith('-') ? '-- ' : ''}${shellQuote(previous)}`;
   if (headMove) warn(`git's HEAD moves ${describeHeadMove(headMove)}; to bring it back, run: ${back}`);
-  await report(flags, result, () => [
+  return [
     done(`Rolled back to ${plain(result.target)} (${count(changed, 'entry', 'entries')} changed)`),
     ...(saved ? [`  Your unsaved work is saved as ${saved}.`] : []),
     ...(previous === result.target ? [] : [`  To return to where you were: ${plain(back)}`]),
-  ]);
+  ];
+}
+
+async function rollBack(workspace: Workspace, target: RollbackTarget, flags: RollbackFlags): Promise<void> {
+  const result = await workspace.rollback(target, { touch: flags.touch });
+  const lines = rollbackLines(workspace, result, flags);
+  await report(flags, result, () => lines);
 }
 
 export function addRollbackCommand(program: Command): void {
