@@ -1,6 +1,7 @@
 import type { Suite } from '../bench.js';
 import { build } from './build.js';
 import { cli } from './cli.js';
+import { drift } from './drift.js';
 import { fork } from './fork.js';
 import { history } from './history.js';
 import { io } from './io.js';
@@ -19,6 +20,7 @@ export const SUITES: Suite[] = [
   latency,
   undo,
   fork,
+  drift,
   io,
   build,
   stream,

@@ -128,6 +128,6 @@ export const handoffs: Pick<Methods, HandoffMethod> = {
           .catch((err: unknown) => store.log.warn({ err, path }, 'cannot discard a throwaway fork'));
       if (call.signal.aborted) discard();
       else call.signal.addEventListener('abort', discard);
-      return null;
+      return mount.live.branch.id;
     }),
 };

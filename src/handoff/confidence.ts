@@ -35,7 +35,10 @@ export function deductionsFor(observed: Observations, drift: Drift): Deduction[]
     { reason: 'HEAD has moved', points: head?.moved && !head.gone ? 20 : 0 },
     { reason: 'the branch has changed', points: head?.branchChanged ? 10 : 0 },
     ...fileDeductions(observed, drift),
-    { reason: 'the tests are stale', points: isTested && (hasDrifted(drift) || observed.purged) ? 15 : 0 },
+    {
+      reason: `the tests are stale${observed.purged ? ', since files were purged' : ''}`,
+      points: isTested && (hasDrifted(drift) || observed.purged) ? 15 : 0,
+    },
     { reason: 'no tests were recorded', points: isTested ? 0 : 10 },
   ].filter(({ points }) => points > 0);
 }

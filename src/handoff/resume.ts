@@ -90,12 +90,14 @@ function changedFiles({ observed: { changed, changedSince, purged } }: Handoff):
   ];
 }
 
-function testStatements(run: TestRun, isCurrent: boolean): Statement[] {
-  const result = `${code(run.command)} ${resultInWords(run)}`;
+function testStatements(run: TestRun, isStale: boolean): Statement[] {
+  const [result, { rewrote }] = [`${code(run.command)} ${resultInWords(run)}`, run];
+  const staleness = isStale ? ' STALE: that may no longer hold.' : '';
   return [
-    isCurrent
-      ? verified`${result} on the saved files, which have not drifted.`
-      : observed`${result} on the saved files. STALE: that may no longer hold.`,
+    rewrote || isStale
+      ? observed`${result} on ${rewrote ? 'files that the tests had changed' : 'the saved files'}.${staleness}`
+      : verified`${result} on the saved files, which have not drifted.`,
+    ...(rewrote ? some(rewrote, (path) => observed`The tests had changed ${code(path)}.`) : []),
     ...(run.exitCode === 0 ? [] : lastLines(run)).map((line) => observed`It printed: ${code(line)}`),
   ];
 }
@@ -127,7 +129,7 @@ function sections(handoff: Handoff, { tests: checked, drift, problem }: Verifica
   const { agent, goal, status, completed, decisions, constraints, doNot, blockers, nextSteps } =
     handoff.reported;
   const all = (claims: Claim[]): Statement[] => claims.map((claim) => reported(claim));
-  const tests = handoff.observed.tests.flatMap((run, i) => testStatements(run, !checked[i]!.stale));
+  const tests = handoff.observed.tests.flatMap((run, i) => testStatements(run, checked[i]!.stale));
   return [
     ['Goal', [...all(goal === null ? [] : [goal]), reported(agent, 'Agent: '), reported(status, 'Status: ')]],
     ['Repository state', repository(handoff.observed.git)],

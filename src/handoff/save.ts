@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import type { BegunHandoff, Claims, GitState, Observations } from '../protocol/handoff.js';
+import type { BegunHandoff, Claims, GitState, Observations, TestRun } from '../protocol/handoff.js';
+import type { Client } from '../sdk/client.js';
 import { EpochfsError, messageOf, toEpochfsError } from '../system/errors.js';
 import { changesBetween, listing } from './changes.js';
 import { gatherClaims, LIST_FIELDS, SINGLE_FIELDS } from './claims.js';
@@ -12,6 +13,7 @@ import { checkTimeout, escapeWarnings, runTests, type Test } from './tests.js';
 import type { ClaimOptions, SavedHandoff, SaveOptions, TestOptions } from './types.js';
 
 const TIMEOUT_SECONDS = 600;
+const REWRITTEN_SHOWN = 5;
 const CLAIM_OPTIONS: string[] = [...SINGLE_FIELDS, ...LIST_FIELDS, 'tests'];
 
 /** A misspelt option would lose a claim without a word. */
@@ -55,6 +57,17 @@ async function gitStateOf(root: string, name: string): Promise<GitState | null> 
   return (await Repository.at(isWhole ? tree : root)?.state(tree)) ?? null;
 }
 
+/** A test that passes after rewriting its snapshots says little about the saved files. */
+async function rewrittenIn(
+  fork: Client,
+  name: string,
+  git: GitState | null,
+): Promise<Pick<TestRun, 'rewrote'>> {
+  const { changes } = await changesBetween(fork, name, 'live', git);
+  const paths = changes.flatMap(({ kind, path, from = path }) => (kind === 'added' ? [] : from));
+  return paths.length > 0 ? { rewrote: { items: paths.slice(0, REWRITTEN_SHOWN), total: paths.length } } : {};
+}
+
 async function observe(
   place: Place,
   { name, ...lineage }: BegunHandoff,
@@ -67,7 +80,8 @@ async function observe(
     return null;
   });
   const { changes } = await changesBetween(place.client, lineage.changedSince ?? name, name, git);
-  return { ...lineage, changed: listing(changes), git, tests: await runTests(place, name, tests, options) };
+  const runs = await runTests(place, name, tests, options, (fork) => rewrittenIn(fork, name, git));
+  return { ...lineage, changed: listing(changes), git, tests: runs };
 }
 
 /** The checkpoint comes first, and everything else is observed in it. */

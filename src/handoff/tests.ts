@@ -5,7 +5,6 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import type { TestRun } from '../protocol/handoff.js';
 import { Client } from '../sdk/client.js';
-import { Workspace } from '../sdk/workspace.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { runCommand } from './command.js';
 import { redact } from './redact.js';
@@ -51,42 +50,46 @@ function forkPathFor(root: string): string {
   );
 }
 
+/** `use` gets the fork's directory, and a client of the fork. */
 async function inThrowaway<T>(
   { workspace, client }: Place,
   from: string,
-  use: (path: string) => Promise<T>,
+  use: (path: string, fork: Client) => Promise<T>,
 ): Promise<T> {
   // The server discards the fork when this connection ends, even if we are killed.
   const [lease, path] = [new Client(client.folder, client.branch), forkPathFor(workspace.path)];
   try {
-    await lease.call('throwaway', { path, from });
-    const fork = await Workspace.open(path, { home: join(client.folder.path, '../..') });
-    return await use(path).finally(() => fork.unmount({ force: true }).finally(() => fork.close()));
+    const fork = new Client(client.folder, await lease.call('throwaway', { path, from }));
+    return await use(path, fork).finally(() =>
+      fork.call('unmount', { force: true }).finally(() => fork.close()),
+    );
   } finally {
     await lease.close();
   }
 }
 
-/** Runs them in order, on the state of a checkpoint or of `live`. */
+/** Runs them in order, on the state of a checkpoint or of `live`. `afterEach` may add to what a run records. */
 export async function runTests(
   place: Place,
   from: string,
   tests: Test[],
   { onTest, signal }: TestOptions,
+  afterEach?: (fork: Client) => Promise<Partial<TestRun>>,
 ): Promise<TestRun[]> {
   const stopIfAsked = (): void => {
     if (signal?.aborted)
       throw new EpochfsError('INTERRUPTED', 'the tests were interrupted', 'run the command again');
   };
   if (tests.length === 0) return [];
-  return inThrowaway(place, from, async (path) => {
+  return inThrowaway(place, from, async (path, fork) => {
     const runs: TestRun[] = [];
     for (const { command, timeoutSeconds } of tests) {
       stopIfAsked();
       onTest?.(redact(command));
-      runs.push(await runCommand(command, path, timeoutSeconds, signal));
+      const run = await runCommand(command, path, timeoutSeconds, signal);
+      stopIfAsked();
+      runs.push({ ...run, ...(await afterEach?.(fork)) });
     }
-    stopIfAsked();
     return runs;
   });
 }

@@ -47,6 +47,8 @@ export interface TestRun {
   /** The end of its standard output and error together, redacted. */
   outputTail: string;
   truncated: boolean;
+  /** Saved files that it, or a test before it, had changed or removed in the fork when it ended. Left out if none. */
+  rewrote?: Listing<string>;
 }
 
 export interface Observations {

@@ -170,7 +170,8 @@ export interface ResultOf {
   handoff: Handoffs.HandoffRecord;
   integrity: Handoffs.Integrity;
   drift: Handoffs.SortedChange[];
-  throwaway: null;
+  /** The fork's branch. */
+  throwaway: number;
 }
 
 export type Method = keyof typeof schemas;

@@ -79,6 +79,7 @@ function observedLines({ parent, changed, changedSince, git, tests, purged }: Ob
     ...tests.flatMap((run) => [
       fact('Test', `${run.command}: ${resultInWords(run)}, ${(run.durationMs / 1000).toFixed(1)} s`),
       ...(run.exitCode === 0 ? [] : outputLines(run)),
+      ...(run.rewrote ? [fact('Rewrote', `${pathsInWords(run.rewrote)} (only in the tests' fork)`)] : []),
     ]),
     ...(purged ? [fact('Purged', 'files have been purged from it since it was saved')] : []),
   ]);
