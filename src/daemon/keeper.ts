@@ -51,7 +51,12 @@ class Keeper {
     const log = this.#openLog();
     const server = spawn(
       process.execPath,
-      [...V8_FLAGS, SERVER, this.folder.path, JSON.stringify({ held, interrupted: this.#attaching } satisfies Start)],
+      [
+        ...V8_FLAGS,
+        SERVER,
+        this.folder.path,
+        JSON.stringify({ held, interrupted: this.#attaching } satisfies Start),
+      ],
       {
         stdio: ['ignore', log, log, 'ipc', theirs ?? 'ignore', ...descriptors],
       },

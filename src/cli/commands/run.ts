@@ -23,14 +23,23 @@ function isInForeground(): boolean {
   return group === foregroundGroup;
 }
 
-/** The terminal sends Ctrl-C to the command itself, which must not get it twice. */
-function forwardSignals(child: ChildProcess): void {
+function dieOf(signal: NodeJS.Signals): void {
+  process.removeAllListeners(signal).kill(process.pid, signal);
+}
+
+/**
+ * Listens before the command starts, or a signal just then would leave it running alone.
+ * The terminal sends Ctrl-C to the command itself, which must not get it twice.
+ */
+function forwardSignals(): (child: ChildProcess) => void {
+  let child: ChildProcess | undefined;
   for (const signal of FORWARDED) {
-    process.on(
-      signal,
-      () => (FROM_KEYBOARD.some((key) => key === signal) && isInForeground()) || child.kill(signal),
-    );
+    process.on(signal, () => {
+      if (!child) dieOf(signal);
+      else if (!(FROM_KEYBOARD.some((key) => key === signal) && isInForeground())) child.kill(signal);
+    });
   }
+  return (spawned) => void (child = spawned);
 }
 
 function printOutcome({ error, problem, reverted, after }: RunResult, program: string): void {
@@ -61,13 +70,12 @@ export function addRunCommand(program: Command): void {
         return Workspace.create(flags.workspace ?? '.');
       });
       await mountWorkspace(workspace, { force: flags.force });
-      const result = await workspace.run(command, { ...flags, onSpawn: forwardSignals });
+      const result = await workspace.run(command, { ...flags, onSpawn: forwardSignals() });
       printOutcome(result, command[0]!);
       if (wantsJson(flags)) printJson(snakeCase(result));
       process.exitCode = result.exitCode;
       // A shell stops its script only if the child died of the signal. Node itself handles the others.
       const { signal } = result;
-      if (signal && ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'].includes(signal))
-        process.removeAllListeners(signal).kill(process.pid, signal);
+      if (signal && ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'].includes(signal)) dieOf(signal);
     });
 }
