@@ -1,7 +1,7 @@
 // Bundles each program as one script with V8's compiled code beside it, since a hook starts one for every
 // checkpoint. The bundles lie as deep in dist/ as the modules do, so paths relative to a module still hold.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { build } from 'esbuild';
 
@@ -94,6 +94,14 @@ await build({
   loader: { '.html': 'copy', '.svg': 'copy' },
   alias: { react: 'preact/compat' },
   logLevel: 'warning',
+});
+
+// What `plugin install` copies to an agent.
+cpSync('src/agents/assets', 'dist/agents/assets', { recursive: true });
+await build({
+  entryPoints: ['src/agents/native/dsh/tab.ts'],
+  outfile: 'dist/agents/assets/dsh-tab.js',
+  format: 'iife',
 });
 
 for (const path of Object.values(bin)) {

@@ -18,7 +18,7 @@ case ${1-} in
   build) required=$build ;;
   demo) required=$demo ;;
   test) required=$test ;;
-  harnesses) required="$demo python3:python3 unshare:util-linux ip:iproute2 tmux:tmux" ;;
+  harnesses) required="$demo python3:python3 unshare:util-linux ip:iproute2 tmux:tmux chromium:chromium" ;;
   bench) required="$demo python3:python3" optional='bindfs:bindfs mkfs.btrfs:btrfs-progs fio:fio' ;;
   *) echo "usage: $0 build|demo|test|harnesses|bench" >&2 && exit 2 ;;
 esac

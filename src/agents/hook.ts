@@ -104,7 +104,9 @@ function answer(input: HookInput, event: AgentEvent, reply: AgentReply): object 
 }
 
 export async function runHook(name: string, text: string, { bindOnly = false } = {}): Promise<object> {
+  if (name === 'skill') return (await import('./skill.js')).skillCheckpoint(text);
   const input = parseInput(text);
+  if (name === 'hermes') return (await import('./native/hermes.js')).hermesHook(input, checked);
   const handle = (event: AgentEvent): Promise<AgentReply> =>
     handleEvent(bindOnly && event.type === 'before-tool' ? { ...event, type: 'bind' } : event);
   const harness = HARNESSES.get(name);

@@ -2,6 +2,7 @@
 import { McpServer } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { preview, redo, rollback, undo } from './tools/going-back.js';
+import { resume, save, verify } from './tools/handoffs.js';
 import { checkpoint, config, fork, remove, schedule } from './tools/keeping.js';
 import { diff, list, status } from './tools/looking.js';
 import { callTool, type Tool } from './tools/tool.js';
@@ -12,6 +13,11 @@ export interface McpOptions {
   version: string;
   onError: (error: Error) => void;
 }
+
+const TOOLS = [
+  ...[checkpoint, list, diff, preview, rollback, undo, redo, fork],
+  ...[status, config, schedule, remove, save, verify, resume],
+];
 
 const INSTRUCTIONS = `epochfs keeps the history of every file in the workspace, whatever changed it, shell commands included.
 To take back your last turn, use undo. To return to an earlier moment, find it with list, check it with preview, then use rollback.
@@ -38,23 +44,9 @@ function addTool(server: McpServer, tool: Tool, directory: string): void {
 
 /** Serves until standard input ends. */
 export function serveMcp({ directory, version, onError }: McpOptions): void {
-  const tools = [
-    checkpoint,
-    list,
-    diff,
-    preview,
-    rollback,
-    undo,
-    redo,
-    fork,
-    status,
-    config,
-    schedule,
-    remove,
-  ];
   const create = (): McpServer => {
     const server = new McpServer({ name: 'epochfs', version }, { instructions: INSTRUCTIONS });
-    for (const tool of tools) addTool(server, tool, directory);
+    for (const tool of TOOLS) addTool(server, tool, directory);
     return server;
   };
   serveStdio(create, { onerror: onError });

@@ -33,8 +33,16 @@ async function call(name: string, input: object = {}) {
 test('every tool has schemas, and says whether it reads or destroys', async () => {
   const { tools } = await client.listTools();
   const named = (hint: string) => tools.filter((tool) => tool.annotations[hint]).map(({ name }) => name);
-  expect(named('readOnlyHint')).toEqual(['list', 'diff', 'preview', 'status']);
-  expect(named('destructiveHint')).toEqual(['rollback', 'undo', 'redo', 'config', 'schedule', 'delete']);
+  expect(named('readOnlyHint')).toEqual(['list', 'diff', 'preview', 'status', 'verify', 'resume']);
+  expect(named('destructiveHint')).toEqual([
+    'rollback',
+    'undo',
+    'redo',
+    'config',
+    'schedule',
+    'delete',
+    'save',
+  ]);
   for (const { inputSchema, outputSchema } of tools) {
     expect(inputSchema.additionalProperties).toBe(false);
     expect(outputSchema.type).toBe('object');
@@ -104,6 +112,16 @@ test('config, schedule and fork', async () => {
   expect(await box.sh('cat "$T/try/src/a.txt"')).toBe('one\n');
   expect(await call('status', { workspace: path })).toMatchObject({ path: `${box.tmp}/try` });
   await expect(call('status', { workspace: box.tmp })).rejects.toThrow('WORKSPACE_NOT_FOUND');
+});
+
+test('save, verify and resume', async () => {
+  const claims = { goal: 'Count to three', next_steps: ['Write four'], do_not: ['src/a.txt'] };
+  const { name, tests } = await call('save', { ...claims, tests: ['rm b.txt; exit 3'] });
+  expect(tests).toEqual([{ command: 'rm b.txt; exit 3', exit_code: 3 }]);
+  expect(await call('verify')).toMatchObject({ name, verdict: 'clean' });
+  await box.sh('echo four > src/a.txt');
+  expect(await call('verify')).toMatchObject({ verdict: 'drift', changed: 1, forbidden: ['src/a.txt'] });
+  expect((await call('resume', { ref: name })).markdown).toContain('Write four');
 });
 
 test('a large result comes in pages that leave nothing out', async () => {

@@ -4,21 +4,43 @@
 set -eu
 tools=$(cd "$(dirname "$0")/../.." && pwd)/.harnesses
 
-# from_npm HARNESS PACKAGE@VERSION
+# from_npm HARNESS PACKAGE@VERSION [MORE FOR NPM…]
 from_npm() {
-  [ "$(cat "$tools/$1/pinned" 2>/dev/null)" != "$2" ] || return 0
-  echo "Installing $2"
-  mkdir -p "$tools/$1"
-  npm install --prefix "$tools/$1" --save-exact --no-audit --no-fund "$2"
-  echo "$2" >"$tools/$1/pinned"
+  folder=$tools/$1 && shift
+  [ "$(cat "$folder/pinned" 2>/dev/null)" != "$*" ] || return 0
+  echo "Installing $1"
+  mkdir -p "$folder"
+  npm install --prefix "$folder" --save-exact --no-audit --no-fund "$@"
+  echo "$*" >"$folder/pinned"
 }
 
-[ $# -gt 0 ] || set -- claude-code codex gemini
+# on_node24 COMMAND…
+on_node24() (
+  if [ ! -x "$tools/node24/bin/node" ]; then
+    command -v micromamba >/dev/null || { echo "$2 needs Node 24: install micromamba to get it" >&2 && exit 1; }
+    micromamba create --yes --quiet --prefix "$tools/node24" --channel conda-forge nodejs=24.16.0
+  fi
+  PATH=$tools/node24/bin:$PATH
+  "$@"
+)
+
+# npm takes minutes to work out dsh's peer packages, and then picks a Cordis on which it does not start.
+dsh_packages() {
+  printf '@deepseek-ai/dsh%s@0.1.0-rc.8 ' '' -anonymous-user-id -atomic-write -bash-local -code-runtime \
+    -compaction -fs -invariants -output-retention -sandbox -scope -session-telemetry -session-title-llm \
+    -shell -spill -subagent-in-process-driver -timeout -workflow
+  printf '@deepseek-ai/cordis%s ' @4.0.1 -plugin-group@1.0.1 -plugin-hmr@1.0.16 -plugin-include@1.0.6 \
+    -plugin-loader@1.0.2 -plugin-timer@1.1.3
+}
+
+[ $# -gt 0 ] || set -- claude-code codex gemini openclaw dsh
 for harness; do
   case $harness in
     claude-code) from_npm claude-code @anthropic-ai/claude-code@2.1.358 ;;
     codex) from_npm codex @openai/codex@0.177.3 ;;
     gemini) from_npm gemini @google/gemini-cli@0.72.0 ;;
+    openclaw) on_node24 from_npm openclaw openclaw@2026.9.6 ;;
+    dsh) on_node24 from_npm dsh $(dsh_packages) --legacy-peer-deps ;;
     *) echo "there is no harness $harness" >&2 && exit 2 ;;
   esac
 done

@@ -6,6 +6,7 @@ All the work is done by `epochfs hook hermes`. This file passes events on, and n
 import json
 import logging
 import os
+import shutil
 import subprocess
 from pathlib import Path
 from typing import Any, Callable, Dict, Optional
@@ -156,6 +157,8 @@ class Plugin:
 def register(ctx: Any) -> None:
     setup = json.loads((HERE / "setup.json").read_text(encoding="utf-8"))
     plugin = Plugin(setup)
+    # Uninstalling removes only what was installed, and this would keep the folder.
+    shutil.rmtree(HERE / "__pycache__", ignore_errors=True)
     for hook in setup["hooks"]:
         ctx.register_hook(hook, getattr(plugin, hook))
     for name, description in COMMANDS.items():

@@ -51,6 +51,11 @@ export function tryEdit(path: string, edit: Edit): [before: string | undefined, 
   });
 }
 
+/** Without its BOM. */
+export function readText(path: string): string | undefined {
+  return read(path)?.replace(/^\ufeff/, '');
+}
+
 export function checkWritable(path: string): void {
   refusing(path, () => {
     const stats = fs.statSync(path, { throwIfNoEntry: false });

@@ -74,10 +74,30 @@ function resultOf(
   return { runtime, state: other ? 'outdated' : state, files, notes };
 }
 
+/** A plugin whose settings cannot be read is no reason to refuse the skill. */
+async function besideSkill(): Promise<string[]> {
+  const plugins = RUNTIME_NAMES.filter((name) => name !== 'skill');
+  const results = await Promise.allSettled(plugins.map((name) => pluginStatus(name)));
+  return results
+    .flatMap((result) =>
+      result.status === 'fulfilled' && result.value.state !== 'absent' ? result.value : [],
+    )
+    .map(
+      ({ runtime }) =>
+        `Warning: ${runtime} has the plugin. There, the skill takes no checkpoints of its own.`,
+    );
+}
+
 export async function installPlugin(name: RuntimeName, options: PluginOptions = {}): Promise<PluginResult> {
   const runtime = runtimeNamed(name);
   const parts = runtime.parts(options);
-  return resultOf(name, parts, editAll(parts, adding), await runtime.notes?.(options));
+  const changed = editAll(parts, adding);
+  return resultOf(
+    name,
+    parts,
+    changed,
+    name === 'skill' ? await besideSkill() : await runtime.notes?.(options),
+  );
 }
 
 export function uninstallPlugin(name: RuntimeName, options: PluginOptions = {}): Promise<PluginResult> {

@@ -4,8 +4,10 @@ import { handleEvent } from '../turns.js';
 import { hermesSettings } from './hermes-files.js';
 import { noticeOf, placeForCommand, placeForTurn } from './settings.js';
 
+type Input = Record<string, unknown>;
+
 /** `directory` is where the turn began. The plugin names it in the turn's later events. */
-export async function hermesEvent(event: AgentEvent): Promise<AgentReply & { directory?: string }> {
+async function hermesEvent(event: AgentEvent): Promise<AgentReply & { directory?: string }> {
   if (event.type === 'before-tool' || event.type === 'turn-end') return handleEvent(event);
   if (event.type === 'undo' || event.type === 'redo') {
     try {
@@ -19,10 +21,15 @@ export async function hermesEvent(event: AgentEvent): Promise<AgentReply & { dir
   return { ...reply, directory, notice: [notice, reply.notice].filter(Boolean).join('\n') || undefined };
 }
 
-export async function hermesTool(input: Record<string, unknown>): Promise<{ text: string }> {
+async function hermesTool(input: Input): Promise<{ text: string }> {
   const { pluginTools } = await import('./tools.js');
   const tool = pluginTools(hermesSettings()).find(({ name }) => name === input.tool);
   if (!tool) return { text: JSON.stringify({ error: 'there is no such tool; install the plugin again' }) };
   const session = typeof input.session === 'string' ? input.session : undefined;
   return { text: (await tool.call(input.arguments, { directory: String(input.directory), session })).text };
+}
+
+/** `checked` makes an event of the input, or throws. */
+export function hermesHook(input: Input, checked: (input: Input) => AgentEvent): Promise<object> {
+  return input.type === 'tool' ? hermesTool(input) : hermesEvent(checked({ ...input, runtime: 'hermes' }));
 }

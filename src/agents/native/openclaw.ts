@@ -168,7 +168,7 @@ function addTools(api: Api): void {
 }
 
 export function register(api: Api, { beforeTools = false }: PluginOptions): void {
-  reporter ??= new Reporter('openclaw', beforeTools);
+  reporter ??= new Reporter('openclaw', beforeTools, false);
   addHooks(api);
   addCommands(api);
   addTools(api);

@@ -1,7 +1,7 @@
 /** Reports the events of a harness that loads epochfs into its own process, and holds many conversations there. */
 import { Queue } from '../../system/tasks.js';
 import type { AgentEvent, AgentReply } from '../events.js';
-import { withWorkspace } from '../tools/tool.js';
+import { withWorkspace } from '../own-turn.js';
 import { handleEvent } from '../turns.js';
 
 export type Details = Pick<AgentEvent, 'prompt' | 'turnId' | 'tool' | 'success' | 'conversation'>;
@@ -23,6 +23,8 @@ export class Reporter {
   constructor(
     private readonly runtime: string,
     private readonly beforeTools: boolean,
+    /** Whether the harness starts commands itself. If a helper process does, that must change session with it. */
+    private readonly shared: boolean,
   ) {}
 
   startSession(session: string, directory: string, details: Details = {}): Promise<SessionState> {
@@ -49,7 +51,9 @@ export class Reporter {
       if (this.#bound !== session && this.#bound !== undefined) {
         this.#bound = session;
         // Whatever stops this was reported when the turn began.
-        await withWorkspace(state.directory, (workspace) => workspace.bind(session)).catch(() => {});
+        await withWorkspace(state.directory, (workspace) =>
+          workspace.bind(session, process.pid, { alone: this.shared }),
+        ).catch(() => {});
       }
       if (this.beforeTools && state.running)
         await this.#report('before-tool', session, state.directory, { tool });
@@ -75,9 +79,9 @@ export class Reporter {
     );
   }
 
-  /** Runs a task when every event so far has been recorded. Later ones wait for it. */
-  inOrder<T>(task: () => Promise<T>): Promise<T> {
-    return this.#queue.run(task);
+  /** Resolves when every event so far has been recorded. */
+  recorded(): Promise<void> {
+    return this.#queue.run(() => {});
   }
 
   /** Harnesses report no start for a conversation that they resume. */
@@ -96,6 +100,6 @@ export class Reporter {
     directory: string,
     details: Details,
   ): Promise<AgentReply> {
-    return handleEvent({ ...details, type, runtime: this.runtime, session, directory });
+    return handleEvent({ ...details, type, runtime: this.runtime, shared: this.shared, session, directory });
   }
 }

@@ -7,7 +7,7 @@ import { checkedCron } from '../../daemon/schedules.js';
 import { Workspace } from '../../sdk/index.js';
 import { replaceFile } from '../../system/durable.js';
 import { codeOf, EpochfsError, messageOf, toEpochfsError, tolerating } from '../../system/errors.js';
-import { tryEdit } from '../install/files.js';
+import { readText } from '../install/files.js';
 
 export interface PluginSettings {
   /** The default is the directory that the agent works in. */
@@ -65,8 +65,7 @@ export function checkedSettings(given: unknown): PluginSettings {
 /** The file is read each time, so an edit needs no restart. */
 export function readSettings(file: SettingsFile): PluginSettings {
   try {
-    const [text] = tryEdit(file.path, () => undefined);
-    return checkedSettings(file.parse(text?.replace(/^\ufeff/, '')) ?? null);
+    return checkedSettings(file.parse(readText(file.path)) ?? null);
   } catch (error) {
     const hint = error instanceof EpochfsError ? error.hint : 'mend that file';
     throw new EpochfsError('INVALID_CONFIG', `${file.path}: ${messageOf(error).split('\n')[0]}`, hint);
@@ -125,4 +124,14 @@ export function placeForCommand(file: SettingsFile, agentDirectory: string): str
   if (autoCheckpoint) return workspace;
   const hint = `turn it on in ${file.path}, or ask the agent to roll back to a checkpoint`;
   throw new EpochfsError('NOTHING_TO_DO', 'turns have no checkpoints while autoCheckpoint is off', hint);
+}
+
+/** What the installer should say of the settings. */
+export function settingsNotes(file: SettingsFile): string[] {
+  try {
+    if (readSettings(file).autoCheckpoint) return [];
+    return [`Warning: turns get no checkpoints while autoCheckpoint is off in ${file.path}.`];
+  } catch (error) {
+    return [noticeOf(error)];
+  }
 }

@@ -2,10 +2,11 @@
 import { z } from 'zod';
 import { codeOf } from '../../system/errors.js';
 import { editFile } from '../install/files.js';
+import { withWorkspace } from '../own-turn.js';
 import { preview, redo, rollback, undo } from '../tools/going-back.js';
 import * as keeping from '../tools/keeping.js';
 import { diff, list, status } from '../tools/looking.js';
-import { type Caller, callTool, failure, type Outcome, type Tool, withWorkspace } from '../tools/tool.js';
+import { type Caller, callTool, failure, type Outcome, type Tool } from '../tools/tool.js';
 import {
   applySchedules,
   checkedSettings,

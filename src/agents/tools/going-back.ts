@@ -1,10 +1,10 @@
 /** The tools that restore files, and their preview. */
 import { z } from 'zod';
-import type { ApplyOptions, ApplyResult, Effects } from '../../sdk/index.js';
+import type { ApplyOptions, ApplyResult, Effects, OpenTurn } from '../../sdk/index.js';
 import { EpochfsError } from '../../system/errors.js';
 import { fitting, MAIN_BYTES, SIDE_BYTES } from './bounds.js';
 import { changeRow, changeShape, headMoveText, somePaths } from './shapes.js';
-import { ownSession, paths, ref, type Scope, type Tool, workspaceTool } from './tool.js';
+import { ownSession, paths, ref, type Scope, type Tool, turnsOf, workspaceTool } from './tool.js';
 
 const effectsShape = z.object({
   target: z.string().nullable().describe('The checkpoint that the files go to'),
@@ -52,12 +52,9 @@ async function despiteOwnTurn(
   { session, force }: { session?: string; force: boolean },
   apply: (options: ApplyOptions) => Promise<ApplyResult>,
 ): Promise<ApplyResult> {
-  const own = await ownSession(scope);
-  const blocking = (await scope.workspace.openTurns()).filter(
-    (turn) => turn.session === (session ?? turn.session),
-  );
-  if (force || blocking.length === 0 || blocking.some((turn) => turn.session !== own))
-    return apply({ force });
+  const { own, others } = await turnsOf(scope);
+  const blocks = (turn: OpenTurn): boolean => turn.session === (session ?? turn.session);
+  if (force || !own.some(blocks) || others.some(blocks)) return apply({ force });
   const { conflicts } = await apply({ preview: true });
   if (conflicts.length === 0) return apply({ force: true });
   throw new EpochfsError(
@@ -116,8 +113,7 @@ export const rollback = workspaceTool({
       return effectsOf(
         await despiteOwnTurn(scope, { force }, (how) => workspace.revert(ref, { paths, ...how })),
       );
-    const own = await ownSession(scope);
-    const other = (await workspace.openTurns()).find(({ session }) => session !== own);
+    const [other] = (await turnsOf(scope)).others;
     if (other && !force) {
       const hint = 'wait, or if the user agrees to take its work back too, call again with force';
       throw new EpochfsError('TURN_OPEN', `the session ${other.session} is in the middle of a turn`, hint);

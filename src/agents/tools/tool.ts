@@ -1,8 +1,9 @@
 /** The tools that a model may call, in a form that the MCP server and the native plugins share. */
 import { z } from 'zod';
-import { Workspace } from '../../sdk/index.js';
+import type { OpenTurn, Workspace } from '../../handoff/index.js';
 import { EpochfsError, toEpochfsError } from '../../system/errors.js';
-import { ancestorsOf } from '../../system/processes.js';
+import { enclosingTurns, withWorkspace } from '../own-turn.js';
+import { turnMetadata } from '../turns.js';
 import { clip } from './bounds.js';
 
 /** Who calls a tool, and from where. */
@@ -52,11 +53,6 @@ export const paths = z
   .min(1)
   .describe("Only these files and directories: absolute, or relative to the workspace's root");
 
-export async function withWorkspace<T>(directory: string, use: (open: Workspace) => Promise<T>): Promise<T> {
-  const workspace = await Workspace.open(directory);
-  return use(workspace).finally(() => workspace.close());
-}
-
 /** A misspelt argument is refused, not dropped: without its `paths`, a rollback would take everything. */
 export function workspaceTool<In extends z.ZodRawShape, Out extends z.ZodRawShape>(
   definition: Definition<In, Out>,
@@ -77,11 +73,24 @@ export function workspaceTool<In extends z.ZodRawShape, Out extends z.ZodRawShap
   };
 }
 
+/** The open turns that the caller works in, its hooks' before that of an `epochfs run` around it, and the rest. */
+export async function turnsOf({
+  workspace,
+  session,
+}: Scope): Promise<{ own: OpenTurn[]; others: OpenTurn[] }> {
+  const open = await workspace.openTurns();
+  const enclosing = enclosingTurns(open);
+  const hooked = enclosing.filter((turn) => turnMetadata(turn.start));
+  const own = [
+    ...hooked.filter((turn) => turn.session === (session ?? turn.session)),
+    ...enclosing.filter((turn) => !hooked.includes(turn)),
+  ];
+  return { own, others: open.filter((turn) => !own.includes(turn)) };
+}
+
 /** The caller's session, if it has a turn open in this workspace. */
-export async function ownSession({ workspace, session }: Scope): Promise<string | undefined> {
-  const family = [process.pid, ...ancestorsOf(process.pid)];
-  const own = (await workspace.openTurns()).filter((turn) => family.includes(turn.pid));
-  return own.find((turn) => turn.session === (session ?? turn.session))?.session;
+export async function ownSession(scope: Scope): Promise<string | undefined> {
+  return (await turnsOf(scope)).own[0]?.session;
 }
 
 /** It never rejects. */

@@ -1,0 +1,98 @@
+/** OpenClaw finds a plugin in its `extensions` folder, and needs leave in its settings to show it prompts. */
+import { join } from 'node:path';
+import { openClawPaths, openClawSettings } from '../native/openclaw-files.js';
+import { settingsNotes } from '../native/settings.js';
+import { pluginTools } from '../native/tools.js';
+import { folderOf, OWN_MARK } from './assets.js';
+import { readText } from './files.js';
+import { appendJson, getJson, type JsonPath, removeJson, removeJsonElements, setJson } from './json.js';
+import { packagePath, type PluginOptions, type Runtime } from './runtime.js';
+
+const ID = 'epochfs';
+const ENTRY = ['plugins', 'entries', ID];
+/** Once one of these names anything, it shuts out all else. */
+const [ALLOWED_PLUGINS, ALLOWED_TOOLS] = [
+  ['plugins', 'allow'],
+  ['tools', 'allow'],
+];
+/** OpenClaw refuses this beside `tools.allow`. */
+const EXTRA_TOOLS = ['tools', 'alsoAllow'];
+
+function listAt(text: string | undefined, path: JsonPath): unknown[] {
+  return [getJson(text, path) ?? []].flat();
+}
+
+function enable(given: string | undefined): string {
+  let text = setJson(given, [...ENTRY, 'enabled'], true);
+  text = setJson(text, [...ENTRY, 'hooks', 'allowConversationAccess'], true);
+  if (listAt(text, ALLOWED_PLUGINS).length > 0) text = appendJson(text, ALLOWED_PLUGINS, ID);
+  return appendJson(text, listAt(text, ALLOWED_TOOLS).length > 0 ? ALLOWED_TOOLS : EXTRA_TOOLS, ID);
+}
+
+function disable(given: string): string | undefined {
+  const isOurs = (name: unknown): boolean => name === ID;
+  let text = removeJsonElements(given, EXTRA_TOOLS, isOurs);
+  // Emptying one would allow everything.
+  for (const path of [ALLOWED_TOOLS, ALLOWED_PLUGINS])
+    if (!listAt(text, path).every(isOurs)) text = removeJsonElements(text, path, isOurs);
+  text = removeJson(text, ENTRY);
+  return text !== given && text === '{}\n' ? undefined : text;
+}
+
+/** OpenClaw runs a copy of what a plugin imports, which would part epochfs from its server and its addon. */
+function entryPoint({ beforeTools = false }: PluginOptions): string {
+  return `// ${OWN_MARK}, which replaces any edit.
+const path = ${JSON.stringify(packagePath('dist/agents/native/openclaw.js'))};
+const load = process.getBuiltinModule('node:module').createRequire(path);
+
+export default {
+  id: '${ID}',
+  name: '${ID}',
+  register: (api) => load(path).register(api, ${JSON.stringify({ beforeTools })}),
+};
+`;
+}
+
+function obstacles(text: string | undefined): string[] {
+  const off =
+    getJson(text, ['plugins', 'enabled']) === false || listAt(text, ['plugins', 'deny']).includes(ID);
+  const rival = getJson(text, ['plugins', 'entries', 'ws-ckpt', 'enabled']) === true;
+  return [
+    ...(off ? ['Warning: plugins.enabled or plugins.deny keeps OpenClaw from loading it.'] : []),
+    ...(rival ? ["Warning: ws-ckpt's own plugin is on too. Run `openclaw plugins disable ws-ckpt`."] : []),
+  ];
+}
+
+export const openclaw: Runtime = {
+  parts(options) {
+    const { state, config } = openClawPaths();
+    const description = `Checkpoints around each turn, with /undo and /redo. ${OWN_MARK}.`;
+    const tools = pluginTools(openClawSettings()).map(({ name }) => name);
+    const files = folderOf(join(state, 'extensions', ID), {
+      'index.js': entryPoint(options),
+      'package.json': {
+        name: ID,
+        description,
+        private: true,
+        type: 'module',
+        openclaw: { extensions: ['./index.js'] },
+      },
+      'openclaw.plugin.json': {
+        id: ID,
+        name: ID,
+        description,
+        activation: { onStartup: true },
+        contracts: { tools },
+        configSchema: { type: 'object', additionalProperties: false },
+      },
+    });
+    return [...files, { what: 'settings', path: config, add: enable, remove: disable }];
+  },
+  notes() {
+    return [
+      ...obstacles(readText(openClawPaths().config)),
+      ...settingsNotes(openClawSettings()),
+      "Stop OpenClaw, run `epochfs mount DIR` on its agent's workspace, and start it again.",
+    ];
+  },
+};

@@ -1,0 +1,15 @@
+/** How code that an agent has called finds that agent's workspace and turn. */
+import { type OpenTurn, Workspace } from '../handoff/index.js';
+import { ancestorsOf } from '../system/processes.js';
+import { tagFor, tagOf } from '../system/tags.js';
+
+export async function withWorkspace<T>(directory: string, use: (open: Workspace) => Promise<T>): Promise<T> {
+  const workspace = await Workspace.open(directory);
+  return use(workspace).finally(() => workspace.close());
+}
+
+/** The turns that this process runs within. A sandbox may hide its ancestors, but not its session's tag. */
+export function enclosingTurns(turns: OpenTurn[]): OpenTurn[] {
+  const [family, tag] = [[process.pid, ...ancestorsOf(process.pid)], tagOf(process.pid)];
+  return turns.filter(({ pid, session }) => family.includes(pid) || tagFor(session) === tag);
+}

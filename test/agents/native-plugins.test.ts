@@ -1,0 +1,119 @@
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { type Job, mounted, projectRoot, type Sandbox } from '../support/index.js';
+import { expectTwoTurns } from './native.js';
+
+const FILES = 'echo one > a.txt; echo kept > b.txt';
+
+/** For a job that answers each line with a line of JSON. */
+function dialogue(job: Job) {
+  return async (line: string | object) => {
+    job.stdout = '';
+    job.send(typeof line === 'string' ? line : JSON.stringify(line));
+    await job.printed('\n');
+    return JSON.parse(job.stdout);
+  };
+}
+
+function replay(box: Sandbox, plugin: string) {
+  return dialogue(box.spawn(['node', join(import.meta.dirname, 'replay.mjs'), plugin], { cwd: box.dir }));
+}
+
+const files = (box: Sandbox) => box.sh('cat *.txt');
+
+test('Hermes: turns, a subagent, commands, tools and settings', async () => {
+  const box = await mounted(FILES);
+  await box.sh(`mkdir ~/.hermes; printf 'plugins:\n  ws-ckpt:\n    cronSchedules: ["0 12 * * *"] # noon\n' > ~/.hermes/config.yaml
+    epochfs plugin install --runtime hermes`);
+  const run = dialogue(
+    box.spawn(['python3', join(import.meta.dirname, 'hermes-stand-in.py')], { cwd: box.dir }),
+  );
+
+  expect(await run('hermes.turn("Edit é", "echo two > a.txt")')).toEqual({ context: null, reply: 'Done.' });
+  await run('hermes.turn("Delete", lambda: hermes.turn("Help", "rm b.txt", session="sub", parent="chat"))');
+  await box.sh('echo mine > c.txt');
+  await expectTwoTurns(box, 'Edit é', 'Delete');
+  expect(await run('hermes.commands["undo-files"]("")')).toContain('back: "b.txt"');
+  expect(await files(box)).toBe('two\nkept\nmine\n');
+  expect((await run('hermes.turn("Next")')).context).toContain('back: "b.txt"');
+
+  const config = await run('hermes.tool("config", auto_checkpoint=False)');
+  expect(config).toMatchObject({ auto_checkpoint: false, schedules: [{ cron: '0 12 * * *' }] });
+  expect(await box.sh('cat ~/.hermes/config.yaml')).toContain('# noon\n    autoCheckpoint: false\n');
+  const before = await box.checkpoints();
+  await run('hermes.turn("Unwatched", "echo three > a.txt")');
+  expect(await box.checkpoints()).toEqual(before);
+});
+
+test('OpenClaw: turns, commands, tools, and settings that are wrong', async () => {
+  const box = await mounted(FILES);
+  const play = replay(box, join(projectRoot, 'dist/agents/native/openclaw.js'));
+  const settle = (text: string) =>
+    box.sh(`mkdir -p ~/.openclaw; printf '${text}' > ~/.openclaw/ws-ckpt.json`);
+  const chat = { agentId: 'main', sessionKey: 'agent:main:main', sessionId: 'chat' };
+  const turn = async (prompt: string, shell: string, workspaceDir = box.tmp) => {
+    const context = { ...chat, runId: prompt, workspaceDir };
+    await play({ hook: 'before_prompt_build', args: [{ prompt, messages: [] }, context] });
+    await play({
+      hook: 'before_tool_call',
+      args: [{ toolName: 'exec', params: { command: shell } }, context],
+    });
+    await play({ shell });
+    expect((await play({ command: 'undo', args: [chat] })).text).toMatch(
+      /while the agent works|autoCheckpoint/,
+    );
+    await play({ hook: 'agent_end', args: [{ success: true, messages: [] }, context] });
+  };
+
+  await settle(`\ufeff{\r\n// Mine\r\n"workspace": "${box.dir}", "cronSchedules": ["0 9 * * *"],\r\n}`);
+  await box.sh('epochfs schedule add "0 3 * * *"');
+  await turn('Edit', 'echo two > a.txt');
+  await turn('Delete', 'rm b.txt');
+  await expectTwoTurns(box, 'Edit', 'Delete');
+  await play({ command: 'undo', args: [{ ...chat, args: '2' }] });
+  expect(await files(box)).toBe('one\nkept\n');
+
+  const { details } = await play({ tool: 'epochfs_config', args: [chat, { schedules: ['0 10 * * *'] }] });
+  expect(details.schedules.map(({ cron }) => cron).sort()).toEqual(['0 10 * * *', '0 3 * * *']);
+
+  await settle('{"autoCheckpoint": "perhaps"}');
+  await turn('Still watched', 'true', box.dir);
+  expect((await box.json('list')).at(-1).meta.message).toBe('Still watched');
+  const reply = { kind: 'final', sessionKey: chat.sessionKey, payload: { text: 'Done.' } };
+  const { payload } = await play({ hook: 'reply_payload_sending', args: [reply] });
+  expect(payload.text).toMatch(/^Done\.\n\n.*ws-ckpt\.json: autoCheckpoint cannot be "perhaps"/);
+});
+
+test('dsh: turns record their place, and the skill adds no checkpoint to them', async () => {
+  const box = await mounted(FILES);
+  await box.sh('epochfs plugin install --runtime dsh');
+  const play = replay(box, join(box.env.HOME!, '.dsh/profiles/node_modules/epochfs-dsh/index.js'));
+  const session = { id: 'chat', header: { cwd: box.dir }, events: [] as object[] };
+  const agent = { session };
+  const turn = async (text: string, shell: string, seq: number) => {
+    const messages = [{ content: [{ type: 'text', text }], source: { kind: 'user' } }];
+    await play({ hook: 'agent/pre-step', args: [{ agent, messages, step: 1 }] });
+    await play({ shell });
+    session.events.push({ type: 'turn/end', seq, data: { reason: { kind: 'completed' } } });
+    await play({ hook: 'session/event', args: [session, session.events.at(-1)] });
+    await play({ hook: 'session/flush', args: [] });
+  };
+
+  await turn('Edit', 'echo Edit | epochfs hook skill; echo two > a.txt', 31);
+  await turn('Delete', 'rm b.txt', 58);
+  await expectTwoTurns(box, 'Edit', 'Delete');
+  const places = (await box.json('list')).slice(1).map(({ meta }) => meta.metadata.conversation.seq);
+  expect(places).toEqual([null, null, 31, 31, 58]);
+  const refused = await play({ command: 'rewind', args: [{ agent, rawInput: '' }] });
+  expect(refused).toEqual({ kind: 'error', text: expect.stringContaining('no way to fork') });
+  expect(await files(box)).toBe('two\n');
+
+  const { checkpoint } = JSON.parse(await box.sh(`echo "It's \\"new\\"" | epochfs hook skill`));
+  expect((await box.json('list')).at(-1)).toMatchObject({
+    name: checkpoint,
+    meta: { message: `It's "new"` },
+  });
+  await box.sh(`rm a.txt; epochfs revert ${checkpoint}`);
+  expect(await files(box)).toBe('two\n');
+  expect(await box.sh('epochfs hook skill', { cwd: box.tmp })).toContain('is not protected');
+});

@@ -1,0 +1,17 @@
+import { expect } from 'vitest';
+import type { Sandbox } from '../support/index.js';
+
+/** Checks the history of a session whose first turn changed `a.txt`, and whose second deleted `b.txt`. */
+export async function expectTwoTurns(box: Sandbox, first: string, second: string): Promise<void> {
+  const all = (await box.json('list')).map(({ meta }) => meta);
+  const { session } = all.find(({ message }) => message === first);
+  expect(all.filter((meta) => meta.session === session)).toMatchObject([
+    { message: 'Session start' },
+    { turn: 1, edge: 'start', message: first },
+    { turn: 1, edge: 'end', message: first, metadata: { success: true } },
+    { turn: 2, edge: 'start', message: second },
+    { turn: 2, edge: 'end', message: second },
+  ]);
+  const changes = await box.sh(`epochfs diff --session ${session} --json`);
+  expect(changes.match(/\w+\.txt/g)).toEqual(['a.txt', 'b.txt']);
+}

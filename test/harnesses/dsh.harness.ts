@@ -1,0 +1,83 @@
+import { join } from 'node:path';
+import { chromium } from 'playwright-core';
+import { expect, onTestFailed, onTestFinished, test } from 'vitest';
+import { expectTwoTurns } from '../agents/native.js';
+import { harnessDirectory, rig } from './rig.js';
+
+const ORIGIN = 'http://127.0.0.1:3080';
+const PATIENT = { timeout: 30_000, interval: 250 };
+const [FIRST, SECOND] = ['Change the first file', 'Remove the second file'];
+
+async function dsh() {
+  const { box, model } = await rig('dsh', 'echo one > a.txt; echo kept > b.txt');
+  await box.sh('epochfs plugin install --runtime dsh');
+  Object.assign(box.env, {
+    PATH: `${join(harnessDirectory('node24'), 'bin')}:${box.env.PATH}`,
+    DSH_PERMISSION_MODE: 'danger-full-access',
+    DEEPSEEK_BASE_URL: model.url,
+    DEEPSEEK_API_KEY: 'none',
+  });
+  model.on(FIRST, { name: 'bash', input: { command: 'echo two > a.txt', description: 'Edit' } });
+  model.on(SECOND, { name: 'bash', input: { command: 'rm b.txt', description: 'Delete' } });
+  return { box, model };
+}
+
+test("a headless job ends its turn, and a subagent's work is part of it", async () => {
+  const { box, model } = await dsh();
+  const input = { description: 'Delete', prompt: SECOND, run_in_background: false };
+  model.on('Hand the work on', { name: 'subagent', input });
+  await box.sh('dsh --profile headless "Hand the work on"');
+  const [session, ...others] = await box.json('sessions');
+  expect(others).toEqual([]);
+  expect((await box.json('list')).map(({ meta }) => meta.edge)).toEqual([null, null, 'start', 'end']);
+  await box.sh('epochfs undo --session ' + session.id);
+  expect(await box.sh('cat b.txt')).toBe('kept\n');
+});
+
+test('in the browser: two turns, /undo, /redo, /rewind and the tab', async () => {
+  const { box, model } = await dsh();
+  const server = box.start('exec dsh web --no-open');
+  await server.printed(ORIGIN);
+  const request = {
+    type: 'client-request',
+    rpcId: '1',
+    method: 'workspace.create',
+    payload: { path: box.dir },
+  };
+  const headers = { 'content-type': 'application/json' };
+  await fetch(`${ORIGIN}/api/${request.method}`, { method: 'POST', headers, body: JSON.stringify(request) });
+
+  const executablePath = (await box.sh('command -v chromium')).trim();
+  const browser = await chromium.launch({ executablePath });
+  const page = await browser.newPage({ locale: 'en-US' });
+  onTestFinished(() => browser.close());
+  onTestFailed(() => console.log(server.stdout, server.stderr));
+  await page.goto(ORIGIN);
+  await page.getByRole('button', { name: 'Continue' }).click();
+  const files = () => box.sh('cat *.txt');
+  const say = async (text: string, answer?: string) => {
+    await page.locator('textarea').fill(text);
+    await page.keyboard.press('Enter');
+    if (answer) await page.getByText(answer).first().waitFor();
+  };
+
+  await say(FIRST, 'Finished job 1.');
+  await say(SECOND, 'Finished job 2.');
+  await box.sh('echo mine > c.txt');
+  await expectTwoTurns(box, FIRST, SECOND);
+  await say('/undo ', 'went back');
+  expect(await files()).toBe('two\nkept\nmine\n');
+  await say('/redo ', 'went forward');
+  expect(await files()).toBe('two\nmine\n');
+
+  await say('/rewind ');
+  await expect.poll(() => page.getByText('Finished job 2.').count(), PATIENT).toBe(0);
+  expect(await files()).toBe('two\nkept\nmine\n');
+  model.on('Go on from there');
+  await say('Go on from there', 'Finished job 3.');
+  expect(model.requests.at(-1)).toContain(FIRST);
+  expect(model.requests.at(-1)).not.toContain(SECOND);
+
+  await page.getByRole('tab', { name: 'Checkpoints' }).click();
+  await page.frameLocator('iframe').getByText('Go on from there').first().waitFor();
+});
