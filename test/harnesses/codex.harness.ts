@@ -1,11 +1,23 @@
+import { readdirSync, readlinkSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
+import { tolerating } from '../../src/system/errors.js';
+import { killIfAlive, type Sandbox } from '../support/index.js';
 import { type Driver, installed, scenarios, writeAtHome } from './scenarios.js';
 import { Terminal } from './terminal.js';
+
+/** The terminal interface leaves a background server and an updater, both run from a copy in the sandbox's home. */
+function killBackgroundServer(box: Sandbox): void {
+  for (const pid of readdirSync('/proc').map(Number).filter(Number.isInteger)) {
+    const program = tolerating(['ENOENT', 'ESRCH', 'EACCES'], () => readlinkSync(`/proc/${pid}/exe`));
+    if (program?.startsWith(`${box.env.HOME}/.codex/`)) killIfAlive(pid);
+  }
+}
 
 const codex: Driver = {
   runtime: 'codex',
   program: 'codex',
   interactive: 'codex',
+  staysInDirectory: true,
   configure(box, model) {
     writeAtHome(
       box,
@@ -24,12 +36,10 @@ wire_api = "responses"
 trust_level = "trusted"
 
 [features]
-daemon_updates = false
 plugins = false
 `,
     );
-    // The terminal interface leaves a background server.
-    onTestFinished(async () => void (await box.spawn(['codex', 'app-server', 'daemon', 'stop']).result()));
+    onTestFinished(() => killBackgroundServer(box));
   },
   // At a terminal, the tests trust the hooks as a user does.
   headless: (prompt, session) => [

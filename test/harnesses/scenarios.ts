@@ -12,6 +12,8 @@ export interface Driver {
   program: string;
   /** The command for its terminal interface. */
   interactive: string;
+  /** Whether that leaves a process standing in the directory, so that mounting needs `--force`. */
+  staysInDirectory?: boolean;
   /** Points the harness at the model, and lets it run commands without asking. */
   configure(box: Sandbox, model: ScriptedModel): void;
   /** The command for one turn without a terminal. */
@@ -174,7 +176,8 @@ export function scenarios(driver: Driver): void {
     await bare.close();
 
     model.on('wait for the tide', driver.shell('rm deleted; sleep 60'));
-    const terminal = await Terminal.start(box, `epochfs run -- ${driver.interactive}`);
+    const force = driver.staysInDirectory ? '--force' : '';
+    const terminal = await Terminal.start(box, `epochfs run ${force} -- ${driver.interactive}`);
     await driver.open(terminal);
     await terminal.enter(FIRST);
     await terminal.shows('Finished job 1.');
