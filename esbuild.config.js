@@ -85,7 +85,7 @@ function rehearse(path) {
 
 // The review page, with every library that it uses.
 await build({
-  entryPoints: ['main.tsx', 'index.html', 'icon.svg'].map((name) => `src/web/page/${name}`),
+  entryPoints: ['main.tsx', 'worker.ts', 'index.html', 'icon.svg'].map((name) => `src/web/page/${name}`),
   outdir: 'dist/web/page',
   bundle: true,
   minify: true,

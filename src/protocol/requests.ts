@@ -89,7 +89,11 @@ export const schemas = {
   show: z.strictObject({ ref, all: flag }),
   read: z.strictObject({ ref, path }),
   watch: z.strictObject({}),
-  timeline: z.strictObject({}),
+  timeline: z.strictObject({
+    session: session.optional(),
+    before: z.int().optional(),
+    limit: z.int().min(1).max(1000, 'is more than the limit of 1000').default(500),
+  }),
   timelineVersion: z.strictObject({}),
   revert: z.strictObject({ ref, paths, ...goingBack }),
   undo: z.strictObject({ steps, ...goingBack }),

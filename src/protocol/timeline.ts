@@ -5,8 +5,12 @@ import type { CheckpointInfo } from './types.js';
 export interface TimelineEntry extends Omit<CheckpointInfo, 'metadata' | 'parent' | 'only'> {
   /** A REF that means this checkpoint and no other, in the workspace and all its forks. */
   id: string;
-  /** The id of the checkpoint whose files it went on from. After an undo, that is the undo's target. */
+  /** The checkpoint whose files it went on from, among those listed. After an undo, that is the undo's target. */
   follows: string | null;
+  /** Where its own changes begin: for the end of a turn its start, and otherwise the checkpoint before it. */
+  base: string | null;
+  /** Where its session's changes begin. With no session, the oldest checkpoint. */
+  sessionStart: string;
   /** The fork that it was taken in, or null for the workspace itself. */
   fork: string | null;
   /**
@@ -21,9 +25,17 @@ export interface TimelineEntry extends Omit<CheckpointInfo, 'metadata' | 'parent
 export interface Timeline {
   path: string;
   mounted: boolean;
-  /** The id of the checkpoint that the live tree goes on from. */
-  head: string | null;
-  openTurns: TurnRef[];
+  /** The checkpoint that the live tree goes on from. */
+  head: TimelineEntry | null;
+  openTurns: (TurnRef & { start: TimelineEntry | null })[];
+  /** The step back that a redo would reverse. `paths` is null unless it was limited to some. */
+  rewound: { from: string; to: TimelineEntry; paths: string[] | null } | null;
+  /** Those with the latest checkpoints, each with its first prompt. */
+  sessions: { id: string; message: string | null }[];
   /** Newest first. A message is cut at 1,000 characters. */
   checkpoints: TimelineEntry[];
+  /** On all pages. */
+  total: number;
+  /** Pass it as `before` for the next page. Null on the last. */
+  next: string | null;
 }

@@ -2,6 +2,7 @@
 import { LRUCache } from 'lru-cache';
 import { findWorkspace } from '../daemon/paths.js';
 import { type Place, Registry } from '../daemon/registry.js';
+import type { Workspace } from '../handoff/index.js';
 import type { DiffStat } from '../protocol/history.js';
 import type { Arguments } from '../protocol/requests.js';
 import { Client } from '../sdk/client.js';
@@ -29,18 +30,27 @@ export class Backend {
   readonly #running = new Map<string, Comparison>();
   readonly #finished = new LRUCache<string, DiffStat>({
     maxSize: CACHED_FILES,
-    sizeCalculation: ({ files }) => files.length + 10,
+    sizeCalculation: ({ files }) => Math.min(files.length + 10, CACHED_FILES),
     ttl: CACHED_MS,
+    updateAgeOnGet: true,
+    ttlAutopurge: true,
   });
 
-  constructor(readonly path: string) {
-    this.#place = findWorkspace(new Registry(), path)!;
+  constructor(readonly workspace: Workspace) {
+    this.#place = findWorkspace(new Registry(), workspace.path)!;
     this.client = this.#connect();
   }
 
-  /** Callers that ask the same at once share one comparison, which stops when the last of them has left. */
-  async diff(params: Arguments<'diffStat'>, signal: AbortSignal): Promise<DiffStat> {
-    const key = isFixed(params) ? JSON.stringify(params) : undefined;
+  /**
+   * Callers that ask the same share one comparison, which stops when the last of them has left.
+   * Where a side can change, they must also give the same `snapshot`.
+   */
+  async diff(
+    params: Arguments<'diffStat'>,
+    snapshot: string | undefined,
+    signal: AbortSignal,
+  ): Promise<DiffStat> {
+    const key = isFixed(params) ? JSON.stringify(params) : snapshot && JSON.stringify([params, snapshot]);
     const known = key && this.#finished.get(key);
     if (known) return known;
     const comparison = (key && this.#running.get(key)) || this.#compare(params, key);

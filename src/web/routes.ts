@@ -10,26 +10,36 @@ import { EpochfsError } from '../system/errors.js';
 import type { Backend } from './backend.js';
 import { sendEvents } from './events.js';
 import { HttpError } from './failures.js';
-import type { Action, Outcome, Preview, Totals, Usage } from './shapes.js';
+import type { Action, DiffPage, Outcome, Preview, Usage } from './shapes.js';
 
 const MAX_BODY_BYTES = 1 << 20;
+const PAGE_FILES = 1000;
 const LARGEST = 10;
 
 const text = z.string({ error: ({ input }) => (input === undefined ? 'is missing' : 'must be a string') });
 const [optional, flag, switched] = [text.optional(), z.boolean().optional(), z.stringbool().optional()];
 /** To the SDK an empty list means the whole tree, which a client that lost its selection does not mean. */
 const paths = z.array(text).min(1, 'is empty').optional();
+const count = text.regex(/^\d{1,9}$/, 'must be a whole number').transform(Number);
+const cursor = text
+  .regex(/^epoch\/\d{1,15}$/, 'must be the id of a checkpoint')
+  .transform((id) => Number(id.split('/')[1]));
 const confirmation = { session: optional, expect: optional, force: flag };
 
 const QUERIES = {
-  diff: z.strictObject({ from: text, to: text.default('live'), paths, all: switched, totals: switched }),
+  checkpoints: z.strictObject({ session: optional, before: cursor.optional(), limit: count.optional() }),
+  diff: z.strictObject({
+    ...{ from: text, to: text.default('live'), session: optional, paths, all: switched, snapshot: optional },
+    ...{ filter: text.default(''), offset: count.default(0), limit: count.default(PAGE_FILES) },
+  }),
   file: z.strictObject({ ref: text, path: text }),
+  verify: z.strictObject({ ref: text }),
   usage: z.strictObject({ largest: switched }),
   preview: z.discriminatedUnion('action', [
     z.strictObject({ action: z.literal('rewind'), ref: text, paths, session: optional }),
     z.strictObject({
       action: z.enum(['undo', 'redo']),
-      steps: z.coerce.number().optional(),
+      steps: count.optional(),
       session: optional,
     }),
   ]),
@@ -67,9 +77,11 @@ async function bodyOf<T>(c: Context, schema: z.ZodType<T>): Promise<T> {
   }
 }
 
-function totalsOf({ files, folded, added, removed }: DiffStat): Totals {
-  const foldedCount = folded.reduce((sum, { changes }) => sum + changes, 0);
-  return { fileCount: files.length, foldedCount, added, removed };
+function pageOf({ files, ...totals }: DiffStat, filter: string, offset: number, limit: number): DiffPage {
+  const wanted = filter.toLowerCase();
+  const matches = wanted ? files.filter(({ path }) => path.toLowerCase().includes(wanted)) : files;
+  const counts = { fileCount: files.length, matchCount: matches.length, offset };
+  return { ...totals, ...counts, files: matches.slice(offset, offset + limit) };
 }
 
 function outcomeOf({ changes, preview, stamp, ...outcome }: ApplyResult): Outcome {
@@ -111,11 +123,11 @@ async function usage(client: Client, largest = false): Promise<Usage> {
 function reading(backend: Backend): Hono {
   const { client } = backend;
   return new Hono()
-    .get('/checkpoints', async (c) => c.json(await client.call('timeline', {})))
+    .get('/checkpoints', async (c) => c.json(await client.call('timeline', queryOf(c, QUERIES.checkpoints))))
     .get('/diff', async (c) => {
-      const { totals, ...params } = queryOf(c, QUERIES.diff);
-      const stat = await backend.diff(params, c.req.raw.signal);
-      return c.json(totals ? totalsOf(stat) : stat);
+      const { filter, offset, limit, snapshot, ...params } = queryOf(c, QUERIES.diff);
+      const stat = await backend.diff(params, snapshot, c.req.raw.signal);
+      return c.json(pageOf(stat, filter, offset, limit));
     })
     .get('/file', async (c) =>
       c.body(await backend.read(queryOf(c, QUERIES.file), c.req.raw.signal), 200, {
@@ -124,6 +136,7 @@ function reading(backend: Backend): Hono {
       }),
     )
     .get('/preview', async (c) => c.json(await preview(client, queryOf(c, QUERIES.preview))))
+    .get('/verify', async (c) => c.json(await backend.workspace.verify(queryOf(c, QUERIES.verify).ref)))
     .get('/usage', async (c) => c.json(await usage(client, queryOf(c, QUERIES.usage).largest)))
     .get('/events', (c) => streamSSE(c, (stream) => sendEvents(client, stream)));
 }

@@ -6,6 +6,7 @@ import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
+import type { Workspace } from '../handoff/index.js';
 import { codeOf, EpochfsError } from '../system/errors.js';
 import { Backend } from './backend.js';
 import { answerFailure, HttpError } from './failures.js';
@@ -74,9 +75,13 @@ function createApp(backend: Backend, token: string, ticket: string | null, frame
 }
 
 /** Serves until the process ends. `framers` are the origins that may show the page in a frame. */
-export async function serve(path: string, port: number | undefined, framers: string[]): Promise<Address> {
+export async function serve(
+  workspace: Workspace,
+  port: number | undefined,
+  framers: string[],
+): Promise<Address> {
   const [token, ticket] = [secret(), secret()];
-  const answer = getRequestListener(createApp(new Backend(path), token, ticket, framers).fetch);
+  const answer = getRequestListener(createApp(new Backend(workspace), token, ticket, framers).fetch);
   const server = (await listen(port)).on('request', (request, response) => void answer(request, response));
   const origin = `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
   return { origin, token, url: `${origin}/#token=${token}`, launchUrl: `${origin}/launch?ticket=${ticket}` };

@@ -12,10 +12,11 @@ export interface Preview extends Outcome {
   openTurns: TurnRef[];
 }
 
-export interface Totals extends Pick<DiffStat, 'added' | 'removed'> {
+/** The totals and `folded` cover the whole difference, and `files` is one page of those that match the filter. */
+export interface DiffPage extends DiffStat {
   fileCount: number;
-  /** How many more changes lie in `.git` and in ignored directories. */
-  foldedCount: number;
+  matchCount: number;
+  offset: number;
 }
 
 export interface Usage extends Sizes, Partial<DiskUsage> {

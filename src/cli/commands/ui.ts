@@ -50,11 +50,12 @@ export function addUiCommand(program: Command): void {
       addLoopbackOrigin,
     )
     .action(async (flags: UiOptions) => {
-      const { path } = await openWorkspace(flags);
+      const workspace = await openWorkspace(flags);
+      const { path } = workspace;
       // Standing in the workspace would stop it from being unmounted.
       process.chdir('/');
       const { serve } = await import('../../web/server.js');
-      const { url, origin, token, launchUrl } = await serve(path, flags.port, flags.frameOrigin ?? []);
+      const { url, origin, token, launchUrl } = await serve(workspace, flags.port, flags.frameOrigin ?? []);
       if (wantsJson(flags)) printJson({ url, origin, token, workspace: path, pid: process.pid }, 0);
       else
         print([

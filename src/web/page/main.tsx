@@ -1,15 +1,111 @@
-import { render } from 'preact';
-import type { Timeline } from '../../protocol/timeline.js';
-import './main.css';
+import { effect } from '@preact/signals';
+import { History, Moon, Plus, Sun, SunMoon } from 'lucide-preact';
+import { type JSX, render } from 'preact';
+import 'react-diff-view/style/index.css';
+import { Banners } from './banners.js';
+import { Fork, TakeCheckpoint } from './dialogs/forms.js';
+import { GoingBack } from './dialogs/going-back.js';
+import { UsageDialog } from './dialogs/usage.js';
+import { connected, failure, follow, reload, timeline } from './feed.js';
+import { Button, Empty, Failure, Waiting } from './parts.js';
+import { Rail } from './rail/rail.js';
+import { Review } from './review.js';
+import { language, railWidth, theme } from './settings.js';
+import { dialog, pane, selected } from './state.js';
+import './styles/base.css';
+import './styles/layout.css';
+import './styles/diff.css';
+import './styles/panels.css';
+import { splitPath, visibleName } from './text.js';
+import { t } from './words.js';
 
-const token = new URLSearchParams(location.hash.slice(1)).get('token');
-const response = await fetch('api/checkpoints', { headers: { Authorization: `Bearer ${token}` } });
-const { checkpoints } = (await response.json()) as Timeline;
+const NEXT_THEME = { system: 'light', light: 'dark', dark: 'system' } as const;
+const THEME_ICONS = { system: SunMoon, light: Sun, dark: Moon };
+
+function workspaceName(): string {
+  return splitPath(visibleName(timeline.value?.path ?? ''))[1];
+}
+
+function TopBar(): JSX.Element {
+  const state = !connected.value ? 'connecting' : timeline.value?.mounted ? 'live' : 'unmounted';
+  return (
+    <header class="top">
+      <img src="icon.svg" alt="" width={22} height={22} />
+      <strong class="brand">epochfs</strong>
+      {timeline.value && (
+        <>
+          <span class="workspace" title={visibleName(timeline.value.path)}>
+            {workspaceName()}
+          </span>
+          <span class={`connection ${state}`} role="status">
+            {t().connection[state]}
+          </span>
+        </>
+      )}
+      <span class="grow" />
+      {timeline.value?.mounted && (
+        <Button
+          label={t().newCheckpoint}
+          icon={Plus}
+          look="shrinks"
+          onClick={() => (dialog.value = { type: 'checkpoint' })}
+        />
+      )}
+      <Button
+        label={t().otherLanguage}
+        look="plain"
+        onClick={() => (language.value = language.value === 'en' ? 'zh' : 'en')}
+      />
+      <Button
+        {...{ label: t().themes[theme.value], icon: THEME_ICONS[theme.value], look: 'quiet' }}
+        onClick={() => (theme.value = NEXT_THEME[theme.value])}
+      />
+    </header>
+  );
+}
+
+function OpenDialog(): JSX.Element | null {
+  const open = dialog.value;
+  if (open?.type === 'rewind') return <GoingBack rewind={open} />;
+  if (open?.type === 'fork') return <Fork from={open.from} />;
+  const Plain = open && { redo: GoingBack, checkpoint: TakeCheckpoint, usage: UsageDialog }[open.type];
+  return Plain && <Plain />;
+}
+
+function Workspace(): JSX.Element {
+  if (!timeline.value)
+    return failure.value ? <Failure error={failure.value} retry={() => void reload()} /> : <Waiting />;
+  const row = selected.value;
+  return (
+    <>
+      <Banners />
+      <div class="panes" data-pane={row ? pane.value : 'none'} style={{ '--rail': `${railWidth.value}px` }}>
+        <Rail />
+        {row ? (
+          <Review row={row} />
+        ) : (
+          <main>
+            <Empty icon={History} title={t().noCheckpoints} hint={t().noCheckpointsHint} />
+          </main>
+        )}
+      </div>
+      <OpenDialog />
+    </>
+  );
+}
+
+effect(() => {
+  document.documentElement.dataset.theme = theme.value;
+  document.documentElement.lang = language.value === 'zh' ? 'zh-Hans' : 'en';
+  document.title = [workspaceName(), 'epochfs'].filter(Boolean).join(' · ');
+});
+// A new run on the same port has an address that differs only in its fragment.
+addEventListener('hashchange', () => location.reload());
+follow();
 render(
-  <ol>
-    {checkpoints.map(({ id, name, message }) => (
-      <li key={id}>{message ?? name}</li>
-    ))}
-  </ol>,
+  <>
+    <TopBar />
+    <Workspace />
+  </>,
   document.body,
 );

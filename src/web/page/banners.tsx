@@ -1,0 +1,60 @@
+import { signal } from '@preact/signals';
+import { CircleAlert, CircleCheck, Redo2, RotateCcw, X } from 'lucide-preact';
+import type { JSX } from 'preact';
+import { failure, timeline } from './feed.js';
+import { Button, explain } from './parts.js';
+import { titleOf } from './rows.js';
+import { dialog, notice } from './state.js';
+import { visibleName } from './text.js';
+import { t } from './words.js';
+
+const dismissed = signal('');
+
+/** It comes from the server, so it outlasts a reload, and also follows an undo that was made elsewhere. */
+function Rewound(): JSX.Element | null {
+  const { rewound, mounted } = timeline.value!;
+  const key = JSON.stringify([rewound?.from, rewound?.to.id, rewound?.paths]);
+  if (!rewound || !mounted || dismissed.value === key) return null;
+  const { to, paths } = rewound;
+  return (
+    <div class="banner" role="status">
+      <RotateCcw />
+      <span class="text">
+        {paths ? t().reverted(visibleName(paths.join(', ')), titleOf(to)) : t().rewound(titleOf(to))}
+      </span>
+      <Button label={t().redo} icon={Redo2} onClick={() => (dialog.value = { type: 'redo' })} />
+      <span class="grow" />
+      <Button label={t().dismiss} icon={X} look="quiet" onClick={() => (dismissed.value = key)} />
+    </div>
+  );
+}
+
+function Notice(): JSX.Element | null {
+  if (!notice.value) return null;
+  const { text, isError } = notice.value;
+  return (
+    <div class={`banner ${isError ? 'danger' : 'good'}`} role={isError ? 'alert' : 'status'}>
+      {isError ? <CircleAlert /> : <CircleCheck />}
+      <span class="grow">{text}</span>
+      <Button label={t().dismiss} icon={X} look="quiet" onClick={() => (notice.value = null)} />
+    </div>
+  );
+}
+
+export function Banners(): JSX.Element {
+  const problem = failure.value && explain(failure.value);
+  return (
+    <>
+      {(problem || !timeline.value!.mounted) && (
+        <div class="banner warning" role="alert">
+          <CircleAlert />
+          <span class="grow">
+            {problem ? [<strong>{problem.title}</strong>, ' ', problem.hint] : t().unmounted}
+          </span>
+        </div>
+      )}
+      <Rewound />
+      <Notice />
+    </>
+  );
+}

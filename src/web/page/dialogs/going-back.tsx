@@ -1,0 +1,167 @@
+/** The confirmation for a rewind, the revert of a file, and a redo. What it shows is done, or nothing is. */
+import { GitCommitHorizontal } from 'lucide-preact';
+import type { ComponentChildren, JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Preview } from '../../shapes.js';
+import { get, post, toApiError } from '../api.js';
+import { session as filter, timeline } from '../feed.js';
+import { Writers } from '../files/row.js';
+import { count } from '../locales/count.js';
+import { Button, Callout, Head, Items, Segments, Session, sessionName, Waiting } from '../parts.js';
+import { useQuery } from '../query.js';
+import { chosenKey, type Dialog, notice } from '../state.js';
+import { visibleName } from '../text.js';
+import { t } from '../words.js';
+import { Modal, Problem } from './modal.js';
+
+type Rewind = Extract<Dialog, { type: 'rewind' }>;
+
+function Group({
+  title,
+  size,
+  children,
+}: {
+  title: string;
+  size: number;
+  children: ComponentChildren;
+}): JSX.Element | null {
+  if (size === 0) return null;
+  return (
+    <section class="group" aria-label={title}>
+      <h3>
+        {title} <span class="tag">{count(size)}</span>
+      </h3>
+      {children}
+    </section>
+  );
+}
+
+function Warnings({ preview: { conflicts, overwritten, headMoved } }: { preview: Preview }): JSX.Element {
+  return (
+    <>
+      {conflicts.length > 0 && (
+        <Callout tone="danger" title={t().conflicts}>
+          <Items items={conflicts} />
+        </Callout>
+      )}
+      {conflicts.length === 0 && overwritten.length > 0 && (
+        <Callout tone="warning" title={t().overwritten}>
+          <Items
+            items={overwritten}
+            render={({ path, sessions }) => [
+              <code>{visibleName(path)}</code>,
+              <Writers sessions={sessions} />,
+            ]}
+          />
+        </Callout>
+      )}
+      {headMoved && (
+        <Callout tone="warning" title={t().headMoved} icon={GitCommitHorizontal}>
+          <p>
+            <Head head={headMoved.from} /> → <Head head={headMoved.to} />. {t().headMovedHint}
+          </p>
+        </Callout>
+      )}
+    </>
+  );
+}
+
+function Effects({ preview }: { preview: Preview }): JSX.Element {
+  const { written, deleted, droppedTurns } = preview;
+  if (written.length + deleted.length === 0) return <p class="muted">{t().nothingToDo}</p>;
+  return (
+    <>
+      <Warnings preview={preview} />
+      <Group title={t().toWrite} size={written.length}>
+        <Items items={written} />
+      </Group>
+      <Group title={t().toDelete} size={deleted.length}>
+        <Items items={deleted} render={(path) => <code class="minus">{visibleName(path)}</code>} />
+      </Group>
+      <Group title={t().laterTurns} size={droppedTurns.length}>
+        <Items
+          items={droppedTurns}
+          render={({ session, turn }) => [<Prompt {...{ session, turn }} />, <Session id={session} />]}
+        />
+      </Group>
+    </>
+  );
+}
+
+function Prompt({ session, turn }: { session: string; turn: number }): JSX.Element {
+  const message = timeline.value!.checkpoints.find(
+    (entry) => entry.session === session && entry.turn === turn,
+  )?.message;
+  return (
+    <span class="prompt">
+      <span class="muted">{t().turn(turn)}</span> {message && visibleName(message)}
+    </span>
+  );
+}
+
+/** The revert of a file takes back no whole turn. */
+async function previewOf(action: string, params: object, signal: AbortSignal): Promise<Preview> {
+  const preview = await get<Preview>('preview', { action, ...params }, signal);
+  return 'paths' in params && params.paths ? { ...preview, droppedTurns: [] } : preview;
+}
+
+/** With no `rewind`, it is a redo. */
+export function GoingBack({ rewind }: { rewind?: Rewind }): JSX.Element {
+  const [ownOnly, setOwnOnly] = useState(Boolean(rewind?.session) && rewind!.session === filter.value);
+  const [refusals, setRefusals] = useState(0);
+  const action = rewind ? 'rewind' : 'redo';
+  const params = rewind
+    ? { ref: rewind.to.id, paths: rewind.paths, session: ownOnly ? rewind.session : undefined }
+    : {};
+  const [open] = timeline.value!.openTurns;
+  const { data: preview, error } = useQuery([params, refusals, Boolean(open)], null, (signal) =>
+    previewOf(action, params, signal),
+  );
+  const force = Boolean(preview?.conflicts.length);
+
+  const run = async (): Promise<false | void> => {
+    try {
+      await post(action, { ...params, expect: preview!.stamp, force });
+    } catch (cause) {
+      if (toApiError(cause).code !== 'PREVIEW_OUTDATED') throw cause;
+      setRefusals(refusals + 1);
+      return false;
+    }
+    notice.value = rewind ? null : { text: t().redone };
+    if (!rewind) chosenKey.value = null;
+  };
+
+  const [title, label] = !rewind
+    ? [t().redoTitle, t().redo]
+    : rewind.paths
+      ? [t().revertTitle, t().revertFile]
+      : [t().rewindTitle, t().rewind];
+  const isIdle = Boolean(rewind) && preview?.written.length === 0 && preview.deleted.length === 0;
+  const disabled = !preview || Boolean(open) || isIdle;
+  return (
+    <Modal
+      {...{ title, footnote: t().safetyNote }}
+      action={{ label: force ? t().overwrite : label, look: force ? 'danger' : 'primary', disabled, run }}
+    >
+      {rewind && (
+        <p class="subject">
+          {rewind.paths && <span class="muted">{t().revertHint} </span>}
+          {rewind.to.title}
+        </p>
+      )}
+      {rewind?.session && (
+        <Segments label={t().scope}>
+          <Button label={t().everything} pressed={!ownOnly} onClick={() => setOwnOnly(false)} />
+          <Button label={t().onlySession} pressed={ownOnly} onClick={() => setOwnOnly(true)} />
+        </Segments>
+      )}
+      {open && <Callout tone="danger" title={t().turnOpen(open.turn, sessionName(open.session))} />}
+      {refusals > 0 && (
+        <div role="alert">
+          <Callout tone="warning" title={t().outdated} />
+        </div>
+      )}
+      {preview ? <Effects preview={preview} /> : error ? <Problem error={error} /> : <Waiting />}
+    </Modal>
+  );
+}

@@ -1,0 +1,88 @@
+import { FileCheck } from 'lucide-preact';
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { Decoration, Diff, Hunk, type HunkData } from 'react-diff-view';
+import type { FileStat } from '../../../protocol/history.js';
+import { Button, Empty, Failure, Waiting } from '../parts.js';
+import { useQuery } from '../query.js';
+import { layout } from '../settings.js';
+import { t } from '../words.js';
+import type { Compared, Question } from './compare.js';
+
+export type Sides = [before: ArrayBuffer | undefined, after: ArrayBuffer | undefined];
+
+const LINES_AT_ONCE = 1500;
+
+let idle: Worker | undefined;
+
+/** A comparison that nobody waits for is ended with its worker, so it cannot hold up the next. */
+function compare(question: Question, signal: AbortSignal): Promise<Compared> {
+  const worker = idle ?? new Worker('worker.js');
+  const stop = (): void => worker.terminate();
+  idle = undefined;
+  signal.addEventListener('abort', stop);
+  worker.postMessage(question);
+  return new Promise((resolve, reject) => {
+    worker.onerror = ({ message }): void => reject(new Error(message));
+    worker.onmessage = ({ data }: MessageEvent<Compared>): void => {
+      signal.removeEventListener('abort', stop);
+      idle = worker;
+      resolve(data);
+    };
+  });
+}
+
+const versions = new WeakMap<Sides, number>();
+let lastVersion = 0;
+
+function versionOf(sides: Sides): number {
+  if (!versions.has(sides)) versions.set(sides, ++lastVersion);
+  return versions.get(sides)!;
+}
+
+function withHeaders(hunks: HunkData[]): JSX.Element[] {
+  return hunks.flatMap((hunk) => [
+    <Decoration key={`header ${hunk.content}`}>{hunk.content}</Decoration>,
+    <Hunk key={hunk.content} hunk={hunk} />,
+  ]);
+}
+
+export function Lines({ file, sides, whole }: { file: FileStat; sides: Sides; whole: boolean }): JSX.Element {
+  const [limit, setLimit] = useState(LINES_AT_ONCE);
+  const options = {
+    whole,
+    limit,
+    path: file.content === 'symlink' ? '' : file.path,
+    isUtf8: file.content !== 'non-utf8',
+  };
+  const { data, error, reload } = useQuery(null, [options, versionOf(sides)], (signal) =>
+    compare({ ...options, sides }, signal),
+  );
+  if (error) return <Failure error={error} retry={reload} />;
+  if (!data) return <Waiting />;
+  if (data.hunks.length === 0)
+    return <Empty icon={FileCheck} title={t().explanations[sides[0] && sides[1] ? 'none' : 'empty']} />;
+  const diffType = !sides[0] ? 'add' : !sides[1] ? 'delete' : 'modify';
+  const viewType = diffType === 'modify' ? layout.value : 'split';
+  const widgets = Object.fromEntries(
+    data.unterminated.map((key) => [key, <p class="note">{t().noNewline}</p>]),
+  );
+  return (
+    <>
+      {data.timedOut && <p class="note">{t().timedOut}</p>}
+      <Diff
+        {...{ diffType, viewType, widgets, tokens: data.tokens, optimizeSelection: true }}
+        hunks={viewType === 'split' ? data.paired : data.hunks}
+      >
+        {withHeaders}
+      </Diff>
+      {data.left > 0 && (
+        <Button
+          label={t().moreLines(data.left)}
+          look="more"
+          onClick={() => setLimit(limit + LINES_AT_ONCE)}
+        />
+      )}
+    </>
+  );
+}

@@ -1,0 +1,91 @@
+import { GitFork, Pin, RotateCcw } from 'lucide-preact';
+import pLimit from 'p-limit';
+import type { ComponentChildren, JSX } from 'preact';
+import type { DiffPage } from '../../shapes.js';
+import { get } from '../api.js';
+import { session, snapshot, timeline } from '../feed.js';
+import { Counts, Session, Spinner } from '../parts.js';
+import { useQuery } from '../query.js';
+import { isRunning, LIVE, type Row } from '../rows.js';
+import { dialog } from '../state.js';
+import { splitPath, visibleName } from '../text.js';
+import { fullTime, shortTime, t } from '../words.js';
+
+/** Leaves the browser connections for what the user asks for. */
+const fewAtOnce = pLimit(2);
+const known = new Map<string, DiffPage>();
+
+function Totals({ row }: { row: Row }): JSX.Element | null {
+  const query = { from: row.base, to: row.id, session: session.value, limit: 0 };
+  const [key, version] = [JSON.stringify(query), row.id === LIVE ? snapshot.value : undefined];
+  const { data = known.get(key) } = useQuery(key, version, async (signal) => {
+    const load = (): Promise<DiffPage> => get('diff', { ...query, snapshot: version }, signal);
+    if (version) return load();
+    if (!known.has(key)) known.set(key, await fewAtOnce(load));
+    return known.get(key);
+  });
+  if (!data || data.fileCount === 0) return null;
+  return data.added + data.removed > 0 ? <Counts {...data} /> : <span>{t().fileCount(data.fileCount)}</span>;
+}
+
+export function Tags({ row: { checkpoint, standing } }: { row: Row }): JSX.Element {
+  const fork = checkpoint?.fork && checkpoint.fork !== timeline.value!.path && visibleName(checkpoint.fork);
+  return (
+    <>
+      {checkpoint?.pinned && <Pin class="pinned" role="img" aria-label={t().pinned} />}
+      {checkpoint?.handoff && <span class="tag handoff-tag">{t().handoff}</span>}
+      {fork && (
+        <span class="tag fork" title={t().inFork(fork)}>
+          <GitFork />
+          {splitPath(fork)[1]}
+        </span>
+      )}
+      {standing !== 'current' && !fork && <span class="tag">{t().standings[standing]}</span>}
+    </>
+  );
+}
+
+function Action({ row }: { row: Row }): JSX.Element | null {
+  if (isRunning(row)) {
+    return (
+      <span class="running" role="status">
+        <Spinner /> {t().running}
+      </span>
+    );
+  }
+  if (row.id === LIVE || !timeline.value!.mounted) return null;
+  const onClick = (): void => void (dialog.value = { type: 'rewind', to: row, session: row.session });
+  return (
+    <button type="button" class="button rewind" tabIndex={-1} onClick={onClick}>
+      <RotateCcw /> {t().rewind}
+    </button>
+  );
+}
+
+export function RailRow({ row, children }: { row: Row; children: ComponentChildren }): JSX.Element {
+  return (
+    <div role="gridcell" class={`checkpoint ${row.standing} ${row.turn ? 'turn' : ''}`}>
+      {children}
+      <div class="lines">
+        <div class="line">
+          <span class="title" title={row.title}>
+            {row.title}
+          </span>
+          <Tags row={row} />
+          <Action row={row} />
+        </div>
+        <div class="line meta">
+          {row.time ? (
+            <time title={fullTime(row.time)}>{shortTime(row.time)}</time>
+          ) : (
+            <span>{t().nowHint}</span>
+          )}
+          {row.turn && <span>{t().turn(row.turn)}</span>}
+          {row.session && !session.value && <Session id={row.session} />}
+          <span class="grow" />
+          {row.base && <Totals row={row} />}
+        </div>
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,138 @@
+/** The selected row: what it is, what can be done with it, and what it changed. */
+import { ArrowLeft, Flag, GitCompareArrows, GitFork, Pin, PinOff, RotateCcw, StepBack } from 'lucide-preact';
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import type { TimelineEntry } from '../../protocol/timeline.js';
+import { post, toApiError } from './api.js';
+import { reload, session, timeline } from './feed.js';
+import { Changes } from './files/changes.js';
+import { HandoffPanel } from './handoff.js';
+import { Button, Empty, explain, Segments, Session, Spinner } from './parts.js';
+import { Tags } from './rail/row.js';
+import { isRunning, LIVE, type Row, titleOf } from './rows.js';
+import { span } from './settings.js';
+import { against, dialog, notice, pane, picking, type Point, startOf } from './state.js';
+import { visibleName } from './text.js';
+import { fullTime, t } from './words.js';
+
+function pointAt(id: string): Point {
+  const entry = timeline.value!.checkpoints.find((checkpoint) => checkpoint.id === id);
+  return { id, title: entry ? titleOf(entry) : id === LIVE ? t().now : t().sessionStart };
+}
+
+function togglePin({ id, pinned }: TimelineEntry): void {
+  post('pin', { ref: id, pinned: !pinned }).then(
+    () => reload(),
+    (error: unknown) => (notice.value = { text: explain(toApiError(error)).hint, isError: true }),
+  );
+}
+
+function Actions({ row }: { row: Row }): JSX.Element | null {
+  const { checkpoint, base, turn } = row;
+  if (isRunning(row)) {
+    return (
+      <span class="running">
+        <Spinner /> {t().running}
+      </span>
+    );
+  }
+  if (!checkpoint) return null;
+  const disabled = !timeline.value!.mounted;
+  const rewindTo = (to: Point): void => void (dialog.value = { type: 'rewind', to, session: row.session });
+  const [label, icon] = checkpoint.pinned ? [t().unpin, PinOff] : [t().pin, Pin];
+  return (
+    <div class="actions">
+      <Button {...{ label, icon, look: 'quiet' }} onClick={() => togglePin(checkpoint)} />
+      <Button
+        label={t().fork}
+        icon={GitFork}
+        look="shrinks"
+        onClick={() => (dialog.value = { type: 'fork', from: row })}
+      />
+      {turn && base && (
+        <Button
+          {...{ label: t().undoTurn, icon: StepBack, look: 'shrinks', disabled }}
+          onClick={() => rewindTo(pointAt(base))}
+        />
+      )}
+      <Button
+        {...{ label: t().rewind, icon: RotateCcw, look: 'primary', disabled }}
+        onClick={() => rewindTo(row)}
+      />
+    </div>
+  );
+}
+
+function Comparison({ row }: { row: Row }): JSX.Element {
+  const other = against.value;
+  const choose = (name: typeof span.value): void =>
+    void ([span.value, against.value, picking.value] = [name, null, false]);
+  const isOn = (name: string): boolean => !other && !picking.value && span.value === name;
+  const inSession = row.checkpoint ? row.session : (row.session ?? timeline.value!.head?.session);
+  const own = row.turn ? t().thisTurn : row.checkpoint ? t().thisCheckpoint : t().unsaved;
+  const pick = (): void => {
+    [picking.value, pane.value] = [true, 'rail'];
+    requestAnimationFrame(() => document.querySelector<HTMLElement>('.rail .list')!.focus());
+  };
+  return (
+    <Segments label={t().changes}>
+      <Button
+        label={inSession ? t().sinceSession : t().sinceFirst}
+        pressed={isOn('session')}
+        onClick={() => choose('session')}
+      />
+      <Button label={own} pressed={isOn('turn')} onClick={() => choose('turn')} />
+      <Button
+        label={other ? t().against(other.title) : t().compare}
+        {...{ icon: GitCompareArrows, pressed: Boolean(other) || picking.value, onClick: pick }}
+      />
+    </Segments>
+  );
+}
+
+function Heading({ row }: { row: Row }): JSX.Element {
+  return (
+    <header class="heading">
+      <Button label={t().back} icon={ArrowLeft} look="quiet narrow" onClick={() => (pane.value = 'rail')} />
+      <div class="lines">
+        <h1 title={row.title}>{row.title}</h1>
+        <div class="line meta">
+          {row.session && <Session id={row.session} />}
+          {row.turn && <span>{t().turn(row.turn)}</span>}
+          {row.time && <time>{fullTime(row.time)}</time>}
+          {row.checkpoint && <code>{visibleName(row.checkpoint.name)}</code>}
+          <Tags row={row} />
+        </div>
+      </div>
+      <Actions row={row} />
+    </header>
+  );
+}
+
+function Difference({ row }: { row: Row }): JSX.Element {
+  const from = startOf(row);
+  if (from === null || from === row.id)
+    return <Empty icon={Flag} title={t().noChanges} hint={t().startHint} />;
+  return <Changes range={{ from: against.value ?? pointAt(from), to: row.id, session: session.value }} />;
+}
+
+export function Review({ row }: { row: Row }): JSX.Element {
+  const [prefersFiles, setPrefersFiles] = useState(false);
+  const isHandoff = Boolean(row.checkpoint?.handoff);
+  const showsHandoff = isHandoff && !prefersFiles;
+  return (
+    <main>
+      <Heading row={row} />
+      <div class="bar comparison">
+        {isHandoff && (
+          <Segments label={t().handoff}>
+            <Button label={t().handoff} pressed={showsHandoff} onClick={() => setPrefersFiles(false)} />
+            <Button label={t().files} pressed={!showsHandoff} onClick={() => setPrefersFiles(true)} />
+          </Segments>
+        )}
+        {!showsHandoff && <Comparison row={row} />}
+      </div>
+      {showsHandoff ? <HandoffPanel id={row.id} /> : <Difference row={row} />}
+    </main>
+  );
+}

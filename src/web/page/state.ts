@@ -1,0 +1,60 @@
+/** What the user is looking at. */
+import { batch, computed, signal } from '@preact/signals';
+import { reload, session, timeline } from './feed.js';
+import { isRunning, type Row, rowsOf } from './rows.js';
+import { detail, span } from './settings.js';
+
+/** One side of a comparison, or where to go back to. */
+export interface Point {
+  id: string;
+  title: string;
+}
+
+export interface Range {
+  from: Point;
+  to: string;
+  session: string | undefined;
+}
+
+export type Dialog =
+  | { type: 'rewind'; to: Point; session?: string | null; paths?: string[] }
+  | { type: 'fork'; from: Point }
+  | { type: 'redo' | 'checkpoint' | 'usage' };
+
+export const rows = computed(() =>
+  timeline.value ? rowsOf(timeline.value, session.value, detail.value === 'all') : [],
+);
+
+/** Until the user chooses, the page follows the newest work. */
+export const chosenKey = signal<string | null>(null);
+export const selected = computed<Row | undefined>(
+  () =>
+    rows.value.find(({ key }) => key === chosenKey.value) ??
+    rows.value.find((row) => isRunning(row) || row.checkpoint?.standing === 'current') ??
+    rows.value[0],
+);
+
+export const against = signal<Point | null>(null);
+/** Whether the next row to be chosen becomes `against`. */
+export const picking = signal(false);
+/** A narrow window shows one of these at a time. */
+export const pane = signal<'rail' | 'files' | 'diff'>('rail');
+export const dialog = signal<Dialog | null>(null);
+export const notice = signal<{ text: string; isError?: boolean } | null>(null);
+
+export function startOf(row: Row): string | null {
+  return against.value?.id ?? (span.value === 'session' ? row.sessionStart : row.base);
+}
+
+export function open(row: Row): void {
+  batch(() => {
+    if (picking.value) against.value = { id: row.id, title: row.title };
+    else chosenKey.value = row.key;
+    [picking.value, pane.value] = [false, 'files'];
+  });
+}
+
+export function filterBy(id: string | undefined): void {
+  session.value = id;
+  void reload(0);
+}
