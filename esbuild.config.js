@@ -1,7 +1,7 @@
 // Bundles each program as one script with V8's compiled code beside it, since a hook starts one for every
 // checkpoint. The bundles lie as deep in dist/ as the modules do, so paths relative to a module still hold.
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { build } from 'esbuild';
 
@@ -83,8 +83,9 @@ function rehearse(path) {
   execFileSync(process.execPath, [path, '--version']);
 }
 
-// The review page, with every library that it uses.
-await build({
+// The review page, with every library that it uses, and their licences.
+const page = await build({
+  metafile: true,
   entryPoints: ['main.tsx', 'worker.ts', 'index.html', 'icon.svg'].map((name) => `src/web/page/${name}`),
   outdir: 'dist/web/page',
   bundle: true,
@@ -95,6 +96,13 @@ await build({
   alias: { react: 'preact/compat' },
   logLevel: 'warning',
 });
+const libraries = Object.keys(page.metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []);
+const licences = [...new Set(libraries)].flatMap((library) =>
+  readdirSync(library)
+    .filter((name) => /^licen[cs]e/i.test(name))
+    .map((name) => `${library.split('node_modules/').at(-1)}\n\n${readFileSync(`${library}/${name}`, 'utf8')}`),
+);
+writeFileSync('dist/web/page/licences.txt', licences.join('\n\n'));
 
 // What `plugin install` copies to an agent.
 cpSync('src/agents/assets', 'dist/agents/assets', { recursive: true });

@@ -157,14 +157,14 @@ async function timeline(call: Call, { session, before, limit }: Params<'timeline
   };
 }
 
-/** Cheap, and different whenever the timeline is. Pins, forks and the death of a turn's process raise no event. */
+/** Cheap, and different whenever the timeline is. Pins, handoffs, forks and the death of a turn's process raise no event. */
 function timelineVersion(call: Call): string {
   const { store, mounts } = call.workspace;
   const { checkpoints } = store.state;
   return JSON.stringify([
     process.pid,
     checkpoints.revision,
-    checkpoints.all().flatMap(({ pinned, epoch }) => (pinned ? epoch : [])),
+    checkpoints.all().flatMap(({ epoch, pinned, label }) => (pinned || label !== undefined ? [epoch, pinned, label !== undefined] : [])),
     mounts.map(({ isMounted, live }) => [isMounted, live.branch.former]),
     sessionsAtWork(call).map(({ number, turns }) => [number, turns]),
   ]);

@@ -117,7 +117,8 @@ async function usage(client: Client, largest = false): Promise<Usage> {
   const sizes = { liveBytes, historyBytes, deduplicatedBytes, compressedBytes, originalsBytes, storeBytes };
   if (!largest) return sizes;
   const { checkpoints, paths } = await client.call('du', {});
-  return { ...sizes, checkpoints: checkpoints.slice(0, LARGEST), paths: paths.slice(0, LARGEST) };
+  checkpoints.sort((a, b) => b.addedBytes - a.addedBytes);
+return { ...sizes, checkpoints: checkpoints.slice(0, LARGEST), paths: paths.slice(0, LARGEST) };
 }
 
 function reading(backend: Backend): Hono {

@@ -1,12 +1,15 @@
 import { signal } from '@preact/signals';
 import { CircleAlert, CircleCheck, Redo2, RotateCcw, X } from 'lucide-preact';
 import type { JSX } from 'preact';
+import { useEffect } from 'preact/hooks';
 import { failure, timeline } from './feed.js';
 import { Button, explain } from './parts.js';
 import { titleOf } from './rows.js';
 import { dialog, notice } from './state.js';
 import { visibleName } from './text.js';
 import { t } from './words.js';
+
+const NOTICE_MS = 10_000;
 
 const dismissed = signal('');
 
@@ -30,6 +33,10 @@ function Rewound(): JSX.Element | null {
 }
 
 function Notice(): JSX.Element | null {
+useEffect(() => {
+const timer = notice.value?.isError ? undefined : setTimeout(() => (notice.value = null), NOTICE_MS);
+return () => clearTimeout(timer);
+}, [notice.value]);
   if (!notice.value) return null;
   const { text, isError } = notice.value;
   return (

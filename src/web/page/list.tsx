@@ -9,7 +9,9 @@ interface ListProps {
   rowHeight: number;
   /** The selected row, or -1. */
   cursor: number;
-  /** By the arrow keys. */
+  /** The selected row is scrolled into view when this changes, and not when rows come above it. */
+cursorKey: unknown;
+/** By the arrow keys. */
   onMove: (index: number) => void;
   /** By a click or Enter. */
   onOpen: (index: number) => void;
@@ -37,7 +39,13 @@ export function List(props: ListProps): JSX.Element {
     observer.observe(box.current!);
     return () => observer.disconnect();
   }, []);
-  useEffect(() => onScroll(first, end), [first, end, count]);
+  useLayoutEffect(() => {
+const { scrollTop, clientHeight } = box.current!;
+if (cursor >= 0 && clientHeight > 0)
+box.current!.scrollTop = Math.min(Math.max(scrollTop, (cursor + 1) * rowHeight - clientHeight), cursor * rowHeight);
+measure();
+}, [props.cursorKey, height > 0]);
+useEffect(() => onScroll(first, end), [first, end, count]);
 
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.target !== box.current || event.ctrlKey || event.metaKey || event.altKey || count === 0) return;
@@ -45,9 +53,7 @@ export function List(props: ListProps): JSX.Element {
     const step = stepFor(event.key, Math.floor(height / rowHeight));
     if (step === undefined) return;
     event.preventDefault();
-    const index = Math.min(Math.max(cursor + step, 0), count - 1);
-    box.current!.scrollTop = Math.min(Math.max(top, (index + 1) * rowHeight - height), index * rowHeight);
-    onMove(index);
+    onMove(Math.min(Math.max(cursor + step, 0), count - 1));
   };
 
   return (

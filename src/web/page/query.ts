@@ -5,14 +5,17 @@ import { connected } from './feed.js';
 export interface Query<T> {
   data?: T;
   error?: ApiError;
-  reload: () => void;
+  /** How many loads have ended. */
+loads: number;
+reload: () => void;
 }
 
 /** One load at a time. What is asked for meanwhile is loaded afterwards, once. */
 class Loader<T> implements Query<T> {
   data?: T;
   error?: ApiError;
-  load!: (signal: AbortSignal) => Promise<T>;
+  loads = 0;
+load!: (signal: AbortSignal) => Promise<T>;
   readonly stop = new AbortController();
   #running = false;
   #wanted = false;
@@ -34,7 +37,8 @@ class Loader<T> implements Query<T> {
       } catch (error) {
         this.error = toApiError(error);
       }
-      if (!this.stop.signal.aborted) this.onChange();
+      this.loads++;
+if (!this.stop.signal.aborted) this.onChange();
       // The server also serves the agent's files, so it is never kept comparing all the time.
       if (this.#wanted) await new Promise((resolve) => setTimeout(resolve, performance.now() - started));
     }

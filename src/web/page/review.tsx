@@ -113,7 +113,8 @@ function Difference({ row }: { row: Row }): JSX.Element {
   const from = startOf(row);
   if (from === null || from === row.id)
     return <Empty icon={Flag} title={t().noChanges} hint={t().startHint} />;
-  return <Changes range={{ from: against.value ?? pointAt(from), to: row.id, session: session.value }} />;
+  const range = { from: against.value ?? pointAt(from), to: row.id, session: session.value };
+return <Changes key={[from, row.id, session.value].join()} range={range} />;
 }
 
 export function Review({ row }: { row: Row }): JSX.Element {

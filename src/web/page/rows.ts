@@ -29,10 +29,17 @@ function isSessionStart({ id, sessionStart, session, turn, message }: TimelineEn
   );
 }
 
+function safetyTitle(name: string): string | undefined {
+if (name.startsWith('mount-')) return t().mounted;
+if (/^pre-(revert|undo|rollback)-/.test(name)) return t().saved.rewind;
+if (name.startsWith('pre-redo-')) return t().saved.redo;
+return name.startsWith('pre-fork-') ? t().saved.fork : undefined;
+}
+
 export function titleOf(entry: TimelineEntry): string {
   const { turn, edge, message, name, kind, handoff } = entry;
   if (isSessionStart(entry)) return t().sessionStart;
-  if (kind === 'safety' && message === 'As it was mounted') return t().mounted;
+  if (kind === 'safety') return safetyTitle(name) ?? visible(message || name);
   if (handoff) return visible(handoff.label ?? (message || name));
   if (turn === null) return visible(message || name);
   if (edge === 'end') return visible(message || t().turn(turn));

@@ -25,12 +25,16 @@ export const rows = computed(() =>
   timeline.value ? rowsOf(timeline.value, session.value, detail.value === 'all') : [],
 );
 
+function isWork(row: Row): boolean {
+return isRunning(row) || (row.checkpoint?.standing === 'current' && row.checkpoint.kind !== 'safety');
+}
+
 /** Until the user chooses, the page follows the newest work. */
 export const chosenKey = signal<string | null>(null);
 export const selected = computed<Row | undefined>(
   () =>
     rows.value.find(({ key }) => key === chosenKey.value) ??
-    rows.value.find((row) => isRunning(row) || row.checkpoint?.standing === 'current') ??
+    rows.value.find(isWork) ??
     rows.value[0],
 );
 

@@ -40,12 +40,12 @@ function Warnings({ preview: { conflicts, overwritten, headMoved } }: { preview:
   return (
     <>
       {conflicts.length > 0 && (
-        <Callout tone="danger" title={t().conflicts}>
+        <Callout tone="danger" title={`${t().conflicts} (${count(conflicts.length)})`}>
           <Items items={conflicts} />
         </Callout>
       )}
       {conflicts.length === 0 && overwritten.length > 0 && (
-        <Callout tone="warning" title={t().overwritten}>
+        <Callout tone="warning" title={`${t().overwritten} (${count(overwritten.length)})`}>
           <Items
             items={overwritten}
             render={({ path, sessions }) => [
@@ -72,13 +72,13 @@ function Effects({ preview }: { preview: Preview }): JSX.Element {
   return (
     <>
       <Warnings preview={preview} />
-      <Group title={t().toWrite} size={written.length}>
+      <div class="columns"><Group title={t().toWrite} size={written.length}>
         <Items items={written} />
       </Group>
       <Group title={t().toDelete} size={deleted.length}>
         <Items items={deleted} render={(path) => <code class="minus">{visibleName(path)}</code>} />
       </Group>
-      <Group title={t().laterTurns} size={droppedTurns.length}>
+      </div><Group title={t().laterTurns} size={droppedTurns.length}>
         <Items
           items={droppedTurns}
           render={({ session, turn }) => [<Prompt {...{ session, turn }} />, <Session id={session} />]}
@@ -105,6 +105,11 @@ async function previewOf(action: string, params: object, signal: AbortSignal): P
   return 'paths' in params && params.paths ? { ...preview, droppedTurns: [] } : preview;
 }
 
+/** So that a harness can take its conversation back too. Only an origin given to `--frame-origin` can be the parent. */
+function tellFramer(type: 'rewound' | 'redone', checkpoint: string | undefined): void {
+  if (parent !== window) parent.postMessage({ type: `epochfs:${type}`, checkpoint }, '*');
+}
+
 /** With no `rewind`, it is a redo. */
 export function GoingBack({ rewind }: { rewind?: Rewind }): JSX.Element {
   const [ownOnly, setOwnOnly] = useState(Boolean(rewind?.session) && rewind!.session === filter.value);
@@ -120,6 +125,7 @@ export function GoingBack({ rewind }: { rewind?: Rewind }): JSX.Element {
   const force = Boolean(preview?.conflicts.length);
 
   const run = async (): Promise<false | void> => {
+    const redoTarget = timeline.value!.rewound?.from;
     try {
       await post(action, { ...params, expect: preview!.stamp, force });
     } catch (cause) {
@@ -127,6 +133,7 @@ export function GoingBack({ rewind }: { rewind?: Rewind }): JSX.Element {
       setRefusals(refusals + 1);
       return false;
     }
+    if (!rewind?.paths) tellFramer(rewind ? 'rewound' : 'redone', rewind?.to.id ?? redoTarget);
     notice.value = rewind ? null : { text: t().redone };
     if (!rewind) chosenKey.value = null;
   };

@@ -32,13 +32,6 @@ function compare(question: Question, signal: AbortSignal): Promise<Compared> {
   });
 }
 
-const versions = new WeakMap<Sides, number>();
-let lastVersion = 0;
-
-function versionOf(sides: Sides): number {
-  if (!versions.has(sides)) versions.set(sides, ++lastVersion);
-  return versions.get(sides)!;
-}
 
 function withHeaders(hunks: HunkData[]): JSX.Element[] {
   return hunks.flatMap((hunk) => [
@@ -47,7 +40,15 @@ function withHeaders(hunks: HunkData[]): JSX.Element[] {
   ]);
 }
 
-export function Lines({ file, sides, whole }: { file: FileStat; sides: Sides; whole: boolean }): JSX.Element {
+interface LinesProps {
+file: FileStat;
+sides: Sides;
+/** Differs whenever `sides` does. */
+version: number;
+whole: boolean;
+}
+
+export function Lines({ file, sides, version, whole }: LinesProps): JSX.Element {
   const [limit, setLimit] = useState(LINES_AT_ONCE);
   const options = {
     whole,
@@ -55,7 +56,7 @@ export function Lines({ file, sides, whole }: { file: FileStat; sides: Sides; wh
     path: file.content === 'symlink' ? '' : file.path,
     isUtf8: file.content !== 'non-utf8',
   };
-  const { data, error, reload } = useQuery(null, [options, versionOf(sides)], (signal) =>
+  const { data, error, reload } = useQuery(null, [options, version], (signal) =>
     compare({ ...options, sides }, signal),
   );
   if (error) return <Failure error={error} retry={reload} />;

@@ -22,10 +22,10 @@ export function Writers({ sessions = [] }: Pick<Change, 'sessions'>): JSX.Elemen
 
 /** Only what has lines gets a count of them. */
 export function Size({ file }: { file: FileStat }): JSX.Element {
-  const { content } = file;
+  const { content, kind } = file;
   return (
     <>
-      {content !== 'text' && content !== 'none' && <span class="tag">{t().contents[content]}</span>}
+      {content !== 'text' && (content !== 'none' || kind === 'modified') && <span class="tag">{t().contents[content]}</span>}
       {(content === 'text' || content === 'non-utf8') && <Counts {...file} bar />}
     </>
   );
@@ -64,7 +64,7 @@ export function FoldedRow({ path, changes }: DiffStat['folded'][number]): JSX.El
       </div>
       <div class="line meta">
         <span class="pill">{t().folded}</span>
-        {t().foldedChanges(changes)}
+        {t().changeCount(changes)}
       </div>
     </div>
   );

@@ -40,7 +40,7 @@ function sidesOf({ from, to }: Range, file: FileStat, signal: AbortSignal): Prom
 }
 
 function Content({ range, file, version, whole }: ViewerProps & { whole: boolean }): JSX.Element {
-  const { data, error, reload } = useQuery([range, file.kind, file.from], version, (signal) =>
+  const { data, error, loads, reload } = useQuery([file.kind, file.from], version, (signal) =>
     sidesOf(range, file, signal),
   );
   if (!data) return error ? <Failure error={error} retry={reload} /> : <Waiting />;
@@ -52,7 +52,7 @@ function Content({ range, file, version, whole }: ViewerProps & { whole: boolean
   return (
     <>
       {imageType && <Images sides={data} type={imageType} />}
-      {hasLines(file) && <Lines file={file} sides={data} whole={whole} />}
+      {hasLines(file) && <Lines file={file} sides={data} version={loads} whole={whole} />}
     </>
   );
 }

@@ -32,7 +32,8 @@ export const en = {
   nowHint: 'Since the last checkpoint',
   sessionStart: 'Session start',
   mounted: 'As it was mounted',
-  turn: (n: number): string => `Turn ${n}`,
+  saved: { rewind: 'Saved before going back', redo: 'Saved before a redo', fork: 'Start of a fork' },
+turn: (n: number): string => `Turn ${n}`,
   beforeTurn: (n: number): string => `Before turn ${n}`,
   duringTurn: (n: number): string => `During turn ${n}`,
   running: 'Running',
@@ -56,7 +57,7 @@ export const en = {
   pickHint: 'Choose the checkpoint to compare with',
 
   files: 'Files',
-  fileCount: (n: number): string => some(n, 'path'),
+  changeCount: (n: number): string => some(n, 'change'),
   filterFiles: 'Filter files',
   kinds: { added: 'Created', modified: 'Modified', removed: 'Deleted', renamed: 'Renamed' },
   contents: {
@@ -67,6 +68,7 @@ export const en = {
     directory: 'directory',
     special: 'special file',
     damaged: 'damaged',
+none: 'attributes',
   },
   explanations: {
     binary: 'A binary file has no lines to compare.',
@@ -84,7 +86,7 @@ export const en = {
   noNewline: 'No newline at end of file',
   mode: 'Mode',
   renamedFrom: 'Renamed from',
-  foldedChanges: (n: number): string => some(n, 'change'),
+  
   folded: 'Folded',
   leaveFolder: 'Show all files',
   noChanges: 'No changes',

@@ -29,7 +29,8 @@ export const zh: Words = {
   nowHint: '自上一个检查点以来',
   sessionStart: '会话开始',
   mounted: '挂载时的状态',
-  turn: (n) => `第 ${n} 轮`,
+  saved: { rewind: '回退前自动保存', redo: '重做前自动保存', fork: '分叉的起点' },
+turn: (n) => `第 ${n} 轮`,
   beforeTurn: (n) => `第 ${n} 轮之前`,
   duringTurn: (n) => `第 ${n} 轮期间`,
   running: '运行中',
@@ -53,7 +54,7 @@ export const zh: Words = {
   pickHint: '请选择要比较的检查点',
 
   files: '文件',
-  fileCount: (n) => `${count(n)} 个路径`,
+  changeCount: (n) => `${count(n)} 处更改`,
   filterFiles: '筛选文件',
   kinds: { added: '新建', modified: '修改', removed: '删除', renamed: '重命名' },
   contents: {
@@ -64,6 +65,7 @@ export const zh: Words = {
     directory: '目录',
     special: '特殊文件',
     damaged: '已损坏',
+none: '属性',
   },
   explanations: {
     binary: '二进制文件无法逐行比较。',
@@ -81,7 +83,7 @@ export const zh: Words = {
   noNewline: '文件末尾没有换行符',
   mode: '权限',
   renamedFrom: '原名',
-  foldedChanges: (n) => `${count(n)} 处更改`,
+  
   folded: '已折叠',
   leaveFolder: '显示全部文件',
   noChanges: '没有更改',

@@ -7,7 +7,7 @@ import { session, snapshot, timeline } from '../feed.js';
 import { Counts, Session, Spinner } from '../parts.js';
 import { useQuery } from '../query.js';
 import { isRunning, LIVE, type Row } from '../rows.js';
-import { dialog } from '../state.js';
+import { dialog, picking } from '../state.js';
 import { splitPath, visibleName } from '../text.js';
 import { fullTime, shortTime, t } from '../words.js';
 
@@ -25,7 +25,7 @@ function Totals({ row }: { row: Row }): JSX.Element | null {
     return known.get(key);
   });
   if (!data || data.fileCount === 0) return null;
-  return data.added + data.removed > 0 ? <Counts {...data} /> : <span>{t().fileCount(data.fileCount)}</span>;
+  return data.added + data.removed > 0 ? <Counts {...data} /> : <span>{t().changeCount(data.fileCount)}</span>;
 }
 
 export function Tags({ row: { checkpoint, standing } }: { row: Row }): JSX.Element {
@@ -53,7 +53,7 @@ function Action({ row }: { row: Row }): JSX.Element | null {
       </span>
     );
   }
-  if (row.id === LIVE || !timeline.value!.mounted) return null;
+  if (row.id === LIVE || picking.value || !timeline.value!.mounted) return null;
   const onClick = (): void => void (dialog.value = { type: 'rewind', to: row, session: row.session });
   return (
     <button type="button" class="button rewind" tabIndex={-1} onClick={onClick}>

@@ -1,0 +1,88 @@
+import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from 'playwright-core';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import type { Sandbox } from '../support/index.js';
+
+const PATIENCE_MS = 30_000;
+
+/** Runs `epochfs ui` on a free port, until the sandbox's jobs are killed. */
+export async function serve(box: Sandbox, ...flags: string[]) {
+  const job = box.spawn(['epochfs', 'ui', '-w', box.dir, '--port=0', '--no-open', '--json', ...flags]);
+  await job.printed('}\n');
+  const address: { url: string; origin: string; token: string } = JSON.parse(job.stdout);
+  const headers = { Authorization: `Bearer ${address.token}` };
+  const send = (route: string, init: RequestInit = {}) => fetch(`${address.origin}/api/${route}`, { headers, ...init });
+  const answer = async (response: Response) => ({ status: response.status, ...(await response.json()) });
+  return {
+    ...address,
+    job,
+    send,
+    get: (route: string, query = {}) => send(`${route}?${new URLSearchParams(query)}`).then(answer),
+    post: (route: string, body = {}) => send(route, { method: 'POST', body: JSON.stringify(body) }).then(answer),
+  };
+}
+
+/** The review page, in the words of someone who uses it. */
+export class Review {
+  readonly rail: Locator;
+  readonly files: Locator;
+  readonly dialog: Locator;
+
+  constructor(readonly page: Page) {
+    this.rail = page.getByRole('grid', { name: 'Checkpoints' });
+    this.files = page.getByRole('grid', { name: 'Files' });
+    this.dialog = page.getByRole('dialog');
+  }
+
+  row = (text: string) => this.rail.getByRole('row').filter({ hasText: text });
+  file = (text: string) => this.files.getByRole('row').filter({ hasText: text });
+  select = (text: string) => this.row(text).locator('.graph').click();
+  button = (name: string, within: Page | Locator = this.page) => within.getByRole('button', { name, exact: true });
+  press = (name: string) => this.button(name, this.page.getByRole('main')).click();
+  sees = (text: string, within: Page | Locator = this.page) => within.getByText(text).first().waitFor();
+
+  /** Presses a dialog's button, and waits for the dialog to go. */
+  answer = async (name: string) => {
+    await this.button(name, this.dialog).click();
+    await this.dialog.waitFor({ state: 'detached' });
+  };
+
+  /** For assertions on the text of each match, which are tried until they hold. */
+  texts = (what: string | Locator) =>
+    expect.poll(
+      async () => {
+        const texts = await (typeof what === 'string' ? this.page.locator(what) : what).allInnerTexts();
+        return texts.map((text) => text.replace(/\s+/g, ' ').trim());
+      },
+      { timeout: PATIENCE_MS },
+    );
+
+  paths = () =>
+    expect.poll(() => this.files.locator('.path').allTextContents(), { timeout: PATIENCE_MS });
+}
+
+/** One Chromium for the file. A test fails if its page throws, opens an alert or breaks the content security policy. */
+export function sharedBrowser() {
+  let browser: Browser;
+  beforeAll(async () => void (browser = await chromium.launch({ executablePath: '/usr/bin/chromium' })));
+  afterAll(() => browser.close());
+  return async (url: string, options: BrowserContextOptions = {}) => {
+    const page = await browser.newPage({ viewport: { width: 1400, height: 1000 }, locale: 'en-US', ...options });
+    const problems: string[] = [];
+    page.setDefaultTimeout(PATIENCE_MS);
+    page.on('pageerror', (error) => problems.push(String(error)));
+    page.on('dialog', (dialog) => (problems.push(`alert: ${dialog.message()}`), dialog.dismiss()));
+    page.on('console', (message) => /Content.Security.Policy/.test(message.text()) && problems.push(message.text()));
+    onTestFinished(async () => {
+      await page.close();
+      expect(problems).toEqual([]);
+    });
+    await page.goto(url);
+    return new Review(page);
+  };
+}
+
+export async function prompt(desk, session: string, message: string, script: string) {
+  await desk.ws.beginTurn(session, { message });
+  await desk.as(session, script);
+  return desk.ws.endTurn(session, { message });
+}
