@@ -96,11 +96,15 @@ const page = await build({
   alias: { react: 'preact/compat' },
   logLevel: 'warning',
 });
-const libraries = Object.keys(page.metafile.inputs).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []);
+const libraries = Object.keys(page.metafile.inputs).flatMap(
+  (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
+);
 const licences = [...new Set(libraries)].flatMap((library) =>
   readdirSync(library)
     .filter((name) => /^licen[cs]e/i.test(name))
-    .map((name) => `${library.split('node_modules/').at(-1)}\n\n${readFileSync(`${library}/${name}`, 'utf8')}`),
+    .map(
+      (name) => `${library.split('node_modules/').at(-1)}\n\n${readFileSync(`${library}/${name}`, 'utf8')}`,
+    ),
 );
 writeFileSync('dist/web/page/licences.txt', licences.join('\n\n'));
 

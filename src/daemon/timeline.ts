@@ -164,7 +164,11 @@ function timelineVersion(call: Call): string {
   return JSON.stringify([
     process.pid,
     checkpoints.revision,
-    checkpoints.all().flatMap(({ epoch, pinned, label }) => (pinned || label !== undefined ? [epoch, pinned, label !== undefined] : [])),
+    checkpoints
+      .all()
+      .flatMap(({ epoch, pinned, label }) =>
+        pinned || label !== undefined ? [epoch, pinned, label !== undefined] : [],
+      ),
     mounts.map(({ isMounted, live }) => [isMounted, live.branch.former]),
     sessionsAtWork(call).map(({ number, turns }) => [number, turns]),
   ]);

@@ -3,14 +3,15 @@ import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { streamSSE } from 'hono/streaming';
 import { z } from 'zod';
-import type { ApplyResult, DiffStat } from '../protocol/history.js';
+import type { DiffStat } from '../protocol/history.js';
 import type { Client } from '../sdk/client.js';
 import { withMetadata } from '../sdk/history.js';
 import { EpochfsError } from '../system/errors.js';
 import type { Backend } from './backend.js';
 import { sendEvents } from './events.js';
 import { HttpError } from './failures.js';
-import type { Action, DiffPage, Outcome, Preview, Usage } from './shapes.js';
+import { goBack, preview } from './going-back.js';
+import type { DiffPage, Usage } from './shapes.js';
 
 const MAX_BODY_BYTES = 1 << 20;
 const PAGE_FILES = 1000;
@@ -84,33 +85,6 @@ function pageOf({ files, ...totals }: DiffStat, filter: string, offset: number, 
   return { ...totals, ...counts, files: matches.slice(offset, offset + limit) };
 }
 
-function outcomeOf({ changes, preview, stamp, ...outcome }: ApplyResult): Outcome {
-  return outcome;
-}
-
-function apply(client: Client, action: Action, params: object): Promise<ApplyResult> {
-  return client.call(action === 'rewind' ? 'revert' : action, params);
-}
-
-/** No agent may be at work, whichever session goes back and whatever `force` says. */
-async function goBack(client: Client, action: Action, params: object): Promise<Outcome> {
-  const [open] = await client.call('openTurns', {});
-  if (open) {
-    const message = `turn ${open.turn} of session ${open.session} is still open`;
-    throw new EpochfsError('TURN_OPEN', message, 'wait for it to end, or stop the agent');
-  }
-  return outcomeOf(await apply(client, action, params));
-}
-
-async function preview(
-  client: Client,
-  { action, ...params }: z.output<typeof QUERIES.preview>,
-): Promise<Preview> {
-  const result = await apply(client, action, { ...params, preview: true });
-  const openTurns = (await client.call('openTurns', {})).map(({ session, turn }) => ({ session, turn }));
-  return { ...outcomeOf(result), stamp: result.stamp!, openTurns };
-}
-
 async function usage(client: Client, largest = false): Promise<Usage> {
   const { liveBytes, historyBytes, deduplicatedBytes, compressedBytes, originalsBytes, storeBytes } =
     await client.call('status', {});
@@ -118,7 +92,7 @@ async function usage(client: Client, largest = false): Promise<Usage> {
   if (!largest) return sizes;
   const { checkpoints, paths } = await client.call('du', {});
   checkpoints.sort((a, b) => b.addedBytes - a.addedBytes);
-return { ...sizes, checkpoints: checkpoints.slice(0, LARGEST), paths: paths.slice(0, LARGEST) };
+  return { ...sizes, checkpoints: checkpoints.slice(0, LARGEST), paths: paths.slice(0, LARGEST) };
 }
 
 function reading(backend: Backend): Hono {

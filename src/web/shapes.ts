@@ -1,6 +1,7 @@
 /** The answers of the HTTP API that the SDK has no type for. A field is never removed or changed. */
 import type { ApplyResult, DiffStat, TurnRef } from '../protocol/history.js';
 import type { DiskUsage, Sizes } from '../protocol/space.js';
+import type { Change } from '../protocol/types.js';
 
 export type Action = 'rewind' | 'undo' | 'redo';
 
@@ -8,6 +9,8 @@ export type Outcome = Omit<ApplyResult, 'changes' | 'preview' | 'stamp'>;
 
 export interface Preview extends Outcome {
   stamp: string;
+/** The changes to be taken back that no session made, as a person's edits are. */
+unattributed: Change[];
   /** While there is one, the action is refused. */
   openTurns: TurnRef[];
 }

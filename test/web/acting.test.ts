@@ -21,14 +21,20 @@ test('a rewind shows what it will do, can be cancelled, asks again after a chang
   await desk.sh('echo mine >notes');
   const head = await desk.sh('git rev-parse HEAD');
   const review = await open((await serve(desk.box)).url);
-  const listed = (name: string) => review.texts(review.dialog.getByRole('region', { name }).getByRole('listitem'));
+  const listed = (name: string) =>
+    review.texts(review.dialog.getByRole('region', { name }).getByRole('listitem'));
+
+  await review.select('As it was mounted');
+  await review.press('Rewind');
+  await listed('other edits').toEqual(['notes No session']);
+  await review.page.keyboard.press('Escape');
 
   await review.row('First').hover();
   await review.button('Rewind', review.row('First')).click();
   await listed('To be written').toEqual(['f']);
   await listed('To be deleted').toEqual(['g', 'notes']);
   await listed('Turns taken back').toEqual(['Turn 2 Second s']);
-  await listed('Edits by others').toEqual(['notes No session']);
+  await listed('other edits').toEqual(['notes No session']);
   await review.sees(`→ main @ ${head.slice(0, 7)}`, review.dialog);
   await review.answer('Cancel');
   expect(await desk.files()).toEqual({ f: '3', g: 'new', notes: 'mine' });
@@ -49,7 +55,7 @@ test('a rewind shows what it will do, can be cancelled, asks again after a chang
   await review.sees('Rewound to “First”.');
   await desk.sh('echo later >f');
   await review.button('Redo').click();
-  await listed('Edits by others').toEqual(['f No session']);
+  await listed('other edits').toEqual(['f No session']);
   await review.answer('Redo');
   expect(await desk.files()).toEqual({ f: '3', g: 'new', notes: 'mine', late: 'late' });
   expect(await review.button('Redo').count()).toBe(0);
@@ -65,7 +71,11 @@ test('a running turn updates by itself, blocks a rewind, and outlasts lost conne
     if (isCut) return void near.destroy();
     const far = connect(Number(new URL(origin).port), '127.0.0.1');
     sockets.push(near, far);
-    for (const [from, to] of [[near, far], [far, near]]) from.on('error', () => to.destroy()).pipe(to);
+    for (const [from, to] of [
+      [near, far],
+      [far, near],
+    ])
+      from.on('error', () => to.destroy()).pipe(to);
   });
   const review = await open(`${await originOf(tunnel)}/#token=${token}&span=turn`);
   await review.texts('h1').toEqual(['First']);
@@ -112,7 +122,9 @@ test('it reverts one file or one session, and takes, pins and forks a checkpoint
 
   await review.press('Rewind to before this turn');
   await review.button('Only this session’s', dialog).click();
-  await review.texts(dialog.getByRole('region', { name: 'in conflict' }).getByRole('listitem')).toEqual(['a']);
+  await review
+    .texts(dialog.getByRole('region', { name: 'in conflict' }).getByRole('listitem'))
+    .toEqual(['a']);
   await review.answer('Overwrite and go on');
   expect(await desk.files()).toEqual({ a: '1', b: '1', notes: 'mine' });
 
@@ -142,9 +154,11 @@ test('the named origin can frame the page, and hears of a rewind', async () => {
   const desk = await deskAt(await mounted('echo 1 >a'));
   await prompt(desk, 's', 'Edit', 'echo 2 >a');
   const host = createServer((_, response) =>
-    response.setHeader('Content-Type', 'text/html').end(
-      `<iframe width=1200 height=800 src="${ui.url}"></iframe><script>onmessage = ({ data }) => (window.heard = data)</script>`,
-    ),
+    response
+      .setHeader('Content-Type', 'text/html')
+      .end(
+        `<iframe width=1200 height=800 src="${ui.url}"></iframe><script>onmessage = ({ data }) => (window.heard = data)</script>`,
+      ),
   );
   const origin = await originOf(host);
   const ui = await serve(desk.box, '--frame-origin', origin);

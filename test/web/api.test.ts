@@ -25,19 +25,31 @@ test('an editor lists, compares, previews, rewinds, redoes and undoes', async ()
     ...{ fileCount: 2, added: 2, removed: 1 },
     files: [{ path: 'b', kind: 'added', sessions: ['s'] }],
   });
-  expect(await api.get('diff', { ...range, filter: 'A' })).toMatchObject({ matchCount: 1, files: [{ path: 'a' }] });
+  expect(await api.get('diff', { ...range, filter: 'A' })).toMatchObject({
+    matchCount: 1,
+    files: [{ path: 'a' }],
+  });
   expect(await (await api.send(`file?ref=${first.id}&path=a`)).text()).toBe('2\n');
 
   const preview = () => api.get('preview', { action: 'rewind', ref: first.id });
   const outdated = await preview();
-  expect(outdated).toMatchObject({ written: ['a'], deleted: ['b'], droppedTurns: [{ session: 's', turn: 2 }] });
+  expect(outdated).toMatchObject({
+    written: ['a'],
+    deleted: ['b'],
+    droppedTurns: [{ session: 's', turn: 2 }],
+  });
   await desk.sh('echo mine >b');
-  expect(await api.post('rewind', { ref: first.id, expect: outdated.stamp })).toMatchObject(failure(409, 'PREVIEW_OUTDATED'));
+  expect(await api.post('rewind', { ref: first.id, expect: outdated.stamp })).toMatchObject(
+    failure(409, 'PREVIEW_OUTDATED'),
+  );
   expect(await desk.files()).toEqual({ a: '3', b: 'mine' });
 
   await api.post('rewind', { ref: first.id, expect: (await preview()).stamp });
   expect(await desk.files()).toEqual({ a: '2' });
-  expect(await api.get('checkpoints')).toMatchObject({ head: { id: first.id }, rewound: { to: { id: first.id } } });
+  expect(await api.get('checkpoints')).toMatchObject({
+    head: { id: first.id },
+    rewound: { to: { id: first.id } },
+  });
   await api.post('redo');
   expect(await desk.files()).toEqual({ a: '3', b: 'mine' });
   await api.post('undo');
@@ -49,33 +61,46 @@ test('an editor lists, compares, previews, rewinds, redoes and undoes', async ()
 });
 
 test('it refuses bad requests, and reads nothing outside the history', async () => {
-  const box = await mounted('echo secret >$T/secret; ln -s $T/secret link; ln -s $T up; echo "<script>" >a.html; truncate -s 11M big');
+  const box = await mounted(
+    'echo secret >$T/secret; ln -s $T/secret link; ln -s $T up; echo "<script>" >a.html; truncate -s 11M big',
+  );
   const api = await serve(box);
   const before = await box.checkpoints();
 
   for (const route of ['checkpoints', 'file?ref=live&path=a.html', 'events', `usage?token=${api.token}`])
     expect((await api.send(route, { headers: {} })).status, route).toBe(401);
-  expect((await api.send('checkpoint', { method: 'POST', headers: { Authorization: 'Bearer no' } })).status).toBe(401);
+  expect(
+    (await api.send('checkpoint', { method: 'POST', headers: { Authorization: 'Bearer no' } })).status,
+  ).toBe(401);
   const statusWith = async (headers) => {
-    const request = get(`${api.origin}/api/checkpoints`, { headers: { Authorization: `Bearer ${api.token}`, ...headers } });
+    const request = get(`${api.origin}/api/checkpoints`, {
+      headers: { Authorization: `Bearer ${api.token}`, ...headers },
+    });
     return (await once(request, 'response'))[0].resume().statusCode;
   };
   expect(await statusWith({ Origin: api.origin })).toBe(200);
   expect(await statusWith({ Origin: 'null' })).toBe(403);
   expect(await statusWith({ Host: 'localhost.invalid' })).toBe(403);
-  expect(await box.sh(`grep -c "0100007F:${Number(new URL(api.origin).port).toString(16).toUpperCase()} 00000000:0000" /proc/net/tcp`)).toBe('1\n');
+  expect(
+    await box.sh(
+      `grep -c "0100007F:${Number(new URL(api.origin).port).toString(16).toUpperCase()} 00000000:0000" /proc/net/tcp`,
+    ),
+  ).toBe('1\n');
 
   const read = (path: string) => api.get('file', { ref: 'live', path });
   expect(await (await api.send('file?ref=live&path=link')).text()).toBe(`${box.tmp}/secret`);
   expect(await read('up/secret')).toMatchObject(failure(404, 'PATH_NOT_FOUND'));
-  for (const path of ['../t/secret', `${box.tmp}/secret`]) expect(await read(path)).toMatchObject(failure(400, 'INVALID_PATH'));
+  for (const path of ['../t/secret', `${box.tmp}/secret`])
+    expect(await read(path)).toMatchObject(failure(400, 'INVALID_PATH'));
   expect(await read('big')).toMatchObject(failure(413, 'TOO_LARGE'));
   expect(Object.fromEntries((await api.send('file?ref=live&path=a.html')).headers)).toMatchObject({
     'content-type': 'application/octet-stream',
     'content-disposition': 'attachment',
     'content-security-policy': "default-src 'none'; sandbox",
   });
-  expect((await fetch(api.origin)).headers.get('content-security-policy')).toMatch(/script-src 'self';.*frame-ancestors 'none'$/);
+  expect((await fetch(api.origin)).headers.get('content-security-policy')).toMatch(
+    /script-src 'self';.*frame-ancestors 'none'$/,
+  );
 
   for (const route of ['checkpoint', 'rewind', 'undo', 'redo', 'pin', 'fork'])
     expect(await api.get(route)).toMatchObject(failure(404, 'NO_SUCH_ROUTE'));
@@ -85,7 +110,9 @@ test('it refuses bad requests, and reads nothing outside the history', async () 
     expect(await api.get('checkpoints', query)).toMatchObject(failure(400, 'INVALID_ARGUMENT'));
   expect(await api.post('rewind', { ref: 'epoch/99' })).toMatchObject(failure(404, 'CHECKPOINT_NOT_FOUND'));
   expect((await api.send('undo', { method: 'POST', body: '{' })).status).toBe(400);
-  expect(await api.post('checkpoint', { message: 'x'.repeat(1 << 20) })).toMatchObject(failure(413, 'TOO_LARGE'));
+  expect(await api.post('checkpoint', { message: 'x'.repeat(1 << 20) })).toMatchObject(
+    failure(413, 'TOO_LARGE'),
+  );
   expect(await box.checkpoints()).toEqual(before);
 
   const taken = await box.epochfs('ui', '-w', box.dir, '--no-open', '--port', new URL(api.origin).port);
@@ -95,7 +122,9 @@ test('it refuses bad requests, and reads nothing outside the history', async () 
 
 test('a browser is started without the token on its command line, and the command holds no mount', async () => {
   const box = await mounted('echo 1 >a');
-  await box.sh(`printf '#!/bin/sh\\necho "$1" >$T/opened' >../bin/xdg-open; chmod +x ../bin/xdg-open`, { cwd: box.tmp });
+  await box.sh(`printf '#!/bin/sh\\necho "$1" >$T/opened' >../bin/xdg-open; chmod +x ../bin/xdg-open`, {
+    cwd: box.tmp,
+  });
   const job = box.spawn(['epochfs', 'ui', '--port=0'], { cwd: box.dir });
   await job.printed('Ctrl+C');
   const [, token] = /#token=(\S+)/.exec(job.stdout)!;

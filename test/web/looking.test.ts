@@ -9,14 +9,26 @@ const svg = (width: number) =>
   `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="9" onload="alert(1)"><script>alert(2)</script></svg>`;
 
 test('it shows what each turn changed, and choosing a row changes nothing', async () => {
-  const desk = await deskAt(await mounted(`echo "const a = 1;" >a.ts; seq 3 >gone; seq 9 >old; echo deps >.gitignore; ${REPOSITORY}`));
+  const desk = await deskAt(
+    await mounted(`echo "const a = 1;" >a.ts; seq 3 >gone; seq 9 >old; echo deps >.gitignore; ${REPOSITORY}`),
+  );
   await prompt(desk, 'one', 'Edit', 'echo "const a = 2;" >a.ts');
-  await prompt(desk, 'one', 'Tidy', 'rm gone; mv old new; mkdir deps; touch deps/lib; git commit -qam two');
+  await prompt(desk, 'one', 'Tidy', 'rm gone; mv old new; mkdir deps; touch deps/lib; git commit -q --allow-empty -m two');
   await prompt(desk, 'two', 'Count', 'seq 2000 >long');
   const [tree, review] = [await desk.box.tree(), await open((await serve(desk.box)).url)];
   const { page } = review;
 
-  await review.texts('.rail .title').toEqual(['Working tree', 'Count', 'Session start', 'Tidy', 'Edit', 'Session start', 'As it was mounted']);
+  await review
+    .texts('.rail .title')
+    .toEqual([
+      'Working tree',
+      'Count',
+      'Session start',
+      'Tidy',
+      'Edit',
+      'Session start',
+      'As it was mounted',
+    ]);
   await review.texts('.rail .counts').toEqual(['+2,000 −0', '+0 −3', '+1 −1']);
   await review.press('Show more (500 lines left)');
   await review.texts('.diff-line:last-child').toEqual(['2000 2000']);
@@ -54,7 +66,9 @@ test('it shows what each turn changed, and choosing a row changes nothing', asyn
 });
 
 test('odd files get honest rows, and names, messages and contents stay text', async () => {
-  const desk = await deskAt(await mounted(`echo '${svg(10)}' >pic.svg; printf 'a\\n' >ends; echo secret >$T/secret`));
+  const desk = await deskAt(
+    await mounted(`echo '${svg(10)}' >pic.svg; printf 'a\\n' >ends; echo secret >$T/secret`),
+  );
   await prompt(
     desk,
     MARKUP,
@@ -69,7 +83,20 @@ test('odd files get honest rows, and names, messages and contents stay text', as
   };
 
   await review.texts('h1').toEqual([`${MARKUP} ⟨U+202E⟩exe`]);
-  await review.paths().toEqual([`${MARKUP}#?&%41.html`, 'binary', 'dir/', 'ends', 'huge', 'latin', 'link', 'new␊line', 'pic.svg', 'raw\\xff']);
+  await review
+    .paths()
+    .toEqual([
+      `${MARKUP}#?&%41.html`,
+      'binary',
+      'dir/',
+      'ends',
+      'huge',
+      'latin',
+      'link',
+      'new␊line',
+      'pic.svg',
+      'raw\\xff',
+    ]);
   await review.texts('.files .tag').toEqual(['binary', 'directory', 'over 10 MiB', 'not UTF-8', 'symlink']);
   await shows('.html', MARKUP);
   await shows('binary', 'no lines to compare');
@@ -79,7 +106,9 @@ test('odd files get honest rows, and names, messages and contents stay text', as
   await shows('link', `${desk.box.tmp}/secret`);
   await shows('raw', 'name of this file is not UTF-8');
   await shows('pic.svg', 'alert(2)');
-  await review.texts('figcaption').toEqual([expect.stringContaining('Before 10 × 9'), expect.stringContaining('After 20 × 9')]);
+  await review
+    .texts('figcaption')
+    .toEqual([expect.stringContaining('Before 10 × 9'), expect.stringContaining('After 20 × 9')]);
 
   await review.press('Rewind to before this turn');
   await review.sees(`${MARKUP}#?&%41.html`, review.dialog);
@@ -90,11 +119,16 @@ test('odd files get honest rows, and names, messages and contents stay text', as
 
 test('a handoff keeps facts and claims apart, and its verdict follows the files', async () => {
   const desk = await deskAt(await mounted('echo 1 >a'));
-  await desk.sh(`node --input-type=module -e "
+  await desk.sh(
+    `node --input-type=module -e "
     const { Workspace } = await import('${new URL('../../dist/handoff/index.js', import.meta.url)}');
-    await (await Workspace.open('$W')).save({ label: 'Done', completed: ['All tests pass ${MARKUP}'], tests: ['exit 3'] })"`, desk.box.tmp);
+    await (await Workspace.open('$W')).save({ label: 'Done', completed: ['All tests pass ${MARKUP}'], tests: ['exit 3'] })"`,
+    desk.box.tmp,
+  );
   const review = await open((await serve(desk.box)).url);
-  const [facts, claims] = ['Observed facts', 'Reported claims'].map((name) => review.page.getByRole('region', { name }));
+  const [facts, claims] = ['Observed facts', 'Reported claims'].map((name) =>
+    review.page.getByRole('region', { name }),
+  );
 
   await review.sees('the workspace still matches');
   await review.sees(`All tests pass ${MARKUP}`, claims);
@@ -109,7 +143,11 @@ test('it works in Chinese in a narrow, dark window, and says what is wrong', asy
   const desk = await deskAt(await mounted('echo 1 >a'));
   await prompt(desk, 's', 'Edit', 'echo 2 >a');
   const { url, origin, job } = await serve(desk.box);
-  const review = await open(url, { locale: 'zh-CN', colorScheme: 'dark', viewport: { width: 380, height: 700 } });
+  const review = await open(url, {
+    locale: 'zh-CN',
+    colorScheme: 'dark',
+    viewport: { width: 380, height: 700 },
+  });
   const { page } = review;
   const background = () => page.evaluate('getComputedStyle(document.body).backgroundColor');
 
@@ -117,7 +155,11 @@ test('it works in Chinese in a narrow, dark window, and says what is wrong', asy
   await page.getByRole('grid', { name: '检查点' }).press('Enter');
   await page.getByRole('grid', { name: '文件' }).press('Enter');
   await page.locator('.diff-code-insert').waitFor();
-  expect(await page.evaluate('[...document.querySelectorAll("button")].every((b) => b.getBoundingClientRect().right <= 380)')).toBe(true);
+  expect(
+    await page.evaluate(
+      '[...document.querySelectorAll("button")].every((b) => b.getBoundingClientRect().right <= 380)',
+    ),
+  ).toBe(true);
   expect(await background()).toBe('rgb(18, 19, 22)');
   await review.button('主题：跟随系统').click();
   await review.button('English').click();

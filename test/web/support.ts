@@ -10,14 +10,16 @@ export async function serve(box: Sandbox, ...flags: string[]) {
   await job.printed('}\n');
   const address: { url: string; origin: string; token: string } = JSON.parse(job.stdout);
   const headers = { Authorization: `Bearer ${address.token}` };
-  const send = (route: string, init: RequestInit = {}) => fetch(`${address.origin}/api/${route}`, { headers, ...init });
+  const send = (route: string, init: RequestInit = {}) =>
+    fetch(`${address.origin}/api/${route}`, { headers, ...init });
   const answer = async (response: Response) => ({ status: response.status, ...(await response.json()) });
   return {
     ...address,
     job,
     send,
     get: (route: string, query = {}) => send(`${route}?${new URLSearchParams(query)}`).then(answer),
-    post: (route: string, body = {}) => send(route, { method: 'POST', body: JSON.stringify(body) }).then(answer),
+    post: (route: string, body = {}) =>
+      send(route, { method: 'POST', body: JSON.stringify(body) }).then(answer),
   };
 }
 
@@ -36,7 +38,8 @@ export class Review {
   row = (text: string) => this.rail.getByRole('row').filter({ hasText: text });
   file = (text: string) => this.files.getByRole('row').filter({ hasText: text });
   select = (text: string) => this.row(text).locator('.graph').click();
-  button = (name: string, within: Page | Locator = this.page) => within.getByRole('button', { name, exact: true });
+  button = (name: string, within: Page | Locator = this.page) =>
+    within.getByRole('button', { name, exact: true });
   press = (name: string) => this.button(name, this.page.getByRole('main')).click();
   sees = (text: string, within: Page | Locator = this.page) => within.getByText(text).first().waitFor();
 
@@ -56,8 +59,7 @@ export class Review {
       { timeout: PATIENCE_MS },
     );
 
-  paths = () =>
-    expect.poll(() => this.files.locator('.path').allTextContents(), { timeout: PATIENCE_MS });
+  paths = () => expect.poll(() => this.files.locator('.path').allTextContents(), { timeout: PATIENCE_MS });
 }
 
 /** One Chromium for the file. A test fails if its page throws, opens an alert or breaks the content security policy. */
@@ -66,12 +68,19 @@ export function sharedBrowser() {
   beforeAll(async () => void (browser = await chromium.launch({ executablePath: '/usr/bin/chromium' })));
   afterAll(() => browser.close());
   return async (url: string, options: BrowserContextOptions = {}) => {
-    const page = await browser.newPage({ viewport: { width: 1400, height: 1000 }, locale: 'en-US', ...options });
+    const page = await browser.newPage({
+      viewport: { width: 1400, height: 1000 },
+      locale: 'en-US',
+      ...options,
+    });
     const problems: string[] = [];
     page.setDefaultTimeout(PATIENCE_MS);
     page.on('pageerror', (error) => problems.push(String(error)));
     page.on('dialog', (dialog) => (problems.push(`alert: ${dialog.message()}`), dialog.dismiss()));
-    page.on('console', (message) => /Content.Security.Policy/.test(message.text()) && problems.push(message.text()));
+    page.on(
+      'console',
+      (message) => /Content.Security.Policy/.test(message.text()) && problems.push(message.text()),
+    );
     onTestFinished(async () => {
       await page.close();
       expect(problems).toEqual([]);

@@ -33,10 +33,10 @@ function Rewound(): JSX.Element | null {
 }
 
 function Notice(): JSX.Element | null {
-useEffect(() => {
-const timer = notice.value?.isError ? undefined : setTimeout(() => (notice.value = null), NOTICE_MS);
-return () => clearTimeout(timer);
-}, [notice.value]);
+  useEffect(() => {
+    const timer = notice.value?.isError ? undefined : setTimeout(() => (notice.value = null), NOTICE_MS);
+    return () => clearTimeout(timer);
+  }, [notice.value]);
   if (!notice.value) return null;
   const { text, isError } = notice.value;
   return (

@@ -10,8 +10,8 @@ interface ListProps {
   /** The selected row, or -1. */
   cursor: number;
   /** The selected row is scrolled into view when this changes, and not when rows come above it. */
-cursorKey: unknown;
-/** By the arrow keys. */
+  cursorKey: unknown;
+  /** By the arrow keys. */
   onMove: (index: number) => void;
   /** By a click or Enter. */
   onOpen: (index: number) => void;
@@ -40,12 +40,15 @@ export function List(props: ListProps): JSX.Element {
     return () => observer.disconnect();
   }, []);
   useLayoutEffect(() => {
-const { scrollTop, clientHeight } = box.current!;
-if (cursor >= 0 && clientHeight > 0)
-box.current!.scrollTop = Math.min(Math.max(scrollTop, (cursor + 1) * rowHeight - clientHeight), cursor * rowHeight);
-measure();
-}, [props.cursorKey, height > 0]);
-useEffect(() => onScroll(first, end), [first, end, count]);
+    const { scrollTop, clientHeight } = box.current!;
+    if (cursor >= 0 && clientHeight > 0)
+      box.current!.scrollTop = Math.min(
+        Math.max(scrollTop, (cursor + 1) * rowHeight - clientHeight),
+        cursor * rowHeight,
+      );
+    measure();
+  }, [props.cursorKey, height > 0]);
+  useEffect(() => onScroll(first, end), [first, end, count]);
 
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.target !== box.current || event.ctrlKey || event.metaKey || event.altKey || count === 0) return;

@@ -6,8 +6,8 @@ export interface Query<T> {
   data?: T;
   error?: ApiError;
   /** How many loads have ended. */
-loads: number;
-reload: () => void;
+  loads: number;
+  reload: () => void;
 }
 
 /** One load at a time. What is asked for meanwhile is loaded afterwards, once. */
@@ -15,7 +15,7 @@ class Loader<T> implements Query<T> {
   data?: T;
   error?: ApiError;
   loads = 0;
-load!: (signal: AbortSignal) => Promise<T>;
+  load!: (signal: AbortSignal) => Promise<T>;
   readonly stop = new AbortController();
   #running = false;
   #wanted = false;
@@ -38,7 +38,7 @@ load!: (signal: AbortSignal) => Promise<T>;
         this.error = toApiError(error);
       }
       this.loads++;
-if (!this.stop.signal.aborted) this.onChange();
+      if (!this.stop.signal.aborted) this.onChange();
       // The server also serves the agent's files, so it is never kept comparing all the time.
       if (this.#wanted) await new Promise((resolve) => setTimeout(resolve, performance.now() - started));
     }

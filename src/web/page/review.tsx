@@ -114,7 +114,7 @@ function Difference({ row }: { row: Row }): JSX.Element {
   if (from === null || from === row.id)
     return <Empty icon={Flag} title={t().noChanges} hint={t().startHint} />;
   const range = { from: against.value ?? pointAt(from), to: row.id, session: session.value };
-return <Changes key={[from, row.id, session.value].join()} range={range} />;
+  return <Changes key={[from, row.id, session.value].join()} range={range} />;
 }
 
 export function Review({ row }: { row: Row }): JSX.Element {

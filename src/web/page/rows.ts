@@ -30,10 +30,10 @@ function isSessionStart({ id, sessionStart, session, turn, message }: TimelineEn
 }
 
 function safetyTitle(name: string): string | undefined {
-if (name.startsWith('mount-')) return t().mounted;
-if (/^pre-(revert|undo|rollback)-/.test(name)) return t().saved.rewind;
-if (name.startsWith('pre-redo-')) return t().saved.redo;
-return name.startsWith('pre-fork-') ? t().saved.fork : undefined;
+  if (name.startsWith('mount-')) return t().mounted;
+  if (/^pre-(revert|undo|rollback)-/.test(name)) return t().saved.rewind;
+  if (name.startsWith('pre-redo-')) return t().saved.redo;
+  return name.startsWith('pre-fork-') ? t().saved.fork : undefined;
 }
 
 export function titleOf(entry: TimelineEntry): string {

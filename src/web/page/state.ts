@@ -26,16 +26,13 @@ export const rows = computed(() =>
 );
 
 function isWork(row: Row): boolean {
-return isRunning(row) || (row.checkpoint?.standing === 'current' && row.checkpoint.kind !== 'safety');
+  return isRunning(row) || (row.checkpoint?.standing === 'current' && row.checkpoint.kind !== 'safety');
 }
 
 /** Until the user chooses, the page follows the newest work. */
 export const chosenKey = signal<string | null>(null);
 export const selected = computed<Row | undefined>(
-  () =>
-    rows.value.find(({ key }) => key === chosenKey.value) ??
-    rows.value.find(isWork) ??
-    rows.value[0],
+  () => rows.value.find(({ key }) => key === chosenKey.value) ?? rows.value.find(isWork) ?? rows.value[0],
 );
 
 export const against = signal<Point | null>(null);

@@ -72,13 +72,15 @@ function Effects({ preview }: { preview: Preview }): JSX.Element {
   return (
     <>
       <Warnings preview={preview} />
-      <div class="columns"><Group title={t().toWrite} size={written.length}>
-        <Items items={written} />
-      </Group>
-      <Group title={t().toDelete} size={deleted.length}>
-        <Items items={deleted} render={(path) => <code class="minus">{visibleName(path)}</code>} />
-      </Group>
-      </div><Group title={t().laterTurns} size={droppedTurns.length}>
+      <div class="columns">
+        <Group title={t().toWrite} size={written.length}>
+          <Items items={written} />
+        </Group>
+        <Group title={t().toDelete} size={deleted.length}>
+          <Items items={deleted} render={(path) => <code class="minus">{visibleName(path)}</code>} />
+        </Group>
+      </div>
+      <Group title={t().laterTurns} size={droppedTurns.length}>
         <Items
           items={droppedTurns}
           render={({ session, turn }) => [<Prompt {...{ session, turn }} />, <Session id={session} />]}
@@ -99,10 +101,14 @@ function Prompt({ session, turn }: { session: string; turn: number }): JSX.Eleme
   );
 }
 
-/** The revert of a file takes back no whole turn. */
-async function previewOf(action: string, params: object, signal: AbortSignal): Promise<Preview> {
-  const preview = await get<Preview>('preview', { action, ...params }, signal);
-  return 'paths' in params && params.paths ? { ...preview, droppedTurns: [] } : preview;
+/** The revert of a file takes back no whole turn. Seen from a checkpoint of no session, agents are not the "others". */
+function asShown(preview: Preview, rewind: Rewind | undefined): Preview {
+  const target = timeline.value!.checkpoints.find(({ id }) => id === rewind?.to.id);
+  return {
+    ...preview,
+    droppedTurns: rewind?.paths ? [] : preview.droppedTurns,
+    overwritten: !rewind || target?.session ? preview.overwritten : preview.unattributed,
+  };
 }
 
 /** So that a harness can take its conversation back too. Only an origin given to `--frame-origin` can be the parent. */
@@ -120,7 +126,7 @@ export function GoingBack({ rewind }: { rewind?: Rewind }): JSX.Element {
     : {};
   const [open] = timeline.value!.openTurns;
   const { data: preview, error } = useQuery([params, refusals, Boolean(open)], null, (signal) =>
-    previewOf(action, params, signal),
+    get<Preview>('preview', { action, ...params }, signal),
   );
   const force = Boolean(preview?.conflicts.length);
 
@@ -168,7 +174,7 @@ export function GoingBack({ rewind }: { rewind?: Rewind }): JSX.Element {
           <Callout tone="warning" title={t().outdated} />
         </div>
       )}
-      {preview ? <Effects preview={preview} /> : error ? <Problem error={error} /> : <Waiting />}
+      {preview ? <Effects preview={asShown(preview, rewind)} /> : error ? <Problem error={error} /> : <Waiting />}
     </Modal>
   );
 }

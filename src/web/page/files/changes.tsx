@@ -76,14 +76,26 @@ function Files({ page, folded, choice, onChoose, onUnfold, onScroll }: FilesProp
 /** The same file stays open from one checkpoint to the next. */
 let lastFile: FileStat | undefined;
 
-function Listing({ range, folder, onEnter }: { range: Range; folder?: string; onEnter: (folder?: string) => void }): JSX.Element {
+function Listing({
+  range,
+  folder,
+  onEnter,
+}: {
+  range: Range;
+  folder?: string;
+  onEnter: (folder?: string) => void;
+}): JSX.Element {
   const [choice, setChoice] = useState<Choice>({ index: -1, file: lastFile });
   const [filter, setFilter] = useState('');
   const [offset, setOffset] = useState(0);
   const subject = { ...range, from: range.from.id, paths: folder, all: folder ? true : undefined };
   const version = [subject.from, subject.to].includes(LIVE) ? snapshot.value : undefined;
   const view = { snapshot: version, filter, offset, limit: 2 * PAGE };
-  const { data: page, error, reload } = useQuery(null, view, (signal) => get<DiffPage>('diff', { ...subject, ...view }, signal));
+  const {
+    data: page,
+    error,
+    reload,
+  } = useQuery(null, view, (signal) => get<DiffPage>('diff', { ...subject, ...view }, signal));
   const located = page && locate(choice, page);
   useEffect(() => {
     if (located?.file) setChoice(located);
@@ -93,7 +105,9 @@ function Listing({ range, folder, onEnter }: { range: Range; folder?: string; on
   if (error && !(page && error.code === 'OFFLINE')) return <Failure error={error} retry={reload} />;
   if (!page || !located) return <Waiting text={t().comparing} />;
   if (page.fileCount + page.folded.length === 0 && !folder)
-    return <Empty icon={FileCheck} title={t().noChanges} hint={version ? t().noChangesYet : t().noChangesHint} />;
+    return (
+      <Empty icon={FileCheck} title={t().noChanges} hint={version ? t().noChangesYet : t().noChangesHint} />
+    );
   const folded = page.folded.filter(({ path }) => path.toLowerCase().includes(filter.toLowerCase()));
   const onInput = (text: string): void => {
     setFilter(text);
@@ -104,14 +118,21 @@ function Listing({ range, folder, onEnter }: { range: Range; folder?: string; on
     <div class="changes">
       <section class="files" aria-label={t().files}>
         <header class="bar">
-          {folder && <Button label={t().leaveFolder} icon={ArrowLeft} look="quiet" onClick={() => onEnter()} />}
+          {folder && (
+            <Button label={t().leaveFolder} icon={ArrowLeft} look="quiet" onClick={() => onEnter()} />
+          )}
           <h2>{folder ? `${visibleName(folder)}/` : t().changeCount(page.fileCount)}</h2>
           <Counts {...page} bar />
         </header>
         <label class="search">
           <Search />
           <input
-            {...{ type: 'search', placeholder: t().filterFiles, 'aria-label': t().filterFiles, value: filter }}
+            {...{
+              type: 'search',
+              placeholder: t().filterFiles,
+              'aria-label': t().filterFiles,
+              value: filter,
+            }}
             onInput={({ currentTarget }) => onInput(currentTarget.value)}
           />
         </label>

@@ -32,7 +32,6 @@ function compare(question: Question, signal: AbortSignal): Promise<Compared> {
   });
 }
 
-
 function withHeaders(hunks: HunkData[]): JSX.Element[] {
   return hunks.flatMap((hunk) => [
     <Decoration key={`header ${hunk.content}`}>{hunk.content}</Decoration>,
@@ -41,11 +40,11 @@ function withHeaders(hunks: HunkData[]): JSX.Element[] {
 }
 
 interface LinesProps {
-file: FileStat;
-sides: Sides;
-/** Differs whenever `sides` does. */
-version: number;
-whole: boolean;
+  file: FileStat;
+  sides: Sides;
+  /** Differs whenever `sides` does. */
+  version: number;
+  whole: boolean;
 }
 
 export function Lines({ file, sides, version, whole }: LinesProps): JSX.Element {

@@ -25,7 +25,9 @@ export function Size({ file }: { file: FileStat }): JSX.Element {
   const { content, kind } = file;
   return (
     <>
-      {content !== 'text' && (content !== 'none' || kind === 'modified') && <span class="tag">{t().contents[content]}</span>}
+      {content !== 'text' && (content !== 'none' || kind === 'modified') && (
+        <span class="tag">{t().contents[content]}</span>
+      )}
       {(content === 'text' || content === 'non-utf8') && <Counts {...file} bar />}
     </>
   );

@@ -75,7 +75,7 @@ function Rows(): JSX.Element {
     <List
       {...{ label: t().checkpoints, count: all.length, rowHeight: ROW_HEIGHT, cursor }}
       cursorKey={all[cursor]?.key}
-keyOf={(i) => all[i]!.key}
+      keyOf={(i) => all[i]!.key}
       onMove={(i) => (picking.value ? setCandidate(i) : (chosenKey.value = all[i]!.key))}
       onOpen={(i) => (setCandidate(-1), open(all[i]!))}
       onScroll={(_, end) => end + LOAD_AHEAD > all.length && loadMore()}

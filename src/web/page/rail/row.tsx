@@ -25,7 +25,11 @@ function Totals({ row }: { row: Row }): JSX.Element | null {
     return known.get(key);
   });
   if (!data || data.fileCount === 0) return null;
-  return data.added + data.removed > 0 ? <Counts {...data} /> : <span>{t().changeCount(data.fileCount)}</span>;
+  return data.added + data.removed > 0 ? (
+    <Counts {...data} />
+  ) : (
+    <span>{t().changeCount(data.fileCount)}</span>
+  );
 }
 
 export function Tags({ row: { checkpoint, standing } }: { row: Row }): JSX.Element {
