@@ -31,7 +31,10 @@ async function editedSince(client: Client, { written, deleted }: ApplyResult): P
   return since.filter(({ path, from = path }) => affected.has(path) || affected.has(from));
 }
 
-export async function preview(client: Client, { action, ...params }: { action: Action; session?: string }): Promise<Preview> {
+export async function preview(
+  client: Client,
+  { action, ...params }: { action: Action; session?: string },
+): Promise<Preview> {
   const result = await apply(client, action, { ...params, preview: true });
   const isPlainRedo = action === 'redo' && params.session === undefined;
   return {

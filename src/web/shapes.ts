@@ -9,8 +9,8 @@ export type Outcome = Omit<ApplyResult, 'changes' | 'preview' | 'stamp'>;
 
 export interface Preview extends Outcome {
   stamp: string;
-/** The changes to be taken back that no session made, as a person's edits are. */
-unattributed: Change[];
+  /** The changes to be taken back that no session made, as a person's edits are. */
+  unattributed: Change[];
   /** While there is one, the action is refused. */
   openTurns: TurnRef[];
 }

@@ -13,7 +13,12 @@ test('it shows what each turn changed, and choosing a row changes nothing', asyn
     await mounted(`echo "const a = 1;" >a.ts; seq 3 >gone; seq 9 >old; echo deps >.gitignore; ${REPOSITORY}`),
   );
   await prompt(desk, 'one', 'Edit', 'echo "const a = 2;" >a.ts');
-  await prompt(desk, 'one', 'Tidy', 'rm gone; mv old new; mkdir deps; touch deps/lib; git commit -q --allow-empty -m two');
+  await prompt(
+    desk,
+    'one',
+    'Tidy',
+    'rm gone; mv old new; mkdir deps; touch deps/lib; git commit -q --allow-empty -m two',
+  );
   await prompt(desk, 'two', 'Count', 'seq 2000 >long');
   const [tree, review] = [await desk.box.tree(), await open((await serve(desk.box)).url)];
   const { page } = review;

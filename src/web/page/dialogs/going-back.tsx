@@ -174,7 +174,13 @@ export function GoingBack({ rewind }: { rewind?: Rewind }): JSX.Element {
           <Callout tone="warning" title={t().outdated} />
         </div>
       )}
-      {preview ? <Effects preview={asShown(preview, rewind)} /> : error ? <Problem error={error} /> : <Waiting />}
+      {preview ? (
+        <Effects preview={asShown(preview, rewind)} />
+      ) : error ? (
+        <Problem error={error} />
+      ) : (
+        <Waiting />
+      )}
     </Modal>
   );
 }
