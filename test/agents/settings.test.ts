@@ -57,6 +57,7 @@ args = [
 const FORMS: Record<string, (text: string) => string> = {
   'as it is': (text) => text,
   'with a BOM and CRLF': (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`,
+  'with mixed line ends': (text) => text.replace('\n', '\r\n'),
   'with CRLF and no last line end': (text) => text.trimEnd().replaceAll('\n', '\r\n'),
 };
 

@@ -85,11 +85,10 @@ const TOML_SERVER: TomlPath = ['mcp_servers', 'epochfs'];
 
 /** Settings that the user has added to the server stay until it is removed. */
 export const jsonServerShare: Share = {
-  add: (text = '') =>
-    Object.entries(serverInPlaceOf(getJson(text, JSON_SERVER))).reduce(
-      (text, [key, value]) => setJson(text, [...JSON_SERVER, key], value),
-      text,
-    ),
+  add(text) {
+    const old = getJson(text, JSON_SERVER);
+    return setJson(text, JSON_SERVER, { ...(old as object | undefined), ...serverInPlaceOf(old) });
+  },
   remove: (text) => (isOurServer(getJson(text, JSON_SERVER)) ? removeJson(text, JSON_SERVER) : text),
 };
 

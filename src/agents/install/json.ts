@@ -10,9 +10,14 @@ export type JsonPath = (string | number)[];
 type Container = momoa.ObjectNode | momoa.ArrayNode;
 type Child = momoa.MemberNode | momoa.ElementNode;
 
+/** One install looks at the same text many times, and Claude Code's can have megabytes. */
+let latest: { text: string; document: momoa.DocumentNode } | undefined;
+
 function parse(text: string): momoa.DocumentNode {
+  if (latest?.text === text) return latest.document;
   const document = momoa.parse(text, { mode: 'json5', tokens: true });
   if (document.body.type !== 'Object') throw new Error('it does not hold a JSON object');
+  latest = { text, document };
   return document;
 }
 

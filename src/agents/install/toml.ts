@@ -49,7 +49,7 @@ export function setToml(text: string, path: TomlPath, keys: Table): string {
   const old = getToml(text, path);
   if (Object.entries(keys).every(([key, value]) => isDeepStrictEqual(old?.[key], value))) return text;
   const table = { ...old, ...keys };
-  const lineEnd = text.includes('\r\n') ? '\r\n' : '\n';
+  const lineEnd = text[text.lastIndexOf('\n') - 1] === '\r' ? '\r\n' : '\n';
   const lines = stringify({ [path[0]]: { [path[1]]: table } });
   const block = lines.trim().replaceAll('\n', lineEnd);
   const rest = old ? removeToml(text, path) : text;
