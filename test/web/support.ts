@@ -3,6 +3,11 @@ import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import type { Sandbox } from '../support/index.js';
 
 const PATIENCE_MS = 30_000;
+/** An emulated GPU only costs time. */
+const CHROMIUM = {
+  executablePath: '/usr/bin/chromium',
+  args: ['--disable-gpu', '--disable-software-rasterizer'],
+};
 
 /** Runs `epochfs ui` on a free port, until the sandbox's jobs are killed. */
 export async function serve(box: Sandbox, ...flags: string[]) {
@@ -65,7 +70,7 @@ export class Review {
 /** One Chromium for the file. A test fails if its page throws, opens an alert or breaks the content security policy. */
 export function sharedBrowser() {
   let browser: Browser;
-  beforeAll(async () => void (browser = await chromium.launch({ executablePath: '/usr/bin/chromium' })));
+  beforeAll(async () => void (browser = await chromium.launch(CHROMIUM)));
   afterAll(() => browser.close());
   return async (url: string, options: BrowserContextOptions = {}) => {
     const page = await browser.newPage({
