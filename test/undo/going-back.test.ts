@@ -86,7 +86,12 @@ test('a preview says what the command then does, and changes nothing', async () 
     expect(pathsOf(overwritten)).toEqual(['g']);
   }
   expect(preview.headMoved).toEqual({ from: whole.headMove!.to, to: whole.headMove!.from });
-  expect(await ws.revert(start)).toEqual({ ...preview, preview: false, saved: expect.any(String) });
+  expect(await ws.revert(start)).toEqual({
+    ...preview,
+    preview: false,
+    saved: expect.any(String),
+    stamp: undefined,
+  });
 });
 
 test('a state whose redo has ended stays in the log', async () => {

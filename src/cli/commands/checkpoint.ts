@@ -74,7 +74,10 @@ export async function ownerOf(workspaces: Workspace[], name: string): Promise<Wo
       `checkpoint not found: ${name}`,
       '`epochfs list` shows the checkpoints',
     );
-  const paths = owners.map(({ path }) => path).join(', ');
+  const paths = owners
+    .map(({ path }) => path)
+    .sort()
+    .join(', ');
   throw new EpochfsError(
     'AMBIGUOUS_REF',
     `checkpoint '${name}' exists in several workspaces: ${paths}`,
