@@ -4,6 +4,8 @@ import type { EpochfsPlace } from './contenders/epochfs.js';
 
 /** The length of the unit in which /proc counts CPU time. */
 export const TICK_MS = 10;
+/** After its last work, the server ends its threads and V8 shrinks its heap. */
+const REST_PERIODS = 6;
 
 async function procFile(place: EpochfsPlace, name: string): Promise<string> {
   const status = await place.workspace.status();
@@ -25,10 +27,10 @@ async function cpuMs(statFile: string): Promise<number> {
   return (Number(user) + Number(system)) * TICK_MS;
 }
 
-/** The CPU time that the server uses in `seconds` of idleness, after as long again to finish its work. */
+/** The CPU time that the server uses in `seconds` of idleness, once it has come to rest. */
 export async function idleCpuMs(place: EpochfsPlace, seconds: number): Promise<number> {
   const statFile = await procFile(place, 'stat');
-  await sleep(seconds * 1000);
+  await sleep(REST_PERIODS * seconds * 1000);
   const before = await cpuMs(statFile);
   await sleep(seconds * 1000);
   return (await cpuMs(statFile)) - before;

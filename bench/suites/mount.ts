@@ -6,7 +6,7 @@ import { timeScript } from '../shell.js';
 import { count } from '../sizes.js';
 import { generatedTree } from '../trees.js';
 
-/** Call it once the whole tree has been read through the mount, so that the server's caches are full. */
+/** Call it once the whole tree has been read through the mount. The peak then covers import, full caches and packing. */
 export async function judgeMemory(
   bench: Bench,
   place: EpochfsPlace,
@@ -14,6 +14,7 @@ export async function judgeMemory(
   limits: Limits,
 ): Promise<void> {
   const work = `server's peak memory, ${count(files)} files`;
+  await place.workspace.gc();
   const megabytes = await peakMegabytes(place);
   bench.results.record(work, place.contender, megabytes, 'MB');
   bench.results.atMost(work, megabytes, { ...limits, unit: 'MB' });

@@ -18,8 +18,14 @@ import {
 import { Folder } from './registry.js';
 
 const SERVER = fileURLToPath(new URL('server.js', import.meta.url));
-/** A checkpoint's code runs too seldom to get hot, so it is compiled at its first call, and kept. */
-const V8_FLAGS = ['--always-sparkplug', '--no-lazy-feedback-allocation', '--no-flush-bytecode'];
+const V8_FLAGS = [
+  // A checkpoint's code runs too seldom to get hot, so it is compiled at its first call, and kept.
+  '--always-sparkplug',
+  '--no-lazy-feedback-allocation',
+  '--no-flush-bytecode',
+  // On a machine with much memory, V8 would let the heap grow to four times what is live.
+  '--heap-growing-percent=40',
+];
 /** This many failures within the window are a crash loop. */
 const [MAX_FAILURES, WINDOW_MS] = [5, 60_000];
 /** A server that is killed while it is starting may be too large for the memory. */

@@ -22,7 +22,9 @@ function searchPath({ path, forks = [] }: WorkspaceRecord): string | undefined {
 /** The server outlives its caller, so it gets only what it needs of the caller's environment. */
 function environment(folder: Folder): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(([name]) => /^(HOME|TZ|EPOCHFS_.*)$/.test(name));
-  return { ...Object.fromEntries(kept), PATH: searchPath(folder.read()), UV_THREADPOOL_SIZE: '8' };
+  // With an arena for each thread, malloc would hold on to what each has freed.
+  const tuning = { UV_THREADPOOL_SIZE: '8', MALLOC_ARENA_MAX: '2' };
+  return { ...Object.fromEntries(kept), PATH: searchPath(folder.read()), ...tuning };
 }
 
 /** The keeper inherits the descriptors of `mounts`, if it replaces one that died. */

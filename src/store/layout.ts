@@ -233,10 +233,10 @@ function versioned<T, S>(
 }
 
 export const layouts = {
-  inodes: versioned('ijI', packInode, unpackInode, weighInode, 48 * MB),
-  pages: versioned('pqP', packPage, unpackPage, weighPage, 24 * MB),
+  inodes: versioned('ijI', packInode, unpackInode, weighInode, 32 * MB),
+  pages: versioned('pqP', packPage, unpackPage, weighPage, 16 * MB),
   streams: {
-    ...byNumber('s', 12 * MB),
+    ...byNumber('s', 8 * MB),
     pack: ({ length, segment, packed, root }) => [length, segment, packed, packPage(root)],
     unpack: ([length, segment, packed, root]: [number, number, boolean, StoredPage]) => ({
       length,
@@ -255,7 +255,7 @@ export const layouts = {
   /** Keyed by segment and inode: that inode's stream has bytes in that journal segment, from this address on. */
   tenants: byText<number>('u', 0),
   chunks: {
-    ...byText('h', 8 * MB),
+    ...byText('h', 4 * MB),
     pack: ({ pack, offset, stored, length, codec, checksum, uses }) => [
       pack,
       offset,

@@ -43,7 +43,7 @@ export class WorkerThread<F extends Functions> {
   }
 
   #start(): Worker {
-    const worker = new Worker(this.module, { execArgv: [] });
+    const worker = new Worker(this.module, { execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 4 } });
     worker.on('message', (answer: Answer) => {
       this.#waiting.shift()!(answer);
       if (this.#waiting.length > 0) return;

@@ -10,7 +10,8 @@ import { type Job, sparingDamage } from './job.js';
 import { nextPackPath, packWorker, register } from './packing.js';
 
 const TARGET_BYTES = 32 << 20;
-const SMALL_BYTES = 2 << 20;
+/** A full pack of tiny files is larger than this. Joining those would take much memory, and gain nothing. */
+const SMALL_BYTES = 128 << 10;
 const SMALL_PACKS = 16;
 
 function chosen(packs: [PackId, Pack][], tolerance: number): [PackId, Pack][] {

@@ -5,6 +5,9 @@ import { type Job, sparingDamage } from './job.js';
 import { livenessOf } from './liveness.js';
 import { bytesOf, type Move, pack } from './packing.js';
 
+/** Bounds the memory that packing a segment of small files takes. */
+const FILES_PER_PACK = 4096;
+
 export function finishedSegments({ store: { journal } }: Job): number[] {
   return journal.segments().filter((segment) => segment < segmentOf(journal.end));
 }
@@ -13,6 +16,9 @@ export function finishedSegments({ store: { journal } }: Job): number[] {
 export async function emptySegment(job: Job, segment: number, maxLiveBytes = Infinity): Promise<boolean> {
   const { streams } = job.state;
   const moves: Move[] = [];
+  const packMoves = async (): Promise<void> => {
+    for (const ino of await pack(job, moves.splice(0))) streams.vacate(segment, ino);
+  };
   let liveBytes = 0;
   for (const ino of await streams.tenantsOf(segment)) {
     const move = await sparingDamage(job, async () => {
@@ -23,8 +29,9 @@ export async function emptySegment(job: Job, segment: number, maxLiveBytes = Inf
     });
     if (move) moves.push(move);
     if (move && (liveBytes += bytesOf(move)) > maxLiveBytes) return false;
+    if (maxLiveBytes === Infinity && moves.length === FILES_PER_PACK) await packMoves();
   }
-  for (const ino of await pack(job, moves)) streams.vacate(segment, ino);
+  await packMoves();
   // A revert may have cloned one of its pieces meanwhile.
   return (await streams.tenantsOf(segment)).length === 0;
 }

@@ -21,6 +21,8 @@ export type Cut = readonly [id: ChunkId, offset: number, length: number];
 const SAMPLE_BYTES = 2048;
 /** Every later read pays for decompressing, so it must save this much. */
 const WORTHWHILE = 0.9;
+/** Room for data that grows. Left to itself, zlib would allocate 16 KiB for the smallest file. */
+const SLACK_BYTES = 64;
 const NICENESS = 5;
 
 function idOf(content: Uint8Array): ChunkId {
@@ -45,7 +47,7 @@ function compressed(data: Buffer): Buffer | undefined {
     const sample = Buffer.concat([data.subarray(0, SAMPLE_BYTES), data.subarray(-SAMPLE_BYTES)]);
     if (deflateRawSync(sample, { level: 1 }).length > sample.length * 0.97) return undefined;
   }
-  const deflated = deflateRawSync(data);
+  const deflated = deflateRawSync(data, { chunkSize: data.length + SLACK_BYTES });
   return deflated.length <= data.length * WORTHWHILE ? deflated : undefined;
 }
 
