@@ -13,3 +13,8 @@ export function enclosingTurns(turns: OpenTurn[]): OpenTurn[] {
   const [family, tag] = [[process.pid, ...ancestorsOf(process.pid)], tagOf(process.pid)];
   return turns.filter(({ pid, session }) => family.includes(pid) || tagFor(session) === tag);
 }
+
+/** A conversation's session: its own, unless `epochfs run` has asked that the agent stay in the one that it began. */
+export function sessionFor(conversation: string): string {
+  return (process.env.EPOCHFS_KEEP_SESSION && process.env.EPOCHFS_SESSION) || conversation;
+}

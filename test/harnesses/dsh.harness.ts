@@ -34,9 +34,17 @@ test("a headless job ends its turn, and a subagent's work is part of it", async 
   expect(await box.sh('cat b.txt')).toBe('kept\n');
 });
 
+test('under `epochfs run --session`, the job stays in that session', async () => {
+  const { box } = await dsh();
+  await box.sh(`epochfs run --session job -- dsh --profile headless "${SECOND}"`);
+  expect(await box.json('sessions')).toMatchObject([{ id: 'job' }]);
+  await box.sh('epochfs undo --session job');
+  expect(await box.sh('cat b.txt')).toBe('kept\n');
+});
+
 test('in the browser: two turns, /undo, /redo, /rewind and the tab', async () => {
   const { box, model } = await dsh();
-  const server = box.start('exec dsh web --no-open');
+  const server = box.start('exec epochfs run -- dsh web --no-open');
   await server.printed(ORIGIN);
   const request = {
     type: 'client-request',
@@ -73,11 +81,21 @@ test('in the browser: two turns, /undo, /redo, /rewind and the tab', async () =>
   await say('/rewind ');
   await expect.poll(() => page.getByText('Finished job 2.').count(), PATIENT).toBe(0);
   expect(await files()).toBe('two\nkept\nmine\n');
-  model.on('Go on from there');
+  model.on('Go on from there', { name: 'write', input: { file_path: 'd.txt', content: 'new' } });
   await say('Go on from there', 'Finished job 3.');
   expect(model.requests.at(-1)).toContain(FIRST);
   expect(model.requests.at(-1)).not.toContain(SECOND);
 
+  expect(await files()).toContain('new');
   await page.getByRole('tab', { name: 'Checkpoints' }).click();
-  await page.frameLocator('iframe').getByText('Go on from there').first().waitFor();
+  const frame = page.frameLocator('iframe');
+  await frame.getByRole('button', { name: 'Rewind to before this turn' }).first().click();
+  await page.screenshot({ path: '/tmp/pl/s.png' });
+  await frame.getByRole('dialog').getByRole('button', { name: 'Rewind' }).click();
+  await page.getByText('Finished job 1.').first().waitFor();
+  expect(await files()).toBe('two\nkept\nmine\n');
+  model.on('Try once more');
+  await say('Try once more', 'Finished job 4.');
+  expect(model.requests.at(-1)).toContain(FIRST);
+  expect(model.requests.at(-1)).not.toContain('Go on from there');
 });

@@ -77,6 +77,14 @@ test('the gateway: two turns, attribution, /undo, /redo and the tools', async ()
   model.on('Take the removal back', { name: 'tool_call', input: { id: 'epochfs_undo', args: {} } });
   await say('Take the removal back');
   expect(await files()).toBe('two\nkept\nmine\n');
+
+  await box.sh(`echo '{"autoCheckpoint": "perhaps"}' > ~/.openclaw/ws-ckpt.json`);
+  model.on('Say something');
+  await say('Say something');
+  console.log(
+    JSON.stringify((await call('chat.history', { sessionKey })).messages.slice(-3)),
+    gateway.stderr.match(/.*perhaps.*/),
+  );
 });
 
 test('a local run, which exits with its turn, and a notice that reaches the user', async () => {

@@ -1,5 +1,6 @@
 /** `epochfs hook hermes`: the Python plugin's events and tool calls, with Hermes's settings applied. */
 import type { AgentEvent, AgentReply } from '../events.js';
+import { sessionFor } from '../own-turn.js';
 import { handleEvent } from '../turns.js';
 import { hermesSettings } from './hermes-files.js';
 import { noticeOf, placeForCommand, placeForTurn } from './settings.js';
@@ -31,5 +32,7 @@ async function hermesTool(input: Input): Promise<{ text: string }> {
 
 /** `checked` makes an event of the input, or throws. */
 export function hermesHook(input: Input, checked: (input: Input) => AgentEvent): Promise<object> {
-  return input.type === 'tool' ? hermesTool(input) : hermesEvent(checked({ ...input, runtime: 'hermes' }));
+  if (input.type === 'tool') return hermesTool(input);
+  const event = checked({ ...input, runtime: 'hermes' });
+  return hermesEvent({ ...event, session: sessionFor(event.session) });
 }

@@ -1,7 +1,7 @@
 /** Reports the events of a harness that loads epochfs into its own process, and holds many conversations there. */
 import { Queue } from '../../system/tasks.js';
 import type { AgentEvent, AgentReply } from '../events.js';
-import { withWorkspace } from '../own-turn.js';
+import { sessionFor, withWorkspace } from '../own-turn.js';
 import { handleEvent } from '../turns.js';
 
 export type Details = Pick<AgentEvent, 'prompt' | 'turnId' | 'tool' | 'success' | 'conversation'>;
@@ -52,7 +52,7 @@ export class Reporter {
         this.#bound = session;
         // Whatever stops this was reported when the turn began.
         await withWorkspace(state.directory, (workspace) =>
-          workspace.bind(session, process.pid, { alone: this.shared }),
+          workspace.bind(sessionFor(session), process.pid, { alone: this.shared }),
         ).catch(() => {});
       }
       if (this.beforeTools && state.running)
@@ -100,6 +100,13 @@ export class Reporter {
     directory: string,
     details: Details,
   ): Promise<AgentReply> {
-    return handleEvent({ ...details, type, runtime: this.runtime, shared: this.shared, session, directory });
+    return handleEvent({
+      ...details,
+      type,
+      runtime: this.runtime,
+      shared: this.shared,
+      session: sessionFor(session),
+      directory,
+    });
   }
 }

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { OpenTurn, Workspace } from '../../handoff/index.js';
 import { EpochfsError, toEpochfsError } from '../../system/errors.js';
-import { enclosingTurns, withWorkspace } from '../own-turn.js';
+import { enclosingTurns, sessionFor, withWorkspace } from '../own-turn.js';
 import { turnMetadata } from '../turns.js';
 import { clip } from './bounds.js';
 
@@ -82,7 +82,7 @@ export async function turnsOf({
   const enclosing = enclosingTurns(open);
   const hooked = enclosing.filter((turn) => turnMetadata(turn.start));
   const own = [
-    ...hooked.filter((turn) => turn.session === (session ?? turn.session)),
+    ...hooked.filter((turn) => !session || turn.session === sessionFor(session)),
     ...enclosing.filter((turn) => !hooked.includes(turn)),
   ];
   return { own, others: open.filter((turn) => !own.includes(turn)) };

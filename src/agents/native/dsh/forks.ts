@@ -13,7 +13,7 @@ export function directoryOf({ header }: Session): string {
 /** dsh forks only between turns, so a place is the end of the last whole one, or null before the first. */
 export function placeOf(session: Session): Conversation {
   const events = session.events ?? session.snapshotEvents?.() ?? [];
-  return { seq: events.findLast(({ type }) => type === 'turn/end')?.seq ?? null };
+  return { id: session.id, seq: events.findLast(({ type }) => type === 'turn/end')?.seq ?? null };
 }
 
 /** Undefined unless the plugin took the checkpoint between two turns. */
@@ -35,9 +35,9 @@ export class Forks {
     throw new EpochfsError('INVALID_ARGUMENT', 'this dsh offers no way to fork a conversation', 'use /undo');
   }
 
-  /** Forks `source` at `place`, for the user who is in the conversation `shown`. Returns the new one's id. */
-  make(shown: Session, source: string, place: Conversation): Promise<string> {
-    const made = this.#fork(shown, source, place);
+  /** Forks at `place`, for the user who is in the conversation `shown`. Returns the new one's id. */
+  make(shown: Session, place: Conversation): Promise<string> {
+    const made = this.#fork(shown, place);
     this.#unopened.set(
       shown.id,
       made.catch(() => undefined),
@@ -52,11 +52,11 @@ export class Forks {
     return made;
   }
 
-  async #fork(shown: Session, source: string, { seq }: Conversation): Promise<string> {
+  async #fork(shown: Session, { id, seq }: Conversation): Promise<string> {
     const rpcId = randomUUID();
     const { result } = await (seq === null
       ? this.calls().create({ rpcId, payload: this.#like(shown) })
-      : this.calls().fork({ rpcId, payload: { sessionId: source, atSeq: seq } }));
+      : this.calls().fork({ rpcId, payload: { sessionId: id, atSeq: seq } }));
     if (result.ok) return result.value.sessionId;
     throw new Error(result.error.message);
   }

@@ -57,7 +57,7 @@ function mountedRoot(session: Session): Promise<string> {
 async function follow(forks: Forks, shown: Session, ref: string): Promise<void> {
   const checkpoint = await withWorkspace(directoryOf(shown), (workspace) => workspace.show(ref));
   const place = placeAt(checkpoint);
-  if (place && checkpoint.session) await forks.make(shown, checkpoint.session, place);
+  if (place) await forks.make(shown, place);
 }
 
 export function serveTab(context: Context, forks: Forks): void {

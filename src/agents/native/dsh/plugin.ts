@@ -66,7 +66,7 @@ function addHooks(context: Context, reporter: Reporter): void {
   // Unlike agent/turn-stopping, this comes also when a turn fails or is stopped.
   context.on('session/event', (session, { type, seq, data }) => {
     if (type !== 'turn/end') return;
-    const details = { success: data.reason?.kind === 'completed', conversation: { seq } };
+    const details = { success: data.reason?.kind === 'completed', conversation: { id: session.id, seq } };
     void reporter.endTurn(session.id, details).then(warn);
   });
   // dsh waits for this before it exits.

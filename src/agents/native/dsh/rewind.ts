@@ -2,7 +2,7 @@
 import type { CheckpointInfo, Workspace } from '../../../sdk/index.js';
 import { codeOf, EpochfsError, messageOf } from '../../../system/errors.js';
 import type { AgentReply } from '../../events.js';
-import { withWorkspace } from '../../own-turn.js';
+import { sessionFor, withWorkspace } from '../../own-turn.js';
 import { wentBack } from '../../wording.js';
 import { noticeOf } from '../settings.js';
 import { directoryOf, type Forks, placeAt } from './forks.js';
@@ -13,7 +13,7 @@ async function targetOf(
   session: string,
   ref: string | undefined,
 ): Promise<CheckpointInfo> {
-  const own = (await workspace.list()).filter((one) => one.session === session && placeAt(one));
+  const own = (await workspace.list()).filter((one) => placeAt(one)?.id === session);
   const named = ref && (await workspace.show(ref)).name;
   const target = own.findLast(({ name, edge }) => (named ? name === named : edge === 'start'));
   if (target) return target;
@@ -30,13 +30,14 @@ async function targetOf(
 export function rewind(forks: Forks, session: Session, words: string): Promise<AgentReply> {
   const ref = words.replace(/(^|\s)--force(?=\s|$)/, '').trim();
   return withWorkspace(directoryOf(session), async (workspace): Promise<AgentReply> => {
+    const own = sessionFor(session.id);
     forks.calls();
-    if ((await workspace.openTurns()).some((turn) => turn.session === session.id))
+    if ((await workspace.openTurns()).some((turn) => turn.session === own))
       throw new EpochfsError('TURN_OPEN', 'cannot rewind while the agent works', 'stop it, or wait');
     const target = await targetOf(workspace, session.id, ref || undefined);
-    const result = await workspace.revert(target.name, { session: session.id, force: ref !== words.trim() });
+    const result = await workspace.revert(target.name, { session: own, force: ref !== words.trim() });
     const files = wentBack('undo', result);
-    return forks.make(session, session.id, placeAt(target)!).then(
+    return forks.make(session, placeAt(target)!).then(
       (id) => ({
         checkpoint: target.name,
         notice: `${files}\nThe conversation goes on in ${id}. This one is kept.`,
