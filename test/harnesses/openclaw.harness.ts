@@ -81,10 +81,8 @@ test('the gateway: two turns, attribution, /undo, /redo and the tools', async ()
   await box.sh(`echo '{"autoCheckpoint": "perhaps"}' > ~/.openclaw/ws-ckpt.json`);
   model.on('Say something');
   await say('Say something');
-  console.log(
-    JSON.stringify((await call('chat.history', { sessionKey })).messages.slice(-3)),
-    gateway.stderr.match(/.*perhaps.*/),
-  );
+  expect(gateway.stderr).toContain('autoCheckpoint cannot be');
+  expect(model.requests.at(-1)).toContain('autoCheckpoint cannot be');
 });
 
 test('a local run, which exits with its turn, and a notice that reaches the user', async () => {

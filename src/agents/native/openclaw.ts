@@ -1,4 +1,5 @@
 /** The OpenClaw plugin. The installed entry point passes OpenClaw's `api` on to `register`. */
+import type { AgentReply } from '../events.js';
 import type { PluginOptions } from '../install/runtime.js';
 import { openClawPaths, openClawSettings } from './openclaw-files.js';
 import { Reporter } from './reporter.js';
@@ -54,7 +55,7 @@ let reporter: Reporter;
 /** Each of these is by session key. A subagent's session is that of the conversation that began it. */
 const sessions = new Map<string | undefined, string>();
 const parents = new Map<string | undefined, string | undefined>();
-const notices = new Map<string | undefined, { text: string; shown: boolean }>();
+const notices = new Map<string | undefined, { text: string; shown?: boolean; relayed?: boolean }>();
 
 function isSubagent({ sessionKey }: Context): boolean {
   return /(^|:)subagent:/.test(sessionKey ?? '');
@@ -77,7 +78,15 @@ function directoryOf(api: Api, { workspaceDir, agentId }: Context): string {
 function tell(api: Api, { sessionKey }: Context, text: string | undefined): void {
   if (!text || notices.get(sessionKey)?.text === text) return;
   api.logger.warn(text);
-  notices.set(sessionKey, { text, shown: false });
+  notices.set(sessionKey, { text });
+}
+
+/** OpenClaw's own chat shows the transcript, which lacks what a plugin adds to a reply. */
+function noticeForModel({ sessionKey }: Context): string | undefined {
+  const notice = notices.get(sessionKey);
+  if (!notice || notice.relayed) return undefined;
+  notice.relayed = true;
+  return `Pass this warning on to the user. ${notice.text}`;
 }
 
 function addHooks(api: Api): void {
@@ -102,13 +111,15 @@ function addHooks(api: Api): void {
   // Unlike before_agent_run, every runner raises this one, and a failure in it cannot block the agent.
   api.on('before_prompt_build', async ({ prompt, currentUserMessage }, context) => {
     const where = await place(context);
-    if (!where) return undefined;
-    const reply = await reporter.startTurn(...where, {
-      prompt: currentUserMessage ?? prompt,
-      turnId: context.runId,
-    });
+    const reply: AgentReply = !where
+      ? {}
+      : await reporter.startTurn(...where, {
+          prompt: currentUserMessage ?? prompt,
+          turnId: context.runId,
+        });
     tell(api, context, reply.notice);
-    return reply.context ? { prependContext: reply.context } : undefined;
+    const prependContext = [reply.context, noticeForModel(context)].filter(Boolean).join('\n');
+    return prependContext ? { prependContext } : undefined;
   });
   api.on('before_tool_call', async ({ toolName }, context) => {
     const session = sessionOf(context);
