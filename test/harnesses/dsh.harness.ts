@@ -69,6 +69,12 @@ test('in the browser: two turns, /undo, /redo, /rewind and the tab', async () =>
     if (answer) await page.getByText(answer).first().waitFor();
   };
 
+  // Before a conversation's first turn there is nothing to fork, so an empty one takes its place.
+  await say(SECOND, 'Finished job 2.');
+  await say('/rewind ');
+  await expect.poll(() => page.getByText('Finished job 2.').count(), PATIENT).toBe(0);
+  expect(await files()).toBe('one\nkept\n');
+
   await say(FIRST, 'Finished job 1.');
   await say(SECOND, 'Finished job 2.');
   await box.sh('echo mine > c.txt');
@@ -87,13 +93,22 @@ test('in the browser: two turns, /undo, /redo, /rewind and the tab', async () =>
   expect(model.requests.at(-1)).not.toContain(SECOND);
 
   expect(await files()).toContain('new');
-  await page.getByRole('tab', { name: 'Checkpoints' }).click();
   const frame = page.frameLocator('iframe');
-  await frame.getByRole('button', { name: 'Rewind to before this turn' }).first().click();
-  await page.screenshot({ path: '/tmp/pl/s.png' });
-  await frame.getByRole('dialog').getByRole('button', { name: 'Rewind' }).click();
-  await page.getByText('Finished job 1.').first().waitFor();
-  expect(await files()).toBe('two\nkept\nmine\n');
+  const inTab = async (button: string, confirmation: string) => {
+    await page.getByRole('tab', { name: 'Checkpoints' }).click();
+    await frame.getByRole('button', { name: button }).first().click();
+    await frame.getByRole('dialog').getByRole('button', { name: confirmation }).click();
+  };
+  const rewindInTab = async () => {
+    await inTab('Rewind to before this turn', 'Rewind');
+    await page.getByText('Finished job 1.').first().waitFor();
+    expect(await files()).toBe('two\nkept\nmine\n');
+  };
+  await rewindInTab();
+  await inTab('Redo', 'Redo');
+  await frame.getByRole('grid', { name: 'Checkpoints' }).getByText('Go on from there').waitFor();
+  expect(await files()).toContain('new');
+  await rewindInTab();
   model.on('Try once more');
   await say('Try once more', 'Finished job 4.');
   expect(model.requests.at(-1)).toContain(FIRST);
