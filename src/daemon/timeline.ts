@@ -1,6 +1,6 @@
 /** What the server does for the review page. */
 import { idOf } from '../history/refs.js';
-import { isTurnOpen } from '../history/sessions.js';
+import { isBeforeWork, isTurnOpen } from '../history/sessions.js';
 import { undoLineage } from '../history/undo.js';
 import type { Params } from '../protocol/requests.js';
 import type { Timeline, TimelineEntry } from '../protocol/timeline.js';
@@ -112,12 +112,10 @@ class Index {
     return (edge === 'end' ? this.startOf(session, turn) : undefined) ?? followedBy(this.store, epoch);
   }
 
-  /** A session's oldest checkpoint already holds work of its own, unless it was taken before any. */
   #sessionStartOf({ session }: Checkpoint): Checkpoint {
     const first = this.#sessionStarts.get(session ?? NO_SESSION);
     if (!first) return this.newestFirst.at(-1)!;
-    const isBeforeWork = first.turn ? first.edge === 'start' : first.kind === 'automatic';
-    return isBeforeWork ? first : (this.#baseOf(first) ?? first);
+    return isBeforeWork(first) ? first : (this.#baseOf(first) ?? first);
   }
 
   #messageOf(checkpoint: Checkpoint | undefined): string | null {

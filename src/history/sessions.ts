@@ -91,13 +91,18 @@ export function droppedTurns(
   return [...turns.values()].sort((a, b) => a.epoch - b.epoch);
 }
 
+/** A session's oldest checkpoint already holds work of its own, unless it opens a turn or the session itself. */
+export function isBeforeWork({ turn, edge, kind }: Checkpoint): boolean {
+  return turn ? edge === 'start' : kind === 'automatic';
+}
+
 /** Where a session's changes begin on this line: at its first checkpoint, or the last one before it existed. */
 export function startOf(store: Store, branch: Branch, session: SessionNumber): Checkpoint {
   const line = [...lineOf(store, branch.head)];
   const createdAt = store.state.sessions.numbered(session)?.createdAt ?? 0;
   const first = line.findLast((checkpoint) => checkpoint.session === session);
   const start =
-    first?.edge === 'start'
+    first && isBeforeWork(first)
       ? first
       : (line.find((checkpoint) => checkpoint.createdAt < createdAt) ?? line.at(-1));
   if (start) return start;

@@ -63,6 +63,16 @@ test('the model hears of a rollback, and of an undo that redo has forgotten', as
   }
 });
 
+test("a session's changes begin at its start, and not at the checkpoint before", async () => {
+  const box = await mounted(PROJECT);
+  await box.sh('echo mine > a; echo new > c');
+  const agent = new Replay(box, 'claude-code');
+  await agent.send('SessionStart');
+  await agent.turn('work', 'echo two > a; rm c');
+  expect(await (await view(box)).paths('chat')).toEqual(['a', 'c']);
+  expect(await box.sh('epochfs diff --session chat --patch')).toContain('-mine\n+two');
+});
+
 test('subagents, nested harnesses and compaction stay within the turn; tools mark it after a change', async () => {
   const box = await mounted(PROJECT);
   const { workspace, turns, paths } = await view(box);
