@@ -1,10 +1,10 @@
 /** `epochfs hook skill`: the checkpoint that the skill asks a model to take before it changes files. */
-import { EpochfsError, toEpochfsError } from '../system/errors.js';
+import { EpochfsError } from '../system/errors.js';
 import { epochfsMountAt } from '../system/mounts.js';
 import type { AgentReply } from './events.js';
 import { enclosingTurns, withWorkspace } from './own-turn.js';
 import { turnMetadata } from './turns.js';
-import { problemNotice, startOfPrompt } from './wording.js';
+import { failedReply, startOfPrompt } from './wording.js';
 
 /** It takes none inside a turn that a plugin has opened, and so never doubles that plugin's. */
 export function skillCheckpoint(request: string): Promise<AgentReply> {
@@ -17,9 +17,5 @@ export function skillCheckpoint(request: string): Promise<AgentReply> {
     const message = startOfPrompt(request) || undefined;
     const { name } = await workspace.checkpoint({ message, session: turns[0]?.session, automatic: true });
     return { checkpoint: name };
-  }).catch((cause: unknown) => {
-    const error = toEpochfsError(cause);
-    const event = { type: 'turn-start', runtime: 'AGENT', session: '', directory } as const;
-    return { failure: error.code, notice: problemNotice(event, error) };
-  });
+  }).catch((error: unknown) => failedReply({ type: 'turn-start', runtime: 'AGENT', directory }, error));
 }

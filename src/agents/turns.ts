@@ -1,11 +1,20 @@
 /** The turn logic of every harness. It keeps no state of its own, so a hook may be a new process each time. */
 import { readlinkSync, statSync } from 'node:fs';
 import { type CheckpointInfo, type OpenTurn, type TurnOptions, Workspace } from '../sdk/index.js';
-import { codeOf, EpochfsError, toEpochfsError, tolerating } from '../system/errors.js';
+import { codeOf, EpochfsError, tolerating } from '../system/errors.js';
 import { epochfsMountAt, isWithin } from '../system/mounts.js';
 import { ancestorsOf, UNREADABLE } from '../system/processes.js';
 import type { AgentEvent, AgentReply, TurnMetadata } from './events.js';
-import { coveredNotice, noteToModel, problemNotice, startOfPrompt, wentBack } from './wording.js';
+import {
+  agentAtWork,
+  type CommandName,
+  coveredNotice,
+  failedReply,
+  noteToModel,
+  noticeOf,
+  startOfPrompt,
+  wentBack,
+} from './wording.js';
 
 /** Less than the time after which any harness gives up on a hook, which some take for a refusal. */
 const PATIENCE_MS = 12_000;
@@ -47,8 +56,7 @@ async function bind(turn: Turn): Promise<string | undefined> {
     await workspace.bind(event.session, event.pid, { alone: event.shared });
     return standsUnderMount(turn) ? coveredNotice(event) : undefined;
   } catch (error) {
-    const { message, hint } = toEpochfsError(error);
-    return `epochfs: this session's changes cannot be told from others': ${message}; ${hint}.`;
+    return noticeOf(error, "this session's changes cannot be told from others'");
   }
 }
 
@@ -104,10 +112,10 @@ function parseArguments(text: string): { steps: number | undefined; force: boole
 }
 
 /** A turn that is still open was interrupted, unless the harness says that the command was typed during it. */
-async function goBack(turn: Turn, command: 'undo' | 'redo'): Promise<AgentReply> {
+async function goBack(turn: Turn, command: CommandName): Promise<AgentReply> {
   const { workspace, event, open } = turn;
   const options = { ...parseArguments(event.prompt ?? ''), session: event.session };
-  if (isUnderWay(turn)) throw new EpochfsError('TURN_OPEN', 'the agent is at work', 'stop it, or wait');
+  if (isUnderWay(turn)) throw agentAtWork();
   if (open) {
     const end = { type: 'turn-end', prompt: '', turnId: undefined, success: false } as const;
     await endTurn({ ...turn, event: { ...event, ...end } });
@@ -180,9 +188,8 @@ export async function handleEvent(event: AgentEvent, { home }: { home?: string }
   try {
     workspace = await Workspace.open(event.directory, { home });
     return await withinPatience(dispatch(workspace, event));
-  } catch (cause) {
-    const error = toEpochfsError(cause);
-    return { failure: error.code, notice: problemNotice(event, error) };
+  } catch (error) {
+    return failedReply(event, error);
   } finally {
     void workspace?.close();
   }

@@ -1,11 +1,32 @@
 /** What the user and the model are told. File names are quoted, so that none can pass for our own words. */
-import type { ApplyResult, Change, EpochfsError } from '../sdk/index.js';
-import type { AgentEvent } from './events.js';
+import type { ApplyResult, Change } from '../sdk/index.js';
+import { EpochfsError, toEpochfsError } from '../system/errors.js';
+import type { AgentEvent, AgentReply } from './events.js';
 
 const LISTED = 30;
 const PROMPT_LENGTH = 200;
 const PROGRAMS: Record<string, string> = { 'claude-code': 'claude' };
 const STATES = { added: 'back', removed: 'gone', modified: 'changed', renamed: 'moved' };
+
+export const COMMANDS = ['undo', 'redo'] as const;
+export const COMMAND_HINT = '[steps] [--force]';
+export const COMMAND_SUMMARIES = {
+  undo: 'Take back what the last turn did to the files, shell commands included',
+  redo: 'Make again the file changes that the last undo took back',
+};
+
+export type CommandName = (typeof COMMANDS)[number];
+
+export function agentAtWork(): EpochfsError {
+  return new EpochfsError('TURN_OPEN', 'the agent is at work', 'stop it, or wait');
+}
+
+/** `lead` says what the error has prevented. */
+export function noticeOf(error: unknown, lead?: string): string {
+  const { message, hint } = toEpochfsError(error);
+  const notice = `epochfs: ${lead ? `${lead}: ` : ''}${message}.${hint ? ` Next: ${hint}.` : ''}`;
+  return notice.replace(/\p{Cc}/gu, '\ufffd');
+}
 
 export function startOfPrompt(prompt: string): string {
   const line = prompt
@@ -45,14 +66,16 @@ export function coveredNotice({ runtime }: AgentEvent): string {
   return `epochfs: the agent was started before the mount, so its writes may bypass it. ${startAgain(runtime)}`;
 }
 
-export function problemNotice(
-  { type, runtime, directory }: AgentEvent,
-  { code, message, hint }: EpochfsError,
-): string {
+export function failedReply(
+  { type, runtime, directory }: Omit<AgentEvent, 'session'>,
+  error: unknown,
+): AgentReply {
+  const { code } = toEpochfsError(error);
   if (code === 'WORKSPACE_NOT_FOUND' || code === 'NOT_MOUNTED') {
     const state = code === 'NOT_MOUNTED' ? 'is not mounted' : 'is not protected';
-    return `epochfs: ${JSON.stringify(directory)} ${state}, so nothing here can be undone. ${startAgain(runtime)}`;
+    const notice = `epochfs: ${JSON.stringify(directory)} ${state}, so nothing here can be undone.`;
+    return { failure: code, notice: `${notice} ${startAgain(runtime)}` };
   }
   const lead = type === 'undo' || type === 'redo' ? `cannot ${type}` : 'no checkpoint was taken';
-  return `epochfs: ${lead}: ${message}.${hint ? ` Next: ${hint}.` : ''}`.replace(/\p{Cc}/gu, '\ufffd');
+  return { failure: code, notice: noticeOf(error, lead) };
 }

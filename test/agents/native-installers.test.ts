@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { evaluate, parse as parseJson } from '@humanwhocodes/momoa';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
@@ -74,6 +74,30 @@ test.each(Object.keys(SETTINGS))('%s needs no settings file, and refuses a broke
   await expect(installPlugin(runtime)).rejects.toThrow(SETTINGS[runtime]);
   expect(read()).toBe('{ "plugins": [');
   expect(allFiles()).toHaveLength(2);
+});
+
+test.each([
+  ['openclaw', '{}\n'],
+  ['hermes', ''],
+  ['dsh', '[]\n'],
+])('%s: a link to settings that held only ours stays, and they are emptied', async (runtime, blank) => {
+  const path = join(home, SETTINGS[runtime]);
+  mkdirSync(dirname(path));
+  symlinkSync('../kept', path);
+  await installPlugin(runtime);
+  await uninstallPlugin(runtime);
+  expect([path, join(home, 'kept')].map((name) => readFileSync(name, 'utf8'))).toEqual([blank, blank]);
+});
+
+test('YAML whose lines end with CR alone is not taken for one long comment', async () => {
+  keep('hermes', '# Mine\rplugins:\r  enabled: [x]\r');
+  await expect(installPlugin('hermes')).rejects.toThrow('CR alone');
+});
+
+test('an option that a runtime would ignore is refused', async () => {
+  await expect(installPlugin('claude-code', { path: home })).rejects.toThrow('only the skill takes a path');
+  await expect(installPlugin('skill', { path: home, beforeTools: true })).rejects.toThrow('sees no tools');
+  expect(allFiles()).toEqual(['.gitconfig']);
 });
 
 test("OpenClaw's lists of what is allowed are neither begun nor emptied", async () => {

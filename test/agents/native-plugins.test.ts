@@ -59,9 +59,7 @@ test('OpenClaw: turns, commands, tools, and settings that are wrong', async () =
       args: [{ toolName: 'exec', params: { command: shell } }, context],
     });
     await play({ shell });
-    expect((await play({ command: 'undo', args: [chat] })).text).toMatch(
-      /while the agent works|autoCheckpoint/,
-    );
+    expect((await play({ command: 'undo', args: [chat] })).text).toMatch(/is at work|autoCheckpoint/);
     await play({ hook: 'agent_end', args: [{ success: true, messages: [] }, context] });
   };
 

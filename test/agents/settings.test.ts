@@ -76,7 +76,7 @@ describe.each([
     const before = everything();
     expect((await pluginStatus(runtime)).state).toBe('absent');
     expect((await installPlugin(runtime)).state).toBe('installed');
-    const command = expect.stringMatching(new RegExp(` hook ${runtime}$`));
+    const command = expect.stringMatching(new RegExp(` hook ${runtime}( |$)`));
     expect(json(hooks).hooks.SessionStart).toMatchObject([THEIRS, { hooks: [{ command }] }]);
     expect(serversOf()).toMatchObject({ other: {}, epochfs: { args: [expect.any(String), 'mcp'] } });
     if (form.includes('CRLF')) expect(read(hooks) + read(servers)).not.toMatch(/[^\r]\n/);
@@ -165,6 +165,18 @@ test('a link stays a link, a mode stays, and hooks that are switched off are poi
   expect(json('c/.claude.json').mcpServers).toHaveProperty('epochfs');
 });
 
+test.each([
+  ['claude-code', '.claude/settings.json', '\ufeff{}', '{ /* mine */ }', /no comments.*\(1:3\)/],
+  ['codex', '.codex/hooks.json', '{}', '\ufeff{}', /starts with a BOM/],
+  ['gemini', '.gemini/settings.json', '{ /* mine */ }', '{"a": [1,]}', /no trailing commas/],
+])('%s: install and status warn of JSON that only we can read', async (runtime, name, good, bad, cause) => {
+  write(name, good);
+  expect((await installPlugin(runtime)).notes.join()).not.toContain('Warning');
+  write(name, bad);
+  expect((await installPlugin(runtime)).notes[0]).toMatch(cause);
+  expect((await pluginStatus(runtime)).notes).toEqual([expect.stringMatching(cause)]);
+});
+
 test('both programs install, and the hook that they write runs without a PATH', async () => {
   const box = scratch();
   expect(await box.sh('ws-ckpt plugin install --runtime gemini')).toContain(
@@ -175,8 +187,11 @@ test('both programs install, and the hook that they write runs without a PATH', 
   const job = box.spawn(['env', 'PATH=', '/bin/sh', '-c', hooks.SessionStart[0].hooks[0].command]);
   job.send(JSON.stringify({ hook_event_name: 'SessionStart', session_id: 'a', cwd: box.dir }));
   expect(await job.output()).toContain('epochfs run -- gemini');
+  const moved = hooks.BeforeAgent[0].hooks[0].command.replace(process.execPath, '/gone/node');
+  expect((await box.spawn(['sh', '-c', moved]).result()).code).toBe(1);
   expect(await box.sh('epochfs plugin uninstall --runtime gemini')).toContain(
     'Removed the plugin for gemini',
   );
   expect((await box.epochfs('plugin', 'install')).code).toBe(2);
+  expect(await box.sh('ws-ckpt plugin install')).toContain('Installed the plugin for openclaw');
 });

@@ -3,6 +3,7 @@ import { scenarios, writeAtHome } from './scenarios.js';
 scenarios({
   runtime: 'claude-code',
   program: 'claude',
+  hooks: '.claude/settings.json',
   interactive: 'claude',
   configure(box, model) {
     Object.assign(box.env, {

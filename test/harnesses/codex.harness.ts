@@ -16,6 +16,7 @@ function killBackgroundServer(box: Sandbox): void {
 const codex: Driver = {
   runtime: 'codex',
   program: 'codex',
+  hooks: '.codex/hooks.json',
   interactive: 'codex',
   staysInDirectory: true,
   configure(box, model) {

@@ -3,6 +3,7 @@ import { scenarios, writeAtHome } from './scenarios.js';
 scenarios({
   runtime: 'gemini',
   program: 'gemini',
+  hooks: '.gemini/settings.json',
   interactive: 'gemini --yolo',
   configure(box, model) {
     Object.assign(box.env, {

@@ -10,6 +10,8 @@ import { Terminal } from './terminal.js';
 export interface Driver {
   runtime: string;
   program: string;
+  /** The file, under the home, that gets the hooks. */
+  hooks: string;
   /** The command for its terminal interface. */
   interactive: string;
   /** Whether that leaves a process standing in the directory, so that mounting needs `--force`. */
@@ -155,6 +157,27 @@ export function scenarios(driver: Driver): void {
     model.on('mark the place', ...driver.mcpCheckpoint('from-the-model'));
     await say('mark the place');
     expect(await box.checkpoints()).toContain('from-the-model');
+  });
+
+  test('when Node.js has moved, the hooks fail and the agent works on', async () => {
+    const { box, say } = await installed(driver);
+    await box.sh(`sed -i 's|${process.execPath}|/gone/node|g' ~/${driver.hooks}`);
+    await say(FIRST);
+    expect(await box.sh(FILES)).toBe(AFTER_FIRST);
+    expect(await box.json('sessions')).toEqual([]);
+  });
+
+  test.each([
+    ['a BOM', /^/, '\ufeff'],
+    ['a comment', '{', '{ // mine'],
+    ['a trailing comma', /}\s*$/, ',}'],
+  ])('the installer warns of %s if, and only if, the harness then runs no hook', async (_, from, to) => {
+    const { box } = await installed(driver);
+    writeAtHome(box, driver.hooks, (await box.sh(`cat ~/${driver.hooks}`)).replace(from, to));
+    const said = await box.sh(`epochfs plugin install --runtime ${driver.runtime}`);
+    await box.spawn(driver.headless(FIRST), { cwd: box.dir }).result(120_000);
+    const ranNone = (await box.json('sessions')).length === 0;
+    expect(said.includes('Warning')).toBe(ranNone);
   });
 
   test('after uninstall, the harness works and takes no checkpoint', async () => {

@@ -16,11 +16,6 @@ HERE = Path(__file__).absolute().parent
 HOOK_SECONDS = 14
 TOOL_SECONDS = 300
 WRITING_TOOLS = {"write_file", "patch", "terminal", "process", "execute_code"}
-# Hermes has an /undo of its own, for the conversation.
-COMMANDS = {
-    "undo": "Take back the file changes of the last turn",
-    "redo": "Make again the file changes that /undo-files took back",
-}
 
 logger = logging.getLogger(__name__)
 
@@ -140,7 +135,7 @@ class Plugin:
             if not session:
                 return f"epochfs: cannot {name}: this conversation has had no turn yet."
             if session in self.turns:
-                return f"epochfs: cannot {name} while the agent works. Stop it, or wait."
+                return f"epochfs: cannot {name}: the agent is at work. Next: stop it, or wait."
             return self.send(name, session, prompt=words or "").get("notice", "")
 
         return run
@@ -161,7 +156,8 @@ def register(ctx: Any) -> None:
     shutil.rmtree(HERE / "__pycache__", ignore_errors=True)
     for hook in setup["hooks"]:
         ctx.register_hook(hook, getattr(plugin, hook))
-    for name, description in COMMANDS.items():
+    # Hermes has an /undo of its own, for the conversation.
+    for name, description in setup["commands"].items():
         ctx.register_command(f"{name}-files", plugin.command(name), description=description)
     for schema in setup["tools"]:
         ctx.register_tool(name=schema["name"], toolset="epochfs", schema=schema, handler=plugin.tool(schema["name"]))

@@ -1,8 +1,9 @@
 /** Our share of the settings of harnesses that run command hooks and MCP servers. */
 import { isDeepStrictEqual } from 'node:util';
 import { shellQuote } from '../../system/shell.js';
+import { epochfsCommand } from '../package.js';
 import { appendJson, getJson, removeJson, removeJsonElements, setJson } from './json.js';
-import { epochfsCommand, type Part } from './runtime.js';
+import type { Part } from './runtime.js';
 import { getToml, removeToml, setToml, type TomlPath } from './toml.js';
 
 /** What a part does to a file's text. */
@@ -17,9 +18,10 @@ export interface HookGroup {
 const OUR_HOOK = /\/dist\/bin\/epochfs\.cjs'? hook /;
 const OUR_SCRIPT = /\/dist\/bin\/epochfs\.cjs$/;
 
-export function hookGroup(args: string[], extra: object = {}): HookGroup {
+/** `tail` is shell text that follows the command. */
+export function hookGroup(args: string[], extra: object = {}, tail = ''): HookGroup {
   const command = epochfsCommand('hook', ...args).map(shellQuote);
-  return { hooks: [{ type: 'command', command: command.join(' '), ...extra }] };
+  return { hooks: [{ type: 'command', command: command.join(' ') + tail, ...extra }] };
 }
 
 function isOurHook(hook: unknown): boolean {

@@ -1,10 +1,11 @@
 /** Every profile of dsh reads the patch file in its home, and finds packages in `profiles/node_modules`. */
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { expandHome } from '../native/settings.js';
+import { pathFromEnvironment } from '../native/settings.js';
+import { packagePath } from '../package.js';
 import { assetText, folderOf, OWN_MARK } from './assets.js';
-import { packagePath, type PluginOptions, type Runtime } from './runtime.js';
+import type { PluginOptions, Runtime } from './runtime.js';
 import { appendYaml, getYaml, removeYamlElement } from './yaml.js';
 
 const PACKAGE = 'epochfs-dsh';
@@ -43,7 +44,7 @@ function unpatch(given: string): string | undefined {
 
 export const dsh: Runtime = {
   parts(options) {
-    const home = resolve(expandHome(process.env.DSH_HOME?.trim() || join(homedir(), '.dsh')));
+    const home = pathFromEnvironment('DSH_HOME') ?? join(homedir(), '.dsh');
     const files = folderOf(join(home, 'profiles/node_modules', PACKAGE), {
       'index.js': entryPoint(options),
       'client.js': `// ${OWN_MARK}, which replaces any edit.\n${assetText('dsh-tab.js')}`,
@@ -52,8 +53,9 @@ export const dsh: Runtime = {
     const path = join(home, 'cordis.patch.yml');
     return [
       ...files,
-      { what: 'settings', path, add: (text) => appendYaml(text, [], PATCH), remove: unpatch },
+      { what: 'settings', path, add: (text) => appendYaml(text, [], PATCH), remove: unpatch, blank: '[]\n' },
     ];
   },
-  notes: () => ['Start dsh in your project with `epochfs run -- dsh web`.'],
+  warnings: () => [],
+  nextSteps: ['Start dsh in your project with `epochfs run -- dsh web`.'],
 };

@@ -56,6 +56,14 @@ export function readText(path: string): string | undefined {
   return read(path)?.replace(/^\ufeff/, '');
 }
 
+export function hasBom(path: string): boolean {
+  return read(path)?.startsWith(BOM) === true;
+}
+
+export function isLink(path: string): boolean {
+  return fs.lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() === true;
+}
+
 export function checkWritable(path: string): void {
   refusing(path, () => {
     const stats = fs.statSync(path, { throwIfNoEntry: false });

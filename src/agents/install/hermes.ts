@@ -1,11 +1,13 @@
 /** Hermes loads the Python plugins in its `plugins` folder that its settings enable. */
 import { join } from 'node:path';
 import { hermesHome, hermesSettings } from '../native/hermes-files.js';
-import { settingsNotes } from '../native/settings.js';
+import { settingsWarnings } from '../native/settings.js';
 import { pluginTools } from '../native/tools.js';
+import { epochfsCommand } from '../package.js';
+import { COMMAND_SUMMARIES } from '../wording.js';
 import { assetText, folderOf, OWN_MARK } from './assets.js';
 import { readText } from './files.js';
-import { epochfsCommand, type Runtime } from './runtime.js';
+import type { Runtime } from './runtime.js';
 import { appendYaml, getYaml, removeYamlElement } from './yaml.js';
 
 const ID = 'epochfs';
@@ -16,9 +18,9 @@ function obstacles(text: string | undefined): string[] {
   const lists = (key: string, name: string): boolean =>
     [getYaml(text, ['plugins', key])].flat().includes(name);
   return [
-    ...(lists('disabled', ID) ? ['Warning: it is disabled. Run `hermes plugins enable epochfs`.'] : []),
+    ...(lists('disabled', ID) ? ['it is disabled. Run `hermes plugins enable epochfs`.'] : []),
     ...(lists('enabled', 'ws-ckpt')
-      ? ["Warning: ws-ckpt's own plugin is on too. Run `hermes plugins disable ws-ckpt`."]
+      ? ["ws-ckpt's own plugin is on too. Run `hermes plugins disable ws-ckpt`."]
       : []),
   ];
 }
@@ -33,7 +35,13 @@ export const hermes: Runtime = {
       parameters,
     }));
     const files = folderOf(join(hermesHome(), 'plugins', ID), {
-      'setup.json': { about: OWN_MARK, command: epochfsCommand('hook', 'hermes'), hooks, tools },
+      'setup.json': {
+        about: OWN_MARK,
+        command: epochfsCommand('hook', 'hermes'),
+        hooks,
+        commands: COMMAND_SUMMARIES,
+        tools,
+      },
       '__init__.py': assetText('hermes.py'),
       'plugin.yaml': {
         name: ID,
@@ -50,12 +58,10 @@ export const hermes: Runtime = {
         path: settings.path,
         add: (text) => appendYaml(text, ENABLED, ID),
         remove: (text) => removeYamlElement(text, ENABLED, ID),
+        blank: '',
       },
     ];
   },
-  notes: () => [
-    ...obstacles(readText(hermesSettings().path)),
-    ...settingsNotes(hermesSettings()),
-    'Start Hermes in your project with `epochfs run -- hermes`.',
-  ],
+  warnings: () => [...obstacles(readText(hermesSettings().path)), ...settingsWarnings(hermesSettings())],
+  nextSteps: ['Start Hermes in your project with `epochfs run -- hermes`.'],
 };

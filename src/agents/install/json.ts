@@ -4,8 +4,11 @@
  */
 import { isDeepStrictEqual } from 'node:util';
 import * as momoa from '@humanwhocodes/momoa';
+import { messageOf } from '../../system/errors.js';
 
 export type JsonPath = (string | number)[];
+
+export const EMPTY_JSON = '{}\n';
 
 type Container = momoa.ObjectNode | momoa.ArrayNode;
 type Child = momoa.MemberNode | momoa.ElementNode;
@@ -92,7 +95,17 @@ function insert(
 
 /** A file that is absent or blank counts as an empty object. */
 function orEmpty(text: string | undefined): string {
-  return text?.trim() ? text : '{}\n';
+  return text?.trim() ? text : EMPTY_JSON;
+}
+
+/** Why a reader that takes only JSON, or JSON with comments, would refuse this text. */
+export function strictProblem(text: string, mode: 'json' | 'jsonc'): string | undefined {
+  try {
+    momoa.parse(text, { mode });
+    return undefined;
+  } catch (error) {
+    return messageOf(error);
+  }
 }
 
 export function getJson(text: string | undefined, path: JsonPath): unknown {

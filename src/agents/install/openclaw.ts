@@ -1,12 +1,21 @@
 /** OpenClaw finds a plugin in its `extensions` folder, and needs leave in its settings to show it prompts. */
 import { join } from 'node:path';
 import { openClawPaths, openClawSettings } from '../native/openclaw-files.js';
-import { settingsNotes } from '../native/settings.js';
+import { settingsWarnings } from '../native/settings.js';
 import { pluginTools } from '../native/tools.js';
+import { packagePath } from '../package.js';
 import { folderOf, OWN_MARK } from './assets.js';
 import { readText } from './files.js';
-import { appendJson, getJson, type JsonPath, removeJson, removeJsonElements, setJson } from './json.js';
-import { packagePath, type PluginOptions, type Runtime } from './runtime.js';
+import {
+  appendJson,
+  EMPTY_JSON,
+  getJson,
+  type JsonPath,
+  removeJson,
+  removeJsonElements,
+  setJson,
+} from './json.js';
+import type { PluginOptions, Runtime } from './runtime.js';
 
 const ID = 'epochfs';
 const ENTRY = ['plugins', 'entries', ID];
@@ -36,7 +45,7 @@ function disable(given: string): string | undefined {
   for (const path of [ALLOWED_TOOLS, ALLOWED_PLUGINS])
     if (!listAt(text, path).every(isOurs)) text = removeJsonElements(text, path, isOurs);
   text = removeJson(text, ENTRY);
-  return text !== given && text === '{}\n' ? undefined : text;
+  return text !== given && text === EMPTY_JSON ? undefined : text;
 }
 
 /** OpenClaw runs a copy of what a plugin imports, which would part epochfs from its server and its addon. */
@@ -58,8 +67,8 @@ function obstacles(text: string | undefined): string[] {
     getJson(text, ['plugins', 'enabled']) === false || listAt(text, ['plugins', 'deny']).includes(ID);
   const rival = getJson(text, ['plugins', 'entries', 'ws-ckpt', 'enabled']) === true;
   return [
-    ...(off ? ['Warning: plugins.enabled or plugins.deny keeps OpenClaw from loading it.'] : []),
-    ...(rival ? ["Warning: ws-ckpt's own plugin is on too. Run `openclaw plugins disable ws-ckpt`."] : []),
+    ...(off ? ['plugins.enabled or plugins.deny keeps OpenClaw from loading it.'] : []),
+    ...(rival ? ["ws-ckpt's own plugin is on too. Run `openclaw plugins disable ws-ckpt`."] : []),
   ];
 }
 
@@ -86,13 +95,8 @@ export const openclaw: Runtime = {
         configSchema: { type: 'object', additionalProperties: false },
       },
     });
-    return [...files, { what: 'settings', path: config, add: enable, remove: disable }];
+    return [...files, { what: 'settings', path: config, add: enable, remove: disable, blank: EMPTY_JSON }];
   },
-  notes() {
-    return [
-      ...obstacles(readText(openClawPaths().config)),
-      ...settingsNotes(openClawSettings()),
-      "Stop OpenClaw, run `epochfs mount DIR` on its agent's workspace, and start it again.",
-    ];
-  },
+  warnings: () => [...obstacles(readText(openClawPaths().config)), ...settingsWarnings(openClawSettings())],
+  nextSteps: ["Stop OpenClaw, run `epochfs mount DIR` on its agent's workspace, and start it again."],
 };

@@ -3,8 +3,8 @@ import { dirname } from 'node:path';
 import { EpochfsError } from '../../system/errors.js';
 import { promised } from '../../system/tasks.js';
 import { RUNTIME_NAMES, type RuntimeName } from '../runtime-names.js';
-import { checkWritable, type Edit, editFile, removeEmpty, tryEdit } from './files.js';
-import type { Part, PluginOptions, Runtime } from './runtime.js';
+import { checkWritable, type Edit, editFile, isLink, removeEmpty, tryEdit } from './files.js';
+import type { Part, PluginOptions } from './runtime.js';
 import { RUNTIMES } from './runtimes.js';
 
 /** `outdated` means that it is there, but installing again would change it. */
@@ -25,11 +25,17 @@ export interface PluginResult {
   notes: string[];
 }
 
-function runtimeNamed(name: RuntimeName): Runtime {
-  const runtime = RUNTIME_NAMES.includes(name) ? RUNTIMES[name] : undefined;
-  if (runtime) return runtime;
-  const hint = `choose one of ${Object.keys(RUNTIMES).join(', ')}`;
-  throw new EpochfsError('INVALID_ARGUMENT', `there is no runtime ${name}`, hint);
+/** An option that would do nothing is refused: with `path`, a user may mean to spare the settings at home. */
+function partsOf(name: RuntimeName, options: PluginOptions): Part[] {
+  if (!RUNTIME_NAMES.includes(name)) {
+    const hint = `choose one of ${RUNTIME_NAMES.join(', ')}`;
+    throw new EpochfsError('INVALID_ARGUMENT', `there is no runtime ${name}`, hint);
+  }
+  if (name !== 'skill' && options.path !== undefined) {
+    const hint = `leave out --path; the plugin goes where ${name} keeps your settings`;
+    throw new EpochfsError('INVALID_ARGUMENT', 'only the skill takes a path', hint);
+  }
+  return RUNTIMES[name].parts(options);
 }
 
 const adding =
@@ -39,7 +45,7 @@ const adding =
 const removing =
   (part: Part): Edit =>
   (text) =>
-    text === undefined ? undefined : part.remove(text);
+    text === undefined ? undefined : (part.remove(text) ?? (isLink(part.path) ? part.blank : undefined));
 
 function wouldChange(path: string, edit: Edit): boolean {
   const [before, after] = tryEdit(path, edit);
@@ -82,27 +88,25 @@ async function besideSkill(): Promise<string[]> {
     .flatMap((result) =>
       result.status === 'fulfilled' && result.value.state !== 'absent' ? result.value : [],
     )
-    .map(
-      ({ runtime }) =>
-        `Warning: ${runtime} has the plugin. There, the skill takes no checkpoints of its own.`,
-    );
+    .map(({ runtime }) => `${runtime} has the plugin. There, the skill takes no checkpoints of its own.`);
+}
+
+async function warningsFor(name: RuntimeName): Promise<string[]> {
+  const warnings = name === 'skill' ? await besideSkill() : RUNTIMES[name].warnings();
+  return warnings.map((warning) => `Warning: ${warning}`);
 }
 
 export async function installPlugin(name: RuntimeName, options: PluginOptions = {}): Promise<PluginResult> {
-  const runtime = runtimeNamed(name);
-  const parts = runtime.parts(options);
+  if (name === 'skill' && options.beforeTools)
+    throw new EpochfsError('INVALID_ARGUMENT', 'the skill sees no tools', 'leave out --before-tools');
+  const parts = partsOf(name, options);
   const changed = editAll(parts, adding);
-  return resultOf(
-    name,
-    parts,
-    changed,
-    name === 'skill' ? await besideSkill() : await runtime.notes?.(options),
-  );
+  return resultOf(name, parts, changed, [...(await warningsFor(name)), ...RUNTIMES[name].nextSteps]);
 }
 
 export function uninstallPlugin(name: RuntimeName, options: PluginOptions = {}): Promise<PluginResult> {
   return promised(() => {
-    const parts = runtimeNamed(name).parts(options);
+    const parts = partsOf(name, options);
     const changed = editAll(parts.toReversed(), removing);
     for (const { path, ownDirectory } of changed) if (ownDirectory) removeEmpty(dirname(path), ownDirectory);
     return resultOf(name, parts, changed);
@@ -110,12 +114,12 @@ export function uninstallPlugin(name: RuntimeName, options: PluginOptions = {}):
 }
 
 /** A plugin counts as installed with or without its checkpoints before tools. */
-export function pluginStatus(name: RuntimeName, options: PluginOptions = {}): Promise<PluginResult> {
-  return promised(() => {
-    const check = (beforeTools: boolean): PluginResult =>
-      resultOf(name, runtimeNamed(name).parts({ ...options, beforeTools }));
-    const [plain, withTools] = [check(false), check(true)];
-    if (plain.state === 'installed' || withTools.state !== 'installed') return plain;
-    return { ...withTools, notes: ['It also takes a checkpoint before each tool that may write.'] };
-  });
+export async function pluginStatus(name: RuntimeName, options: PluginOptions = {}): Promise<PluginResult> {
+  const check = (beforeTools: boolean): PluginResult =>
+    resultOf(name, partsOf(name, { ...options, beforeTools }));
+  const [plain, withTools] = [check(false), check(true)];
+  if (plain.state === 'absent') return plain;
+  const notes = await warningsFor(name);
+  if (plain.state === 'installed' || withTools.state !== 'installed') return { ...plain, notes };
+  return { ...withTools, notes: [...notes, 'It also takes a checkpoint before each tool that may write.'] };
 }

@@ -1,5 +1,4 @@
 /** What a runtime tells the installer. */
-export { epochfsCommand, packagePath } from '../package.js';
 
 export interface PluginOptions {
   /** Where the skill goes. */
@@ -17,6 +16,8 @@ export interface Part {
   add(text: string | undefined): string;
   /** The text without our share, or undefined to delete the file. */
   remove(text: string): string | undefined;
+  /** What stays in place of a file that `remove` deletes, if the user has made it a symbolic link. */
+  blank?: string;
   /** A directory above the file that is ours alone. It goes when uninstalling has left it empty. */
   ownDirectory?: string;
 }
@@ -24,27 +25,8 @@ export interface Part {
 export interface Runtime {
   /** One for each file. They are installed in this order, and removed in the reverse. */
   parts(options: PluginOptions): Part[];
+  /** What in the user's settings keeps the plugin from its work. */
+  warnings(): string[];
   /** What the user should know or do after installing. */
-  notes?(options: PluginOptions): string[] | Promise<string[]>;
-}
-
-/** A file that is wholly ours. `content` holds `mark`; a file that does not is the user's, and is never touched. */
-export function ownFile(
-  what: string,
-  path: string,
-  content: string,
-  mark: string,
-  ownDirectory?: string,
-): Part {
-  return {
-    what,
-    path,
-    ownDirectory,
-    add(text) {
-      if (text !== undefined && !text.includes(mark))
-        throw new Error('it is in the way, and is not from epochfs');
-      return content;
-    },
-    remove: (text) => (text.includes(mark) ? undefined : text),
-  };
+  nextSteps: string[];
 }

@@ -1,8 +1,8 @@
 /** The skill, for an agent that has no plugin. */
 import { basename, join } from 'node:path';
 import { EpochfsError } from '../../system/errors.js';
-import { assetText, OWN_MARK } from './assets.js';
-import { ownFile, type Runtime } from './runtime.js';
+import { assetText, ownFile } from './assets.js';
+import type { Runtime } from './runtime.js';
 
 export const skill: Runtime = {
   parts({ path }) {
@@ -12,6 +12,8 @@ export const skill: Runtime = {
     }
     // Agents want a skill's folder to bear its name.
     const folder = basename(path) === 'epochfs' ? path : join(path, 'epochfs');
-    return [ownFile('skill', join(folder, 'SKILL.md'), assetText('SKILL.md'), OWN_MARK, folder)];
+    return [ownFile('skill', join(folder, 'SKILL.md'), assetText('SKILL.md'), folder)];
   },
+  warnings: () => [],
+  nextSteps: [],
 };

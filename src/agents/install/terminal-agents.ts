@@ -2,33 +2,26 @@
 import { homedir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
 import { HARNESSES } from '../harnesses/index.js';
+import { COMMAND_HINT, COMMAND_SUMMARIES, type CommandName, COMMANDS } from '../wording.js';
+import { OWN_MARK, ownFile } from './assets.js';
 import { hookGroup, type HookGroup, hooksShare, jsonServerShare, tomlServerShare } from './command-hooks.js';
-import { tryEdit } from './files.js';
-import { getJson, type JsonPath } from './json.js';
-import { ownFile, type Part, type Runtime } from './runtime.js';
+import { hasBom, readText } from './files.js';
+import { EMPTY_JSON, getJson, type JsonPath, strictProblem } from './json.js';
+import type { Part, Runtime } from './runtime.js';
 import { getToml } from './toml.js';
 
-const MARK = 'Added by `epochfs plugin install`';
-const SUMMARIES = {
-  undo: 'Take back what the last turn did to the files, shell commands included',
-  redo: 'Bring back the files that the last undo took away',
-};
-const COMMANDS = ['undo', 'redo'] as const;
 const START = 'Restart the agent. In a project that is not mounted, start it with `epochfs run -- AGENT`.';
-
-type Command = (typeof COMMANDS)[number];
 
 function directoryFrom(variable: string, otherwise: string): string {
   return resolve(process.env[variable] || otherwise);
 }
 
-function textAt(path: string): string | undefined {
-  return tryEdit(path, (text) => text)[0]?.replace(/^\ufeff/, '');
-}
-
 /** A hook for each event that the harness reports. The one before tools is there only with a `matcher`. */
-function groupsFor(runtime: string, matcher: string | undefined, extra?: object): Record<string, HookGroup> {
-  const group = hookGroup([runtime], extra);
+function groupsFor(
+  runtime: string,
+  matcher: string | undefined,
+  group = hookGroup([runtime]),
+): Record<string, HookGroup> {
   const groups = Object.entries(HARNESSES.get(runtime)!.events).flatMap(([event, type]) => {
     if (type !== 'before-tool') return [[event, group] as const];
     return matcher === undefined ? [] : [[event, { matcher, ...group }] as const];
@@ -36,24 +29,40 @@ function groupsFor(runtime: string, matcher: string | undefined, extra?: object)
   return Object.fromEntries(groups);
 }
 
+function noCheckpoint(cause: string): string {
+  return `no checkpoint will be taken while ${cause}.`;
+}
+
 function switchedOff(path: string, setting: JsonPath, off: boolean): string[] {
-  if (getJson(textAt(path), setting) !== off) return [];
-  return [`No checkpoint will be taken while ${setting.join('.')} is ${off} in ${path}.`];
+  if (getJson(readText(path), setting) !== off) return [];
+  return [noCheckpoint(`${setting.join('.')} is ${off} in ${path}`)];
+}
+
+/** We edit more kinds of JSON than any harness reads. */
+function unreadable(path: string, reads: { bom?: boolean; comments?: boolean }): string[] {
+  if (!reads.bom && hasBom(path))
+    return [noCheckpoint(`${path} starts with a BOM, which the agent cannot read`)];
+  const problem = strictProblem(readText(path) ?? EMPTY_JSON, reads.comments ? 'jsonc' : 'json');
+  const fault = reads.comments ? 'trailing commas' : 'comments or trailing commas';
+  return problem
+    ? [`${noCheckpoint(`${path} is not strict JSON`)} The agent reads no ${fault}: ${problem}`]
+    : [];
 }
 
 const claudeHome = (): string => directoryFrom('CLAUDE_CONFIG_DIR', join(homedir(), '.claude'));
+const claudeSettings = (): string => join(claudeHome(), 'settings.json');
 
 /** The hook answers the command, so the model reads this only if the hook did not run. */
-function claudeCommand(command: Command): Part {
+function claudeCommand(command: CommandName): Part {
   const content = `---
-# ${MARK}
-description: ${SUMMARIES[command]} (epochfs)
-argument-hint: "[steps] [--force]"
+# ${OWN_MARK}
+description: ${COMMAND_SUMMARIES[command]} (epochfs)
+argument-hint: "${COMMAND_HINT}"
 disable-model-invocation: true
 ---
 Change nothing. Tell the user that the epochfs hook did not run, so no file was restored, and that \`epochfs plugin status --runtime claude-code\` checks the installation.
 `;
-  return ownFile(`/${command}-files`, join(claudeHome(), 'commands', `${command}-files.md`), content, MARK);
+  return ownFile(`/${command}-files`, join(claudeHome(), 'commands', `${command}-files.md`), content);
 }
 
 export const claudeCode: Runtime = {
@@ -63,15 +72,18 @@ export const claudeCode: Runtime = {
     return [
       {
         what: 'hooks',
-        path: join(claudeHome(), 'settings.json'),
+        path: claudeSettings(),
         ...hooksShare(groupsFor('claude-code', writers)),
       },
       { what: 'MCP server', path: state, ...jsonServerShare },
       ...COMMANDS.map(claudeCommand),
     ];
   },
-  notes: () => [
-    ...switchedOff(join(claudeHome(), 'settings.json'), ['disableAllHooks'], true),
+  warnings: () => [
+    ...unreadable(claudeSettings(), { bom: true }),
+    ...switchedOff(claudeSettings(), ['disableAllHooks'], true),
+  ],
+  nextSteps: [
     START.replace('AGENT', 'claude'),
     'Its /undo is taken, so ours are /undo-files and /redo-files.',
   ],
@@ -94,39 +106,44 @@ export const codex: Runtime = {
       { what: 'MCP server', path: codexFile('config.toml'), ...tomlServerShare },
     ];
   },
-  notes() {
+  warnings() {
     const path = codexFile('config.toml');
-    const enabled: unknown = getToml(textAt(path) ?? '', ['features', 'hooks']);
+    const enabled: unknown = getToml(readText(path) ?? '', ['features', 'hooks']);
     return [
-      ...(enabled === false ? [`No checkpoint will be taken while features.hooks is false in ${path}.`] : []),
-      START.replace('AGENT', 'codex'),
-      'Codex runs no hook until you trust it. It asks at its next start, and under /hooks.',
-      'It takes no new slash commands, so type `epochfs undo` or `epochfs redo` as a prompt.',
+      ...unreadable(codexFile('hooks.json'), {}),
+      ...(enabled === false ? [noCheckpoint(`features.hooks is false in ${path}`)] : []),
     ];
   },
+  nextSteps: [
+    START.replace('AGENT', 'codex'),
+    'Codex runs no hook until you trust it. It asks at its next start, and under /hooks.',
+    'It takes no new slash commands, so type `epochfs undo` or `epochfs redo` as a prompt.',
+  ],
 };
 
 const geminiFile = (name: string): string =>
   join(directoryFrom('GEMINI_CLI_HOME', homedir()), '.gemini', name);
 
 /** It keeps the name that it has, and otherwise takes the first that is free. */
-function geminiCommand(command: Command): Part {
+function geminiCommand(command: CommandName): Part {
   const paths = [command, `${command}-files`].map((name) => geminiFile(`commands/${name}.toml`));
   const path =
-    paths.find((path) => textAt(path)?.includes(MARK)) ??
-    paths.find((path) => textAt(path) === undefined) ??
+    paths.find((path) => readText(path)?.includes(OWN_MARK)) ??
+    paths.find((path) => readText(path) === undefined) ??
     paths[0]!;
-  const content = `# ${MARK}. Its hook answers this prompt.
-description = "${SUMMARIES[command]} (epochfs)"
+  const content = `# ${OWN_MARK}. Its hook answers this prompt.
+description = "${COMMAND_SUMMARIES[command]} (epochfs)"
 prompt = "epochfs:${command} {{args}}"
 `;
-  return ownFile(`/${basename(path, '.toml')}`, path, content, MARK);
+  return ownFile(`/${basename(path, '.toml')}`, path, content);
 }
 
 export const gemini: Runtime = {
   parts({ beforeTools }) {
     const writers = beforeTools ? '^(run_shell_command|write_file|replace|mcp_.*)$' : undefined;
-    const hooks = hooksShare(groupsFor('gemini', writers, { name: 'epochfs' }));
+    // It blocks the prompt at any exit code above 1, such as the shell's when Node.js has moved.
+    const group = hookGroup(['gemini'], { name: 'epochfs' }, ' || exit 1');
+    const hooks = hooksShare(groupsFor('gemini', writers, group));
     const settings: Part = {
       what: 'hooks and MCP server',
       path: geminiFile('settings.json'),
@@ -135,8 +152,9 @@ export const gemini: Runtime = {
     };
     return [settings, ...COMMANDS.map(geminiCommand)];
   },
-  notes: () => [
+  warnings: () => [
+    ...unreadable(geminiFile('settings.json'), { comments: true }),
     ...switchedOff(geminiFile('settings.json'), ['hooksConfig', 'enabled'], false),
-    START.replace('AGENT', 'gemini'),
   ],
+  nextSteps: [START.replace('AGENT', 'gemini')],
 };

@@ -9,9 +9,14 @@ type Child = Pair | Node;
 
 /** dsh's own tag is unknown here, which is only a warning. */
 function parse(text: string): YAML.Document.Parsed {
+  if (/\r(?!\n)/.test(text)) throw new Error('a line ends with CR alone; save it with LF or CRLF');
   const document = YAML.parseDocument(text, { merge: true, keepSourceTokens: true });
   if (document.errors[0]) throw new Error(document.errors[0].message.replace(/:\n[^]*/, ''));
   return document;
+}
+
+function nameOf(path: string[]): string {
+  return path.length > 0 ? `"${path.join('.')}"` : 'it';
 }
 
 function isBlank(node: Node | null | undefined): boolean {
@@ -77,7 +82,7 @@ function insert(text: string, node: Collection, addition: object): string {
 /** Another parser reads the result, so an edit that came out otherwise than meant must not be saved. */
 function verified(text: string, path: string[], value: unknown): string {
   if (isDeepStrictEqual(getYaml(text, path), value)) return text;
-  throw new Error(`"${path.join('.')}" is written in a way that epochfs cannot change`);
+  throw new Error(`${nameOf(path)} is written in a way that epochfs cannot change`);
 }
 
 export function getYaml(text: string | undefined, path: string[]): unknown {
@@ -98,7 +103,7 @@ function set(text: string, path: string[], value: unknown): string {
   if (pair) return splice(text, pair.key.range[1], endOf(text, pair), `: ${JSON.stringify(value)}`);
   if (isBlank(parent)) return set(text, above, { [key]: value });
   if (YAML.isMap(parent)) return insert(text, parent, { [key]: value });
-  throw new Error(`${above.length > 0 ? `"${above.join('.')}"` : 'it'} is not a mapping`);
+  throw new Error(`${nameOf(above)} is not a mapping`);
 }
 
 /** Sets a value, and makes what leads to it. */
@@ -109,8 +114,7 @@ export function setYaml(text: string | undefined, path: string[], value: unknown
 /** Appends to a list, unless it has the value. */
 export function appendYaml(text: string | undefined = '', path: string[], value: unknown): string {
   const list = getYaml(text, path) ?? [];
-  if (!Array.isArray(list))
-    throw new Error(`${path.length > 0 ? `"${path.join('.')}"` : 'it'} is not a list`);
+  if (!Array.isArray(list)) throw new Error(`${nameOf(path)} is not a list`);
   if (list.some((other) => isDeepStrictEqual(other, value))) return text;
   const [node, wanted] = [find(text, path), [...(list as unknown[]), value]];
   return verified(YAML.isSeq(node) ? insert(text, node, [value]) : set(text, path, wanted), path, wanted);

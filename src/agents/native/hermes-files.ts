@@ -1,13 +1,13 @@
 /** Where Hermes keeps things. */
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { getYaml, setYaml } from '../install/yaml.js';
-import { expandHome, type SettingsFile } from './settings.js';
+import { pathFromEnvironment, type SettingsFile } from './settings.js';
 
 const SECTION = ['plugins', 'ws-ckpt'];
 
 export function hermesHome(): string {
-  return resolve(expandHome(process.env.HERMES_HOME?.trim() || join(homedir(), '.hermes')));
+  return pathFromEnvironment('HERMES_HOME') ?? join(homedir(), '.hermes');
 }
 
 function withOverrides(section: unknown = {}): unknown {

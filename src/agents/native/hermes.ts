@@ -2,8 +2,9 @@
 import type { AgentEvent, AgentReply } from '../events.js';
 import { sessionFor } from '../own-turn.js';
 import { handleEvent } from '../turns.js';
+import { noticeOf } from '../wording.js';
 import { hermesSettings } from './hermes-files.js';
-import { noticeOf, placeForCommand, placeForTurn } from './settings.js';
+import { placeForCommand, placeForTurn } from './settings.js';
 
 type Input = Record<string, unknown>;
 

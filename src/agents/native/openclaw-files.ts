@@ -1,8 +1,8 @@
 /** Where OpenClaw keeps things. */
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
 import { getJson, setJson } from '../install/json.js';
-import { expandHome, type SettingsFile } from './settings.js';
+import { pathFromEnvironment, type SettingsFile } from './settings.js';
 
 export interface OpenClawPaths {
   state: string;
@@ -12,16 +12,12 @@ export interface OpenClawPaths {
 }
 
 export function openClawPaths(): OpenClawPaths {
-  const fromEnvironment = (name: string, home?: string): string | undefined => {
-    const value = process.env[`OPENCLAW_${name}`]?.trim();
-    return value ? resolve(expandHome(value, home)) : undefined;
-  };
-  const home = fromEnvironment('HOME') ?? homedir();
-  const state = fromEnvironment('STATE_DIR', home) ?? join(home, '.openclaw');
+  const home = pathFromEnvironment('OPENCLAW_HOME') ?? homedir();
+  const state = pathFromEnvironment('OPENCLAW_STATE_DIR', home) ?? join(home, '.openclaw');
   return {
     state,
-    config: fromEnvironment('CONFIG_PATH', home) ?? join(state, 'openclaw.json'),
-    workspace: fromEnvironment('WORKSPACE_DIR') ?? join(state, 'workspace'),
+    config: pathFromEnvironment('OPENCLAW_CONFIG_PATH', home) ?? join(state, 'openclaw.json'),
+    workspace: pathFromEnvironment('OPENCLAW_WORKSPACE_DIR') ?? join(state, 'workspace'),
   };
 }
 

@@ -1,9 +1,10 @@
 /** The OpenClaw plugin. The installed entry point passes OpenClaw's `api` on to `register`. */
 import type { AgentReply } from '../events.js';
 import type { PluginOptions } from '../install/runtime.js';
+import { COMMAND_SUMMARIES, COMMANDS, noticeOf } from '../wording.js';
 import { openClawPaths, openClawSettings } from './openclaw-files.js';
 import { Reporter } from './reporter.js';
-import { noticeOf, placeForCommand, placeForTurn } from './settings.js';
+import { placeForCommand, placeForTurn } from './settings.js';
 import { pluginTools } from './tools.js';
 
 /** The part of OpenClaw's plugin interface that is used. */
@@ -45,10 +46,6 @@ interface Api {
 
 const READ_ONLY_TOOLS =
   /^(read|web_\w+|memory_(search|get)|sessions_(list|history)|session_status|epochfs_\w+)$/;
-const COMMANDS = {
-  undo: "Take back the file changes of this conversation's last turn",
-  redo: 'Make again the file changes that /undo took back',
-};
 
 // OpenClaw may register a plugin several times in one process, so what outlasts a turn is kept here.
 let reporter: Reporter;
@@ -139,7 +136,7 @@ function addHooks(api: Api): void {
 }
 
 function addCommands(api: Api): void {
-  for (const name of ['undo', 'redo'] as const) {
+  for (const name of COMMANDS) {
     const run = async (context: Context & { args?: string }): Promise<string> => {
       const directory = placeForCommand(openClawSettings(), directoryOf(api, context));
       const reply = await reporter.goBack(name, sessionOf(context) ?? 'none', directory, context.args ?? '');
@@ -147,7 +144,7 @@ function addCommands(api: Api): void {
     };
     api.registerCommand({
       name,
-      description: COMMANDS[name],
+      description: COMMAND_SUMMARIES[name],
       acceptsArgs: true,
       handler: async (context) => ({ text: await run(context).catch(noticeOf) }),
     });

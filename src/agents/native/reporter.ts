@@ -3,6 +3,7 @@ import { Queue } from '../../system/tasks.js';
 import type { AgentEvent, AgentReply } from '../events.js';
 import { sessionFor, withWorkspace } from '../own-turn.js';
 import { handleEvent } from '../turns.js';
+import { agentAtWork, type CommandName, failedReply } from '../wording.js';
 
 export type Details = Pick<AgentEvent, 'prompt' | 'turnId' | 'tool' | 'success' | 'conversation'>;
 
@@ -71,10 +72,10 @@ export class Reporter {
   }
 
   /** These harnesses take commands while the agent works. `words` is what the user typed after the command. */
-  goBack(type: 'undo' | 'redo', session: string, directory: string, words: string): Promise<AgentReply> {
+  goBack(type: CommandName, session: string, directory: string, words: string): Promise<AgentReply> {
     return this.#queue.run(() =>
       this.#sessions.get(session)?.running
-        ? { failure: 'TURN_OPEN', notice: `epochfs: cannot ${type} while the agent works. Stop it, or wait.` }
+        ? failedReply({ type, runtime: this.runtime, directory }, agentAtWork())
         : this.#report(type, session, directory, { prompt: words }),
     );
   }

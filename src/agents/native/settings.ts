@@ -1,13 +1,14 @@
 /** The settings that OpenClaw and Hermes keep for ws-ckpt's plugins, and that ours honour. */
 import fs from 'node:fs';
 import { homedir } from 'node:os';
-import { dirname, isAbsolute, join } from 'node:path';
+import { dirname, isAbsolute, join, resolve } from 'node:path';
 import { looksLikeId } from '../../daemon/paths.js';
 import { checkedCron } from '../../daemon/schedules.js';
 import { Workspace } from '../../sdk/index.js';
 import { replaceFile } from '../../system/durable.js';
-import { codeOf, EpochfsError, messageOf, toEpochfsError, tolerating } from '../../system/errors.js';
+import { codeOf, EpochfsError, messageOf, tolerating } from '../../system/errors.js';
 import { readText } from '../install/files.js';
+import { noticeOf } from '../wording.js';
 
 export interface PluginSettings {
   /** The default is the directory that the agent works in. */
@@ -26,8 +27,14 @@ export interface SettingsFile {
   set(text: string | undefined, key: keyof PluginSettings, value: unknown): string;
 }
 
-export function expandHome(path: string, home = homedir()): string {
+function expandHome(path: string, home = homedir()): string {
   return path.replace(/^~(?=\/|$)/, () => home);
+}
+
+/** Undefined if the variable is unset or blank. */
+export function pathFromEnvironment(variable: string, home?: string): string | undefined {
+  const value = process.env[variable]?.trim();
+  return value ? resolve(expandHome(value, home)) : undefined;
 }
 
 function refuse(key: string, value: unknown, wanted: string): never {
@@ -94,11 +101,6 @@ export async function syncSchedules(directory: string, runtime: string, wanted: 
   if (workspace) await applySchedules(workspace, runtime, wanted).finally(() => workspace.close());
 }
 
-export function noticeOf(error: unknown): string {
-  const { message, hint } = toEpochfsError(error);
-  return `epochfs: ${message}.${hint ? ` Next: ${hint}.` : ''}`;
-}
-
 /**
  * Where a turn's checkpoints go, if anywhere, with the schedules brought up to date. Settings that cannot be
  * read are no reason to leave the agent's own directory unprotected.
@@ -127,11 +129,11 @@ export function placeForCommand(file: SettingsFile, agentDirectory: string): str
 }
 
 /** What the installer should say of the settings. */
-export function settingsNotes(file: SettingsFile): string[] {
+export function settingsWarnings(file: SettingsFile): string[] {
   try {
     if (readSettings(file).autoCheckpoint) return [];
-    return [`Warning: turns get no checkpoints while autoCheckpoint is off in ${file.path}.`];
+    return [`turns get no checkpoints while autoCheckpoint is off in ${file.path}.`];
   } catch (error) {
-    return [noticeOf(error)];
+    return [`its settings are not used: ${messageOf(error)}.`];
   }
 }

@@ -7,10 +7,10 @@ import { preview, redo, rollback, undo } from '../tools/going-back.js';
 import * as keeping from '../tools/keeping.js';
 import { diff, list, status } from '../tools/looking.js';
 import { type Caller, callTool, failure, type Outcome, type Tool } from '../tools/tool.js';
+import { noticeOf } from '../wording.js';
 import {
   applySchedules,
   checkedSettings,
-  noticeOf,
   type PluginSettings,
   readSettings,
   type SettingsFile,

@@ -6,7 +6,7 @@ import { EpochfsError } from '../../../system/errors.js';
 import { epochfsMountAt } from '../../../system/mounts.js';
 import { withWorkspace } from '../../own-turn.js';
 import { epochfsCommand } from '../../package.js';
-import { noticeOf } from '../settings.js';
+import { noticeOf } from '../../wording.js';
 import { directoryOf, type Forks, placeAt } from './forks.js';
 import type { Context, Session } from './interface.js';
 

@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import type { AgentReply } from '../../events.js';
 import type { PluginOptions } from '../../install/runtime.js';
+import { COMMAND_HINT, COMMAND_SUMMARIES, COMMANDS } from '../../wording.js';
 import { Reporter } from '../reporter.js';
 import { directoryOf, Forks, placeOf } from './forks.js';
 import type { Command, Context, Message, Session } from './interface.js';
@@ -89,15 +90,10 @@ function addCommands(context: Context, reporter: Reporter, forks: Forks): void {
       ({ commands }) => void commands.register({ name, description, input: { hint }, handler }),
     );
   };
-  add(
-    'undo',
-    "Take back the file changes of this conversation's last turn",
-    '[steps] [--force]',
-    (session, words) => reporter.goBack('undo', session.id, directoryOf(session), words),
-  );
-  add('redo', 'Make again the file changes that /undo took back', '[steps] [--force]', (session, words) =>
-    reporter.goBack('redo', session.id, directoryOf(session), words),
-  );
+  for (const name of COMMANDS)
+    add(name, COMMAND_SUMMARIES[name], COMMAND_HINT, (session, words) =>
+      reporter.goBack(name, session.id, directoryOf(session), words),
+    );
   add(
     'rewind',
     'Take the files and the conversation back to before the last turn, or to a checkpoint',

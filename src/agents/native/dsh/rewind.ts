@@ -3,8 +3,7 @@ import type { CheckpointInfo, Workspace } from '../../../sdk/index.js';
 import { codeOf, EpochfsError, messageOf } from '../../../system/errors.js';
 import type { AgentReply } from '../../events.js';
 import { sessionFor, withWorkspace } from '../../own-turn.js';
-import { wentBack } from '../../wording.js';
-import { noticeOf } from '../settings.js';
+import { agentAtWork, noticeOf, wentBack } from '../../wording.js';
 import { directoryOf, type Forks, placeAt } from './forks.js';
 import type { Session } from './interface.js';
 
@@ -32,8 +31,7 @@ export function rewind(forks: Forks, session: Session, words: string): Promise<A
   return withWorkspace(directoryOf(session), async (workspace): Promise<AgentReply> => {
     const own = sessionFor(session.id);
     forks.calls();
-    if ((await workspace.openTurns()).some((turn) => turn.session === own))
-      throw new EpochfsError('TURN_OPEN', 'cannot rewind while the agent works', 'stop it, or wait');
+    if ((await workspace.openTurns()).some((turn) => turn.session === own)) throw agentAtWork();
     const target = await targetOf(workspace, session.id, ref || undefined);
     const result = await workspace.revert(target.name, { session: own, force: ref !== words.trim() });
     const files = wentBack('undo', result);
