@@ -4,7 +4,7 @@ import { type PathChange, sidesOf } from '../history/diff.js';
 import { changeAt } from '../history/file-log.js';
 import { gitHead } from '../history/git.js';
 import { IgnoreRules, parentOf as directoryOf } from '../history/ignored.js';
-import { linesOf } from '../history/lines/compare.js';
+import { batchesOf, linesOfEach } from '../history/lines/compare.js';
 import { patchPieces } from '../history/lines/patch.js';
 import { lineOf, LIVE, parentOf } from '../history/refs.js';
 import { withCopiesAsRenames } from '../history/renames.js';
@@ -46,6 +46,11 @@ function foldOf(rules: IgnoreRules, change: PathChange): ByteString | undefined 
   return others.every((root) => root !== undefined) ? first : undefined;
 }
 
+/** `toJSON` gives null for a time that no Date can hold. */
+function modifiedAtOf({ after }: PathChange): string | null {
+  return after ? new Date(after.inode.mtime[0] * 1000 + after.inode.mtime[1] / 1e6).toJSON() : null;
+}
+
 async function statOf(call: Call, selection: Selection, all: boolean): Promise<DiffStat> {
   const rules = new IgnoreRules([selection.to, selection.from]);
   const [shown, folded] = [[] as PathChange[], new Map<ByteString, number>()];
@@ -57,10 +62,12 @@ async function statOf(call: Call, selection: Selection, all: boolean): Promise<D
   }
   const described = describeChanges(call.workspace.store, { ...selection, changes: shown });
   const files: FileStat[] = [];
-  for (const [i, change] of shown.entries()) {
+  for (const batch of batchesOf(shown)) {
     call.signal.throwIfAborted();
-    const { content, added, removed, timedOut } = await linesOf(change, false);
-    files.push({ ...described[i]!, content, added, removed, timedOut });
+    for (const { content, added, removed, timedOut } of await linesOfEach(batch, false)) {
+      const modifiedAt = modifiedAtOf(shown[files.length]!);
+      files.push({ ...described[files.length]!, content, added, removed, timedOut, modifiedAt });
+    }
     await breathe();
   }
   return {

@@ -54,6 +54,8 @@ export interface FileStat extends Change {
   removed: number;
   /** True if the comparison ran out of time, and the file counts as replaced whole. */
   timedOut: boolean;
+  /** Its mtime on the later side. Null if it was removed. */
+  modifiedAt: string | null;
 }
 
 export interface DiffStat {

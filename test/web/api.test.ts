@@ -60,6 +60,21 @@ test('an editor lists, compares, previews, rewinds, redoes and undoes', async ()
   expect(await desk.files()).toEqual({ a: '3', b: 'new' });
 });
 
+test('each of many files gets its own counts and time', async () => {
+  const box = await mounted('echo 1 >gone');
+  await box.sh(`ck start; rm gone; for i in {100..249}; do seq $i >$i; done
+    mkdir 130d; ln -s x 170l; touch -d @1500000000.25 100; touch -d @99999999999999 101`);
+  const { files } = await (await serve(box)).get('diff', { from: 'start' });
+  const texts = files.filter(({ path }) => /^\d+$/.test(path));
+  expect(texts.map(({ added }) => added)).toEqual(Array.from({ length: 150 }, (_, i) => 100 + i));
+  expect(files.filter((file) => !texts.includes(file))).toMatchObject([
+    { content: 'directory' },
+    { content: 'symlink', added: 1 },
+    { path: 'gone', removed: 1, modifiedAt: null },
+  ]);
+  expect(texts.slice(0, 2).map(({ modifiedAt }) => modifiedAt)).toEqual(['2017-07-14T02:40:00.250Z', null]);
+});
+
 test('it refuses bad requests, and reads nothing outside the history', async () => {
   const box = await mounted(
     'echo secret >$T/secret; ln -s $T/secret link; ln -s $T up; echo "<script>" >a.html; truncate -s 11M big',
