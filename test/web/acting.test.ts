@@ -108,6 +108,43 @@ test('a running turn updates by itself, blocks a rewind, and outlasts lost conne
   expect(await desk.files()).toEqual({ a: '2' });
 });
 
+test('new rows and the end of a turn keep the reader’s place', async () => {
+  const desk = await deskAt(await mounted('echo 1 >a'));
+  await desk.ws.beginTurn('s', { message: 'Many' });
+  await desk.as('s', 'for i in {100..199}; do echo $i >m$i; done');
+  const review = await open((await serve(desk.box)).url);
+  await review.sees('100 changes');
+  await review.files.press('End');
+  await review.texts('.diff-code').toEqual(['199']);
+  const place = await review.file('m199').boundingBox();
+
+  await desk.as('s', 'touch b{1..30}');
+  await review.sees('130 changes');
+  expect(await review.file('m199').boundingBox()).toEqual(place);
+  await review.page.getByLabel('Filter files').fill('m150');
+  await desk.ws.endTurn('s', { message: 'Many' });
+  await review.button('Fork').waitFor();
+  await review.paths().toEqual(['m150']);
+});
+
+test('a confirmation names later changes to a reverted file, and others’ edits beside a conflict', async () => {
+  const desk = await deskAt(await mounted('echo 1 >a; echo 1 >b'));
+  await prompt(desk, 's', 'First', 'echo 2 >a');
+  await prompt(desk, 's', 'Second', 'seq 2 4 >a');
+  await desk.sh('echo mine >notes; rm b; git init -q --template= b');
+  const review = await open((await serve(desk.box)).url);
+  const listed = (name: string) =>
+    review.texts(review.dialog.getByRole('region', { name }).getByRole('listitem'));
+
+  await review.select('First');
+  await review.press('Revert file');
+  await listed('since the version shown').toEqual(['a +2 −0 s']);
+  await review.answer('Cancel');
+  await review.press('Rewind');
+  await listed('in conflict').toEqual(['b']);
+  await listed('other edits').toEqual(['notes No session']);
+});
+
 test('it reverts one file or one session, and takes, pins and forks a checkpoint', async () => {
   const desk = await deskAt(await mounted('echo 1 >a; echo 1 >b'));
   await prompt(desk, 's', 'Edit', 'echo 2 >a; mv b c');

@@ -44,8 +44,8 @@ describe.runIf(process.env.EPOCHFS_TEST_LONG)(
       expect(pages.length).toBeLessThan(4);
       expect(comparisons.length).toBeLessThan(MOST_ROWS);
 
-      const titleAtEnd = () => review.rail.press('End').then(() => review.page.locator('h1').innerText());
-      await expect.poll(titleAtEnd, { timeout: 120_000 }).toBe('As it was mounted');
+      await review.rail.press('End');
+      await review.texts('h1').toEqual(['As it was mounted']);
       await review.rail.press('ArrowUp');
       await review.texts('.diff-code').toEqual(['0', '1']);
       expect(await review.rail.getAttribute('aria-rowcount')).toBe('10002');

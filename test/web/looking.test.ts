@@ -45,6 +45,12 @@ test('it shows what each turn changed, and choosing a row changes nothing', asyn
   await review.texts('.files header').toEqual(['3 changes +1 −4']);
   await review.texts('.viewer tr').toEqual(['@@ -1,1 +1,1 @@', '1 const a = 1;', '1 const a = 2;']);
   await review.texts('.hljs-keyword').toEqual(['const', 'const']);
+  await review.texts('.diff-code-edit').toEqual(['1', '2']);
+  expect(await page.locator('.viewer time').getAttribute('datetime')).toBe(
+    (await desk.sh('date -ur a.ts +%FT%T.%3NZ')).trim(),
+  );
+  await review.button('Hide the checkpoint list').click();
+  await review.rail.waitFor({ state: 'hidden' });
   await review.press('Side by side');
   await review.texts('.diff-line').toEqual(['1 const a = 1; 1 const a = 2;']);
 
@@ -56,6 +62,7 @@ test('it shows what each turn changed, and choosing a row changes nothing', asyn
   await review.select('Count');
   await review.texts(review.files.getByRole('row')).toEqual(['long +0 −2,000 Deleted two']);
   await review.press('Since session start');
+  await review.button('Hide the checkpoint list').click();
 
   await page.getByRole('combobox', { name: 'Session' }).selectOption('one');
   await review.texts('.rail .title').toEqual(['Tidy', 'Edit', 'Session start']);
@@ -158,8 +165,9 @@ test('it works in Chinese in a narrow, dark window, and says what is wrong', asy
 
   await review.sees('会话开始');
   await page.getByRole('grid', { name: '检查点' }).press('Enter');
+  await page.locator('.files .list:focus, .heading .narrow:focus').waitFor();
   await page.getByRole('grid', { name: '文件' }).press('Enter');
-  await page.locator('.diff-code-insert').waitFor();
+  await page.locator('.content:focus .diff-code-insert').waitFor();
   expect(
     await page.evaluate(
       '[...document.querySelectorAll("button")].every((b) => b.getBoundingClientRect().right <= 380)',

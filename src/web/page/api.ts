@@ -1,7 +1,7 @@
 /** Calls to the HTTP API. The token is in the address's fragment, which a browser sends to nobody. */
 export const address = new URLSearchParams(location.hash.slice(1));
 
-type Query = Record<string, string | number | boolean | string[] | null | undefined>;
+export type Query = Record<string, string | number | boolean | string[] | null | undefined>;
 
 export class ApiError extends Error {
   constructor(

@@ -36,8 +36,9 @@ function update(load: (wanted: string | undefined) => Promise<Timeline>): Promis
 }
 
 /** Loads as much again as had been loaded, so that the list stays where it is. */
-export function reload(depth = timeline.peek()?.checkpoints.length ?? 0): Promise<void> {
+export function reload(atLeast?: number): Promise<void> {
   return update(async (wanted) => {
+    const depth = atLeast ?? timeline.peek()?.checkpoints.length ?? 0;
     let loaded = await get<Timeline>('checkpoints', { session: wanted });
     while (loaded.next && loaded.checkpoints.length < depth) loaded = await withNextPage(loaded, wanted);
     return loaded;

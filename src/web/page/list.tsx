@@ -15,6 +15,8 @@ interface ListProps {
   onMove: (index: number) => void;
   /** By a click or Enter. */
   onOpen: (index: number) => void;
+  /** By the End key, for a list that goes on past `count`. */
+  onEnd?: () => void;
   onScroll: (first: number, end: number) => void;
   keyOf?: (index: number) => string;
   children: (index: number) => ComponentChildren;
@@ -48,15 +50,28 @@ export function List(props: ListProps): JSX.Element {
       );
     measure();
   }, [props.cursorKey, height > 0]);
+  // Rows that come above the selected one must not push what the user is reading out of view.
+  const anchor = useRef({ key: props.cursorKey, cursor });
+  useLayoutEffect(() => {
+    const { key, cursor: was } = anchor.current;
+    anchor.current = { key: props.cursorKey, cursor };
+    if (key !== props.cursorKey || was < 0 || cursor < 0 || top === 0) return;
+    box.current!.scrollTop = top + (cursor - was) * rowHeight;
+    measure();
+  }, [props.cursorKey, cursor]);
   useEffect(() => onScroll(first, end), [first, end, count]);
 
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.target !== box.current || event.ctrlKey || event.metaKey || event.altKey || count === 0) return;
-    if (event.key === 'Enter' && cursor >= 0) return onOpen(cursor);
+    if (event.key === 'Enter' && cursor >= 0) {
+      event.preventDefault();
+      return onOpen(cursor);
+    }
     const step = stepFor(event.key, Math.floor(height / rowHeight));
     if (step === undefined) return;
     event.preventDefault();
     onMove(Math.min(Math.max(cursor + step, 0), count - 1));
+    if (event.key === 'End') props.onEnd?.();
   };
 
   return (

@@ -1,5 +1,5 @@
 import { effect } from '@preact/signals';
-import { History, Moon, Plus, Sun, SunMoon } from 'lucide-preact';
+import { History, Moon, PanelLeft, Plus, Sun, SunMoon } from 'lucide-preact';
 import { type JSX, render } from 'preact';
 import 'react-diff-view/style/index.css';
 import { Banners } from './banners.js';
@@ -11,15 +11,21 @@ import { Button, Empty, Failure, Waiting } from './parts.js';
 import { Rail } from './rail/rail.js';
 import { Review } from './review.js';
 import { language, railWidth, theme } from './settings.js';
-import { dialog, pane, selected } from './state.js';
+import { dialog, pane, picking, railHidden, selected } from './state.js';
 import './styles/base.css';
 import './styles/layout.css';
 import './styles/diff.css';
 import './styles/panels.css';
+import './styles/narrow.css';
 import { splitPath, visibleName } from './text.js';
 import { t } from './words.js';
 
 const NEXT_THEME = { system: 'light', light: 'dark', dark: 'system' } as const;
+const FOCUS_TARGETS = {
+  rail: ['.rail .list'],
+  files: ['.files .list', '.heading .narrow'],
+  diff: ['.content'],
+};
 const THEME_ICONS = { system: SunMoon, light: Sun, dark: Moon };
 
 function workspaceName(): string {
@@ -51,6 +57,12 @@ function TopBar(): JSX.Element {
           onClick={() => (dialog.value = { type: 'checkpoint' })}
         />
       )}
+      {selected.value && (
+        <Button
+          {...{ label: t().hideRail, icon: PanelLeft, look: 'quiet wide', pressed: railHidden.value }}
+          onClick={() => (railHidden.value = !railHidden.value)}
+        />
+      )}
       <Button
         label={t().otherLanguage}
         look="plain"
@@ -79,7 +91,11 @@ function Workspace(): JSX.Element {
   return (
     <>
       <Banners />
-      <div class="panes" data-pane={row ? pane.value : 'none'} style={{ '--rail': `${railWidth.value}px` }}>
+      <div
+        class={railHidden.value && row && !picking.value ? 'panes no-rail' : 'panes'}
+        data-pane={row ? pane.value : 'none'}
+        style={{ '--rail': `${railWidth.value}px` }}
+      >
         <Rail />
         {row ? (
           <Review row={row} />
@@ -99,6 +115,18 @@ effect(() => {
   document.documentElement.lang = language.value === 'zh' ? 'zh-Hans' : 'en';
   document.title = [workspaceName(), 'epochfs'].filter(Boolean).join(' · ');
 });
+// A narrow window hides the pane that had the focus.
+pane.subscribe((name) =>
+  requestAnimationFrame(() => {
+    if (
+      !timeline.value ||
+      (document.activeElement !== document.body && document.activeElement?.checkVisibility())
+    )
+      return;
+    const targets = FOCUS_TARGETS[name].map((selector) => document.querySelector<HTMLElement>(selector));
+    targets.find((target) => target?.checkVisibility())?.focus();
+  }),
+);
 // A new run on the same port has an address that differs only in its fragment.
 addEventListener('hashchange', () => location.reload());
 follow();

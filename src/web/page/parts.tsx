@@ -5,7 +5,7 @@ import type { GitHead } from '../../protocol/types.js';
 import type { ApiError } from './api.js';
 import { count } from './locales/count.js';
 import { visible, visibleName } from './text.js';
-import { t } from './words.js';
+import { fullTime, shortTime, t } from './words.js';
 
 const BLOCKS = 5;
 const LISTED = 200;
@@ -42,6 +42,14 @@ export function Segments({ label, children }: { label: string; children: Compone
     <div class="segments" role="group" aria-label={label}>
       {children}
     </div>
+  );
+}
+
+export function Time({ time }: { time: string }): JSX.Element {
+  return (
+    <time dateTime={time} title={fullTime(time)}>
+      {shortTime(time)}
+    </time>
   );
 }
 

@@ -84,7 +84,12 @@ function Comparison({ row }: { row: Row }): JSX.Element {
       <Button label={own} pressed={isOn('turn')} onClick={() => choose('turn')} />
       <Button
         label={other ? t().against(other.title) : t().compare}
-        {...{ icon: GitCompareArrows, pressed: Boolean(other) || picking.value, onClick: pick }}
+        {...{
+          icon: GitCompareArrows,
+          look: 'compare',
+          pressed: Boolean(other) || picking.value,
+          onClick: pick,
+        }}
       />
     </Segments>
   );
@@ -114,7 +119,7 @@ function Difference({ row }: { row: Row }): JSX.Element {
   if (from === null || from === row.id)
     return <Empty icon={Flag} title={t().noChanges} hint={t().startHint} />;
   const range = { from: against.value ?? pointAt(from), to: row.id, session: session.value };
-  return <Changes key={[from, row.id, session.value].join()} range={range} />;
+  return <Changes key={[from, row.key, session.value].join()} range={range} />;
 }
 
 export function Review({ row }: { row: Row }): JSX.Element {

@@ -17,7 +17,8 @@ export interface Range {
 }
 
 export type Dialog =
-  | { type: 'rewind'; to: Point; session?: string | null; paths?: string[] }
+  /** `shown` is the state in which the user saw `paths`. */
+  | { type: 'rewind'; to: Point; session?: string | null; paths?: string[]; shown?: string }
   | { type: 'fork'; from: Point }
   | { type: 'redo' | 'checkpoint' | 'usage' };
 
@@ -40,6 +41,7 @@ export const against = signal<Point | null>(null);
 export const picking = signal(false);
 /** A narrow window shows one of these at a time. */
 export const pane = signal<'rail' | 'files' | 'diff'>('rail');
+export const railHidden = signal(false);
 export const dialog = signal<Dialog | null>(null);
 export const notice = signal<{ text: string; isError?: boolean } | null>(null);
 

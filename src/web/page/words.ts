@@ -1,4 +1,5 @@
 /** Words, numbers and times in the chosen language. */
+import { computed } from '@preact/signals';
 import { en, type Words } from './locales/en.js';
 import { zh } from './locales/zh.js';
 import { language } from './settings.js';
@@ -14,18 +15,24 @@ export function formatBytes(bytes: number): string {
   return `${(bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${UNITS[power]}`;
 }
 
+const CLOCK = { hour: '2-digit', minute: '2-digit', hourCycle: 'h23' } as const;
+
+/** Making a format takes far longer than using one, and a scrolling list uses many. */
+const formats = computed(() => ({
+  full: new Intl.DateTimeFormat(language.value, {
+    dateStyle: 'medium',
+    timeStyle: 'medium',
+    hourCycle: 'h23',
+  }),
+  today: new Intl.DateTimeFormat(language.value, CLOCK),
+  earlier: new Intl.DateTimeFormat(language.value, { ...CLOCK, month: 'short', day: 'numeric' }),
+}));
+
 export function fullTime(time: string): string {
-  return new Date(time).toLocaleString(language.value, { dateStyle: 'medium', timeStyle: 'medium' });
+  return formats.value.full.format(new Date(time));
 }
 
 export function shortTime(time: string): string {
   const date = new Date(time);
-  const isToday = date.toDateString() === new Date().toDateString();
-  const day = isToday ? {} : ({ month: 'short', day: 'numeric' } as const);
-  return date.toLocaleString(language.value, {
-    ...day,
-    hour: '2-digit',
-    minute: '2-digit',
-    hourCycle: 'h23',
-  });
+  return formats.value[date.toDateString() === new Date().toDateString() ? 'today' : 'earlier'].format(date);
 }

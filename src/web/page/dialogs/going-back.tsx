@@ -2,19 +2,36 @@
 import { GitCommitHorizontal } from 'lucide-preact';
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Preview } from '../../shapes.js';
-import { get, post, toApiError } from '../api.js';
+import type { DiffPage, Preview } from '../../shapes.js';
+import { get, post, type Query, toApiError } from '../api.js';
 import { session as filter, timeline } from '../feed.js';
-import { Writers } from '../files/row.js';
+import { Size, Writers } from '../files/row.js';
 import { count } from '../locales/count.js';
 import { Button, Callout, Head, Items, Segments, Session, sessionName, Waiting } from '../parts.js';
 import { useQuery } from '../query.js';
+import { LIVE } from '../rows.js';
 import { chosenKey, type Dialog, notice } from '../state.js';
 import { visibleName } from '../text.js';
 import { t } from '../words.js';
 import { Modal, Problem } from './modal.js';
 
 type Rewind = Extract<Dialog, { type: 'rewind' }>;
+
+interface Outlook extends Preview {
+  /** How the file to be reverted has changed since the version that the user saw. */
+  unseen: DiffPage['files'];
+}
+
+/** The preview comes first, so that its stamp is no newer than anything shown with it. */
+async function outlookOf(query: Query, rewind: Rewind | undefined, signal: AbortSignal): Promise<Outlook> {
+  const preview = await get<Preview>('preview', query, signal);
+  const { shown = LIVE, paths } = rewind ?? {};
+  if (shown === LIVE) return { ...preview, unseen: [] };
+  return {
+    ...preview,
+    unseen: (await get<DiffPage>('diff', { from: shown, paths, all: true }, signal)).files,
+  };
+}
 
 function Group({
   title,
@@ -36,15 +53,30 @@ function Group({
   );
 }
 
-function Warnings({ preview: { conflicts, overwritten, headMoved } }: { preview: Preview }): JSX.Element {
+function Warnings({ preview }: { preview: Outlook }): JSX.Element {
+  const { conflicts, unseen, headMoved } = preview;
+  const named = new Set([...conflicts, ...unseen.map(({ path }) => path)]);
+  const overwritten = preview.overwritten.filter(({ path }) => !named.has(path));
   return (
     <>
+      {unseen.length > 0 && (
+        <Callout tone="warning" title={t().unseen}>
+          <Items
+            items={unseen}
+            render={(file) => [
+              <code class="grow">{visibleName(file.path)}</code>,
+              <Size file={file} />,
+              <Writers sessions={file.sessions} />,
+            ]}
+          />
+        </Callout>
+      )}
       {conflicts.length > 0 && (
         <Callout tone="danger" title={`${t().conflicts} (${count(conflicts.length)})`}>
           <Items items={conflicts} />
         </Callout>
       )}
-      {conflicts.length === 0 && overwritten.length > 0 && (
+      {overwritten.length > 0 && (
         <Callout tone="warning" title={`${t().overwritten} (${count(overwritten.length)})`}>
           <Items
             items={overwritten}
@@ -58,15 +90,16 @@ function Warnings({ preview: { conflicts, overwritten, headMoved } }: { preview:
       {headMoved && (
         <Callout tone="warning" title={t().headMoved} icon={GitCommitHorizontal}>
           <p>
-            <Head head={headMoved.from} /> → <Head head={headMoved.to} />. {t().headMovedHint}
+            <Head head={headMoved.from} /> → <Head head={headMoved.to} />
           </p>
+          <p class="muted">{t().headMovedHint}</p>
         </Callout>
       )}
     </>
   );
 }
 
-function Effects({ preview }: { preview: Preview }): JSX.Element {
+function Effects({ preview }: { preview: Outlook }): JSX.Element {
   const { written, deleted, droppedTurns } = preview;
   if (written.length + deleted.length === 0) return <p class="muted">{t().nothingToDo}</p>;
   return (
@@ -102,7 +135,7 @@ function Prompt({ session, turn }: { session: string; turn: number }): JSX.Eleme
 }
 
 /** The revert of a file takes back no whole turn. Seen from a checkpoint of no session, agents are not the "others". */
-function asShown(preview: Preview, rewind: Rewind | undefined): Preview {
+function asShown(preview: Outlook, rewind: Rewind | undefined): Outlook {
   const target = timeline.value!.checkpoints.find(({ id }) => id === rewind?.to.id);
   return {
     ...preview,
@@ -126,7 +159,7 @@ export function GoingBack({ rewind }: { rewind?: Rewind }): JSX.Element {
     : {};
   const [open] = timeline.value!.openTurns;
   const { data: preview, error } = useQuery([params, refusals, Boolean(open)], null, (signal) =>
-    get<Preview>('preview', { action, ...params }, signal),
+    outlookOf({ action, ...params }, rewind, signal),
   );
   const force = Boolean(preview?.conflicts.length);
 

@@ -55,12 +55,19 @@ export function UsageChart(): JSX.Element | null {
   );
 }
 
-function Ranking({ title, items }: { title: string; items: (Amount & { label: string })[] }): JSX.Element {
+interface RankingProps {
+  title: string;
+  items: (Amount & { label: string })[];
+  /** `neutral` for amounts that are not split into files and history. */
+  look?: string;
+}
+
+function Ranking({ title, items, look = '' }: RankingProps): JSX.Element {
   const full = Math.max(...items.map(sum));
   return (
     <section class="group" aria-label={title}>
       <h3>{title}</h3>
-      <div class="ranking">
+      <div class={`ranking ${look}`}>
         {items
           .filter(sum)
           .map((item) => [
@@ -94,7 +101,7 @@ function Details({ usage }: { usage: Required<Usage> }): JSX.Element {
         title={t().largestPaths}
         items={paths.map((item) => ({ ...item, label: visibleName(item.path) }))}
       />
-      <Ranking title={t().largestCheckpoints} items={checkpoints} />
+      <Ranking title={t().largestCheckpoints} items={checkpoints} look="neutral" />
     </>
   );
 }

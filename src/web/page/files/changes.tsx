@@ -95,7 +95,7 @@ function Listing({
     data: page,
     error,
     reload,
-  } = useQuery(null, view, (signal) => get<DiffPage>('diff', { ...subject, ...view }, signal));
+  } = useQuery(null, [view, range.to], (signal) => get<DiffPage>('diff', { ...subject, ...view }, signal));
   const located = page && locate(choice, page);
   useEffect(() => {
     if (located?.file) setChoice(located);
@@ -153,7 +153,7 @@ function Listing({
   );
 }
 
-/** It needs a key that differs for each range. */
+/** It needs a key that differs for each range. A turn that ends can keep its key, and so the user's place. */
 export function Changes({ range }: { range: Range }): JSX.Element {
   const [folder, setFolder] = useState<string>();
   return <Listing key={folder} range={range} folder={folder} onEnter={setFolder} />;

@@ -1,15 +1,9 @@
 /** Finds and colours the lines that differ. This runs in a worker. */
 import { structuredPatch, type StructuredPatchHunk } from 'diff';
 import { common, createLowlight } from 'lowlight';
-import {
-  type ChangeData,
-  getChangeKey,
-  type HunkData,
-  type HunkTokens,
-  markEdits,
-  tokenize,
-} from 'react-diff-view';
+import { type ChangeData, getChangeKey, type HunkData, type HunkTokens, tokenize } from 'react-diff-view';
 import { extensionOf, visible } from '../text.js';
+import { markWords } from './edits.js';
 import type { Sides } from './lines.js';
 
 export interface Question {
@@ -91,7 +85,7 @@ function tokensOf(hunks: HunkData[], path: string, [before, after]: [string, str
   const isCut = hunks.some(({ changes }) => changes.some(({ content }) => content.length >= MAX_LINE_LENGTH));
   if (isCut || Math.max(before.length, after.length) > MAX_COLOURED_LENGTH) return null;
   const language = extensionOf(path);
-  const options = { oldSource: before, enhancers: [markEdits(hunks, { type: 'line' })] };
+  const options = { oldSource: before, enhancers: [markWords(hunks)] };
   return tokenize(
     hunks,
     lowlight.registered(language) ? { ...options, highlight: true, refractor, language } : options,

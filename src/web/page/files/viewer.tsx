@@ -5,7 +5,7 @@ import { useState } from 'preact/hooks';
 import type { FileStat } from '../../../protocol/history.js';
 import { readFile } from '../api.js';
 import { timeline } from '../feed.js';
-import { Button, Empty, Failure, Segments, Waiting } from '../parts.js';
+import { Button, Empty, Failure, Segments, Time, Waiting } from '../parts.js';
 import { useQuery } from '../query.js';
 import { LIVE } from '../rows.js';
 import { layout } from '../settings.js';
@@ -93,6 +93,7 @@ export function Viewer(props: ViewerProps): JSX.Element {
           <bdi>{path}</bdi>
         </h2>
         <Size file={file} />
+        {file.modifiedAt && <Time time={file.modifiedAt} />}
         <span class="grow" />
         {!reason && hasLines(file) && file.kind !== 'added' && file.kind !== 'removed' && (
           <>
@@ -117,7 +118,7 @@ export function Viewer(props: ViewerProps): JSX.Element {
         <Button
           {...{ label: t().revertFile, icon: Undo2, look: 'shrinks' }}
           disabled={!timeline.value!.mounted || range.from.id === LIVE || !isAddressable(file)}
-          onClick={() => (dialog.value = { type: 'rewind', to: range.from, paths })}
+          onClick={() => (dialog.value = { type: 'rewind', to: range.from, paths, shown: range.to })}
         />
       </header>
       <div class="content" tabIndex={0}>

@@ -21,6 +21,7 @@ export const en = {
   unmounted: 'This workspace is not mounted. You can read its history; run epochfs mount to rewind.',
 
   checkpoints: 'Checkpoints',
+  hideRail: 'Hide the checkpoint list',
   resize: 'Width of the checkpoint list',
   sessionFilter: 'Session',
   allSessions: 'All sessions',
@@ -116,6 +117,7 @@ export const en = {
   toDelete: 'To be deleted',
   laterTurns: 'Turns taken back',
   overwritten: 'These other edits will be overwritten too',
+  unseen: 'The file has changed since the version shown, and those changes go too',
   conflicts: 'These paths are in conflict, and will be replaced whole',
   headMoved: 'Git’s HEAD has moved since then',
   headMovedHint: 'The commits stay, so git will show the files as changed.',

@@ -18,6 +18,7 @@ export const zh: Words = {
   unmounted: '此工作区未挂载。可以查看历史；如需回退，请运行 epochfs mount。',
 
   checkpoints: '检查点',
+  hideRail: '隐藏检查点列表',
   resize: '检查点列表的宽度',
   sessionFilter: '会话',
   allSessions: '全部会话',
@@ -113,6 +114,7 @@ export const zh: Words = {
   toDelete: '将删除',
   laterTurns: '将撤销的轮次',
   overwritten: '这些其他修改也将被覆盖',
+  unseen: '此文件在所示版本之后又有更改，这些更改也将被撤销',
   conflicts: '这些路径存在冲突，将被整体替换',
   headMoved: '此后 git 的 HEAD 已移动',
   headMovedHint: '提交会保留，因此 git 会把这些文件显示为已修改。',

@@ -4,7 +4,7 @@ import { ListTree, X } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { UsageChart } from '../dialogs/usage.js';
-import { loadMore, session, timeline } from '../feed.js';
+import { loadMore, reload, session, timeline } from '../feed.js';
 import { List } from '../list.js';
 import { Button, sessionName } from '../parts.js';
 import { detail, railWidth } from '../settings.js';
@@ -71,12 +71,19 @@ function Rows(): JSX.Element {
   const all = rows.value;
   const [candidate, setCandidate] = useState(-1);
   const cursor = picking.value && all[candidate] ? candidate : all.indexOf(selected.value!);
+  const onMove = (i: number): void =>
+    void (picking.value ? setCandidate(i) : (chosenKey.value = rows.value[i]!.key));
+  const onEnd = async (): Promise<void> => {
+    const chosen = chosenKey.value;
+    if (timeline.value!.next) await reload(Infinity);
+    if (chosenKey.value === chosen) onMove(rows.value.length - 1);
+  };
   return (
     <List
-      {...{ label: t().checkpoints, count: all.length, rowHeight: ROW_HEIGHT, cursor }}
+      {...{ label: t().checkpoints, count: all.length, rowHeight: ROW_HEIGHT, cursor, onMove }}
       cursorKey={all[cursor]?.key}
       keyOf={(i) => all[i]!.key}
-      onMove={(i) => (picking.value ? setCandidate(i) : (chosenKey.value = all[i]!.key))}
+      onEnd={() => void onEnd()}
       onOpen={(i) => (setCandidate(-1), open(all[i]!))}
       onScroll={(_, end) => end + LOAD_AHEAD > all.length && loadMore()}
     >

@@ -4,12 +4,12 @@ import type { ComponentChildren, JSX } from 'preact';
 import type { DiffPage } from '../../shapes.js';
 import { get } from '../api.js';
 import { session, snapshot, timeline } from '../feed.js';
-import { Counts, Session, Spinner } from '../parts.js';
+import { Counts, Session, Spinner, Time } from '../parts.js';
 import { useQuery } from '../query.js';
 import { isRunning, LIVE, type Row } from '../rows.js';
 import { dialog, picking } from '../state.js';
 import { splitPath, visibleName } from '../text.js';
-import { fullTime, shortTime, t } from '../words.js';
+import { t } from '../words.js';
 
 /** Leaves the browser connections for what the user asks for. */
 const fewAtOnce = pLimit(2);
@@ -79,11 +79,7 @@ export function RailRow({ row, children }: { row: Row; children: ComponentChildr
           <Action row={row} />
         </div>
         <div class="line meta">
-          {row.time ? (
-            <time title={fullTime(row.time)}>{shortTime(row.time)}</time>
-          ) : (
-            <span>{t().nowHint}</span>
-          )}
+          {row.time ? <Time time={row.time} /> : <span>{t().nowHint}</span>}
           {row.turn && <span>{t().turn(row.turn)}</span>}
           {row.session && !session.value && <Session id={row.session} />}
           <span class="grow" />
