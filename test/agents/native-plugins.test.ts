@@ -82,6 +82,29 @@ test('OpenClaw: turns, commands, tools, and settings that are wrong', async () =
   expect(payload.text).toMatch(/^Done\.\n\n.*ws-ckpt\.json: autoCheckpoint cannot be "perhaps"/);
 });
 
+test("OpenClaw: a subagent's writes join its parent's turn, though another conversation has begun one", async () => {
+  const box = await mounted(FILES);
+  const play = replay(box, join(projectRoot, 'dist/agents/native/openclaw.js'));
+  const [parent, other, child] = ['main', 'other', 'subagent:1'].map((name) => ({
+    sessionKey: `agent:main:${name}`,
+    sessionId: name,
+    workspaceDir: box.dir,
+  }));
+  const spawned = [{ childSessionKey: child.sessionKey }, { requesterSessionKey: parent.sessionKey }];
+  await play({ hook: 'before_prompt_build', args: [{ prompt: 'Lead' }, parent] });
+  await play({ hook: 'subagent_spawned', args: spawned });
+  await play({ hook: 'before_prompt_build', args: [{ prompt: 'Chat' }, other] });
+  await play({ hook: 'before_prompt_build', args: [{ prompt: 'Help' }, child] });
+  await play({ hook: 'before_tool_call', args: [{ toolName: 'exec' }, child] });
+  await play({ shell: 'rm b.txt' });
+  await play({ hook: 'agent_end', args: [{ success: true }, child] });
+  expect(await box.json('sessions')).toMatchObject([
+    { id: 'main', turns: 1, turn_open: true },
+    { id: 'other' },
+  ]);
+  expect(await box.sh('epochfs diff --session main')).toContain('b.txt');
+});
+
 test('dsh: turns record their place, and the skill adds no checkpoint to them', async () => {
   const box = await mounted(FILES);
   await box.sh('epochfs plugin install --runtime dsh');

@@ -66,6 +66,14 @@ plugins = false
 
 scenarios(codex);
 
+test("without the plugin, the skill's command names the sandbox that stops it", async () => {
+  const { box, model, say } = await installed(codex);
+  await box.sh('epochfs plugin uninstall --runtime codex');
+  model.on('follow the recipe', codex.shell(`echo Edit | PATH=${box.env.PATH} epochfs hook skill > answer`));
+  await say('follow the recipe');
+  expect(await box.sh('cat answer')).toMatch(/"failure".*a sandbox keeps this command/);
+});
+
 test('two terminals that share the background server keep their changes apart', async () => {
   const { box, model } = await installed(codex);
   const wait = 'touch $T/waiting; until [ -e second ]; do sleep 0.1; done; echo a > early'.replace(

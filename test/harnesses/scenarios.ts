@@ -159,6 +159,16 @@ export function scenarios(driver: Driver): void {
     expect(await box.checkpoints()).toContain('from-the-model');
   });
 
+  test("the skill's command adds no checkpoint to the plugin's", async () => {
+    const { box, model, say } = await installed(driver);
+    // Codex's login shell sets a PATH of its own.
+    const command = `echo two > edited; echo Edit | PATH=${box.env.PATH} epochfs hook skill > answer`;
+    model.on('follow the recipe', driver.shell(command));
+    await say('follow the recipe');
+    expect(await box.sh('cat answer')).toContain('a plugin takes the checkpoints');
+    expect((await box.json('list')).map(({ meta }) => meta.edge)).toEqual([null, null, 'start', 'end']);
+  });
+
   test('when Node.js has moved, the hooks fail and the agent works on', async () => {
     const { box, say } = await installed(driver);
     await box.sh(`sed -i 's|${process.execPath}|/gone/node|g' ~/${driver.hooks}`);
