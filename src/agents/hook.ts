@@ -1,6 +1,7 @@
 /** `epochfs hook`: an event as JSON text in, an answer as JSON out. */
-import { EpochfsError, messageOf } from '../system/errors.js';
-import { ancestorsOf, processInfo } from '../system/processes.js';
+import { readlinkSync } from 'node:fs';
+import { EpochfsError, messageOf, tolerating } from '../system/errors.js';
+import { ancestorsOf, processInfo, UNREADABLE } from '../system/processes.js';
 import { type AgentEvent, type AgentReply, EVENT_TYPES } from './events.js';
 import type { Harness, HookInput } from './harnesses/harness.js';
 import { HARNESSES } from './harnesses/index.js';
@@ -43,9 +44,14 @@ function parseInput(text: string): HookInput {
   throw badEvent('is not a JSON object');
 }
 
+/** A shell that reads a terminal is none. Above it is the program that holds all the user's other shells. */
+function isWrapper(pid: number): boolean {
+  if (!WRAPPERS.test(processInfo(pid)?.command ?? '')) return false;
+  return !/^\/dev\/(pts\/|tty)/.test(tolerating(UNREADABLE, () => readlinkSync(`/proc/${pid}/fd/0`)) ?? '');
+}
+
 function harnessPid(): number {
-  const isHarness = (pid: number): boolean => pid > 1 && !WRAPPERS.test(processInfo(pid)?.command ?? '');
-  return ancestorsOf(process.pid).find(isHarness) ?? process.ppid;
+  return ancestorsOf(process.pid).find((pid) => pid > 1 && !isWrapper(pid)) ?? process.ppid;
 }
 
 /** A null counts as left out. */

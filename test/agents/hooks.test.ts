@@ -156,6 +156,16 @@ test('where nothing is protected, the user is told, and nothing is mounted or bl
   expect((await box.status()).mounted).toBe(false);
 });
 
+test('an event that is typed at a terminal binds that shell, and not the terminal', async () => {
+  const box = await mounted(PROJECT);
+  box.env.EVENT = JSON.stringify({ type: 'turn-start', session: 'typed', directory: box.dir });
+  const typed = 'echo "$EVENT" | epochfs hook mine; echo "shell $$ done"; read line';
+  const terminal = box.spawn(['script', '-qec', typed, '/dev/null']);
+  await terminal.printed(' done');
+  const [turn] = await (await openWorkspace(box)).openTurns();
+  expect(terminal.stdout).toContain(`shell ${turn.pid} done`);
+});
+
 test('a bad event or bad usage never gives exit code 2, and an unknown event is passed over', async () => {
   const agent = new Replay(scratch(), 'gemini');
   for (const [args, input, cause] of [
