@@ -35,7 +35,7 @@ test('it shows what each turn changed, and choosing a row changes nothing', asyn
       'As it was mounted',
     ]);
   await review.texts('.rail .counts').toEqual(['+2,000 −0', '+0 −3', '+1 −1']);
-  await review.press('Show more (500 lines left)');
+  await review.press('Show more (1,500 lines left)');
   await review.texts('.diff-line:last-child').toEqual(['2000 2000']);
 
   await review.select('Tidy');

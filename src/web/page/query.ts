@@ -5,8 +5,6 @@ import { connected } from './feed.js';
 export interface Query<T> {
   data?: T;
   error?: ApiError;
-  /** How many loads have ended. */
-  loads: number;
   reload: () => void;
 }
 
@@ -14,7 +12,6 @@ export interface Query<T> {
 class Loader<T> implements Query<T> {
   data?: T;
   error?: ApiError;
-  loads = 0;
   load!: (signal: AbortSignal) => Promise<T>;
   readonly stop = new AbortController();
   #running = false;
@@ -37,7 +34,6 @@ class Loader<T> implements Query<T> {
       } catch (error) {
         this.error = toApiError(error);
       }
-      this.loads++;
       if (!this.stop.signal.aborted) this.onChange();
       // The server also serves the agent's files, so it is never kept comparing all the time.
       if (this.#wanted) await new Promise((resolve) => setTimeout(resolve, performance.now() - started));

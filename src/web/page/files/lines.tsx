@@ -1,6 +1,6 @@
 import { FileCheck } from 'lucide-preact';
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useMemo, useState } from 'preact/hooks';
 import { Decoration, Diff, Hunk, type HunkData } from 'react-diff-view';
 import type { FileStat } from '../../../protocol/history.js';
 import { Button, Empty, Failure, Waiting } from '../parts.js';
@@ -11,7 +11,8 @@ import type { Compared, Question } from './compare.js';
 
 export type Sides = [before: ArrayBuffer | undefined, after: ArrayBuffer | undefined];
 
-const LINES_AT_ONCE = 1500;
+/** Few at first, so that going from file to file is quick. */
+const [FIRST_LINES, MORE_LINES] = [500, 1500];
 
 let idle: Worker | undefined;
 
@@ -42,13 +43,12 @@ function withHeaders(hunks: HunkData[]): JSX.Element[] {
 interface LinesProps {
   file: FileStat;
   sides: Sides;
-  /** Differs whenever `sides` does. */
-  version: number;
   whole: boolean;
 }
 
-export function Lines({ file, sides, version, whole }: LinesProps): JSX.Element {
-  const [limit, setLimit] = useState(LINES_AT_ONCE);
+export function Lines({ file, sides, whole }: LinesProps): JSX.Element {
+  const [limit, setLimit] = useState(FIRST_LINES);
+  const version = useMemo(() => crypto.randomUUID(), [sides]);
   const options = {
     whole,
     limit,
@@ -58,15 +58,17 @@ export function Lines({ file, sides, version, whole }: LinesProps): JSX.Element 
   const { data, error, reload } = useQuery(null, [options, version], (signal) =>
     compare({ ...options, sides }, signal),
   );
+  const widgets = useMemo(
+    () =>
+      Object.fromEntries((data?.unterminated ?? []).map((key) => [key, <p class="note">{t().noNewline}</p>])),
+    [data, t()],
+  );
   if (error) return <Failure error={error} retry={reload} />;
   if (!data) return <Waiting />;
   if (data.hunks.length === 0)
     return <Empty icon={FileCheck} title={t().explanations[sides[0] && sides[1] ? 'none' : 'empty']} />;
   const diffType = !sides[0] ? 'add' : !sides[1] ? 'delete' : 'modify';
   const viewType = diffType === 'modify' ? layout.value : 'split';
-  const widgets = Object.fromEntries(
-    data.unterminated.map((key) => [key, <p class="note">{t().noNewline}</p>]),
-  );
   return (
     <>
       {data.timedOut && <p class="note">{t().timedOut}</p>}
@@ -77,11 +79,7 @@ export function Lines({ file, sides, version, whole }: LinesProps): JSX.Element 
         {withHeaders}
       </Diff>
       {data.left > 0 && (
-        <Button
-          label={t().moreLines(data.left)}
-          look="more"
-          onClick={() => setLimit(limit + LINES_AT_ONCE)}
-        />
+        <Button label={t().moreLines(data.left)} look="more" onClick={() => setLimit(limit + MORE_LINES)} />
       )}
     </>
   );

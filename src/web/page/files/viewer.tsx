@@ -1,7 +1,7 @@
 /** One file, before and after. */
 import { ArrowLeft, Columns2, FileQuestion, Rows2, Undo2, UnfoldVertical } from 'lucide-preact';
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import type { FileStat } from '../../../protocol/history.js';
 import { readFile } from '../api.js';
 import { timeline } from '../feed.js';
@@ -39,10 +39,19 @@ function sidesOf({ from, to }: Range, file: FileStat, signal: AbortSignal): Prom
   ]);
 }
 
+function sameBytes(a: ArrayBuffer | undefined, b: ArrayBuffer | undefined): boolean {
+  const [these, those] = [new Uint8Array(a ?? []), new Uint8Array(b ?? [])];
+  return these.length === those.length && these.every((byte, i) => byte === those[i]);
+}
+
 function Content({ range, file, version, whole }: ViewerProps & { whole: boolean }): JSX.Element {
-  const { data, error, loads, reload } = useQuery([file.kind, file.from], version, (signal) =>
-    sidesOf(range, file, signal),
-  );
+  const last = useRef<Sides>();
+  // A write to any file brings a new version, and must not have this one drawn again.
+  const { data, error, reload } = useQuery([file.kind, file.from], version, async (signal) => {
+    const sides = await sidesOf(range, file, signal);
+    const isSame = last.current?.every((side, i) => !side === !sides[i] && sameBytes(side, sides[i]));
+    return isSame ? last.current! : (last.current = sides);
+  });
   if (!data) return error ? <Failure error={error} retry={reload} /> : <Waiting />;
   const imageType = file.type === 'file' ? imageTypeOf(file.path) : undefined;
   if (!imageType && !hasLines(file)) {
@@ -52,7 +61,7 @@ function Content({ range, file, version, whole }: ViewerProps & { whole: boolean
   return (
     <>
       {imageType && <Images sides={data} type={imageType} />}
-      {hasLines(file) && <Lines file={file} sides={data} version={loads} whole={whole} />}
+      {hasLines(file) && <Lines file={file} sides={data} whole={whole} />}
     </>
   );
 }
