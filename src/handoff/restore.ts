@@ -1,3 +1,4 @@
+import { checkOptions } from '../sdk/checks.js';
 import { codeOf, EpochfsError } from '../system/errors.js';
 import { intactRecord, type Place } from './stored.js';
 import type { RestoreOptions, RestoreResult } from './types.js';
@@ -13,12 +14,9 @@ async function nameOf(place: Place, ref: string): Promise<string> {
   return name;
 }
 
-export async function restore(
-  place: Place,
-  ref: string,
-  { path, inPlace }: RestoreOptions,
-): Promise<RestoreResult> {
+export async function restore(place: Place, ref: string, options: RestoreOptions): Promise<RestoreResult> {
   const { workspace } = place;
+  const { path, inPlace } = checkOptions(options, ['path', 'inPlace']);
   if (inPlace && path !== undefined)
     throw new EpochfsError(
       'INVALID_ARGUMENT',

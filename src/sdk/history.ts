@@ -3,8 +3,11 @@ import type * as History from '../protocol/history.js';
 import type { TakenCheckpoint } from '../protocol/retention.js';
 import type * as Types from '../protocol/types.js';
 import { codeOf, EpochfsError, messageOf } from '../system/errors.js';
+import { checkOptions } from './checks.js';
 import type { Client } from './client.js';
 import type * as Options from './options.js';
+
+const GOING_BACK = ['session', 'preview', 'force', 'expect'] as const;
 
 /** The server keeps metadata as JSON text, so that any JSON comes through the socket unchanged. */
 export function withMetadata<T extends Types.CheckpointInfo>(info: T): T {
@@ -33,11 +36,11 @@ export abstract class WorkspaceHistory {
   }
 
   /** Takes the whole tree back. Unsaved work is first saved as a checkpoint. */
-  rollback(
+  async rollback(
     target: Options.RollbackTarget,
-    { touch }: Options.RollbackOptions = {},
+    options: Options.RollbackOptions = {},
   ): Promise<Types.RollbackResult> {
-    return this.client.call('rollback', { target, touch });
+    return this.client.call('rollback', { target, ...checkOptions(options, ['touch']) });
   }
 
   previewRollback(target: Options.RollbackTarget): Promise<Types.RollbackPreview> {
@@ -45,26 +48,23 @@ export abstract class WorkspaceHistory {
   }
 
   /** Restores files as a checkpoint has them, and leaves every `.git` that exists as it is. */
-  revert(
-    ref: string,
-    { paths, session, preview, force, expect }: Options.RevertOptions = {},
-  ): Promise<History.ApplyResult> {
-    return this.client.call('revert', { ref, paths, session, preview, force, expect });
+  async revert(ref: string, options: Options.RevertOptions = {}): Promise<History.ApplyResult> {
+    return this.client.call('revert', { ref, ...checkOptions(options, ['paths', ...GOING_BACK]) });
   }
 
   /** Reverts to the last checkpoint that differs from now. */
-  undo({ steps, session, preview, force, expect }: Options.UndoOptions = {}): Promise<History.ApplyResult> {
-    return this.client.call('undo', { steps, session, preview, force, expect });
+  async undo(options: Options.UndoOptions = {}): Promise<History.ApplyResult> {
+    return this.client.call('undo', checkOptions(options, ['steps', ...GOING_BACK]));
   }
 
   /** Reverses the latest undo, revert or rollback. */
-  redo({ steps, session, preview, force, expect }: Options.UndoOptions = {}): Promise<History.ApplyResult> {
-    return this.client.call('redo', { steps, session, preview, force, expect });
+  async redo(options: Options.UndoOptions = {}): Promise<History.ApplyResult> {
+    return this.client.call('redo', checkOptions(options, ['steps', ...GOING_BACK]));
   }
 
   /** A pinned checkpoint needs `force`. */
-  async delete(ref: string, { force }: { force?: boolean } = {}): Promise<Types.CheckpointInfo> {
-    return withMetadata(await this.client.call('delete', { ref, force }));
+  async delete(ref: string, options: { force?: boolean } = {}): Promise<Types.CheckpointInfo> {
+    return withMetadata(await this.client.call('delete', { ref, ...checkOptions(options, ['force']) }));
   }
 
   /** Oldest first. */

@@ -18,6 +18,7 @@ import { codeOf, EpochfsError, tolerating } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
 import { promised } from '../system/tasks.js';
+import { checkOptions } from './checks.js';
 import { Client } from './client.js';
 import * as maintenance from './maintenance.js';
 import type * as Options from './options.js';
@@ -107,7 +108,8 @@ export class Workspace extends WorkspaceRetention {
   }
 
   /** Makes it a plain, current directory again. */
-  unmount({ forget, force, exempt = [] }: Options.UnmountOptions = {}): Promise<Types.UnmountResult> {
+  async unmount(options: Options.UnmountOptions = {}): Promise<Types.UnmountResult> {
+    const { forget, force, exempt = [] } = checkOptions(options, ['forget', 'force', 'exempt']);
     return this.#reentering(() =>
       this.client.call('unmount', { forget, force, exempt: [process.pid, ...exempt] }),
     );
@@ -140,14 +142,20 @@ export class Workspace extends WorkspaceRetention {
 
   /** Runs a command in the workspace, between two checkpoints, as one turn of a session. It must be mounted. */
   async run(command: string[], options: RunOptions = {}): Promise<RunResult> {
+    if (!Array.isArray(command) || command.some((word) => typeof word !== 'string'))
+      throw new EpochfsError(
+        'INVALID_ARGUMENT',
+        'the command must be an array of strings',
+        "give it like ['npm', 'test']",
+      );
     if (command.length === 0 || command[0] === '')
       throw new EpochfsError('INVALID_ARGUMENT', 'the command is empty', 'name a program');
     return (await import('./run.js')).run(this, command, options);
   }
 
   /** Applies this fork's file changes to the directory that it was made from. */
-  merge({ preview, force }: Options.ApplyOptions = {}): Promise<MergeResult> {
-    return this.client.call('merge', { preview, force });
+  async merge(options: Options.ApplyOptions = {}): Promise<MergeResult> {
+    return this.client.call('merge', checkOptions(options, ['preview', 'force']));
   }
 
   /** A workspace whose store cannot be opened still has a status, which says why. */
@@ -166,8 +174,8 @@ export class Workspace extends WorkspaceRetention {
   }
 
   /** Removes paths from every checkpoint and every live tree. It does not ask, and cannot be undone. */
-  purge(paths: string | string[], { preview }: { preview?: boolean } = {}): Promise<Space.PurgeResult> {
-    return this.client.call('purge', { paths: [paths].flat(), preview });
+  async purge(paths: string | string[], options: { preview?: boolean } = {}): Promise<Space.PurgeResult> {
+    return this.client.call('purge', { paths: [paths].flat(), ...checkOptions(options, ['preview']) });
   }
 
   /** Checks the store. Damage does not reject: the result lists it, even if the store does not open. */

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { projectRoot, Sandbox, scratch } from '../support/index.js';
 
-const { Workspace, EpochfsError } = await import(join(projectRoot, 'dist/sdk/index.js'));
+const { Workspace, EpochfsError } = await import(join(projectRoot, 'dist/handoff/index.js'));
 
 describe('a mounted workspace', () => {
   const box = new Sandbox();
@@ -56,6 +56,30 @@ describe('a mounted workspace', () => {
     expect((await workspace.list()).at(-1)).toMatchObject(largest);
   });
 
+  test('changes nothing when it does not know an option', async () => {
+    await box.sh('echo 1 >kept; ck options; echo 2 >kept');
+    const before = await workspace.list();
+    const calls = [
+      () => workspace.purge('kept', { dryRun: true }),
+      () => workspace.rollback('options', { preview: true }),
+      () => workspace.revert('options', { path: 'other' }),
+      () => workspace.revert('options', ['other']),
+      () => workspace.undo(2),
+      () => workspace.redo({ dryRun: true }),
+      () => workspace.merge({ dryRun: true }),
+      () => workspace.delete('options', { dryRun: true }),
+      () => workspace.restore('options', { inPlace: true, preview: true }),
+      () => workspace.unmount({ forget: true, preview: true }),
+    ];
+    for (const call of calls)
+      await expect(call()).rejects.toMatchObject({
+        code: 'INVALID_ARGUMENT',
+        hint: expect.stringMatching(/^the options are/),
+      });
+    expect(await box.sh('cat kept .epochfs/checkpoints/options/kept')).toBe('2\n1\n');
+    expect(await workspace.list()).toEqual(before);
+  });
+
   test.each([
     ['WORKSPACE_NOT_FOUND', 'a plain directory', () => Workspace.open(box.tmp, { home })],
     ['WORKSPACE_NOT_FOUND', 'a missing path in it', () => Workspace.open(`${box.dir}/none`, { home })],
@@ -76,6 +100,7 @@ describe('a mounted workspace', () => {
     ['INVALID_ARGUMENT', 'a huge request', () => workspace.checkpoint({ message: 'm'.repeat(5e6) })],
     ['INVALID_ARGUMENT', 'metadata that is not JSON', () => workspace.checkpoint({ metadata: 1n })],
     ['INVALID_ARGUMENT', 'a function as a message', () => workspace.checkpoint({ message: () => {} })],
+    ['INVALID_ARGUMENT', 'a command that is one string', () => workspace.run('ls -l')],
   ])('rejects with %s for %s', async (code, _, call) => {
     const error = await call().catch((error: unknown) => error);
     expect(error).toBeInstanceOf(EpochfsError);

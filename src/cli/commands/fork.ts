@@ -66,7 +66,7 @@ export function addForkCommands(program: Command): void {
     .option('--force', "in a conflict, take the fork's version")
     .action(async (directory: string, flags: CommonOptions & ApplyOptions) => {
       const fork = await openFork(directory, flags);
-      const result = await fork.merge(flags);
+      const result = await fork.merge({ preview: flags.preview, force: flags.force });
       await report(flags, result, () => [
         ...appliedLines(result, `Merged into ${plain(result.into)}`),
         ...commitLines(result, fork.path),

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { ApplyOptions, ApplyResult } from '../../sdk/index.js';
+import type { ApplyOptions, ApplyResult, UndoOptions } from '../../sdk/index.js';
 import { describeHeadMove, effectLines } from '../changes.js';
 import {
   addWorkspaceCommand,
@@ -37,6 +37,10 @@ export function appliedLines(result: ApplyResult, verb: string): string[] {
   ];
 }
 
+function optionsOf({ session, preview, force }: Flags): UndoOptions {
+  return { session, preview, force };
+}
+
 function withCommonFlags(command: Command): Command {
   return command
     .option('--session <id>', "touch only this session's changes", nonBlank)
@@ -62,7 +66,7 @@ export function addUndoCommands(program: Command): void {
     .argument('[paths...]', 'only these files and directories')
     .action(async (ref: string, paths: string[], flags: Flags) => {
       const workspace = await openWorkspace(flags);
-      const result = await workspace.revert(ref, { ...flags, paths: pathsFrom(workspace, paths) });
+      const result = await workspace.revert(ref, { ...optionsOf(flags), paths: pathsFrom(workspace, paths) });
       await report(flags, result, () => appliedLines(result, `Reverted to ${plain(result.target!)}`));
     });
 
@@ -76,7 +80,7 @@ export function addUndoCommands(program: Command): void {
     )
       .argument('[n]', 'how many times', positiveInteger)
       .action(async (steps: number | undefined, flags: Flags) => {
-        const result = await (await openWorkspace(flags))[name]({ ...flags, steps });
+        const result = await (await openWorkspace(flags))[name]({ ...optionsOf(flags), steps });
         await report(flags, result, () =>
           appliedLines(result, `${name === 'undo' ? 'Back' : 'Forward'} to ${plain(result.target!)}`),
         );

@@ -113,7 +113,7 @@ export async function replay(ref: string, flags: ReplayFlags): Promise<void> {
 
 export async function restore(ref: string, flags: RestoreFlags): Promise<void> {
   const workspace = await openWorkspace(flags);
-  const result = await workspace.restore(ref, flags);
+  const result = await workspace.restore(ref, { path: flags.path, inPlace: flags.inPlace });
   const lines = result.rollback
     ? rollbackLines(workspace, result.rollback, flags)
     : [
