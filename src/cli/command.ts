@@ -2,9 +2,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { basename, dirname, join, resolve } from 'node:path';
 import { isatty } from 'node:tty';
-import { canonical } from '../daemon/paths.js';
+import { canonical, currentDirectory } from '../daemon/paths.js';
 import { Workspace } from '../handoff/index.js';
-import { tolerating } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
 import { ancestorsOf } from '../system/processes.js';
 import { print, printJson } from './terminal.js';
@@ -95,8 +94,8 @@ export async function workspacesInScope(options: CommonOptions & { all?: boolean
 
 /** Relative paths start at the current directory if that is in the workspace, and otherwise at its root. */
 export function pathsFrom(workspace: Pick<Workspace, 'path'>, paths: string[]): string[] {
-  const cwd = tolerating(['ENOENT'], () => process.cwd());
-  const base = cwd && isWithin(workspace.path, cwd) ? cwd : workspace.path;
+  const cwd = currentDirectory();
+  const base = isWithin(workspace.path, cwd) ? cwd : workspace.path;
   return paths.map((path) => {
     const absolute = path && resolve(base, path);
     return !path || isWithin(workspace.path, absolute)

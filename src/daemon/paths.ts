@@ -55,7 +55,7 @@ const SYSTEM_DIRECTORIES = [
 
 /** Where the shell thinks that it stands, if a rollback or an unmount has taken that directory away. */
 export function currentDirectory(): string {
-  return tolerating(['ENOENT'], () => process.cwd()) ?? resolve('/', process.env.PWD ?? '');
+  return tolerating(['ENOENT'], () => process.cwd()) ?? canonical(resolve('/', process.env.PWD ?? ''));
 }
 
 /** Resolves symbolic links as far as the path exists and answers: a dead mount does not. */

@@ -1,8 +1,10 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
+import { currentDirectory } from '../daemon/paths.js';
 import type { ApplyResult } from '../protocol/history.js';
-import { codeOf, type EpochfsError, messageOf, toEpochfsError, tolerating } from '../system/errors.js';
+import { codeOf, EpochfsError, messageOf, toEpochfsError } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
 import { setTag, tagFor, tagOf } from '../system/tags.js';
@@ -99,6 +101,14 @@ async function execute(command: string[], place: Place, onSpawn: RunOptions['onS
   return outcome;
 }
 
+/** A command that was meant for a directory that has been removed must not run at the root instead. */
+function startingDirectory(root: string): string {
+  const here = currentDirectory();
+  if (here === root || !isWithin(root, here)) return root;
+  if (existsSync(here)) return here;
+  throw new EpochfsError('INVALID_PATH', `the current directory, ${here}, has been removed`, 'enter another');
+}
+
 /** Another run of the same session may have ended the turn. This one's work still gets its checkpoint. */
 async function endTurn(workspace: Workspace, session: string, notes: TurnOptions): Promise<string> {
   const { name } = await workspace.endTurn(session, notes).catch((error: unknown) => {
@@ -112,9 +122,8 @@ async function endTurn(workspace: Workspace, session: string, notes: TurnOptions
 export async function run(workspace: Workspace, command: string[], options: RunOptions): Promise<RunResult> {
   const { session = `run-${randomBytes(4).toString('hex')}`, rollbackOnFailure, onSpawn } = options;
   const message = command.map(shellQuote).join(' ').slice(0, MESSAGE_LENGTH);
+  const cwd = startingDirectory(workspace.path);
   const { name: before } = await workspace.beginTurn(session, { message });
-  const here = tolerating(['ENOENT'], () => process.cwd());
-  const cwd = here && isWithin(workspace.path, here) ? here : workspace.path;
   const keep = options.session !== undefined || rollbackOnFailure === true;
   const result: RunResult = {
     session,

@@ -109,6 +109,17 @@ test('diff and rollback, also from a directory that the rollback removed', async
   `);
 });
 
+test('a relative path starts at the current directory, even if that has been removed', async () => {
+  const box = await mounted('mkdir d; echo 1 | tee f d/f d/g >/dev/null; ln -s $W $T/link');
+  await box.sh(`ck base; echo 2 >f; cd $T/link/d; rm -r ../d
+    epochfs run -- touch ran 2>$T/refusal || true
+    epochfs purge f --yes
+    epochfs revert base .
+    epochfs run -- touch ran`);
+  expect(await box.sh('cat f; ls . d')).toBe('2\n.:\nd\nf\n\nd:\ng\nran\n');
+  expect(await box.sh('cat $T/refusal')).toContain(`the current directory, ${box.dir}/d, has been removed`);
+});
+
 test('bad usage exits with 2', async () => {
   const lines = `
     epochfs rollbak
