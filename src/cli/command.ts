@@ -19,6 +19,12 @@ export function nonBlank(value: string): string {
   return value;
 }
 
+/** Gathers the values of a list. One may be a file's name, and so consist of spaces. */
+export function eachNonEmpty(value: string, earlier: string[] = []): string[] {
+  if (value === '') throw new InvalidArgumentError('It is empty.');
+  return [...earlier, value];
+}
+
 export function positiveInteger(value: string): number {
   if (!/^[1-9]\d{0,14}$/.test(value)) throw new InvalidArgumentError('Give a whole number, 1 or more.');
   return Number(value);

@@ -1,14 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
-import {
-  canonical,
-  checkContent,
-  checkPlace,
-  currentDirectory,
-  findWorkspace,
-  looksLikeId,
-} from '../daemon/paths.js';
+import { canonical, checkContent, checkPlace, currentDirectory, findWorkspace } from '../daemon/paths.js';
 import { type Place, type Registered, Registry } from '../daemon/registry.js';
 import type { MergeResult } from '../protocol/history.js';
 import type * as Maintenance from '../protocol/maintenance.js';
@@ -47,7 +40,7 @@ export class Workspace extends WorkspaceRetention {
       checkNotBlank(directoryOrId);
       const found = findWorkspace(new Registry(home && canonical(home)), directoryOrId);
       if (found) return new this(found);
-      const hint = looksLikeId(directoryOrId)
+      const hint = !existsSync(directoryOrId)
         ? '`epochfs status --all` lists the workspaces'
         : `run \`epochfs mount ${shellQuote(directoryOrId)}\` to make it one, or pick another with -w`;
       throw new EpochfsError(

@@ -120,6 +120,29 @@ test('a relative path starts at the current directory, even if that has been rem
   expect(await box.sh('cat $T/refusal')).toContain(`the current directory, ${box.dir}/d, has been removed`);
 });
 
+test('an empty path or name, as from an unset variable, is bad usage', async () => {
+  const box = scratch();
+  for (const words of ['revert a', 'purge a', 'diff', 'diff a --', 'checkpoint', 'checkpoint --only a']) {
+    const { stdout } = await box.trySh(`epochfs ${words} '' 2>&1 || echo $?`);
+    expect(stdout, words).toMatch(/It is (empty|blank)\.\nhint: .*\n2\n$/);
+  }
+});
+
+test('a mistyped fork or session is not taken for something to create', async () => {
+  expect(
+    await transcript(await mounted('touch f'), 'epochfs merge ../none\nepochfs list --session none'),
+  ).toMatchInlineSnapshot(`
+    "
+    $ epochfs merge ../none
+    error: workspace not found: ../none
+    hint: \`epochfs status --all\` lists the workspaces
+    [exit 1]
+    $ epochfs list --session none
+    Session none has no checkpoints. \`epochfs sessions\` lists the sessions.
+    "
+  `);
+});
+
 test('bad usage exits with 2', async () => {
   const lines = `
     epochfs rollbak

@@ -7,6 +7,7 @@ import {
   addWorkspaceCommand,
   atMostOne,
   type CommonOptions,
+  eachNonEmpty,
   exactlyOne,
   nonBlank,
   openWorkspace,
@@ -92,13 +93,13 @@ export function addCheckpointCommands(program: Command): void {
     `checkpoint -w ~/code/app -s turn-3 --metadata '{"turn":3}'`,
   ])
     .alias('cp')
-    .argument('[name]', 'generated if left out')
-    .option('-s, --snapshot <name>', 'the name, as an option')
+    .argument('[name]', 'generated if left out', nonBlank)
+    .option('-s, --snapshot <name>', 'the name, as an option', nonBlank)
     .option('-m, --message <text>', 'what it is')
     .option('--metadata <json>', 'any JSON to keep with it')
     .option('--pin', 'protect it from deletion')
     .option('--session <id>', 'the session that it belongs to', nonBlank)
-    .option('--only <paths...>', 'a revert to it touches only these')
+    .option('--only <paths...>', 'a revert to it touches only these', eachNonEmpty)
     .action(async (name: string | undefined, flags: CheckpointFlags, command: Command) => {
       const { snapshot, message, metadata, pin, session, only } = flags;
       const options = {

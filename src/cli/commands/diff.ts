@@ -5,6 +5,7 @@ import {
   addWorkspaceCommand,
   atMostOne,
   type CommonOptions,
+  eachNonEmpty,
   nonBlank,
   openWorkspace,
   pathsFrom,
@@ -53,6 +54,7 @@ export function addDiffCommand(program: Command): void {
     .argument(
       '[operands...]',
       'the earlier checkpoint, then the later one (default: the live tree); after --, paths',
+      eachNonEmpty,
     )
     .option('-f, --from <ref>', 'A, as an option', nonBlank)
     .option('-t, --to <ref>', 'B, as an option', nonBlank)

@@ -51,8 +51,13 @@ function cells({ name, current, createdAt, kind, pinned, message, handoff }: Lis
   ];
 }
 
+function whyNone({ handoffs, session }: ListFlags): string {
+  if (session !== undefined)
+    return `Session ${plain(session)} has no ${handoffs ? 'handoffs' : 'checkpoints'}. \`epochfs sessions\` lists the sessions.`;
+  return handoffs ? NO_HANDOFFS : 'No checkpoints yet. Take one with `epochfs checkpoint`.';
+}
+
 async function lines(rows: Row[], several: boolean): Promise<string[]> {
-  if (rows.length === 0) return ['No checkpoints yet. Take one with `epochfs checkpoint`.'];
   const heading = [...(several ? ['WORKSPACE'] : []), '  CHECKPOINT', 'CREATED', 'KIND', 'MESSAGE'];
   const body = rows.map(({ workspace, checkpoint }) => [
     ...(several ? [plain(workspace.path)] : []),
@@ -81,7 +86,7 @@ export function addListCommand(program: Command): void {
         .slice(-(flags.limit ?? 0));
       const shapes = rows.map(({ workspace, checkpoint }) => checkpointShape(workspace, checkpoint));
       await report(flags, shapes, () =>
-        flags.handoffs && rows.length === 0 ? [NO_HANDOFFS] : lines(rows, workspaces.length > 1),
+        rows.length === 0 ? [whyNone(flags)] : lines(rows, workspaces.length > 1),
       );
     });
 }

@@ -3,6 +3,7 @@ import { type DiskUsage, EpochfsError, type PurgeResult } from '../../sdk/index.
 import {
   addWorkspaceCommand,
   type CommonOptions,
+  eachNonEmpty,
   openWorkspace,
   pathsFrom,
   positiveInteger,
@@ -80,7 +81,7 @@ export function addSpaceCommands(program: Command): void {
     'purge .env',
     'purge data/dump.sql --yes',
   ])
-    .argument('<paths...>', 'files or directories')
+    .argument('<paths...>', 'files or directories', eachNonEmpty)
     .option('--preview', 'show what would be removed, and remove nothing')
     .option('-y, --yes', 'do not ask')
     .option('--force', 'the same as --yes')

@@ -4,6 +4,7 @@ import { describeHeadMove, effectLines } from '../changes.js';
 import {
   addWorkspaceCommand,
   type CommonOptions,
+  eachNonEmpty,
   nonBlank,
   openWorkspace,
   pathsFrom,
@@ -63,7 +64,7 @@ export function addUndoCommands(program: Command): void {
     ),
   )
     .argument('<ref>', 'a name, a unique prefix, or latest', nonBlank)
-    .argument('[paths...]', 'only these files and directories')
+    .argument('[paths...]', 'only these files and directories', eachNonEmpty)
     .action(async (ref: string, paths: string[], flags: Flags) => {
       const workspace = await openWorkspace(flags);
       const result = await workspace.revert(ref, { ...optionsOf(flags), paths: pathsFrom(workspace, paths) });
