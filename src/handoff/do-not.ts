@@ -16,8 +16,13 @@ export function relativeRule(root: string, rule: Claim): Claim {
     : rule;
 }
 
+/** A path that leads out of the workspace keeps its `..`, and so matches nothing. */
 function pathOf(rule: string): string {
-  return posix.resolve('/', rule).slice(1);
+  return posix.normalize(`./${rule}/`).replace(/^\.\/$|\/$/, '');
+}
+
+function leadsOut(rule: string): boolean {
+  return isAtOrBelow('..', pathOf(rule));
 }
 
 /** A pattern is read as in `.gitignore`. Git's own files count only for a rule that names them. */
@@ -40,5 +45,5 @@ export function forbiddenAmong(changes: SortedChange[], rules: Claim[]): Drift['
 
 /** Whoever gave such a rule may think that something is being watched. */
 export function namesNothing(root: string, rule: string): boolean {
-  return !WILDCARD.test(rule) && !fs.existsSync(join(root, pathOf(rule)));
+  return leadsOut(rule) || (!WILDCARD.test(rule) && !fs.existsSync(join(root, pathOf(rule))));
 }

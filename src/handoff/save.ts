@@ -38,7 +38,7 @@ function warningsFor(root: string, { doNot }: Claims, tests: Test[]): string[] {
       .filter((rule) => namesNothing(root, rule))
       .map(
         (rule) =>
-          `the do-not entry '${rule.slice(0, 80)}' is no existing path; it is passed on, but guards no file that is there now`,
+          `the do-not entry '${rule.slice(0, 80)}' is no existing path in the workspace; it is passed on, but guards no file that is there now`,
       ),
     ...escapeWarnings(root, tests),
     ...(tests.some(({ command }) => redact(command) !== command)

@@ -63,7 +63,7 @@ test('no ignore rule hides a change to a tracked or a saved file', async () => {
 });
 
 test('a do-not entry guards a directory, a pattern, an ignored file and the source of a move', async () => {
-  const doNot = ['src/', '*.log', `${shared().dir}/a`, 'b', 'the public API'];
+  const doNot = ['src/', '*.log', `${shared().dir}/a`, 'b', 'the public API', '../src', '..'];
   const { drift } = await verifyAfter(REPOSITORY, 'echo 1 >src/d; echo 1 >x.log; mv a z', { doNot });
   expect(drift.forbidden).toEqual([
     { rule: 'src/', paths: ['src/d'] },
@@ -78,6 +78,11 @@ test('--do-not starts at the current directory, and warns of what guards nothing
   );
   expect(JSON.parse(stdout).reported.do_not).toEqual(['d/f', 'g']);
   expect(stderr).toMatch(/^warning: the do-not entry 'g' is no existing path[^\n]*\n$/);
+});
+
+test('--do-not warns of a path outside the workspace', async () => {
+  const { stderr } = await shared().trySh('mkdir t; epochfs save --do-not ../t --do-not .');
+  expect(stderr).toMatch(/^warning: the do-not entry '..\/t' is no existing path in the workspace[^\n]*\n$/);
 });
 
 test('each deduction has its limit, and the confidence has a floor', async () => {
