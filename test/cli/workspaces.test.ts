@@ -55,7 +55,7 @@ test('mounting and unmounting, and commands over several workspaces', async () =
 
     3 checkpoints; * marks the one that the live tree follows
     $ epochfs delete same
-    error: checkpoint 'same' exists in several workspaces: $W, $T/other
+    error: checkpoint 'same' exists in several workspaces: $T/other, $W
     hint: pick one with -w
     [exit 1]
     $ epochfs delete only
