@@ -129,9 +129,8 @@ test('an empty path or name, as from an unset variable, is bad usage', async () 
 });
 
 test('a mistyped fork or session is not taken for something to create', async () => {
-  expect(
-    await transcript(await mounted('touch f'), 'epochfs merge ../none\nepochfs list --session none'),
-  ).toMatchInlineSnapshot(`
+  expect(await transcript(await mounted('touch f'), 'epochfs merge ../none\nepochfs list --session none'))
+    .toMatchInlineSnapshot(`
     "
     $ epochfs merge ../none
     error: workspace not found: ../none
