@@ -81,9 +81,10 @@ class Round {
       await until('a rollback', () => this.tally.rollbacks > rollbacks);
   }
 
+  /** Only a server that answers counts: an unanswered `status` may name one that is still dying. */
   async #status() {
     const status = await this.rig.workspace.status();
-    return status.serverPid ? status : undefined;
+    return status.mounted ? status : undefined;
   }
 
   async #kill(kills: Kill[]): Promise<void> {
