@@ -128,18 +128,29 @@ test('an empty path or name, as from an unset variable, is bad usage', async () 
   }
 });
 
-test('a mistyped fork or session is not taken for something to create', async () => {
-  expect(await transcript(await mounted('touch f'), 'epochfs merge ../none\nepochfs list --session none'))
-    .toMatchInlineSnapshot(`
-    "
-    $ epochfs merge ../none
-    error: workspace not found: ../none
-    hint: \`epochfs status --all\` lists the workspaces
-    [exit 1]
-    $ epochfs list --session none
-    Session none has no checkpoints. \`epochfs sessions\` lists the sessions.
-    "
-  `);
+test('a fork, session, pattern or reader that matches nothing is named', async () => {
+  expect(
+    await transcript(
+      await mounted('touch f'),
+      'epochfs merge ../none\nepochfs list --session none\nepochfs diff latest -- "*.js"\nepochfs resume gemini',
+    ),
+  ).toMatchInlineSnapshot(`
+      "
+      $ epochfs merge ../none
+      error: workspace not found: ../none
+      hint: \`epochfs status --all\` lists the workspaces
+      [exit 1]
+      $ epochfs list --session none
+      Session none has no checkpoints. \`epochfs sessions\` lists the sessions.
+      $ epochfs diff latest -- "*.js"
+      warning: '*.js' is taken as a path, not as a pattern
+      No differences found.
+      $ epochfs resume gemini
+      error: 'gemini' is neither a target nor a handoff
+      hint: the targets are claude, codex, glm, plain, and \`epochfs list --handoffs\` shows the handoffs
+      [exit 1]
+      "
+    `);
 });
 
 test('bad usage exits with 2', async () => {

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { existsSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { changeLines, patchLines, statLines } from '../changes.js';
 import {
@@ -28,6 +29,12 @@ function splitOperands(operands: string[]): [refs: string[], paths: string[]] {
   const dashes = process.argv.indexOf('--');
   const at = operands.length - (dashes < 0 ? 0 : process.argv.length - dashes - 1);
   return [operands.slice(0, at), operands.slice(at)];
+}
+
+/** Git would expand `'*.js'`. Here it matches nothing, which would look like no change. */
+function warnOfPatterns(given: string[], resolved: string[]): void {
+  for (const path of given.filter((path, at) => /[*?]/.test(path) && !existsSync(resolved[at]!)))
+    warn(`'${path}' is taken as a path, not as a pattern`);
 }
 
 /** A terminal gets text that cannot drive it. A pipe or a file gets the exact bytes. */
@@ -71,9 +78,11 @@ export function addDiffCommand(program: Command): void {
       if (extra.length > 0) command.error('error: too many checkpoints; put paths after --');
       if ((from ?? flags.session) === undefined) command.error('error: give A, -f or --session');
       const workspace = await openWorkspace(flags);
+      const resolved = pathsFrom(workspace, paths);
+      warnOfPatterns(paths, resolved);
       const [range, options] = [
         { from: from ?? null, to: to ?? 'live' },
-        { ...flags, paths: pathsFrom(workspace, paths) },
+        { ...flags, paths: resolved },
       ];
       if (flags.patch) return printPatch(await workspace.patch(from, to, options), range, flags);
       const print = async (result: object, lines: () => string[]): Promise<void> => {

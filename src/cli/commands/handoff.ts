@@ -1,5 +1,6 @@
 /** The flags of the handoff commands. What they do is in `../handoffs`, and is loaded when one of them runs. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { codeOf, EpochfsError } from '../../system/errors.js';
 import { addWorkspaceCommand, atMostOne, nonBlank } from '../command.js';
 import type * as Actions from '../handoffs/actions.js';
 
@@ -58,7 +59,19 @@ function addResumeCommand(program: Command): void {
       if (word !== undefined && !named && flags.checkpoint !== undefined)
         command.error(`error: unknown target '${word}'; give one of ${TARGETS.join(', ')}`);
       const target = atMostOne(command, 'TARGET and --target', [named, flags.target]);
-      await (await actions()).resume(flags.checkpoint ?? (named ? undefined : word), { ...flags, target });
+      const ref = named ? undefined : word;
+      await (
+        await actions()
+      )
+        .resume(flags.checkpoint ?? ref, { ...flags, target })
+        .catch((error: unknown) => {
+          if (ref === undefined || codeOf(error) !== 'CHECKPOINT_NOT_FOUND') throw error;
+          throw new EpochfsError(
+            'CHECKPOINT_NOT_FOUND',
+            `'${ref}' is neither a target nor a handoff`,
+            `the targets are ${TARGETS.join(', ')}, and \`epochfs list --handoffs\` shows the handoffs`,
+          );
+        });
     });
 }
 
