@@ -1,9 +1,13 @@
 import { Level } from 'level';
-import { codeOf, EpochfsError, isOutOfSpace, messageOf } from '../system/errors.js';
+import { codeOf, EpochfsError, isOutOfSpace, messageOf, tolerating } from '../system/errors.js';
+import { dropTornEdit } from './manifest.js';
 import { type Backing, damaged, isIntact, type Layout, Table } from './table.js';
 
 /** `level` types only what browsers have too. */
-type Classic = Level<string, Buffer> & { compactRange(from: string, to: string): Promise<void> };
+type Classic = Level<string, Buffer> & {
+  location: string;
+  compactRange(from: string, to: string): Promise<void>;
+};
 
 async function openLevel(level: Classic, createIfMissing: boolean): Promise<void> {
   try {
@@ -14,6 +18,8 @@ async function openLevel(level: Classic, createIfMissing: boolean): Promise<void
       throw new EpochfsError('STORE_LOCKED', 'another process has the store open', 'wait for it to finish');
     }
     if (isOutOfSpace(cause)) throw cause;
+    if (codeOf(cause) === 'LEVEL_CORRUPTION' && tolerating(['ENOENT'], () => dropTornEdit(level.location)))
+      return openLevel(level, createIfMissing);
     throw damaged(`the index cannot be opened: ${messageOf(cause)}`);
   }
 }

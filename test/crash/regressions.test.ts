@@ -3,6 +3,8 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Folder } from '../../src/daemon/registry.js';
+import { Database } from '../../src/store/database.js';
+import { layouts } from '../../src/store/layout.js';
 import { Store } from '../../src/store/store.js';
 import { MAIN, ROOT } from '../../src/store/types.js';
 import { silentLog } from '../../src/system/log.js';
@@ -18,6 +20,48 @@ test('a store whose creation was cut short by a power cut is created afresh', as
   const store = await Store.open(directory, silentLog);
   expect(store.state.branches.size).toBe(1);
   await store.close();
+});
+
+/** A closed index with two records in tables and one in its log, and where each edit of its manifest starts. */
+async function smallIndex() {
+  const index = join(scratch().tmp, 'index');
+  const database = await Database.open(index, true);
+  const table = database.table(layouts.tenants);
+  for (const key of ['a', 'b', 'c']) {
+    await database.compact();
+    table.put(key, 1);
+    await database.flush(Promise.resolve());
+  }
+  await database.close();
+  const name = fs.readFileSync(join(index, 'CURRENT'), 'utf8').trim();
+  const [manifest, edits] = [fs.readFileSync(join(index, name)), [] as number[]];
+  for (let at = 0; at < manifest.length; at += 7 + manifest.readUInt16LE(at + 4)) edits.push(at);
+  const keysWith = async (otherManifest: Uint8Array) => {
+    const copy = fs.mkdtempSync(index);
+    fs.cpSync(index, copy, { recursive: true });
+    fs.writeFileSync(join(copy, name), otherManifest);
+    const opened = await Database.open(copy, false);
+    const records = await opened
+      .table(layouts.tenants)
+      .all()
+      .finally(() => opened.close());
+    return records.map(([key]) => key).join('');
+  };
+  return { manifest, edits, keysWith };
+}
+
+test("an index opens whole when only the first sector of its manifest's last edit reached the disk", async () => {
+  const { manifest, edits, keysWith } = await smallIndex();
+  const torn = Buffer.from(manifest.subarray(edits.at(-1))).fill(0, 12);
+  expect(await keysWith(Buffer.concat([manifest, torn]))).toBe('abc');
+});
+
+test('damage to a synced edit of the manifest is never taken for a torn one', async () => {
+  const { manifest, edits, keysWith } = await smallIndex();
+  for (const at of edits) {
+    const outcome = await keysWith(manifest.with(at, manifest[at] ^ 1)).catch((error) => error.code);
+    expect(['STORE_DAMAGED', 'abc']).toContain(outcome);
+  }
 });
 
 test('a move, which may be answered after many other requests, is known to the next server as made', async () => {
