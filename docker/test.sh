@@ -32,6 +32,7 @@ for device in /dev/loop-control /dev/loop[0-9]*; do
 done
 
 # /tmp is a volume so that the tests compare a mount with the host's filesystem, not with overlayfs.
+# The tests of an ordinary user make a /dev/fuse node of their own, which podman does not allow by default.
 exec $engine run --rm $limits --network host --volume /tmp \
-  --device /dev/fuse --cap-add SYS_ADMIN --cap-add SYS_PTRACE --security-opt apparmor=unconfined \
+  --device /dev/fuse --cap-add SYS_ADMIN --cap-add SYS_PTRACE --cap-add MKNOD --security-opt apparmor=unconfined \
   "$@" epochfs-test make test "ARGS=$args"

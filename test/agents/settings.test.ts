@@ -114,7 +114,8 @@ describe.each([
   test('an install from another place is outdated, and is replaced where it stands', async () => {
     await installPlugin(runtime);
     const current = everything();
-    for (const name of [hooks, servers]) write(name, read(name).replaceAll(projectRoot, '/old'));
+    for (const name of [hooks, servers])
+      write(name, read(name).replaceAll(`${projectRoot}/dist`, '/old/dist'));
     expect((await pluginStatus(runtime)).state).toBe('outdated');
     await installPlugin(runtime);
     expect(everything()).toEqual(current);

@@ -34,7 +34,7 @@ async function expectMainJob(box: Sandbox, program: string) {
   await epochfs('mount "$W"');
   const [status] = JSON.parse(await epochfs('status --json')).workspaces;
   expect(status).toMatchObject({ mounted: true, driver: 'kernel' });
-  expect(await box.sh(`cat /proc/${status.server_pid}/maps`)).not.toContain(`${projectRoot}/`);
+  expect(await box.sh(`cat /proc/${status.server_pid}/maps`)).not.toContain(` ${projectRoot}/`);
 
   await epochfs('checkpoint -w "$W" whole');
   await box.sh('find . -mindepth 1 -delete');
