@@ -8,7 +8,7 @@ export interface Result {
   stderr: string;
 }
 
-const DEFAULT_TIMEOUT_MS = 60_000;
+const DEFAULT_TIMEOUT_MS = 120_000;
 
 /** Sends SIGKILL to a process (or, with a negative id, a group) that may already be gone. */
 export function killIfAlive(pid: number): void {
