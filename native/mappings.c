@@ -20,6 +20,13 @@ enum { SHARED = 0x08, COVERING_OR_NEXT = 0x10, FILE_BACKED = 0x20 };
 enum { REMEMBERED = 4096 };
 static _Atomic uint64_t without_memory[REMEMBERED];
 
+// A query also fails with ESRCH when it meets an exec, but that process has a program.
+static int lacks_program(int proc, const char *pid) {
+  char path[NAME_MAX + sizeof "/exe"], target;
+  snprintf(path, sizeof path, "%s/exe", pid);
+  return readlinkat(proc, path, &target, 1) < 0 && errno == ENOENT;
+}
+
 // Returns the errno that ended the answers.
 static int query_process(job *task, int proc, const char *pid, FILE *found) {
   char path[NAME_MAX + sizeof "/maps"];
@@ -44,7 +51,7 @@ static void query_processes(job *task) {
     uint64_t pid = atoi(entry->d_name), process = pid << 32 | (uint32_t)entry->d_ino;
     if (pid == 0 || without_memory[pid % REMEMBERED] == process) continue;
     int error = query_process(task, dirfd(proc), entry->d_name, found);
-    if (error == ESRCH) without_memory[pid % REMEMBERED] = process;
+    if (error == ESRCH && lacks_program(dirfd(proc), entry->d_name)) without_memory[pid % REMEMBERED] = process;
     if (error == ENOTTY) task->status = -ENOTTY;
   }
   if (found) fclose(found);
