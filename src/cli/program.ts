@@ -1,4 +1,4 @@
-import { createRequire } from 'node:module';
+import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { codeOf, type EpochfsError, toEpochfsError } from '../system/errors.js';
 import { plain } from './terminal.js';
@@ -6,7 +6,8 @@ import { plain } from './terminal.js';
 const [FAILURE, BAD_USAGE] = [1, 2];
 
 export function createProgram(name: string, description: string): Command {
-  const { version } = createRequire(import.meta.url)('../../package.json') as { version: string };
+  const manifest = readFileSync(new URL('../../package.json', import.meta.url), 'utf8');
+  const { version } = JSON.parse(manifest) as { version: string };
   return new Command(name)
     .description(description)
     .version(`${name} ${version}`)

@@ -1,0 +1,53 @@
+import type { Command } from 'commander';
+import { addCheckpointCommands } from './checkpoint.js';
+import { addConfigCommand } from './config.js';
+import { addDiffCommand } from './diff.js';
+import { addExportCommand } from './export.js';
+import { addFsckCommand } from './fsck.js';
+import { addForkCommands } from './fork.js';
+import { addHandoffCommands } from './handoff.js';
+import { addHookCommand } from './hook.js';
+import { addLogCommands } from './log.js';
+import { addMcpCommand } from './mcp.js';
+import { addPluginCommands } from './plugin.js';
+import { addPruneCommands } from './prune.js';
+import { addRewindCommand } from './rewind.js';
+import { addRunCommand } from './run.js';
+import { addScheduleCommands } from './schedule.js';
+import { addSessionCommands } from './sessions.js';
+import { addSpaceCommands } from './space.js';
+import { addUiCommand } from './ui.js';
+import { addUndoCommands } from './undo.js';
+import { addListCommand } from './list.js';
+import { addMountCommands } from './mount.js';
+import { addRollbackCommand } from './rollback.js';
+import { addStatusCommand } from './status.js';
+import { addUpkeepCommands } from './upkeep.js';
+
+/** In the order of the help. */
+export function addAllCommands(program: Command): void {
+  addMountCommands(program);
+  addCheckpointCommands(program);
+  addRollbackCommand(program);
+  addListCommand(program);
+  addStatusCommand(program);
+  addDiffCommand(program);
+  addLogCommands(program);
+  addUiCommand(program);
+  addRunCommand(program);
+  addUndoCommands(program);
+  addRewindCommand(program);
+  addSessionCommands(program);
+  addForkCommands(program);
+  addHandoffCommands(program);
+  addPluginCommands(program);
+  addHookCommand(program);
+  addMcpCommand(program);
+  addPruneCommands(program);
+  addConfigCommand(program);
+  addScheduleCommands(program);
+  addSpaceCommands(program);
+  addFsckCommand(program);
+  addExportCommand(program);
+  addUpkeepCommands(program);
+}
