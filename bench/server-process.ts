@@ -1,11 +1,10 @@
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { EpochfsPlace } from './contenders/epochfs.js';
+import type { Size } from './sizes.js';
 
 /** The length of the unit in which /proc counts CPU time. */
 export const TICK_MS = 10;
-/** After its last work, the server ends its threads and V8 shrinks its heap. */
-const REST_PERIODS = 6;
 
 async function procFile(place: EpochfsPlace, name: string): Promise<string> {
   const status = await place.workspace.status();
@@ -28,9 +27,9 @@ async function cpuMs(statFile: string): Promise<number> {
 }
 
 /** The CPU time that the server uses in `seconds` of idleness, once it has come to rest. */
-export async function idleCpuMs(place: EpochfsPlace, seconds: number): Promise<number> {
+export async function idleCpuMs(place: EpochfsPlace, { seconds, restSeconds }: Size): Promise<number> {
   const statFile = await procFile(place, 'stat');
-  await sleep(REST_PERIODS * seconds * 1000);
+  await sleep(restSeconds * 1000);
   const before = await cpuMs(statFile);
   await sleep(seconds * 1000);
   return (await cpuMs(statFile)) - before;

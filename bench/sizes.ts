@@ -15,6 +15,8 @@ export const FULL = {
   smallWrites: 16_000,
   /** The length of a measurement that runs for a set time. */
   seconds: 5,
+  /** After its last work, the server ends its threads, and V8 shrinks its heap once, up to 100 s later. */
+  restSeconds: 120,
 };
 
 export type Size = typeof FULL;
@@ -29,6 +31,7 @@ export const QUICK: Size = {
   cSources: 8,
   smallWrites: 1000,
   seconds: 1,
+  restSeconds: 6,
 };
 
 export function count(n: number): string {

@@ -22,7 +22,7 @@ export async function judgeMemory(
 
 async function judgeIdleness({ results, size }: Bench, place: EpochfsPlace): Promise<void> {
   const work = `idle server's CPU time in ${size.seconds} s`;
-  const used = await idleCpuMs(place, size.seconds);
+  const used = await idleCpuMs(place, size);
   results.record(work, place.contender, used);
   // The counter is rounded, so any use at all can move it by one tick.
   results.atMost(work, used, { must: TICK_MS, unit: 'ms' });
