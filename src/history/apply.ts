@@ -85,7 +85,7 @@ export async function applyChoice(
           'stop the writer, or add --force',
         );
     }
-    const plan = new Plan(live.head, choice.selection, live.store.nextIno(), force);
+    const plan = new Plan(live.head, choice.selection, live.store.nextIno());
     const selection = {
       ...choice.selection,
       changes: choice.selection.changes.filter((change) => !plan.spared.has(change)),

@@ -11,7 +11,7 @@ import { Sketch } from './sketch.js';
  * comes back under its own number where it can, so that it shares its extents' pages with history.
  */
 export class Plan {
-  /** Paths where something that was not chosen stands in the way. With `force` it is removed instead. */
+  /** Paths where something that was not chosen stands in the way. The steps remove it. */
   readonly obstructed: ByteString[] = [];
   /** Directories that were to be removed and hold something that stays. */
   readonly spared = new Set<PathChange>();
@@ -25,7 +25,6 @@ export class Plan {
     live: View,
     private readonly difference: Difference,
     private nextIno: Ino,
-    private readonly force: boolean,
   ) {
     this.#sketch = new Sketch(live);
     const pending = difference.changes.filter((change) => !this.#restoreInPlace(change));
@@ -128,7 +127,7 @@ export class Plan {
   #clear(link: Link, path: ByteString): void {
     const ino = this.#sketch.child(link);
     if (ino === undefined) return;
-    if (!this.force) this.obstructed.push(path);
+    this.obstructed.push(path);
     this.#removeTree(ino, link);
   }
 

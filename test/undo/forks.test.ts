@@ -120,7 +120,8 @@ describe('a fork', () => {
     expect((await one.merge({ preview: true })).conflicts).toEqual([path]);
     await expect(one.merge()).rejects.toHaveProperty('code', 'CONFLICT');
     expect(await box.tree()).toEqual(before);
-    const { written } = await one.merge({ force: true });
+    const { written, conflicts } = await one.merge({ force: true });
+    expect(conflicts).toEqual([path]);
     const wanted = Object.entries(await files(one.path)).filter(([name]) => written.includes(name));
     expect(await files()).toMatchObject({ ...Object.fromEntries(wanted), other: '1' });
   });
