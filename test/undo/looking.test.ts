@@ -95,6 +95,15 @@ describe('a patch', () => {
     expect(await box.tree(copy)).toEqual(await box.tree(`${box.tmp}/before`));
   });
 
+  test('puts a directory where a link has moved away', async () => {
+    const { box, sh } = desk();
+    await sh(`
+      ln -s nowhere link; ck $a; cp -r . $T/copy
+      mv link moved; mkdir link; echo 1 >link/f
+      epochfs diff $a --patch | git -C $T/copy apply`);
+    expect(await box.tree(`${box.tmp}/copy`)).toEqual(await box.tree());
+  });
+
   test('says what it leaves out', async () => {
     const { box, sh } = desk();
     await sh(`ck $a; ${REPOSITORY}; truncate -s 11M big`);

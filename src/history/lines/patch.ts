@@ -58,12 +58,19 @@ function isImplied(change: PathChange): boolean {
   return !other && isDirectory(side!.inode) && side!.inode.size > 0;
 }
 
+/** A rename carries no mode, and without one git does not see that a link has made way for a directory. */
+function takesTwoPatches(change: PathChange): boolean {
+  const { before, after } = change;
+  if (!before || !after) return false;
+  return typeOf(before.inode) !== typeOf(after.inode) || (isSymlink(before.inode) && isRename(change));
+}
+
 /** One piece for each of the changes of an expanded difference. Git takes no path in a `.git`, so those are left out. */
 export async function* patchPieces(changes: PathChange[]): AsyncGenerator<ByteString> {
   for (const change of splitRenames(changes, gitRootOf)) {
     const { before, after } = change;
     if (gitRootOf(pathOf(change)) !== undefined || isImplied(change)) continue;
-    if (!before || !after || typeOf(before.inode) === typeOf(after.inode)) yield await patchOf(change);
+    if (!takesTwoPatches(change)) yield await patchOf(change);
     else
       yield (
         (await patchOf({ before, contentDiffers: true })) + (await patchOf({ after, contentDiffers: true }))
