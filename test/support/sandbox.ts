@@ -21,6 +21,8 @@ export type Tree = Record<string, string>;
 
 const SHELL_PRELUDE = `set -euo pipefail; ck() { epochfs checkpoint "$@"; }; rb() { epochfs rollback "$@"; }`;
 const CLEAN_UP_TIMEOUT_MS = 10_000;
+/** Some sandboxes hold 100,000 files, on a disk that other tests keep busy. */
+const REMOVAL_TIMEOUT_MS = 150_000;
 
 /**
  * A scratch workspace `$W`, scratch space `$T` beside it, and their own `$EPOCHFS_HOME` and `$HOME`.
@@ -144,7 +146,7 @@ export class Sandbox {
   async dispose(): Promise<void> {
     this.killJobs();
     await this.killDaemons().catch(() => {}); // A test may have broken the store; the abort below still works.
-    const host = (...argv: string[]) => new Job(argv, '/', process.env).result(CLEAN_UP_TIMEOUT_MS * 3);
+    const host = (...argv: string[]) => new Job(argv, '/', process.env).result(REMOVAL_TIMEOUT_MS);
     for (const path of mountsUnder(this.root)) {
       await (isRoot ? host('umount', '-f', '-l', '-c', path) : host('fusermount3', '-uz', path));
     }
