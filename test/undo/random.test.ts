@@ -35,6 +35,8 @@ test('revert, redo and the patch reproduce any tangle of moves', { timeout: ROUN
     const earlier = await box.sh(`ck s${seed}; rm -rf $T/copy; cp -r . $T/copy`).then(() => box.tree());
     await box.python(scramble(seed));
     const later = await box.tree();
+    // Git knows no empty directory, so it cannot remove one that stands in a file's way.
+    await box.sh('find $T/copy -mindepth 1 -type d -empty -delete');
     await box.sh(
       `epochfs diff s${seed} --patch >$T/patch; cd $T/copy; git apply --allow-empty --whitespace=nowarn $T/patch`,
     );
