@@ -50,3 +50,13 @@ test('a stat that races a change to a directory leaves no old attributes in the 
     report(stale)`);
   expect(stale).toBe(0);
 });
+
+test.each(['rm a b', 'rm a', 'true'])(
+  'a purged name of a hard-linked original does not come back at an unmount, after `%s`',
+  async (edit) => {
+    const box = await mounted('echo 1 >a; ln a b; ln a z');
+    const left = await box.sh(`${edit}; epochfs purge -y z >/dev/null; ls`);
+    await box.unmount();
+    expect(await box.sh('ls')).toBe(left);
+  },
+);

@@ -25,6 +25,8 @@ export interface HostFile {
 export class Mirrors {
   readonly #theirs = blockBuffer();
   readonly #ours = blockBuffer();
+  /** Files with several names that were untouched when the first of those was met. */
+  readonly #neverRenamed = new Set<string>();
 
   constructor(private readonly store: Store) {}
 
@@ -47,6 +49,11 @@ export class Mirrors {
       this.store.state.mirrors.put(after.id, [mirror[0], mirror[1], after.ctime, mirror[3], mirror[4]]);
   }
 
+  /** Call it before one name of a file is linked or removed, which changes the ctime of all. */
+  meet(stat: HostStat): void {
+    if (stat.nlink > 1 && !isDirectory(stat) && this.#untouched(stat)) this.#neverRenamed.add(stat.id);
+  }
+
   /** Whether neither the file nor the inode has changed since they were the same. */
   isCurrent(stat: HostStat, view: View, ino: Ino): boolean {
     const mirror = this.#untouched(stat);
@@ -64,7 +71,9 @@ export class Mirrors {
     const views = this.store.state.inodes.epochsOf(ino).map((epoch) => this.store.view(epoch));
     const version = views.find((view) => sameTime(view.find(ino)?.ctime ?? [0, -1], ctime));
     if (!version) return true;
-    const wasRenamed = !version.inode(ino).links.some(([, name]) => name === file.name);
+    // The version's names cannot tell alone, since a purge takes names out of it.
+    const wasRenamed =
+      !this.#neverRenamed.has(stat.id) && !version.inode(ino).links.some(([, name]) => name === file.name);
     return !wasRenamed && this.sameContent(file, version, ino);
   }
 

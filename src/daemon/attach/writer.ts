@@ -101,6 +101,7 @@ export class Writer {
     const ino = wanted.get(name);
     const inode = ino === undefined ? undefined : this.view.inode(ino);
     const stat = directory.stat(name);
+    if (stat) this.#mirrors.meet(stat);
     const file = stat && { directory, name, stat };
     if (file && ino !== undefined && !isDirectory(file.stat) && this.#keep(file, ino)) return;
     const reusable = stat && inode && isDirectory(stat) && isDirectory(inode);
