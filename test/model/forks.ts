@@ -80,11 +80,13 @@ async function merge(world: World): Promise<void> {
     await expectLive(rig, model, false);
   }
   if (result?.conflicts.length === 0 && !hasMoves) {
+    const merged = threeWay(base, ours, theirs);
+    const isSpared = (path: string) => !theirs[path] && merged[path] === ours[path];
     const clashes = Object.keys({ ...ours, ...theirs }).filter(
-      (path) => new Set([base[path], ours[path], theirs[path]]).size === 3,
+      (path) => new Set([base[path], ours[path], theirs[path]]).size === 3 && !isSpared(path),
     );
     expect(clashes, 'conflicts that were not named').toEqual([]);
-    expect(pathsOf(model.live), 'after a merge').toEqual(threeWay(base, ours, theirs));
+    expect(pathsOf(model.live), 'after a merge').toEqual(merged);
   }
   await expectLive(fork.rig, fork.model, false);
   model.receive(await fork.rig.closeFork(), fork.model);

@@ -137,6 +137,15 @@ describe('a fork', () => {
     expect(await files()).toEqual({ 'e/f': '1', 'n/same': 'same', 'n/w': 'w', 'n/1': '1' });
   });
 
+  test('spares a directory that holds new work, where it has removed the path', async () => {
+    const { sh, files, fork } = desk();
+    await sh('mkdir d; echo 0 | tee c d/f');
+    const one = await fork('one');
+    await sh('rm -r c $T/one/{c,d}; mkdir c; echo w | tee {c,d}/new');
+    expect((await one.merge()).conflicts).toEqual([]);
+    expect(await files()).toEqual({ 'c/new': 'w', 'd/new': 'w' });
+  });
+
   test('keeps its commits out of a merge, which says how to fetch them', async () => {
     const { box, sh, fork } = desk();
     await sh(`${REPOSITORY}; mkdir sub`);
