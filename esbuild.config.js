@@ -2,7 +2,7 @@
 // checkpoint. The bundles lie as deep in dist/ as the modules do, so paths relative to a module still hold.
 import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { basename, dirname } from 'node:path';
+import { dirname } from 'node:path';
 import { build } from 'esbuild';
 
 const { bin } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -116,8 +116,19 @@ await build({
   format: 'iife',
 });
 
-for (const path of Object.values(bin)) {
-  const source = await bundle(`src/cli/${basename(path, '.cjs')}.ts`);
+// A running keeper and the harnesses' settings hold these paths across upgrades, so they do not follow the source.
+const FIXED_ENTRIES = {
+  'dist/daemon/keeper.js': "import '../server/process/keeper.js';",
+  'dist/daemon/server.js': "import '../server/process/server.js';",
+};
+for (const [path, source] of Object.entries(FIXED_ENTRIES)) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, `${source}\n`);
+}
+
+const MAINS = { epochfs: 'src/cli/main.ts', 'ws-ckpt': 'src/ws-ckpt/main.ts' };
+for (const [name, path] of Object.entries(bin)) {
+  const source = await bundle(MAINS[name]);
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(`${path}.bundle`, source);
   rehearse(path);

@@ -1,5 +1,5 @@
 /** How code that an agent has called finds that agent's workspace and turn. */
-import { type OpenTurn, Workspace } from '../handoff/index.js';
+import { type OpenTurn, Workspace } from '../index.js';
 import { ancestorsOf } from '../system/processes.js';
 import { tagFor, tagOf } from '../system/tags.js';
 

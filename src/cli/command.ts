@@ -2,8 +2,8 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { basename, dirname, join, resolve } from 'node:path';
 import { isatty } from 'node:tty';
-import { canonical, currentDirectory } from '../daemon/paths.js';
-import { Workspace } from '../handoff/index.js';
+import { canonical, currentDirectory } from '../home/paths.js';
+import { Workspace } from '../index.js';
 import { isWithin } from '../system/mounts.js';
 import { ancestorsOf } from '../system/processes.js';
 import { print, printJson } from './terminal.js';

@@ -1,7 +1,7 @@
 /** The JSON of `list` and `status`: supersets of what ws-ckpt prints. */
 import fs from 'node:fs';
 import { dirname } from 'node:path';
-import { stateDirectory } from '../daemon/registry.js';
+import { stateDirectory } from '../home/registry.js';
 import type { CheckpointInfo, ListedCheckpoint, Workspace, WorkspaceStatus } from '../sdk/index.js';
 
 export function checkpointShape(

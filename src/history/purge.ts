@@ -10,8 +10,8 @@ import { type ByteString, toText } from '../system/bytes.js';
 import { EpochfsError } from '../system/errors.js';
 import { breathe } from '../system/tasks.js';
 import type { Live } from '../vfs/live.js';
-import { parentOf } from './ignored.js';
-import { settle } from './rollback.js';
+import { parentOf } from './diff/ignored.js';
+import { settle } from './apply/rollback.js';
 
 export interface Found extends Purge {
   /** Every path at which the entries appear. A directory above one may have been moved. */

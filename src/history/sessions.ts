@@ -10,7 +10,7 @@ import {
 import { EpochfsError } from '../system/errors.js';
 import { bootId, isAlive, processInfo } from '../system/processes.js';
 import { lineOf } from './refs.js';
-import { undoLineage } from './undo.js';
+import { undoLineage } from './apply/undo.js';
 
 export function findSession(store: Store, id: string): Session {
   const session = store.state.sessions.named(id);

@@ -1,5 +1,5 @@
-import type { Folder } from '../daemon/registry.js';
-import type { Arguments, Method, ResultOf } from '../protocol/requests.js';
+import type { Folder } from '../home/registry.js';
+import type { Arguments, Method, ResultOf } from '../api/requests.js';
 import { toEpochfsError } from '../system/errors.js';
 import { Connection, NotBegun } from './connection.js';
 

@@ -1,11 +1,11 @@
 /** Reading and replacing the settings files. This is loaded on demand, because the cron library takes time to load. */
 import { createHash } from 'node:crypto';
 import { join } from 'node:path';
-import { type Folder, Registry } from '../daemon/registry.js';
-import { checkedCron, nextRun, tidied } from '../daemon/schedules.js';
-import { effectiveOf, ruleOf, SettingsFile, sizeLimitOf } from '../daemon/settings.js';
+import { type Folder, Registry } from '../home/registry.js';
+import { checkedCron, nextRun, tidied } from '../server/background/timers.js';
+import { effectiveOf, ruleOf, SettingsFile, sizeLimitOf } from '../home/settings.js';
 import { ruleInWords } from '../history/retention.js';
-import type { Config, Schedule, Settings } from '../protocol/retention.js';
+import type { Config, Schedule, Settings } from '../api/results/retention.js';
 import { EpochfsError, messageOf } from '../system/errors.js';
 import { durationInWords } from '../system/quantities.js';
 import { Client } from './client.js';

@@ -3,9 +3,9 @@ import fs from 'node:fs';
 import net from 'node:net';
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Folder } from '../daemon/registry.js';
-import type { Arguments, Method, ResultOf } from '../protocol/requests.js';
-import { socketPath } from '../protocol/socket.js';
+import type { Folder } from '../home/registry.js';
+import type { Arguments, Method, ResultOf } from '../api/requests.js';
+import { socketPath } from '../home/socket.js';
 import {
   encodeMessage,
   fromFailure,
@@ -14,7 +14,7 @@ import {
   MessageReader,
   type Response,
   tooLarge,
-} from '../protocol/wire.js';
+} from '../api/wire.js';
 import { codeOf, EpochfsError, messageOf, tolerating } from '../system/errors.js';
 
 const RETRY_MS = 20;
@@ -100,7 +100,7 @@ export class Connection {
       const connection = socket && new Connection(socket, folder, branch);
       if (connection && (await connection.#isAccepted())) return connection;
       if (folder.keeper() !== undefined) await sleep(RETRY_MS);
-      else await import('../daemon/launch.js').then(({ launch }) => launch(folder)).catch(waitIfLocked);
+      else await import('../home/launch.js').then(({ launch }) => launch(folder)).catch(waitIfLocked);
     }
     throw new EpochfsError('SERVER_UNAVAILABLE', 'the server does not answer', `see ${folder.logPath}`);
   }

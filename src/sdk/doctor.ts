@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { release } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
-import { canonical } from '../daemon/paths.js';
-import { Registry, type WorkspaceRecord } from '../daemon/registry.js';
+import { canonical } from '../home/paths.js';
+import { Registry, type WorkspaceRecord } from '../home/registry.js';
 import { codeOf, tolerating } from '../system/errors.js';
 import { FILESYSTEM_TYPE, mountTable } from '../system/mounts.js';
 import { isRoot } from '../system/processes.js';

@@ -1,7 +1,7 @@
 import { buffer } from 'node:stream/consumers';
-import type * as History from '../protocol/history.js';
-import type { TakenCheckpoint } from '../protocol/retention.js';
-import type * as Types from '../protocol/types.js';
+import type * as History from '../api/results/history.js';
+import type { TakenCheckpoint } from '../api/results/retention.js';
+import type * as Types from '../api/results/types.js';
 import { codeOf, EpochfsError, messageOf } from '../system/errors.js';
 import { checkOptions } from './checks.js';
 import type { Client } from './client.js';

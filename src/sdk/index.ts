@@ -1,8 +1,8 @@
-export type * from '../protocol/history.js';
-export type * from '../protocol/maintenance.js';
-export type * from '../protocol/retention.js';
-export type * from '../protocol/space.js';
-export type * from '../protocol/types.js';
+export type * from '../api/results/history.js';
+export type * from '../api/results/maintenance.js';
+export type * from '../api/results/retention.js';
+export type * from '../api/results/space.js';
+export type * from '../api/results/types.js';
 export { EpochfsError } from '../system/errors.js';
 export { doctor, type DoctorCheck, type DoctorResult } from './doctor.js';
 export type { FsckOptions } from './maintenance.js';

@@ -1,9 +1,9 @@
 /** The client's part of `fsck`, `restart` and `status`: all three must work when the server does not. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Folder } from '../daemon/registry.js';
-import { restingStatus } from '../daemon/status.js';
-import type { FsckResult, RestartResult } from '../protocol/maintenance.js';
-import type { WorkspaceStatus } from '../protocol/types.js';
+import type { Folder } from '../home/registry.js';
+import { restingStatus } from '../home/status.js';
+import type { FsckResult, RestartResult } from '../api/results/maintenance.js';
+import type { WorkspaceStatus } from '../api/results/types.js';
 import { Space } from '../store/space.js';
 import { codeOf, EpochfsError, messageOf, toEpochfsError, tolerating } from '../system/errors.js';
 import type { Client } from './client.js';

@@ -1,7 +1,7 @@
-import { canonical } from '../daemon/paths.js';
-import { Registry } from '../daemon/registry.js';
-import type { MountResult } from '../protocol/types.js';
-import { type Failure, toFailure } from '../protocol/wire.js';
+import { canonical } from '../home/paths.js';
+import { Registry } from '../home/registry.js';
+import type { MountResult } from '../api/results/types.js';
+import { type Failure, toFailure } from '../api/wire.js';
 import { toEpochfsError } from '../system/errors.js';
 import { promised } from '../system/tasks.js';
 import type { OccupantOptions, OpenOptions } from './options.js';

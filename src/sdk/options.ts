@@ -1,4 +1,4 @@
-import type { DriverName, Progress } from '../protocol/types.js';
+import type { DriverName, Progress } from '../api/results/types.js';
 
 export interface OpenOptions {
   /** The state directory. The default is `$EPOCHFS_HOME`, then `$XDG_DATA_HOME/epochfs`. */

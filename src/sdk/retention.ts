@@ -1,6 +1,6 @@
-import { canonical } from '../daemon/paths.js';
-import type { Config, PruneResult, Schedule, Settings } from '../protocol/retention.js';
-import type { CheckpointInfo } from '../protocol/types.js';
+import { canonical } from '../home/paths.js';
+import type { Config, PruneResult, Schedule, Settings } from '../api/results/retention.js';
+import type { CheckpointInfo } from '../api/results/types.js';
 import { EpochfsError, toEpochfsError } from '../system/errors.js';
 import { A_DURATION, parseDuration } from '../system/quantities.js';
 import type * as Files from './config.js';

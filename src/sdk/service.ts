@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { stateDirectory } from '../daemon/registry.js';
+import { stateDirectory } from '../home/registry.js';
 import { replaceFile } from '../system/durable.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { promised } from '../system/tasks.js';

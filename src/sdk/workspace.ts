@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
-import { canonical, checkContent, checkPlace, currentDirectory, findWorkspace } from '../daemon/paths.js';
-import { type Place, type Registered, Registry } from '../daemon/registry.js';
-import type { MergeResult } from '../protocol/history.js';
-import type * as Maintenance from '../protocol/maintenance.js';
-import type * as Space from '../protocol/space.js';
-import type * as Types from '../protocol/types.js';
+import { canonical, checkContent, checkPlace, currentDirectory, findWorkspace } from '../home/paths.js';
+import { type Place, type Registered, Registry } from '../home/registry.js';
+import type { MergeResult } from '../api/results/history.js';
+import type * as Maintenance from '../api/results/maintenance.js';
+import type * as Space from '../api/results/space.js';
+import type * as Types from '../api/results/types.js';
 import { codeOf, EpochfsError, tolerating } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';

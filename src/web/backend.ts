@@ -1,10 +1,10 @@
 /** The web server's way to a workspace. It reads no file itself: every byte comes from the history. */
 import { LRUCache } from 'lru-cache';
-import { findWorkspace } from '../daemon/paths.js';
-import { type Place, Registry } from '../daemon/registry.js';
-import type { Workspace } from '../handoff/index.js';
-import type { DiffStat } from '../protocol/history.js';
-import type { Arguments } from '../protocol/requests.js';
+import { findWorkspace } from '../home/paths.js';
+import { type Place, Registry } from '../home/registry.js';
+import type { Workspace } from '../index.js';
+import type { DiffStat } from '../api/results/history.js';
+import type { Arguments } from '../api/requests.js';
 import { Client } from '../sdk/client.js';
 import { HttpError } from './failures.js';
 

@@ -1,7 +1,7 @@
 /** Server-sent events. They say only that something changed; the client asks for what it shows. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SSEStreamingApi } from 'hono/streaming';
-import type { WatchEvent } from '../protocol/history.js';
+import type { WatchEvent } from '../api/results/history.js';
 import type { Client } from '../sdk/client.js';
 import { codeOf } from '../system/errors.js';
 

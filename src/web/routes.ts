@@ -3,14 +3,14 @@ import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { streamSSE } from 'hono/streaming';
 import { z } from 'zod';
-import type { DiffStat } from '../protocol/history.js';
+import type { DiffStat } from '../api/results/history.js';
 import type { Client } from '../sdk/client.js';
 import { withMetadata } from '../sdk/history.js';
 import { EpochfsError } from '../system/errors.js';
 import type { Backend } from './backend.js';
 import { sendEvents } from './events.js';
 import { HttpError } from './failures.js';
-import { goBack, preview } from './going-back.js';
+import { goBack, preview } from './undo.js';
 import type { DiffPage, Usage } from './shapes.js';
 
 const MAX_BODY_BYTES = 1 << 20;

@@ -6,7 +6,7 @@ import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
-import type { Workspace } from '../handoff/index.js';
+import type { Workspace } from '../index.js';
 import { codeOf, EpochfsError } from '../system/errors.js';
 import { Backend } from './backend.js';
 import { answerFailure, HttpError } from './failures.js';

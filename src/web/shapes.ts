@@ -1,7 +1,7 @@
 /** The answers of the HTTP API that the SDK has no type for. A field is never removed or changed. */
-import type { ApplyResult, DiffStat, TurnRef } from '../protocol/history.js';
-import type { DiskUsage, Sizes } from '../protocol/space.js';
-import type { Change } from '../protocol/types.js';
+import type { ApplyResult, DiffStat, TurnRef } from '../api/results/history.js';
+import type { DiskUsage, Sizes } from '../api/results/space.js';
+import type { Change } from '../api/results/types.js';
 
 export type Action = 'rewind' | 'undo' | 'redo';
 

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { mounted, ordinaryUser, projectRoot, scratch, type TreeDetail } from '../support/index.js';
 
-const { Workspace } = await import(join(projectRoot, 'dist/sdk/index.js'));
+const { Workspace } = await import(join(projectRoot, 'dist/index.js'));
 const EVERYTHING: TreeDetail[] = ['mtime', 'xattrs', 'owner', 'links'];
 
 /** Few names, so that types change, links join and split, and directories swap. */

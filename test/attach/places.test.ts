@@ -1,8 +1,8 @@
 import { mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { checkContent, checkPlace } from '../../src/daemon/paths.js';
-import { Registry } from '../../src/daemon/registry.js';
+import { checkContent, checkPlace } from '../../src/home/paths.js';
+import { Registry } from '../../src/home/registry.js';
 import { isRoot, mounted, mountsUnder, projectRoot, scratch } from '../support/index.js';
 
 // Through the library, so that a broken guard mounts nothing.
@@ -82,9 +82,7 @@ test('a mount whose command is killed during the import does not go on behind it
   const program = `
     const { Workspace } = await import(process.argv[1]);
     await Workspace.mount(process.env.W, { onProgress: () => process.kill(process.pid, 'SIGKILL') });`;
-  await box
-    .spawn(['node', '--input-type=module', '-e', program, `${projectRoot}/dist/sdk/index.js`])
-    .result();
+  await box.spawn(['node', '--input-type=module', '-e', program, `${projectRoot}/dist/index.js`]).result();
   // This waits its turn behind the import.
   expect((await box.json('unmount')).was_mounted).toBe(false);
   expect(readdirSync(box.dir)).toHaveLength(3000);

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import type { Workspace } from '../../src/sdk/index.js';
+import type { Workspace } from '../../src/index.js';
 import { expectSound, unlessKilled, until, workspaceOf } from '../model/rig.js';
 import { killIfAlive, type Sandbox, scratch, type Tree } from '../support/index.js';
 import { announce, count, Random, UNHURRIED } from '../support/seed.js';

@@ -2,7 +2,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Folder } from '../../src/daemon/registry.js';
+import { Folder } from '../../src/home/registry.js';
 import { Database } from '../../src/store/database.js';
 import { layouts } from '../../src/store/layout.js';
 import { Store } from '../../src/store/store.js';

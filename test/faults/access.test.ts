@@ -4,7 +4,7 @@ import net from 'node:net';
 import { join } from 'node:path';
 import { decode } from '@msgpack/msgpack';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { encodeMessage } from '../../src/protocol/wire.js';
+import { encodeMessage } from '../../src/api/wire.js';
 import { isRoot, NOBODY, openWorkspace, Sandbox } from '../support/index.js';
 import { FIRST_SEGMENT, flip, folderOf, pidOf, storePath } from './damage.js';
 

@@ -54,7 +54,7 @@ async function installLocally(source: string) {
 test('the tarball holds the addon and the types, and no sources or tests', async () => {
   const paths = (await origin.sh(`tar -tf "${tarball}"`)).split('\n');
   expect(paths).toContain(`package/native/prebuilt/linux-${process.arch}.node`);
-  expect(paths).toContain('package/dist/sdk/index.d.ts');
+  expect(paths).toContain('package/dist/index.d.ts');
   expect(paths.filter((path) => /^package\/(src|test|bench|docker)\//.test(path))).toEqual([]);
 });
 

@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import type { Change } from '../../src/sdk/index.js';
+import type { Change } from '../../src/index.js';
 import type { Model } from './model.js';
 import type { Rig } from './rig.js';
 import {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { expect } from 'vitest';
-import type { ApplyResult } from '../../src/sdk/index.js';
+import type { ApplyResult } from '../../src/index.js';
 import { identify, observe, pathsOf } from './applied.js';
 import { hasCheckpoint, type Operation, someCheckpoint, type World } from './world.js';
 

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
-import type * as Sdk from '../../src/sdk/index.js';
+import type * as Sdk from '../../src/index.js';
 import { type Job, killIfAlive, projectRoot, Sandbox } from '../support/index.js';
 
 const PATIENCE_MS = 60_000;
@@ -18,7 +18,7 @@ export async function until<T>(what: string, probe: () => T | Promise<T>): Promi
 
 /** The workspace of a sandbox through the built SDK, registered if it is new. */
 export async function workspaceOf(box: Sandbox): Promise<Sdk.Workspace> {
-  const { Workspace }: typeof Sdk = await import(join(projectRoot, 'dist/sdk/index.js'));
+  const { Workspace }: typeof Sdk = await import(join(projectRoot, 'dist/index.js'));
   return Workspace.create(box.dir, { home: box.home });
 }
 

@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { checkedCron, Scheduler } from '../../src/daemon/schedules.js';
+import { checkedCron, Scheduler } from '../../src/server/background/timers.js';
 import { expendable, expired } from '../../src/history/retention.js';
 import { parseDuration, parseSizeLimit } from '../../src/system/quantities.js';
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { afterAll, beforeEach, expect, test } from 'vitest';
 import { projectRoot, Sandbox } from '../support/index.js';
 
-const { Workspace } = await import(join(projectRoot, 'dist/sdk/index.js'));
+const { Workspace } = await import(join(projectRoot, 'dist/index.js'));
 const box = new Sandbox();
 const { home } = box;
 const file = join(home, 'config.json');

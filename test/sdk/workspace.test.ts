@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { projectRoot, Sandbox, scratch } from '../support/index.js';
 
-const { Workspace, EpochfsError } = await import(join(projectRoot, 'dist/handoff/index.js'));
+const { Workspace, EpochfsError } = await import(join(projectRoot, 'dist/index.js'));
 
 describe('a mounted workspace', () => {
   const box = new Sandbox();

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Housekeeper } from '../../dist/daemon/housekeeper.js';
+import { Housekeeper } from '../../dist/server/background/collection.js';
 import { nextCut } from '../../src/store/packs/chunker.js';
 import { flip, storePath, until, volume } from '../faults/damage.js';
 import { Direct } from '../store/direct.mjs';

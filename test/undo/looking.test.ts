@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import type { FileStat, WatchEvent } from '../../src/sdk/index.js';
+import type { FileStat, WatchEvent } from '../../src/index.js';
 import { until } from '../model/rig.js';
 import { killIfAlive } from '../support/index.js';
 import { pathsOf, REPOSITORY, sharedDesk } from './support.js';

@@ -63,7 +63,7 @@ child = ctypes.CDLL(None).syscall(435, args, 88)
 if child == 0: os.execvp('sh', ['sh', '-c', 'echo >second; epochfs sessions --json >$T/sessions'])
 assert child == $pid; os.waitpid(child, 0)"
       epochfs diff start --session S; grep turn_open $T/sessions; cd /; epochfs unmount $T/w >&2`;
-    const env = { SCRIPT: script, SDK: join(projectRoot, 'dist/sdk/index.js') };
+    const env = { SCRIPT: script, SDK: join(projectRoot, 'dist/index.js') };
     const user = isRoot ? '' : '--map-root-user';
     const output = await box.sh(`unshare ${user} -fp --mount-proc --kill-child bash -ec "$SCRIPT"`, {
       env,

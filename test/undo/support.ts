@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { beforeEach, onTestFinished } from 'vitest';
-import type { Change, Workspace } from '../../src/sdk/index.js';
+import type { Change, Workspace } from '../../src/index.js';
 import { openWorkspace, type Sandbox, sharedMount } from '../support/index.js';
 
 /** A mounted sandbox with its workspace open. Going through the SDK saves starting a program for each step. */

@@ -133,7 +133,7 @@ test('a handoff keeps facts and claims apart, and its verdict follows the files'
   const desk = await deskAt(await mounted('echo 1 >a'));
   await desk.sh(
     `node --input-type=module -e "
-    const { Workspace } = await import('${new URL('../../dist/handoff/index.js', import.meta.url)}');
+    const { Workspace } = await import('${new URL('../../dist/index.js', import.meta.url)}');
     await (await Workspace.open('$W')).save({ label: 'Done', completed: ['All tests pass ${MARKUP}'], tests: ['exit 3'] })"`,
     desk.box.tmp,
   );

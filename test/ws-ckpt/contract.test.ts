@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { mountsUnder, projectRoot, Sandbox, scratch } from '../support/index.js';
 import { json, run, text } from './support.js';
 
-const { Workspace } = await import(join(projectRoot, 'dist/sdk/index.js'));
+const { Workspace } = await import(join(projectRoot, 'dist/index.js'));
 const number = expect.any(Number);
 
 describe('with a workspace', () => {

@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { projectRoot, Sandbox } from '../support/index.js';
 import { json, text } from './support.js';
 
-const { Workspace } = await import(join(projectRoot, 'dist/sdk/index.js'));
+const { Workspace } = await import(join(projectRoot, 'dist/index.js'));
 const box = new Sandbox();
 const { home } = box;
 const path = join(box.tmp, 'my-project');

@@ -2,8 +2,8 @@
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join, resolve } from 'node:path';
-import { looksLikeId } from '../../daemon/paths.js';
-import { checkedCron } from '../../daemon/schedules.js';
+import { looksLikeId } from '../../home/paths.js';
+import { checkedCron } from '../../server/background/timers.js';
 import { Workspace } from '../../sdk/index.js';
 import { replaceFile } from '../../system/durable.js';
 import { codeOf, EpochfsError, messageOf, tolerating } from '../../system/errors.js';

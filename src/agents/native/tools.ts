@@ -3,9 +3,9 @@ import { z } from 'zod';
 import { codeOf } from '../../system/errors.js';
 import { editFile } from '../install/files.js';
 import { withWorkspace } from '../own-turn.js';
-import { preview, redo, rollback, undo } from '../tools/going-back.js';
-import * as keeping from '../tools/keeping.js';
-import { diff, list, status } from '../tools/looking.js';
+import { preview, redo, rollback, undo } from '../tools/undo.js';
+import * as keeping from '../tools/checkpoints.js';
+import { diff, list, status } from '../tools/inspect.js';
 import { type Caller, callTool, failure, type Outcome, type Tool } from '../tools/tool.js';
 import { noticeOf } from '../wording.js';
 import {

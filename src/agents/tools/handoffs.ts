@@ -1,6 +1,6 @@
 /** The tools that pass work on to another agent, and take it over. */
 import { z } from 'zod';
-import type { Verification } from '../../handoff/index.js';
+import type { Verification } from '../../index.js';
 import { clip, fitting, MAIN_BYTES, SIDE_BYTES } from './bounds.js';
 import { changeRow, changeShape, somePaths } from './shapes.js';
 import { ownSession, ref, workspaceTool } from './tool.js';

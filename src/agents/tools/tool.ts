@@ -1,6 +1,6 @@
 /** The tools that a model may call, in a form that the MCP server and the native plugins share. */
 import { z } from 'zod';
-import type { OpenTurn, Workspace } from '../../handoff/index.js';
+import type { OpenTurn, Workspace } from '../../index.js';
 import { EpochfsError, toEpochfsError } from '../../system/errors.js';
 import { enclosingTurns, sessionFor, withWorkspace } from '../own-turn.js';
 import { turnMetadata } from '../turns.js';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { looksLikeId } from '../../daemon/paths.js';
+import { looksLikeId } from '../../home/paths.js';
 import { checkName } from '../../history/checkpoint.js';
 import { type CheckpointInfo, type CheckpointOptions, EpochfsError, Workspace } from '../../sdk/index.js';
 import { codeOf, messageOf } from '../../system/errors.js';

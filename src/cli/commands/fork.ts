@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { canonical } from '../../daemon/paths.js';
+import { canonical } from '../../home/paths.js';
 import { type ApplyOptions, EpochfsError, type MergeResult, Workspace } from '../../sdk/index.js';
 import { shellQuote } from '../../system/shell.js';
 import {

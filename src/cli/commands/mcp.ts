@@ -9,7 +9,7 @@ export function addMcpCommand(program: Command): void {
     'Give an agent these commands as MCP tools, on standard input and output',
     ['mcp', 'mcp -w ~/code/app'],
   ).action(async ({ workspace = process.cwd() }: CommonOptions) => {
-    const { serveMcp } = await import('../../agents/mcp.js');
+    const { serveMcp } = await import('../../agents/tools/mcp.js');
     const version = program.version()!.split(' ')[1]!;
     serveMcp({ directory: workspace, version, onError: ({ message }) => warn(message) });
   });

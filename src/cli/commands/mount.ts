@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { canonical, currentDirectory } from '../../daemon/paths.js';
+import { canonical, currentDirectory } from '../../home/paths.js';
 import {
   type Bypass,
   EpochfsError,

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { constants } from 'node:os';
 import { resolve } from 'node:path';
-import { canonical } from '../../daemon/paths.js';
-import type { ResumeTarget, TestOptions, Workspace } from '../../handoff/index.js';
+import { canonical } from '../../home/paths.js';
+import type { ResumeTarget, TestOptions, Workspace } from '../../index.js';
 import { EpochfsError, messageOf } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
 import { type CommonOptions, openWorkspace, pathsFrom, report } from '../command.js';

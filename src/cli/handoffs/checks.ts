@@ -1,6 +1,6 @@
 /** What `verify` and `replay` print. */
-import type { Claim, Drift, ReplayedTest, ReplayResult, Verification } from '../../handoff/index.js';
-import { resultInWords } from '../../handoff/words.js';
+import type { Claim, Drift, ReplayedTest, ReplayResult, Verification } from '../../index.js';
+import { resultInWords } from '../../sdk/handoff/words.js';
 import { describeHead, lineFor } from '../changes.js';
 import { color, count, done, localTime, plain, word } from '../terminal.js';
 import { claimSection, outputLines, pathsInWords, section } from './records.js';

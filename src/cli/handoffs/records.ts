@@ -9,9 +9,9 @@ import type {
   Observations,
   TestRun,
   Workspace,
-} from '../../handoff/index.js';
-import type { Fact } from '../../handoff/statements.js';
-import { lastLines, resultInWords } from '../../handoff/words.js';
+} from '../../index.js';
+import type { Fact } from '../../sdk/handoff/statements.js';
+import { lastLines, resultInWords } from '../../sdk/handoff/words.js';
 import { codeOf } from '../../system/errors.js';
 import { describeHead } from '../changes.js';
 import { color, count, done, plain } from '../terminal.js';

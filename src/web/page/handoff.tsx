@@ -1,9 +1,9 @@
 /** A handoff, with what was observed and what was claimed kept apart. */
 import { Eye, MessageSquareQuote, ShieldAlert, ShieldCheck } from 'lucide-preact';
 import type { ComponentChildren, JSX } from 'preact';
-import type { Verification } from '../../handoff/types.js';
-import type { Claims, Observations, TestRun } from '../../protocol/handoff.js';
-import type { Change } from '../../protocol/types.js';
+import type { Verification } from '../../sdk/handoff/types.js';
+import type { Claims, Observations, TestRun } from '../../api/results/handoff.js';
+import type { Change } from '../../api/results/types.js';
 import { get } from './api.js';
 import { snapshot } from './feed.js';
 import { Pill, Writers } from './files/row.js';

@@ -4,7 +4,7 @@ import { type JSX, render } from 'preact';
 import 'react-diff-view/style/index.css';
 import { Banners } from './banners.js';
 import { Fork, TakeCheckpoint } from './dialogs/forms.js';
-import { GoingBack } from './dialogs/going-back.js';
+import { GoingBack } from './dialogs/undo.js';
 import { UsageDialog } from './dialogs/usage.js';
 import { connected, failure, follow, reload, timeline } from './feed.js';
 import { Button, Empty, Failure, Waiting } from './parts.js';

@@ -1,7 +1,7 @@
 /** Small pieces that several views share. */
 import { CircleAlert, LoaderCircle, type LucideIcon } from 'lucide-preact';
 import type { ComponentChildren, JSX } from 'preact';
-import type { GitHead } from '../../protocol/types.js';
+import type { GitHead } from '../../api/results/types.js';
 import type { ApiError } from './api.js';
 import { count } from './locales/count.js';
 import { visible, visibleName } from './text.js';

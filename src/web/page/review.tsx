@@ -2,7 +2,7 @@
 import { ArrowLeft, Flag, GitCompareArrows, GitFork, Pin, PinOff, RotateCcw, StepBack } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { TimelineEntry } from '../../protocol/timeline.js';
+import type { TimelineEntry } from '../../api/results/timeline.js';
 import { post, toApiError } from './api.js';
 import { reload, session, timeline } from './feed.js';
 import { Changes } from './files/changes.js';

@@ -2,7 +2,7 @@ import { FileCheck } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { Decoration, Diff, Hunk, type HunkData } from 'react-diff-view';
-import type { FileStat } from '../../../protocol/history.js';
+import type { FileStat } from '../../../api/results/history.js';
 import { Button, Empty, Failure, Waiting } from '../parts.js';
 import { useQuery } from '../query.js';
 import { layout } from '../settings.js';

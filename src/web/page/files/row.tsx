@@ -1,7 +1,7 @@
 import { ChevronRight } from 'lucide-preact';
 import type { JSX } from 'preact';
-import type { DiffStat, FileStat } from '../../../protocol/history.js';
-import type { Change } from '../../../protocol/types.js';
+import type { DiffStat, FileStat } from '../../../api/results/history.js';
+import type { Change } from '../../../api/results/types.js';
 import { Counts, Session } from '../parts.js';
 import { splitPath, visibleName } from '../text.js';
 import { t } from '../words.js';

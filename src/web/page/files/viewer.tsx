@@ -2,7 +2,7 @@
 import { ArrowLeft, Columns2, FileQuestion, Rows2, Undo2, UnfoldVertical } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import type { FileStat } from '../../../protocol/history.js';
+import type { FileStat } from '../../../api/results/history.js';
 import { readFile } from '../api.js';
 import { timeline } from '../feed.js';
 import { Button, Empty, Failure, Segments, Time, Waiting } from '../parts.js';

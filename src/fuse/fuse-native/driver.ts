@@ -1,0 +1,127 @@
+import { constants } from 'node:os';
+import type { Ino } from '../../store/types.js';
+import { fromText } from '../../system/bytes.js';
+import { EpochfsError, messageOf } from '../../system/errors.js';
+import { epochfsMountAt } from '../../system/mounts.js';
+import { SharedTask } from '../../system/tasks.js';
+import type { NodeId, StaleEntry } from '../../vfs/types.js';
+import type { Vfs } from '../../vfs/vfs.js';
+import type { Driver, MountRequest } from '../driver.js';
+import { abortMount, mountFailure } from '../mounting.js';
+import { type Answer, isDevice, mountWithLibfuse, type Worker } from './binding.js';
+import { InodeNumbers } from './encoding.js';
+import { Errands } from './helper.js';
+import { type OpenFile, OpenFiles } from './open-files.js';
+import { type Context, failure, operations } from './operations.js';
+import { Paths } from './paths.js';
+import { Requests } from './requests.js';
+
+/** The only sign that the kernel has ended the connection is that libfuse closes its descriptor. */
+const WATCH_MS = 250;
+
+/** Serves the vfs through `fuse-native`. The kernel caches no names or attributes, and data only while a file is open. */
+export class PortableDriver implements Driver {
+  readonly name = 'fuse-native';
+  readonly handover = undefined;
+  readonly closed: Promise<void>;
+  readonly #context: Context;
+  readonly #requests = Requests.open();
+  readonly #stale = new Set<OpenFile>();
+  readonly #refreshing = new SharedTask(() => {
+    const files = [...this.#stale];
+    this.#stale.clear();
+    return this.#context.errands.run('refresh', files);
+  });
+  #watch: NodeJS.Timeout | undefined;
+  #markClosed!: () => void;
+  #open = true;
+
+  private constructor(vfs: Vfs, path: string) {
+    this.closed = new Promise((resolve) => (this.#markClosed = resolve));
+    const [files, errands] = [new OpenFiles(), new Errands(fromText(path), vfs.live.store.log)];
+    this.#context = {
+      vfs,
+      files,
+      errands,
+      paths: new Paths(vfs, files, errands),
+      numbers: new InodeNumbers(),
+      refresh: (node, except) => this.#refresh(node, except),
+    };
+  }
+
+  static async mount(vfs: Vfs, request: MountRequest): Promise<PortableDriver> {
+    let driver: PortableDriver | undefined;
+    try {
+      driver = new PortableDriver(vfs, request.path);
+      await driver.#start(request);
+      return driver;
+    } catch (error) {
+      await driver?.close();
+      await abortMount(request.path);
+      throw error instanceof EpochfsError ? error : mountFailure(messageOf(error));
+    }
+  }
+
+  flushMappedPages(): Promise<void> {
+    const { files, errands } = this.#context;
+    const mappable = files.all().filter((file) => file.mappable > 0);
+    return errands.run('refresh', mappable);
+  }
+
+  async invalidate(entries: StaleEntry[], _: Ino[], inos: Ino[]): Promise<Set<Ino>> {
+    const { files, paths, errands } = this.#context;
+    const displaced = entries.length > 0 ? files.all().filter((file) => paths.isDisplaced(file)) : [];
+    await errands.run('hide', displaced);
+    const changed = inos.flatMap((ino) => files.of(ino));
+    await errands.run('refresh', changed);
+    return this.held(inos);
+  }
+
+  held(inos: Ino[]): Promise<Set<Ino>> {
+    return Promise.resolve(new Set(inos.filter((ino) => this.#context.files.of(ino).length > 0)));
+  }
+
+  /** libfuse cannot be stopped, so whoever still uses the mount is refused by us. */
+  close(): Promise<void> {
+    this.#open = false;
+    clearInterval(this.#watch);
+    this.#context.errands.close();
+    this.#markClosed();
+    return this.closed;
+  }
+
+  async #start(request: MountRequest): Promise<void> {
+    const fd = mountWithLibfuse(request, Object.keys(operations), (name, worker, args, answer) => {
+      void this.#serve(name, worker, args).then(answer);
+    });
+    this.#watch = setInterval(() => void (isDevice(fd) || this.close()), WATCH_MS).unref();
+    const mount = epochfsMountAt(request.path);
+    if (!mount) throw mountFailure(`${request.path} is not in the mount table`);
+    await this.#context.errands.check(mount);
+  }
+
+  /** Never rejects: a thread that gets no answer waits for ever. */
+  async #serve(name: string, worker: Worker, args: unknown[]): Promise<Answer> {
+    const { vfs, files, paths } = this.#context;
+    let node: NodeId | undefined;
+    try {
+      if (!this.#requests.knows(worker)) await this.#requests.meet(worker);
+      const request = this.#requests.of(worker);
+      node = files.withId(request.node)?.node;
+      await paths.holdFor(request);
+      while (vfs.live.store.flusher.outage) await vfs.live.store.flusher.outage;
+      if (!this.#open) return failure(name, constants.errno.ENOTCONN, args);
+      const outcome = operations[name]!({ ...this.#context, request }, ...(args as never[]));
+      return Array.isArray(outcome) ? outcome : (await outcome, [0]);
+    } catch (error) {
+      return failure(name, constants.errno[vfs.errnoFor(error, node)], args);
+    }
+  }
+
+  /** Not awaited: the kernel holds a page's lock until it has our answer, and the errand needs that lock. */
+  #refresh(node: NodeId, except?: number): void {
+    const others = this.#context.files.of(node).filter(({ id }) => id !== except);
+    for (const file of others) this.#stale.add(file);
+    if (others.length > 0) void this.#refreshing.run();
+  }
+}

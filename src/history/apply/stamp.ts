@@ -1,0 +1,26 @@
+/** A preview's stamp lets a later command insist on doing exactly what was shown. */
+import { createHash } from 'node:crypto';
+import { type Checkpoint, isDirectory } from '../../store/types.js';
+import { EpochfsError } from '../../system/errors.js';
+import { gitHead } from '../git.js';
+import type { Selection } from '../diff/selection.js';
+
+/** Covers the target, git's HEAD, the paths, and the present version of each file that would be replaced. */
+export function stampOf({ changes, from }: Selection, target: Checkpoint | undefined): string {
+  const versions = changes.map(({ before, after }) => [
+    before?.path,
+    before && !isDirectory(before.inode) && before.inode.ctime,
+    after?.path,
+  ]);
+  return createHash('sha256')
+    .update(JSON.stringify([target?.epoch, gitHead(from), versions]))
+    .digest('base64url');
+}
+
+export function previewOutdated(): EpochfsError {
+  return new EpochfsError(
+    'PREVIEW_OUTDATED',
+    'the workspace has changed since the preview, so nothing was changed',
+    'look at a new preview',
+  );
+}

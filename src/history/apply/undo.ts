@@ -1,0 +1,240 @@
+/** Revert, undo and redo. */
+import type { Store } from '../../store/store.js';
+import {
+  type Checkpoint,
+  type Epoch,
+  isDirectory,
+  NO_EPOCH,
+  NO_SESSION,
+  type SessionNumber,
+  type Undone,
+} from '../../store/types.js';
+import { type ByteString, toText } from '../../system/bytes.js';
+import { EpochfsError } from '../../system/errors.js';
+import type { Live } from '../../vfs/live.js';
+import { type Applied, applyChoice, type ApplyFlags, type Choice } from './apply.js';
+import { freeze } from '../checkpoint.js';
+import { rollBack } from './rollback.js';
+import { covers, gitRootOf, type Paths } from '../diff/scope.js';
+import {
+  EVERYTHING,
+  overlapsWith,
+  type Scope,
+  type Selection,
+  selectToApply,
+  selectToShow,
+} from '../diff/selection.js';
+import { previewOutdated, stampOf } from './stamp.js';
+
+/** Like the lineage of an epoch, but without the stretches that have been undone. */
+export function* undoLineage(
+  { state: { epochs } }: Store,
+  from: Epoch,
+  session: SessionNumber,
+): Generator<Epoch> {
+  for (let at = from; at !== NO_EPOCH;) {
+    yield at;
+    const resumes = epochs.resumptionAt(at);
+    at = resumes && [NO_SESSION, session].includes(resumes.session) ? resumes.epoch : epochs.parentOf(at);
+  }
+}
+
+/**
+ * Where undo may stop, nearest first. Others' checkpoints can fall in the middle of a session's turn,
+ * so for a session they count only before its own, and only back to its start.
+ */
+function* stopsFor(store: Store, from: Epoch, session: SessionNumber): Generator<Checkpoint, undefined> {
+  const { checkpoints, sessions } = store.state;
+  let others: Checkpoint[] = [];
+  for (const epoch of undoLineage(store, from, session)) {
+    const checkpoint = checkpoints.at(epoch);
+    if (!checkpoint) continue;
+    if (session === NO_SESSION || checkpoint.session === session) {
+      others = [];
+      yield checkpoint;
+    } else if (others.push(checkpoint) && checkpoint.createdAt < sessions.numbered(session)!.createdAt) {
+      break;
+    }
+  }
+  yield* others;
+}
+
+function onlyOf(store: Store, checkpoint: Checkpoint): Paths {
+  return store.state.checkpoints.detailsOf(checkpoint).only ?? null;
+}
+
+function intersect(a: Paths, b: Paths): Paths {
+  return a && b ? [...a.filter((path) => covers(b, path)), ...b.filter((path) => covers(a, path))] : (a ?? b);
+}
+
+/** A directory that holds what must stay, such as a `.git`, is never removed, and so is no difference. */
+function differs({ changes }: Selection): boolean {
+  return changes.some(
+    ({ before, after }) => after !== undefined || !isDirectory(before!.inode) || before!.inode.size === 0,
+  );
+}
+
+/** Goes to the last of `stops`, and lets redo return through the others one at a time. */
+function goingBack(
+  selection: Selection,
+  stops: Checkpoint[],
+  { session, paths }: Scope,
+  resumes: boolean,
+): Choice {
+  const target = stops.at(-1)!;
+  const scope = { session, paths: paths && [...paths] };
+  return {
+    selection,
+    target,
+    record: (previous) => ({
+      session,
+      resumes: resumes ? { epoch: target.epoch, session } : undefined,
+      travel: {
+        redone: [],
+        undone: stops.map((stop, i) => ({
+          state: (stops[i - 1] ?? previous).epoch,
+          target: stop.epoch,
+          scope,
+        })),
+      },
+    }),
+  };
+}
+
+/** A path that was asked for by name is never passed over in silence. */
+function checkRestorable({ head }: Live, path: ByteString, target: Checkpoint, only: Paths): void {
+  const refuse = (reason: string): never => {
+    const hint = `\`epochfs cat\` prints a file from any checkpoint`;
+    throw new EpochfsError('INVALID_PATH', `cannot revert ${toText(path)}: ${reason}`, hint);
+  };
+  const git = gitRootOf(path);
+  if (git !== undefined && head.resolve(git) !== undefined) refuse('a revert leaves every .git as it is');
+  if (intersect([path], only)!.length === 0)
+    refuse(`${target.name} was taken only for ${only!.map(toText).join(', ')}`);
+}
+
+export function revert(
+  live: Live,
+  target: Checkpoint,
+  { session, paths }: Scope,
+  flags: ApplyFlags,
+): Promise<Applied> {
+  const only = onlyOf(live.store, target);
+  for (const path of paths ?? []) checkRestorable(live, path, target, only);
+  const scope = { session, paths: intersect(paths, only) };
+  return applyChoice(live, 'revert', session !== NO_SESSION, flags, async (present) =>
+    goingBack(
+      await selectToApply(live.store, present, target.epoch, scope),
+      [target],
+      scope,
+      scope.paths === null,
+    ),
+  );
+}
+
+function tooFew(command: string, available: number): EpochfsError {
+  const message =
+    available === 0
+      ? `nothing to ${command}`
+      : `there ${available === 1 ? 'is only 1 step' : `are only ${available} steps`} to ${command}`;
+  return new EpochfsError('NOTHING_TO_DO', message, '`epochfs log` shows every state that can be restored');
+}
+
+export function undo(live: Live, steps: number, session: SessionNumber, flags: ApplyFlags): Promise<Applied> {
+  const { store } = live;
+  return applyChoice(live, 'undo', session !== NO_SESSION, flags, async (present) => {
+    const stops: Checkpoint[] = [];
+    let [selection, tried] = [undefined as Selection | undefined, present];
+    for (const stop of stopsFor(store, present, session)) {
+      const paths = onlyOf(store, stop);
+      if (
+        !paths &&
+        !store.state.epochs.between(tried, stop.epoch).some((epoch) => store.state.epochs.hasChanges(epoch))
+      )
+        continue;
+      if (!paths) tried = stop.epoch;
+      selection = await selectToApply(store, stops.at(-1)?.epoch ?? present, stop.epoch, { session, paths });
+      if (differs(selection) && stops.push(stop) === steps) break;
+    }
+    if (stops.length < steps) throw tooFew('undo', stops.length);
+    const limits = stops.map((stop) => onlyOf(store, stop));
+    const scope = { session, paths: limits.every((paths) => paths !== null) ? limits.flat() : null };
+    if (steps > 1) selection = await selectToApply(store, present, stops.at(-1)!.epoch, scope);
+    return goingBack(selection!, stops, scope, true);
+  });
+}
+
+/** Makes again only what these steps took back, so later edits elsewhere stay. They share one scope. */
+function redoChanges(live: Live, steps: Undone[], flags: ApplyFlags): Promise<Applied> {
+  const { store, branch } = live;
+  const [scope, state] = [steps[0]!.scope!, steps.at(-1)!.state];
+  return applyChoice(live, 'redo', scope.session !== NO_SESSION, flags, async (present) => {
+    const undone = [];
+    for (const step of steps)
+      undone.push((await selectToApply(store, step.target, step.state, scope)).changes);
+    const wasUndone = overlapsWith(undone.flat());
+    const all = await selectToApply(store, present, state, scope);
+    return {
+      selection: {
+        ...all,
+        changes: all.changes.filter(wasUndone),
+        conflicts: all.conflicts.filter(wasUndone),
+      },
+      target: store.state.checkpoints.at(state),
+      always: true,
+      record: () => ({
+        session: scope.session,
+        resumes: { epoch: state, session: scope.session },
+        travel: { redone: steps.map((step) => branch.redo.indexOf(step)), undone: [] },
+      }),
+    };
+  });
+}
+
+async function redoRollback(live: Live, step: Undone, { preview, expect }: ApplyFlags): Promise<Applied> {
+  const target = live.store.state.checkpoints.at(step.state)!;
+  if (expect !== undefined) {
+    const { selection } = await redoRollback(live, step, { preview: true });
+    if (expect !== stampOf(selection, target)) throw previewOutdated();
+  }
+  const switched = preview ? undefined : await rollBack(live, target, false, step);
+  const selection = await selectToShow(
+    live.store,
+    switched?.former ?? (await freeze(live)),
+    target.epoch,
+    EVERYTHING,
+  );
+  return { selection, target, conflicts: [], saved: switched?.saved ? switched.previous : undefined };
+}
+
+/** Steps in a row with the same scope are made at once. The result describes the last such run. */
+export async function redo(
+  live: Live,
+  count: number,
+  session: SessionNumber,
+  flags: ApplyFlags,
+): Promise<Applied> {
+  const steps = live.branch.redo
+    .filter(({ scope }) => session === NO_SESSION || scope?.session === session)
+    .reverse()
+    .slice(0, count);
+  if (steps.length < count) throw tooFew('redo', steps.length);
+  let saved: Checkpoint | undefined;
+  for (;;) {
+    const scope = JSON.stringify(steps[0]!.scope);
+    const end = steps[0]!.scope ? steps.findIndex((step) => JSON.stringify(step.scope) !== scope) : 1;
+    const run = steps.splice(0, end < 0 ? steps.length : end);
+    if ((flags.preview || flags.expect !== undefined) && steps.length > 0) {
+      throw new EpochfsError(
+        'INVALID_ARGUMENT',
+        'these steps are of different kinds, and cannot be previewed together',
+        'preview fewer',
+      );
+    }
+    const applied = await (run[0]!.scope
+      ? redoChanges(live, run, flags)
+      : redoRollback(live, run[0]!, flags));
+    saved ??= applied.saved;
+    if (steps.length === 0) return { ...applied, saved };
+  }
+}

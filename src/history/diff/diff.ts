@@ -1,0 +1,195 @@
+import type { Store } from '../../store/store.js';
+import {
+  type Epoch,
+  type Ino,
+  type Inode,
+  isDirectory,
+  type Link,
+  linksMissingFrom,
+  sameTime,
+} from '../../store/types.js';
+import type { View } from '../../store/view.js';
+import { type ByteString, compareBytes, joinPath } from '../../system/bytes.js';
+import { codeOf } from '../../system/errors.js';
+import { breathe } from '../../system/tasks.js';
+import { type Located, sameContent } from './content.js';
+
+export interface Side extends Located {
+  link: Link;
+  path: ByteString;
+  inode: Inode;
+  /** In an expanded difference, the moved directory that took it along. */
+  carrier?: Ino;
+}
+
+/** What happened at one path. An addition has no `before`, a removal no `after`, and a rename has two paths. */
+export interface PathChange {
+  before?: Side;
+  after?: Side;
+  /** False if only the name, the mode, the owner or the xattrs differ. */
+  contentDiffers: boolean;
+}
+
+export interface Difference {
+  from: View;
+  to: View;
+  /** Sorted by path. */
+  changes: PathChange[];
+  /** Whether each directory that moved appears as all the paths below it, and not as one rename. */
+  expanded: boolean;
+}
+
+/** Says whether the move of a directory from one path to another cannot stand as one change. */
+export type Splits = (from: ByteString, to: ByteString) => boolean;
+
+export function pathOf(change: PathChange): ByteString {
+  return (change.after ?? change.before)!.path;
+}
+
+export function sidesOf({ before, after }: PathChange): Side[] {
+  return [before, after].filter((side) => side !== undefined);
+}
+
+export function isRename({ before, after }: PathChange): boolean {
+  return before !== undefined && after !== undefined && before.path !== after.path;
+}
+
+export function byPath(a: PathChange, b: PathChange): number {
+  return compareBytes(pathOf(a), pathOf(b));
+}
+
+export function sideOf(view: View, ino: Ino, link: Link, path = view.pathOfLink(link)): Side {
+  return { view, ino, link, path, inode: view.inode(ino) };
+}
+
+export function sameXattrs(a: Inode, b: Inode): boolean {
+  const isShared = ([name, value]: Inode['xattrs'][number]): boolean =>
+    b.xattrs.some((other) => other[0] === name && Buffer.compare(other[1], value) === 0);
+  return a.xattrs.length === b.xattrs.length && a.xattrs.every(isShared);
+}
+
+export function sameAttributes(a: Inode, b: Inode): boolean {
+  return a.mode === b.mode && a.uid === b.uid && a.gid === b.gid && sameXattrs(a, b);
+}
+
+/** A file that cannot be read is reported as changed, so that one damaged file does not hide the rest. */
+export async function compare(before: Side, after: Side): Promise<PathChange | undefined> {
+  const same = await sameContent(before, after).catch((error: unknown) => {
+    if (codeOf(error) === 'STORE_DAMAGED') return false;
+    throw error;
+  });
+  if (same && before.path === after.path && sameAttributes(before.inode, after.inode)) return undefined;
+  return { before, after, contentDiffers: !same };
+}
+
+/** The names that the changed inodes lost and gained, by link, and those that they kept. */
+class Names {
+  readonly lost = new Map<string, Side>();
+  readonly gained = new Map<string, Side>();
+  readonly kept = new Map<string, [Side, Side]>();
+  readonly moved: [Side, Side][] = [];
+
+  constructor(
+    private readonly from: View,
+    private readonly to: View,
+  ) {}
+
+  add(ino: Ino): void {
+    const [old, now] = [this.from.find(ino), this.to.find(ino)];
+    if (old && now && sameTime(old.ctime, now.ctime)) return;
+    const [oldLinks, links] = [old?.links ?? [], now?.links ?? []];
+    const lost = linksMissingFrom(links, oldLinks).map((link) => sideOf(this.from, ino, link));
+    const gained = linksMissingFrom(oldLinks, links).map((link) => sideOf(this.to, ino, link));
+    for (const side of lost) this.lost.set(side.link.join('/'), side);
+    for (const side of gained) this.gained.set(side.link.join('/'), side);
+    if (lost[0] && gained[0] && isDirectory(now!)) this.moved.push([lost[0], gained[0]]);
+    for (const link of linksMissingFrom(
+      gained.map((side) => side.link),
+      links,
+    )) {
+      const side = sideOf(this.to, ino, link);
+      // Under a directory that moved, the file keeps its place: only the directory is a rename.
+      this.kept.set(link.join('/'), [{ ...side, view: this.from, inode: old! }, side]);
+    }
+  }
+
+  /** Whether directories moved, and a path also passed from one directory to another, which a rename cannot describe. */
+  isTangled(): boolean {
+    if (this.moved.length === 0) return false;
+    const parents = new Map([...this.lost.values()].map(({ path, link }) => [path, link[0]]));
+    return [...this.gained.values()].some(({ path, link }) => (parents.get(path) ?? link[0]) !== link[0]);
+  }
+
+  /** Makes everything below each moved directory lost at its old path and gained at its new one. */
+  async expand(): Promise<void> {
+    for (const [before, after] of this.moved) {
+      await this.#addBelow(before, this.lost);
+      await this.#addBelow(after, this.gained);
+    }
+  }
+
+  async #addBelow({ view, ino, inode, path, carrier = ino }: Side, into: Map<string, Side>): Promise<void> {
+    for (const [, name, child] of view.entries(inode)) {
+      const side = { ...sideOf(view, child, [ino, name], joinPath(path, name)), carrier };
+      into.set(side.link.join('/'), side);
+      this.kept.delete(side.link.join('/'));
+      await (isDirectory(side.inode) ? this.#addBelow(side, into) : breathe());
+    }
+  }
+}
+
+/** Pairs off the sides for which `keyOf` gives the same key, and removes them from the sets. */
+export function pairOff(
+  lost: Set<Side>,
+  gained: Set<Side>,
+  keyOf: (side: Side) => string | undefined,
+): [Side, Side][] {
+  const waiting = new Map<string | undefined, Side[]>();
+  for (const side of lost) {
+    const key = keyOf(side);
+    if (key !== undefined && !waiting.get(key)?.push(side)) waiting.set(key, [side]);
+  }
+  return [...gained].flatMap((after): [Side, Side][] => {
+    const before = waiting.get(keyOf(after))?.pop();
+    if (!before) return [];
+    lost.delete(before);
+    gained.delete(after);
+    return [[before, after]];
+  });
+}
+
+/** What differs between two sealed epochs. A difference in times alone is no change. */
+export async function diffEpochs(
+  store: Store,
+  a: Epoch,
+  b: Epoch,
+  splits: Splits = () => false,
+): Promise<Difference> {
+  const [from, to] = [store.view(a), store.view(b)];
+  const names = new Names(from, to);
+  for (const ino of await store.changedBetween(a, b)) {
+    names.add(ino);
+    await breathe();
+  }
+  const expanded =
+    names.isTangled() || names.moved.some(([before, after]) => splits(before.path, after.path));
+  if (expanded) await names.expand();
+  const [lost, gained] = [new Set(names.lost.values()), new Set(names.gained.values())];
+  const pairs = [
+    ...names.kept.values(),
+    ...pairOff(lost, gained, ({ ino, inode }) => (isDirectory(inode) && !expanded ? String(ino) : undefined)),
+    // Editors save by replacing the inode, so for a file the same path counts before the same inode.
+    ...pairOff(lost, gained, ({ inode, path }) => `${isDirectory(inode)} ${path}`),
+    ...pairOff(lost, gained, ({ ino, inode }) => (isDirectory(inode) ? undefined : String(ino))),
+  ];
+  const changes: PathChange[] = [
+    ...[...lost].map((before) => ({ before, contentDiffers: true })),
+    ...[...gained].map((after) => ({ after, contentDiffers: true })),
+  ];
+  for (const [before, after] of pairs) {
+    const change = await compare(before, after);
+    if (change) changes.push(change);
+    await breathe();
+  }
+  return { from, to, changes: changes.sort(byPath), expanded };
+}

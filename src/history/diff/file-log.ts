@@ -1,0 +1,30 @@
+import type { Store } from '../../store/store.js';
+import { type Checkpoint, type Epoch, isDirectory, NO_EPOCH, sameTime } from '../../store/types.js';
+import type { ByteString } from '../../system/bytes.js';
+import { breathe } from '../../system/tasks.js';
+import { compare, type PathChange, type Side, sideOf } from './diff.js';
+import { parentOf } from './ignored.js';
+
+function sideAt(store: Store, epoch: Epoch, path: ByteString): Side | undefined {
+  const view = store.view(epoch);
+  const ino = epoch === NO_EPOCH ? undefined : view.resolve(path);
+  return ino === undefined
+    ? undefined
+    : sideOf(view, ino, [view.resolve(parentOf(path))!, path.slice(path.lastIndexOf('/') + 1)], path);
+}
+
+/** What happened at one path between a checkpoint, or the empty beginning, and a later epoch. */
+export async function changeAt(
+  store: Store,
+  from: Checkpoint | undefined,
+  to: Epoch,
+  path: ByteString,
+): Promise<PathChange | undefined> {
+  await breathe();
+  const [before, after] = [sideAt(store, from?.epoch ?? NO_EPOCH, path), sideAt(store, to, path)];
+  if (!before || !after) return (before ?? after) && { before, after, contentDiffers: true };
+  if (before.ino === after.ino && sameTime(before.inode.ctime, after.inode.ctime)) return undefined;
+  return isDirectory(before.inode) === isDirectory(after.inode)
+    ? compare(before, after)
+    : { before, after, contentDiffers: true };
+}

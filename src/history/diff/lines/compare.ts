@@ -1,0 +1,69 @@
+import { isDirectory, isFile, isSymlink } from '../../../store/types.js';
+import { toBuffer } from '../../../system/bytes.js';
+import { tolerating } from '../../../system/errors.js';
+import { WorkerThread } from '../../../system/worker.js';
+import { type PathChange, type Side, sidesOf } from '../diff.js';
+import type { Hunks } from './hunks.js';
+import type { LineFunctions } from './worker.js';
+
+export const MAX_DIFF_BYTES = 10 << 20;
+/** A batch is read without a pause, so it must be short. */
+const [BATCH_FILES, BATCH_BYTES] = [64, 128 << 10];
+
+/** What a change's content is, and so whether it has lines. `none` is for a rename or a change of mode alone. */
+export type ContentKind =
+  Hunks['content'] | 'none' | 'symlink' | 'directory' | 'special' | 'oversized' | 'damaged';
+export type Lines = Omit<Hunks, 'content'> & { content: ContentKind };
+
+const worker = new WorkerThread<LineFunctions>(new URL('worker.js', import.meta.url));
+
+function without(content: ContentKind): Lines {
+  return { content, added: 0, removed: 0, timedOut: false, body: '', ids: '' };
+}
+
+/** In a buffer of its own, since all of a buffer is copied to the worker. */
+function bytesOf(side: Side | undefined): Uint8Array | undefined {
+  return (
+    side && new Uint8Array(isSymlink(side.inode) ? toBuffer(side.inode.target) : side.view.content(side.ino))
+  );
+}
+
+/** The two sides to compare, or the reason that there are no lines. */
+function contentOf(change: PathChange): (Uint8Array | undefined)[] | ContentKind {
+  const inodes = sidesOf(change).map(({ inode }) => inode);
+  if (inodes.some(isDirectory)) return 'directory';
+  if (inodes.some((inode) => !isFile(inode) && !isSymlink(inode))) return 'special';
+  if (!change.contentDiffers) return 'none';
+  if (inodes.some(({ size }) => size > MAX_DIFF_BYTES)) return 'oversized';
+  return tolerating(['STORE_DAMAGED'], () => [bytesOf(change.before), bytesOf(change.after)]) ?? 'damaged';
+}
+
+/** Compares the lines of each change's two sides, on another thread. */
+export async function linesOfEach(changes: PathChange[], withBody: boolean): Promise<Lines[]> {
+  const contents = changes.map(contentOf);
+  const pairs = contents.filter((content) => typeof content !== 'string');
+  const compared = pairs.length > 0 ? await worker.call('hunksOfEach', pairs, withBody) : [];
+  return contents.map((content, i) => {
+    if (typeof content === 'string') return without(content);
+    const hunks = compared.shift()!;
+    return sidesOf(changes[i]!).some(({ inode }) => isSymlink(inode))
+      ? { ...hunks, content: 'symlink' }
+      : hunks;
+  });
+}
+
+export async function linesOf(change: PathChange, withBody: boolean): Promise<Lines> {
+  return (await linesOfEach([change], withBody))[0]!;
+}
+
+/** Small files go to the other thread together, since the trip takes longer than comparing one. */
+export function* batchesOf(changes: PathChange[]): Generator<PathChange[]> {
+  let [batch, bytes] = [[] as PathChange[], 0];
+  for (const change of changes) {
+    bytes += sidesOf(change).reduce((sum, { inode }) => sum + inode.size, 0);
+    if (batch.push(change) < BATCH_FILES && bytes < BATCH_BYTES) continue;
+    yield batch;
+    [batch, bytes] = [[], 0];
+  }
+  if (batch.length > 0) yield batch;
+}

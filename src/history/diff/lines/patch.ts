@@ -1,0 +1,79 @@
+/** A patch that `git apply` accepts. What git cannot express is named on a line that starts with `#`, which it skips. */
+import { type Inode, isDirectory, isSymlink, typeOf } from '../../../store/types.js';
+import type { ByteString } from '../../../system/bytes.js';
+import { isRename, type PathChange, pathOf, sidesOf } from '../diff.js';
+import { gitRootOf, splitRenames } from '../scope.js';
+import { linesOf } from './compare.js';
+
+const ESCAPES: Record<string, string> = { '"': '\\"', '\\': '\\\\', '\n': '\\n', '\t': '\\t' };
+
+function quoted(path: ByteString): string {
+  const escaped = path.replace(
+    /[^ -~]|["\\]/g,
+    (byte) => ESCAPES[byte] ?? `\\${byte.charCodeAt(0).toString(8).padStart(3, '0')}`,
+  );
+  return escaped === path ? path : `"${escaped}"`;
+}
+
+function gitMode(inode: Inode): string {
+  return isSymlink(inode) ? '120000' : inode.mode & 0o100 ? '100755' : '100644';
+}
+
+function extendedHeader(change: PathChange): string[] {
+  const { before, after } = change;
+  if (!before) return [`new file mode ${gitMode(after!.inode)}`];
+  if (!after) return [`deleted file mode ${gitMode(before.inode)}`];
+  const [oldMode, newMode] = [gitMode(before.inode), gitMode(after.inode)];
+  return [
+    ...(oldMode === newMode ? [] : [`old mode ${oldMode}`, `new mode ${newMode}`]),
+    ...(isRename(change) ? [`rename from ${quoted(before.path)}`, `rename to ${quoted(after.path)}`] : []),
+  ];
+}
+
+function note(change: PathChange, what: string): string {
+  const verb = !change.before ? 'added' : !change.after ? 'removed' : 'changed';
+  return `# ${what} ${verb}, and not in this patch: ${quoted(pathOf(change))}\n`;
+}
+
+async function patchOf(change: PathChange): Promise<ByteString> {
+  const { before, after } = change;
+  const { content, body, ids } = await linesOf(change, true);
+  if (['directory', 'special', 'oversized', 'damaged'].includes(content))
+    return note(change, content === 'directory' ? content : `${content} file`);
+  const header = extendedHeader(change);
+  if (header.length === 0 && body === '') return note(change, 'attributes');
+  const [a, b] = [quoted(`a/${(before ?? after)!.path}`), quoted(`b/${pathOf(change)}`)];
+  const sameMode = before && after && gitMode(before.inode) === gitMode(after.inode);
+  if (ids) header.push(`index ${ids}${sameMode ? ` ${gitMode(after.inode)}` : ''}`);
+  // A tab ends a name that has a space in it.
+  const label = (name: string): string => (name.includes(' ') && !name.startsWith('"') ? `${name}\t` : name);
+  if (body.startsWith('@@'))
+    header.push(`--- ${before ? label(a) : '/dev/null'}`, `+++ ${after ? label(b) : '/dev/null'}`);
+  return `diff --git ${a} ${b}\n${header.join('\n')}\n${body}`;
+}
+
+/** A directory with something in it comes and goes with that. */
+function isImplied(change: PathChange): boolean {
+  const [side, other] = sidesOf(change);
+  return !other && isDirectory(side!.inode) && side!.inode.size > 0;
+}
+
+/** A rename carries no mode, and without one git does not see that a link has made way for a directory. */
+function takesTwoPatches(change: PathChange): boolean {
+  const { before, after } = change;
+  if (!before || !after) return false;
+  return typeOf(before.inode) !== typeOf(after.inode) || (isSymlink(before.inode) && isRename(change));
+}
+
+/** One piece for each of the changes of an expanded difference. Git takes no path in a `.git`, so those are left out. */
+export async function* patchPieces(changes: PathChange[]): AsyncGenerator<ByteString> {
+  for (const change of splitRenames(changes, gitRootOf)) {
+    const { before, after } = change;
+    if (gitRootOf(pathOf(change)) !== undefined || isImplied(change)) continue;
+    if (!takesTwoPatches(change)) yield await patchOf(change);
+    else
+      yield (
+        (await patchOf({ before, contentDiffers: true })) + (await patchOf({ after, contentDiffers: true }))
+      );
+  }
+}

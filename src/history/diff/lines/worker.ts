@@ -1,0 +1,13 @@
+import { serveCalls } from '../../../system/worker.js';
+import { type Hunks, hunksOf } from './hunks.js';
+
+type Pair = (Uint8Array | undefined)[];
+
+function hunksOfEach(pairs: Pair[], withBody: boolean): Hunks[] {
+  return pairs.map(([before, after]) => hunksOf(before, after, withBody));
+}
+
+const functions = { hunksOfEach };
+export type LineFunctions = typeof functions;
+
+serveCalls(functions);

@@ -1,0 +1,62 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { isAbsolute, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { fromFailure } from '../api/wire.js';
+import { EpochfsError, tolerating } from '../system/errors.js';
+import { isWithin } from '../system/mounts.js';
+import { bequest, type Held, type ToKeeper } from './keeper-link.js';
+import { canonical } from './paths.js';
+import type { Folder, WorkspaceRecord } from './registry.js';
+
+/** A server that looked for a program inside its own mount would wait for itself. `npm run` makes such a PATH. */
+function searchPath({ path, forks = [] }: WorkspaceRecord): string | undefined {
+  const mounts = [path, ...forks.map((fork) => fork.path)];
+  const leadsInside = (entry: string): boolean =>
+    mounts.some((mount) => isWithin(mount, resolve(entry))) ||
+    mounts.some((mount) => isWithin(mount, tolerating(['EACCES', 'ELOOP'], () => canonical(entry)) ?? mount));
+  return process.env.PATH?.split(':')
+    .filter((entry) => isAbsolute(entry) && !leadsInside(entry))
+    .join(':');
+}
+
+/** The server outlives its caller, so it gets only what it needs of the caller's environment. */
+function environment(folder: Folder): NodeJS.ProcessEnv {
+  const kept = Object.entries(process.env).filter(([name]) => /^(HOME|TZ|EPOCHFS_.*)$/.test(name));
+  // With an arena for each thread, malloc would hold on to what each has freed.
+  const tuning = { UV_THREADPOOL_SIZE: '8', MALLOC_ARENA_MAX: '2' };
+  return { ...Object.fromEntries(kept), PATH: searchPath(folder.read()), ...tuning };
+}
+
+/** The keeper inherits the descriptors of `mounts`, if it replaces one that died. */
+export function spawnKeeper(folder: Folder, mounts: Held[]): ChildProcess {
+  const stdio = ['ignore', 'ignore', 'ignore', 'ipc'] as const;
+  const { descriptors, held } = bequest(mounts, stdio.length);
+  const program = fileURLToPath(new URL('../daemon/keeper.js', import.meta.url));
+  const keeper = spawn(process.execPath, [program, canonical(folder.path), JSON.stringify(held)], {
+    cwd: '/',
+    env: environment(folder),
+    detached: true,
+    stdio: [...stdio, ...descriptors],
+  });
+  keeper.unref();
+  return keeper;
+}
+
+/** Starts a keeper, and resolves when its server takes requests. */
+export function launch(folder: Folder): Promise<void> {
+  const keeper = spawnKeeper(folder, []);
+  return new Promise((resolve, reject) => {
+    keeper.on('message', (message: ToKeeper) =>
+      message.type === 'failed' ? reject(fromFailure(message.failure)) : resolve(),
+    );
+    keeper.on('error', reject).on('disconnect', () => {
+      reject(
+        new EpochfsError(
+          'SERVER_UNAVAILABLE',
+          'the server stopped while it was starting',
+          `see ${folder.logPath}`,
+        ),
+      );
+    });
+  });
+}

@@ -1,0 +1,49 @@
+/** Sorts what the server found changed into what counts and what does not. */
+import { parentOf } from '../../history/diff/ignored.js';
+import { gitRootOf } from '../../history/diff/scope.js';
+import type { GitState, Listing, SortedChange } from '../../api/results/handoff.js';
+import type { Change } from '../../api/results/types.js';
+import type { Client } from '../client.js';
+import type { Drift } from './types.js';
+
+const LISTED_ITEMS = 1000;
+const LISTED_BYTES = 128 << 10;
+
+export interface Changes extends Pick<Drift, 'changes' | 'ignored'> {
+  all: SortedChange[];
+}
+
+export function listing<T>(all: T[]): Listing<T> {
+  let bytes = 0;
+  const fits = (item: T): boolean => (bytes += Buffer.byteLength(JSON.stringify(item))) <= LISTED_BYTES;
+  return { items: all.slice(0, LISTED_ITEMS).filter(fits), total: all.length };
+}
+
+/** A directory that came or went with its files is no change of its own. */
+function withoutParents(changes: SortedChange[]): SortedChange[] {
+  const parents = new Set(changes.flatMap(({ path, from = path }) => [parentOf(path), parentOf(from)]));
+  return changes.filter(
+    ({ type, kind, path }) => type !== 'directory' || kind === 'modified' || !parents.has(path),
+  );
+}
+
+/** Git does not ignore a file that it tracks, whatever the rules say. */
+export async function changesBetween(
+  client: Client,
+  from: string,
+  to: string,
+  git: GitState | null,
+): Promise<Changes> {
+  const all = withoutParents(await client.call('drift', { from, to }));
+  const tracked = new Set(git?.forceAdded.items);
+  // If there were too many to list, any file that was there may be one.
+  const isListed = tracked.size === (git?.forceAdded.total ?? 0);
+  const mayBeTracked = ({ kind, path, from = path }: Change): boolean =>
+    isListed ? tracked.has(from) : kind !== 'added' && gitRootOf(from) === undefined;
+  const [changes, ignored] = [[] as Change[], new Map<string, number>()];
+  for (const { under, ...change } of all) {
+    if (under === undefined || mayBeTracked(change)) changes.push(change);
+    else if (gitRootOf(under) === undefined) ignored.set(under, (ignored.get(under) ?? 0) + 1);
+  }
+  return { all, changes, ignored: [...ignored].map(([path, changes]) => ({ path, changes })) };
+}

@@ -1,0 +1,49 @@
+/** A do-not entry as a path or a pattern. */
+import fs from 'node:fs';
+import { join, posix } from 'node:path';
+import ignore from 'ignore';
+import { gitRootOf, isAtOrBelow } from '../../history/diff/scope.js';
+import type { Claim, SortedChange } from '../../api/results/handoff.js';
+import { isWithin } from '../../system/mounts.js';
+import type { Drift } from './types.js';
+
+const WILDCARD = /[*?]/;
+
+/** An absolute path inside the workspace becomes a relative one, which holds in a fork too. */
+export function relativeRule(root: string, rule: Claim): Claim {
+  return posix.isAbsolute(rule) && isWithin(root, rule)
+    ? ((posix.relative(root, rule) || '.') as Claim)
+    : rule;
+}
+
+/** A path that leads out of the workspace keeps its `..`, and so matches nothing. */
+function pathOf(rule: string): string {
+  return posix.normalize(`./${rule}/`).replace(/^\.\/$|\/$/, '');
+}
+
+function leadsOut(rule: string): boolean {
+  return isAtOrBelow('..', pathOf(rule));
+}
+
+/** A pattern is read as in `.gitignore`. Git's own files count only for a rule that names them. */
+function matcherFor(rule: string): (path: string) => boolean {
+  const literal = pathOf(rule);
+  const pattern = WILDCARD.test(rule)
+    ? ignore({ ignorecase: false, allowRelativePaths: true }).add([rule.replace(/^\.\//, '/')])
+    : undefined;
+  return (path) =>
+    (gitRootOf(path) === undefined || gitRootOf(literal) !== undefined) &&
+    (isAtOrBelow(literal, path) || (pattern?.ignores(path) ?? false));
+}
+
+export function forbiddenAmong(changes: SortedChange[], rules: Claim[]): Drift['forbidden'] {
+  const touched = [...new Set(changes.flatMap(({ path, from = path }) => [from, path]))];
+  return rules
+    .map((rule) => ({ rule, paths: touched.filter(matcherFor(rule)) }))
+    .filter(({ paths }) => paths.length > 0);
+}
+
+/** Whoever gave such a rule may think that something is being watched. */
+export function namesNothing(root: string, rule: string): boolean {
+  return leadsOut(rule) || (!WILDCARD.test(rule) && !fs.existsSync(join(root, pathOf(rule))));
+}

@@ -1,0 +1,122 @@
+import fs from 'node:fs';
+import { join } from 'node:path';
+import type { BegunHandoff, Claims, GitState, Observations, TestRun } from '../../api/results/handoff.js';
+import type { Client } from '../client.js';
+import { EpochfsError, messageOf, toEpochfsError } from '../../system/errors.js';
+import { changesBetween, listing } from './changes.js';
+import { gatherClaims, LIST_FIELDS, SINGLE_FIELDS } from './claims.js';
+import { namesNothing, relativeRule } from './do-not.js';
+import { Repository } from './git.js';
+import { redact } from './redact.js';
+import { handoffOf, type Place } from './stored.js';
+import { checkTimeout, escapeWarnings, runTests, type Test } from './tests.js';
+import type { ClaimOptions, SavedHandoff, SaveOptions, TestOptions } from './types.js';
+
+const TIMEOUT_SECONDS = 600;
+const REWRITTEN_SHOWN = 5;
+const CLAIM_OPTIONS: string[] = [...SINGLE_FIELDS, ...LIST_FIELDS, 'tests'];
+
+/** A misspelt option would lose a claim without a word. */
+async function claimsFrom(
+  given: ClaimOptions,
+  file: string | undefined,
+): Promise<ReturnType<typeof gatherClaims>> {
+  const unknown = Object.keys(given).find((key) => !CLAIM_OPTIONS.includes(key));
+  if (unknown !== undefined)
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      `unknown option '${unknown}'`,
+      `the claims are ${CLAIM_OPTIONS.join(', ')}`,
+    );
+  const filed = file === undefined ? {} : await (await import('./semantic.js')).readSemantic(file);
+  return gatherClaims(filed, given, file);
+}
+
+function warningsFor(root: string, { doNot }: Claims, tests: Test[]): string[] {
+  return [
+    ...doNot
+      .filter((rule) => namesNothing(root, rule))
+      .map(
+        (rule) =>
+          `the do-not entry '${rule.slice(0, 80)}' is no existing path in the workspace; it is passed on, but guards no file that is there now`,
+      ),
+    ...escapeWarnings(root, tests),
+    ...(tests.some(({ command }) => redact(command) !== command)
+      ? [
+          'a test command holds a secret, which is stored so that it can run again; pass secrets in the environment',
+        ]
+      : []),
+  ];
+}
+
+/** Git looks at the checkpoint, so that it sees the saved state even while others write. */
+async function gitStateOf(root: string, name: string): Promise<GitState | null> {
+  const tree = join(root, '.epochfs/checkpoints', name);
+  // A linked worktree's or a submodule's `.git` is a file that leads out of the workspace, perhaps by a relative path.
+  const isWhole = fs.lstatSync(join(tree, '.git'), { throwIfNoEntry: false })?.isDirectory();
+  return (await Repository.at(isWhole ? tree : root)?.state(tree)) ?? null;
+}
+
+/** A test that passes after rewriting its snapshots says little about the saved files. */
+async function rewrittenIn(
+  fork: Client,
+  name: string,
+  git: GitState | null,
+): Promise<Pick<TestRun, 'rewrote'>> {
+  const { changes } = await changesBetween(fork, name, 'live', git);
+  const paths = changes.flatMap(({ kind, path, from = path }) => (kind === 'added' ? [] : from));
+  return paths.length > 0 ? { rewrote: { items: paths.slice(0, REWRITTEN_SHOWN), total: paths.length } } : {};
+}
+
+async function observe(
+  place: Place,
+  { name, ...lineage }: BegunHandoff,
+  tests: Test[],
+  options: TestOptions,
+  warnings: string[],
+): Promise<Observations> {
+  const git = await gitStateOf(place.workspace.path, name).catch((error: unknown) => {
+    warnings.push(`${messageOf(error)}; the handoff records no git state`);
+    return null;
+  });
+  const { changes } = await changesBetween(place.client, lineage.changedSince ?? name, name, git);
+  const runs = await runTests(place, name, tests, options, (fork) => rewrittenIn(fork, name, git));
+  return { ...lineage, changed: listing(changes), git, tests: runs };
+}
+
+/** The checkpoint comes first, and everything else is observed in it. */
+export async function save(place: Place, options: SaveOptions): Promise<SavedHandoff> {
+  const {
+    label,
+    semantic,
+    parent,
+    session,
+    timeoutSeconds = TIMEOUT_SECONDS,
+    onTest,
+    signal,
+    ...given
+  } = options;
+  const { client, workspace } = place;
+  checkTimeout(timeoutSeconds);
+  const { reported, tests: commands } = await claimsFrom(given, semantic);
+  reported.doNot = reported.doNot.map((rule) => relativeRule(workspace.path, rule));
+  const tests = commands.map((command) => ({ command, timeoutSeconds }));
+  const begun = await client.call('beginHandoff', { label, parent, session });
+  try {
+    const warnings = warningsFor(workspace.path, reported, tests);
+    const observed = await observe(place, begun, tests, { onTest, signal }, warnings);
+    const texts = { observed: JSON.stringify(observed), reported: JSON.stringify(reported) };
+    return {
+      ...handoffOf(await client.call('finishHandoff', { name: begun.name, label, ...texts })),
+      warnings,
+    };
+  } catch (error) {
+    // The checkpoint stays: after a rollback meanwhile, nothing else would hold that state.
+    const { code, message, hint } = toEpochfsError(error);
+    throw new EpochfsError(
+      code,
+      `${message}; the checkpoint ${begun.name} was taken, but has no handoff`,
+      hint,
+    );
+  }
+}

@@ -1,0 +1,96 @@
+import { randomUUID } from 'node:crypto';
+import fs from 'node:fs';
+import type { ExportResult } from '../../api/results/maintenance.js';
+import { pageIds } from '../../store/btree.js';
+import type { Entry } from '../../store/entries.js';
+import { type Ino, type Inode, isDirectory, isFile, ROOT } from '../../store/types.js';
+import type { View } from '../../store/view.js';
+import { type ByteString, toText } from '../../system/bytes.js';
+import { codeOf, EpochfsError, messageOf } from '../../system/errors.js';
+import { breathe } from '../../system/tasks.js';
+import { applyAttributes } from './host-files.js';
+import type { HostDirectory } from './host.js';
+import { placeNode } from './writer.js';
+
+const OWNER_ALL = 0o700;
+
+/** Writes an epoch into an empty directory. A file appears only when it is whole; a damaged one is left out. */
+export class Exporter {
+  readonly result: Pick<ExportResult, 'entries' | 'bytes' | 'damaged' | 'warnings'> = {
+    entries: 0,
+    bytes: 0,
+    damaged: [],
+    warnings: [],
+  };
+
+  constructor(private readonly view: View) {}
+
+  async run(top: HostDirectory): Promise<void> {
+    const root = this.view.inode(ROOT);
+    const name = `.epochfs-export-${randomUUID()}`;
+    fs.mkdirSync(top.path(name), OWNER_ALL);
+    await top
+      .enter(name, (staging) => this.#fill(top, root, staging))
+      .finally(() => fs.rmSync(top.path(name), { recursive: true }));
+    this.#warn('', applyAttributes(top.path('.'), root, top.stat('.')));
+  }
+
+  async #fill(directory: HostDirectory, inode: Inode, staging: HostDirectory): Promise<void> {
+    for (const [, name, ino] of this.#readableEntries(directory, inode)) {
+      try {
+        await this.#entry(directory, name, ino, staging);
+        this.result.entries++;
+      } catch (error) {
+        if (codeOf(error) !== 'STORE_DAMAGED') throw directory.explain(error, 'write', name);
+        this.#damaged(directory.nameOf(name), error);
+      }
+      await breathe();
+    }
+  }
+
+  async #entry(directory: HostDirectory, name: ByteString, ino: Ino, staging: HostDirectory): Promise<void> {
+    const inode = this.view.inode(ino);
+    if (directory.stat(name)) {
+      const message = `cannot write ${toText(directory.nameOf(name))}: the name is taken`;
+      throw new EpochfsError('IO_ERROR', message, 'export to a filesystem that tells upper case from lower');
+    }
+    if (isDirectory(inode)) {
+      fs.mkdirSync(directory.path(name), OWNER_ALL);
+      await directory.enter(name, (below) => this.#fill(below, inode, staging));
+      // From outside, since its mode may shut us out.
+      return this.#warn(
+        directory.nameOf(name),
+        applyAttributes(directory.path(name), inode, directory.stat(name)),
+      );
+    }
+    const refused = await placeNode(directory.path(name), this.view, ino, staging);
+    this.#warn(directory.nameOf(name), refused ?? ['this kind of file']);
+    if (isFile(inode)) this.result.bytes += inode.allocated;
+  }
+
+  /** Page by page, so that a damaged one costs only its own entries. */
+  #readableEntries(directory: HostDirectory, { root }: Inode): Entry[] {
+    const attempt = <T>(read: () => T[]): T[] => {
+      try {
+        return read();
+      } catch (error) {
+        if (codeOf(error) !== 'STORE_DAMAGED') throw error;
+        this.#damaged(directory.relative, error);
+        return [];
+      }
+    };
+    const below = attempt(() => pageIds(this.view, root)).flatMap((id) =>
+      attempt(() => [this.view.read(id)]),
+    );
+    return [root, ...below].flatMap((page) => (page.height === 0 ? (page.rows as unknown as Entry[]) : []));
+  }
+
+  #damaged(path: ByteString, error: unknown): void {
+    this.result.damaged.push({ path: toText(path || '.'), message: messageOf(error) });
+  }
+
+  #warn(path: ByteString, refused: string[]): void {
+    if (refused.length > 0)
+      this.result.warnings.push(`${toText(path || '.')}: the copy cannot hold ${refused.join(', ')}`);
+  }
+}

@@ -1,0 +1,192 @@
+import fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { sameAttributes } from '../../history/diff/diff.js';
+import type { Progress } from '../../api/results/types.js';
+import { type Step, writeStep } from '../../store/records.js';
+import { NO_ORIGIN } from '../../store/store.js';
+import { type Ino, type Inode, isDirectory, isFile, isSymlink, ROOT, sameTime } from '../../store/types.js';
+import { addon } from '../../system/addon.js';
+import type { ByteString } from '../../system/bytes.js';
+import { tolerating } from '../../system/errors.js';
+import { breathe } from '../../system/tasks.js';
+import type { Live } from '../../vfs/live.js';
+import { blockBuffer, READ_FLAGS, readBlocks, readXattrs } from './host-files.js';
+import { HostDirectory, type HostStat } from './host.js';
+import { type HostFile, Mirrors } from './mirrors.js';
+
+/** A file's times move in ticks, so one changed less than a tick ago could change again unnoticed. */
+const CLOCK_TICK_MS = 12;
+const REPORT_EVERY_MS = 100;
+
+export interface ImportHooks {
+  /** Called once, before the first change to the store. */
+  beforeChange(): void;
+  progress?: (progress: Progress) => void;
+}
+
+async function countEntries(directory: HostDirectory): Promise<number> {
+  const entries = fs.readdirSync(directory.path('.'), { withFileTypes: true, encoding: 'latin1' });
+  let count = entries.length;
+  for (const entry of entries) {
+    if (entry.isDirectory()) count += await directory.enter(entry.name, countEntries).catch(() => 0);
+  }
+  return count;
+}
+
+/** Makes the live tree equal to a plain directory, by recording what differs. It only reads the directory. */
+export class Importer {
+  changed = false;
+  readonly #mirrors: Mirrors;
+  readonly #buffer = blockBuffer();
+  /** The inode that each host file with several names became. */
+  readonly #linked = new Map<string, Ino>();
+  /** Inodes with several names that already stand for a host file. */
+  readonly #claimed = new Set<Ino>();
+  readonly #progress: Progress = { files: 0, totalFiles: 0, bytes: 0 };
+  #reported = 0;
+  #removedAny = false;
+
+  constructor(
+    private readonly live: Live,
+    private readonly hooks: ImportHooks,
+  ) {
+    this.#mirrors = new Mirrors(live.store);
+  }
+
+  async run(top: HostDirectory): Promise<void> {
+    if (this.hooks.progress) this.#progress.totalFiles = await countEntries(top);
+    await this.#directory(top, ROOT);
+    if (this.#removedAny) await this.#mirrors.prune(this.live.head);
+    this.hooks.progress?.({ ...this.#progress, totalFiles: this.#progress.files });
+  }
+
+  async #directory(directory: HostDirectory, ino: Ino): Promise<void> {
+    const stat = directory.stat('.')!;
+    const names = new Set(directory.names());
+    for (const [, name, child] of this.live.head.entries(this.live.head.inode(ino))) {
+      if (!names.has(name)) await this.#remove(ino, name, child);
+    }
+    for (const name of names) {
+      try {
+        await this.#entry(directory, name, ino);
+      } catch (error) {
+        throw directory.explain(error, 'import', name);
+      }
+      this.#progress.files++;
+      await this.#pause();
+    }
+    this.#updateAttributes({ directory, name: '.', stat }, ino);
+    if (this.#mirrors.get(stat)?.[0] !== ino) this.#mirrors.record(stat, this.live.head, ino);
+  }
+
+  async #entry(directory: HostDirectory, name: ByteString, parent: Ino): Promise<void> {
+    let stat = directory.stat(name);
+    if (
+      stat &&
+      !isDirectory(stat) &&
+      Math.abs(Date.now() - (stat.ctime[0] * 1000 + stat.ctime[1] / 1e6)) < CLOCK_TICK_MS
+    ) {
+      stat = await sleep(CLOCK_TICK_MS).then(() => directory.stat(name));
+    }
+    let ino = this.live.head.child(this.live.head.inode(parent), name);
+    if (ino !== undefined && !(stat && this.#canKeep({ directory, name, stat }, ino))) {
+      await this.#remove(parent, name, ino);
+      ino = undefined;
+    }
+    if (!stat) return;
+    const file = { directory, name, stat };
+    if (isDirectory(stat)) {
+      const child = ino ?? (await this.#create(file, parent));
+      return directory.enter(name, (below) => this.#directory(below, child));
+    }
+    const twin = this.#linked.get(stat.identity);
+    if (ino === undefined && twin !== undefined) this.#edit([['link', (ino = twin), parent, name]]);
+    if (ino === undefined) ino = await this.#create(file, parent);
+    else if (this.#mirrors.isCurrent(stat, this.live.head, ino)) return this.#claim(stat, ino);
+    else this.#updateAttributes(file, ino);
+    this.#claim(stat, ino);
+    this.#mirrors.record(stat, this.live.head, ino);
+  }
+
+  #canKeep(file: HostFile, ino: Ino): boolean {
+    const { head } = this.live;
+    if (isDirectory(file.stat) || isDirectory(head.inode(ino)))
+      return isDirectory(file.stat) && isDirectory(head.inode(ino));
+    const twin = this.#linked.get(file.stat.identity);
+    if (twin !== undefined || this.#claimed.has(ino)) return twin === ino;
+    return this.#mirrors.isCurrent(file.stat, head, ino) || this.#mirrors.sameContent(file, head, ino);
+  }
+
+  #claim(stat: HostStat, ino: Ino): void {
+    if (stat.nlink > 1) this.#linked.set(stat.identity, ino);
+    if (this.live.head.inode(ino).links.length > 1) this.#claimed.add(ino);
+  }
+
+  /** A small file is one journal record. */
+  async #create(file: HostFile, parent: Ino): Promise<Ino> {
+    const { directory, name, stat } = file;
+    const path = directory.path(name);
+    const ino = this.live.store.nextIno();
+    const target = isSymlink(stat) ? fs.readlinkSync(path, 'latin1') : '';
+    let steps: Step[] = [['create', ino, parent, name, stat.mode, stat.uid, stat.gid, stat.rdev, target]];
+    let payload: Buffer | undefined;
+    if (isFile(stat) && stat.size > 0) {
+      const fd = fs.openSync(path, READ_FLAGS);
+      try {
+        for (const [offset, data] of readBlocks(fd, stat, this.#buffer)) {
+          steps.push(writeStep(ino, offset, data));
+          this.#progress.bytes += data.length;
+          if (offset + data.length === stat.size) payload = data;
+          if (payload) break;
+          this.#edit(steps, data);
+          steps = [];
+          await this.#pause();
+        }
+      } finally {
+        fs.closeSync(fd);
+      }
+      if (!payload) steps.push(['resize', ino, stat.size]);
+    }
+    const xattrs = isDirectory(stat)
+      ? []
+      : readXattrs(path).map(([key, value]): Step => ['xattr', ino, key, value]);
+    this.#edit([...steps, ['attributes', ino, { atime: stat.atime, mtime: stat.mtime }], ...xattrs], payload);
+    return ino;
+  }
+
+  #updateAttributes({ directory, name, stat }: HostFile, ino: Ino): void {
+    const inode = this.live.head.inode(ino);
+    const { mode, uid, gid, atime, mtime } = stat;
+    const xattrs = addon ? tolerating(['EACCES'], () => readXattrs(directory.path(name))) : undefined;
+    const wanted: Inode = { ...inode, mode, uid, gid, xattrs: xattrs ?? inode.xattrs };
+    if (sameAttributes(inode, wanted) && sameTime(inode.mtime, mtime)) return;
+    this.#edit([
+      ['attributes', ino, { mode, uid, gid, atime, mtime }],
+      ...inode.xattrs.map(([key]): Step => ['xattr', ino, key, null]),
+      ...wanted.xattrs.map(([key, value]): Step => ['xattr', ino, key, value]),
+    ]);
+  }
+
+  async #remove(parent: Ino, name: ByteString, ino: Ino): Promise<void> {
+    const inode = this.live.head.inode(ino);
+    for (const entry of isDirectory(inode) ? this.live.head.entries(inode) : [])
+      await this.#remove(ino, entry[1], entry[2]);
+    this.#edit([['unlink', ino, parent, name]]);
+    this.#removedAny = true;
+    await this.#pause();
+  }
+
+  #edit(steps: Step[], payload?: Buffer): void {
+    if (!this.changed) this.hooks.beforeChange();
+    this.changed = true;
+    this.live.store.edit(this.live.branch, NO_ORIGIN, steps, payload);
+  }
+
+  #pause(): Promise<void> | undefined {
+    if (this.hooks.progress && performance.now() - this.#reported > REPORT_EVERY_MS) {
+      this.#reported = performance.now();
+      this.hooks.progress({ ...this.#progress });
+    }
+    return this.live.store.flusher.drain() ?? breathe();
+  }
+}

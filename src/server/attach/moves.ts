@@ -1,0 +1,82 @@
+/** Moving files between two directories of the host. Only renames move content. */
+import fs from 'node:fs';
+import type { Bypass } from '../../api/results/types.js';
+import { newInode } from '../../store/edit.js';
+import { isDirectory } from '../../store/types.js';
+import { type ByteString, toText } from '../../system/bytes.js';
+import { codeOf } from '../../system/errors.js';
+import { applyAttributes, readXattrs } from './host-files.js';
+import type { HostDirectory, HostStat } from './host.js';
+import type { Mirrors } from './mirrors.js';
+import { bypassName } from './writer.js';
+
+const OWNER_WRITE = 0o200;
+
+export interface MoveOptions {
+  /** Whether two directories of one name are the halves of one that was being moved piece by piece. */
+  merge?: boolean;
+  /** Called before a directory is moved piece by piece. */
+  beforeSplit?: () => void;
+}
+
+export class Mover {
+  /** Files that were in the way, and are kept under another name. */
+  readonly displaced: Bypass[] = [];
+
+  constructor(
+    private readonly mirrors: Mirrors,
+    private readonly options: MoveOptions = {},
+  ) {}
+
+  async move(from: HostDirectory, to: HostDirectory, names = from.names()): Promise<void> {
+    for (const name of names) {
+      await this.#entry(from, to, name).catch((error: unknown) => {
+        throw from.explain(error, 'move', name);
+      });
+    }
+    to.sync();
+  }
+
+  async #entry(from: HostDirectory, to: HostDirectory, name: ByteString): Promise<void> {
+    const [stat, occupant] = [from.stat(name), to.stat(name)];
+    if (!stat) return;
+    const isHalf = this.options.merge && occupant && isDirectory(occupant) && isDirectory(stat);
+    if (occupant && !isHalf) this.#displace(from, to, name);
+    // Moving a directory to another parent rewrites its `..`, which takes write permission on it.
+    const locked = isDirectory(stat) && !(stat.mode & OWNER_WRITE);
+    if (locked) fs.chmodSync(from.path(name), stat.mode | OWNER_WRITE);
+    try {
+      if (isHalf) await this.#drain(from, to, name);
+      else await this.#rename(from, to, name, stat);
+    } finally {
+      if (locked) fs.chmodSync((from.stat(name) ? from : to).path(name), stat.mode);
+    }
+    this.mirrors.restamp(stat, to.stat(name));
+  }
+
+  /** overlayfs will not rename a directory of a lower layer, such as one from a container's image. */
+  async #rename(from: HostDirectory, to: HostDirectory, name: ByteString, stat: HostStat): Promise<void> {
+    try {
+      return fs.renameSync(from.path(name), to.path(name));
+    } catch (error) {
+      if (codeOf(error) !== 'EXDEV' || !isDirectory(stat)) throw error;
+    }
+    this.options.beforeSplit?.();
+    const inode = newInode(stat.mode, stat.uid, stat.gid, stat.mtime);
+    inode.xattrs = readXattrs(from.path(name));
+    fs.mkdirSync(to.path(name), 0o700);
+    await this.#drain(from, to, name, () => applyAttributes(to.path(name), inode));
+  }
+
+  async #drain(from: HostDirectory, to: HostDirectory, name: ByteString, finish?: () => void): Promise<void> {
+    await from.enter(name, (source) => to.enter(name, (target) => this.move(source, target)));
+    finish?.();
+    fs.rmdirSync(from.path(name));
+  }
+
+  #displace(from: HostDirectory, to: HostDirectory, name: ByteString): void {
+    const keptAs = bypassName(name, (other) => Boolean(to.stat(other) ?? from.stat(other)));
+    fs.renameSync(to.path(name), to.path(keptAs));
+    this.displaced.push({ path: toText(to.nameOf(name)), keptAs: toText(to.nameOf(keptAs)) });
+  }
+}

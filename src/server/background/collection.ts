@@ -1,0 +1,113 @@
+import type { GcResult } from '../../api/results/space.js';
+import { type Collected, type Effort, QUIET_MS } from '../../store/collect/collector.js';
+import type { JournalRecord } from '../../store/records.js';
+import { Cancelled } from '../../system/tasks.js';
+import type { ServedWorkspace } from '../workspace.js';
+
+/** When this much has been overwritten or deleted, a pass starts at once. */
+const URGENT_BYTES = 96 << 20;
+/** While the mounts stay busy, passes are this far apart. */
+const BUSY_PERIOD_MS = 60_000;
+const AFTER_DELETION_MS = 1000;
+
+/** Decides when the collector runs by itself. With nothing to do, it has no timer. */
+export class Housekeeper {
+  /** Called after each pass in the background. */
+  onPass: () => void = () => {};
+  #timer: NodeJS.Timeout | undefined;
+  #running = false;
+  #lastPass = performance.now();
+  #discarded = 0;
+  #deleted = false;
+  #changed = true;
+
+  constructor(private readonly workspace: ServedWorkspace) {
+    workspace.store.observers.add((record) => this.#observe(record));
+    this.#wakeIn(QUIET_MS);
+  }
+
+  /** Packs and collects to the end. */
+  collect(effort: Effort = 'complete'): Promise<GcResult> {
+    return this.measured(async () => {
+      await this.releaseClosedFiles();
+      return this.workspace.store.collector.run(effort);
+    });
+  }
+
+  async measured(collect: () => Promise<Collected>): Promise<GcResult> {
+    const { folder, store } = this.workspace;
+    const size = (): number => folder.size() - store.space.reserved;
+    const beforeBytes = size();
+    const collected = await collect();
+    const afterBytes = size();
+    return { beforeBytes, afterBytes, freedBytes: Math.max(beforeBytes - afterBytes, 0), ...collected };
+  }
+
+  /** Asks the kernel which unlinked files are still open. Of a branch that is not mounted, none is. */
+  async releaseClosedFiles(): Promise<void> {
+    for (const { live } of this.workspace.mounts) {
+      await live.reviewLimbo();
+      await live.releaseForgotten();
+    }
+  }
+
+  #observe([kind]: JournalRecord): void {
+    this.#changed = true;
+    if (kind === 'delete' || kind === 'close') this.#deleted = true;
+    if (this.#running) return;
+    if (this.#isUrgent()) this.#wakeIn(0);
+    else if (kind === 'delete' || !this.#timer) this.#wakeIn(this.#deleted ? AFTER_DELETION_MS : QUIET_MS);
+  }
+
+  #isUrgent(): boolean {
+    return this.workspace.store.state.streams.discarded - this.#discarded > URGENT_BYTES;
+  }
+
+  #wakeIn(delay: number): void {
+    if (delay === 0) this.#running = true;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => void this.#wake(), delay).unref();
+  }
+
+  async #wake(): Promise<void> {
+    const { store, mounts } = this.workspace;
+    const quietIn = (): number => store.busyAt + QUIET_MS - performance.now();
+    this.#timer = undefined;
+    const isDue =
+      this.#deleted ||
+      this.#isUrgent() ||
+      quietIn() <= 0 ||
+      performance.now() - this.#lastPass > BUSY_PERIOD_MS;
+    if (!isDue) return this.#wakeIn(quietIn() + 1);
+    // A server that runs for one command only leaves this to the next mount, or to `gc`.
+    if (mounts.some(({ driver }) => driver)) await this.#pass();
+    else
+      [this.#running, this.#changed, this.#deleted, this.#discarded] = [
+        false,
+        false,
+        false,
+        store.state.streams.discarded,
+      ];
+    if (this.#isUrgent()) this.#wakeIn(0);
+    else if (this.#changed || quietIn() > 0) this.#wakeIn(this.#deleted ? AFTER_DELETION_MS : QUIET_MS);
+  }
+
+  async #pass(): Promise<void> {
+    const { store } = this.workspace;
+    [this.#running, this.#changed, this.#deleted, this.#discarded] = [
+      true,
+      false,
+      false,
+      store.state.streams.discarded,
+    ];
+    try {
+      const { warnings } = await store.collector.run('background');
+      if (warnings.length > 0)
+        store.log.warn({ warnings: warnings.slice(0, 10) }, 'not everything could be collected');
+      this.onPass();
+    } catch (err) {
+      if (!(err instanceof Cancelled)) store.log.error({ err }, 'collection failed');
+    }
+    [this.#running, this.#lastPass] = [false, performance.now()];
+  }
+}

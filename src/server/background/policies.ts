@@ -1,0 +1,144 @@
+/** What a server does unasked, as its settings say: cleanup, the size limit and scheduled checkpoints. */
+import { deleteCheckpoints, takeCheckpoint } from '../../history/checkpoint.js';
+import { hasUnsavedWork } from '../../history/refs.js';
+import { anchorsOf, expendable, expired } from '../../history/retention.js';
+import type { Config } from '../../api/results/retention.js';
+import type { Checkpoint } from '../../store/types.js';
+import { toEpochfsError } from '../../system/errors.js';
+import { SharedTask } from '../../system/tasks.js';
+import { Alarm, Scheduler } from './timers.js';
+import { effectiveOf, ruleOf, SettingsFile, sizeLimitOf } from '../../home/settings.js';
+import type { ServedWorkspace } from '../workspace.js';
+
+/** A server may not live for a whole interval, so its first cleanup, or the first by a new rule, comes sooner. */
+const FIRST_CLEANUP_SECONDS = 300;
+/** At the size limit, the expendable checkpoints go in this many batches at most. */
+const BATCHES = 16;
+
+type Effective = Config['effective'];
+
+export class Policies {
+  readonly #scheduler = new Scheduler(() => this.#inBackground(this.#takeScheduled()));
+  readonly #cleanup = new Alarm(() => this.#inBackground(this.#cleanUp()));
+  readonly #limit = new SharedTask(() => this.#holdLimit());
+  /** Undefined while the settings cannot be read. */
+  #settings: Effective | undefined;
+  #settingsProblem: string | undefined;
+  /** The rule and the interval that the cleanup alarm was set for. */
+  #plan = '';
+  #overLimit = false;
+
+  constructor(private readonly workspace: ServedWorkspace) {}
+
+  /** Something that the user should hear of in `status` and after `checkpoint`. */
+  get warning(): string | undefined {
+    if (!this.#overLimit || !this.#isOver()) return this.#settingsProblem;
+    return `the store is over its size limit of ${this.#settings!.maxSize}, and no more checkpoints may go unasked; \`epochfs du\` shows what holds the space`;
+  }
+
+  /** Reads the files again, and sets the timers by them. Throws if one is bad. */
+  read(): Effective {
+    const { folder, registry } = this.workspace;
+    const local = new SettingsFile(folder.path, 'workspace').read();
+    this.#scheduler.follow(local.schedules);
+    return effectiveOf(new SettingsFile(registry.home, 'global').read().settings, local.settings);
+  }
+
+  /** Like `read`, but a bad file becomes the warning. */
+  refresh(): void {
+    try {
+      [this.#settings, this.#settingsProblem] = [this.read(), undefined];
+      this.#planCleanup(this.#settings);
+    } catch (error) {
+      const { message, hint } = toEpochfsError(error);
+      const problem = `cleanup deletes nothing until the settings are mended: ${message}; ${hint}`;
+      if (problem !== this.#settingsProblem) this.workspace.store.log.warn({}, problem);
+      [this.#settings, this.#settingsProblem, this.#plan] = [undefined, problem, ''];
+    }
+  }
+
+  /** For when the settings or the store may have changed. */
+  review(): void {
+    this.refresh();
+    this.#scheduler.alarm.check();
+    this.#cleanup.check();
+    this.#inBackground(this.#limit.run());
+  }
+
+  #planCleanup(settings: Effective): void {
+    const [rule, interval] = [ruleOf(settings), settings.autoCleanupIntervalSecs];
+    const plan = JSON.stringify([rule, interval]);
+    if (plan === this.#plan) return;
+    this.#plan = plan;
+    const wait = rule && interval > 0 ? Math.min(interval, FIRST_CLEANUP_SECONDS) : Infinity;
+    this.#cleanup.set(Date.now() + wait * 1000);
+  }
+
+  async #cleanUp(): Promise<void> {
+    const { state } = this.workspace.store;
+    this.#cleanup.set(Date.now() + (this.#settings?.autoCleanupIntervalSecs || Infinity) * 1000);
+    await this.#delete('expired', (settings) => {
+      const [rule, anchors, all] = [
+        ruleOf(settings),
+        anchorsOf(this.workspace.store),
+        state.checkpoints.all(),
+      ];
+      if (!rule || settings.autoCleanupIntervalSecs === 0) return [];
+      const on = (id: number): Checkpoint[] => all.filter(({ branch }) => branch === id);
+      return [...state.branches.keys()].flatMap((id) => expired(on(id), rule, anchors, Date.now()));
+    });
+  }
+
+  async #holdLimit(): Promise<void> {
+    const { store, housekeeper } = this.workspace;
+    if (!this.#isMounted() || !this.#isOver()) return void (this.#overLimit = false);
+    const candidates = (): Checkpoint[] => expendable(store.state.checkpoints.all(), anchorsOf(store));
+    const batch = Math.ceil(candidates().length / BATCHES);
+    // A full collection after every background pass would cost much and free little.
+    if (this.#overLimit && batch === 0) return;
+    const nextBatch = (): Checkpoint[] => (this.#isOver() ? candidates().slice(0, batch || 1) : []);
+    do await housekeeper.collect();
+    while (await this.#delete('deleted at the size limit', nextBatch));
+    const wasOver = this.#overLimit;
+    this.#overLimit = this.#isOver();
+    if (this.#overLimit && !wasOver) store.log.warn({}, this.warning!);
+  }
+
+  /** Chooses in its turn, by the files as they are then. Says whether anything went. */
+  #delete(why: string, choose: (settings: Effective) => Checkpoint[]): Promise<boolean> {
+    const { store, turns } = this.workspace;
+    return turns.run(async () => {
+      this.refresh();
+      const chosen = this.#settings && this.#isMounted() ? choose(this.#settings) : [];
+      if (chosen.length === 0) return false;
+      await deleteCheckpoints(store, chosen);
+      store.log.info({ checkpoints: chosen.map(({ name }) => name) }, why);
+      return true;
+    });
+  }
+
+  #takeScheduled(): Promise<void> {
+    return this.workspace.turns.run(async () => {
+      for (const { live } of this.workspace.mounts.filter(({ isMounted }) => isMounted)) {
+        await live.caches.flushMappedPages();
+        if (hasUnsavedWork(live.store, live.branch))
+          await takeCheckpoint(live, { prefix: 'scheduled', kind: 'automatic' });
+      }
+    });
+  }
+
+  /** A server that was started only to answer `list` must not delete what it is asked about. */
+  #isMounted(): boolean {
+    return this.workspace.mounts.some(({ driver }) => driver);
+  }
+
+  #isOver(): boolean {
+    const { folder, store } = this.workspace;
+    const limit = this.#settings ? sizeLimitOf(this.#settings) : Infinity;
+    return limit < Infinity && folder.size() - store.space.reserved > limit;
+  }
+
+  #inBackground(work: Promise<void>): void {
+    work.catch((err: unknown) => this.workspace.store.log.error({ err }, 'a background policy failed'));
+  }
+}

@@ -1,0 +1,108 @@
+/** Turns what the store and the history layer know into the messages of the control socket. */
+import { constants } from 'node:fs';
+import { type PathChange, pathOf } from '../../history/diff/diff.js';
+import { lineOf, parentOf } from '../../history/refs.js';
+import type { Selection } from '../../history/diff/selection.js';
+import type { Claims, HandoffSummary, Observations } from '../../api/results/handoff.js';
+import type { Change, CheckpointInfo, FileType, ListedCheckpoint } from '../../api/results/types.js';
+import type { Store } from '../../store/store.js';
+import {
+  type Branch,
+  type Checkpoint,
+  type Inode,
+  type SessionNumber,
+  type StoredHandoff,
+  typeOf,
+} from '../../store/types.js';
+import { type ByteString, isText, toBuffer, toText } from '../../system/bytes.js';
+
+const FILE_TYPES: Record<number, FileType> = {
+  [constants.S_IFREG]: 'file',
+  [constants.S_IFDIR]: 'directory',
+  [constants.S_IFLNK]: 'symlink',
+  [constants.S_IFIFO]: 'fifo',
+  [constants.S_IFSOCK]: 'socket',
+};
+
+export function fileTypeOf(inode: Inode): FileType {
+  return FILE_TYPES[typeOf(inode)] ?? 'device';
+}
+
+function exactBytes(path: ByteString): string | undefined {
+  return isText(path) ? undefined : toBuffer(path).toString('base64');
+}
+
+export function describeChanges({ state }: Store, { changes, writers }: Selection): Change[] {
+  const idOf = (session: SessionNumber): string | null => state.sessions.numbered(session)?.id ?? null;
+  return changes.map((change) => ({
+    ...describeChange(change),
+    sessions: state.sessions.count > 0 ? writers.of(change).map(idOf) : undefined,
+  }));
+}
+
+export function describeChange(change: PathChange): Change {
+  const { before, after } = change;
+  const path = pathOf(change);
+  const kind = !before ? 'added' : !after ? 'removed' : before.path === after.path ? 'modified' : 'renamed';
+  const described: Change = {
+    kind,
+    path: toText(path),
+    pathBytes: exactBytes(path),
+    type: fileTypeOf((after ?? before)!.inode),
+  };
+  if (kind === 'renamed')
+    Object.assign(described, { from: toText(before!.path), fromBytes: exactBytes(before!.path) });
+  if (before && after && before.inode.mode !== after.inode.mode) {
+    Object.assign(described, {
+      oldMode: before.inode.mode.toString(8),
+      newMode: after.inode.mode.toString(8),
+    });
+  }
+  return described;
+}
+
+/** One that has been altered beyond reading must not hide the other checkpoints. `verify` reports it. */
+function summaryOf({ label = null }: Checkpoint, stored: StoredHandoff): HandoffSummary | undefined {
+  try {
+    const { parent, startsLine } = JSON.parse(stored.observed) as Observations;
+    const { agent, status, goal } = JSON.parse(stored.reported) as Claims;
+    return { label, parent, startsLine, reported: { agent, status, goal } };
+  } catch {
+    return undefined;
+  }
+}
+
+/** `metadata` is still JSON text here. The client parses it, so any JSON comes through the socket unchanged. */
+export function describeCheckpoint(store: Store, checkpoint: Checkpoint): CheckpointInfo {
+  const { name, kind, pinned, createdAt, session = 0, turn = null, edge = null } = checkpoint;
+  const { message, metadata, only, handoff } = store.state.checkpoints.detailsOf(checkpoint);
+  return {
+    name,
+    kind,
+    pinned,
+    createdAt: new Date(createdAt).toISOString(),
+    message,
+    metadata,
+    session: store.state.sessions.numbered(session)?.id ?? null,
+    turn,
+    edge,
+    only: only?.map(toText) ?? null,
+    parent: parentOf(store, checkpoint)?.name ?? null,
+    handoff: handoff && summaryOf(checkpoint, handoff),
+  };
+}
+
+export function listCheckpoints(store: Store, branch: Branch): ListedCheckpoint[] {
+  const current = lineOf(store, branch.head).next().value;
+  const listed = new Map<string, ListedCheckpoint>();
+  for (const checkpoint of store.state.checkpoints.on(branch)) {
+    listed.set(checkpoint.name, {
+      ...describeCheckpoint(store, checkpoint),
+      children: [],
+      current: checkpoint === current,
+    });
+  }
+  for (const { name, parent } of listed.values())
+    if (parent !== null) listed.get(parent)?.children.push(name);
+  return [...listed.values()];
+}

@@ -1,0 +1,133 @@
+/** What the server does for handoffs: it stores them, reads content and lends forks. It never runs a command. */
+import { checkName, takeCheckpoint } from '../../history/checkpoint.js';
+import { type PathChange, type Side, sidesOf } from '../../history/diff/diff.js';
+import { isHandoff, problemWith, sealed } from '../../history/digest/seal.js';
+import { IgnoreRules, parentOf as directoryOf } from '../../history/diff/ignored.js';
+import { labelled, LATEST, lineOf } from '../../history/refs.js';
+import { gitRootOf } from '../../history/diff/scope.js';
+import { EVERYTHING, selectToShow } from '../../history/diff/selection.js';
+import { ensureSession } from '../../history/sessions.js';
+import type { HandoffRecord, Observations } from '../../api/results/handoff.js';
+import type { Store } from '../../store/store.js';
+import { type Checkpoint, isDirectory } from '../../store/types.js';
+import { type ByteString, toText } from '../../system/bytes.js';
+import { EpochfsError } from '../../system/errors.js';
+import { breathe } from '../../system/tasks.js';
+import { type Call, checkpointOf, epochOf, type Methods } from './call.js';
+import { describeChanges } from './describe.js';
+
+/** Here a label goes before a name, and `latest` passes over checkpoints that have no handoff. */
+function preferringHandoffs(call: Call, ref: string): Checkpoint | undefined {
+  const { store, branch } = call.mount.live;
+  if (ref !== LATEST) return labelled(store, branch, ref) ?? checkpointOf(call, ref);
+  return (
+    [...lineOf(store, branch.head)].find(isHandoff) ?? store.state.checkpoints.on(branch).findLast(isHandoff)
+  );
+}
+
+function recordOf({ state }: Store, checkpoint: Checkpoint): HandoffRecord {
+  const { name, label = null, createdAt } = checkpoint;
+  const stored = state.checkpoints.detailsOf(checkpoint).handoff ?? null;
+  return { name, label, createdAt: new Date(createdAt).toISOString(), stored };
+}
+
+/** A test may have printed what was purged. Text that cannot be read goes whole. */
+export function afterPurge(text: string): string {
+  try {
+    const observed = JSON.parse(text) as Observations;
+    const tests = observed.tests.map((run) => ({ ...run, outputTail: '', truncated: true }));
+    return JSON.stringify({ ...observed, tests, purged: true });
+  } catch {
+    return '';
+  }
+}
+
+function coverOf(rules: IgnoreRules, { path, inode }: Side): ByteString | undefined {
+  const ignoredItself = (): ByteString | undefined =>
+    rules.matches(path, isDirectory(inode)) ? path : undefined;
+  return gitRootOf(path) ?? rules.foldedRootOf(directoryOf(path)) ?? ignoredItself();
+}
+
+type HandoffMethod = 'beginHandoff' | 'finishHandoff' | 'handoff' | 'integrity' | 'drift' | 'throwaway';
+
+export const handoffs: Pick<Methods, HandoffMethod> = {
+  beginHandoff: (call, { label = 'handoff', parent: ref, session }) =>
+    call.workspace.turns.run(async () => {
+      const live = call.mount.served();
+      const { store, branch } = live;
+      checkName(label);
+      const line = [...lineOf(store, branch.head)];
+      const previous = line.find(isHandoff);
+      const parent =
+        ref === undefined ? previous : (preferringHandoffs(call, ref) ?? checkpointOf(call, ref));
+      const { name } = await takeCheckpoint(live, {
+        prefix: label,
+        session: session === undefined ? undefined : ensureSession(store, session).number,
+      });
+      const changedSince = (parent ?? line.at(-1))?.name ?? null;
+      return { name, parent: parent?.name ?? null, startsLine: parent !== previous, changedSince };
+    }),
+
+  async finishHandoff(call, { name, label = null, observed, reported }) {
+    const { store } = call.workspace;
+    const checkpoint = checkpointOf(call, name);
+    const handoff = await sealed(store, { ...checkpoint, label }, { observed, reported });
+    // It may have been deleted meanwhile.
+    if (isHandoff(checkpointOf(call, checkpoint.name)))
+      throw new EpochfsError('CHECKPOINT_EXISTS', `'${name}' has a handoff already`, 'save another');
+    store.commit(['handoff', checkpoint.epoch, label, handoff]);
+    await store.journal.sync();
+    return recordOf(store, checkpoint);
+  },
+
+  handoff(call, { ref, asCheckpoint }) {
+    const checkpoint = (asCheckpoint ? checkpointOf : preferringHandoffs)(call, ref);
+    if (checkpoint && isHandoff(checkpoint)) return recordOf(call.workspace.store, checkpoint);
+    throw new EpochfsError(
+      'HANDOFF_NOT_FOUND',
+      checkpoint ? `checkpoint '${checkpoint.name}' has no handoff` : 'no handoff has been saved',
+      '`epochfs save` makes one, and `epochfs list` shows them',
+    );
+  },
+
+  async integrity(call, { name, deep }) {
+    const problem = await problemWith(call.workspace.store, checkpointOf(call, name), deep);
+    return { ok: problem === null, problem };
+  },
+
+  /** Each side is judged by its own ignore rules, so a new rule cannot hide a change to a saved file. */
+  async drift(call, params) {
+    const { store } = call.workspace;
+    const [from, to] = [await epochOf(call, params.from), await epochOf(call, params.to)];
+    const selection = await selectToShow(store, from, to, EVERYTHING, true);
+    const rules = new Map([selection.from, selection.to].map((view) => [view, new IgnoreRules([view])]));
+    const under = (change: PathChange): string | undefined => {
+      const covers = sidesOf(change).map((side) => coverOf(rules.get(side.view)!, side));
+      return covers.includes(undefined) ? undefined : toText(covers.at(-1)!);
+    };
+    const sorted = [];
+    for (const change of selection.changes) {
+      sorted.push({
+        ...describeChanges(store, { ...selection, changes: [change] })[0]!,
+        under: under(change),
+      });
+      await breathe();
+    }
+    return sorted;
+  },
+
+  /** It goes when the client unmounts it, or leaves. */
+  throwaway: (call, { path, from }) =>
+    call.workspace.turns.run(async () => {
+      const { forks, record, store, turns } = call.workspace;
+      const base = { epoch: await epochOf(call, from) };
+      const mount = await forks.open(call.mount, path, base, record.allowOther, [], true);
+      const discard = (): void =>
+        void turns
+          .run(() => (forks.mounts.has(mount.live.branch.id) ? forks.close(mount, true, []) : undefined))
+          .catch((err: unknown) => store.log.warn({ err, path }, 'cannot discard a throwaway fork'));
+      if (call.signal.aborted) discard();
+      else call.signal.addEventListener('abort', discard);
+      return mount.live.branch.id;
+    }),
+};

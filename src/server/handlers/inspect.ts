@@ -1,0 +1,171 @@
+/** What the server does for diff, log, show and cat. */
+import { freeze } from '../../history/checkpoint.js';
+import { type PathChange, sidesOf } from '../../history/diff/diff.js';
+import { changeAt } from '../../history/diff/file-log.js';
+import { gitHead } from '../../history/git.js';
+import { IgnoreRules, parentOf as directoryOf } from '../../history/diff/ignored.js';
+import { batchesOf, linesOfEach } from '../../history/diff/lines/compare.js';
+import { patchPieces } from '../../history/diff/lines/patch.js';
+import { lineOf, LIVE, parentOf } from '../../history/refs.js';
+import { withCopiesAsRenames } from '../../history/diff/renames.js';
+import { EVERYTHING, type Selection, selectToShow } from '../../history/diff/selection.js';
+import { sessionNumber, startOf } from '../../history/sessions.js';
+import type { DiffStat, FileStat, FileVersion, LogEntry } from '../../api/results/history.js';
+import type { Params } from '../../api/requests.js';
+import type { Store } from '../../store/store.js';
+import { type Checkpoint, isDirectory, isFile, isSymlink, NO_EPOCH } from '../../store/types.js';
+import { type ByteString, toBuffer, toText } from '../../system/bytes.js';
+import { EpochfsError } from '../../system/errors.js';
+import { breathe } from '../../system/tasks.js';
+import { type Call, checkpointOf, epochOf, type Methods, pathIn, pathNotFound, pathsIn } from './call.js';
+import { describeChange, describeChanges, describeCheckpoint } from './describe.js';
+
+const BLOCK_BYTES = 256 << 10;
+
+async function select(call: Call, params: Params<'diff'>, expand = false): Promise<Selection> {
+  const { store, branch } = call.mount.live;
+  const session = sessionNumber(store, params.session);
+  const from =
+    params.from === undefined ? startOf(store, branch, session).epoch : await epochOf(call, params.from);
+  const to = await epochOf(call, params.to ?? LIVE);
+  const selection = await selectToShow(
+    store,
+    from,
+    to,
+    { session, paths: pathsIn(call, params.paths) },
+    expand,
+  );
+  return { ...selection, changes: await withCopiesAsRenames(selection.changes) };
+}
+
+/** The folded directory that holds all of a change, if one does. */
+function foldOf(rules: IgnoreRules, change: PathChange): ByteString | undefined {
+  const [first, ...others] = sidesOf(change).map(({ path, inode }) =>
+    rules.foldedRootOf(isDirectory(inode) ? path : directoryOf(path)),
+  );
+  return others.every((root) => root !== undefined) ? first : undefined;
+}
+
+/** `toJSON` gives null for a time that no Date can hold. */
+function modifiedAtOf({ after }: PathChange): string | null {
+  return after ? new Date(after.inode.mtime[0] * 1000 + after.inode.mtime[1] / 1e6).toJSON() : null;
+}
+
+async function statOf(call: Call, selection: Selection, all: boolean): Promise<DiffStat> {
+  const rules = new IgnoreRules([selection.to, selection.from]);
+  const [shown, folded] = [[] as PathChange[], new Map<ByteString, number>()];
+  for (const change of selection.changes) {
+    const root = all ? undefined : foldOf(rules, change);
+    if (root === undefined) shown.push(change);
+    else folded.set(root, (folded.get(root) ?? 0) + 1);
+    await breathe();
+  }
+  const described = describeChanges(call.workspace.store, { ...selection, changes: shown });
+  const files: FileStat[] = [];
+  for (const batch of batchesOf(shown)) {
+    call.signal.throwIfAborted();
+    for (const { content, added, removed, timedOut } of await linesOfEach(batch, false)) {
+      const modifiedAt = modifiedAtOf(shown[files.length]!);
+      files.push({ ...described[files.length]!, content, added, removed, timedOut, modifiedAt });
+    }
+    await breathe();
+  }
+  return {
+    files,
+    folded: [...folded].map(([path, changes]) => ({ path: toText(path), changes })),
+    added: files.reduce((sum, file) => sum + file.added, 0),
+    removed: files.reduce((sum, file) => sum + file.removed, 0),
+  };
+}
+
+function log({ workspace }: Call): LogEntry[] {
+  const { store, mounts } = workspace;
+  const tips = new Map(mounts.map((mount) => [mount, lineOf(store, mount.live.branch.head).next().value]));
+  return store.state.checkpoints.all().map((checkpoint) => ({
+    ...describeCheckpoint(store, checkpoint),
+    epoch: checkpoint.epoch,
+    parentEpoch: parentOf(store, checkpoint)?.epoch ?? null,
+    fork: store.state.branches.get(checkpoint.branch)?.fork?.path ?? null,
+    heads: mounts.filter((mount) => tips.get(mount) === checkpoint).map(({ path }) => path),
+    abandoned: !mounts.some(({ live }) => store.state.epochs.sees(live.branch.head, checkpoint.epoch)),
+  }));
+}
+
+function versionOf(store: Store, checkpoint: Checkpoint | undefined, change: PathChange): FileVersion {
+  return {
+    checkpoint: checkpoint ? describeCheckpoint(store, checkpoint) : null,
+    change: describeChange(change),
+    size: change.after?.inode.size ?? null,
+  };
+}
+
+export const looking: Pick<Methods, 'diff' | 'diffStat' | 'patch' | 'log' | 'fileLog' | 'show' | 'read'> = {
+  diff: async (call, params) => describeChanges(call.workspace.store, await select(call, params)),
+
+  diffStat: async (call, params) => statOf(call, await select(call, params), params.all ?? false),
+
+  async patch(call, params) {
+    for await (const piece of patchPieces((await select(call, params, true)).changes)) {
+      call.signal.throwIfAborted();
+      await (call.emit(toBuffer(piece)) ?? breathe());
+    }
+    return null;
+  },
+
+  log,
+
+  async fileLog(call, params) {
+    const { store, branch } = call.mount.live;
+    const path = pathIn(call, params.path);
+    if (path === '')
+      throw new EpochfsError('INVALID_PATH', 'that is the workspace itself', 'name a file in it');
+    const versions: FileVersion[] = [];
+    for (const checkpoint of store.state.checkpoints.on(branch)) {
+      const change = await changeAt(store, parentOf(store, checkpoint), checkpoint.epoch, path);
+      if (change) versions.push(versionOf(store, checkpoint, change));
+    }
+    const present = call.mount.isMounted ? await freeze(call.mount.live) : NO_EPOCH;
+    const unsaved = present && (await changeAt(store, lineOf(store, present).next().value, present, path));
+    if (unsaved) versions.push(versionOf(store, undefined, unsaved));
+    if (versions.length === 0)
+      throw new EpochfsError(
+        'PATH_NOT_FOUND',
+        `${params.path} has never existed in a checkpoint, and does not now`,
+        'check the path',
+      );
+    return versions;
+  },
+
+  async show(call, { ref, all = false }) {
+    const { store } = call.workspace;
+    const checkpoint = checkpointOf(call, ref);
+    const selection = await selectToShow(
+      store,
+      parentOf(store, checkpoint)?.epoch ?? checkpoint.epoch,
+      checkpoint.epoch,
+      EVERYTHING,
+    );
+    const changes = await statOf(
+      call,
+      { ...selection, changes: await withCopiesAsRenames(selection.changes) },
+      all,
+    );
+    return { ...describeCheckpoint(store, checkpoint), gitHead: gitHead(selection.to), changes };
+  },
+
+  /** A symbolic link gives its target, and is never followed. */
+  async read(call, { ref, path }) {
+    const view = call.workspace.store.view(await epochOf(call, ref));
+    const ino = view.resolve(pathIn(call, path));
+    if (ino === undefined) throw pathNotFound(path, `in ${ref}`);
+    const inode = view.inode(ino);
+    if (isSymlink(inode)) await call.emit(toBuffer(inode.target));
+    else if (!isFile(inode))
+      throw new EpochfsError('INVALID_PATH', `${path} is not a regular file in ${ref}`, 'name a file');
+    const block = Buffer.allocUnsafe(BLOCK_BYTES);
+    for (let at = 0; isFile(inode) && at < inode.size && !call.signal.aborted; at += BLOCK_BYTES) {
+      await (call.emit(block.subarray(0, view.readAt(ino, at, block))) ?? breathe());
+    }
+    return null;
+  },
+};

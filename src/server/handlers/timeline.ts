@@ -1,0 +1,175 @@
+/** What the server does for the review page. */
+import { idOf } from '../../history/refs.js';
+import { isBeforeWork, isTurnOpen } from '../../history/sessions.js';
+import { undoLineage } from '../../history/apply/undo.js';
+import type { Params } from '../../api/requests.js';
+import type { Timeline, TimelineEntry } from '../../api/results/timeline.js';
+import type { Store } from '../../store/store.js';
+import { type Checkpoint, type Epoch, NO_SESSION, type Session } from '../../store/types.js';
+import { toText } from '../../system/bytes.js';
+import { breathe } from '../../system/tasks.js';
+import type { Call, Methods } from './call.js';
+import { describeCheckpoint } from './describe.js';
+
+const MESSAGE_LENGTH = 1000;
+const LISTED_SESSIONS = 200;
+
+type Test = (checkpoint: Checkpoint) => boolean;
+
+function sessionsAtWork({ mount: { live } }: Call): Session[] {
+  return live.store.state.sessions
+    .all()
+    .filter((session) => session.open?.branch === live.branch.id && isTurnOpen(session));
+}
+
+function followedBy(store: Store, epoch: Epoch, counts: Test = () => true): Checkpoint | undefined {
+  for (const earlier of undoLineage(store, epoch, NO_SESSION)) {
+    const checkpoint = earlier === epoch ? undefined : store.state.checkpoints.at(earlier);
+    if (checkpoint && counts(checkpoint)) return checkpoint;
+  }
+  return undefined;
+}
+
+/** The epochs whose changes a tree still has. An undo for one session takes back only that session's checkpoints. */
+async function keptBy(store: Store, head: Epoch): Promise<Set<Epoch>> {
+  const { epochs, checkpoints } = store.state;
+  const kept = new Set(undoLineage(store, head, NO_SESSION));
+  const undoers = new Set([...kept].flatMap((epoch) => epochs.resumptionAt(epoch)?.session || []));
+  for (const session of undoers) {
+    const own = new Set(undoLineage(store, head, session));
+    for (const epoch of kept)
+      if (checkpoints.at(epoch)?.session === session && !own.has(epoch)) kept.delete(epoch);
+    await breathe();
+  }
+  return kept;
+}
+
+async function standings(call: Call): Promise<(checkpoint: Checkpoint) => TimelineEntry['standing']> {
+  const { store, mounts } = call.workspace;
+  const { head } = call.mount.live.branch;
+  const here = await keptBy(store, head);
+  const others: Set<Epoch>[] = [];
+  for (const mount of mounts)
+    if (mount !== call.mount) others.push(await keptBy(store, mount.live.branch.head));
+  return ({ epoch }) => {
+    if (here.has(epoch)) return 'current';
+    if (store.state.epochs.sees(head, epoch)) return 'undone';
+    return others.some((kept) => kept.has(epoch)) ? 'elsewhere' : 'abandoned';
+  };
+}
+
+/** All checkpoints, with where each session and each turn begins. */
+class Index {
+  readonly newestFirst: Checkpoint[];
+  /** In the order of their latest checkpoints. */
+  readonly #sessionStarts = new Map<number, Checkpoint>();
+  readonly #firstTurns = new Map<number, Checkpoint>();
+  readonly #turnStarts = new Map<string, Checkpoint>();
+
+  constructor(
+    private readonly store: Store,
+    private readonly standingOf: (checkpoint: Checkpoint) => TimelineEntry['standing'],
+    private readonly isListed: Test,
+  ) {
+    this.newestFirst = store.state.checkpoints.all().toSorted((a, b) => b.epoch - a.epoch);
+    for (const checkpoint of this.newestFirst) {
+      const { session, turn, edge } = checkpoint;
+      if (session) this.#sessionStarts.set(session, checkpoint);
+      if (session && turn) this.#firstTurns.set(session, checkpoint);
+      if (edge === 'start') this.#turnStarts.set(`${session}/${turn}`, checkpoint);
+    }
+  }
+
+  startOf(session: number | undefined, turn: number | undefined): Checkpoint | undefined {
+    return this.#turnStarts.get(`${session}/${turn}`);
+  }
+
+  sessions(): Timeline['sessions'] {
+    return [...this.#sessionStarts.keys()].slice(0, LISTED_SESSIONS).map((number) => ({
+      id: this.store.state.sessions.numbered(number)!.id,
+      message: this.#messageOf(this.#firstTurns.get(number)),
+    }));
+  }
+
+  describe(checkpoint: Checkpoint | undefined): TimelineEntry | null {
+    if (!checkpoint) return null;
+    const { store } = this;
+    const { metadata, parent, only, ...info } = describeCheckpoint(store, checkpoint);
+    const [follows, base] = [followedBy(store, checkpoint.epoch, this.isListed), this.#baseOf(checkpoint)];
+    return {
+      id: idOf(checkpoint),
+      ...info,
+      message: this.#messageOf(checkpoint),
+      follows: follows ? idOf(follows) : null,
+      base: base ? idOf(base) : null,
+      sessionStart: idOf(this.#sessionStartOf(checkpoint)),
+      fork: store.state.branches.get(checkpoint.branch)?.fork?.path ?? null,
+      standing: this.standingOf(checkpoint),
+    };
+  }
+
+  #baseOf({ session, turn, edge, epoch }: Checkpoint): Checkpoint | undefined {
+    return (edge === 'end' ? this.startOf(session, turn) : undefined) ?? followedBy(this.store, epoch);
+  }
+
+  #sessionStartOf({ session }: Checkpoint): Checkpoint {
+    const first = this.#sessionStarts.get(session ?? NO_SESSION);
+    if (!first) return this.newestFirst.at(-1)!;
+    return isBeforeWork(first) ? first : (this.#baseOf(first) ?? first);
+  }
+
+  #messageOf(checkpoint: Checkpoint | undefined): string | null {
+    const message = checkpoint && this.store.state.checkpoints.detailsOf(checkpoint).message;
+    return message?.slice(0, MESSAGE_LENGTH) ?? null;
+  }
+}
+
+function rewound({ mount: { live } }: Call, index: Index): Timeline['rewound'] {
+  const step = live.branch.redo.at(-1);
+  const [from, to] = [step?.state, step?.target].map((epoch) => live.store.state.checkpoints.at(epoch ?? 0));
+  if (!from || !to) return null;
+  return { from: idOf(from), to: index.describe(to)!, paths: step!.scope?.paths?.map(toText) ?? null };
+}
+
+async function timeline(call: Call, { session, before, limit }: Params<'timeline'>): Promise<Timeline> {
+  const { store, branch } = call.mount.live;
+  const wanted = session === undefined ? undefined : (store.state.sessions.named(session)?.number ?? -1);
+  const isListed: Test = (checkpoint) => wanted === undefined || checkpoint.session === wanted;
+  const index = new Index(store, await standings(call), isListed);
+  const listed = index.newestFirst.filter(isListed);
+  const rest = listed.filter(({ epoch }) => epoch < (before ?? Infinity));
+  return {
+    path: call.mount.path,
+    mounted: call.mount.isMounted,
+    head: index.describe(followedBy(store, branch.head)),
+    openTurns: sessionsAtWork(call).map(({ id, number, turns }) => ({
+      session: id,
+      turn: turns,
+      start: index.describe(index.startOf(number, turns)),
+    })),
+    rewound: rewound(call, index),
+    sessions: index.sessions(),
+    checkpoints: rest.slice(0, limit).map((checkpoint) => index.describe(checkpoint)!),
+    total: listed.length,
+    next: rest.length > limit ? idOf(rest[limit - 1]!) : null,
+  };
+}
+
+/** Cheap, and different whenever the timeline is. Pins, handoffs, forks and the death of a turn's process raise no event. */
+function timelineVersion(call: Call): string {
+  const { store, mounts } = call.workspace;
+  const { checkpoints } = store.state;
+  return JSON.stringify([
+    process.pid,
+    checkpoints.revision,
+    checkpoints
+      .all()
+      .flatMap(({ epoch, pinned, label }) =>
+        pinned || label !== undefined ? [epoch, pinned, label !== undefined] : [],
+      ),
+    mounts.map(({ isMounted, live }) => [isMounted, live.branch.former]),
+    sessionsAtWork(call).map(({ number, turns }) => [number, turns]),
+  ]);
+}
+
+export const timelines: Pick<Methods, 'timeline' | 'timelineVersion'> = { timeline, timelineVersion };

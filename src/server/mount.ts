@@ -1,0 +1,137 @@
+import fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Driver, DriverName, MountRequest } from '../fuse/driver.js';
+import { KernelDriver } from '../fuse/kernel/driver.js';
+import { abortMount, unmountPath } from '../fuse/mounting.js';
+import { takeCheckpoint } from '../history/checkpoint.js';
+import { settle } from '../history/apply/rollback.js';
+import type { Store } from '../store/store.js';
+import type { Branch } from '../store/types.js';
+import { addon, checked } from '../system/addon.js';
+import { EpochfsError } from '../system/errors.js';
+import { epochfsMountAt } from '../system/mounts.js';
+import { occupantsOf } from '../system/processes.js';
+import { shellQuote } from '../system/shell.js';
+import { NO_CACHES } from '../vfs/types.js';
+import { Live } from '../vfs/live.js';
+import { Vfs } from '../vfs/vfs.js';
+import { DESCRIPTOR_SOCKET, type Held, tellKeeper } from '../home/keeper-link.js';
+import { inUse, withoutExempt } from './occupants.js';
+
+/** The kernel lets go of a mount a moment after its last user has. */
+const [BUSY_ATTEMPTS, BUSY_PAUSE_MS] = [4, 50];
+
+async function startDriver(name: DriverName, vfs: Vfs, request: MountRequest): Promise<Driver> {
+  if (name === 'kernel') return KernelDriver.mount(vfs, request);
+  const { PortableDriver } = await import('../fuse/fuse-native/driver.js');
+  return PortableDriver.mount(vfs, request);
+}
+
+/** A branch, and the driver that serves it at a path while it is mounted. */
+export class Mount {
+  driver: Driver | undefined;
+  /** May throw something more useful than that it is not mounted. */
+  explainAbsence: () => void = () => {};
+  readonly live: Live;
+  readonly vfs: Vfs;
+
+  /** `onEnd` is called when the mount has gone, whoever ended it. */
+  constructor(
+    store: Store,
+    branch: Branch,
+    readonly path: string,
+    private readonly onEnd: () => void,
+  ) {
+    this.live = new Live(store, branch);
+    // Not in turn: the kernel holds a directory's lock meanwhile, and an unmount must not wait for that.
+    this.vfs = new Vfs(this.live, (name) => takeCheckpoint(this.live, { name }));
+  }
+
+  /** The live tree, for a command that means nothing unless the directory shows it. */
+  served(): Live {
+    if (this.isMounted) return this.live;
+    this.explainAbsence();
+    throw new EpochfsError(
+      'NOT_MOUNTED',
+      `${this.path} is not mounted`,
+      `run \`epochfs mount ${shellQuote(this.path)}\``,
+    );
+  }
+
+  /** Whether it is served and still at its path. A lazy unmount takes it away and tells us nothing. */
+  get isMounted(): boolean {
+    return this.driver !== undefined && epochfsMountAt(this.path) !== undefined;
+  }
+
+  async start(name: DriverName, options: Omit<MountRequest, 'path'>): Promise<void> {
+    const { live } = this;
+    await settle(live);
+    live.store.commit(['connect', live.branch.id, live.store.state.counters.nextEpoch]);
+    live.resized.clear();
+    live.anyResized = false;
+    const driver = await startDriver(name, this.vfs, { ...options, path: this.path });
+    this.#use(driver);
+    const { fd = null, features = [] } = driver.handover ?? {};
+    if (fd !== null) checked(addon!.sendDescriptor(DESCRIPTOR_SOCKET, fd), 'sendmsg');
+    await tellKeeper({ type: 'hold', mount: { branch: live.branch.id, fd, features } });
+  }
+
+  /** Goes on where a dead server left off. Returns false if the mount did not survive it. */
+  async takeOver({ fd, features }: Held): Promise<boolean> {
+    const { live } = this;
+    if (fd === null) return false;
+    if (!epochfsMountAt(this.path)) {
+      fs.closeSync(fd);
+      return false;
+    }
+    live.anyResized = true;
+    this.#use(await KernelDriver.takeOver(this.vfs, this.path, { fd, features }));
+    return true;
+  }
+
+  /** Finishes what the dead server was telling the kernel. Every mount must be served again by now. */
+  async catchUp(): Promise<void> {
+    await settle(this.live);
+    await this.live.reviewLimbo();
+  }
+
+  /** Takes it out of the tree and stops serving it. Refuses if it is in use, unless `force` is set. */
+  async stop(force: boolean, exempt: number[] = []): Promise<void> {
+    const { driver } = this;
+    if (!driver) {
+      await abortMount(this.path);
+      return tellKeeper({ type: 'release', branch: this.live.branch.id });
+    }
+    await driver.quiet?.();
+    if (!force) await this.#unmountUnlessUsed(exempt);
+    await driver.flushMappedPages();
+    await unmountPath(this.path, true);
+    await driver.close();
+    await this.#ended(driver);
+  }
+
+  async #unmountUnlessUsed(exempt: number[]): Promise<void> {
+    for (let attempt = 1; !(await unmountPath(this.path, false)); attempt++) {
+      const occupants = occupantsOf(this.path, 'any');
+      const others = withoutExempt(occupants, exempt);
+      if (occupants.length > 0 && others.length === 0) return;
+      if (attempt === BUSY_ATTEMPTS) throw inUse(this.path, others, 'their next use of it fails');
+      await sleep(BUSY_PAUSE_MS);
+    }
+  }
+
+  #use(driver: Driver): void {
+    this.driver = this.live.caches = driver;
+    void driver.closed.then(() => this.#ended(driver));
+  }
+
+  async #ended(driver: Driver): Promise<void> {
+    if (this.driver !== driver) return;
+    const { live } = this;
+    this.driver = undefined;
+    live.caches = NO_CACHES;
+    live.close();
+    await tellKeeper({ type: 'release', branch: live.branch.id });
+    this.onEnd();
+  }
+}

@@ -1,0 +1,91 @@
+/** The server process: the only writer of one workspace's store. It runs while something is mounted or a client is connected. */
+import fs from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { pino } from 'pino';
+import { toFailure } from '../../api/wire.js';
+import { Store } from '../../store/store.js';
+import { codeOf, EpochfsError, toEpochfsError, tolerating } from '../../system/errors.js';
+import { ControlServer } from './control-socket.js';
+import { EXIT_RESTART, type Start, tellKeeper } from '../../home/keeper-link.js';
+import { Folder } from '../../home/registry.js';
+import { restoreIfAsked } from '../repair.js';
+import { finishInterrupted, handOver } from '../handover.js';
+import { ServedWorkspace } from '../workspace.js';
+
+/** How long a new server waits for the client that started it. */
+const FIRST_CLIENT_MS = 3000;
+/** How long a successor waits for the store, which its dying predecessor may still hold. */
+const [LOCK_ATTEMPTS, LOCK_PAUSE_MS] = [500, 20];
+
+const folder = new Folder(process.argv[2]!);
+const { held, interrupted } = JSON.parse(process.argv[3]!) as Start;
+/** The keeper points standard output at the log file. A full disk loses lines, and nothing else. */
+const log = pino(
+  { base: { pid: process.pid } },
+  { write: (line) => void tolerating(['ENOSPC', 'EDQUOT'], () => fs.writeSync(1, line)) },
+);
+
+async function openStore(): Promise<Store> {
+  const isSuccessor = held.length > 0 || interrupted;
+  for (let attempt = 1; ; attempt++) {
+    const keeper = folder.keeper() ?? process.ppid;
+    if (keeper !== process.ppid) throw new EpochfsError('STORE_LOCKED', 'another server has the store open');
+    try {
+      await restoreIfAsked(folder);
+      return await Store.open(folder.storePath, log);
+    } catch (error) {
+      if (codeOf(error) !== 'STORE_LOCKED' || !isSuccessor || attempt === LOCK_ATTEMPTS) throw error;
+      await sleep(LOCK_PAUSE_MS);
+    }
+  }
+}
+
+/** Ends the process once what is under way is done. With `restart` the mounts stay, for a successor. */
+function leave(workspace: ServedWorkspace, control: ControlServer, restart: boolean): void {
+  if (control.isLeaving) return;
+  control.turnAway();
+  void workspace.turns.run(async () => {
+    if (restart) await handOver(workspace);
+    else for (const mount of workspace.mounts) if (mount.driver) await mount.stop(true);
+    await control.close();
+    if (!workspace.forgotten)
+      await workspace.store.close().catch((err: unknown) => log.error({ err }, 'cannot close the store'));
+    process.exit(restart ? EXIT_RESTART : 0);
+  });
+}
+
+async function serve(): Promise<void> {
+  folder.read();
+  const workspace = new ServedWorkspace(folder, await openStore());
+  folder.setKeeper(process.ppid);
+  const stop = (): void => leave(workspace, control, false);
+  const stopIfIdle = (): void =>
+    void (control.isIdle && !workspace.mounts.some(({ driver }) => driver) && stop());
+  const control: ControlServer = new ControlServer(workspace, stopIfIdle, () =>
+    leave(workspace, control, true),
+  );
+  workspace.forks.publish();
+  await workspace.takeOver(held);
+  await finishInterrupted(workspace, interrupted);
+  workspace.onMountEnd = stopIfIdle;
+  folder.setServer(process.pid);
+  await control.listen();
+  process.on('SIGTERM', stop).on('SIGINT', stop);
+  setTimeout(stopIfIdle, FIRST_CLIENT_MS);
+  await tellKeeper({ type: 'ready' });
+  log.info({ path: workspace.record.path }, 'serving');
+}
+
+process.umask(0o077);
+process.on('SIGHUP', () => {});
+process.on('uncaughtException', (err) => {
+  log.fatal({ err }, 'the server crashed');
+  // Exiting would wait for threads that may be waiting for this one.
+  process.kill(process.pid, 'SIGUSR2');
+});
+
+await serve().catch(async (err: unknown) => {
+  if (codeOf(err) !== 'STORE_LOCKED') log.error({ err }, 'the server cannot start');
+  await tellKeeper({ type: 'failed', failure: toFailure(toEpochfsError(err)) });
+  process.exit(1);
+});
