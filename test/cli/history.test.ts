@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { mounted, scratch } from '../support/index.js';
-import { transcript } from './transcript.js';
+import { mounted, scratch, transcript } from '../support/index.js';
 
 test('checkpoint, list and delete', async () => {
   const lines = String.raw`

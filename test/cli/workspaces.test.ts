@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { scratch } from '../support/index.js';
-import { atTerminal, transcript } from './transcript.js';
+import { atTerminal, scratch, transcript } from '../support/index.js';
 
 test('mounting and unmounting, and commands over several workspaces', async () => {
   const box = scratch();

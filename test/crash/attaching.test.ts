@@ -1,9 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import type { Workspace } from '../../src/index.js';
-import { expectSound, unlessKilled, until, workspaceOf } from '../model/rig.js';
-import { killIfAlive, type Sandbox, scratch, type Tree } from '../support/index.js';
-import { announce, count, Random, UNHURRIED } from '../support/seed.js';
+import { expectSound, unlessKilled, workspaceOf } from '../model/real-workspace.js';
+import {
+  announce,
+  count,
+  killIfAlive,
+  NO_TIME_LIMIT,
+  Random,
+  type Sandbox,
+  scratch,
+  type Tree,
+  until,
+} from '../support/index.js';
 import { folderOf, serversOf } from './processes.js';
 
 const KILLS = count('ATTACH_KILLS', 2, 100);
@@ -80,7 +89,7 @@ async function prepared(): Promise<[Sandbox, Workspace]> {
   return [box, workspace];
 }
 
-test('killing the daemons during the first import loses nothing', UNHURRIED, async () => {
+test('killing the daemons during the first import loses nothing', NO_TIME_LIMIT, async () => {
   announce(`import kills: ${KILLS} to make`);
   const [random, [box]] = [new Random(), await prepared()];
   const tree = await treeOf(box);
@@ -94,7 +103,7 @@ test('killing the daemons during the first import loses nothing', UNHURRIED, asy
   announce(`import kills: ${KILLS} made; nothing lost`);
 });
 
-test('killing the daemons during an unmount loses nothing', UNHURRIED, async () => {
+test('killing the daemons during an unmount loses nothing', NO_TIME_LIMIT, async () => {
   announce(`unmount kills: ${KILLS} to make`);
   const [random, [box, workspace]] = [new Random(), await prepared()];
   for (let kills = 0; kills < KILLS;) {

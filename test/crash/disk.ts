@@ -5,7 +5,7 @@
  */
 import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import type { Random } from '../support/seed.js';
+import type { Random } from '../support/index.js';
 import type { Event } from './trace.js';
 
 /** What becomes of all that was not synced. */

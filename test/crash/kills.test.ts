@@ -1,9 +1,8 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { expectSound, Rig, unlessKilled, until } from '../model/rig.js';
-import { type Job, killIfAlive } from '../support/index.js';
-import { announce, count, Random, UNHURRIED } from '../support/seed.js';
+import { expectSound, RealWorkspace, unlessKilled } from '../model/real-workspace.js';
+import { announce, count, type Job, killIfAlive, NO_TIME_LIMIT, Random, until } from '../support/index.js';
 import { hasBlockedNotification, hasStoreOpen, isStopped, serversOf } from './processes.js';
 
 const KILLS = count('KILLS', 14, 1000);
@@ -19,7 +18,7 @@ class Round {
   #over = false;
 
   constructor(
-    private readonly rig: Rig,
+    private readonly real: RealWorkspace,
     private readonly random: Random,
     private readonly tally: Record<string, number>,
   ) {}
@@ -83,7 +82,7 @@ class Round {
 
   /** Only a server that answers counts: an unanswered `status` may name one that is still dying. */
   async #status() {
-    const status = await this.rig.workspace.status();
+    const status = await this.real.workspace.status();
     return status.mounted ? status : undefined;
   }
 
@@ -99,7 +98,7 @@ class Round {
 
   async #keepRollingBack(random: Random): Promise<void> {
     for (; !this.#over; await sleep(random.below(30))) {
-      const result = await unlessKilled(this.rig.workspace.rollback(BASE));
+      const result = await unlessKilled(this.real.workspace.rollback(BASE));
       this.tally[result ? 'rollbacks' : 'interrupted rollbacks']++;
       if (result?.saved) this.#saved.push(result.saved);
     }
@@ -108,7 +107,7 @@ class Round {
   /** What the round before deleted is garbage too. */
   async #keepCollecting(random: Random): Promise<void> {
     for (; !this.#over; await sleep(random.below(30))) {
-      const result = await unlessKilled(this.rig.workspace.gc({ exhaustive: random.oneIn(4) }));
+      const result = await unlessKilled(this.real.workspace.gc({ exhaustive: random.oneIn(4) }));
       this.tally[result ? 'collections' : 'interrupted collections']++;
     }
   }
@@ -126,18 +125,18 @@ class Round {
   }
 
   async #reset(): Promise<void> {
-    await expectSound(this.rig.workspace);
-    await this.rig.workspace.rollback(BASE);
-    for (const name of await this.#safetyCheckpoints()) await this.rig.workspace.delete(name);
+    await expectSound(this.real.workspace);
+    await this.real.workspace.rollback(BASE);
+    for (const name of await this.#safetyCheckpoints()) await this.real.workspace.delete(name);
   }
 
   async #safetyCheckpoints(): Promise<string[]> {
-    const all = await until('a list', () => unlessKilled(this.rig.workspace.list()));
+    const all = await until('a list', () => unlessKilled(this.real.workspace.list()));
     return all.map(({ name }) => name).filter((name) => name !== BASE);
   }
 
   #python(...args: unknown[]): Job {
-    const { box } = this.rig;
+    const { box } = this.real;
     const script = join(import.meta.dirname, 'writers.py');
     return box.spawn(['python3', '-S', '-u', script, ...args.map(String)], { cwd: box.dir });
   }
@@ -156,7 +155,7 @@ const ROUNDS_PER_STORE = 6;
 
 test(
   'killing the server under writers, rollbacks and collection loses nothing, and repeats nothing',
-  UNHURRIED,
+  NO_TIME_LIMIT,
   async () => {
     announce(`kills: ${KILLS} to make`);
     const random = new Random();
@@ -172,11 +171,11 @@ test(
     ];
     const tally = Object.fromEntries(names.map((name) => [name, 0]));
     while (tally.kills < KILLS) {
-      await Rig.run(async (rig) => {
-        await rig.box.sh(`mkdir left right; touch ${WRITERS.map((number) => `log${number}`).join(' ')}`);
-        await rig.workspace.checkpoint({ name: BASE });
+      await RealWorkspace.run(async (real) => {
+        await real.box.sh(`mkdir left right; touch ${WRITERS.map((number) => `log${number}`).join(' ')}`);
+        await real.workspace.checkpoint({ name: BASE });
         for (let round = 0; round < ROUNDS_PER_STORE && tally.kills < KILLS; round++)
-          await new Round(rig, random.fork(), tally).play(...ROUNDS[round % ROUNDS.length]);
+          await new Round(real, random.fork(), tally).play(...ROUNDS[round % ROUNDS.length]);
       });
     }
     announce(`kills: ${names.map((name) => `${tally[name]} ${name}`).join(', ')}; nothing lost or repeated`);

@@ -12,8 +12,7 @@ import {
   script,
   StoreModel,
 } from '../store/script.js';
-import { Job } from '../support/index.js';
-import { announce, count, Random, UNHURRIED } from '../support/seed.js';
+import { announce, count, Job, NO_TIME_LIMIT, Random } from '../support/index.js';
 import { Disk, type Fate } from './disk.js';
 import { type Event, record } from './trace.js';
 
@@ -138,16 +137,16 @@ function sample(items: number[], size: number, random: Random): Set<number> {
   return chosen;
 }
 
-test('a power cut leaves a prefix of the calls, with all that was synced', UNHURRIED, async () => {
+test('a power cut leaves a prefix of the calls, with all that was synced', NO_TIME_LIMIT, async () => {
   announce(`power cuts: ${CUTS} to make`);
   const random = new Random();
   let [cuts, all, workloads] = [0, 0, 0];
   for (; cuts < CUTS; workloads++) {
     const recording = await recordWorkload(random.fork(), STEPS);
     await expectFaithful(recording);
-    const [boundaries, dice] = [boundariesOf(recording), random.fork()];
-    const chosen = sample(boundaries, CUTS - cuts, dice);
-    await cutAt(recording, chosen, dice);
+    const [boundaries, choices] = [boundariesOf(recording), random.fork()];
+    const chosen = sample(boundaries, CUTS - cuts, choices);
+    await cutAt(recording, chosen, choices);
     fs.rmSync(recording.directory, { recursive: true });
     cuts += chosen.size;
     all += boundaries.length;

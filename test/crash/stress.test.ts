@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { mounted, openWorkspace } from '../support/index.js';
-import { announce, count, seed, UNHURRIED } from '../support/seed.js';
+import { announce, count, mounted, NO_TIME_LIMIT, openWorkspace, seed } from '../support/index.js';
 
 const SECONDS = count('STRESS_SECONDS', 3, 600);
 const KEPT_CHECKPOINTS = 50;
@@ -20,7 +19,7 @@ function residentMegabytes(pid: number): number {
   return Math.round(Number(/VmRSS:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))![1]) / 1024);
 }
 
-test("stress-ng's filesystem stressors beside a checkpoint every 100 ms", UNHURRIED, async () => {
+test("stress-ng's filesystem stressors beside a checkpoint every 100 ms", NO_TIME_LIMIT, async () => {
   const box = await mounted();
   const workspace = await openWorkspace(box);
   const { serverPid } = await workspace.status();

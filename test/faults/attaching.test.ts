@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { mounted, mountsUnder, openWorkspace, type Sandbox, scratch } from '../support/index.js';
-import { folderOf, kill, outcome, pidOf, reboot, until } from './damage.js';
+import { mounted, mountsUnder, openWorkspace, type Sandbox, scratch, until } from '../support/index.js';
+import { folderOf, kill, pidOf, reboot } from './damage.js';
 
 const MANY = 'for i in {1..500}; do echo $i >f$i; done';
 
@@ -70,7 +70,10 @@ test('a mount or unmount whose server is killed ends up whole by itself', async 
     return mounted;
   };
 
-  const copying = until(() => mountsUnder(box.root).length === 0 && fs.readdirSync(box.dir).length === 2);
+  const copying = until(
+    'the copy back',
+    () => mountsUnder(box.root).length === 0 && fs.readdirSync(box.dir).length === 2,
+  );
   if (!(await interrupt(workspace.unmount(), copying, 'server'))) await workspace.mount();
   await interrupt(workspace.unmount(), inPhase(box, 'moving'), 'keeper', 'server');
   await interrupt(workspace.mount(), inPhase(box, 'moving'), 'server');
@@ -86,7 +89,7 @@ test('a damaged workspace.json is reported, and restored from its copy', async (
     mounted: true,
     problem: expect.stringContaining('workspace.json is damaged'),
   });
-  expect(await outcome(box, 'fsck', '--repair')).toMatchObject({
+  expect(await box.tryJson('fsck', '--repair')).toMatchObject({
     code: 0,
     repaired: ['restored workspace.json'],
   });

@@ -2,18 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { mounted, type Sandbox } from '../support/index.js';
-import {
-  atRest,
-  FIRST_SEGMENT,
-  flip,
-  hex,
-  logOf,
-  outcome,
-  reboot,
-  shutDown,
-  storePath,
-  withIndex,
-} from './damage.js';
+import { atRest, FIRST_SEGMENT, flip, hex, logOf, reboot, shutDown, storePath, withIndex } from './damage.js';
 
 const take = (name: string) => `mkdir .epochfs/checkpoints/${name}`;
 
@@ -29,7 +18,7 @@ async function withHistory(): Promise<[Sandbox, string]> {
 }
 
 async function expectRepair(box: Sandbox, done: RegExp) {
-  const { code, problems, repaired } = await outcome(box, 'fsck', '--repair', '--deep');
+  const { code, problems, repaired } = await box.tryJson('fsck', '--repair', '--deep');
   expect({ code, problems }).toEqual({ code: 0, problems: [] });
   expect(repaired.join('\n')).toMatch(done);
 }
@@ -43,17 +32,17 @@ describe('damaged data', () => {
       'fine\n',
     ]);
     expect(logOf(box)).toContain('"path":"d/f"');
-    expect(await outcome(box, 'fsck', '--deep')).toMatchObject({
+    expect(await box.tryJson('fsck', '--deep')).toMatchObject({
       code: 1,
       problems: [{ kind: 'data', paths: ['d/f', 'e/f'], checkpoints: ['a', 'b'], live: false }],
     });
 
     const copy = join(box.tmp, 'copy');
-    expect(await outcome(box, 'export', 'a', copy)).toMatchObject({ code: 1, damaged: [{ path: 'd/f' }] });
+    expect(await box.tryJson('export', 'a', copy)).toMatchObject({ code: 1, damaged: [{ path: 'd/f' }] });
     expect(await box.sh('ls -A . d; ls many | wc -l', { cwd: copy })).toBe('.:\nd\ng\nmany\n\nd:\n130\n');
 
     await box.sh('epochfs delete a; epochfs delete b');
-    expect(await outcome(box, 'fsck', '--deep')).toMatchObject({
+    expect(await box.tryJson('fsck', '--deep')).toMatchObject({
       code: 0,
       warnings: [expect.stringContaining('e/f')],
     });
@@ -72,7 +61,7 @@ describe('damaged data', () => {
     const original = fs.readFileSync(format, 'utf8');
     fs.writeFileSync(format, original.replace('"version":1', '"version":99'));
     for (const command of [['mount'], ['fsck', '--repair']])
-      expect(await outcome(box, command[0], ...command.slice(1))).toMatchObject({
+      expect(await box.tryJson(command[0], ...command.slice(1))).toMatchObject({
         code: 1,
         error: { code: 'STORE_TOO_NEW', message: expect.stringContaining('version 99') },
       });
@@ -101,7 +90,7 @@ describe('damaged data', () => {
     await box.mount();
     expect(await box.python(`report(attempt(read, 'g'), os.listdir('.'))`)).toEqual(['EIO', ['g']]);
     expect((await box.status()).problem).toContain('epochfs fsck');
-    expect((await outcome(box, 'fsck')).problems).toContainEqual(
+    expect((await box.tryJson('fsck')).problems).toContainEqual(
       expect.objectContaining({ kind: 'loss', paths: ['g'] }),
     );
     await expectRepair(box, /check g/);
@@ -120,7 +109,7 @@ describe('a damaged index', () => {
     });
     await box.mount();
     expect(await box.python(`report(attempt(read, '.epochfs/checkpoints/a/d/f'))`)).toEqual(['EIO']);
-    expect(await outcome(box, 'fsck')).toMatchObject({
+    expect(await box.tryJson('fsck')).toMatchObject({
       code: 1,
       problems: [{ kind: 'index', paths: ['d/f', 'e/f'], checkpoints: ['a', 'b'], live: false }],
     });
@@ -142,7 +131,7 @@ describe('a damaged index', () => {
     for (const damage of [() => fs.rmSync(index, { recursive: true }), ruin]) {
       await atRest(box);
       damage();
-      expect(await outcome(box, 'fsck')).toMatchObject({ code: 1, problems: [{ kind: 'index' }] });
+      expect(await box.tryJson('fsck')).toMatchObject({ code: 1, problems: [{ kind: 'index' }] });
       await expectRepair(box, /rebuilt the index/);
     }
     await box.mount();
@@ -156,9 +145,9 @@ describe('a damaged index', () => {
     await box.json('gc');
     await shutDown(box);
     await withIndex(box, (index) => index.del(`i${ino}`));
-    expect(
-      (await outcome(box, 'fsck')).problems.flatMap(({ paths }: { paths: string[] }) => paths),
-    ).toContain('e/f');
+    expect((await box.tryJson('fsck')).problems.flatMap(({ paths }: { paths: string[] }) => paths)).toContain(
+      'e/f',
+    );
 
     await atRest(box);
     await withIndex(box, async (index) => {
@@ -174,7 +163,7 @@ describe('a damaged index', () => {
     await shutDown(box);
     const packs = fs.readdirSync(storePath(box, 'packs'));
     fs.rmSync(storePath(box, 'index'), { recursive: true });
-    expect(await outcome(box, 'fsck', '--repair')).toMatchObject({
+    expect(await box.tryJson('fsck', '--repair')).toMatchObject({
       code: 1,
       problems: [{ message: expect.stringContaining('beyond repair') }],
     });

@@ -2,8 +2,8 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { Level } from 'level';
-import { expect, vi } from 'vitest';
-import { killIfAlive, type Sandbox } from '../support/index.js';
+import { expect } from 'vitest';
+import { killIfAlive, type Sandbox, until } from '../support/index.js';
 
 export function folderOf(box: Sandbox, dir = box.dir): string {
   const parent = join(box.home, 'workspaces');
@@ -21,10 +21,6 @@ export const FIRST_SEGMENT = 'journal/0000000001.journal';
 
 export function logOf(box: Sandbox): string {
   return fs.readFileSync(join(folderOf(box), 'server.log'), 'utf8');
-}
-
-export function until<T>(condition: () => T | Promise<T>) {
-  return vi.waitUntil(condition, { timeout: 30_000, interval: 5 });
 }
 
 function isRunning(pid: number): boolean {
@@ -48,7 +44,7 @@ export function pidOf(box: Sandbox, role: 'keeper' | 'server'): number | undefin
 export async function kill(box: Sandbox, ...roles: ('keeper' | 'server')[]): Promise<void> {
   const pids = roles.flatMap((role) => pidOf(box, role) ?? []);
   pids.forEach(killIfAlive);
-  await until(() => !pids.some(isRunning));
+  await until('the killed processes to end', () => !pids.some(isRunning));
 }
 
 /** As a reboot leaves it: no keeper, no server, no mount. */
@@ -64,7 +60,7 @@ export async function shutDown(box: Sandbox): Promise<void> {
 }
 
 export function atRest(box: Sandbox) {
-  return until(() => !pidOf(box, 'keeper'));
+  return until('the keeper to end', () => !pidOf(box, 'keeper'));
 }
 
 /** Flips the byte that lies `offset` after the first place where `text` is in the file. */
@@ -84,12 +80,6 @@ export async function withIndex(box: Sandbox, use: (index: Level<string, Buffer>
 
 export function hex(value: number | string): string {
   return Number(value).toString(16).padStart(10, '0');
-}
-
-/** Runs a command on the workspace that may fail, and parses what it prints. */
-export async function outcome(box: Sandbox, command: string, ...args: string[]) {
-  const { code, stdout } = await box.epochfs(command, '-w', box.dir, '--json', ...args);
-  return { code, ...JSON.parse(stdout) };
 }
 
 /** A small volume at `path`. The sandbox detaches it. */

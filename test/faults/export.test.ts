@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DROP_INHERITED_MOUNTS, isRoot, mounted, openWorkspace, type TreeDetail } from '../support/index.js';
-import { outcome, reboot } from './damage.js';
+import { reboot } from './damage.js';
 
 const DETAILS: TreeDetail[] = ['mtime', 'xattrs', 'owner', 'links'];
 const CONTENT = `
@@ -34,7 +34,7 @@ test('copies a checkpoint and the live tree exactly, and refuses a destination t
   ];
   for (const destination of taken)
     await expect(workspace.export('first', destination)).rejects.toMatchObject({ code: 'INVALID_PATH' });
-  expect(await outcome(box, 'export', 'nothing', join(box.tmp, 'c'))).toMatchObject({
+  expect(await box.tryJson('export', 'nothing', join(box.tmp, 'c'))).toMatchObject({
     code: 1,
     error: { code: 'CHECKPOINT_NOT_FOUND' },
   });

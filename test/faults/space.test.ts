@@ -4,8 +4,8 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { NO_ORIGIN, Store } from '../../src/store/store.js';
 import { MAIN, ROOT } from '../../src/store/types.js';
 import { silentLog } from '../../src/system/log.js';
-import { isRoot, mounted, openWorkspace, scratch } from '../support/index.js';
-import { kill, logOf, outcome, reboot, until, volume } from './damage.js';
+import { isRoot, mounted, openWorkspace, scratch, until } from '../support/index.js';
+import { kill, logOf, reboot, volume } from './damage.js';
 
 const fill = (path: string) => `cat /dev/zero >>${path} 2>/dev/null || true`;
 
@@ -67,7 +67,7 @@ describe.skipIf(!isRoot)('on a small volume', () => {
       hog.kill();
       await hog.result();
       await box.sh('rm "$T/disk/hog"');
-      await until(async () => (await box.trySh('echo ok >h')).code === 0);
+      await until('space', async () => (await box.trySh('echo ok >h')).code === 0);
       expect(await workspace.fsck({ deep: true })).toMatchObject({ problems: [] });
       const tree = await box.tree();
       await reboot(box);
@@ -134,7 +134,7 @@ describe.skipIf(!isRoot)('on a small volume', () => {
     await volume(box, box.home, 24);
     await box.sh('head -c 20M /dev/urandom >big; echo small >f');
     const tree = await box.tree(box.dir, ['mtime', 'inode']);
-    expect(await outcome(box, 'mount')).toMatchObject({ code: 1, error: { code: 'NO_SPACE' } });
+    expect(await box.tryJson('mount')).toMatchObject({ code: 1, error: { code: 'NO_SPACE' } });
     expect(await box.tree(box.dir, ['mtime', 'inode'])).toEqual(tree);
     await box.sh('mount -o remount,size=64m "$EPOCHFS_HOME"');
     await box.mount();

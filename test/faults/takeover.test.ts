@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { mounted, mountsUnder, openWorkspace, type Sandbox, scratch } from '../support/index.js';
-import { atRest, kill, outcome, pidOf, storePath, until } from './damage.js';
+import { mounted, mountsUnder, openWorkspace, type Sandbox, scratch, until } from '../support/index.js';
+import { atRest, kill, pidOf, storePath } from './damage.js';
 
 /** Every step fails, or leaves a trace, if it is dropped or applied twice. It ends when `$T/stop` appears. */
 async function startBuild(box: Sandbox) {
@@ -29,13 +29,13 @@ test('a build sees no error across kills, restarts and the death of the keeper',
   const finish = await startBuild(box);
   const servers = new Set([pidOf(box, 'server')]);
   await kill(box, 'server');
-  servers.add(await until(() => pidOf(box, 'server')));
+  servers.add(await until('a new server', () => pidOf(box, 'server')));
 
   let restarting = true;
   const checkpoints = (async () => {
     while (restarting) await workspace.checkpoint();
   })();
-  const restarted = await outcome(box, 'restart').finally(() => (restarting = false));
+  const restarted = await box.tryJson('restart').finally(() => (restarting = false));
   await checkpoints;
   expect(restarted).toMatchObject({ code: 0, seamless: true, server_pid: pidOf(box, 'server') });
   servers.add(restarted.server_pid);
@@ -80,11 +80,11 @@ test('status names a stopped server, from inside the workspace too, and restart 
       problem: expect.stringContaining(`kill -CONT ${server}`),
     },
   ]);
-  expect(await outcome(box, 'checkpoint', 'a')).toMatchObject({
+  expect(await box.tryJson('checkpoint', 'a')).toMatchObject({
     code: 1,
     error: { code: 'SERVER_UNAVAILABLE' },
   });
-  expect(await outcome(box, 'restart')).toMatchObject({ code: 0, seamless: true });
+  expect(await box.tryJson('restart')).toMatchObject({ code: 0, seamless: true });
   await inside.output();
 });
 
@@ -94,7 +94,7 @@ test('where the kernel cannot resend, callers get errors, the directory is mount
   await box.mount();
   const caller = box.start('echo kept >f; echo ready; read -r; echo asking; ! touch g');
   await caller.printed('ready');
-  expect(await outcome(box, 'restart')).toMatchObject({ code: 1, error: { code: 'BUSY' } });
+  expect(await box.tryJson('restart')).toMatchObject({ code: 1, error: { code: 'BUSY' } });
   process.kill(pidOf(box, 'server')!, 'SIGSTOP');
   caller.send();
   await caller.printed('asking');
@@ -104,7 +104,7 @@ test('where the kernel cannot resend, callers get errors, the directory is mount
     mounted: true,
     problem: expect.stringContaining('mounted afresh'),
   });
-  expect(await outcome(box, 'restart')).toMatchObject({ code: 0, seamless: false });
+  expect(await box.tryJson('restart')).toMatchObject({ code: 0, seamless: false });
   expect(await box.status()).toMatchObject({ mounted: true, problem: null });
   expect(await box.sh('ls; cat f')).toBe('f\nkept\n');
 });

@@ -19,7 +19,7 @@ export function placeIn(box: Sandbox, dir: string) {
 
 export type Place = ReturnType<typeof placeIn>;
 
-/** Cases by name. Names are unique across the suite, because `portable-limits.ts` refers to them. */
+/** Cases by name. Names are unique across the suite, because `fuse-native-limits.ts` refers to them. */
 export type Cases = Record<string, (place: Place) => Promise<void>>;
 
 /** 'ok', or the name of the errno with which the call failed. */

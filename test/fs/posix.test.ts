@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { isRoot, Sandbox, type Tree, type TreeDetail } from '../support/index.js';
+import { isLong, isRoot, Sandbox, type Tree, type TreeDetail } from '../support/index.js';
 import { placeIn } from './case.js';
 import { acls, aclsAsRoot } from './cases/acls.js';
 import { data } from './cases/data.js';
@@ -16,7 +16,7 @@ import { renames } from './cases/renames.js';
 import { sparse } from './cases/sparse.js';
 import { special, specialAsRoot } from './cases/special.js';
 import { xattrs, xattrsAsRoot } from './cases/xattrs.js';
-import { portableLimits } from './portable-limits.js';
+import { fuseNativeLimits } from './fuse-native-limits.js';
 
 interface Target {
   name: string;
@@ -33,7 +33,7 @@ const SLOW_CASES = [
   'replacing each entry as it is listed does not list it again',
   'a tree deeper than PATH_MAX can be made, walked and removed',
 ];
-const slowWithoutCaches = process.env.EPOCHFS_TEST_LONG
+const slowWithoutCaches = isLong
   ? {}
   : Object.fromEntries(SLOW_CASES.map((name) => [name, 'slow on this driver: `make test-long` runs it']));
 
@@ -43,7 +43,7 @@ const targets: Target[] = [
   {
     name: 'the fuse-native driver',
     driver: 'fuse-native',
-    limits: { ...portableLimits, ...slowWithoutCaches },
+    limits: { ...fuseNativeLimits, ...slowWithoutCaches },
   },
 ];
 
@@ -74,7 +74,7 @@ function toMilliseconds(tree: Tree): Tree {
 test('case names are unique, and the limits name only real cases', () => {
   const known = cases.map(({ name }) => name);
   expect(known).toEqual([...new Set(known)]);
-  expect(known).toEqual(expect.arrayContaining([...Object.keys(portableLimits), ...SLOW_CASES]));
+  expect(known).toEqual(expect.arrayContaining([...Object.keys(fuseNativeLimits), ...SLOW_CASES]));
 });
 
 for (const { name: target, driver, limits = {} } of targets) {

@@ -7,8 +7,8 @@ import { schemas } from '../../src/api/requests.js';
 import { socketPath } from '../../src/home/socket.js';
 import { encodeMessage, MAX_REQUEST_BYTES, MessageReader, type Response } from '../../src/api/wire.js';
 import { folderOf } from '../crash/processes.js';
-import { Rig, until } from '../model/rig.js';
-import { announce, count, Random, seed, UNHURRIED } from '../support/seed.js';
+import { RealWorkspace } from '../model/real-workspace.js';
+import { announce, count, NO_TIME_LIMIT, Random, seed, until } from '../support/index.js';
 import { mutated } from './mutate.js';
 
 const CASES = count('FUZZ_CASES', 400, 50_000);
@@ -44,7 +44,7 @@ function garbage(random: Random): Buffer {
   return framed(random.oneIn(4) ? random.bytes(random.below(50)) : mutated(message.subarray(4), random));
 }
 
-test('messages come out as they went in, however the stream is cut', UNHURRIED, () => {
+test('messages come out as they went in, however the stream is cut', NO_TIME_LIMIT, () => {
   announce(`control message fuzzing: ${CASES} cases`);
   for (let i = 0, random = new Random(); i < CASES; i++) {
     const messages = Array.from({ length: random.below(5) }, () => random.pick(values));
@@ -59,7 +59,7 @@ test('messages come out as they went in, however the stream is cut', UNHURRIED, 
   }
 });
 
-test('garbage is decoded or refused with a code', UNHURRIED, () => {
+test('garbage is decoded or refused with a code', NO_TIME_LIMIT, () => {
   const codes = new Set();
   for (let i = 0, random = new Random(); i < 10 * CASES; i++) {
     try {
@@ -72,8 +72,8 @@ test('garbage is decoded or refused with a code', UNHURRIED, () => {
 });
 
 /** Sends bytes to the sandbox's own server. Resolves when `answers` have come, or else when it has hung up. */
-async function send(rig: Rig, bytes: Buffer, answers = 0): Promise<unknown[]> {
-  const directory = fs.openSync(folderOf(rig.box).path, 'r');
+async function send(real: RealWorkspace, bytes: Buffer, answers = 0): Promise<unknown[]> {
+  const directory = fs.openSync(folderOf(real.box).path, 'r');
   const [socket, reader, found] = [
     net.connect(socketPath(directory)),
     new MessageReader(2 ** 30),
@@ -88,7 +88,7 @@ async function send(rig: Rig, bytes: Buffer, answers = 0): Promise<unknown[]> {
 }
 
 /** Every request is one that its schema rejects, so none is carried out. */
-async function expectRefusals(rig: Rig, random: Random): Promise<void> {
+async function expectRefusals(real: RealWorkspace, random: Random): Promise<void> {
   const methods = [...Object.keys(schemas), 'constructor', '__proto__', ''];
   const requests = Array.from({ length: CASES }, (_, id) => ({
     id,
@@ -96,26 +96,26 @@ async function expectRefusals(rig: Rig, random: Random): Promise<void> {
     params: random.pick(values),
   }));
   const bad = requests.filter(({ method, params }) => !schemas[method]?.safeParse?.(params).success);
-  const answers = await send(rig, Buffer.concat(bad.map(encodeMessage)), bad.length);
+  const answers = await send(real, Buffer.concat(bad.map(encodeMessage)), bad.length);
   answers.sort((a, b) => (a as Response).id - (b as Response).id);
   expect(answers).toMatchObject(bad.map(({ id }) => ({ id, failure: { code: 'INVALID_ARGUMENT' } })));
 }
 
-async function expectUndisturbed(use: (rig: Rig) => Promise<void>): Promise<void> {
-  await Rig.run(async (rig) => {
-    await rig.box.sh('echo kept >f');
-    const { serverPid } = await rig.workspace.status();
-    await use(rig);
-    expect(await rig.workspace.status()).toMatchObject({ serverPid, mounted: true, checkpointCount: 0 });
-    expect(await rig.box.sh('cat f')).toBe('kept\n');
+async function expectUndisturbed(use: (real: RealWorkspace) => Promise<void>): Promise<void> {
+  await RealWorkspace.run(async (real) => {
+    await real.box.sh('echo kept >f');
+    const { serverPid } = await real.workspace.status();
+    await use(real);
+    expect(await real.workspace.status()).toMatchObject({ serverPid, mounted: true, checkpointCount: 0 });
+    expect(await real.box.sh('cat f')).toBe('kept\n');
   });
 }
 
-test('a server stays up under garbage and bad requests', UNHURRIED, async () => {
-  await expectUndisturbed(async (rig) => {
+test('a server stays up under garbage and bad requests', NO_TIME_LIMIT, async () => {
+  await expectUndisturbed(async (real) => {
     const random = new Random();
-    for (let i = 0; i < CASES / 2; i++) await send(rig, garbage(random));
-    await expectRefusals(rig, random);
+    for (let i = 0; i < CASES / 2; i++) await send(real, garbage(random));
+    await expectRefusals(real, random);
   });
 });
 

@@ -8,7 +8,7 @@ import { encodeRecord, type JournalRecord, writeStep } from '../../src/store/rec
 import { recover, type Recovered } from '../../src/store/recovery.js';
 import { Direct } from '../store/direct.mjs';
 import { scratchDirectory } from '../store/script.js';
-import { announce, count, Random, UNHURRIED } from '../support/seed.js';
+import { announce, count, NO_TIME_LIMIT, Random } from '../support/index.js';
 import { mutated } from './mutate.js';
 
 const CASES = count('FUZZ_CASES', 400, 50_000);
@@ -62,7 +62,7 @@ function problemsWith(journal: Journal, written: Written[], firstChange: number)
 
 test(
   'whatever happens to its bytes, the journal gives only true records, and hides no gap',
-  UNHURRIED,
+  NO_TIME_LIMIT,
   async () => {
     announce(`journal fuzzing: ${CASES} cases`);
     const random = new Random();
@@ -87,7 +87,7 @@ test(
 
 test(
   'a frame whose checksum is right and whose body is no record is damage, not a crash',
-  UNHURRIED,
+  NO_TIME_LIMIT,
   async () => {
     const random = new Random();
     const [journal, payload] = [new Journal(scratchDirectory(), 0), Buffer.from('payload')];

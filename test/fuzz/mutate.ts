@@ -1,4 +1,4 @@
-import type { Random } from '../support/seed.js';
+import type { Random } from '../support/index.js';
 
 const MUTATIONS: ((data: Buffer, at: number, length: number, random: Random) => Buffer)[] = [
   (data, at, _, random) => data.fill(data[at] ^ (1 << random.below(8)), at, at + 1),

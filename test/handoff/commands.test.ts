@@ -2,8 +2,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { outcome, until } from '../faults/damage.js';
-import { killIfAlive, mountsUnder, openWorkspace, sharedMount } from '../support/index.js';
+import { killIfAlive, mountsUnder, openWorkspace, sharedMount, until } from '../support/index.js';
 
 const shared = sharedMount();
 
@@ -17,7 +16,7 @@ function isGone(pid: number): boolean {
 
 async function pidIn(name: string): Promise<number> {
   const path = join(shared().tmp, name);
-  return until(() => fs.existsSync(path) && Number(fs.readFileSync(path, 'utf8')));
+  return until('a pid', () => fs.existsSync(path) && Number(fs.readFileSync(path, 'utf8')));
 }
 
 function forkHasGone(): boolean {
@@ -31,8 +30,8 @@ test('a timeout ends the whole process group, and is an error in a replay', asyn
   const { observed } = await box.json('save', '--timeout', '0.3', '--test', command);
   expect(observed.tests).toMatchObject([{ exit_code: null, timeout_seconds: 0.3 }]);
   const pid = await pidIn('pid');
-  await until(() => isGone(pid));
-  expect(await outcome(box, 'replay')).toMatchObject({ code: 2, tests: [{ outcome: 'error' }] });
+  await until('the command to end', () => isGone(pid));
+  expect(await box.tryJson('replay')).toMatchObject({ code: 2, tests: [{ outcome: 'error' }] });
   expect(forkHasGone()).toBe(true);
 });
 
@@ -52,7 +51,7 @@ test('Ctrl-C ends the test and leaves no fork; nor does SIGKILL leave one', asyn
   const killed = start('second');
   const orphan = await pidIn('second');
   killed.kill();
-  await until(forkHasGone).finally(() => killIfAlive(orphan));
+  await until('the fork to go', forkHasGone).finally(() => killIfAlive(orphan));
 });
 
 test('a test sees the saved files while others write, and what it leaves is not drift', async () => {

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
 import { decode, encode } from '@msgpack/msgpack';
 import { expect, test } from 'vitest';
-import { FIRST_SEGMENT, flip, hex, outcome, shutDown, storePath, withIndex } from '../faults/damage.js';
+import { FIRST_SEGMENT, flip, hex, shutDown, storePath, withIndex } from '../faults/damage.js';
 import { mounted, openWorkspace, type Sandbox } from '../support/index.js';
 
 /** Changes index records and gives them valid checksums, so that only the digest can tell. */
@@ -43,9 +43,9 @@ test('an altered claim, test result, command or label fails, and nothing acts on
   };
   for (const { name } of [result, command, label])
     expect(await workspace.verify(name)).toMatchObject(failure);
-  expect(await outcome(box, 'verify', 'claim')).toMatchObject({ code: 2, ...failure });
+  expect(await box.tryJson('verify', 'claim')).toMatchObject({ code: 2, ...failure });
   expect((await workspace.verify('intact')).verdict).toBe('clean');
-  const resumed = await outcome(box, 'resume', 'claim');
+  const resumed = await box.tryJson('resume', 'claim');
   expect(resumed).toMatchObject({ code: 2, markdown: expect.stringContaining('Integrity FAILED') });
   expect(resumed.markdown).not.toMatch(/Forged|VERIFIED/);
   await expect(workspace.replay('command')).rejects.toMatchObject({ code: 'INTEGRITY_FAILED' });
@@ -93,7 +93,7 @@ test('a file renamed in the index, with valid checksums, fails', async () => {
   };
   await rewrite(box, 'I', rename);
   const problem = "the checkpoint's files have been altered since it was saved";
-  expect(await outcome(box, 'verify')).toMatchObject({ code: 2, verdict: 'failed', problem });
+  expect(await box.tryJson('verify')).toMatchObject({ code: 2, verdict: 'failed', problem });
 });
 
 test('a digest that builds on an earlier reading equals one that reads everything', async () => {

@@ -2,14 +2,14 @@ import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { expect, onTestFailed, onTestFinished, test } from 'vitest';
 import { expectTwoTurns } from '../agents/native.js';
-import { harnessDirectory, rig } from './rig.js';
+import { harnessDirectory, setUp } from './set-up.js';
 
 const ORIGIN = 'http://127.0.0.1:3080';
 const PATIENT = { timeout: 30_000, interval: 250 };
 const [FIRST, SECOND] = ['Change the first file', 'Remove the second file'];
 
 async function dsh() {
-  const { box, model } = await rig('dsh', 'echo one > a.txt; echo kept > b.txt');
+  const { box, model } = await setUp('dsh', 'echo one > a.txt; echo kept > b.txt');
   await box.sh('epochfs plugin install --runtime dsh');
   Object.assign(box.env, {
     PATH: `${join(harnessDirectory('node24'), 'bin')}:${box.env.PATH}`,

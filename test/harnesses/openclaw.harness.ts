@@ -2,13 +2,13 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFailed, test } from 'vitest';
 import { expectTwoTurns } from '../agents/native.js';
-import { harnessDirectory, rig } from './rig.js';
+import { harnessDirectory, setUp } from './set-up.js';
 
 const PATIENT = { timeout: 30_000, interval: 500 };
 
 /** OpenClaw with the plugin. Its tool profile hides the tools of plugins, unless the installer lets ours in. */
 async function openClaw() {
-  const { box, model } = await rig('openclaw', 'echo one > a.txt; echo kept > b.txt');
+  const { box, model } = await setUp('openclaw', 'echo one > a.txt; echo kept > b.txt');
   const config = {
     gateway: { mode: 'local', bind: 'loopback', auth: { mode: 'token', token: 'scripted' } },
     models: {

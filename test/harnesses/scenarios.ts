@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import type { Sandbox } from '../support/index.js';
 import type { ScriptedModel, ToolCall } from './model.js';
-import { rig } from './rig.js';
+import { setUp } from './set-up.js';
 import { Terminal } from './terminal.js';
 
 export interface Driver {
@@ -44,7 +44,7 @@ export function writeAtHome(box: Sandbox, name: string, content: string | object
 }
 
 export async function installed(driver: Driver, ...flags: string[]) {
-  const { box, model } = await rig(driver.runtime, PROJECT);
+  const { box, model } = await setUp(driver.runtime, PROJECT);
   box.env.TMPDIR = box.tmp;
   driver.configure(box, model);
   await box.spawn(['epochfs', 'plugin', 'install', '--runtime', driver.runtime, ...flags]).output();
@@ -57,11 +57,11 @@ export async function installed(driver: Driver, ...flags: string[]) {
 }
 
 async function afterTwoTurns(driver: Driver) {
-  const rigged = await installed(driver);
-  await rigged.say(FIRST);
-  const [{ id: session }] = await rigged.box.json('sessions');
-  await rigged.say(SECOND, session);
-  return { ...rigged, session };
+  const harness = await installed(driver);
+  await harness.say(FIRST);
+  const [{ id: session }] = await harness.box.json('sessions');
+  await harness.say(SECOND, session);
+  return { ...harness, session };
 }
 
 /** Each checkpoint of a turn, as its name without the time, and its message. */

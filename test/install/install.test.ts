@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { projectRoot, Sandbox, scratch } from '../support/index.js';
+import { isLong, projectRoot, Sandbox, scratch } from '../support/index.js';
 
 const TIMEOUT_MS = 300_000;
 const INSTALL = 'npm install --prefer-offline --no-audit --no-fund';
@@ -85,7 +85,7 @@ test('the tarball installs globally', { timeout: TIMEOUT_MS }, async () => {
 });
 
 // npm installs the development packages and builds twice, which takes too long for every run.
-describe.runIf(process.env.EPOCHFS_TEST_LONG)('a git URL (make test-long)', { timeout: TIMEOUT_MS }, () => {
+describe.runIf(isLong)('a git URL (make test-long)', { timeout: TIMEOUT_MS }, () => {
   const url = `"git+file://${origin.dir}"`;
 
   test('builds and installs in a project', async () => {

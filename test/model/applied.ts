@@ -14,14 +14,14 @@ export function pathsOf(tree: Tree): Description {
 }
 
 /** Learns which inode each node of a tree is, so that it is known again wherever it turns up. */
-export async function identify({ rig }: Pick<World, 'rig'>, tree: Tree, top = '.'): Promise<Tree> {
-  const seen: Record<string, Seen> = await rig.call('walk', top, false);
+export async function identify({ real }: Pick<World, 'real'>, tree: Tree, top = '.'): Promise<Tree> {
+  const seen: Record<string, Seen> = await real.call('walk', top, false);
   for (const [path, node] of tree.walk().slice(1)) node.ino ??= seen[path].ino % INO_LIMIT;
   return tree;
 }
 
 /** The live tree as it really is. Each file in it must be one that `sources` or the former tree has. */
-export async function observe({ rig, model }: World, sources: Tree[]): Promise<Tree> {
+export async function observe({ real, model }: World, sources: Tree[]): Promise<Tree> {
   const [byText, ids] = [new Map<string, Node>(), new Map<number | undefined, number>()];
   for (const source of [...sources, model.live]) {
     const texts = withoutLinks(source);
@@ -31,7 +31,7 @@ export async function observe({ rig, model }: World, sources: Tree[]): Promise<T
     }
   }
   const tree = new Tree({ ...model.live.root, entries: new Map(), mtime: undefined });
-  const seen: Record<string, Seen> = await rig.call('walk', '.', false);
+  const seen: Record<string, Seen> = await real.call('walk', '.', false);
   for (const [path, { text, ino }] of Object.entries(seen).slice(1)) {
     const like = byText.get(text.replace(/ \d+ /, ' 0 '));
     expect(like, `${path} is ${text}, as no file was`).toBeDefined();

@@ -1,7 +1,7 @@
 import { expect } from 'vitest';
 import type { Change } from '../../src/index.js';
 import type { Model } from './model.js';
-import type { Rig } from './rig.js';
+import type { RealWorkspace } from './real-workspace.js';
 import {
   describeNode,
   type Description,
@@ -24,32 +24,38 @@ function expectStamps(node: Node, { mtime, ino }: Seen, label: string, withIno: 
 }
 
 /** Inode numbers are compared only in the live tree of a mount. */
-export async function expectTree(rig: Rig, tree: Tree, top: string, cold: boolean, withIno = false) {
-  const seen: Record<string, Seen> = await rig.call('walk', top, cold);
+export async function expectTree(
+  real: RealWorkspace,
+  tree: Tree,
+  top: string,
+  cold: boolean,
+  withIno = false,
+) {
+  const seen: Record<string, Seen> = await real.call('walk', top, cold);
   expect(seen, `walking ${top}`).toBeTypeOf('object');
   const texts = Object.fromEntries(Object.entries(seen).map(([path, { text }]) => [path, text]));
   expect(texts, `${top}, ${cold ? 'past' : 'through'} the caches`).toEqual(tree.describe());
   for (const [path, node] of tree.walk()) expectStamps(node, seen[path], top + path.slice(1), withIno);
 }
 
-export function expectCheckpoint(rig: Rig, model: Model, name: string): Promise<void> {
-  return expectTree(rig, model.checkpoints.get(name)!, `./.epochfs/checkpoints/${name}`, false);
+export function expectCheckpoint(real: RealWorkspace, model: Model, name: string): Promise<void> {
+  return expectTree(real, model.checkpoints.get(name)!, `./.epochfs/checkpoints/${name}`, false);
 }
 
 /** The live tree, the open files, and that no name of another state is left in the kernel's caches. */
-export async function expectLive(rig: Rig, model: Model, cold: boolean): Promise<void> {
+export async function expectLive(real: RealWorkspace, model: Model, cold: boolean): Promise<void> {
   const others = [...model.checkpoints.values()].slice(-4).flatMap((tree) => tree.walk());
   const absent = new Set(others.map(([path]) => path).filter((path) => isAbsent(model.live, path)));
-  expect(await rig.call('present', [...absent]), 'names that should be gone').toEqual([]);
+  expect(await real.call('present', [...absent]), 'names that should be gone').toEqual([]);
   const links = model.live.links();
   for (const handle of model.handles.keys()) {
     const node = model.nodeAt(handle);
     if (!isFile(node)) continue;
-    const seen = await rig.call('describe', handle, cold);
+    const seen = await real.call('describe', handle, cold);
     expect(seen.text ?? seen, `handle ${handle}`).toBe(describeNode(node, links.get(node.id) ?? 0));
     expectStamps(node, seen, `handle ${handle}`, true);
   }
-  await expectTree(rig, model.live, '.', cold, true);
+  await expectTree(real, model.live, '.', cold, true);
 }
 
 /** A path through a symbolic link may well lead somewhere. */

@@ -1,4 +1,4 @@
-import type { Random } from '../support/seed.js';
+import type { Random } from '../support/index.js';
 import { type Call, KEEP_SIZE, type Model, PUNCH_HOLE, type Target, ZERO_RANGE } from './model.js';
 import { isDirectory, isFile, nameOf, type Node } from './tree.js';
 
@@ -66,7 +66,7 @@ interface FileOperation {
 const row = (weight: number, calls: FileOperation['calls']) => ({ weight, calls });
 const many = (call: (i: number) => Call) => Array.from({ length: MANY }, (_, i) => call(i));
 
-/** To add one, give `Model`, `agent.py` and `Direct` a method of the call's name. */
+/** To add one, give `Model`, `syscall-runner.py` and `Direct` a method of the call's name. */
 export const fileOperations: Record<string, FileOperation> = {
   create: row(12, (c) => [['create', c.newPath(), c.mode()]]),
   mkdir: row(8, (c) => [['mkdir', c.newPath(), c.mode()]]),

@@ -1,7 +1,7 @@
 import { test } from 'vitest';
-import { announce, count, Random, UNHURRIED } from '../support/seed.js';
+import { announce, count, NO_TIME_LIMIT, Random } from '../support/index.js';
 import { type Call, KEEP_SIZE, Model, PUNCH_HOLE, ZERO_RANGE } from './model.js';
-import { Rig } from './rig.js';
+import { RealWorkspace } from './real-workspace.js';
 
 const STEPS = count('FSX_STEPS', 2000, 100_000);
 /** Past the largest request, so that reads and writes are split. */
@@ -17,7 +17,7 @@ class Exercise {
   taken = 0;
 
   constructor(
-    readonly rig: Rig,
+    readonly real: RealWorkspace,
     readonly random: Random,
   ) {}
 
@@ -27,7 +27,7 @@ class Exercise {
 
   target = () => this.random.pick([PATH, HANDLE]);
   text = () => `<${this.random.below(1e6)}>`;
-  perform = (...call: Call) => this.rig.expectCall(call, this.model.perform(call));
+  perform = (...call: Call) => this.real.expectCall(call, this.model.perform(call));
 
   /** An offset and a length within `limit`, often at the edge of a page or of a checksummed piece. */
   range(limit = MAX_BYTES): [number, number] {
@@ -41,41 +41,41 @@ class Exercise {
 
   async mappedRange(): Promise<[number, number] | undefined> {
     if (this.size === 0) return undefined;
-    if (this.mapped === 0) await this.rig.expectCall(['map', MAPPING, HANDLE]);
+    if (this.mapped === 0) await this.real.expectCall(['map', MAPPING, HANDLE]);
     this.mapped ||= this.size;
     return this.range(Math.min(this.mapped, this.size));
   }
 
   async expectWhole(): Promise<void> {
-    await this.rig.expectCall(['size', this.target()], this.size);
+    await this.real.expectCall(['size', this.target()], this.size);
     await this.perform('read', this.target(), 0, 2 * MAX_BYTES);
   }
 
   expectCheckpoint(name: string): Promise<void> {
     const past = Object.assign(new Model(), { live: this.model.checkpoints.get(name) });
     const path = `./.epochfs/checkpoints/${name}/f`;
-    return this.rig.expectCall(['read', path, 0, 2 * MAX_BYTES], past.read(PATH, 0, 2 * MAX_BYTES));
+    return this.real.expectCall(['read', path, 0, 2 * MAX_BYTES], past.read(PATH, 0, 2 * MAX_BYTES));
   }
 
   someCheckpoint = () => this.random.pick([...this.model.checkpoints.keys()]);
 
   async checkpoint(): Promise<void> {
     const name = `c${this.taken++}`;
-    this.rig.note('checkpoint', name);
-    await this.rig.workspace.checkpoint({ name });
+    this.real.note('checkpoint', name);
+    await this.real.workspace.checkpoint({ name });
     this.model.checkpoint(name);
     while (this.model.checkpoints.size > MAX_CHECKPOINTS) {
       const old = this.someCheckpoint();
       await this.expectCheckpoint(old);
-      await this.rig.workspace.delete(old);
+      await this.real.workspace.delete(old);
       this.model.delete(old);
     }
   }
 
   async rollback(): Promise<void> {
     const name = this.someCheckpoint();
-    this.rig.note('rollback', name);
-    this.model.rollback(name, (await this.rig.workspace.rollback(name)).saved);
+    this.real.note('rollback', name);
+    this.model.rollback(name, (await this.real.workspace.rollback(name)).saved);
   }
 }
 
@@ -95,41 +95,45 @@ const operations = {
     const [range, text] = [await x.mappedRange(), x.text()];
     if (!range) return;
     x.model.store(PATH, ...range, text);
-    await x.rig.expectCall(['poke', MAPPING, ...range, text]);
+    await x.real.expectCall(['poke', MAPPING, ...range, text]);
   }),
   peek: row(30, async (x) => {
     const range = await x.mappedRange();
-    if (range) await x.rig.expectCall(['peek', MAPPING, ...range], x.model.read(PATH, ...range));
+    if (range) await x.real.expectCall(['peek', MAPPING, ...range], x.model.read(PATH, ...range));
   }),
   unmap: row(6, async (x) => {
-    if (x.mapped > 0) await x.rig.expectCall(['unmap', MAPPING]);
+    if (x.mapped > 0) await x.real.expectCall(['unmap', MAPPING]);
     x.mapped = 0;
   }),
   // As on other filesystems, only pages that have been written back count as data.
   holes: row(8, async (x) => {
     await x.perform('fsync', HANDLE);
-    await x.rig.expectCall(['sparse', PATH], x.model.read(PATH, 0, x.size));
+    await x.real.expectCall(['sparse', PATH], x.model.read(PATH, 0, x.size));
   }),
-  evict: row(15, (x) => x.rig.expectCall(['evict', PATH])),
+  evict: row(15, (x) => x.real.expectCall(['evict', PATH])),
   whole: row(10, (x) => x.expectWhole()),
   checkpoint: row(8, (x) => x.checkpoint()),
   rollback: row(8, (x) => x.rollback()),
   view: row(4, (x) => x.expectCheckpoint(x.someCheckpoint())),
 };
 
-test('reads, writes, truncations, holes and mappings of one file agree with a model', UNHURRIED, async () => {
-  announce(`fsx: ${STEPS} operations`);
-  await Rig.run(async (rig) => {
-    const x = new Exercise(rig, new Random());
-    await x.perform('create', PATH, 0o644);
-    await x.perform('open', HANDLE, PATH, false);
-    await x.perform('open', APPENDER, PATH, true);
-    await x.checkpoint();
-    for (let step = 0; step < STEPS; step++) await operations[x.random.weighted(operations)].run(x);
-    await rig.killServer();
-    await rig.expectCall(['evict', PATH]);
-    await x.expectWhole();
-    for (const name of x.model.checkpoints.keys()) await x.expectCheckpoint(name);
-  });
-  announce(`fsx: ${STEPS} operations agreed`);
-});
+test(
+  'reads, writes, truncations, holes and mappings of one file agree with a model',
+  NO_TIME_LIMIT,
+  async () => {
+    announce(`fsx: ${STEPS} operations`);
+    await RealWorkspace.run(async (real) => {
+      const x = new Exercise(real, new Random());
+      await x.perform('create', PATH, 0o644);
+      await x.perform('open', HANDLE, PATH, false);
+      await x.perform('open', APPENDER, PATH, true);
+      await x.checkpoint();
+      for (let step = 0; step < STEPS; step++) await operations[x.random.weighted(operations)].run(x);
+      await real.killServer();
+      await real.expectCall(['evict', PATH]);
+      await x.expectWhole();
+      for (const name of x.model.checkpoints.keys()) await x.expectCheckpoint(name);
+    });
+    announce(`fsx: ${STEPS} operations agreed`);
+  },
+);

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { test } from 'vitest';
-import { announce, count, Random, seed, UNHURRIED } from '../support/seed.js';
+import { announce, count, NO_TIME_LIMIT, Random, seed } from '../support/index.js';
 import { expectCheckpoint, expectLive } from './checks.js';
 import { Model } from './model.js';
 import { operations } from './operations.js';
-import { Rig } from './rig.js';
+import { RealWorkspace } from './real-workspace.js';
 
 const RUNS = count('MODEL_RUNS', 4, 100);
 /** The most in one run. */
@@ -19,32 +19,35 @@ const anyStep = fc.noShrink(
       name: fc.constantFrom(
         ...Object.entries(operations).flatMap(([name, row]) => Array(row.weight).fill(name)),
       ),
-      dice: fc.nat(),
+      stepSeed: fc.nat(),
       look: fc.constantFrom('no', 'no', 'cached', 'cached', 'cold'),
     }),
   ),
 );
 
-async function play(rig: Rig, steps: { name: string; dice: number; look: string }[]): Promise<number> {
+async function play(
+  real: RealWorkspace,
+  steps: { name: string; stepSeed: number; look: string }[],
+): Promise<number> {
   const model = new Model();
   let done = 0;
-  for (const { name, dice, look } of steps) {
+  for (const { name, stepSeed, look } of steps) {
     if (operations[name].needs?.(model) === false) continue;
-    await operations[name].run({ rig, model, random: new Random(dice) });
-    if (look !== 'no') await expectLive(rig, model, look === 'cold');
+    await operations[name].run({ real, model, random: new Random(stepSeed) });
+    if (look !== 'no') await expectLive(real, model, look === 'cold');
     done++;
   }
-  for (const cold of [false, true]) await expectLive(rig, model, cold);
-  for (const name of model.checkpoints.keys()) await expectCheckpoint(rig, model, name);
+  for (const cold of [false, true]) await expectLive(real, model, cold);
+  for (const name of model.checkpoints.keys()) await expectCheckpoint(real, model, name);
   return done;
 }
 
-test('a mount agrees with a naive model', UNHURRIED, async () => {
+test('a mount agrees with a naive model', NO_TIME_LIMIT, async () => {
   announce(`model: ${RUNS} runs`);
   let [done, deadline] = [0, Infinity];
   const agrees = fc.asyncProperty(fc.array(anyStep, { maxLength: STEPS, size: 'max' }), async (steps) => {
     if (Date.now() > deadline) return;
-    await Rig.run(async (rig) => void (done += await play(rig, steps))).catch((error) => {
+    await RealWorkspace.run(async (real) => void (done += await play(real, steps))).catch((error) => {
       deadline = Math.min(deadline, Date.now() + SHRINK_SECONDS * 1000);
       throw error;
     });

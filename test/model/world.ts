@@ -1,10 +1,10 @@
-import type { Random } from '../support/seed.js';
+import type { Random } from '../support/index.js';
 import { Chooser, fileOperations, ifPossible } from './file-operations.js';
 import type { Call, Model } from './model.js';
-import type { Rig } from './rig.js';
+import type { RealWorkspace } from './real-workspace.js';
 
 export interface World {
-  rig: Rig;
+  real: RealWorkspace;
   model: Model;
   random: Random;
 }
@@ -20,8 +20,8 @@ export interface Operation {
 export const hasCheckpoint = (model: Model) => model.checkpoints.size > 0;
 export const someCheckpoint = ({ model, random }: World) => random.pick([...model.checkpoints.keys()]);
 
-export async function perform({ rig, model }: World, call: Call): Promise<void> {
-  await rig.expectCall(call, model.perform(call));
+export async function perform({ real, model }: World, call: Call): Promise<void> {
+  await real.expectCall(call, model.perform(call));
 }
 
 export async function fileOperation(world: World, name: string): Promise<void> {

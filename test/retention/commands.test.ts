@@ -1,6 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { transcript } from '../cli/transcript.js';
-import { Sandbox } from '../support/index.js';
+import { Sandbox, transcript } from '../support/index.js';
 
 const box = new Sandbox();
 beforeAll(() => box.mount());

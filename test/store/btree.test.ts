@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { clear, emptyPage, type Page, pageIds, put, remove, type Row, scan } from '../../src/store/btree.js';
 import { cover, extentsIn, punch, startOf } from '../../src/store/extents.js';
-import { announce, count, Random, UNHURRIED } from '../support/seed.js';
+import { announce, count, NO_TIME_LIMIT, Random } from '../support/index.js';
 
 const RUNS = count('TREE_RUNS', 1, 30);
 
@@ -45,7 +45,7 @@ function expectRows(pages: Pages, root: Page, model: Map<number, number>, after:
   );
 }
 
-test('a tree of height 2 holds what a map does, as it grows and as it empties', UNHURRIED, () => {
+test('a tree of height 2 holds what a map does, as it grows and as it empties', NO_TIME_LIMIT, () => {
   announce(`b-tree: ${RUNS} runs`);
   for (let run = 0, random = new Random(); run < RUNS; run++) {
     const [pages, root, model] = [new Pages(), emptyPage(), new Map<number, number>()];
@@ -67,7 +67,7 @@ test('a tree of height 2 holds what a map does, as it grows and as it empties', 
   }
 });
 
-test('extents give each byte the address of the last write to it', UNHURRIED, () => {
+test('extents give each byte the address of the last write to it', NO_TIME_LIMIT, () => {
   const [SIZE, HOLE] = [200_000, -1];
   for (let run = 0, random = new Random(); run < RUNS; run++) {
     const [pages, root, model] = [new Pages(), emptyPage(), new Int32Array(SIZE).fill(HOLE)];

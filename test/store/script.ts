@@ -5,7 +5,7 @@ import { expect, onTestFinished } from 'vitest';
 import { Chooser, fileOperations, ifPossible } from '../model/file-operations.js';
 import { type Call, Model } from '../model/model.js';
 import { type Description, newNode, S_IFDIR, Tree } from '../model/tree.js';
-import type { Random } from '../support/seed.js';
+import type { Random } from '../support/index.js';
 import type { Direct } from './direct.mjs';
 
 /** Calls of `Direct` that must not change what any tree holds. */

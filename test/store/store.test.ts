@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import type { Call } from '../model/model.js';
-import { announce, count, Random, UNHURRIED } from '../support/seed.js';
+import { announce, count, NO_TIME_LIMIT, Random } from '../support/index.js';
 import { Direct, layouts } from './direct.mjs';
 import { collectingOperations, expectSoundStore, scratchDirectory, script, StoreModel } from './script.js';
 
@@ -39,24 +39,28 @@ function shrinkCaches(): void {
   }
 }
 
-test.for(['ordinary', 'tiny'])('a store with %s caches agrees with the model', UNHURRIED, async (caches) => {
-  announce(`store: ${RUNS} runs of ${STEPS} steps with ${caches} caches`);
-  if (caches === 'tiny') shrinkCaches();
-  for (let run = 0, random = new Random(); run < RUNS; run++) {
-    const { direct, model } = await pair();
-    for (const { call, result } of script(model, random, STEPS, collectingOperations)) {
-      const found = await direct.perform(call);
-      if (result !== 'ok') expect(found, String(call)).toBe(result);
-      if (call[0] === 'rollback') expect(direct.describe()).toEqual(model.live.describe());
-      await setImmediate();
+test.for(['ordinary', 'tiny'])(
+  'a store with %s caches agrees with the model',
+  NO_TIME_LIMIT,
+  async (caches) => {
+    announce(`store: ${RUNS} runs of ${STEPS} steps with ${caches} caches`);
+    if (caches === 'tiny') shrinkCaches();
+    for (let run = 0, random = new Random(); run < RUNS; run++) {
+      const { direct, model } = await pair();
+      for (const { call, result } of script(model, random, STEPS, collectingOperations)) {
+        const found = await direct.perform(call);
+        if (result !== 'ok') expect(found, String(call)).toBe(result);
+        if (call[0] === 'rollback') expect(direct.describe()).toEqual(model.live.describe());
+        await setImmediate();
+      }
+      await finish(direct, model);
     }
-    await finish(direct, model);
-  }
-});
+  },
+);
 
 test(
   'a file with more versions than its history record holds, on many abandoned lines',
-  UNHURRIED,
+  NO_TIME_LIMIT,
   async () => {
     shrinkCaches();
     for (let run = 0, random = new Random(); run < RUNS; run++) {
@@ -91,7 +95,7 @@ async function unlinkWhileOpen(both: (...call: Call) => Promise<void>, checkpoin
 
 test(
   'a file whose extents make a tree of height 2 keeps every version, open or removed',
-  UNHURRIED,
+  NO_TIME_LIMIT,
   async () => {
     const [random, { direct, model, both }, SIZE] = [new Random(), await pair(), 20_000];
     await both('create', './f', 0o644);

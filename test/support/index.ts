@@ -4,3 +4,8 @@ export { mounted, Sandbox, scratch, type RunOptions, type Tree, type TreeDetail 
 export { openWorkspace } from './sdk.js';
 export { sharedMount } from './shared.js';
 export { asUser, DROP_INHERITED_MOUNTS, NOBODY, ordinaryUser } from './users.js';
+export { Fixture, openFixture, pathsOf, REPOSITORY, sharedFixture } from './fixture.js';
+export { announce, Random, seed } from './random.js';
+export { count, isLong, NO_TIME_LIMIT } from './sizes.js';
+export { atTerminal, transcript } from './transcript.js';
+export { until } from './wait.js';

@@ -105,6 +105,12 @@ export class Sandbox {
     return JSON.parse(await this.spawn(['epochfs', command, '-w', this.dir, '--json', ...args]).output());
   }
 
+  /** Like `json`, for a command that may fail. The exit code is added as `code`. */
+  async tryJson(command: string, ...args: string[]) {
+    const { code, stdout } = await this.epochfs(command, '-w', this.dir, '--json', ...args);
+    return { code, ...JSON.parse(stdout) };
+  }
+
   async mount(...flags: string[]): Promise<void> {
     await this.spawn(['epochfs', 'mount', this.dir, ...flags]).output();
   }

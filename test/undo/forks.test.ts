@@ -1,13 +1,20 @@
 import { describe, expect, test } from 'vitest';
-import { expectSound, until } from '../model/rig.js';
-import { killIfAlive, mounted, mountsUnder } from '../support/index.js';
-import { deskAt, REPOSITORY, sharedDesk } from './support.js';
+import { expectSound } from '../model/real-workspace.js';
+import {
+  killIfAlive,
+  mounted,
+  mountsUnder,
+  openFixture,
+  REPOSITORY,
+  sharedFixture,
+  until,
+} from '../support/index.js';
 
 describe('a fork', () => {
-  const desk = sharedDesk();
+  const fixture = sharedFixture();
 
   test('holds everything, from the live tree or a checkpoint, and has checkpoints of its own', async () => {
-    const { box, ws, sh, files, fork, a } = desk();
+    const { box, ws, sh, files, fork, a } = fixture();
     await sh(`${REPOSITORY}; echo .env >.gitignore; echo key >.env; ck $a; echo unsaved >f`);
     const [one, old] = [await fork('one'), await fork('old', ws, a)];
     expect(await box.tree(one.path, ['mtime'])).toEqual(await box.tree(box.dir, ['mtime']));
@@ -32,7 +39,7 @@ describe('a fork', () => {
   });
 
   test('is refused where it would hide something or hang, and leaves no trace', async () => {
-    const { box, ws, sh, fork } = desk();
+    const { box, ws, sh, fork } = fixture();
     await fork('one');
     await sh('mkdir $T/full $T/stood; touch $T/full/f $T/file; ln -s $W $T/link');
     await box.start('cd $T/stood; echo ready; read').printed('ready');
@@ -63,7 +70,7 @@ describe('a fork', () => {
   });
 
   test('stays as a checkpoint when closed, with its checkpoints and the forks made from it', async () => {
-    const { box, ws, sh, files, fork, a } = desk();
+    const { box, ws, sh, files, fork, a } = fixture();
     const one = await fork('one');
     await sh('echo w >g; ck $a; cd $T/one; echo 1 >f; ck $a; echo 2 >f; echo >x');
     await one.merge();
@@ -82,7 +89,7 @@ describe('a fork', () => {
   });
 
   test('is merged again and again, also after an undo', async () => {
-    const { ws, sh, files, fork } = desk();
+    const { ws, sh, files, fork } = fixture();
     await sh('echo 0 | tee f g');
     const one = await fork('one');
     await sh('echo w >g; echo 1 | tee $T/one/{f,x}');
@@ -112,7 +119,7 @@ describe('a fork', () => {
     ['mv d/f g', 'mv d/f h', 'h'],
     ['rm -r d; echo w >d', 'echo 1 >d/new', 'd'],
   ])('conflicts after `%s` here and `%s` there', async (ours, theirs, path) => {
-    const { box, sh, files, fork } = desk();
+    const { box, sh, files, fork } = fixture();
     await sh('mkdir d; echo 0 >d/f');
     const one = await fork('one');
     await sh(`${ours}; cd $T/one; ${theirs}; echo 1 >other`);
@@ -127,7 +134,7 @@ describe('a fork', () => {
   });
 
   test('merges what both sides did alike, and follows a directory that has moved', async () => {
-    const { sh, files, fork } = desk();
+    const { sh, files, fork } = fixture();
     await sh('mkdir d; echo 0 >d/f');
     const one = await fork('one');
     await sh('mv d e; echo 1 >$T/one/d/f');
@@ -138,7 +145,7 @@ describe('a fork', () => {
   });
 
   test('spares a directory that holds new work, where it has removed the path', async () => {
-    const { sh, files, fork } = desk();
+    const { sh, files, fork } = fixture();
     await sh('mkdir d; echo 0 | tee c d/f');
     const one = await fork('one');
     await sh('rm -r c $T/one/{c,d}; mkdir c; echo w | tee {c,d}/new');
@@ -147,7 +154,7 @@ describe('a fork', () => {
   });
 
   test('keeps its commits out of a merge, which says how to fetch them', async () => {
-    const { box, sh, fork } = desk();
+    const { box, sh, fork } = fixture();
     await sh(`${REPOSITORY}; mkdir sub`);
     await fork('the fork');
     const commit = await sh(
@@ -163,7 +170,7 @@ describe('a fork', () => {
 
 test("32 forks build side by side, and none sees another's writes", async () => {
   const rule = String.raw`out: id $(addsuffix .o,$(wildcard *.c))\n\tcat *.o >out\n%%.c.o: %%.c id\n\tcat $< id >$@\n`;
-  const { box, ws, sh, files } = await deskAt(
+  const { box, ws, sh, files } = await openFixture(
     await mounted(`printf '${rule}' >Makefile; for n in a b c; do echo $n >$n.c; done`),
   );
   const before = await files();
@@ -179,7 +186,7 @@ test("32 forks build side by side, and none sees another's writes", async () => 
 });
 
 test('forks outlive a server kill, a restart, an unmount of their workspace and a reboot', async () => {
-  const { box, ws, sh, fork } = await deskAt(await mounted('echo w >f'));
+  const { box, ws, sh, fork } = await openFixture(await mounted('echo w >f'));
   const one = await fork('one');
   const two = await fork('two', one);
   const read = () => sh('cat $W/f $T/one/f $T/two/f', '/');

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { mounted } from '../support/index.js';
+import { count, mounted } from '../support/index.js';
 
-const ROUNDS = process.env.EPOCHFS_TEST_LONG ? 400 : 6;
+const ROUNDS = count('MOVE_ROUNDS', 6, 400);
 
 /** A few names and many moves, so that renames cross, nest and replace each other. */
 const scramble = (seed: number) => `

@@ -1,8 +1,7 @@
 import { expect, test } from 'vitest';
-import { scratch } from '../support/index.js';
-import { sharedDesk } from './support.js';
+import { scratch, sharedFixture } from '../support/index.js';
 
-const desk = sharedDesk();
+const fixture = sharedFixture();
 
 test('it mounts if needed, and passes on input, arguments and the exit code', async () => {
   const box = scratch();
@@ -19,7 +18,7 @@ test('it mounts if needed, and passes on input, arguments and the exit code', as
 });
 
 test('a command that cannot start exits as in a shell, and leaves no turn open', async () => {
-  const { box, ws, sh, a } = desk();
+  const { box, ws, sh, a } = fixture();
   await sh('touch plain');
   const { code, stderr } = await box.trySh('epochfs run -- no-such-program');
   expect([code, stderr]).toEqual([127, 'error: cannot run no-such-program: command not found\n']);
@@ -29,7 +28,7 @@ test('a command that cannot start exits as in a shell, and leaves no turn open',
 });
 
 test('a signal reaches the command, and one that kills it kills the run too', async () => {
-  const { box, ws } = desk();
+  const { box, ws } = fixture();
   const start = async (script: string) => {
     const job = box.spawn(['epochfs', 'run', '-w', box.dir, '--', 'sh', '-c', script]);
     await job.printed('ready');
@@ -52,7 +51,7 @@ time.sleep(0.3)
 print("interrupts", len(got))
 raise SystemExit(5)`;
   const env = { SHELL: '/bin/bash', PROGRAM: program };
-  const job = desk().box.start(`script -qec 'exec epochfs run -- python3 -S -c "$PROGRAM"' /dev/null`, {
+  const job = fixture().box.start(`script -qec 'exec epochfs run -- python3 -S -c "$PROGRAM"' /dev/null`, {
     env,
   });
   await job.printed('ready True True');
@@ -62,7 +61,7 @@ raise SystemExit(5)`;
 });
 
 test("--rollback-on-failure takes back a failed command's changes, and only those", async () => {
-  const { box, ws, sh, files } = desk();
+  const { box, ws, sh, files } = fixture();
   await sh('mkdir sub; echo 0 >sub/f');
   const job = box.start(
     `cd sub; epochfs run --rollback-on-failure sh -c 'rm f; echo x >g; echo ready; read x; exit 2'`,
@@ -80,7 +79,7 @@ test("--rollback-on-failure takes back a failed command's changes, and only thos
 });
 
 test('a conflict stops --rollback-on-failure, and does not hide the exit code', async () => {
-  const { box, sh, files } = desk();
+  const { box, sh, files } = fixture();
   const job = box.start(`epochfs run --rollback-on-failure sh -c 'echo x >f; echo ready; read x; exit 2'`);
   await job.printed('ready');
   await sh('echo mine >>f');
@@ -89,7 +88,7 @@ test('a conflict stops --rollback-on-failure, and does not hide the exit code', 
 });
 
 test('overlapping runs of one session each end with a checkpoint', async () => {
-  const { ws, a } = desk();
+  const { ws, a } = fixture();
   const meet = (mine: string, other: string) =>
     ws.run(['sh', '-c', `touch ${mine}; until [ -e ${other} ]; do sleep 0.02; done`], { session: a });
   for (const result of await Promise.all([meet('x', 'y'), meet('y', 'x')]))

@@ -1,15 +1,13 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { until } from '../model/rig.js';
-import { isRoot, killIfAlive, projectRoot } from '../support/index.js';
-import { pathsOf, sharedDesk } from './support.js';
+import { isRoot, killIfAlive, pathsOf, projectRoot, sharedFixture, until } from '../support/index.js';
 
-const desk = sharedDesk();
-const ownedBy = async (session: string) => pathsOf(await desk().ws.diff(desk().a, 'live', { session }));
+const fixture = sharedFixture();
+const ownedBy = async (session: string) => pathsOf(await fixture().ws.diff(fixture().a, 'live', { session }));
 
 describe('who wrote what', () => {
   test('descendants belong to the session, however they are started', async () => {
-    const { box, sh, as, a } = desk();
+    const { box, sh, as, a } = fixture();
     await sh('ck $a; mkfifo $T/go $T/done');
     await as(
       a,
@@ -20,12 +18,12 @@ describe('who wrote what', () => {
     );
     await box.sh('echo >mine; echo >$T/go; read <$T/done');
     expect(await ownedBy(a)).toEqual(['bare', 'daemon', 'pool', 'thread']);
-    const changes = await desk().ws.diff(a);
+    const changes = await fixture().ws.diff(a);
     expect(changes.find(({ path }) => path === 'mine')?.sessions).toEqual([null]);
   });
 
   test('binding takes a running process and its children from then on, across a server kill', async () => {
-    const { box, ws, sh, a, b } = desk();
+    const { box, ws, sh, a, b } = fixture();
     await sh('ck $a; mkfifo $T/go');
     const job = box.start(`echo >early; (read <$T/go; echo >child) & echo ready; read; echo >late; wait
       echo half; read; echo >other`);
@@ -44,7 +42,7 @@ describe('who wrote what', () => {
   });
 
   test('a process that gets the pid of a dead one inherits neither its session nor its turn', async () => {
-    const { box, ws, sh, a } = desk();
+    const { box, ws, sh, a } = fixture();
     await sh('ck $a');
     // In a pid namespace of its own, the next pid can be chosen. The server runs there too.
     const script = `
@@ -76,18 +74,18 @@ assert child == $pid; os.waitpid(child, 0)"
   test.each([' ', '\x1b', 'a\0', 'x'.repeat(1 << 20)])(
     'a session id is short, plain text (%#)',
     async (id) => {
-      await expect(desk().ws.beginTurn(id)).rejects.toHaveProperty('code', 'INVALID_ARGUMENT');
+      await expect(fixture().ws.beginTurn(id)).rejects.toHaveProperty('code', 'INVALID_ARGUMENT');
     },
   );
 });
 
 describe('turns', () => {
   test('an open turn stops undo, revert and redo, unless they are forced or its process has died', async () => {
-    const { box, ws, sh, files, a, b } = desk();
+    const { box, ws, sh, files, a, b } = fixture();
     const agent = box.spawn(['sleep', '100']);
     await sh('echo 1 >f; ck $a');
     await ws.beginTurn(a, { pid: agent.pid });
-    await desk().turn(b, 'echo b >b');
+    await fixture().turn(b, 'echo b >b');
     await sh('echo 2 >f');
     for (const refused of [
       () => ws.undo(),
@@ -111,7 +109,7 @@ describe('turns', () => {
   });
 
   test("list, chain and diff give one session's part", async () => {
-    const { ws, turn, a, b } = desk();
+    const { ws, turn, a, b } = fixture();
     await turn(a, 'echo >one');
     await turn(b, 'echo >theirs');
     await turn(a, 'echo >two');
@@ -144,7 +142,7 @@ describe("a session's undo", () => {
     ['changed its mode', 'echo a >>f', 'chmod +x f'],
     ['took its old name', 'mv f g', 'echo mine >f'],
   ])('is a conflict if someone else %s', async (_, theirs, mine) => {
-    const { box, ws, sh, turn, files, a } = desk();
+    const { box, ws, sh, turn, files, a } = fixture();
     await sh('echo 0 >f');
     await turn(a, `${theirs}; echo a >other`);
     await sh(mine);
@@ -160,7 +158,7 @@ describe("a session's undo", () => {
   });
 
   test("moves a directory back with others' edits in it", async () => {
-    const { ws, sh, turn, files, a } = desk();
+    const { ws, sh, turn, files, a } = fixture();
     await sh('mkdir d; echo 0 >d/f');
     await turn(a, 'mv d e');
     await sh('echo mine >e/f; echo mine >e/g');
@@ -169,7 +167,7 @@ describe("a session's undo", () => {
   });
 
   test('has no claim on a file after its change to it was undone', async () => {
-    const { ws, sh, turn, files, a } = desk();
+    const { ws, sh, turn, files, a } = fixture();
     await sh('echo 0 | tee f g');
     await turn(a, 'echo a >g');
     await turn(a, 'echo a >f');
@@ -181,7 +179,7 @@ describe("a session's undo", () => {
   });
 
   test('is no conflict with changes that were undone, nor with a redo', async () => {
-    const { ws, sh, turn, files, a, b } = desk();
+    const { ws, sh, turn, files, a, b } = fixture();
     await sh('echo 0 >f');
     await turn(a, 'echo a >f');
     await ws.undo();
@@ -197,7 +195,7 @@ describe("a session's undo", () => {
   });
 
   test('goes back turn by turn past those of others, and stops at its start', async () => {
-    const { ws, turn, files, a, b } = desk();
+    const { ws, turn, files, a, b } = fixture();
     for (const n of [1, 2, 3]) for (const session of [a, b]) await turn(session, `echo ${n} >${session[0]}`);
     const { droppedTurns } = await ws.undo({ session: a, steps: 2 });
     expect(droppedTurns).toEqual([2, 3].map((turn) => ({ session: a, turn })));

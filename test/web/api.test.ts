@@ -1,17 +1,16 @@
 import { once } from 'node:events';
 import { get } from 'node:http';
 import { expect, test } from 'vitest';
-import { mounted } from '../support/index.js';
-import { deskAt } from '../undo/support.js';
+import { mounted, openFixture } from '../support/index.js';
 import { prompt, serve } from './support.js';
 
 const failure = (status: number, code: string) => ({ status, error: { code } });
 
 test('an editor lists, compares, previews, rewinds, redoes and undoes', async () => {
-  const desk = await deskAt(await mounted('echo 1 >a'));
-  await prompt(desk, 's', 'First', 'echo 2 >a');
-  await prompt(desk, 's', 'Second', 'echo 3 >a; echo new >b');
-  const api = await serve(desk.box);
+  const fixture = await openFixture(await mounted('echo 1 >a'));
+  await prompt(fixture, 's', 'First', 'echo 2 >a');
+  await prompt(fixture, 's', 'Second', 'echo 3 >a; echo new >b');
+  const api = await serve(fixture.box);
 
   const newest = await api.get('checkpoints', { limit: 3 });
   const older = await api.get('checkpoints', { before: newest.next });
@@ -38,26 +37,26 @@ test('an editor lists, compares, previews, rewinds, redoes and undoes', async ()
     deleted: ['b'],
     droppedTurns: [{ session: 's', turn: 2 }],
   });
-  await desk.sh('echo mine >b');
+  await fixture.sh('echo mine >b');
   expect(await api.post('rewind', { ref: first.id, expect: outdated.stamp })).toMatchObject(
     failure(409, 'PREVIEW_OUTDATED'),
   );
-  expect(await desk.files()).toEqual({ a: '3', b: 'mine' });
+  expect(await fixture.files()).toEqual({ a: '3', b: 'mine' });
 
   await api.post('rewind', { ref: first.id, expect: (await preview()).stamp });
-  expect(await desk.files()).toEqual({ a: '2' });
+  expect(await fixture.files()).toEqual({ a: '2' });
   expect(await api.get('checkpoints')).toMatchObject({
     head: { id: first.id },
     rewound: { to: { id: first.id } },
   });
   await api.post('redo');
-  expect(await desk.files()).toEqual({ a: '3', b: 'mine' });
+  expect(await fixture.files()).toEqual({ a: '3', b: 'mine' });
   await api.post('undo');
-  expect(await desk.files()).toEqual({ a: '3', b: 'new' });
+  expect(await fixture.files()).toEqual({ a: '3', b: 'new' });
 
-  await desk.ws.beginTurn('other');
+  await fixture.ws.beginTurn('other');
   expect(await api.post('undo', { session: 's', force: true })).toMatchObject(failure(409, 'TURN_OPEN'));
-  expect(await desk.files()).toEqual({ a: '3', b: 'new' });
+  expect(await fixture.files()).toEqual({ a: '3', b: 'new' });
 });
 
 test('each of many files gets its own counts and time', async () => {

@@ -1,7 +1,6 @@
 import type { Page } from 'playwright-core';
 import { describe, expect, test } from 'vitest';
-import { mounted } from '../support/index.js';
-import { deskAt } from '../undo/support.js';
+import { isLong, mounted, openFixture } from '../support/index.js';
 import { serve, sharedBrowser } from './support.js';
 
 const MOST_ROWS = 60;
@@ -18,72 +17,68 @@ function lengthsOf(page: Page, route: string, list: string): number[] {
   return lengths;
 }
 
-describe.runIf(process.env.EPOCHFS_TEST_LONG)(
-  'large histories (make test-long)',
-  { timeout: TIMEOUT_MS },
-  () => {
-    const open = sharedBrowser();
+describe.runIf(isLong)('large histories (make test-long)', { timeout: TIMEOUT_MS }, () => {
+  const open = sharedBrowser();
 
-    test('10,000 checkpoints are loaded in pages, and only the rows in view exist', async () => {
-      const box = await mounted('echo 0 >a');
-      await box.python(
-        `for i in range(1, 10001):
+  test('10,000 checkpoints are loaded in pages, and only the rows in view exist', async () => {
+    const box = await mounted('echo 0 >a');
+    await box.python(
+      `for i in range(1, 10001):
          with open("a", "w") as file: file.write(f"{i}\\n")
          os.mkdir(f".epochfs/checkpoints/step-{i}.")`,
-        { timeout: TIMEOUT_MS },
-      );
-      const review = await open('about:blank');
-      const [pages, comparisons] = [
-        lengthsOf(review.page, 'checkpoints', 'checkpoints'),
-        lengthsOf(review.page, 'diff', 'files'),
-      ];
-      await review.page.goto(`${(await serve(box)).url}&span=turn`);
+      { timeout: TIMEOUT_MS },
+    );
+    const review = await open('about:blank');
+    const [pages, comparisons] = [
+      lengthsOf(review.page, 'checkpoints', 'checkpoints'),
+      lengthsOf(review.page, 'diff', 'files'),
+    ];
+    await review.page.goto(`${(await serve(box)).url}&span=turn`);
 
-      await review.texts('.diff-code').toEqual(['9999', '10000']);
-      await review.sees('+1', review.row('step-9990.'));
-      expect(pages.length).toBeLessThan(4);
-      expect(comparisons.length).toBeLessThan(MOST_ROWS);
+    await review.texts('.diff-code').toEqual(['9999', '10000']);
+    await review.sees('+1', review.row('step-9990.'));
+    expect(pages.length).toBeLessThan(4);
+    expect(comparisons.length).toBeLessThan(MOST_ROWS);
 
-      await review.rail.press('End');
-      await review.texts('h1').toEqual(['As it was mounted']);
-      await review.rail.press('ArrowUp');
-      await review.texts('.diff-code').toEqual(['0', '1']);
-      expect(await review.rail.getAttribute('aria-rowcount')).toBe('10002');
-      expect(await review.rail.getByRole('row').count()).toBeLessThan(MOST_ROWS);
-      expect(Math.max(...pages)).toBe(500);
+    await review.rail.press('End');
+    await review.texts('h1').toEqual(['As it was mounted']);
+    await review.rail.press('ArrowUp');
+    await review.texts('.diff-code').toEqual(['0', '1']);
+    expect(await review.rail.getAttribute('aria-rowcount')).toBe('10002');
+    expect(await review.rail.getByRole('row').count()).toBeLessThan(MOST_ROWS);
+    expect(Math.max(...pages)).toBe(500);
 
-      await review.press('Rewind');
-      await review.answer('Rewind');
-      expect(await box.sh('cat a')).toBe('1\n');
-    });
+    await review.press('Rewind');
+    await review.answer('Rewind');
+    expect(await box.sh('cat a')).toBe('1\n');
+  });
 
-    test('a turn of 50,000 files is listed in pages, filtered and rewound', async () => {
-      const desk = await deskAt(await mounted('echo 0 >a'));
-      await desk.ws.beginTurn('s');
-      await desk.box.python(
-        `for i in range(50000):
+  test('a turn of 50,000 files is listed in pages, filtered and rewound', async () => {
+    const fixture = await openFixture(await mounted('echo 0 >a'));
+    await fixture.ws.beginTurn('s');
+    await fixture.box.python(
+      `for i in range(50000):
          with open(f"f{i:05}", "w") as file: file.write(f"line {i}\\n")`,
-        { timeout: TIMEOUT_MS },
-      );
-      await desk.ws.endTurn('s', { message: 'Generate' });
-      const review = await open('about:blank');
-      const pages = lengthsOf(review.page, 'diff', 'files');
-      review.page.setDefaultTimeout(TIMEOUT_MS);
-      await review.page.goto((await serve(desk.box)).url);
+      { timeout: TIMEOUT_MS },
+    );
+    await fixture.ws.endTurn('s', { message: 'Generate' });
+    const review = await open('about:blank');
+    const pages = lengthsOf(review.page, 'diff', 'files');
+    review.page.setDefaultTimeout(TIMEOUT_MS);
+    await review.page.goto((await serve(fixture.box)).url);
 
-      await review.sees('50,000 changes');
-      await review.files.press('End');
-      await review.texts('.diff-code').toEqual(['line 49999']);
-      expect(await review.files.getByRole('row').count()).toBeLessThan(MOST_ROWS);
-      await review.page.getByLabel('Filter files').fill('f31415');
-      await review.paths().toEqual(['f31415']);
-      expect(Math.max(...pages)).toBe(400);
+    await review.sees('50,000 changes');
+    await review.files.press('End');
+    await review.texts('.diff-code').toEqual(['line 49999']);
+    expect(await review.files.getByRole('row').count()).toBeLessThan(MOST_ROWS);
+    await review.page.getByLabel('Filter files').fill('f31415');
+    await review.paths().toEqual(['f31415']);
+    expect(Math.max(...pages)).toBe(400);
 
-      await review.press('Rewind to before this turn');
-      await review.sees('and 49,800 more', review.dialog);
-      expect(await review.page.locator('*').count()).toBeLessThan(3000);
-      await review.answer('Rewind');
-      expect(await desk.files()).toEqual({ a: '0' });
-    });
-  },
-);
+    await review.press('Rewind to before this turn');
+    await review.sees('and 49,800 more', review.dialog);
+    expect(await review.page.locator('*').count()).toBeLessThan(3000);
+    await review.answer('Rewind');
+    expect(await fixture.files()).toEqual({ a: '0' });
+  });
+});

@@ -95,8 +95,8 @@ export function sharedBrowser() {
   };
 }
 
-export async function prompt(desk, session: string, message: string, script: string) {
-  await desk.ws.beginTurn(session, { message });
-  await desk.as(session, script);
-  return desk.ws.endTurn(session, { message });
+export async function prompt(fixture, session: string, message: string, script: string) {
+  await fixture.ws.beginTurn(session, { message });
+  await fixture.as(session, script);
+  return fixture.ws.endTurn(session, { message });
 }

@@ -4,10 +4,10 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Housekeeper } from '../../dist/server/background/collection.js';
 import { nextCut } from '../../src/store/packs/chunker.js';
-import { flip, storePath, until, volume } from '../faults/damage.js';
+import { flip, storePath, volume } from '../faults/damage.js';
 import { Direct } from '../store/direct.mjs';
 import { scratchDirectory } from '../store/script.js';
-import { isRoot, mounted, openWorkspace, scratch } from '../support/index.js';
+import { isRoot, mounted, openWorkspace, scratch, until } from '../support/index.js';
 
 const MB = 1 << 20;
 
@@ -50,7 +50,7 @@ test('what is overwritten is freed with no gc', async () => {
   const box = await mounted();
   const workspace = await openWorkspace(box);
   await box.sh('for n in 1 2 3 4; do dd if=/dev/zero of=f bs=1M count=40; done');
-  await until(async () => (await workspace.status()).storeBytes < 100 * MB);
+  await until('a collection', async () => (await workspace.status()).storeBytes < 100 * MB);
   await box.sh('cmp f <(head -c 40M /dev/zero)');
 });
 

@@ -1,16 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import type { FileStat, WatchEvent } from '../../src/index.js';
-import { until } from '../model/rig.js';
-import { killIfAlive } from '../support/index.js';
-import { pathsOf, REPOSITORY, sharedDesk } from './support.js';
+import { killIfAlive, pathsOf, REPOSITORY, sharedFixture, until } from '../support/index.js';
 
-const desk = sharedDesk();
+const fixture = sharedFixture();
 const row = ({ kind, from, path, content, added, removed }: FileStat) =>
   `${kind} ${from ? `${from} ` : ''}${path} ${content} +${added} -${removed}`;
 
 describe('line counts', () => {
   test('each kind of entry is labelled as what it is', async () => {
-    const { ws, sh, a } = desk();
+    const { ws, sh, a } = fixture();
     await sh(String.raw`seq 5 >text; seq 6 >same; seq 7 >moved; seq 8 >copied; echo >mode; printf 'caf\xe9\n' >latin; ck $a
       seq 2 7 >text; seq 6 >same; mv moved there; echo 8 >>there; cp copied copy; rm copied; chmod +x mode
       printf '\xe9\n' >>latin; printf 'a\0' >binary; truncate -s 1T huge; ln -s text link; mkdir empty; mkfifo pipe`);
@@ -41,7 +39,7 @@ describe('line counts', () => {
       String.raw`\xef\xbb\xbfbuild/\r\n/top  \r\n\r\n# note\r\n*.cache\r\n!kept.cache\r\ncaf\xc3\xa9`,
     ],
   ])('.git and the directories that git ignores are folded (%s)', async (_, rules) => {
-    const { ws, sh, a } = desk();
+    const { ws, sh, a } = fixture();
     const folded = ['build', 'café', 'sub/build', 'sub/own', 'top', 'x.cache'];
     const shown = ['Build', 'kept.cache', 'own', 'sub/top'];
     await sh(`${REPOSITORY}; printf '${rules}' >.gitignore; mkdir -p ${[...folded, ...shown].join(' ')}
@@ -54,7 +52,7 @@ describe('line counts', () => {
   });
 
   test('a comparison that takes too long is cut short, and the mount answers meanwhile', async () => {
-    const { box, ws, sh, a } = desk();
+    const { box, ws, sh, a } = fixture();
     await sh('seq 100000 >f; ck $a; seq 100000 | tac >f');
     const writer = box.start('echo ready; read; while :; do echo >>log; echo tick; done');
     await writer.printed('ready');
@@ -69,7 +67,7 @@ describe('line counts', () => {
 
 describe('a patch', () => {
   test('is applied by git byte for byte, forwards and back', async () => {
-    const { box, sh } = desk();
+    const { box, sh } = fixture();
     await sh(String.raw`
       names=('with space' ' edge ' 'quo"te' 'back\slash' $'new\nline' $'ta\tb' $'n\xfe' 日本 -dash 'a b/c d'); mkdir 'a b' dir was-dir
       for name in "${'$'}{names[@]}"; do echo "1 $name" | tee -- "$name" "$name.old" >/dev/null; done
@@ -96,7 +94,7 @@ describe('a patch', () => {
   });
 
   test('puts a directory where a link has moved away', async () => {
-    const { box, sh } = desk();
+    const { box, sh } = fixture();
     await sh(`
       ln -s nowhere link; ck $a; cp -r . $T/copy
       mv link moved; mkdir link; echo 1 >link/f
@@ -105,7 +103,7 @@ describe('a patch', () => {
   });
 
   test('says what it leaves out', async () => {
-    const { box, sh } = desk();
+    const { box, sh } = fixture();
     await sh(`ck $a; ${REPOSITORY}; truncate -s 11M big`);
     const { stdout, stderr } = await box.trySh(
       'epochfs diff $a --patch | tee $T/patch; cd $T; git apply patch',
@@ -119,7 +117,7 @@ describe('a patch', () => {
 });
 
 test("a file's versions are listed, and each can be read", async () => {
-  const { ws, sh, a, b } = desk();
+  const { ws, sh, a, b } = fixture();
   const sum = await sh(
     `head -c 700K /dev/urandom >$a; ck $a; cksum <$a; echo >other; ck x$a; rm $a; ck $b; ln -s /etc/passwd $a`,
   );
@@ -137,7 +135,7 @@ test("a file's versions are listed, and each can be read", async () => {
 });
 
 test('watch streams what happens, and goes on after a server kill', async () => {
-  const { box, ws, sh, a } = desk();
+  const { box, ws, sh, a } = fixture();
   const job = box.start('epochfs watch');
   const next = async (action: () => Promise<unknown>, last: string) => {
     job.stdout = '';

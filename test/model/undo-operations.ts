@@ -20,19 +20,19 @@ async function arrive(world: World, command: () => Promise<ApplyResult>): Promis
 
 async function revert(world: World): Promise<boolean> {
   const name = someCheckpoint(world);
-  world.rig.note('revert', name);
-  const { target, changes } = await arrive(world, () => world.rig.workspace.revert(name));
+  world.real.note('revert', name);
+  const { target, changes } = await arrive(world, () => world.real.workspace.revert(name));
   expect(target).toBe(name);
   return changes.length > 0;
 }
 
 /** Directories that are alike and have changed places differ for undo, and not for the model. */
 async function undo(world: World): Promise<boolean> {
-  const { rig, model } = world;
+  const { real, model } = world;
   const [line, now] = [model.line, pathsOf(model.live)];
   const nearest = line.find((name) => !isDeepStrictEqual(pathsOf(model.checkpoints.get(name)!), now));
-  rig.note('undo');
-  const result = await arrive(world, () => rig.workspace.undo()).catch((error) =>
+  real.note('undo');
+  const result = await arrive(world, () => real.workspace.undo()).catch((error) =>
     error.code === 'NOTHING_TO_DO' ? undefined : Promise.reject(error),
   );
   if (result && result.target !== nearest && isDeepStrictEqual(pathsOf(model.live), now))
@@ -43,21 +43,21 @@ async function undo(world: World): Promise<boolean> {
 
 /** Goes back a few times, and must then come forward through the same states. */
 async function redo(world: World): Promise<void> {
-  const { rig, model, random } = world;
+  const { real, model, random } = world;
   const states = [];
   for (let steps = 1 + random.below(3); steps > 0; steps--) {
     const state = pathsOf(model.live);
     if (await random.pick([undo, revert])(world)) states.push(state);
   }
-  if (random.oneIn(20)) await rig.killServer();
+  if (random.oneIn(20)) await real.killServer();
   for (const state of states.reverse()) {
-    rig.note('redo');
-    await arrive(world, () => rig.workspace.redo());
+    real.note('redo');
+    await arrive(world, () => real.workspace.redo());
     expect(pathsOf(model.live), 'after a redo').toEqual(state);
   }
 }
 
-export const goingBackOperations: Record<string, Operation> = {
+export const undoOperations: Record<string, Operation> = {
   revert: { weight: 5, needs: hasCheckpoint, run: async (world) => void (await revert(world)) },
   undo: { weight: 5, run: async (world) => void (await undo(world)) },
   redo: { weight: 3, needs: hasCheckpoint, run: redo },

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { pathsOf, REPOSITORY, sharedDesk } from './support.js';
+import { pathsOf, REPOSITORY, sharedFixture } from '../support/index.js';
 
-const desk = sharedDesk();
+const fixture = sharedFixture();
 
 test('a revert gives a fresh mtime to what it restores, and touches nothing else', async () => {
-  const { box, ws, sh, a } = desk();
+  const { box, ws, sh, a } = fixture();
   await sh(`echo 1 | tee same rewritten changed removed moved; touch -d 2001-01-01 *; ck $a
     echo 1 >rewritten; echo 2 >changed; rm removed; mv moved away; echo >added
     sleep 0.02; touch $T/mark; sleep 0.02`);
@@ -19,7 +19,7 @@ test('a revert gives a fresh mtime to what it restores, and touches nothing else
 });
 
 test('a revert copies no file data', async () => {
-  const { ws, sh, a } = desk();
+  const { ws, sh, a } = fixture();
   const sum = await sh('head -c 8M /dev/urandom >big; ck $a; cksum big; mv big moved; ck $b');
   const { storeBytes } = await ws.status();
   await ws.revert(a, { paths: ['big'] });
@@ -28,7 +28,7 @@ test('a revert copies no file data', async () => {
 });
 
 test('nested repositories stay as they are, and one that was deleted comes back', async () => {
-  const { box, ws, sh, files, a } = desk();
+  const { box, ws, sh, files, a } = fixture();
   await sh(`for d in kept deleted; do mkdir $d; (cd $d; ${REPOSITORY}); done; mkdir linked; echo 'gitdir: a' >linked/.git
     ck $a; rm -rf deleted; echo 2 >kept/f; git -C kept commit -qam two; echo 'gitdir: b' >linked/.git
     mkdir new; cd new; ${REPOSITORY}`);
@@ -43,7 +43,7 @@ test('nested repositories stay as they are, and one that was deleted comes back'
 });
 
 test('a path that cannot be reverted is refused by name', async () => {
-  const { ws, sh, a } = desk();
+  const { ws, sh, a } = fixture();
   await sh(`${REPOSITORY}; ck $a`);
   const codes = { '.git/HEAD': 'INVALID_PATH', '../elsewhere': 'INVALID_PATH', never: 'PATH_NOT_FOUND' };
   for (const [path, code] of Object.entries(codes)) {
@@ -55,7 +55,7 @@ test('a path that cannot be reverted is refused by name', async () => {
 });
 
 test('a checkpoint of some paths limits revert and undo to those, but not rollback', async () => {
-  const { ws, sh, files, a } = desk();
+  const { ws, sh, files, a } = fixture();
   const scribble = () => sh('echo 2 | tee src/f src/new other later');
   await sh('mkdir src; echo 1 | tee src/f other; cd src; epochfs checkpoint $a --only . ../later');
   expect((await ws.show(a)).only).toEqual(['src', 'later']);
@@ -70,7 +70,7 @@ test('a checkpoint of some paths limits revert and undo to those, but not rollba
 });
 
 test('a preview says what the command then does, and changes nothing', async () => {
-  const { box, ws, sh, turn, a } = desk();
+  const { box, ws, sh, turn, a } = fixture();
   await sh(`${REPOSITORY}; echo 1 >g`);
   await turn(a, 'echo 2 >f; echo >new; git commit -qam two');
   await turn(a, 'echo 3 >f');
@@ -95,7 +95,7 @@ test('a preview says what the command then does, and changes nothing', async () 
 });
 
 test('a state whose redo has ended stays in the log', async () => {
-  const { ws, sh, a, b } = desk();
+  const { ws, sh, a, b } = fixture();
   await sh('echo 1 >f; ck $a; echo unsaved >f');
   const { saved } = await ws.undo();
   await sh('echo 3 >f; ck $b');
@@ -105,7 +105,7 @@ test('a state whose redo has ended stays in the log', async () => {
 });
 
 test('a revert finishes under a writer that never rests, and keeps what that wrote', async () => {
-  const { box, ws, sh, a } = desk();
+  const { box, ws, sh, a } = fixture();
   await sh('echo 1 >f; ck $a; echo 2 >f');
   const writer = box.start('echo ready; for ((n = 0; ; n++)); do echo $n >>log; done');
   await writer.printed('ready');

@@ -13,7 +13,10 @@ export function harnessDirectory(harness: string): string {
  * A mounted sandbox with the harness on its PATH, and a model for it. The sandbox has a home of its own, and none
  * of the caller's environment. `prepare` fills the workspace.
  */
-export async function rig(harness: string, prepare: string): Promise<{ box: Sandbox; model: ScriptedModel }> {
+export async function setUp(
+  harness: string,
+  prepare: string,
+): Promise<{ box: Sandbox; model: ScriptedModel }> {
   if (Object.keys(networkInterfaces()).join() !== 'lo')
     throw new Error('a real harness must have no network but loopback; run `make test-harnesses`');
   const bin = join(harnessDirectory(harness), 'node_modules/.bin');

@@ -1,7 +1,5 @@
 import { expect, test } from 'vitest';
-import { transcript } from '../cli/transcript.js';
-import { outcome } from '../faults/damage.js';
-import { mounted, mountsUnder } from '../support/index.js';
+import { mounted, mountsUnder, transcript } from '../support/index.js';
 
 const NODE_PROJECT = `mkdir src test
   echo coverage/ >.gitignore
@@ -175,7 +173,7 @@ test('a whole handoff in a git repository, with node --test', async () => {
   const drifted = await box.tree();
   const { rollback } = await box.json('restore', 'lru', '--in-place', '--yes');
   expect(await box.tree()).toEqual(saved);
-  expect(await outcome(box, 'verify')).toMatchObject({ code: 0, verdict: 'clean', confidence: 100 });
+  expect(await box.tryJson('verify')).toMatchObject({ code: 0, verdict: 'clean', confidence: 100 });
   await box.json('rollback', rollback.saved);
   expect(await box.tree()).toEqual(drifted);
   expect(mountsUnder(box.root)).toEqual([box.dir]);
@@ -194,21 +192,21 @@ test("a whole handoff with no git, with Python's unittest", async () => {
     tests: [{ exit_code: 0, output_tail: expect.stringMatching(/Ran 1 test[^]*\.pyc/) }],
   });
   expect(await box.tree()).toEqual(before);
-  expect(await outcome(box, 'verify')).toMatchObject({ code: 0, verdict: 'clean', confidence: 100 });
+  expect(await box.tryJson('verify')).toMatchObject({ code: 0, verdict: 'clean', confidence: 100 });
 
   await box.sh(`echo 'LIMIT = 1' >cache.py; epochfs resume glm --output "$T/next.md"`);
   expect(await box.sh('cat "$T/next.md"')).toMatch(
     /You are GLM[^]*75\/100[^]*STALE[^]*`cache.py` was modified/,
   );
-  expect(await outcome(box, 'verify')).toMatchObject({ code: 1, tests: [{ stale: true }] });
-  expect(await outcome(box, 'replay')).toMatchObject({ code: 1, tests: [{ outcome: 'regression' }] });
-  expect(await outcome(box, 'replay', '--at-checkpoint')).toMatchObject({ code: 0, verdict: 'consistent' });
+  expect(await box.tryJson('verify')).toMatchObject({ code: 1, tests: [{ stale: true }] });
+  expect(await box.tryJson('replay')).toMatchObject({ code: 1, tests: [{ outcome: 'regression' }] });
+  expect(await box.tryJson('replay', '--at-checkpoint')).toMatchObject({ code: 0, verdict: 'consistent' });
   const { path } = await box.json('restore', name);
   expect(await box.tree(path)).toEqual(before);
   expect(await box.sh('cat cache.py')).toBe('LIMIT = 1\n');
 
   await box.sh('epochfs unmount "$P"; epochfs unmount "$W"', { cwd: '/', env: { P: path } });
-  expect(await outcome(box, 'verify')).toMatchObject({
+  expect(await box.tryJson('verify')).toMatchObject({
     code: 2,
     verdict: 'unknown',
     integrity: { ok: true },
@@ -289,7 +287,7 @@ test('list, log, show and diff show handoffs, and cleanup spares them as named c
   const left = await box.json('list');
   expect(left.map(({ name, meta }) => meta.handoff?.label ?? name)).toEqual(['a', 'b', 'a', 'last']);
   expect((await box.json('show', 'a')).handoff).toMatchObject({ name: left[2].name, starts_line: true });
-  expect(await outcome(box, 'verify', 'last')).toMatchObject({
+  expect(await box.tryJson('verify', 'last')).toMatchObject({
     code: 2,
     error: { code: 'HANDOFF_NOT_FOUND' },
   });

@@ -1,20 +1,20 @@
 import { expect } from 'vitest';
-import { hasFork } from './forks.js';
-import { unlessKilled } from './rig.js';
+import { hasFork } from './fork-operations.js';
+import { unlessKilled } from './real-workspace.js';
 import { isDirectory, nameOf, parentOf, type Tree } from './tree.js';
 import type { Operation, World } from './world.js';
 
-async function gc({ rig, random }: World): Promise<void> {
+async function gc({ real, random }: World): Promise<void> {
   const exhaustive = random.oneIn(4);
-  rig.note('gc', exhaustive);
-  expect((await rig.workspace.gc({ exhaustive })).warnings).toEqual([]);
+  real.note('gc', exhaustive);
+  expect((await real.workspace.gc({ exhaustive })).warnings).toEqual([]);
 }
 
 /** The steps that follow run beside it, and may kill it. */
 async function gcMeanwhile(world: World): Promise<void> {
-  await world.rig.collecting;
-  world.rig.collecting = unlessKilled(gc(world));
-  world.rig.collecting.catch(() => {}); // Reported where it is awaited.
+  await world.real.collecting;
+  world.real.collecting = unlessKilled(gc(world));
+  world.real.collecting.catch(() => {}); // Reported where it is awaited.
 }
 
 /** The entries that a path names in any of the trees, as `directory/name/node`. */
@@ -27,14 +27,14 @@ function entriesAt(trees: Tree[], path: string): Set<string> {
 
 /** An entry goes from every tree that has it, wherever its directory is there. Directories are left to other tests. */
 async function purge(world: World): Promise<void> {
-  const { rig, model, random } = world;
+  const { real, model, random } = world;
   const trees = [model.live, ...model.checkpoints.values()];
   const [path] = random.pick(random.pick(trees).walk());
   if (trees.some((tree) => tree.find(path) && isDirectory(tree.find(path)!))) return;
-  rig.note('purge', path);
+  real.note('purge', path);
   if (/[^ -~]/.test(path)) return; // The SDK takes paths as text.
   const entries = entriesAt(trees, path);
-  await rig.workspace.purge(path.slice(2));
+  await real.workspace.purge(path.slice(2));
   for (const handle of model.handles.keys()) model.nodeAt(handle);
   for (const tree of trees) {
     for (const [, directory] of tree.walk()) {

@@ -1,6 +1,6 @@
 /** The scenarios of rollbacks and caches, once more on the `fuse-native` driver. */
 import { beforeEach, describe, vi } from 'vitest';
-import { portableScenarioLimits } from '../fs/portable-limits.js';
+import { fuseNativeScenarioLimits } from '../fs/fuse-native-limits.js';
 import { Sandbox } from '../support/index.js';
 
 const { mount } = Sandbox.prototype;
@@ -8,7 +8,9 @@ vi.spyOn(Sandbox.prototype, 'mount').mockImplementation(function (this: Sandbox,
   return mount.call(this, '--driver', 'fuse-native', ...flags);
 });
 
-beforeEach(({ task, skip }) => skip(task.name in portableScenarioLimits, portableScenarioLimits[task.name]));
+beforeEach(({ task, skip }) =>
+  skip(task.name in fuseNativeScenarioLimits, fuseNativeScenarioLimits[task.name]),
+);
 
 describe('caches', async () => void (await import('../scenarios/caches.test.js')));
 describe('running programs', async () => void (await import('../scenarios/running-programs.test.js')));

@@ -10,7 +10,7 @@ import {
   sharedMount,
 } from '../support/index.js';
 
-const PORTABLE = ['--driver', 'fuse-native'];
+const FUSE_NATIVE = ['--driver', 'fuse-native'];
 const REMOUNTED = {
   mounted: true,
   driver: 'fuse-native',
@@ -18,7 +18,7 @@ const REMOUNTED = {
 };
 
 describe('on one mount,', () => {
-  const mount = sharedMount(...PORTABLE, ...(isRoot ? ['--allow-other'] : []));
+  const mount = sharedMount(...FUSE_NATIVE, ...(isRoot ? ['--allow-other'] : []));
 
   test('the type is fuse.epochfs, and status names the driver', async () => {
     expect(await mount().sh('findmnt -no FSTYPE "$W"')).toBe('fuse.epochfs\n');
@@ -146,7 +146,7 @@ describe('on one mount,', () => {
 });
 
 test('inode numbers and exact times last across mounts and drivers', async () => {
-  const box = await mounted('', ...PORTABLE);
+  const box = await mounted('', ...FUSE_NATIVE);
   const numbers = await box.sh('mkdir d; touch -d @-5.123456789 d/f; stat -c %i d d/f');
   await box.unmount();
   await box.mount();
@@ -154,7 +154,7 @@ test('inode numbers and exact times last across mounts and drivers', async () =>
 });
 
 test('after a forced unmount a held file takes no write that would be dropped', async () => {
-  const box = await mounted('echo 1 >f', ...PORTABLE);
+  const box = await mounted('echo 1 >f', ...FUSE_NATIVE);
   const holder = box.start('exec 3>>f; cd /; echo ready; read; echo late >&3');
   await holder.printed('ready');
   await box.unmount('--force');
@@ -165,7 +165,7 @@ test('after a forced unmount a held file takes no write that would be dropped', 
 });
 
 test('an unmount by hand is noticed, and mount recovers', async () => {
-  const box = await mounted('', ...PORTABLE);
+  const box = await mounted('', ...FUSE_NATIVE);
   const { server_pid } = await box.sh('echo 1 >f').then(() => box.status());
   await box.sh(`fusermount3 -u "$W"; tail --pid ${server_pid} -s 0.05 -f /dev/null`, { cwd: box.tmp });
   await box.mount();
@@ -173,28 +173,28 @@ test('an unmount by hand is noticed, and mount recovers', async () => {
   expect(await box.sh('cat f')).toBe('1\n');
 });
 
-test('an errand that outlives its server touches nothing, and holds no descriptor of the mount', async () => {
-  const box = await mounted('', ...PORTABLE);
+test('a helper process that outlives its server touches nothing, and holds no descriptor of the mount', async () => {
+  const box = await mounted('', ...FUSE_NATIVE);
   const holder = box.start(
     'echo 1 >f; touch marker; ck a; rm marker; echo 2 >g; mv g f; exec 3<f; mkdir .epochfs/checkpoints/b 4<>f; echo ready; read',
   );
   await holder.printed('ready');
   const { server_pid } = await box.status();
-  const errand = Number(
+  const helper = Number(
     await box.sh(`cat /proc/[0-9]*/stat 2>/dev/null | awk '$4 == ${server_pid} { print $1 }' || true`),
   );
-  expect(await box.sh(`ls -l /proc/${errand}/fd`)).not.toContain('/dev/fuse');
+  expect(await box.sh(`ls -l /proc/${helper}/fd`)).not.toContain('/dev/fuse');
 
   // The rollback asks it to unlink `f`, which it reads only when another server has mounted.
-  process.kill(errand, 'SIGSTOP');
-  onTestFinished(() => killIfAlive(errand));
+  process.kill(helper, 'SIGSTOP');
+  onTestFinished(() => killIfAlive(helper));
   box.start('rb a -w "$W"', { cwd: box.tmp });
   await box.sh('until [ -e marker ]; do sleep 0.05; done; sleep 0.2');
   holder.kill();
   process.kill(server_pid, 'SIGKILL');
   await expect.poll(() => box.status().catch(() => {}), { timeout: 20_000 }).toMatchObject(REMOUNTED);
   await box.sh(
-    `kill -CONT ${errand}; while grep -qs '^State:.[^Z]' /proc/${errand}/status; do sleep 0.05; done`,
+    `kill -CONT ${helper}; while grep -qs '^State:.[^Z]' /proc/${helper}/status; do sleep 0.05; done`,
   );
   expect(await box.sh('cat f')).toBe('1\n');
 });
@@ -202,7 +202,7 @@ test('an errand that outlives its server touches nothing, and holds no descripto
 describe('an ordinary user', () => {
   test('mounts through fusermount3, and rolls back under files that only a descriptor reaches', async () => {
     const box = await ordinaryUser();
-    await box.mount(...PORTABLE);
+    await box.mount(...FUSE_NATIVE);
     expect(await box.sh('findmnt -no FSTYPE,OPTIONS "$W"')).toMatch(/^fuse\.epochfs .*user_id=[1-9]/);
     const seen = await box.python(`
       os.mkdir("d"); fd = create("d/f", b"."); view = mmap.mmap(fd, 1)
@@ -220,7 +220,7 @@ describe('an ordinary user', () => {
     const box = await ordinaryUser();
     skip((await box.trySh('grep -q ^user_allow_other /etc/fuse.conf')).code === 0, 'it is allowed here');
     await box.sh('echo 1 >f');
-    const { code, stderr } = await box.epochfs('mount', box.dir, ...PORTABLE, '--allow-other');
+    const { code, stderr } = await box.epochfs('mount', box.dir, ...FUSE_NATIVE, '--allow-other');
     expect([code, stderr]).toEqual([1, expect.stringContaining('add the line user_allow_other')]);
     expect(await box.sh('ls -A')).toBe('f\n');
   });
@@ -231,7 +231,7 @@ test.each([
   ['an ordinary user', ordinaryUser],
 ])('a killed server hangs no caller of %s, loses no write, and is replaced', async (_, sandbox) => {
   const box = await sandbox();
-  await box.mount(...PORTABLE);
+  await box.mount(...FUSE_NATIVE);
   const writer = box.startPython(`
     held, fd, count = create("held"), create("log"), 0
     os.mkdir(".epochfs/checkpoints/a")
@@ -282,7 +282,7 @@ test('without the optional package it is refused by name, and the kernel driver 
   const box = scratch();
   await installWithout(box, 'node_modules/fuse-native');
   await box.sh('echo 1 >f');
-  const { code, stderr } = await box.epochfs('mount', box.dir, ...PORTABLE);
+  const { code, stderr } = await box.epochfs('mount', box.dir, ...FUSE_NATIVE);
   expect([code, stderr]).toEqual([1, expect.stringContaining('needs the optional package fuse-native')]);
   expect(await box.sh('ls -A')).toBe('f\n');
   await box.mount();

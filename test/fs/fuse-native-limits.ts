@@ -41,12 +41,12 @@ const limits: Record<string, string[]> = {
 };
 
 /** The reason for each case of the POSIX suite that is skipped. */
-export const portableLimits: Record<string, string> = Object.fromEntries(
+export const fuseNativeLimits: Record<string, string> = Object.fromEntries(
   Object.entries(limits).flatMap(([reason, cases]) => cases.map((name) => [name, reason])),
 );
 
 /** The same for the scenarios. */
-export const portableScenarioLimits: Record<string, string> = {
+export const fuseNativeScenarioLimits: Record<string, string> = {
   'no cache outlives a rollback, there or back, after a hole is punched': 'it has no fallocate',
   'no cache outlives a rollback, there or back, after an ACL is set': 'it cannot have ACLs enforced',
   'made with O_TMPFILE before a rollback can be linked after it': 'it has no O_TMPFILE',

@@ -1,20 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import type * as Sdk from '../../src/index.js';
-import { type Job, killIfAlive, projectRoot, Sandbox } from '../support/index.js';
-
-const PATIENCE_MS = 60_000;
-
-/** Polls until `probe` gives something. */
-export async function until<T>(what: string, probe: () => T | Promise<T>): Promise<NonNullable<T>> {
-  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(1)) {
-    const found = await probe();
-    if (found) return found;
-  }
-  throw new Error(`timed out waiting for ${what}`);
-}
+import { type Job, killIfAlive, projectRoot, Sandbox, until } from '../support/index.js';
 
 /** The workspace of a sandbox through the built SDK, registered if it is new. */
 export async function workspaceOf(box: Sandbox): Promise<Sdk.Workspace> {
@@ -36,10 +24,10 @@ export async function expectSound(workspace: Sdk.Workspace): Promise<void> {
 }
 
 /** A mounted workspace, a client of its server, and a process that makes system calls in it. */
-export class Rig {
+export class RealWorkspace {
   /** A `gc` that runs beside the other steps. */
   collecting: Promise<unknown> | undefined;
-  readonly #agent: Job;
+  readonly #runner: Job;
 
   private constructor(
     readonly box: Sandbox,
@@ -48,11 +36,13 @@ export class Rig {
     readonly transcript: string[] = [],
   ) {
     const env = { W: workspace.path };
-    this.#agent = box.spawn(['python3', '-S', '-u', join(import.meta.dirname, 'agent.py')], { env });
+    this.#runner = box.spawn(['python3', '-S', '-u', join(import.meta.dirname, 'syscall-runner.py')], {
+      env,
+    });
   }
 
-  async fork(from: string): Promise<Rig> {
-    return new Rig(
+  async fork(from: string): Promise<RealWorkspace> {
+    return new RealWorkspace(
       this.box,
       await this.workspace.fork(join(this.box.tmp, 'fork'), { from }),
       this.transcript,
@@ -61,26 +51,26 @@ export class Rig {
 
   /** Resolves to the checkpoint that holds the fork's last state. */
   async closeFork(): Promise<string> {
-    await this.#agent.result();
+    await this.#runner.result();
     return (await this.workspace.unmount().finally(() => this.workspace.close())).checkpoint!;
   }
 
   /** Runs `use` on a new, empty workspace, and checks the store afterwards. */
-  static async run(use: (rig: Rig) => Promise<void>): Promise<void> {
+  static async run(use: (real: RealWorkspace) => Promise<void>): Promise<void> {
     const box = new Sandbox();
-    const rig = new Rig(box, await workspaceOf(box));
+    const real = new RealWorkspace(box, await workspaceOf(box));
     try {
-      await rig.call('chmod', '.', 0o755);
-      await rig.workspace.mount();
-      await use(rig);
-      await rig.collecting;
-      await expectSound(rig.workspace);
-      expect((await rig.workspace.status()).problem).toBeNull();
+      await real.call('chmod', '.', 0o755);
+      await real.workspace.mount();
+      await use(real);
+      await real.collecting;
+      await expectSound(real.workspace);
+      expect((await real.workspace.status()).problem).toBeNull();
     } catch (error) {
-      (error as Error).message += `\n\nThe last steps:\n${rig.transcript.slice(-60).join('\n')}\n`;
+      (error as Error).message += `\n\nThe last steps:\n${real.transcript.slice(-60).join('\n')}\n`;
       throw error;
     } finally {
-      await box.dispose().finally(() => rig.workspace.close());
+      await box.dispose().finally(() => real.workspace.close());
     }
   }
 
@@ -89,10 +79,10 @@ export class Rig {
   }
 
   async call(...call: unknown[]) {
-    this.#agent.send(JSON.stringify(call));
-    await this.#agent.printed('\n');
-    const answer = JSON.parse(this.#agent.stdout);
-    this.#agent.stdout = '';
+    this.#runner.send(JSON.stringify(call));
+    await this.#runner.printed('\n');
+    const answer = JSON.parse(this.#runner.stdout);
+    this.#runner.stdout = '';
     return answer;
   }
 

@@ -3,12 +3,12 @@ import { identify, observe, pathsOf } from './applied.js';
 import { expectLive } from './checks.js';
 import { fileOperations } from './file-operations.js';
 import type { Model } from './model.js';
-import type { Rig } from './rig.js';
+import type { RealWorkspace } from './real-workspace.js';
 import { type Description, isBelow, isDirectory, type Tree } from './tree.js';
 import { fileOperation, type Operation, someCheckpoint, type World } from './world.js';
 
 interface Fork {
-  rig: Rig;
+  real: RealWorkspace;
   model: Model;
   base: Tree;
 }
@@ -24,23 +24,23 @@ async function edit(world: World, most: number): Promise<void> {
 
 async function workInFork(world: World): Promise<void> {
   const fork = forks.get(world.model)!;
-  world.rig.note('in the fork');
+  world.real.note('in the fork');
   await edit({ ...fork, random: world.random }, 8);
-  await expectLive(fork.rig, fork.model, world.random.oneIn(2));
-  world.rig.note('in the workspace');
+  await expectLive(fork.real, fork.model, world.random.oneIn(2));
+  world.real.note('in the workspace');
 }
 
 /** Most forks that live long end in a conflict, so some are merged at once. */
 async function fork(world: World): Promise<void> {
-  const { rig, model, random } = world;
+  const { real, model, random } = world;
   const from = model.checkpoints.size > 0 && random.oneIn(3) ? someCheckpoint(world) : 'live';
-  rig.note('fork', from);
-  const forked = await rig.fork(from);
-  const base = (await rig.workspace.status()).forks[0].base!;
+  real.note('fork', from);
+  const forked = await real.fork(from);
+  const base = (await real.workspace.status()).forks[0].base!;
   if (!model.checkpoints.has(base)) model.checkpoint(base);
   const tree = model.checkpoints.get(base)!;
   expect(tree.describe()).toEqual((model.checkpoints.get(from) ?? model.live).describe());
-  forks.set(model, { rig: forked, model: model.forkFrom(base), base: tree });
+  forks.set(model, { real: forked, model: model.forkFrom(base), base: tree });
   await workInFork(world);
   await edit(world, 4);
   if (random.oneIn(2)) await merge(world);
@@ -62,13 +62,13 @@ function movesDirectory(base: Tree, side: Tree): boolean {
 }
 
 async function merge(world: World): Promise<void> {
-  const { rig, model, random } = world;
+  const { real, model, random } = world;
   const fork = forks.get(model)!;
   const sides = [await identify(world, model.live), await identify(fork, fork.model.live)];
   const [base, ours, theirs] = [fork.base, ...sides].map(pathsOf);
   const force = random.oneIn(3);
-  rig.note('merge', force);
-  const result = await fork.rig.workspace
+  real.note('merge', force);
+  const result = await fork.real.workspace
     .merge({ force })
     .catch((error) => (error.code === 'CONFLICT' ? undefined : Promise.reject(error)));
   const hasMoves = sides.some((side) => movesDirectory(fork.base, side));
@@ -77,7 +77,7 @@ async function merge(world: World): Promise<void> {
     model.become(await observe(world, [fork.model.live]));
   } else {
     if (!hasMoves) for (const side of [ours, theirs]) expect(side, 'a side of a conflict').not.toEqual(base);
-    await expectLive(rig, model, false);
+    await expectLive(real, model, false);
   }
   if (result?.conflicts.length === 0 && !hasMoves) {
     const merged = threeWay(base, ours, theirs);
@@ -88,8 +88,8 @@ async function merge(world: World): Promise<void> {
     expect(clashes, 'conflicts that were not named').toEqual([]);
     expect(pathsOf(model.live), 'after a merge').toEqual(merged);
   }
-  await expectLive(fork.rig, fork.model, false);
-  model.receive(await fork.rig.closeFork(), fork.model);
+  await expectLive(fork.real, fork.model, false);
+  model.receive(await fork.real.closeFork(), fork.model);
   forks.delete(model);
 }
 

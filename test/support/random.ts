@@ -1,23 +1,10 @@
 import { randomInt } from 'node:crypto';
-
-function setting(name: string, otherwise: number): number {
-  const value = Number(process.env[name] || otherwise);
-  if (Number.isSafeInteger(value) && value >= 0) return value;
-  throw new Error(`${name} must be a whole number, not "${process.env[name]}"`);
-}
+import { setting } from './sizes.js';
 
 /** Set `EPOCHFS_TEST_SEED` to repeat a run. */
 export const seed = setting('EPOCHFS_TEST_SEED', randomInt(2 ** 31));
 
-/** How much to do: `$EPOCHFS_TEST_<name>` if it is set, else `long` under `EPOCHFS_TEST_LONG=1`, else `quick`. */
-export function count(name: string, quick: number, long: number): number {
-  return setting(`EPOCHFS_TEST_${name}`, process.env.EPOCHFS_TEST_LONG === '1' ? long : quick);
-}
-
-/** For a test whose length is a setting. Each command that it runs has a timeout of its own. */
-export const UNHURRIED = { timeout: 12 * 3600_000 };
-
-/** Prints past the reporter, which may hide what a passing test logs. */
+/** Prints what a random test does, with its seed, past the reporter, which may hide what a passing test logs. */
 export function announce(text: string): void {
   process.stdout.write(`${text} (EPOCHFS_TEST_SEED=${seed})\n`);
 }

@@ -1,10 +1,12 @@
 import { join } from 'node:path';
 import { beforeEach, onTestFinished } from 'vitest';
 import type { Change, Workspace } from '../../src/index.js';
-import { openWorkspace, type Sandbox, sharedMount } from '../support/index.js';
+import type { Sandbox } from './sandbox.js';
+import { openWorkspace } from './sdk.js';
+import { sharedMount } from './shared.js';
 
 /** A mounted sandbox with its workspace open. Going through the SDK saves starting a program for each step. */
-export class Desk {
+export class Fixture {
   /** Names that no other test has used, for checkpoints and for sessions. */
   readonly a: string;
   readonly b: string;
@@ -57,16 +59,16 @@ export class Desk {
   };
 }
 
-export async function deskAt(box: Sandbox): Promise<Desk> {
-  return new Desk(box, await openWorkspace(box));
+export async function openFixture(box: Sandbox): Promise<Fixture> {
+  return new Fixture(box, await openWorkspace(box));
 }
 
 /** As `sharedMount`. */
-export function sharedDesk(...flags: string[]): () => Desk {
+export function sharedFixture(...flags: string[]): () => Fixture {
   const box = sharedMount(...flags);
-  let desk: Desk;
-  beforeEach(async () => void (desk = await deskAt(box())));
-  return () => desk;
+  let fixture: Fixture;
+  beforeEach(async () => void (fixture = await openFixture(box())));
+  return () => fixture;
 }
 
 export const pathsOf = (changes: Change[]) => changes.map(({ path }) => path);

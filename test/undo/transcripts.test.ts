@@ -1,10 +1,8 @@
 import { expect, test } from 'vitest';
-import { atTerminal, transcript } from '../cli/transcript.js';
-import { mounted } from '../support/index.js';
-import { deskAt } from './support.js';
+import { atTerminal, mounted, openFixture, transcript } from '../support/index.js';
 
 test('what the commands print', async () => {
-  const { box, ws, sh, turn, fork } = await deskAt(await mounted('echo build >.gitignore; seq 3 >f'));
+  const { box, ws, sh, turn, fork } = await openFixture(await mounted('echo build >.gitignore; seq 3 >f'));
   await sh('ck base; echo >dropped; ck dead-end');
   await ws.rollback('base');
   await turn('A', String.raw`seq 2 5 >f; mkdir build; touch build/{x,y}; printf '\0' >logo; ln -s f link`);
@@ -107,7 +105,7 @@ test('what the commands print', async () => {
 });
 
 test('names and messages cannot drive a terminal', async () => {
-  const { box, ws, sh, fork } = await deskAt(await mounted());
+  const { box, ws, sh, fork } = await openFixture(await mounted());
   const [hostile, session] = ['x\x1b]0;title\x07\r\x9b2J\u202e', 'S\u202e'];
   box.env.NAME = hostile;
   await sh('mkdir .git; echo "ref: refs/heads/$NAME" >.git/HEAD; ck base');

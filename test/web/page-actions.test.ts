@@ -2,8 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { type AddressInfo, connect, createServer as createTunnel, type Socket } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { mounted } from '../support/index.js';
-import { deskAt, REPOSITORY } from '../undo/support.js';
+import { mounted, openFixture, REPOSITORY } from '../support/index.js';
 import { prompt, serve, sharedBrowser } from './support.js';
 
 const open = sharedBrowser();
@@ -15,12 +14,12 @@ async function originOf(server): Promise<string> {
 }
 
 test('a rewind shows what it will do, can be cancelled, asks again after a change, and can be redone', async () => {
-  const desk = await deskAt(await mounted(REPOSITORY));
-  await prompt(desk, 's', 'First', 'echo 2 >f');
-  await prompt(desk, 's', 'Second', 'echo 3 >f; echo new >g; git commit -qam two');
-  await desk.sh('echo mine >notes');
-  const head = await desk.sh('git rev-parse HEAD');
-  const review = await open((await serve(desk.box)).url);
+  const fixture = await openFixture(await mounted(REPOSITORY));
+  await prompt(fixture, 's', 'First', 'echo 2 >f');
+  await prompt(fixture, 's', 'Second', 'echo 3 >f; echo new >g; git commit -qam two');
+  await fixture.sh('echo mine >notes');
+  const head = await fixture.sh('git rev-parse HEAD');
+  const review = await open((await serve(fixture.box)).url);
   const listed = (name: string) =>
     review.texts(review.dialog.getByRole('region', { name }).getByRole('listitem'));
 
@@ -37,34 +36,34 @@ test('a rewind shows what it will do, can be cancelled, asks again after a chang
   await listed('other edits').toEqual(['notes No session']);
   await review.sees(`→ main @ ${head.slice(0, 7)}`, review.dialog);
   await review.answer('Cancel');
-  expect(await desk.files()).toEqual({ f: '3', g: 'new', notes: 'mine' });
+  expect(await fixture.files()).toEqual({ f: '3', g: 'new', notes: 'mine' });
 
   await review.press('Rewind');
   await listed('To be deleted').toEqual(['g', 'notes']);
-  await desk.sh('echo late >late');
+  await fixture.sh('echo late >late');
   await review.button('Rewind', review.dialog).click();
   await review.sees('changed after the preview', review.dialog);
   await listed('To be deleted').toEqual(['g', 'late', 'notes']);
-  expect(await desk.files()).toEqual({ f: '3', g: 'new', notes: 'mine', late: 'late' });
+  expect(await fixture.files()).toEqual({ f: '3', g: 'new', notes: 'mine', late: 'late' });
   await review.answer('Rewind');
-  expect(await desk.files()).toEqual({ f: '2' });
-  expect(await desk.sh('git rev-parse HEAD')).toBe(head);
+  expect(await fixture.files()).toEqual({ f: '2' });
+  expect(await fixture.sh('git rev-parse HEAD')).toBe(head);
   await review.sees('Undone', review.row('Second'));
 
   await review.page.reload();
   await review.sees('Rewound to “First”.');
-  await desk.sh('echo later >f');
+  await fixture.sh('echo later >f');
   await review.button('Redo').click();
   await listed('other edits').toEqual(['f No session']);
   await review.answer('Redo');
-  expect(await desk.files()).toEqual({ f: '3', g: 'new', notes: 'mine', late: 'late' });
+  expect(await fixture.files()).toEqual({ f: '3', g: 'new', notes: 'mine', late: 'late' });
   expect(await review.button('Redo').count()).toBe(0);
 });
 
 test('a running turn updates by itself, blocks a rewind, and outlasts lost connections', async () => {
-  const desk = await deskAt(await mounted('echo 1 >a'));
-  await prompt(desk, 's', 'First', 'echo 2 >a');
-  const { origin, token } = await serve(desk.box);
+  const fixture = await openFixture(await mounted('echo 1 >a'));
+  await prompt(fixture, 's', 'First', 'echo 2 >a');
+  const { origin, token } = await serve(fixture.box);
   const sockets: Socket[] = [];
   let isCut = false;
   const tunnel = createTunnel((near) => {
@@ -80,21 +79,21 @@ test('a running turn updates by itself, blocks a rewind, and outlasts lost conne
   const review = await open(`${await originOf(tunnel)}/#token=${token}&span=turn`);
   await review.texts('h1').toEqual(['First']);
 
-  await desk.ws.beginTurn('s', { message: 'Second' });
+  await fixture.ws.beginTurn('s', { message: 'Second' });
   await review.texts('h1').toEqual(['Second']);
   await review.sees('Running', review.row('Second'));
   expect(await review.button('Rewind').count()).toBe(0);
-  await desk.as('s', 'seq 2 >b');
+  await fixture.as('s', 'seq 2 >b');
   await review.texts('.diff-code').toEqual(['1', '2']);
 
   isCut = true;
   for (const socket of sockets) socket.destroy();
   await review.sees('Reconnecting…');
-  await desk.as('s', 'seq 3 >b');
+  await fixture.as('s', 'seq 3 >b');
   isCut = false;
   await review.texts('.diff-code').toEqual(['1', '2', '3']);
-  await desk.ws.restart();
-  await desk.as('s', 'echo 1 >c');
+  await fixture.ws.restart();
+  await fixture.as('s', 'echo 1 >c');
   await review.paths().toEqual(['b', 'c']);
   await review.texts(review.row('Second').locator('.counts')).toEqual(['+4 −0']);
 
@@ -103,36 +102,36 @@ test('a running turn updates by itself, blocks a rewind, and outlasts lost conne
   await review.sees('Turn 2 of s is still running', review.dialog);
   await review.sees('To be deleted', review.dialog);
   expect(await review.button('Rewind', review.dialog).isDisabled()).toBe(true);
-  await desk.ws.endTurn('s', { message: 'Second' });
+  await fixture.ws.endTurn('s', { message: 'Second' });
   await review.answer('Rewind');
-  expect(await desk.files()).toEqual({ a: '2' });
+  expect(await fixture.files()).toEqual({ a: '2' });
 });
 
 test('new rows and the end of a turn keep the reader’s place', async () => {
-  const desk = await deskAt(await mounted('echo 1 >a'));
-  await desk.ws.beginTurn('s', { message: 'Many' });
-  await desk.as('s', 'for i in {100..199}; do echo $i >m$i; done');
-  const review = await open((await serve(desk.box)).url);
+  const fixture = await openFixture(await mounted('echo 1 >a'));
+  await fixture.ws.beginTurn('s', { message: 'Many' });
+  await fixture.as('s', 'for i in {100..199}; do echo $i >m$i; done');
+  const review = await open((await serve(fixture.box)).url);
   await review.sees('100 changes');
   await review.files.press('End');
   await review.texts('.diff-code').toEqual(['199']);
   const place = await review.file('m199').boundingBox();
 
-  await desk.as('s', 'touch b{1..30}');
+  await fixture.as('s', 'touch b{1..30}');
   await review.sees('130 changes');
   expect(await review.file('m199').boundingBox()).toEqual(place);
   await review.page.getByLabel('Filter files').fill('m150');
-  await desk.ws.endTurn('s', { message: 'Many' });
+  await fixture.ws.endTurn('s', { message: 'Many' });
   await review.button('Fork').waitFor();
   await review.paths().toEqual(['m150']);
 });
 
 test('a confirmation names later changes to a reverted file, and others’ edits beside a conflict', async () => {
-  const desk = await deskAt(await mounted('echo 1 >a; echo 1 >b'));
-  await prompt(desk, 's', 'First', 'echo 2 >a');
-  await prompt(desk, 's', 'Second', 'seq 2 4 >a');
-  await desk.sh('echo mine >notes; rm b; git init -q --template= b');
-  const review = await open((await serve(desk.box)).url);
+  const fixture = await openFixture(await mounted('echo 1 >a; echo 1 >b'));
+  await prompt(fixture, 's', 'First', 'echo 2 >a');
+  await prompt(fixture, 's', 'Second', 'seq 2 4 >a');
+  await fixture.sh('echo mine >notes; rm b; git init -q --template= b');
+  const review = await open((await serve(fixture.box)).url);
   const listed = (name: string) =>
     review.texts(review.dialog.getByRole('region', { name }).getByRole('listitem'));
 
@@ -146,16 +145,16 @@ test('a confirmation names later changes to a reverted file, and others’ edits
 });
 
 test('it reverts one file or one session, and takes, pins and forks a checkpoint', async () => {
-  const desk = await deskAt(await mounted('echo 1 >a; echo 1 >b'));
-  await prompt(desk, 's', 'Edit', 'echo 2 >a; mv b c');
-  await desk.sh('echo mine >notes; echo mine >a');
-  const review = await open((await serve(desk.box)).url);
+  const fixture = await openFixture(await mounted('echo 1 >a; echo 1 >b'));
+  await prompt(fixture, 's', 'Edit', 'echo 2 >a; mv b c');
+  await fixture.sh('echo mine >notes; echo mine >a');
+  const review = await open((await serve(fixture.box)).url);
   const { dialog } = review;
 
   await review.file('Renamed').click();
   await review.press('Revert file');
   await review.answer('Revert file');
-  expect(await desk.files()).toEqual({ a: 'mine', b: '1', notes: 'mine' });
+  expect(await fixture.files()).toEqual({ a: 'mine', b: '1', notes: 'mine' });
 
   await review.press('Rewind to before this turn');
   await review.button('Only this session’s', dialog).click();
@@ -163,7 +162,7 @@ test('it reverts one file or one session, and takes, pins and forks a checkpoint
     .texts(dialog.getByRole('region', { name: 'in conflict' }).getByRole('listitem'))
     .toEqual(['a']);
   await review.answer('Overwrite and go on');
-  expect(await desk.files()).toEqual({ a: '1', b: '1', notes: 'mine' });
+  expect(await fixture.files()).toEqual({ a: '1', b: '1', notes: 'mine' });
 
   await review.button('Take checkpoint').click();
   await dialog.getByLabel('Name').fill('a/b');
@@ -174,22 +173,22 @@ test('it reverts one file or one session, and takes, pins and forks a checkpoint
   await review.texts('h1').toEqual(['good']);
   await review.press('Pin');
   await review.button('Unpin').waitFor();
-  expect((await desk.ws.list()).at(-1)).toMatchObject({ name: 'good', pinned: true });
+  expect((await fixture.ws.list()).at(-1)).toMatchObject({ name: 'good', pinned: true });
 
   await review.select('Edit');
   await review.press('Fork');
-  await dialog.getByLabel('directory').fill(`${desk.box.tmp}/try`);
+  await dialog.getByLabel('directory').fill(`${fixture.box.tmp}/try`);
   await review.answer('Fork');
-  expect(await desk.files(`${desk.box.tmp}/try`)).toEqual({ a: '2', c: '1' });
-  await desk.sh('echo 3 >a; ck forked', `${desk.box.tmp}/try`);
+  expect(await fixture.files(`${fixture.box.tmp}/try`)).toEqual({ a: '2', c: '1' });
+  await fixture.sh('echo 3 >a; ck forked', `${fixture.box.tmp}/try`);
   await review.sees('try', review.row('forked'));
   const laneOf = (title: string) => review.row(title).locator('.graph circle').getAttribute('cx');
   expect(await laneOf('forked')).not.toBe(await laneOf('good'));
 });
 
 test('the named origin can frame the page, and hears of a rewind', async () => {
-  const desk = await deskAt(await mounted('echo 1 >a'));
-  await prompt(desk, 's', 'Edit', 'echo 2 >a');
+  const fixture = await openFixture(await mounted('echo 1 >a'));
+  await prompt(fixture, 's', 'Edit', 'echo 2 >a');
   const host = createServer((_, response) =>
     response
       .setHeader('Content-Type', 'text/html')
@@ -198,7 +197,7 @@ test('the named origin can frame the page, and hears of a rewind', async () => {
       ),
   );
   const origin = await originOf(host);
-  const ui = await serve(desk.box, '--frame-origin', origin);
+  const ui = await serve(fixture.box, '--frame-origin', origin);
   const review = await open(origin);
   const frame = review.page.frameLocator('iframe');
 
@@ -206,6 +205,6 @@ test('the named origin can frame the page, and hears of a rewind', async () => {
   await frame.getByRole('dialog').getByRole('button', { name: 'Rewind' }).click();
   const heard = await (await review.page.waitForFunction('window.heard')).jsonValue();
   expect(heard).toEqual({ type: 'epochfs:rewound', checkpoint: expect.any(String) });
-  expect(await desk.ws.show(heard.checkpoint)).toMatchObject({ turn: 1, edge: 'start' });
-  expect(await desk.files()).toEqual({ a: '1' });
+  expect(await fixture.ws.show(heard.checkpoint)).toMatchObject({ turn: 1, edge: 'start' });
+  expect(await fixture.files()).toEqual({ a: '1' });
 });

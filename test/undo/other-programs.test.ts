@@ -2,13 +2,12 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import type { Job } from '../support/index.js';
-import { REPOSITORY, sharedDesk } from './support.js';
+import { type Job, REPOSITORY, sharedFixture } from '../support/index.js';
 
-const desk = sharedDesk();
+const fixture = sharedFixture();
 
 test("undo leaves someone else's work, and names a file that both wrote", async () => {
-  const { box, sh, files } = desk();
+  const { box, sh, files } = fixture();
   await sh(`epochfs run --session $a -- sh -c 'echo a >a'; echo mine >b; epochfs undo --session $a`);
   expect(await files()).toEqual({ b: 'mine' });
   await sh(`epochfs run --session $a -- sh -c 'echo a >a; echo a >>b'; echo mine >>b`);
@@ -18,7 +17,7 @@ test("undo leaves someone else's work, and names a file that both wrote", async 
 });
 
 test('undo leaves commits and staged work', async () => {
-  const { ws, sh, files } = desk();
+  const { ws, sh, files } = fixture();
   await sh(`${REPOSITORY}; ck $a; echo 2 >f; git commit -qam two; echo s >s; git add s`);
   const state = () => sh('git rev-parse HEAD; git ls-files --stage');
   const before = await state();
@@ -28,14 +27,14 @@ test('undo leaves commits and staged work', async () => {
 });
 
 test.each(['revert', 'rollback'] as const)('a build notices a %s', async (command) => {
-  const { ws, sh, a } = desk();
+  const { ws, sh, a } = fixture();
   await sh(`printf '$(T)/out: src\\n\\tcp src $@\\n' >Makefile; echo 1 >src; ck $a; echo 2 >src; make`);
   await (command === 'revert' ? ws.revert(a) : ws.rollback(a, { touch: true }));
   expect(await sh('make -s; cat $T/out')).toBe('1\n');
 });
 
 async function startWatchers(): Promise<[Job, string]> {
-  const { box } = desk();
+  const { box } = fixture();
   const job = box.spawn(['node', join(import.meta.dirname, 'watchers.mjs')], { cwd: box.dir });
   await job.printed('\n');
   return [job, /^ready (.*)/.exec(job.stdout)![1]];
@@ -46,7 +45,7 @@ async function expectHeard(job: Job, lines: string[]): Promise<void> {
 }
 
 test.each(['rollback', 'revert'] as const)('watchers notice a %s, and that is no change', async (command) => {
-  const { box, ws, sh, a } = desk();
+  const { box, ws, sh, a } = fixture();
   await sh(`
     mkdir deep back; for f in changed saved added moved deep/changed back/added; do echo 'export default 1' >$f.js; done
     ck $a; echo 'export default 2' | tee changed.js deep/changed.js removed.js; sed -i s/1/2/ saved.js
@@ -81,7 +80,7 @@ test.each(['rollback', 'revert'] as const)('watchers notice a %s, and that is no
 });
 
 test('watchers notice the files of a directory that a rollback replaces with another', async () => {
-  const { ws, sh, a } = desk();
+  const { ws, sh, a } = fixture();
   await sh(`echo >changed.js; mkdir -p out/in; echo 1 >out/in/f.js; ck $a
     rm -r out; mkdir -p out/in; echo 22 >out/in/f.js; echo >out/g.js`);
   const [watchers] = await startWatchers();
@@ -93,7 +92,7 @@ test('watchers notice the files of a directory that a rollback replaces with ano
 });
 
 test('events for watchers never touch what is written meanwhile', async () => {
-  const { ws, sh, files, a } = desk();
+  const { ws, sh, files, a } = fixture();
   await sh('echo 1 >added; ck $a');
   for (let round = 0; round < 8; round++) {
     await sh('echo 2 >removed; rm -f added');

@@ -1,7 +1,7 @@
-import type { Sandbox } from '../support/index.js';
+import type { Sandbox } from './sandbox.js';
 
 /** Replaces what differs from run to run. A timestamp keeps its width, so that tables stay aligned. */
-export function steady(box: Sandbox, text: string): string {
+function normalized(box: Sandbox, text: string): string {
   return text
     .replaceAll(box.dir, '$W')
     .replaceAll(box.tmp, '$T')
@@ -19,7 +19,7 @@ export async function transcript(box: Sandbox, lines: string, cwd = box.dir): Pr
       printf '$ %s\\n' "$line"
       eval "$line" </dev/null 2>&1 || echo "[exit $?]"
     done <<<"$LINES_TO_RUN"`;
-  return `\n${steady(box, await box.sh(script, { cwd, env: { LINES_TO_RUN: lines.trim() } }))}`;
+  return `\n${normalized(box, await box.sh(script, { cwd, env: { LINES_TO_RUN: lines.trim() } }))}`;
 }
 
 /** Runs a bash script at a terminal, and returns all that the terminal received. */

@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { mounted } from '../support/index.js';
-import { deskAt, REPOSITORY } from '../undo/support.js';
+import { mounted, openFixture, REPOSITORY } from '../support/index.js';
 import { prompt, serve, sharedBrowser } from './support.js';
 
 const open = sharedBrowser();
@@ -9,18 +8,18 @@ const svg = (width: number) =>
   `<svg xmlns="http://www.w3.org/2000/svg" width="${width}" height="9" onload="alert(1)"><script>alert(2)</script></svg>`;
 
 test('it shows what each turn changed, and choosing a row changes nothing', async () => {
-  const desk = await deskAt(
+  const fixture = await openFixture(
     await mounted(`echo "const a = 1;" >a.ts; seq 3 >gone; seq 9 >old; echo deps >.gitignore; ${REPOSITORY}`),
   );
-  await prompt(desk, 'one', 'Edit', 'echo "const a = 2;" >a.ts');
+  await prompt(fixture, 'one', 'Edit', 'echo "const a = 2;" >a.ts');
   await prompt(
-    desk,
+    fixture,
     'one',
     'Tidy',
     'rm gone; mv old new; mkdir deps; touch deps/lib; git commit -q --allow-empty -m two',
   );
-  await prompt(desk, 'two', 'Count', 'seq 2000 >long');
-  const [tree, review] = [await desk.box.tree(), await open((await serve(desk.box)).url)];
+  await prompt(fixture, 'two', 'Count', 'seq 2000 >long');
+  const [tree, review] = [await fixture.box.tree(), await open((await serve(fixture.box)).url)];
   const { page } = review;
 
   await review
@@ -47,7 +46,7 @@ test('it shows what each turn changed, and choosing a row changes nothing', asyn
   await review.texts('.hljs-keyword').toEqual(['const', 'const']);
   await review.texts('.diff-code-edit').toEqual(['1', '2']);
   expect(await page.locator('.viewer time').getAttribute('datetime')).toBe(
-    (await desk.sh('date -ur a.ts +%FT%T.%3NZ')).trim(),
+    (await fixture.sh('date -ur a.ts +%FT%T.%3NZ')).trim(),
   );
   await review.button('Hide the checkpoint list').click();
   await review.rail.waitFor({ state: 'hidden' });
@@ -74,21 +73,21 @@ test('it shows what each turn changed, and choosing a row changes nothing', asyn
 
   await page.getByRole('button', { name: 'Disk use' }).click();
   await review.sees('long', review.dialog.getByRole('region', { name: 'Largest paths' }));
-  expect(await desk.box.tree()).toEqual(tree);
+  expect(await fixture.box.tree()).toEqual(tree);
 });
 
 test('odd files get honest rows, and names, messages and contents stay text', async () => {
-  const desk = await deskAt(
+  const fixture = await openFixture(
     await mounted(`echo '${svg(10)}' >pic.svg; printf 'a\\n' >ends; echo secret >$T/secret`),
   );
   await prompt(
-    desk,
+    fixture,
     MARKUP,
     `${MARKUP} \u202eexe`,
     `echo '${MARKUP}' >'${MARKUP}#?&%41.html'; echo '${svg(20)}' >pic.svg; printf 'a\\r\\n' >ends; printf 'a\\0' >binary; mkdir dir
      printf 'caf\\351' >latin; ln -s $T/secret link; truncate -s 11M huge; echo x >$'new\\nline'; echo x >$'raw\\xff'`,
   );
-  const review = await open((await serve(desk.box)).url);
+  const review = await open((await serve(fixture.box)).url);
   const shows = async (name: string, text: string) => {
     await review.file(name).click();
     await review.sees(text, review.page.locator('.content'));
@@ -115,7 +114,7 @@ test('odd files get honest rows, and names, messages and contents stay text', as
   await shows('ends', 'a␍');
   await shows('huge', 'is over 10 MiB');
   await shows('latin', 'café');
-  await shows('link', `${desk.box.tmp}/secret`);
+  await shows('link', `${fixture.box.tmp}/secret`);
   await shows('raw', 'name of this file is not UTF-8');
   await shows('pic.svg', 'alert(2)');
   await review
@@ -126,18 +125,18 @@ test('odd files get honest rows, and names, messages and contents stay text', as
   await review.sees(`${MARKUP}#?&%41.html`, review.dialog);
   expect(await review.page.locator('img[src=x], body script').count()).toBe(0);
   await review.answer('Rewind');
-  expect(await desk.files()).toEqual({ 'pic.svg': svg(10), ends: 'a' });
+  expect(await fixture.files()).toEqual({ 'pic.svg': svg(10), ends: 'a' });
 });
 
 test('a handoff keeps facts and claims apart, and its verdict follows the files', async () => {
-  const desk = await deskAt(await mounted('echo 1 >a'));
-  await desk.sh(
+  const fixture = await openFixture(await mounted('echo 1 >a'));
+  await fixture.sh(
     `node --input-type=module -e "
     const { Workspace } = await import('${new URL('../../dist/index.js', import.meta.url)}');
     await (await Workspace.open('$W')).save({ label: 'Done', completed: ['All tests pass ${MARKUP}'], tests: ['exit 3'] })"`,
-    desk.box.tmp,
+    fixture.box.tmp,
   );
-  const review = await open((await serve(desk.box)).url);
+  const review = await open((await serve(fixture.box)).url);
   const [facts, claims] = ['Observed facts', 'Reported claims'].map((name) =>
     review.page.getByRole('region', { name }),
   );
@@ -146,15 +145,15 @@ test('a handoff keeps facts and claims apart, and its verdict follows the files'
   await review.sees(`All tests pass ${MARKUP}`, claims);
   await review.texts(facts.locator('summary')).toEqual(['exit 3 Exit 3']);
   expect(await facts.innerText()).not.toContain('All tests pass');
-  await desk.sh('echo 2 >a');
+  await fixture.sh('echo 2 >a');
   await review.sees('the workspace has changed since');
   await review.sees('Stale', facts);
 });
 
 test('it works in Chinese in a narrow, dark window, and says what is wrong', async () => {
-  const desk = await deskAt(await mounted('echo 1 >a'));
-  await prompt(desk, 's', 'Edit', 'echo 2 >a');
-  const { url, origin, job } = await serve(desk.box);
+  const fixture = await openFixture(await mounted('echo 1 >a'));
+  await prompt(fixture, 's', 'Edit', 'echo 2 >a');
+  const { url, origin, job } = await serve(fixture.box);
   const review = await open(url, {
     locale: 'zh-CN',
     colorScheme: 'dark',
@@ -183,7 +182,7 @@ test('it works in Chinese in a narrow, dark window, and says what is wrong', asy
   await (await open(`${url}&session=new`)).sees('No checkpoints yet');
   await (await open(`${origin}/#token=wrong`)).sees('This address is not valid');
   await page.bringToFront();
-  await desk.ws.unmount();
+  await fixture.ws.unmount();
   await review.sees('This workspace is not mounted');
   job.kill();
   await review.sees('epochfs ui does not answer');

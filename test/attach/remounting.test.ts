@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { mounted, ordinaryUser, projectRoot, scratch, type TreeDetail } from '../support/index.js';
+import { count, mounted, ordinaryUser, projectRoot, scratch, type TreeDetail } from '../support/index.js';
 
 const { Workspace } = await import(join(projectRoot, 'dist/index.js'));
 const EVERYTHING: TreeDetail[] = ['mtime', 'xattrs', 'owner', 'links'];
@@ -40,7 +40,7 @@ test('random edits on both sides survive every mount and unmount, and so does th
   const box = scratch();
   const workspace = await Workspace.create(box.dir, { home: box.home });
   const history = [];
-  for (let round = 0; round < (process.env.EPOCHFS_TEST_LONG ? 300 : 12); round++) {
+  for (let round = 0; round < count('REMOUNTS', 12, 300); round++) {
     await box.python(RANDOM_EDITS, { env: { SEED: String(round) } });
     const tree = await box.tree(box.dir, EVERYTHING);
     const result = await (round % 2 ? workspace.unmount() : workspace.mount());
