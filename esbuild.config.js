@@ -1,7 +1,7 @@
 // Bundles each program as one script with V8's compiled code beside it, since a hook starts one for every
 // checkpoint. The bundles lie as deep in dist/ as the modules do, so paths relative to a module still hold.
 import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { build } from 'esbuild';
 
@@ -109,17 +109,23 @@ const licences = [...new Set(libraries)].flatMap((library) =>
 writeFileSync('dist/web/page/licences.txt', licences.join('\n\n'));
 
 // What `plugin install` copies to an agent.
-cpSync('src/agents/assets', 'dist/agents/assets', { recursive: true });
 await build({
-  entryPoints: ['src/agents/native/dsh/tab.ts'],
-  outfile: 'dist/agents/assets/dsh-tab.js',
+  entryPoints: readdirSync('src/agents/runtimes', { recursive: true })
+    .filter((path) => path.includes('/assets/'))
+    .map((path) => `src/agents/runtimes/${path}`),
+  outbase: 'src',
+  outdir: 'dist',
   format: 'iife',
+  outExtension: { '.js': '.iife.js' },
+  loader: { '.md': 'copy', '.py': 'copy' },
 });
 
 // A running keeper and the harnesses' settings hold these paths across upgrades, so they do not follow the source.
 const FIXED_ENTRIES = {
   'dist/daemon/keeper.js': "import '../server/process/keeper.js';",
   'dist/daemon/server.js': "import '../server/process/server.js';",
+  'dist/agents/native/openclaw.js': "export * from '../runtimes/openclaw/plugin.js';",
+  'dist/agents/native/dsh/plugin.js': "export * from '../../runtimes/dsh/plugin.js';",
 };
 for (const [path, source] of Object.entries(FIXED_ENTRIES)) {
   mkdirSync(dirname(path), { recursive: true });

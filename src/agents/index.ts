@@ -1,5 +1,5 @@
 /** `epochfs/agents`: the SDK's part for harnesses. */
-export type { AgentEvent, AgentReply, Conversation } from './events.js';
+export type { AgentEvent, AgentReply, Conversation } from './hooks/events.js';
 export {
   installPlugin,
   type PluginFile,
@@ -7,8 +7,8 @@ export {
   type PluginState,
   pluginStatus,
   uninstallPlugin,
-} from './install/plugins.js';
-export type { PluginOptions } from './install/runtime.js';
+} from './plugins.js';
+export type { PluginOptions } from './install/installer.js';
 export { rewind, type RewindResult } from './rewind.js';
-export type { RuntimeName } from './runtime-names.js';
-export { handleEvent } from './turns.js';
+export type { RuntimeName } from './runtimes/index.js';
+export { handleEvent } from './hooks/turns.js';

@@ -1,8 +1,8 @@
 /** Taking a session's files and its conversation back together. */
-import type { ApplyOptions, ApplyResult, Workspace } from '../sdk/index.js';
+import type { ApplyOptions, ApplyResult, Workspace } from '../index.js';
 import { EpochfsError, messageOf } from '../system/errors.js';
-import { HARNESSES } from './harnesses/index.js';
-import { turnMetadata } from './turns.js';
+import { turnMetadata } from './hooks/turns.js';
+import { findRuntime } from './runtimes/index.js';
 
 export interface RewindResult extends ApplyResult {
   session: string;
@@ -34,10 +34,10 @@ export async function rewind(
   const { runtime, conversation = {} } = metadata;
   const files = await workspace.revert(name, { session, preview, force });
   const result = { ...files, session, runtime, resume: null, problem: null };
-  const harness = HARNESSES.get(runtime);
-  if (!harness) return { ...result, conversation: 'unsupported' };
+  const fork = await findRuntime(runtime)?.fork?.();
+  if (!fork) return { ...result, conversation: 'unsupported' };
   if (preview) return { ...result, conversation: 'preview' };
-  return harness.fork(conversation, edge).then(
+  return fork.forkConversation(conversation, edge).then(
     (resume) => ({ ...result, conversation: 'forked', resume }),
     (error: unknown) => ({ ...result, conversation: 'failed', problem: messageOf(error) }),
   );

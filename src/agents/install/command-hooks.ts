@@ -1,13 +1,17 @@
-/** Our share of the settings of harnesses that run command hooks and MCP servers. */
+/**
+ * Our entries in the settings of harnesses that run command hooks and MCP servers. They go in the user's
+ * settings, since a project's would be rolled back.
+ */
 import { isDeepStrictEqual } from 'node:util';
 import { shellQuote } from '../../system/shell.js';
+import type { Dialect } from '../hooks/dialect.js';
 import { epochfsCommand } from '../package.js';
+import type { Part } from './installer.js';
 import { appendJson, getJson, removeJson, removeJsonElements, setJson } from './json.js';
-import type { Part } from './runtime.js';
 import { getToml, removeToml, setToml, type TomlPath } from './toml.js';
 
 /** What a part does to a file's text. */
-export type Share = Pick<Part, 'add' | 'remove'>;
+export type Entries = Pick<Part, 'add' | 'remove'>;
 
 export interface HookGroup {
   matcher?: string;
@@ -22,6 +26,23 @@ const OUR_SCRIPT = /\/dist\/bin\/epochfs\.cjs$/;
 export function hookGroup(args: string[], extra: object = {}, tail = ''): HookGroup {
   const command = epochfsCommand('hook', ...args).map(shellQuote);
   return { hooks: [{ type: 'command', command: command.join(' ') + tail, ...extra }] };
+}
+
+/** A hook for each event that the harness reports. The one before tools is there only with a `matcher`. */
+export function groupsFor(
+  { runtime, events }: Dialect,
+  matcher: string | undefined,
+  group = hookGroup([runtime]),
+): Record<string, HookGroup> {
+  const groups = Object.entries(events).flatMap(([event, type]) => {
+    if (type !== 'before-tool') return [[event, group] as const];
+    return matcher === undefined ? [] : [[event, { matcher, ...group }] as const];
+  });
+  return Object.fromEntries(groups);
+}
+
+export function restartStep(program: string): string {
+  return `Restart the agent. In a project that is not mounted, start it with \`epochfs run -- ${program}\`.`;
 }
 
 function isOurHook(hook: unknown): boolean {
@@ -59,7 +80,7 @@ function withGroup(text: string, event: string, wanted: HookGroup | undefined): 
 }
 
 /** A group for each of these events, and none for any other. */
-export function hooksShare(groups: Record<string, HookGroup>): Share {
+export function hookEntries(groups: Record<string, HookGroup>): Entries {
   const eventsIn = (text: string): string[] => Object.keys(getJson(text, ['hooks']) ?? {});
   return {
     add: (text = '') =>
@@ -75,7 +96,7 @@ function isOurServer(server: unknown): boolean {
   return OUR_SCRIPT.test(String(listOf((server as { args?: unknown } | null | undefined)?.args)[0]));
 }
 
-function serverInPlaceOf(old: unknown): { command: string; args: string[] } {
+function replacementServer(old: unknown): { command: string; args: string[] } {
   if (old !== undefined && !isOurServer(old))
     throw new Error('it has an MCP server named epochfs that `plugin install` did not add');
   const [command, ...args] = epochfsCommand('mcp');
@@ -86,20 +107,20 @@ const JSON_SERVER = ['mcpServers', 'epochfs'];
 const TOML_SERVER: TomlPath = ['mcp_servers', 'epochfs'];
 
 /** Settings that the user has added to the server stay until it is removed. */
-export const jsonServerShare: Share = {
+export const jsonServerEntry: Entries = {
   add(text) {
     const old = getJson(text, JSON_SERVER);
-    return setJson(text, JSON_SERVER, { ...(old as object | undefined), ...serverInPlaceOf(old) });
+    return setJson(text, JSON_SERVER, { ...(old as object | undefined), ...replacementServer(old) });
   },
   remove: (text) => (isOurServer(getJson(text, JSON_SERVER)) ? removeJson(text, JSON_SERVER) : text),
 };
 
 /** Codex gives a server only the variables that are named. */
-export const tomlServerShare: Share = {
+export const tomlServerEntry: Entries = {
   add(text = '') {
     const old = getToml(text, TOML_SERVER);
     const variables = new Set([...listOf(old?.env_vars), 'EPOCHFS_HOME', 'XDG_DATA_HOME']);
-    return setToml(text, TOML_SERVER, { ...serverInPlaceOf(old), env_vars: [...variables] });
+    return setToml(text, TOML_SERVER, { ...replacementServer(old), env_vars: [...variables] });
   },
   remove: (text) => (isOurServer(getToml(text, TOML_SERVER)) ? removeToml(text, TOML_SERVER) : text),
 };

@@ -27,7 +27,7 @@ function read(path: string): string | undefined {
   return new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(fs.readFileSync(path));
 }
 
-function refusing<T>(path: string, action: () => T): T {
+function asConfigError<T>(path: string, action: () => T): T {
   try {
     return action();
   } catch (error) {
@@ -43,7 +43,7 @@ function refusing<T>(path: string, action: () => T): T {
 
 /** The file's text before and after `edit`, which does not see a BOM. Nothing is written. */
 export function tryEdit(path: string, edit: Edit): [before: string | undefined, after: string | undefined] {
-  return refusing(path, () => {
+  return asConfigError(path, () => {
     const before = read(path);
     const bom = before?.startsWith(BOM) ? BOM : '';
     const after = edit(before?.slice(bom.length));
@@ -65,7 +65,7 @@ export function isLink(path: string): boolean {
 }
 
 export function checkWritable(path: string): void {
-  refusing(path, () => {
+  asConfigError(path, () => {
     const stats = fs.statSync(path, { throwIfNoEntry: false });
     if (stats && (stats.mode & 0o222) === 0) throw new Error('it is read-only');
     if (stats) fs.accessSync(path, fs.constants.W_OK);
@@ -96,7 +96,7 @@ export function editFile(path: string, edit: Edit): boolean {
   const [before, after] = tryEdit(path, edit);
   if (before === after) return false;
   checkWritable(path);
-  refusing(path, () => (after === undefined ? fs.rmSync(path) : replace(targetOf(path), after)));
+  asConfigError(path, () => (after === undefined ? fs.rmSync(path) : replace(targetOf(path), after)));
   return true;
 }
 

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { OpenTurn, Workspace } from '../../index.js';
 import { EpochfsError, toEpochfsError } from '../../system/errors.js';
 import { enclosingTurns, sessionFor, withWorkspace } from '../own-turn.js';
-import { turnMetadata } from '../turns.js';
+import { turnMetadata } from '../hooks/turns.js';
 import { clip } from './bounds.js';
 
 /** Who calls a tool, and from where. */

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { PluginOptions, PluginResult } from '../../agents/index.js';
-import { RUNTIME_NAMES, type RuntimeName } from '../../agents/runtime-names.js';
+import { RUNTIME_NAMES, type RuntimeName } from '../../agents/runtimes/index.js';
 import { addCommand, type CommonOptions, nonBlank, report } from '../command.js';
 import { done, plain } from '../terminal.js';
 
@@ -47,7 +47,7 @@ export function addPluginCommands(program: Command, defaultRuntime?: RuntimeName
       )
       .option('--path <dir>', 'where the skill goes, with --runtime skill', (path) => resolve(nonBlank(path)))
       .action(async (flags: Flags) => {
-        const plugins = await import('../../agents/install/plugins.js');
+        const plugins = await import('../../agents/plugins.js');
         const result = await plugins[method](flags.runtime, flags);
         await report(flags, result, () => lines(result));
       });

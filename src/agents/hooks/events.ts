@@ -1,0 +1,65 @@
+/** What a harness tells epochfs, in words that no harness owns, and what it gets back. */
+
+export const EVENT_TYPES = [
+  'session-start',
+  'turn-start',
+  /** Before a tool that may write. */
+  'before-tool',
+  /** Before such a tool, for a `shared` process that wants no checkpoint there. */
+  'bind',
+  'turn-end',
+  /** The user's own commands. */
+  'undo',
+  'redo',
+] as const;
+
+/** Where a conversation stands, in whatever terms its harness needs to fork it there. */
+export type Conversation = Record<string, string | number | null>;
+
+export interface AgentEvent {
+  type: (typeof EVENT_TYPES)[number];
+  /** The harness, as `plugin install --runtime` names it. */
+  runtime: string;
+  /** The command that starts the harness, for advice to the user. The default is `runtime`. */
+  program?: string;
+  session: string;
+  /** Where the agent works: a workspace, or a directory in one. */
+  directory: string;
+  /** The harness's process, which is bound to the session. A turn lasts no longer than it. The default is this one. */
+  pid?: number;
+  /** True if that process holds other conversations too. What it has started so far then stays in their sessions. */
+  shared?: boolean;
+  /** The user's prompt. For `undo` and `redo`, what the user typed after the command. */
+  prompt?: string;
+  /** The harness's own id for the turn. A start that is reported twice then counts once. */
+  turnId?: string;
+  tool?: string;
+  /** True if a subagent raised it. It has no turns of its own; `session` is its parent's. */
+  subagent?: boolean;
+  /** How the turn ended. */
+  success?: boolean;
+  conversation?: Conversation;
+  /** More fields for the checkpoint's metadata. */
+  metadata?: Record<string, unknown>;
+}
+
+export interface AgentReply {
+  /** The name of the checkpoint that was taken. After `undo` or `redo`, the one that the files went to. */
+  checkpoint?: string;
+  /** For the user's eyes. */
+  notice?: string;
+  /** For the model, with this turn's prompt. */
+  context?: string;
+  /** The error code, if the event was not recorded. `notice` then says why. */
+  failure?: string;
+}
+
+/** The metadata of the checkpoints that events take. */
+export interface TurnMetadata {
+  runtime: string;
+  event: AgentEvent['type'];
+  turn_id?: string;
+  tool?: string;
+  success?: boolean;
+  conversation?: Conversation;
+}

@@ -1,0 +1,78 @@
+/** What the user and the model are told. File names are quoted, so that none can pass for our own words. */
+import type { ApplyResult, Change } from '../../index.js';
+import { EpochfsError, toEpochfsError } from '../../system/errors.js';
+import type { AgentEvent, AgentReply } from './events.js';
+
+const LISTED = 30;
+const PROMPT_LENGTH = 200;
+const STATES = { added: 'back', removed: 'gone', modified: 'changed', renamed: 'moved' };
+
+export const COMMANDS = ['undo', 'redo'] as const;
+export const COMMAND_HINT = '[steps] [--force]';
+export const COMMAND_SUMMARIES = {
+  undo: 'Take back what the last turn did to the files, shell commands included',
+  redo: 'Make again the file changes that the last undo took back',
+};
+
+export type CommandName = (typeof COMMANDS)[number];
+
+export function turnOpenError(): EpochfsError {
+  return new EpochfsError('TURN_OPEN', 'the agent is at work', 'stop it, or wait');
+}
+
+/** `lead` says what the error has prevented. */
+export function noticeOf(error: unknown, lead?: string): string {
+  const { message, hint } = toEpochfsError(error);
+  const notice = `epochfs: ${lead ? `${lead}: ` : ''}${message}.${hint ? ` Next: ${hint}.` : ''}`;
+  return notice.replace(/\p{Cc}/gu, '\ufffd');
+}
+
+export function startOfPrompt(prompt: string): string {
+  const line = prompt
+    .trimStart()
+    .slice(0, 8 * PROMPT_LENGTH)
+    .replace(/\s+/g, ' ');
+  return [...line].slice(0, PROMPT_LENGTH).join('').trimEnd();
+}
+
+function listOf(changes: Change[]): string[] {
+  const line = ({ kind, path, from }: Change): string =>
+    `- ${STATES[kind]}: ${JSON.stringify(path)}${from === undefined ? '' : ` (from ${JSON.stringify(from)})`}`;
+  const more = changes.length > LISTED ? [`- and ${changes.length - LISTED} more`] : [];
+  return [...changes.slice(0, LISTED).map(line), ...more];
+}
+
+export function restoredFilesContext(root: string, changes: Change[]): string {
+  return [
+    `epochfs: since your last turn, files in ${JSON.stringify(root)} were restored from a checkpoint. These are no longer as you left them:`,
+    ...listOf(changes),
+    'Read a file again before you rely on it. Do not make the changes again unless you are asked to.',
+  ].join('\n');
+}
+
+export function restoredNotice(type: AgentEvent['type'], { target, changes }: ApplyResult): string {
+  return [
+    `epochfs: the files went ${type === 'undo' ? 'back' : 'forward'} to ${target}.`,
+    ...listOf(changes),
+  ].join('\n');
+}
+
+function restartAdvice({ runtime, program = runtime }: Pick<AgentEvent, 'runtime' | 'program'>): string {
+  return `Quit, and start again with \`epochfs run -- ${program}\`.`;
+}
+
+export function startedBeforeMountNotice(event: AgentEvent): string {
+  return `epochfs: the agent was started before the mount, so its writes may bypass it. ${restartAdvice(event)}`;
+}
+
+export function failedReply(event: Omit<AgentEvent, 'session'>, error: unknown): AgentReply {
+  const { type, directory } = event;
+  const { code } = toEpochfsError(error);
+  if (code === 'WORKSPACE_NOT_FOUND' || code === 'NOT_MOUNTED') {
+    const state = code === 'NOT_MOUNTED' ? 'is not mounted' : 'is not protected';
+    const notice = `epochfs: ${JSON.stringify(directory)} ${state}, so nothing here can be undone.`;
+    return { failure: code, notice: `${notice} ${restartAdvice(event)}` };
+  }
+  const lead = type === 'undo' || type === 'redo' ? `cannot ${type}` : 'no checkpoint was taken';
+  return { failure: code, notice: noticeOf(error, lead) };
+}

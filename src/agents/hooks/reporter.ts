@@ -1,0 +1,113 @@
+/** Reports the events of a harness that loads epochfs into its own process, and holds many conversations there. */
+import { Queue } from '../../system/tasks.js';
+import { sessionFor, withWorkspace } from '../own-turn.js';
+import type { AgentEvent, AgentReply } from './events.js';
+import { turnOpenError, type CommandName, failedReply } from './messages.js';
+import { handleEvent } from './turns.js';
+
+export type Details = Pick<AgentEvent, 'prompt' | 'turnId' | 'tool' | 'success' | 'conversation'>;
+
+interface SessionState {
+  directory: string;
+  running: boolean;
+  /** Repeating a notice at every turn would teach the user to skip it. */
+  lastNotice?: string;
+}
+
+/** No method rejects. Events keep their order, even those that the harness does not wait for. */
+export class Reporter {
+  readonly #queue = new Queue();
+  readonly #sessions = new Map<string, SessionState>();
+  /** The session that this process's writes count for. */
+  #bound: string | undefined;
+
+  constructor(
+    private readonly runtime: string,
+    private readonly beforeTools: boolean,
+    /** Whether the harness starts commands itself. If a helper process does, that must change session with it. */
+    private readonly shared: boolean,
+  ) {}
+
+  startSession(session: string, directory: string, details: Details = {}): Promise<SessionState> {
+    return this.#queue.run(() => this.#started(session, directory, details));
+  }
+
+  /** `notice` is left out if the session has had it. */
+  startTurn(session: string, directory: string, details: Details): Promise<AgentReply> {
+    return this.#queue.run(async () => {
+      const state = await this.#started(session, directory, { conversation: details.conversation });
+      const reply = await this.#report('turn-start', session, directory, details);
+      if (reply.checkpoint) [state.running, this.#bound] = [true, session];
+      const notice = reply.notice === state.lastNotice ? undefined : reply.notice;
+      state.lastNotice = reply.notice;
+      return { ...reply, notice };
+    });
+  }
+
+  /** Another conversation may have begun a turn meanwhile, so the process is given back to this one. */
+  beforeTool(session: string, tool: string): Promise<void> {
+    return this.#queue.run(async () => {
+      const state = this.#sessions.get(session);
+      if (!state) return;
+      if (this.#bound !== session && this.#bound !== undefined) {
+        this.#bound = session;
+        // Whatever stops this was reported when the turn began.
+        await withWorkspace(state.directory, (workspace) =>
+          workspace.bind(sessionFor(session), process.pid, { alone: this.shared }),
+        ).catch(() => {});
+      }
+      if (this.beforeTools && state.running)
+        await this.#report('before-tool', session, state.directory, { tool });
+    });
+  }
+
+  /** The turn ends where it began, whatever has become of the settings. */
+  endTurn(session: string, details: Details): Promise<AgentReply> {
+    return this.#queue.run(() => {
+      const state = this.#sessions.get(session);
+      if (!state?.running) return {};
+      state.running = false;
+      return this.#report('turn-end', session, state.directory, details);
+    });
+  }
+
+  /** These harnesses take commands while the agent works. `words` is what the user typed after the command. */
+  undoOrRedo(type: CommandName, session: string, directory: string, words: string): Promise<AgentReply> {
+    return this.#queue.run(() =>
+      this.#sessions.get(session)?.running
+        ? failedReply({ type, runtime: this.runtime, directory }, turnOpenError())
+        : this.#report(type, session, directory, { prompt: words }),
+    );
+  }
+
+  /** Resolves when every event so far has been recorded. */
+  recorded(): Promise<void> {
+    return this.#queue.run(() => {});
+  }
+
+  /** Harnesses report no start for a conversation that they resume. */
+  async #started(session: string, directory: string, details: Details): Promise<SessionState> {
+    const known = this.#sessions.get(session);
+    if (known?.directory === directory) return known;
+    const state = { directory, running: false };
+    this.#sessions.set(session, state);
+    if ((await this.#report('session-start', session, directory, details)).checkpoint) this.#bound = session;
+    return state;
+  }
+
+  #report(
+    type: AgentEvent['type'],
+    session: string,
+    directory: string,
+    details: Details,
+  ): Promise<AgentReply> {
+    return handleEvent({
+      ...details,
+      type,
+      runtime: this.runtime,
+      shared: this.shared,
+      session: sessionFor(session),
+      directory,
+    });
+  }
+}

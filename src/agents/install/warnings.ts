@@ -1,0 +1,23 @@
+/** What in a harness's JSON settings keeps it from running our hooks. */
+import { hasBom, readText } from './files.js';
+import { EMPTY_JSON, getJson, type JsonPath, strictProblem } from './json.js';
+
+export function noCheckpointWarning(cause: string): string {
+  return `no checkpoint will be taken while ${cause}.`;
+}
+
+export function switchedOffWarnings(path: string, setting: JsonPath, off: boolean): string[] {
+  if (getJson(readText(path), setting) !== off) return [];
+  return [noCheckpointWarning(`${setting.join('.')} is ${off} in ${path}`)];
+}
+
+/** We edit more kinds of JSON than any harness reads. */
+export function unreadableWarnings(path: string, reads: { bom?: boolean; comments?: boolean }): string[] {
+  if (!reads.bom && hasBom(path))
+    return [noCheckpointWarning(`${path} starts with a BOM, which the agent cannot read`)];
+  const problem = strictProblem(readText(path) ?? EMPTY_JSON, reads.comments ? 'jsonc' : 'json');
+  const fault = reads.comments ? 'trailing commas' : 'comments or trailing commas';
+  return problem
+    ? [`${noCheckpointWarning(`${path} is not strict JSON`)} The agent reads no ${fault}: ${problem}`]
+    : [];
+}
