@@ -4,13 +4,17 @@ ARGS ?=
 ENGINE ?= $(if $(shell command -v podman),podman,docker)
 BASE_IMAGE ?= node:20-bookworm-slim
 
-.PHONY: build demo test test-long test-harnesses bench docker-test docker-base clean
-.PHONY: tools-build tools-demo tools-test tools-harnesses tools-bench
+.PHONY: build pack demo test test-long test-nodes test-harnesses bench docker-test docker-base clean
+.PHONY: tools-build tools-pack tools-demo tools-test tools-nodes tools-harnesses tools-bench
 # Each step needs the one before it: system packages, npm packages, then the build.
 .NOTPARALLEL:
 
 build: tools-build node_modules/.package-lock.json
 	npm run build
+
+# The tarball, with the addon for x64 and for arm64.
+pack: tools-pack node_modules/.package-lock.json
+	npm pack
 
 demo: tools-demo build
 	bash bench/demo.sh
@@ -22,6 +26,10 @@ test: tools-test build
 
 test-long: tools-test build
 	EPOCHFS_TEST_LONG=1 npx vitest run $(ARGS)
+
+# The tarball under other versions of Node.js, which micromamba installs.
+test-nodes: tools-nodes build
+	EPOCHFS_TEST_NODES=1 npx vitest run test/install/install.test.ts $(ARGS)
 
 test-harnesses: tools-harnesses build
 	sh test/harnesses/install.sh $(ARGS)
@@ -42,7 +50,7 @@ docker-base:
 clean:
 	rm -rf dist bench/dist native/prebuilt
 
-tools-build tools-demo tools-test tools-harnesses tools-bench:
+tools-build tools-pack tools-demo tools-test tools-nodes tools-harnesses tools-bench:
 	@sh test/install-tools.sh $(@:tools-%=%)
 
 node_modules/.package-lock.json: package-lock.json

@@ -1,6 +1,5 @@
-// Bundles each program as one script with V8's compiled code beside it, since a hook starts one for every
-// checkpoint. The bundles lie as deep in dist/ as the modules do, so paths relative to a module still hold.
-import { execFileSync } from 'node:child_process';
+// Bundles each program as one script, since a hook starts one for every checkpoint.
+// The bundles lie as deep in dist/ as the modules do, so paths relative to a module still hold.
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { build } from 'esbuild';
@@ -66,22 +65,21 @@ async function bundle(entry) {
   return `(function (require, bundleUrl) {'use strict';${outputFiles[0].text.replace(/^#!.*/, '')}})`;
 }
 
-// Another version of Node ignores the compiled code, and compiles the script itself.
-const STARTER = `#!/usr/bin/env node
-const { readFileSync } = require('node:fs');
-const filename = __filename + '.bundle';
-const options = { filename, cachedData: readFileSync(__filename + '.v8') };
-const script = new (require('node:vm').Script)(readFileSync(filename, 'utf8'), options);
-script.runInThisContext()(require, require('node:url').pathToFileURL(__filename).href);
-`;
-
-/** Keeps the code that a start has compiled. That of every function would take longer to load than it saves. */
-function rehearse(path) {
-  const keep = `process.on('exit', () => require('node:fs').writeFileSync(__filename + '.v8', script.createCachedData()));`;
-  writeFileSync(`${path}.v8`, '');
-  writeFileSync(path, STARTER + keep, { mode: 0o755 });
-  execFileSync(process.execPath, [path, '--version']);
-}
+/** What `bin` names. It runs the bundle that lies beside it, with the user's cache of compiled code. */
+const starter = await build({
+  stdin: {
+    contents: `import { pathToFileURL } from 'node:url';
+      import { runCached } from './src/system/code-cache.ts';
+      runCached(__filename + '.bundle')(require, pathToFileURL(__filename).href);`,
+    resolveDir: '.',
+  },
+  write: false,
+  bundle: true,
+  platform: 'node',
+  target: 'node20.15',
+  banner: { js: '#!/usr/bin/env node' },
+  plugins: [builtins],
+});
 
 // The review page, with every library that it uses, and their licences.
 const page = await build({
@@ -137,6 +135,5 @@ for (const [name, path] of Object.entries(bin)) {
   const source = await bundle(MAINS[name]);
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(`${path}.bundle`, source);
-  rehearse(path);
-  writeFileSync(path, STARTER);
+  writeFileSync(path, starter.outputFiles[0].text, { mode: 0o755 });
 }

@@ -1,6 +1,5 @@
 // Obtaining, passing on, reading and writing a /dev/fuse descriptor.
 #include "addon.h"
-#include <pthread.h>
 #include <sys/mount.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -136,7 +135,7 @@ FUNCTION(unwatch) {
 // A notification can sleep, unkillably, on a lock whose holder waits for the server. If the server is
 // killed just then, this thread outlives it. With a descriptor table of its own it does not keep the
 // store locked, so a successor can start, answer the holder, and so set it free.
-static void *write_messages(void *data) {
+static void write_messages(void *data) {
   job *task = data;
   unsigned fd = task->arguments[0];
   if (syscall(SYS_close_range, fd + 1, ~0U, UNSHARE_TABLE) == 0) syscall(SYS_close_range, 0, fd - 1, 0);
@@ -145,14 +144,13 @@ static void *write_messages(void *data) {
     memcpy(&length, task->input.data + at, sizeof length);
     task->output.data[task->output.length++] = write(fd, task->input.data + at, length) < 0 ? errno : 0;
   }
-  return NULL;
 }
 
 static void run_write_each(job *task) {
-  pthread_t thread;
+  uv_thread_t thread; // glibc 2.34 gave pthread_create a new symbol version.
   task->output.data = malloc(task->arguments[1] + 1);
-  task->status = task->output.data ? -pthread_create(&thread, NULL, write_messages, task) : -ENOMEM;
-  if (task->status == 0) pthread_join(thread, NULL);
+  task->status = task->output.data ? uv_thread_create(&thread, write_messages, task) : -ENOMEM;
+  if (task->status == 0) uv_thread_join(&thread);
 }
 
 // writeEach(fd, messages, count): one write for each message, which starts with its own length.

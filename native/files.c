@@ -1,6 +1,7 @@
 // Calls on ordinary files, for copying a tree in and out. None follows a final symbolic link.
 #include "addon.h"
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/xattr.h>
 
 FUNCTION(list_xattrs) {
@@ -33,9 +34,11 @@ FUNCTION(set_times) {
   return outcome(env, utimensat(AT_FDCWD, string(env, argv[0]), times, AT_SYMLINK_NOFOLLOW));
 }
 
+// glibc has had a function for this only since 2.33.
 FUNCTION(make_node) {
   ARGUMENTS(3);
-  return outcome(env, mknod(string(env, argv[0]), integer(env, argv[1]), integer(env, argv[2])));
+  return outcome(env, syscall(SYS_mknodat, AT_FDCWD, string(env, argv[0]), (long)integer(env, argv[1]),
+                              (long)integer(env, argv[2])));
 }
 
 FUNCTION(seek) {

@@ -43,12 +43,19 @@ static int query_process(job *task, int proc, const char *pid, FILE *found) {
   return error;
 }
 
+// The headers of glibc 2.38 turn atoi and strtol into a function that older versions lack.
+static uint64_t leading_number(const char *text) {
+  uint64_t value = 0;
+  for (; *text >= '0' && *text <= '9'; text++) value = value * 10 + (*text - '0');
+  return value;
+}
+
 static void query_processes(job *task) {
   DIR *proc = opendir("/proc");
   FILE *found = proc ? open_memstream(&task->output.data, &task->output.length) : NULL;
   if (!found) task->status = -errno;
   for (struct dirent *entry; task->status == 0 && (entry = readdir(proc));) {
-    uint64_t pid = atoi(entry->d_name), process = pid << 32 | (uint32_t)entry->d_ino;
+    uint64_t pid = leading_number(entry->d_name), process = pid << 32 | (uint32_t)entry->d_ino;
     if (pid == 0 || without_memory[pid % REMEMBERED] == process) continue;
     int error = query_process(task, dirfd(proc), entry->d_name, found);
     if (error == ESRCH && lacks_program(dirfd(proc), entry->d_name)) without_memory[pid % REMEMBERED] = process;

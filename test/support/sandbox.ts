@@ -40,6 +40,8 @@ export class Sandbox {
     PATH: [join(this.root, 'bin'), dirname(process.execPath), process.env.PATH].join(':'),
     HOME: join(this.root, 'home'),
     EPOCHFS_HOME: this.home,
+    // All sandboxes share the programs' compiled code, as a user's commands do.
+    XDG_CACHE_HOME: join(projectRoot, 'node_modules/.cache'),
     W: this.dir,
     T: this.tmp,
     LC_ALL: 'C.UTF-8',

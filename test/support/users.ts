@@ -55,6 +55,7 @@ export async function ordinaryUser(): Promise<Sandbox> {
   await namespace.printed('ready');
   box.launcher = ['nsenter', `--target=${namespace.pid}`, '--mount', ...asUser(NOBODY)];
   box.env.PATH = `${view}/bin:/usr/local/bin:/usr/bin:/bin`;
+  delete box.env.XDG_CACHE_HOME;
   box.env.PYTHONPATH = join(view, 'checkout/test/support/python');
   return box;
 }
