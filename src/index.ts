@@ -1,15 +1,8 @@
-/** The package's entry: the SDK, whose `Workspace` has the handoff methods here. */
-export type {
-  Claim,
-  Claims,
-  GitState,
-  Handoff,
-  HandoffSummary,
-  Integrity,
-  Listing,
-  Observations,
-  TestRun,
-} from './api/results/handoff.js';
-export * from './sdk/index.js';
-export type * from './sdk/handoff/types.js';
-export { Workspace } from './sdk/handoff/workspace.js';
+/** The package's entry. */
+export type * from './api/results/index.js';
+export { doctor, type DoctorCheck, type DoctorResult } from './sdk/doctor.js';
+export { mountAll, type MountOutcome } from './sdk/mount-all.js';
+export type * from './sdk/options.js';
+export { installService, type ServiceResult, uninstallService } from './sdk/service.js';
+export { Workspace } from './sdk/workspace.js';
+export { EpochfsError, type ErrorCode } from './system/errors.js';

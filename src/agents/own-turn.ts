@@ -1,5 +1,6 @@
 /** How code that an agent has called finds that agent's workspace and turn. */
-import { type OpenTurn, Workspace } from '../index.js';
+import type { OpenTurn } from '../api/results/index.js';
+import { Workspace } from '../sdk/workspace.js';
 import { ancestorsOf } from '../system/processes.js';
 import { tagFor, tagOf } from '../system/tags.js';
 

@@ -1,5 +1,7 @@
 /** Taking a session's files and its conversation back together. */
-import type { ApplyOptions, ApplyResult, Workspace } from '../index.js';
+import type { ApplyResult } from '../api/results/index.js';
+import type { RevertOptions } from '../sdk/options.js';
+import type { Workspace } from '../sdk/workspace.js';
 import { EpochfsError, messageOf } from '../system/errors.js';
 import { turnMetadata } from './hooks/turns.js';
 import { findRuntime } from './runtimes/index.js';
@@ -19,7 +21,7 @@ export interface RewindResult extends ApplyResult {
 export async function rewind(
   workspace: Workspace,
   ref: string,
-  { preview, force }: ApplyOptions = {},
+  options: Omit<RevertOptions, 'session' | 'paths'> = {},
 ): Promise<RewindResult> {
   const checkpoint = await workspace.show(ref);
   const { name, session, edge } = checkpoint;
@@ -32,11 +34,11 @@ export async function rewind(
     );
   }
   const { runtime, conversation = {} } = metadata;
-  const files = await workspace.revert(name, { session, preview, force });
+  const files = await workspace.revert(name, { ...options, session });
   const result = { ...files, session, runtime, resume: null, problem: null };
   const fork = await findRuntime(runtime)?.fork?.();
   if (!fork) return { ...result, conversation: 'unsupported' };
-  if (preview) return { ...result, conversation: 'preview' };
+  if (files.preview) return { ...result, conversation: 'preview' };
   return fork.forkConversation(conversation, edge).then(
     (resume) => ({ ...result, conversation: 'forked', resume }),
     (error: unknown) => ({ ...result, conversation: 'failed', problem: messageOf(error) }),

@@ -1,14 +1,24 @@
 /** Messages on the control socket: MessagePack, each after its length as four little-endian bytes. */
-import { Decoder, Encoder } from '@msgpack/msgpack';
-import { EpochfsError, type ErrorCode, messageOf } from '../system/errors.js';
+import { Decoder, Encoder, ExtensionCodec } from '@msgpack/msgpack';
+import { EpochfsError, messageOf } from '../system/errors.js';
+import type { Failure } from './results/index.js';
+
+/**
+ * Raise this when an operation changes its input or its meaning. A client replaces a server that speaks an
+ * earlier version, so `ping` and `restart` must stay the same in all.
+ */
+export const PROTOCOL = 2;
 
 export const MAX_REQUEST_BYTES = 4 << 20;
-export const MAX_RESPONSE_BYTES = 2 ** 31;
 
-export interface Failure {
-  code: ErrorCode;
-  message: string;
-  hint?: string;
+export interface Request {
+  id: number;
+  method: string;
+  /** Left out for the workspace itself. */
+  branch?: number;
+  /** The tag of the caller's session. */
+  tag?: number;
+  params: object;
 }
 
 /** A request gets any number of events, then one result or failure. `again` means that it was not begun. */
@@ -16,7 +26,25 @@ export type Response = { id: number } & (
   { event: unknown } | { result: unknown } | { failure: Failure } | { again: true }
 );
 
-const encoder = new Encoder({ ignoreUndefined: true });
+/** JSON text, which arrives as the value that it stands for. MessagePack alone cannot carry every such value. */
+export class JsonText {
+  constructor(readonly text: string) {}
+}
+
+const extensionCodec = new ExtensionCodec();
+extensionCodec.register({
+  type: 1,
+  encode: (value) => (value instanceof JsonText ? Buffer.from(value.text) : null),
+  decode: (bytes): unknown => JSON.parse(Buffer.from(bytes).toString()),
+});
+
+const encoder = new Encoder({ extensionCodec, ignoreUndefined: true });
+
+const READING = {
+  // The decoder allocates an array as soon as it reads its length, so a few nested ones could fill the memory.
+  request: { maxBytes: MAX_REQUEST_BYTES, decoder: new Decoder({ extensionCodec, maxArrayLength: 0 }) },
+  response: { maxBytes: 2 ** 31, decoder: new Decoder({ extensionCodec }) },
+};
 
 export function toFailure({ code, message, hint }: EpochfsError): Failure {
   return { code, message, hint };
@@ -26,12 +54,13 @@ export function fromFailure({ code, message, hint }: Failure): EpochfsError {
   return new EpochfsError(code, message, hint);
 }
 
-export function tooLarge(bytes: number, limit: number): EpochfsError {
-  return new EpochfsError(
-    'INVALID_ARGUMENT',
-    `a message of ${bytes} bytes is over the limit of ${limit}`,
-    'send less',
-  );
+function checkSize(bytes: number, limit: number): void {
+  if (bytes > limit)
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      `a message of ${bytes} bytes is over the limit of ${limit}`,
+      'send less',
+    );
 }
 
 export function encodeMessage(message: unknown): Buffer {
@@ -42,13 +71,38 @@ export function encodeMessage(message: unknown): Buffer {
   return frame;
 }
 
+/** A request holds no MessagePack array, so lists and objects go as JSON. */
+function encodeParam([name, value]: [string, unknown]): [string, unknown] {
+  try {
+    const isPlain = ['undefined', 'boolean', 'number', 'string'].includes(typeof value);
+    const text = isPlain ? undefined : JSON.stringify(value);
+    if (isPlain || text !== undefined) return [name, isPlain ? value : new JsonText(text!)];
+    throw new TypeError(`it is a ${typeof value}`);
+  } catch (error) {
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      `${name}: ${messageOf(error)}`,
+      'give a value that JSON can hold',
+    );
+  }
+}
+
+export function encodeRequest({ params, ...request }: Request): Buffer {
+  const frame = encodeMessage({
+    ...request,
+    params: Object.fromEntries(Object.entries(params).map(encodeParam)),
+  });
+  checkSize(frame.length, MAX_REQUEST_BYTES);
+  return frame;
+}
+
 /** Cuts a stream into messages. */
 export class MessageReader {
   #chunks: Buffer[] = [];
   #length = 0;
   #needed = 4;
 
-  constructor(private readonly limit: number) {}
+  constructor(private readonly kind: keyof typeof READING) {}
 
   /** The messages that `chunk` completes. After it has thrown, the stream is beyond use. */
   push(chunk: Buffer): unknown[] {
@@ -58,7 +112,7 @@ export class MessageReader {
     let rest = this.#chunks.length === 1 ? chunk : Buffer.concat(this.#chunks);
     const messages: unknown[] = [];
     for (; rest.length >= (this.#needed = this.#sizeOfNext(rest)); rest = rest.subarray(this.#needed)) {
-      messages.push(decode(rest.subarray(4, this.#needed)));
+      messages.push(this.#decode(rest.subarray(4, this.#needed)));
     }
     this.#chunks = rest.length > 0 ? [rest] : [];
     this.#length = rest.length;
@@ -67,28 +121,15 @@ export class MessageReader {
 
   #sizeOfNext(data: Buffer): number {
     const size = data.length < 4 ? 0 : data.readUInt32LE(0);
-    if (size > this.limit) throw tooLarge(size, this.limit);
+    checkSize(size, READING[this.kind].maxBytes);
     return 4 + size;
   }
-}
 
-/**
- * The library allocates an array as soon as it reads the length, and its own limit is for each array alone.
- * Nested ones could fill the memory, so together they may have no more elements than the message has bytes.
- */
-let elementsLeft = 0;
-const decoder = Object.defineProperty(new Decoder(), 'pushArrayState', {
-  value(this: Decoder, size: number): void {
-    if ((elementsLeft -= size) < 0) throw new RangeError('its arrays are longer than it is');
-    (Decoder.prototype as unknown as { pushArrayState(size: number): void }).pushArrayState.call(this, size);
-  },
-});
-
-function decode(body: Buffer): unknown {
-  try {
-    elementsLeft = body.length;
-    return decoder.decode(body);
-  } catch (error) {
-    throw new EpochfsError('INVALID_ARGUMENT', `a message cannot be decoded: ${messageOf(error)}`);
+  #decode(body: Buffer): unknown {
+    try {
+      return READING[this.kind].decoder.decode(body);
+    } catch (error) {
+      throw new EpochfsError('INVALID_ARGUMENT', `a message cannot be decoded: ${messageOf(error)}`);
+    }
   }
 }

@@ -1,4 +1,4 @@
-import type { Change, DiffStat, Effects, FileStat, GitHead, HeadMove } from '../sdk/index.js';
+import type { Change, DiffStat, Effects, FileStat, GitHead, HeadMove } from '../api/results/index.js';
 import { color, count, plain } from './terminal.js';
 
 const MARKERS = {

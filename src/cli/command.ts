@@ -1,33 +1,19 @@
 /** What all commands share: their common options, opening a workspace, and the two output formats. */
-import { type Command, InvalidArgumentError, Option } from 'commander';
 import { basename, dirname, join, resolve } from 'node:path';
 import { isatty } from 'node:tty';
+import { type Command, Option } from 'commander';
+import { spelled } from '../api/operation.js';
 import { canonical, currentDirectory } from '../home/paths.js';
-import { Workspace } from '../index.js';
+import { Workspace } from '../sdk/workspace.js';
 import { isWithin } from '../system/mounts.js';
 import { ancestorsOf } from '../system/processes.js';
 import { print, printJson } from './terminal.js';
+import { nonBlank } from './values.js';
 
 export interface CommonOptions {
   format?: string;
   json?: boolean;
   workspace?: string;
-}
-
-export function nonBlank(value: string): string {
-  if (value.trim() === '') throw new InvalidArgumentError('It is blank.');
-  return value;
-}
-
-/** Gathers the values of a list. One may be a file's name, and so consist of spaces. */
-export function eachNonEmpty(value: string, earlier: string[] = []): string[] {
-  if (value === '') throw new InvalidArgumentError('It is empty.');
-  return [...earlier, value];
-}
-
-export function positiveInteger(value: string): number {
-  if (!/^[1-9]\d{0,14}$/.test(value)) throw new InvalidArgumentError('Give a whole number, 1 or more.');
-  return Number(value);
 }
 
 export function addCommand(parent: Command, usage: string, summary: string, examples: string[]): Command {
@@ -45,12 +31,9 @@ export function addWorkspaceCommand(
   usage: string,
   summary: string,
   examples: string[],
+  help = 'the workspace (default: the one that holds the current directory)',
 ): Command {
-  return addCommand(parent, usage, summary, examples).option(
-    '-w, --workspace <dir|id>',
-    'the workspace (default: the one that holds the current directory)',
-    nonBlank,
-  );
+  return addCommand(parent, usage, summary, examples).option('-w, --workspace <dir|id>', help, nonBlank);
 }
 
 /** The one value that was given in any of several ways. Anything else is bad usage. */
@@ -72,7 +55,7 @@ export function snakeCase(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(snakeCase);
   if (typeof value !== 'object' || value === null) return value;
   const rename = ([key, field]: [string, unknown]): [string, unknown] => [
-    key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`),
+    spelled(key, '_'),
     key === 'metadata' ? field : snakeCase(field),
   ];
   return Object.fromEntries(Object.entries(value).map(rename));

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { type CommonOptions, wantsJson } from './command.js';
-import { addCheckpointCommands } from './commands/checkpoint.js';
+import { addCheckpointCommand } from './commands/checkpoint.js';
 import { addHookCommand } from './commands/hook.js';
 import { createProgram, runProgram } from './program.js';
 import { printError, printJson } from './terminal.js';
@@ -24,7 +24,7 @@ A REF is a checkpoint's name, a unique prefix of it, a handoff's label, or "late
 
 /** Agents run `checkpoint` and `hook` at every step, so those start without the other commands. */
 async function addCommandsFor(name: string | undefined): Promise<void> {
-  if (name === 'checkpoint' || name === 'cp') addCheckpointCommands(program);
+  if (name === 'checkpoint' || name === 'cp') addCheckpointCommand(program);
   else if (name === 'hook') addHookCommand(program);
   else (await import('./commands/all.js')).addAllCommands(program);
 }

@@ -1,23 +1,7 @@
-/** The flags of retention: counts, durations, sizes and the cleanup settings. */
-import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { Settings } from '../sdk/index.js';
-import * as quantities from '../system/quantities.js';
-
-function refuse(wanted: string): never {
-  throw new InvalidArgumentError(`Give ${wanted}.`);
-}
-
-export function wholeNumber(text: string): number {
-  return quantities.parseCount(text) ?? refuse(quantities.A_COUNT);
-}
-
-export function duration(text: string): string {
-  return quantities.parseDuration(text) === undefined ? refuse(quantities.A_DURATION) : text;
-}
-
-export function sizeLimit(text: string): string {
-  return quantities.parseSizeLimit(text) === undefined ? refuse(quantities.A_SIZE_LIMIT) : text;
-}
+/** The flags of the cleanup settings. */
+import { type Command, Option } from 'commander';
+import type { Settings } from '../api/results/index.js';
+import { countOrAge, wholeNumber } from './values.js';
 
 export interface CleanupFlags {
   global?: boolean;
@@ -37,7 +21,7 @@ export function addCleanupOptions(command: Command): Command {
     .option(
       '--auto-cleanup-keep <count|age>',
       'what to keep, such as 20 or 30d; 0 turns cleanup off',
-      (text) => quantities.parseKeep(text) ?? refuse(quantities.A_KEEP),
+      countOrAge,
     )
     .option('--auto-cleanup-interval <seconds>', 'how often cleanup runs; 0 is never', wholeNumber)
     .option('--reset', 'unset the settings of this scope, before any others apply');

@@ -1,8 +1,9 @@
 /** The JSON of `list` and `status`: supersets of what ws-ckpt prints. */
 import fs from 'node:fs';
 import { dirname } from 'node:path';
+import type { CheckpointInfo, ListedCheckpoint, WorkspaceStatus } from '../api/results/index.js';
 import { stateDirectory } from '../home/registry.js';
-import type { CheckpointInfo, ListedCheckpoint, Workspace, WorkspaceStatus } from '../sdk/index.js';
+import type { Workspace } from '../sdk/workspace.js';
 
 export function checkpointShape(
   workspace: Workspace,

@@ -1,6 +1,5 @@
+import type { DriverName } from '../api/results/index.js';
 import type { Caches } from '../vfs/types.js';
-
-export type DriverName = 'kernel' | 'fuse-native';
 
 export interface MountRequest {
   path: string;

@@ -1,3 +1,4 @@
+import { checkName } from '../api/names.js';
 import type { Naming } from '../store/records.js';
 import type { Store } from '../store/store.js';
 import {
@@ -11,8 +12,7 @@ import {
 import type { ByteString } from '../system/bytes.js';
 import { EpochfsError } from '../system/errors.js';
 import type { Live } from '../vfs/live.js';
-import { MAX_NAME_BYTES } from '../vfs/types.js';
-import { hasUnsavedWork, LATEST, LIVE, lineOf } from './refs.js';
+import { hasUnsavedWork, lineOf } from './refs.js';
 
 export interface CheckpointRequest {
   name?: string;
@@ -27,27 +27,6 @@ export interface CheckpointRequest {
   turn?: number;
   edge?: Checkpoint['edge'];
   only?: ByteString[];
-}
-
-/** A name is also a directory's, in `.epochfs/checkpoints`. */
-function problemWith(name: string): string | undefined {
-  if (name.trim() === '') return 'is blank';
-  if (Buffer.byteLength(name) > MAX_NAME_BYTES) return `is longer than ${MAX_NAME_BYTES} bytes`;
-  if (['.', '..', LATEST, LIVE].includes(name)) return 'is reserved';
-  if (/[/\\]/.test(name)) return 'contains a slash or a backslash';
-  if (/[\p{Cc}\p{Cs}]/u.test(name)) return 'contains a control character';
-  return undefined;
-}
-
-export function checkName(name: string): void {
-  const problem = problemWith(name);
-  if (problem) {
-    throw new EpochfsError(
-      'INVALID_ARGUMENT',
-      `the checkpoint name '${name.slice(0, 80)}' ${problem}`,
-      'choose another name',
-    );
-  }
 }
 
 function checkedName(store: Store, branch: Branch, name: string): string {

@@ -1,22 +1,10 @@
 /** Reads git's HEAD straight from an epoch: the server cannot run git inside its own mount. */
 import { posix } from 'node:path';
+import type { GitHead, HeadMove } from '../api/results/index.js';
 import { isFile } from '../store/types.js';
 import type { View } from '../store/view.js';
 import { type ByteString, toText } from '../system/bytes.js';
 import { tolerating } from '../system/errors.js';
-
-export interface GitHead {
-  /** Null when HEAD is detached. */
-  branch: string | null;
-  /** Null before the first commit. */
-  commit: string | null;
-}
-
-export interface HeadMove {
-  /** Null where there is no repository. */
-  from: GitHead | null;
-  to: GitHead | null;
-}
 
 const MAX_BYTES = 16 << 20;
 

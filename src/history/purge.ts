@@ -6,11 +6,10 @@ import type { Store } from '../store/store.js';
 import { isChunk } from '../store/streams.js';
 import { type Epoch, type Ino, isDirectory, type Link, NO_SESSION } from '../store/types.js';
 import type { View } from '../store/view.js';
-import { type ByteString, toText } from '../system/bytes.js';
+import { type ByteString, directoryOf, toText } from '../system/bytes.js';
 import { EpochfsError } from '../system/errors.js';
 import { breathe } from '../system/tasks.js';
 import type { Live } from '../vfs/live.js';
-import { parentOf } from './diff/ignored.js';
 import { settle } from './apply/rollback.js';
 
 export interface Found extends Purge {
@@ -51,7 +50,7 @@ async function entriesAt(
   for (const view of views) {
     for (const path of paths) {
       const ino = view.resolve(path);
-      const link: Link = [view.resolve(parentOf(path)) ?? 0, path.slice(path.lastIndexOf('/') + 1)];
+      const link: Link = [view.resolve(directoryOf(path)) ?? 0, path.slice(path.lastIndexOf('/') + 1)];
       if (ino !== undefined) entries.set([ino, ...link].join('/'), [ino, link]);
     }
     await breathe();

@@ -1,9 +1,7 @@
+import { LATEST } from '../api/names.js';
 import type { Store } from '../store/store.js';
 import type { Branch, Checkpoint, Epoch } from '../store/types.js';
 import { EpochfsError } from '../system/errors.js';
-
-export const LATEST = 'latest';
-export const LIVE = 'live';
 
 /** The checkpoints that `epoch` descends from, nearest first. Its own counts. */
 export function* lineOf(store: Store, epoch: Epoch): Generator<Checkpoint, undefined> {

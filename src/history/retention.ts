@@ -1,15 +1,8 @@
 /** Which checkpoints a policy removes. Nothing here changes the store. */
+import type { Rule } from '../api/cleanup-rule.js';
 import type { Store } from '../store/store.js';
 import type { Checkpoint, Epoch } from '../store/types.js';
-import { durationInWords } from '../system/quantities.js';
 import { lineOf } from './refs.js';
-
-/** At least one of `keep` and `seconds` is given. With both, only what both allow goes. */
-export interface Rule {
-  keep?: number;
-  seconds?: number;
-  coversNamed: boolean;
-}
 
 function isSafety({ kind }: Checkpoint): boolean {
   return kind === 'safety';
@@ -56,15 +49,4 @@ export function expired(
 /** Those that may go at the size limit, in the order given. */
 export function expendable(checkpoints: Checkpoint[], anchors: Set<Epoch | undefined>): Checkpoint[] {
   return checkpoints.filter(({ epoch, kind, pinned }) => !pinned && kind !== 'named' && !anchors.has(epoch));
-}
-
-export function ruleInWords(rule: Rule | null): string {
-  if (!rule) return 'Cleanup is off: no checkpoint is deleted for its age or their number.';
-  const conditions = [
-    ...(rule.keep === undefined ? [] : [`not among the newest ${rule.keep}`]),
-    ...(rule.seconds === undefined ? [] : [`older than ${durationInWords(rule.seconds)}`]),
-  ].join(' and ');
-  return rule.coversNamed
-    ? `Checkpoints that are ${conditions} are deleted, named ones too.`
-    : `Automatic and safety checkpoints that are ${conditions} are deleted; named ones stay.`;
 }

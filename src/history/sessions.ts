@@ -9,8 +9,8 @@ import {
 } from '../store/types.js';
 import { EpochfsError } from '../system/errors.js';
 import { bootId, isAlive, processInfo } from '../system/processes.js';
-import { lineOf } from './refs.js';
 import { undoLineage } from './apply/undo.js';
+import { lineOf } from './refs.js';
 
 export function findSession(store: Store, id: string): Session {
   const session = store.state.sessions.named(id);
@@ -37,6 +37,13 @@ export function isTurnOpen({ open }: Session): boolean {
   return open !== null && open.boot === bootId() && isAlive(open);
 }
 
+/** The sessions that have a turn open on this branch. */
+export function sessionsAtWork(store: Store, branch: Branch): Session[] {
+  return store.state.sessions
+    .all()
+    .filter((session) => session.open?.branch === branch.id && isTurnOpen(session));
+}
+
 export function noSuchProcess(pid: number): EpochfsError {
   return new EpochfsError(
     'INVALID_ARGUMENT',
@@ -54,19 +61,6 @@ export function withTurnOpened(session: Session, branch: Branch, pid: number): S
     turns: session.turns + 1,
     open: { branch: branch.id, boot: bootId(), pid, started: owner.started },
   };
-}
-
-/** Going back under a working agent would pull files from under it. With a session, only its own turn counts. */
-export function requireNoOpenTurn(store: Store, branch: Branch, session: SessionNumber): void {
-  const blocks = (other: Session): boolean =>
-    other.open?.branch === branch.id && [NO_SESSION, other.number].includes(session) && isTurnOpen(other);
-  const busy = store.state.sessions.all().find(blocks);
-  if (!busy) return;
-  throw new EpochfsError(
-    'TURN_OPEN',
-    `turn ${busy.turns} of session ${busy.id} is still open (pid ${busy.open!.pid})`,
-    'wait for it to end, or add --force',
-  );
 }
 
 /** A checkpoint from each turn that going from `present` to `target` takes back, oldest first. */

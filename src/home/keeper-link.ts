@@ -1,13 +1,16 @@
 /** What a server and its keeper tell each other. */
-import type { Failure } from '../api/wire.js';
+import { fileURLToPath } from 'node:url';
+import type { Failure } from '../api/results/index.js';
 
+/** A keeper outlives an upgrade, and then starts the new server from this same path. */
+export const SERVER_PROGRAM = fileURLToPath(new URL('../daemon/server.js', import.meta.url));
 /** The server's end of a socket on which it passes descriptors to the keeper. */
 export const DESCRIPTOR_SOCKET = 4;
 /** The exit code of a server that wants a successor. */
 export const EXIT_RESTART = 75;
 
 /** A mount that the keeper knows of. `fd` is null if it cannot outlive its server. */
-export interface Held {
+export interface HeldMount {
   branch: number;
   fd: number | null;
   features: string[];
@@ -15,13 +18,13 @@ export interface Held {
 
 export interface Start {
   /** With the descriptors as the server inherits them. */
-  held: Held[];
+  held: HeldMount[];
   /** Whether the last server died during a mount or an unmount. */
   interrupted: boolean;
 }
 
 /** The descriptors to give a child from number `first` on, and the mounts as that child sees them. */
-export function bequest(mounts: Held[], first: number): { descriptors: number[]; held: Held[] } {
+export function passedOn(mounts: HeldMount[], first: number): { descriptors: number[]; held: HeldMount[] } {
   const descriptors = mounts.flatMap(({ fd }) => fd ?? []);
   const held = mounts.map((mount) => ({ ...mount, fd: mount.fd && first + descriptors.indexOf(mount.fd) }));
   return { descriptors, held };
@@ -29,7 +32,7 @@ export function bequest(mounts: Held[], first: number): { descriptors: number[];
 
 export type ToKeeper =
   /** A descriptor has been sent first, if `fd` is not null. */
-  | { type: 'hold'; mount: Held }
+  | { type: 'hold'; mount: HeldMount }
   | { type: 'release'; branch: number }
   | { type: 'attaching'; active: boolean }
   | { type: 'ready' }

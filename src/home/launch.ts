@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { fromFailure } from '../api/wire.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
-import { bequest, type Held, type ToKeeper } from './keeper-link.js';
+import { type HeldMount, passedOn, type ToKeeper } from './keeper-link.js';
 import { canonical } from './paths.js';
 import type { Folder, WorkspaceRecord } from './registry.js';
 
@@ -28,9 +28,9 @@ function environment(folder: Folder): NodeJS.ProcessEnv {
 }
 
 /** The keeper inherits the descriptors of `mounts`, if it replaces one that died. */
-export function spawnKeeper(folder: Folder, mounts: Held[]): ChildProcess {
+export function spawnKeeper(folder: Folder, mounts: HeldMount[]): ChildProcess {
   const stdio = ['ignore', 'ignore', 'ignore', 'ipc'] as const;
-  const { descriptors, held } = bequest(mounts, stdio.length);
+  const { descriptors, held } = passedOn(mounts, stdio.length);
   const program = fileURLToPath(new URL('../daemon/keeper.js', import.meta.url));
   const keeper = spawn(process.execPath, [program, canonical(folder.path), JSON.stringify(held)], {
     cwd: '/',

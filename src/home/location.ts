@@ -1,10 +1,10 @@
 /** Whether a workspace's directory is still where its record says. A server may call this: it touches no mount. */
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
+import { ORIGINALS_NAME } from '../api/names.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { epochfsMountAt, FILESYSTEM_TYPE, mountTable } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
-import { ORIGINALS_NAME } from '../vfs/types.js';
 import type { WorkspaceRecord } from './registry.js';
 
 const ABSENT = ['ENOENT', 'ENOTDIR'];
@@ -17,7 +17,7 @@ function linkOnTheWay(path: string): string | undefined {
 }
 
 /** Why the directory cannot be mounted or written back at its recorded path, if it cannot. */
-export function misplacement({ id, path, phase }: WorkspaceRecord): EpochfsError | undefined {
+export function locationProblem({ id, path, phase }: WorkspaceRecord): EpochfsError | undefined {
   if (epochfsMountAt(path)) return undefined;
   const problem = (message: string, hint: string): EpochfsError =>
     new EpochfsError('INVALID_PATH', message, hint);

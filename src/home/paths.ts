@@ -3,9 +3,9 @@ import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { ORIGINALS_NAME, RESERVED_NAMES } from '../api/names.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { epochfsMountAt, FILESYSTEM_TYPE, isWithin, mountTable } from '../system/mounts.js';
-import { ORIGINALS_NAME, RESERVED_NAMES } from '../vfs/types.js';
 import type { Place, Registry } from './registry.js';
 
 const READ_WRITE_ENTER = fs.constants.R_OK | fs.constants.W_OK | fs.constants.X_OK;

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, isAbsolute, join, resolve } from 'node:path';
-import type { DriverName } from '../fuse/driver.js';
+import type { DriverName } from '../api/results/index.js';
 import { replaceFile, syncPath } from '../system/durable.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { FILESYSTEM_TYPE, mountTable } from '../system/mounts.js';
@@ -46,11 +46,14 @@ function readRecord(path: string, id: string): WorkspaceRecord | undefined {
 
 /** One workspace's folder in the state directory. */
 export class Folder {
+  /** The state directory. */
+  readonly home: string;
   readonly storePath: string;
   readonly logPath: string;
   readonly #recordPath: string;
 
   constructor(readonly path: string) {
+    this.home = join(path, '../..');
     this.storePath = join(path, 'store');
     this.logPath = join(path, 'server.log');
     this.#recordPath = join(path, 'workspace.json');

@@ -1,13 +1,13 @@
 /** The settings files: one in the state directory, and one in each workspace's folder. People edit them by hand. */
 import fs from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Rule } from '../history/retention.js';
-import type { Config, Settings } from '../api/results/retention.js';
+import type { Rule } from '../api/cleanup-rule.js';
+import type { Config, Settings } from '../api/results/index.js';
 import { replaceFile } from '../system/durable.js';
 import { EpochfsError, messageOf, tolerating } from '../system/errors.js';
 import * as quantities from '../system/quantities.js';
+import { checkedCron } from './cron.js';
 import { canonical } from './paths.js';
-import { checkedCron } from '../server/background/timers.js';
 
 const MAX_SCHEDULES = 100;
 const DEFAULTS = { autoCleanup: true, autoCleanupKeep: '30d', autoCleanupIntervalSecs: 86_400, maxSize: 0 };

@@ -1,12 +1,12 @@
-import type { WorkspaceStatus } from '../api/results/types.js';
+import type { WorkspaceStatus } from '../api/results/index.js';
 import { tolerating } from '../system/errors.js';
 import { epochfsMountAt } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
+import { locationProblem } from './location.js';
 import type { Registered } from './registry.js';
-import { misplacement } from './location.js';
 
 /** What can be said of a workspace that no server has mounted, without opening its store. */
-export function restingStatus({ folder, record }: Registered, path = record.path): WorkspaceStatus {
+export function unservedStatus({ folder, record }: Registered, path = record.path): WorkspaceStatus {
   const { id } = record;
   const phase = path === record.path ? record.phase : 'covered';
   const state =
@@ -15,7 +15,7 @@ export function restingStatus({ folder, record }: Registered, path = record.path
     state === 'stale' ? 'nothing serves the mount' : 'the mount is gone, and the files are safe in the store';
   const mount = `run \`epochfs mount ${shellQuote(path)}\``;
   const unfinished = phase === 'importing' ? `its first mount has not finished; ${mount}` : null;
-  const misplaced = tolerating(['EACCES'], () => misplacement(record));
+  const misplaced = tolerating(['EACCES'], () => locationProblem(record));
   const trouble = state === 'unmounted' ? unfinished : `${cause}; ${mount}`;
   return {
     id,

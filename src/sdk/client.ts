@@ -1,44 +1,41 @@
-import type { Folder } from '../home/registry.js';
-import type { Arguments, Method, ResultOf } from '../api/requests.js';
+import type { Input, Result, ServerOperation, StreamOperation } from '../api/operations/index.js';
+import type { Place } from '../home/registry.js';
 import { toEpochfsError } from '../system/errors.js';
-import { Connection, NotBegun } from './connection.js';
+import { type Connection, NotBegun } from './connection.js';
+import { connect } from './upgrade.js';
 
 /** Calls a workspace's server, connecting when first needed and again after the server has been replaced. */
 export class Client {
   #connection: Promise<Connection> | undefined;
 
-  /** `branch` names a fork. */
-  constructor(
-    readonly folder: Folder,
-    readonly branch?: number,
-  ) {}
+  constructor(readonly place: Pick<Place, 'folder' | 'path' | 'branch'>) {}
 
-  async call<M extends Method>(
-    method: M,
-    params: Arguments<M>,
+  async call<Name extends Exclude<ServerOperation, StreamOperation>>(
+    name: Name,
+    input: Input<Name>,
     onEvent?: (event: never) => void,
-  ): Promise<ResultOf[M]> {
+  ): Promise<Result<Name>> {
     try {
-      return await (await this.#connect()).call(method, params, onEvent);
+      return await (await this.#connect()).call(name, input, onEvent);
     } catch (error) {
-      if (error instanceof NotBegun) return this.call(method, params, onEvent);
+      if (error instanceof NotBegun) return this.call(name, input, onEvent);
       throw toEpochfsError(error);
     }
   }
 
   /** The events of one call, on a connection of their own, so that a slow reader holds up nothing else. */
-  async *stream<E, M extends Method = Method>(
-    method: M,
-    params: Arguments<M>,
+  async *stream<Name extends StreamOperation>(
+    name: Name,
+    input: Input<Name>,
     signal?: AbortSignal,
-  ): AsyncGenerator<E> {
-    const connection = await Connection.open(this.folder, this.branch).catch((error: unknown) =>
+  ): AsyncGenerator<Result<Name>> {
+    const connection = await connect(this.place).catch((error: unknown) =>
       Promise.reject(toEpochfsError(error)),
     );
     const close = (): void => connection.close();
     signal?.addEventListener('abort', close);
     try {
-      if (!signal?.aborted) yield* connection.stream<E>(method, params);
+      if (!signal?.aborted) yield* connection.stream(name, input);
     } catch (error) {
       if (!signal?.aborted) throw toEpochfsError(error);
     } finally {
@@ -54,7 +51,7 @@ export class Client {
   }
 
   #connect(): Promise<Connection> {
-    const open = (): Promise<Connection> => Connection.open(this.folder, this.branch);
+    const open = (): Promise<Connection> => connect(this.place);
     return (this.#connection =
       this.#connection?.then((connection) => (connection.isOpen ? connection : open()), open) ?? open());
   }

@@ -3,19 +3,12 @@ import fs from 'node:fs';
 import net from 'node:net';
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Input, Result, ServerOperation, StreamOperation } from '../api/operations/index.js';
+import { encodeRequest, fromFailure, MessageReader, type Response } from '../api/wire.js';
 import type { Folder } from '../home/registry.js';
-import type { Arguments, Method, ResultOf } from '../api/requests.js';
 import { socketPath } from '../home/socket.js';
-import {
-  encodeMessage,
-  fromFailure,
-  MAX_REQUEST_BYTES,
-  MAX_RESPONSE_BYTES,
-  MessageReader,
-  type Response,
-  tooLarge,
-} from '../api/wire.js';
-import { codeOf, EpochfsError, messageOf, tolerating } from '../system/errors.js';
+import { codeOf, EpochfsError, tolerating } from '../system/errors.js';
+import { lockLimitOf } from '../system/processes.js';
 
 const RETRY_MS = 20;
 const PATIENCE_MS = 30_000;
@@ -48,24 +41,11 @@ async function dial(folder: Folder): Promise<net.Socket | undefined> {
   }
 }
 
-function encodeRequest(request: object): Buffer {
-  let frame: Buffer;
-  try {
-    frame = encodeMessage(request);
-  } catch (error) {
-    throw new EpochfsError(
-      'INVALID_ARGUMENT',
-      `an argument cannot be sent: ${messageOf(error)}`,
-      'check its type',
-    );
-  }
-  if (frame.length > MAX_REQUEST_BYTES) throw tooLarge(frame.length, MAX_REQUEST_BYTES);
-  return frame;
-}
-
 /** One connection to a workspace's server. It keeps the program alive only while a call is under way. */
 export class Connection {
   readonly #pending = new Map<number, Pending>();
+  /** The version that the server speaks. */
+  protocol = 0;
   #nextId = 0;
   #leaving = false;
 
@@ -74,7 +54,7 @@ export class Connection {
     folder: Folder,
     private readonly branch: number | undefined,
   ) {
-    const reader = new MessageReader(MAX_RESPONSE_BYTES);
+    const reader = new MessageReader('response');
     socket.unref().on('error', (error) => {
       // Either means that the server did not read to the end of what was sent.
       if (['EPIPE', 'ECONNRESET'].includes(codeOf(error) ?? ''))
@@ -109,28 +89,33 @@ export class Connection {
     return this.socket.writable && !this.#leaving;
   }
 
-  call<M extends Method>(
-    method: M,
-    params: Arguments<M>,
+  call<Name extends ServerOperation>(
+    method: Name,
+    params: Input<Name>,
     onEvent?: (event: never) => void,
-  ): Promise<ResultOf[M]> {
+  ): Promise<Result<Name>> {
     return new Promise((resolve, reject) => {
       const id = this.#nextId++;
-      const frame = encodeRequest({ id, method, branch: this.branch, params });
+      // A fork that has been closed must not hide the server's version.
+      const branch = method === 'ping' ? undefined : this.branch;
+      const frame = encodeRequest({ id, method, branch, tag: lockLimitOf('self'), params });
       this.#pending.set(id, { resolve, reject, onEvent });
       this.socket.ref().write(frame);
     });
   }
 
   /** Like `call`, but gives the events one by one, and stops reading while they are not taken. */
-  async *stream<E>(method: Method, params: object): AsyncGenerator<E> {
+  async *stream<Name extends StreamOperation>(
+    method: Name,
+    params: Input<Name>,
+  ): AsyncGenerator<Result<Name>> {
     const events = new PassThrough({ objectMode: true }).on('drain', () => this.socket.resume());
     const onEvent = (event: never): void => void (events.write(event) || this.socket.pause());
     let failure: Error | undefined;
     void this.call(method, params, onEvent)
       .catch((error: Error) => (failure = error))
       .finally(() => events.end());
-    yield* events as AsyncIterable<E>;
+    yield* events as AsyncIterable<Result<Name>>;
     if (failure) throw failure;
   }
 
@@ -138,12 +123,15 @@ export class Connection {
     this.socket.destroy();
   }
 
-  /** An idle server stops, and drops a client that it has not yet accepted. Any answer shows that it will stay. */
-  #isAccepted(): Promise<boolean> {
-    return this.call('ping', {}).then(
-      () => true,
-      (error: unknown) => codeOf(error) !== 'SERVER_UNAVAILABLE',
-    );
+  /** An idle server stops, and drops a client that it has not yet accepted. An answer shows that it will stay. */
+  async #isAccepted(): Promise<boolean> {
+    try {
+      this.protocol = Number(await this.call('ping', {}));
+      return true;
+    } catch (error) {
+      if (codeOf(error) === 'SERVER_UNAVAILABLE') return false;
+      throw error;
+    }
   }
 
   #receive(response: Response): void {

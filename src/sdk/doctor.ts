@@ -1,14 +1,14 @@
 import fs from 'node:fs';
 import { release } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
-import { canonical } from '../home/paths.js';
-import { Registry, type WorkspaceRecord } from '../home/registry.js';
+import type { WorkspaceRecord } from '../home/registry.js';
 import { codeOf, tolerating } from '../system/errors.js';
 import { FILESYSTEM_TYPE, mountTable } from '../system/mounts.js';
 import { isRoot } from '../system/processes.js';
 import { runProgram } from '../system/programs.js';
 import { shellQuote } from '../system/shell.js';
 import type { OpenOptions } from './options.js';
+import { registryOf } from './places.js';
 import { Workspace } from './workspace.js';
 
 export interface DoctorCheck {
@@ -145,8 +145,8 @@ async function workspaceVerdicts(
 }
 
 /** Checks what epochfs needs of this machine, and every workspace. It changes no setting. */
-export async function doctor({ home }: OpenOptions = {}): Promise<DoctorResult> {
-  const registry = new Registry(home && canonical(home));
+export async function doctor(options: OpenOptions = {}): Promise<DoctorResult> {
+  const registry = registryOf(options);
   const records = registry.all().map(({ record }) => record);
   const verdicts: [string, Verdict][] = [
     ['/dev/fuse', device()],

@@ -1,20 +1,12 @@
 /** The client's part of `fsck`, `restart` and `status`: all three must work when the server does not. */
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { FsckResult, RestartResult, WorkspaceStatus } from '../api/results/index.js';
 import type { Folder } from '../home/registry.js';
-import { restingStatus } from '../home/status.js';
-import type { FsckResult, RestartResult } from '../api/results/maintenance.js';
-import type { WorkspaceStatus } from '../api/results/types.js';
-import { Space } from '../store/space.js';
+import { unservedStatus } from '../home/status.js';
 import { codeOf, EpochfsError, messageOf, toEpochfsError, tolerating } from '../system/errors.js';
 import type { Client } from './client.js';
-import type { OccupantOptions } from './options.js';
-
-export interface FsckOptions {
-  /** Also verify the checksums of all file data. */
-  deep?: boolean;
-  /** Mend what can be mended. Nothing readable is discarded. */
-  repair?: boolean;
-}
+import { type FsckOptions, type RestartOptions, withCallerExempt } from './options.js';
+import { replaceIfEarlier } from './upgrade.js';
 
 const POLL_MS = 10;
 /** A running server answers `status` between any two requests. One that is starting has a journal to replay. */
@@ -25,11 +17,11 @@ async function whileTrue(condition: () => boolean): Promise<void> {
 }
 
 async function answered(client: Client): Promise<WorkspaceStatus> {
-  const server = client.folder.server();
+  const server = client.place.folder.server();
   const timer = new AbortController();
   const late = async (): Promise<never> => {
     await sleep(ANSWER_MS, undefined, { signal: timer.signal });
-    const same = server && client.folder.server()?.pid === server.pid;
+    const same = server && client.place.folder.server()?.pid === server.pid;
     if (!same) await sleep(START_MS, undefined, { signal: timer.signal });
     const who = same ? `the server (pid ${server.pid})` : 'the server';
     throw new EpochfsError(
@@ -44,15 +36,13 @@ async function answered(client: Client): Promise<WorkspaceStatus> {
 function troubleOf(folder: Folder, { mounted, keeperPid }: WorkspaceStatus): string | undefined {
   if (mounted && keeperPid === null)
     return 'its keeper has died, so the mount would not outlive the server; run `epochfs restart`';
-  if (mounted && new Space(folder.storePath).available === 0)
-    return "the store's disk is full, so writes fail; free some space there";
   return folder.hasDamagedRecord()
     ? 'its workspace.json is damaged, and a copy is in use; run `epochfs fsck --repair`'
     : undefined;
 }
 
-export async function status(client: Client, path: string): Promise<WorkspaceStatus> {
-  const { folder } = client;
+export async function status(client: Client): Promise<WorkspaceStatus> {
+  const { folder, path } = client.place;
   try {
     const answer = await answered(client);
     const problems = [troubleOf(folder, answer), answer.problem].filter(Boolean);
@@ -61,7 +51,7 @@ export async function status(client: Client, path: string): Promise<WorkspaceSta
     const { code, message, hint } = toEpochfsError(error);
     if (code === 'WORKSPACE_NOT_FOUND') throw error;
     return {
-      ...restingStatus({ folder, record: folder.readOrGuess() }, path),
+      ...unservedStatus({ folder, record: folder.readOrGuess() }, path),
       serverPid: folder.server()?.pid ?? null,
       keeperPid: folder.keeper() ?? null,
       problem: hint ? `${message}; ${hint}` : message,
@@ -70,8 +60,8 @@ export async function status(client: Client, path: string): Promise<WorkspaceSta
 }
 
 /** Resolves when the server has gone, and says whether the mounts stay as they are. */
-async function retireServer(client: Client, { force, exempt = [] }: OccupantOptions): Promise<boolean> {
-  const { folder } = client;
+async function retireServer(client: Client, { force, exempt }: RestartOptions): Promise<boolean> {
+  const { folder } = client.place;
   const server = folder.server();
   if (!server) return true;
   const signal = (name: NodeJS.Signals): unknown =>
@@ -80,31 +70,27 @@ async function retireServer(client: Client, { force, exempt = [] }: OccupantOpti
   await whileTrue(() => folder.server()?.stopped === true);
   const stuck = await answered(client).then(
     () => false,
-    (error: unknown) => {
+    async (error: unknown) => {
+      if (codeOf(error) === 'BUSY' && force) await replaceIfEarlier(folder, force);
       if (codeOf(error) === 'SERVER_UNAVAILABLE' && !force) throw error;
       return codeOf(error) === 'SERVER_UNAVAILABLE';
     },
   );
   const { seamless, serverPid } = stuck
     ? (signal('SIGKILL'), { seamless: true, serverPid: server.pid })
-    : await client.call('restart', { force, exempt: [process.pid, ...exempt] });
+    : await client.call('restart', withCallerExempt({ force, exempt }));
   await whileTrue(() => folder.server()?.pid === serverPid);
   await client.close();
   return seamless;
 }
 
-export async function restart(client: Client, options: OccupantOptions): Promise<RestartResult> {
-  const before = client.folder.problem();
+export async function restart(client: Client, options: RestartOptions): Promise<RestartResult> {
+  const before = client.place.folder.problem();
   const handedOver = await retireServer(client, options);
   const { mounted, serverPid } = await client.call('status', {});
-  const seamless = handedOver && client.folder.problem() === before;
-  if (mounted) client.folder.setProblem(undefined);
+  const seamless = handedOver && client.place.folder.problem() === before;
+  if (mounted) client.place.folder.setProblem(undefined);
   return { seamless, serverPid };
-}
-
-/** A server that has outlived its keeper is replaced by one that has a keeper. */
-export async function ensureKeeper(client: Client, options: OccupantOptions): Promise<void> {
-  if (client.folder.server() && client.folder.keeper() === undefined) await restart(client, options);
 }
 
 function doesNotOpen(error: unknown): FsckResult {
@@ -120,7 +106,7 @@ function doesNotOpen(error: unknown): FsckResult {
 }
 
 async function restoreIndex(client: Client): Promise<void> {
-  const { folder } = client;
+  const { folder } = client.place;
   folder.askForRepair(true);
   await retireServer(client, {}).catch((error: unknown) => {
     folder.askForRepair(false);
@@ -130,7 +116,7 @@ async function restoreIndex(client: Client): Promise<void> {
 }
 
 export async function fsck(client: Client, { deep, repair }: FsckOptions): Promise<FsckResult> {
-  const { folder } = client;
+  const { folder } = client.place;
   const check = (options: FsckOptions): Promise<FsckResult> =>
     client.call('fsck', options).catch(doesNotOpen);
   const badRecord = folder.hasDamagedRecord();

@@ -1,19 +1,19 @@
-import { canonical } from '../home/paths.js';
-import { Registry } from '../home/registry.js';
-import type { MountResult } from '../api/results/types.js';
-import { type Failure, toFailure } from '../api/wire.js';
+import type { Failure, MountResult } from '../api/results/index.js';
+import { toFailure } from '../api/wire.js';
 import { toEpochfsError } from '../system/errors.js';
 import { promised } from '../system/tasks.js';
-import type { OccupantOptions, OpenOptions } from './options.js';
+import { checkKeys, type MountOptions, type OpenOptions } from './options.js';
+import { registryOf } from './places.js';
 import { Workspace } from './workspace.js';
 
 export type MountOutcome = { id: string; path: string } & ({ result: MountResult } | { error: Failure });
 
 /** Mounts every workspace and fork that was left mounted, as before a reboot. One that fails does not stop the rest. */
-export async function mountAll({ home, force, exempt }: OpenOptions & OccupantOptions = {}): Promise<
-  MountOutcome[]
-> {
-  const places = await promised(() => new Registry(home && canonical(home)).places());
+export async function mountAll(
+  options: OpenOptions & Pick<MountOptions, 'force' | 'exempt'> = {},
+): Promise<MountOutcome[]> {
+  const { home, force, exempt } = checkKeys(options, ['home', 'force', 'exempt']);
+  const places = await promised(() => registryOf({ home }).places());
   const due = places.filter(
     ({ record, path }) => path !== record.path || ['covered', 'moving'].includes(record.phase),
   );

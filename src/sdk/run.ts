@@ -2,42 +2,18 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
+import type { RunResult } from '../api/results/index.js';
+import { toFailure } from '../api/wire.js';
 import { currentDirectory } from '../home/paths.js';
-import type { ApplyResult } from '../api/results/history.js';
 import { codeOf, EpochfsError, messageOf, toEpochfsError } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
 import { setTag, tagFor, tagOf } from '../system/tags.js';
-import type { TurnOptions } from './options.js';
-import type { Workspace } from './workspace.js';
-
-export interface RunOptions {
-  /** Generated if left out. */
-  session?: string;
-  /** Take back the command's changes if it fails. */
-  rollbackOnFailure?: boolean;
-  /** Called with the command's process, for passing on signals. */
-  onSpawn?: (child: ChildProcess) => void;
-}
-
-export interface RunResult {
-  session: string;
-  /** As a shell gives it: 128 plus the number of a signal, 127 if there is no such command, 126 if it cannot run. */
-  exitCode: number;
-  signal: NodeJS.Signals | null;
-  /** Why the command could not be started. */
-  error: string | null;
-  /** The checkpoints around the command. */
-  before: string;
-  after: string | null;
-  /** What was taken back after a failure. */
-  reverted: ApplyResult | null;
-  /** What went wrong after the command had ended, such as a conflict. It does not hide the exit code. */
-  problem: Pick<EpochfsError, 'code' | 'message' | 'hint'> | null;
-}
+import type { Client } from './client.js';
+import type { RunOptions, TurnOptions } from './options.js';
 
 /** Where a command runs. With `keep`, an agent's hooks stay in this session instead of beginning their own. */
-interface Place {
+interface Setting {
   session: string;
   cwd: string;
   keep: boolean;
@@ -48,7 +24,7 @@ type Outcome = Pick<RunResult, 'exitCode' | 'signal' | 'error'>;
 const MESSAGE_LENGTH = 1000;
 
 /** The child must have the tag from its first instruction, so this process wears it for the moment of the fork. */
-function spawnInSession([program, ...args]: string[], { session, cwd, keep }: Place): ChildProcess {
+function spawnInSession([program, ...args]: string[], { session, cwd, keep }: Setting): ChildProcess {
   const own = tagOf(process.pid);
   try {
     setTag(process.pid, tagFor(session));
@@ -89,10 +65,14 @@ function outcomeOf(child: ChildProcess): Promise<Outcome> {
 }
 
 /** Node throws for some of the reasons that a program cannot start, and emits an event for others. */
-async function execute(command: string[], place: Place, onSpawn: RunOptions['onSpawn']): Promise<Outcome> {
+async function execute(
+  command: string[],
+  setting: Setting,
+  onSpawn: RunOptions['onSpawn'],
+): Promise<Outcome> {
   let child: ChildProcess;
   try {
-    child = spawnInSession(command, place);
+    child = spawnInSession(command, setting);
   } catch (error) {
     return notStarted(error);
   }
@@ -110,20 +90,32 @@ function startingDirectory(root: string): string {
 }
 
 /** Another run of the same session may have ended the turn. This one's work still gets its checkpoint. */
-async function endTurn(workspace: Workspace, session: string, notes: TurnOptions): Promise<string> {
-  const { name } = await workspace.endTurn(session, notes).catch((error: unknown) => {
+async function endTurn(client: Client, session: string, notes: TurnOptions): Promise<string> {
+  const { name } = await client.call('endTurn', { session, ...notes }).catch((error: unknown) => {
     if (codeOf(error) !== 'NOTHING_TO_DO') throw error;
-    return workspace.checkpoint({ ...notes, session, automatic: true });
+    return client.call('checkpoint', { ...notes, session, automatic: true });
   });
   return name;
 }
 
+function checkCommand(command: string[]): void {
+  if (!Array.isArray(command) || command.some((word) => typeof word !== 'string'))
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      'the command must be an array of strings',
+      "give it like ['npm', 'test']",
+    );
+  if (command.length === 0 || command[0] === '')
+    throw new EpochfsError('INVALID_ARGUMENT', 'the command is empty', 'name a program');
+}
+
 /** Runs a command as one turn of a session, with the standard input and output of this process. */
-export async function run(workspace: Workspace, command: string[], options: RunOptions): Promise<RunResult> {
+export async function run(client: Client, command: string[], options: RunOptions): Promise<RunResult> {
+  checkCommand(command);
   const { session = `run-${randomBytes(4).toString('hex')}`, rollbackOnFailure, onSpawn } = options;
   const message = command.map(shellQuote).join(' ').slice(0, MESSAGE_LENGTH);
-  const cwd = startingDirectory(workspace.path);
-  const { name: before } = await workspace.beginTurn(session, { message });
+  const cwd = startingDirectory(client.place.path);
+  const { name: before } = await client.call('beginTurn', { session, pid: process.pid, message });
   const keep = options.session !== undefined || rollbackOnFailure === true;
   const result: RunResult = {
     session,
@@ -134,12 +126,11 @@ export async function run(workspace: Workspace, command: string[], options: RunO
     problem: null,
   };
   try {
-    result.after = await endTurn(workspace, session, { message, metadata: { exit_code: result.exitCode } });
+    result.after = await endTurn(client, session, { message, metadata: { exit_code: result.exitCode } });
     if (rollbackOnFailure && result.exitCode !== 0)
-      result.reverted = await workspace.revert(before, { session });
+      result.reverted = await client.call('revert', { ref: before, session });
   } catch (error) {
-    const { code, message, hint } = toEpochfsError(error);
-    result.problem = { code, message, hint };
+    result.problem = toFailure(toEpochfsError(error));
   }
   return result;
 }

@@ -7,7 +7,7 @@ import { stateDirectory } from '../home/registry.js';
 import { replaceFile } from '../system/durable.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { promised } from '../system/tasks.js';
-import type { OpenOptions } from './options.js';
+import { checkKeys, type OpenOptions } from './options.js';
 
 export interface ServiceResult {
   /** The unit file. */
@@ -54,8 +54,9 @@ function installed(): { path: string; link: string; text: string | undefined } {
   return { path, link: join(units, 'default.target.wants', NAME), text };
 }
 
-export function installService({ home = stateDirectory() }: OpenOptions = {}): Promise<ServiceResult> {
+export function installService(options: OpenOptions = {}): Promise<ServiceResult> {
   return promised(() => {
+    const { home = stateDirectory() } = checkKeys(options, ['home']);
     const { path, link, text } = installed();
     const unit = unitFor(resolve(home));
     const changed = text !== unit || !fs.existsSync(link);

@@ -1,212 +1,399 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { isMainThread } from 'node:worker_threads';
-import { canonical, checkContent, checkPlace, currentDirectory, findWorkspace } from '../home/paths.js';
-import { type Place, type Registered, Registry } from '../home/registry.js';
-import type { MergeResult } from '../api/results/history.js';
-import type * as Maintenance from '../api/results/maintenance.js';
-import type * as Space from '../api/results/space.js';
-import type * as Types from '../api/results/types.js';
-import { codeOf, EpochfsError, tolerating } from '../system/errors.js';
-import { isWithin } from '../system/mounts.js';
-import { shellQuote } from '../system/shell.js';
+import { buffer } from 'node:stream/consumers';
+import type { Input, Options, Result, ServerOperation, StreamOperation } from '../api/operations/index.js';
+import type * as Results from '../api/results/index.js';
+import { canonical } from '../home/paths.js';
+import type { Place } from '../home/registry.js';
 import { promised } from '../system/tasks.js';
-import { checkOptions } from './checks.js';
 import { Client } from './client.js';
+import type * as Handoffs from './handoff/index.js';
 import * as maintenance from './maintenance.js';
-import type * as Options from './options.js';
-import { WorkspaceRetention } from './retention.js';
-import type { RunOptions, RunResult } from './run.js';
+import * as mounting from './mounting.js';
+import type * as Given from './options.js';
+import { checkKeys, checkOptions, withCallerExempt } from './options.js';
+import { ensuredPlace, existingPlace, registryOf } from './places.js';
+import type * as Settings from './settings.js';
+import { watch } from './watch.js';
 
-function checkNotBlank(directory: unknown): void {
-  if (typeof directory !== 'string' || directory.trim() === '')
-    throw new EpochfsError('INVALID_PATH', 'the directory is blank, or is not a string', 'name a directory');
+const TEST_HOOKS = ['onTest', 'signal'];
+
+/** These two modules are loaded at their first use, so that a checkpoint does not pay for them. */
+function withHandoffs<T>(use: (handoffs: typeof Handoffs) => Promise<T>): Promise<T> {
+  return promised(async () => use(await import('./handoff/index.js')));
+}
+
+function withSettings<T>(use: (settings: typeof Settings) => T | Promise<T>): Promise<T> {
+  return promised(async () => use(await import('./settings.js')));
+}
+
+function targetFields(target: Given.RollbackTarget): Input<'previewRollback'> {
+  const { steps, skipSafety } = typeof target === 'string' ? {} : checkKeys(target, ['steps', 'skipSafety']);
+  return { ref: typeof target === 'string' ? target : undefined, steps, skipSafety };
 }
 
 /** A directory whose history epochfs keeps, or a fork of one. Every method rejects with an `EpochfsError`. */
-export class Workspace extends WorkspaceRetention {
+export class Workspace {
   /** A fork has its workspace's. */
   readonly id: string;
   readonly path: string;
+  /** @internal */
+  readonly client: Client;
 
-  protected constructor({ folder, record, branch, path = record.path }: Registered & Partial<Place>) {
-    super(new Client(folder, branch));
-    [this.id, this.path] = [record.id, path];
+  private constructor(place: Place) {
+    [this.id, this.path, this.client] = [place.record.id, place.path, new Client(place)];
   }
 
   /** The workspace with this id, or the one that holds this directory. It need not be mounted. */
-  static open(directoryOrId = '.', { home }: Options.OpenOptions = {}): Promise<Workspace> {
-    return promised(() => {
-      checkNotBlank(directoryOrId);
-      const found = findWorkspace(new Registry(home && canonical(home)), directoryOrId);
-      if (found) return new this(found);
-      const hint = !existsSync(directoryOrId)
-        ? '`epochfs status --all` lists the workspaces'
-        : `run \`epochfs mount ${shellQuote(directoryOrId)}\` to make it one, or pick another with -w`;
-      throw new EpochfsError(
-        'WORKSPACE_NOT_FOUND',
-        `workspace not found: ${directoryOrId === '.' ? canonical('.') : directoryOrId}`,
-        hint,
-      );
-    });
+  static open(directoryOrId = '.', options: Given.OpenOptions = {}): Promise<Workspace> {
+    return promised(() => new Workspace(existingPlace(registryOf(options), directoryOrId)));
   }
 
   /** The workspace at exactly this directory, registered if it is new. `mount()` then mounts it. */
-  static create(directory: string, { home }: Options.OpenOptions = {}): Promise<Workspace> {
-    return promised(() => {
-      const registry = new Registry(home && canonical(home));
-      checkNotBlank(directory);
-      const path = canonical(directory);
-      const known = registry.places().find((place) => place.path === path || place.record.id === directory);
-      if (known) return new this(known);
-      checkPlace(registry, path);
-      checkContent(path);
-      return new this(registry.register(path));
-    });
+  static create(directory: string, options: Given.OpenOptions = {}): Promise<Workspace> {
+    return promised(() => new Workspace(ensuredPlace(registryOf(options), directory)));
   }
 
   /** Mounts a directory in place, unless it is mounted already, and opens it. */
   static async mount(
     directory: string,
-    options: Options.MountOptions & Options.OpenOptions = {},
+    options: Given.MountOptions & Given.OpenOptions = {},
   ): Promise<Workspace> {
-    const workspace = await this.create(directory, options);
-    await workspace.mount(options).catch(async (error: unknown) => {
+    const { home, ...rest } = checkOptions('mount', options, { hooks: ['onProgress', 'home'] });
+    const workspace = await Workspace.create(directory, { home });
+    await workspace.mount(rest).catch(async (error: unknown) => {
       await workspace.close();
       throw error;
     });
     return workspace;
   }
 
-  static all({ home }: Options.OpenOptions = {}): Promise<Workspace[]> {
-    return promised(() => new Registry(home && canonical(home)).all().map((found) => new this(found)));
-  }
-
-  mount({
-    driver,
-    allowOther,
-    force,
-    exempt = [],
-    onProgress,
-  }: Options.MountOptions = {}): Promise<Types.MountResult> {
-    return this.#reentering(async () => {
-      await this.#registerAgain();
-      await maintenance.ensureKeeper(this.client, { force, exempt });
-      return this.client.call(
-        'mount',
-        { driver, allowOther, force, exempt: [process.pid, ...exempt] },
-        onProgress,
-      );
-    });
-  }
-
-  /** Makes it a plain, current directory again. */
-  async unmount(options: Options.UnmountOptions = {}): Promise<Types.UnmountResult> {
-    const { forget, force, exempt = [] } = checkOptions(options, ['forget', 'force', 'exempt']);
-    return this.#reentering(() =>
-      this.client.call('unmount', { forget, force, exempt: [process.pid, ...exempt] }),
+  /** Every workspace, without the forks. */
+  static all(options: Given.OpenOptions = {}): Promise<Workspace[]> {
+    return promised(() =>
+      registryOf(options)
+        .all()
+        .map((found) => new Workspace({ ...found, path: found.record.path })),
     );
   }
 
-  /** Resolves when the workspace is no longer mounted. */
-  async untilUnmounted(): Promise<void> {
-    try {
-      while ((await this.status()).mounted) {
-        await this.client.call('untilUnmounted', {}).catch((error: unknown) => {
-          if (codeOf(error) !== 'SERVER_UNAVAILABLE') throw error;
-        });
-      }
-    } catch (error) {
-      if (codeOf(error) !== 'WORKSPACE_NOT_FOUND') throw error;
-    }
+  /** The settings that every workspace has unless it has its own. */
+  static config(options: Given.OpenOptions = {}): Promise<Results.Config> {
+    return withSettings(({ globalConfig }) => globalConfig(registryOf(options)));
   }
 
-  /** Mounts a second, writable branch at a new directory, and opens it. No file is copied. */
-  async fork(
-    directory: string,
-    { from, allowOther, exempt = [] }: Options.ForkOptions = {},
-  ): Promise<Workspace> {
-    const path = await promised(() => canonical(directory));
-    await this.client.call('fork', { path, from, allowOther, exempt: [process.pid, ...exempt] });
-    return (this.constructor as typeof Workspace).open(path, {
-      home: join(this.client.folder.path, '../..'),
-    });
+  /** Changes the global settings; null unsets one. Running servers read their files again, even if nothing changes. */
+  static configure(
+    changes: Partial<Results.Settings> = {},
+    options: Given.OpenOptions = {},
+  ): Promise<Results.Config> {
+    return withSettings(({ globalConfig }) => globalConfig(registryOf(options), changes));
   }
 
-  /** Runs a command in the workspace, between two checkpoints, as one turn of a session. It must be mounted. */
-  async run(command: string[], options: RunOptions = {}): Promise<RunResult> {
-    if (!Array.isArray(command) || command.some((word) => typeof word !== 'string'))
-      throw new EpochfsError(
-        'INVALID_ARGUMENT',
-        'the command must be an array of strings',
-        "give it like ['npm', 'test']",
-      );
-    if (command.length === 0 || command[0] === '')
-      throw new EpochfsError('INVALID_ARGUMENT', 'the command is empty', 'name a program');
-    return (await import('./run.js')).run(this, command, options);
-  }
-
-  /** Applies this fork's file changes to the directory that it was made from. */
-  async merge(options: Options.ApplyOptions = {}): Promise<MergeResult> {
-    return this.client.call('merge', checkOptions(options, ['preview', 'force']));
-  }
-
-  /** A workspace whose store cannot be opened still has a status, which says why. */
-  status(): Promise<Types.WorkspaceStatus> {
-    return maintenance.status(this.client, this.path);
-  }
-
-  /** Packs and collects to the end. With `exhaustive`, no dead byte stays in any file of the store. */
-  gc({ exhaustive }: { exhaustive?: boolean } = {}): Promise<Space.GcResult> {
-    return this.client.call('gc', { exhaustive });
-  }
-
-  /** Which checkpoints, and which paths down to `depth` levels, hold the space. */
-  du({ depth }: { depth?: number } = {}): Promise<Space.DiskUsage> {
-    return this.client.call('du', { depth });
-  }
-
-  /** Removes paths from every checkpoint and every live tree. It does not ask, and cannot be undone. */
-  async purge(paths: string | string[], options: { preview?: boolean } = {}): Promise<Space.PurgeResult> {
-    return this.client.call('purge', { paths: [paths].flat(), ...checkOptions(options, ['preview']) });
-  }
-
-  /** Checks the store. Damage does not reject: the result lists it, even if the store does not open. */
-  fsck(options: maintenance.FsckOptions = {}): Promise<Maintenance.FsckResult> {
-    return maintenance.fsck(this.client, options);
-  }
-
-  /** Copies a REF, or `live`, to a new or empty directory. Damaged files are left out, and the result lists them. */
-  async export(ref: string, destination: string): Promise<Maintenance.ExportResult> {
-    return this.client.call('export', { ref, destination: await promised(() => canonical(destination)) });
-  }
-
-  /** Replaces the server, as after an upgrade. Where the kernel can hand a mount over, programs see only a pause. */
-  restart(options: Options.OccupantOptions = {}): Promise<Maintenance.RestartResult> {
-    return this.#reentering(() => maintenance.restart(this.client, options));
-  }
-
-  /** Closes the connection. The mount stays. */
+  /** Closes the connection. The mount stays, and the next call connects again. */
   close(): Promise<void> {
     return this.client.close();
   }
 
-  /** A first mount that failed, or an unmount with `forget`, has removed the record. */
-  async #registerAgain(): Promise<void> {
-    const { path } = this.client.folder;
-    if (existsSync(path)) return;
-    await this.close();
-    await Workspace.create(this.path, { home: join(path, '../..') });
+  async mount(options: Given.MountOptions = {}): Promise<Results.MountResult> {
+    return mounting.mount(this.client, checkOptions('mount', options, { hooks: ['onProgress'] }));
   }
 
-  /** A process keeps the directory that it stood in before a mount or unmount, so this one steps in again. */
-  async #reentering<T>(action: () => Promise<T>): Promise<T> {
-    const cwd = currentDirectory();
-    try {
-      return await action();
-    } finally {
-      if (isMainThread && isWithin(this.path, cwd))
-        tolerating(['ENOENT', 'ENOTDIR', 'ENOTCONN', 'EACCES'], () => process.chdir(cwd));
-    }
+  /** Makes it a plain, current directory again. A fork is closed. */
+  async unmount(options: Given.UnmountOptions = {}): Promise<Results.UnmountResult> {
+    return mounting.unmount(this.client, checkOptions('unmount', options));
+  }
+
+  /** Resolves when the workspace is no longer mounted. */
+  untilUnmounted(): Promise<void> {
+    return mounting.untilUnmounted(this.client);
+  }
+
+  /** A workspace whose store cannot be opened still has a status, which says why. */
+  status(): Promise<Results.WorkspaceStatus> {
+    return maintenance.status(this.client);
+  }
+
+  /** Mounts a second, writable branch at a new directory, and opens it. No file is copied. */
+  async fork(directory: string, options: Given.ForkOptions = {}): Promise<Workspace> {
+    const path = await promised(() => canonical(directory));
+    await this.client.call('fork', withCallerExempt(this.#input('fork', options, { path })));
+    return Workspace.open(path, { home: this.client.place.folder.home });
+  }
+
+  /** Applies this fork's file changes to the directory that it was made from. */
+  merge(options: Given.MergeOptions = {}): Promise<Results.MergeResult> {
+    return this.#call('merge', options);
+  }
+
+  checkpoint(options: Given.CheckpointOptions = {}): Promise<Results.TakenCheckpoint> {
+    return this.#call('checkpoint', options);
+  }
+
+  /** Oldest first. */
+  list(options: Options<'list'> = {}): Promise<Results.ListedCheckpoint[]> {
+    return this.#call('list', options);
+  }
+
+  /** A pinned checkpoint needs `force`. */
+  delete(ref: string, options: Options<'delete', 'ref'> = {}): Promise<Results.CheckpointInfo> {
+    return this.#call('delete', options, { ref });
+  }
+
+  /** No policy removes a pinned checkpoint, and `delete` needs `force`. */
+  pin(ref: string): Promise<Results.CheckpointInfo> {
+    return this.client.call('pin', { ref, pinned: true });
+  }
+
+  /** Takes that protection away. */
+  unpin(ref: string): Promise<Results.CheckpointInfo> {
+    return this.client.call('pin', { ref, pinned: false });
+  }
+
+  /** With neither `keep` nor `olderThan`, the configured rule applies. With both, only what both allow goes. */
+  prune(options: Given.PruneOptions = {}): Promise<Results.PruneResult> {
+    return this.#call('prune', options);
+  }
+
+  /** Takes the whole tree back. Unsaved work is first saved as a checkpoint. */
+  async rollback(
+    target: Given.RollbackTarget,
+    options: Given.RollbackOptions = {},
+  ): Promise<Results.RollbackResult> {
+    return this.#call('rollback', options, targetFields(target));
+  }
+
+  async previewRollback(target: Given.RollbackTarget): Promise<Results.RollbackPreview> {
+    return this.client.call('previewRollback', targetFields(target));
+  }
+
+  /** Restores files as a checkpoint has them, and leaves every `.git` that exists as it is. */
+  revert(ref: string, options: Given.RevertOptions = {}): Promise<Results.ApplyResult> {
+    return this.#call('revert', options, { ref });
+  }
+
+  undo(options: Given.UndoOptions = {}): Promise<Results.ApplyResult> {
+    return this.#call('undo', options);
+  }
+
+  redo(options: Given.RedoOptions = {}): Promise<Results.ApplyResult> {
+    return this.#call('redo', options);
+  }
+
+  /** What changed from one REF to another, by path. `to` defaults to the live tree, which either may name as `live`. */
+  diff(from: string | undefined, to?: string, options: Given.DiffOptions = {}): Promise<Results.Change[]> {
+    return this.#call('diff', options, { from, to });
+  }
+
+  /** The same with line counts. Unless `all` is set, `.git` and git-ignored directories are only counted. */
+  diffStat(
+    from: string | undefined,
+    to?: string,
+    options: Options<'diffStat', 'from' | 'to'> = {},
+  ): Promise<Results.DiffStat> {
+    return this.#call('diffStat', options, { from, to });
+  }
+
+  /** The same as a patch that `git apply` accepts. It is bytes, not text. */
+  async patch(
+    from: string | undefined,
+    to?: string,
+    options: Options<'patch', 'from' | 'to'> = {},
+  ): Promise<Buffer> {
+    return buffer(this.client.stream('patch', this.#input('patch', options, { from, to })));
+  }
+
+  log(): Promise<Results.LogEntry[]> {
+    return this.client.call('log', {});
+  }
+
+  fileLog(path: string): Promise<Results.FileVersion[]> {
+    return this.client.call('fileLog', { path });
+  }
+
+  show(ref?: string, options: Options<'show', 'ref'> = {}): Promise<Results.CheckpointDescription> {
+    return this.#call('show', options, { ref });
+  }
+
+  /** One version of a file, in blocks. A symbolic link gives its target. */
+  readStream(ref: string, path: string): AsyncIterable<Uint8Array> {
+    return this.client.stream('read', { ref, path });
+  }
+
+  /** The same in one buffer. */
+  readFile(ref: string, path: string): Promise<Buffer> {
+    return buffer(this.readStream(ref, path));
+  }
+
+  /**
+   * Events, until `signal` is aborted or the directory is unmounted. `ready` comes first, and again
+   * after the server has been replaced, when events may have been missed.
+   */
+  async *watch(options: { signal?: AbortSignal } = {}): AsyncGenerator<Results.WatchEvent> {
+    yield* watch(this.client, checkKeys(options, ['signal']).signal);
+  }
+
+  /**
+   * Runs a command in the workspace, between two checkpoints, as one turn of a session. It neither mounts nor
+   * passes on signals, and a command that fails does not reject.
+   */
+  async run(command: string[], options: Given.RunOptions = {}): Promise<Results.RunResult> {
+    checkOptions('run', options, { hooks: ['onSpawn'] });
+    return (await import('./run.js')).run(this.client, command, options);
+  }
+
+  /**
+   * From now on, what this process and all its descendants write belongs to the session. With `alone`, the
+   * descendants that it already has stay as they are.
+   */
+  async bind(session: string, pid = process.pid, options: { alone?: boolean } = {}): Promise<void> {
+    const { alone = false } = checkKeys(options, ['alone']);
+    const { bindProcess } = await import('./binding.js');
+    await this.client.call('openSession', { session });
+    bindProcess(pid, session, alone);
+  }
+
+  /** Takes a checkpoint and opens the session's next turn, until `endTurn` or the death of `pid`, by default this process. */
+  async beginTurn(
+    session: string,
+    options: Partial<Options<'beginTurn', 'session'>> = {},
+  ): Promise<Results.CheckpointInfo> {
+    const { pid = process.pid, ...input } = this.#input('beginTurn', options, { session });
+    return this.client.call('beginTurn', { ...input, pid });
+  }
+
+  endTurn(session: string, options: Given.TurnOptions = {}): Promise<Results.CheckpointInfo> {
+    return this.#call('endTurn', options, { session });
+  }
+
+  markTurn(session: string, options: Given.TurnOptions = {}): Promise<Results.CheckpointInfo | null> {
+    return this.#call('markTurn', options, { session });
+  }
+
+  openTurns(): Promise<Results.OpenTurn[]> {
+    return this.client.call('openTurns', {});
+  }
+
+  restoredFiles(session: string): Promise<Results.Change[]> {
+    return this.client.call('restoredFiles', { session });
+  }
+
+  /** Oldest first. */
+  sessions(): Promise<Results.SessionInfo[]> {
+    return this.client.call('sessions', {});
+  }
+
+  /** A session's checkpoints from `ref` back to its start. The default is the latest that has a session. */
+  chain(ref?: string, options: Options<'chain', 'ref'> = {}): Promise<Results.CheckpointInfo[]> {
+    return this.#call('chain', options, { ref });
+  }
+
+  /** Takes a checkpoint with a handoff. The tests run in a throwaway fork of it, and one that fails does not reject. */
+  save(options: Given.SaveOptions = {}): Promise<Results.SavedHandoff> {
+    return withHandoffs(({ save }) =>
+      save(this.client, checkOptions('save', options, { hooks: TEST_HOOKS })),
+    );
+  }
+
+  /** A handoff as it is stored. This checks nothing; `verify` does. */
+  handoff(ref?: string): Promise<Results.Handoff> {
+    return withHandoffs(({ readHandoff }) => readHandoff(this.client, ref));
+  }
+
+  /** Whether a handoff is intact and still describes the workspace. It runs no test, and a bad verdict does not reject. */
+  verify(ref?: string, options: Options<'verify', 'ref'> = {}): Promise<Results.Verification> {
+    return withHandoffs(({ verify }) => verify(this.client, this.#input('verify', options, { ref })));
+  }
+
+  resume(ref?: string, options: Options<'resume', 'ref'> = {}): Promise<Results.ResumeResult> {
+    return withHandoffs(({ resume }) => resume(this.client, this.#input('resume', options, { ref })));
+  }
+
+  /** Runs the recorded commands again, in a throwaway fork of the present state or of the saved one. */
+  replay(ref?: string, options: Given.ReplayOptions = {}): Promise<Results.ReplayResult> {
+    return withHandoffs(({ replay }) =>
+      replay(this.client, this.#input('replay', options, { ref }, TEST_HOOKS)),
+    );
+  }
+
+  /** Opens a checkpoint as a fork, or rolls back to it without asking. A handoff must be intact. */
+  restore(ref: string, options: Given.RestoreOptions = {}): Promise<Results.RestoreResult> {
+    return withHandoffs(({ restore }) => restore(this.client, this.#input('restore', options, { ref })));
+  }
+
+  /** How the claims, git's HEAD and the tests' results differ between two handoffs. */
+  diffHandoffs(from: string, to: string): Promise<Results.HandoffDiff> {
+    return withHandoffs(({ diffHandoffs }) => diffHandoffs(this.client, from, to));
+  }
+
+  /** The settings of this workspace and its forks. */
+  config(): Promise<Results.Config> {
+    return withSettings(({ workspaceConfig }) => workspaceConfig(this.client.place.folder));
+  }
+
+  /** Like `Workspace.configure`, for this workspace and its forks. */
+  configure(changes: Partial<Results.Settings> = {}): Promise<Results.Config> {
+    return withSettings(({ workspaceConfig }) => workspaceConfig(this.client.place.folder, changes));
+  }
+
+  /** The times at which a checkpoint is taken, if anything has changed. */
+  schedules(): Promise<Results.Schedule[]> {
+    return withSettings(({ schedules }) => schedules(this.client.place.folder));
+  }
+
+  /** Takes a five-field cron expression, in local time. Adding it again changes nothing. */
+  addSchedule(cron: string): Promise<Results.Schedule> {
+    return withSettings(({ addSchedule }) => addSchedule(this.client.place.folder, cron));
+  }
+
+  /** Its checkpoints stay. */
+  removeSchedule(idOrCron: string): Promise<Results.Schedule> {
+    return withSettings(({ removeSchedule }) => removeSchedule(this.client.place.folder, idOrCron));
+  }
+
+  /** Packs and collects to the end. With `exhaustive`, no dead byte stays in any file of the store. */
+  gc(options: Options<'gc'> = {}): Promise<Results.GcResult> {
+    return this.#call('gc', options);
+  }
+
+  du(options: Options<'du'> = {}): Promise<Results.DiskUsage> {
+    return this.#call('du', options);
+  }
+
+  /** Removes paths from every checkpoint and every live tree. It does not ask, and cannot be undone. */
+  purge(paths: string | string[], options: Options<'purge', 'paths'> = {}): Promise<Results.PurgeResult> {
+    return this.#call('purge', options, { paths: [paths].flat() });
+  }
+
+  /** Checks the store. Damage does not reject: the result lists it, even if the store does not open. */
+  async fsck(options: Given.FsckOptions = {}): Promise<Results.FsckResult> {
+    return maintenance.fsck(this.client, checkOptions('fsck', options));
+  }
+
+  /** Copies a REF, or `live`, to a new or empty directory. Damaged files are left out, and the result lists them. */
+  export(ref: string, destination: string): Promise<Results.ExportResult> {
+    return promised(() => this.client.call('export', { ref, destination: canonical(destination) }));
+  }
+
+  /** Replaces the server. Where the kernel can hand a mount over, programs see only a pause. */
+  async restart(options: Given.RestartOptions = {}): Promise<Results.RestartResult> {
+    checkOptions('restart', options);
+    return mounting.reentering(this.client, () => maintenance.restart(this.client, options));
+  }
+
+  /** An operation's input, from a method's options and the fields that it takes by position. */
+  #input<Rest extends object, Operands extends object>(
+    name: Parameters<typeof checkOptions>[0],
+    options: Rest,
+    operands: Operands,
+    hooks?: string[],
+  ): Rest & Operands {
+    return { ...checkOptions(name, options, { operands: Object.keys(operands), hooks }), ...operands };
+  }
+
+  async #call<Name extends Exclude<ServerOperation, StreamOperation>>(
+    name: Name,
+    options: Partial<Input<Name>>,
+    operands: Partial<Input<Name>> = {},
+  ): Promise<Result<Name>> {
+    return this.client.call(name, this.#input(name, options, operands) as Input<Name>);
   }
 }

@@ -1,18 +1,18 @@
 import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { NOTE_NAME } from '../api/names.js';
+import type { DriverName, ForkInfo, MountResult, UnmountResult } from '../api/results/index.js';
 import { naming, safeguard, unusedName } from '../history/checkpoint.js';
-import type { ForkInfo } from '../api/results/history.js';
-import type { MountResult, UnmountResult } from '../api/results/types.js';
+import { checkPlace } from '../home/paths.js';
+import type { Registered, Registry } from '../home/registry.js';
+import type { Store } from '../store/store.js';
 import type { Branch, BranchId, Checkpoint, Epoch } from '../store/types.js';
 import { EpochfsError, messageOf, tolerating } from '../system/errors.js';
 import { isWithin, mountTable } from '../system/mounts.js';
 import { occupantsOf } from '../system/processes.js';
 import { shellQuote } from '../system/shell.js';
-import { NOTE_NAME } from '../vfs/types.js';
 import { Mount } from './mount.js';
 import { inUse, withoutExempt } from './occupants.js';
-import { checkPlace } from '../home/paths.js';
-import type { ServedWorkspace } from './workspace.js';
 
 const MAX_FORKS = 256;
 
@@ -25,11 +25,20 @@ function straysIn(path: string): string[] {
   return (tolerating(['ENOENT'], () => fs.readdirSync(path)) ?? []).filter((name) => name !== NOTE_NAME);
 }
 
+/** What forks need of the workspace that has them. */
+interface Owner extends Registered {
+  store: Store;
+  registry: Registry;
+  driverName: DriverName;
+  mountOf(branch: BranchId): Mount;
+  onMountEnd(): void;
+}
+
 /** A workspace's further branches, each mounted on a directory of its own that holds nothing. */
 export class Forks {
   readonly mounts = new Map<BranchId, Mount>();
 
-  constructor(private readonly workspace: ServedWorkspace) {
+  constructor(private readonly workspace: Owner) {
     for (const branch of workspace.store.state.branches.values()) if (branch.fork) this.#add(branch);
   }
 

@@ -1,10 +1,10 @@
 /** How a server makes way for its successor, and how the successor finishes what a killed one began. */
-import type { Params } from '../api/requests.js';
+import type { Params } from '../api/operations/index.js';
+import { type HeldMount, tellKeeper } from '../home/keeper-link.js';
+import { spawnKeeper } from '../home/launch.js';
 import { messageOf } from '../system/errors.js';
 import { occupantsOf, processInfo } from '../system/processes.js';
 import { NO_CACHES } from '../vfs/types.js';
-import { type Held, tellKeeper } from '../home/keeper-link.js';
-import { spawnKeeper } from '../home/launch.js';
 import type { Mount } from './mount.js';
 import { inUse, withoutExempt } from './occupants.js';
 import type { ServedWorkspace } from './workspace.js';
@@ -26,7 +26,7 @@ export function checkRestart(workspace: ServedWorkspace, { force, exempt }: Para
   return fragile.length === 0;
 }
 
-function heldAs({ driver, vfs }: Mount): Held {
+function heldAs({ driver, vfs }: Mount): HeldMount {
   return { branch: vfs.live.branch.id, fd: null, features: [], ...driver!.handover };
 }
 
@@ -59,7 +59,7 @@ export async function handOver(workspace: ServedWorkspace): Promise<void> {
 }
 
 /** For a mount or an unmount: if this server dies meanwhile, the keeper starts one to finish or undo it. */
-export async function seenThrough<T>(action: () => Promise<T>): Promise<T> {
+export async function withSuccessor<T>(action: () => Promise<T>): Promise<T> {
   await tellKeeper({ type: 'attaching', active: true });
   return action().finally(() => tellKeeper({ type: 'attaching', active: false }));
 }

@@ -1,10 +1,12 @@
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Driver, DriverName, MountRequest } from '../fuse/driver.js';
+import type { DriverName } from '../api/results/index.js';
+import type { Driver, MountRequest } from '../fuse/driver.js';
 import { KernelDriver } from '../fuse/kernel/driver.js';
 import { abortMount, unmountPath } from '../fuse/mounting.js';
-import { takeCheckpoint } from '../history/checkpoint.js';
 import { settle } from '../history/apply/rollback.js';
+import { takeCheckpoint } from '../history/checkpoint.js';
+import { DESCRIPTOR_SOCKET, type HeldMount, tellKeeper } from '../home/keeper-link.js';
 import type { Store } from '../store/store.js';
 import type { Branch } from '../store/types.js';
 import { addon, checked } from '../system/addon.js';
@@ -12,10 +14,10 @@ import { EpochfsError } from '../system/errors.js';
 import { epochfsMountAt } from '../system/mounts.js';
 import { occupantsOf } from '../system/processes.js';
 import { shellQuote } from '../system/shell.js';
-import { NO_CACHES } from '../vfs/types.js';
+import { tagOf } from '../system/tags.js';
 import { Live } from '../vfs/live.js';
+import { NO_CACHES } from '../vfs/types.js';
 import { Vfs } from '../vfs/vfs.js';
-import { DESCRIPTOR_SOCKET, type Held, tellKeeper } from '../home/keeper-link.js';
 import { inUse, withoutExempt } from './occupants.js';
 
 /** The kernel lets go of a mount a moment after its last user has. */
@@ -43,8 +45,10 @@ export class Mount {
     private readonly onEnd: () => void,
   ) {
     this.live = new Live(store, branch);
-    // Not in turn: the kernel holds a directory's lock meanwhile, and an unmount must not wait for that.
-    this.vfs = new Vfs(this.live, (name) => takeCheckpoint(this.live, { name }));
+    // Not in the queue: the kernel holds a directory's lock meanwhile, and an unmount must not wait for that.
+    this.vfs = new Vfs(this.live, (name, { pid }) =>
+      takeCheckpoint(this.live, { name, session: store.state.sessions.tagged(tagOf(pid))?.number }),
+    );
   }
 
   /** The live tree, for a command that means nothing unless the directory shows it. */
@@ -77,7 +81,7 @@ export class Mount {
   }
 
   /** Goes on where a dead server left off. Returns false if the mount did not survive it. */
-  async takeOver({ fd, features }: Held): Promise<boolean> {
+  async takeOver({ fd, features }: HeldMount): Promise<boolean> {
     const { live } = this;
     if (fd === null) return false;
     if (!epochfsMountAt(this.path)) {

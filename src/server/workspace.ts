@@ -1,7 +1,9 @@
-import { join } from 'node:path';
-import type { DriverName } from '../fuse/driver.js';
-import type { Params } from '../api/requests.js';
-import type { Bypass, MountResult, Progress, UnmountResult } from '../api/results/types.js';
+import type { Params } from '../api/operations/index.js';
+import type { Bypass, DriverName, MountResult, Progress, UnmountResult } from '../api/results/index.js';
+import type { HeldMount } from '../home/keeper-link.js';
+import { locationProblem } from '../home/location.js';
+import { checkPlace } from '../home/paths.js';
+import { type Folder, Registry, type WorkspaceRecord } from '../home/registry.js';
 import type { Store } from '../store/store.js';
 import { type BranchId, MAIN, ROOT } from '../store/types.js';
 import { addon, addonProblem } from '../system/addon.js';
@@ -10,14 +12,8 @@ import { occupantsOf } from '../system/processes.js';
 import { Cancelled, Queue } from '../system/tasks.js';
 import { Attachment } from './attach/attachment.js';
 import { Forks } from './forks.js';
-import { Housekeeper } from './background/collection.js';
-import type { Held } from '../home/keeper-link.js';
 import { Mount } from './mount.js';
 import { inUse, withoutExempt } from './occupants.js';
-import { checkPlace } from '../home/paths.js';
-import { Policies } from './background/policies.js';
-import { type Folder, Registry, type WorkspaceRecord } from '../home/registry.js';
-import { misplacement } from '../home/location.js';
 
 const MAX_WARNINGS = 20;
 
@@ -30,11 +26,9 @@ function abridged(warnings: string[]): string[] {
 export class ServedWorkspace {
   readonly main: Mount;
   readonly record: WorkspaceRecord;
-  /** Whatever mounts, unmounts or switches an epoch takes its turn here. */
-  readonly turns = new Queue();
+  /** Whatever mounts, unmounts or switches an epoch waits here for the one before it. */
+  readonly queue = new Queue();
   readonly forks: Forks;
-  readonly housekeeper: Housekeeper;
-  readonly policies = new Policies(this);
   readonly registry: Registry;
   forgotten = false;
   onMountEnd: () => void = () => {};
@@ -45,13 +39,10 @@ export class ServedWorkspace {
     readonly store: Store,
   ) {
     this.record = folder.read();
-    this.registry = new Registry(join(folder.path, '../..'));
+    this.registry = new Registry(folder.home);
     this.main = new Mount(store, store.state.branch(MAIN), this.record.path, () => this.onMountEnd());
     this.main.explainAbsence = () => this.#checkWhereabouts();
     this.forks = new Forks(this);
-    this.housekeeper = new Housekeeper(this);
-    this.housekeeper.onPass = () => this.policies.review();
-    this.policies.refresh();
     this.#attachment = new Attachment(folder, this.record, this.main.live);
   }
 
@@ -146,7 +137,7 @@ export class ServedWorkspace {
   }
 
   /** What a server does first when it replaces one that died with these mounts. */
-  async takeOver(held: Held[]): Promise<void> {
+  async takeOver(held: HeldMount[]): Promise<void> {
     const survivors: Mount[] = [];
     for (const one of held) {
       const mount = this.mountOf(one.branch);
@@ -172,13 +163,13 @@ export class ServedWorkspace {
     this.folder.remove();
   }
 
-  /** For a request that waited its turn meanwhile. */
+  /** For a request that waited in the queue meanwhile. */
   #checkNotForgotten(): void {
     if (this.forgotten) this.folder.read();
   }
 
   #checkWhereabouts(): void {
-    const problem = misplacement(this.record);
+    const problem = locationProblem(this.record);
     if (problem) throw problem;
   }
 

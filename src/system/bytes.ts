@@ -34,3 +34,12 @@ export function joinPath(directory: ByteString, name: ByteString): ByteString {
 export function compareBytes(a: ByteString, b: ByteString): number {
   return a < b ? -1 : Number(a > b);
 }
+
+/** The root is the empty path. */
+export function directoryOf(path: ByteString): ByteString {
+  return path.slice(0, Math.max(path.lastIndexOf('/'), 0));
+}
+
+export function isAtOrBelow(directory: ByteString, path: ByteString): boolean {
+  return directory === '' || path === directory || path.startsWith(`${directory}/`);
+}

@@ -83,6 +83,12 @@ export function occupantsOf(directory: string, files: 'any' | 'written'): Occupa
   });
 }
 
+/** The soft limit on file locks, in which a process carries its session's tag. Unlimited gives 0. */
+export function lockLimitOf(pid: number | 'self'): number {
+  const limits = tolerating(UNREADABLE, () => fs.readFileSync(`/proc/${pid}/limits`, 'latin1'));
+  return Number(/^Max file locks +(\d+)/m.exec(limits ?? '')?.[1] ?? 0);
+}
+
 export function isRoot(): boolean {
   return process.geteuid!() === 0;
 }

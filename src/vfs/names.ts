@@ -1,12 +1,13 @@
 /** Operations on the names of the live tree. The kernel has checked permissions, but from caches that a rollback can outdate. */
 import { constants } from 'node:fs';
+import { MAX_NAME_BYTES, RESERVED_NAMES } from '../api/names.js';
 import type { Step } from '../store/records.js';
 import { type Ino, type Inode, isDirectory, isSymlink, ROOT, xattrOf } from '../store/types.js';
 import type { ByteString } from '../system/bytes.js';
 import { FsError } from '../system/errors.js';
 import { ACCESS_ACL, DEFAULT_ACL, isExtended, permissionsOf, withPermissions } from './acl.js';
 import type { Live } from './live.js';
-import { type Caller, MAX_NAME_BYTES, type NewNode, RESERVED_NAMES } from './types.js';
+import type { Caller, NewNode } from './types.js';
 
 export const RENAME_NOREPLACE = 1;
 export const RENAME_EXCHANGE = 2;

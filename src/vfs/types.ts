@@ -77,12 +77,4 @@ export const NO_CACHES: Caches = {
   held: () => Promise.resolve(new Set()),
 };
 
-export const CONTROL_NAME = '.epochfs';
-/** What an attached directory holds underneath its mount. */
-export const ORIGINALS_NAME = '.epochfs-originals';
-export const NOTE_NAME = 'EPOCHFS-NOT-MOUNTED.txt';
-/** No file at a workspace's root can have one of these names. */
-export const RESERVED_NAMES: readonly string[] = [CONTROL_NAME, ORIGINALS_NAME, NOTE_NAME];
-
-export const MAX_NAME_BYTES = 255;
 export const MAX_FILE_BYTES = 2 ** 50;

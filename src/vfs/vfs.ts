@@ -1,12 +1,13 @@
 import fs from 'node:fs';
+import { CONTROL_NAME } from '../api/names.js';
 import { type Ino, INO_LIMIT, isDirectory, isSymlink, ROOT, xattrOf } from '../store/types.js';
 import type { View } from '../store/view.js';
 import { type ByteString, toText } from '../system/bytes.js';
 import { codeOf, type Errno, FsError, isOutOfSpace } from '../system/errors.js';
 import * as attributes from './attributes.js';
 import {
-  CHECKPOINTS,
   checkpointName,
+  CHECKPOINTS,
   CONTROL,
   ControlDirectory,
   DIRECTORY_TYPE,
@@ -17,7 +18,7 @@ import {
 import * as data from './data.js';
 import type { Live } from './live.js';
 import * as names from './names.js';
-import { type Caller, CONTROL_NAME, type Lister, type NewNode, type NodeId, type Stat } from './types.js';
+import type { Caller, Lister, NewNode, NodeId, Stat } from './types.js';
 
 export interface Usage {
   blockSize: number;

@@ -1,11 +1,9 @@
 /** The web server's way to a workspace. It reads no file itself: every byte comes from the history. */
 import { LRUCache } from 'lru-cache';
-import { findWorkspace } from '../home/paths.js';
-import { type Place, Registry } from '../home/registry.js';
-import type { Workspace } from '../index.js';
-import type { DiffStat } from '../api/results/history.js';
-import type { Arguments } from '../api/requests.js';
+import type { Input } from '../api/operations/index.js';
+import type { DiffStat } from '../api/results/index.js';
 import { Client } from '../sdk/client.js';
+import type { Workspace } from '../sdk/workspace.js';
 import { HttpError } from './failures.js';
 
 const MAX_FILE_BYTES = 10 << 20;
@@ -20,13 +18,12 @@ interface Comparison {
 }
 
 /** A name can pass to another checkpoint, and the live tree moves on. */
-function isFixed({ from, to }: Arguments<'diffStat'>): boolean {
+function isFixed({ from, to }: Input<'diffStat'>): boolean {
   return [from, to].every((ref) => ref?.startsWith('epoch/'));
 }
 
 export class Backend {
   readonly client: Client;
-  readonly #place: Place;
   readonly #running = new Map<string, Comparison>();
   readonly #finished = new LRUCache<string, DiffStat>({
     maxSize: CACHED_FILES,
@@ -37,8 +34,7 @@ export class Backend {
   });
 
   constructor(readonly workspace: Workspace) {
-    this.#place = findWorkspace(new Registry(), workspace.path)!;
-    this.client = this.#connect();
+    this.client = workspace.client;
   }
 
   /**
@@ -46,7 +42,7 @@ export class Backend {
    * Where a side can change, they must also give the same `snapshot`.
    */
   async diff(
-    params: Arguments<'diffStat'>,
+    params: Input<'diffStat'>,
     snapshot: string | undefined,
     signal: AbortSignal,
   ): Promise<DiffStat> {
@@ -64,10 +60,10 @@ export class Backend {
   }
 
   /** A symbolic link gives its target. */
-  async read(params: Arguments<'read'>, signal: AbortSignal): Promise<Buffer<ArrayBuffer>> {
+  async read(params: Input<'read'>, signal: AbortSignal): Promise<Buffer<ArrayBuffer>> {
     const blocks: Uint8Array[] = [];
     let size = 0;
-    for await (const block of this.client.stream<Uint8Array, 'read'>('read', params, signal)) {
+    for await (const block of this.client.stream('read', params, signal)) {
       if ((size += block.length) > MAX_FILE_BYTES)
         throw new HttpError('TOO_LARGE', `${params.path} is larger than 10 MiB`, 'use `epochfs cat`');
       blocks.push(block);
@@ -76,8 +72,8 @@ export class Backend {
   }
 
   /** On a connection of its own, since closing that is how the server is told to stop. */
-  #compare(params: Arguments<'diffStat'>, key: string | undefined): Comparison {
-    const client = this.#connect();
+  #compare(params: Input<'diffStat'>, key: string | undefined): Comparison {
+    const client = new Client(this.client.place);
     const comparison = { client, result: client.call('diffStat', params), waiting: 0 };
     if (key) this.#running.set(key, comparison);
     comparison.result = comparison.result
@@ -87,9 +83,5 @@ export class Backend {
         void client.close();
       });
     return comparison;
-  }
-
-  #connect(): Client {
-    return new Client(this.#place.folder, this.#place.branch);
   }
 }

@@ -1,7 +1,7 @@
 /** Server-sent events. They say only that something changed; the client asks for what it shows. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SSEStreamingApi } from 'hono/streaming';
-import type { WatchEvent } from '../api/results/history.js';
+import type { WatchEvent } from '../api/results/index.js';
 import type { Client } from '../sdk/client.js';
 import { codeOf } from '../system/errors.js';
 
@@ -17,7 +17,7 @@ async function follow(
 ): Promise<void> {
   while (!signal.aborted) {
     try {
-      for await (const event of client.stream<WatchEvent, 'watch'>('watch', {}, signal)) onEvent(event);
+      for await (const event of client.stream('watch', {}, signal)) onEvent(event);
     } catch {
       // The timeline's version shows the same failure, and the client then gets its cause by asking.
     }

@@ -6,7 +6,7 @@ import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
-import type { Workspace } from '../index.js';
+import type { Workspace } from '../sdk/workspace.js';
 import { codeOf, EpochfsError } from '../system/errors.js';
 import { Backend } from './backend.js';
 import { answerFailure, HttpError } from './failures.js';
@@ -70,7 +70,7 @@ function createApp(backend: Backend, token: string, ticket: string | null, frame
     .onError(answerFailure)
     .notFound((c) => {
       const message = `there is no route ${c.req.method} ${c.req.path}`;
-      return answerFailure(new HttpError('NO_SUCH_ROUTE', message, 'see docs/http-api.md'), c);
+      return answerFailure(new HttpError('NO_SUCH_ROUTE', message, 'see docs/reference/http.md'), c);
     });
 }
 

@@ -1,7 +1,5 @@
 /** The answers of the HTTP API that the SDK has no type for. A field is never removed or changed. */
-import type { ApplyResult, DiffStat, TurnRef } from '../api/results/history.js';
-import type { DiskUsage, Sizes } from '../api/results/space.js';
-import type { Change } from '../api/results/types.js';
+import type { ApplyResult, Change, DiffStat, DiskUsage, Sizes, TurnRef } from '../api/results/index.js';
 
 export type Action = 'rewind' | 'undo' | 'redo';
 

@@ -1,26 +1,26 @@
-/** Rewind, undo and redo as the HTTP API offers them. */
-import type { ApplyResult } from '../api/results/history.js';
-import type { Change } from '../api/results/types.js';
+/** Rewind, undo and redo as the HTTP API offers them: a preview to confirm, and then the action. */
+import { Hono } from 'hono';
+import { z } from 'zod';
+import { type Input, type OperationName, operations } from '../api/operations/index.js';
+import type { ApplyResult, Change } from '../api/results/index.js';
+import { shapeOf } from '../api/schemas.js';
 import type { Client } from '../sdk/client.js';
-import { EpochfsError } from '../system/errors.js';
+import { bodyOf, queryOf } from './requests.js';
 import type { Action, Outcome, Preview } from './shapes.js';
+
+const OPERATIONS = { rewind: 'revert', undo: 'undo', redo: 'redo' } as const satisfies Record<
+  Action,
+  OperationName
+>;
+const ACTIONS = Object.keys(OPERATIONS) as Action[];
+
+/** Nothing goes back through this API while any agent is at work. */
+export function whenIdle(name: OperationName): { whenIdle?: true } {
+  return 'whenIdle' in operations[name].input ? { whenIdle: true } : {};
+}
 
 function outcomeOf({ changes, preview, stamp, ...outcome }: ApplyResult): Outcome {
   return outcome;
-}
-
-function apply(client: Client, action: Action, params: object): Promise<ApplyResult> {
-  return client.call(action === 'rewind' ? 'revert' : action, params);
-}
-
-/** No agent may be at work, whichever session goes back and whatever `force` says. */
-export async function goBack(client: Client, action: Action, params: object): Promise<Outcome> {
-  const [open] = await client.call('openTurns', {});
-  if (open) {
-    const message = `turn ${open.turn} of session ${open.session} is still open`;
-    throw new EpochfsError('TURN_OPEN', message, 'wait for it to end, or stop the agent');
-  }
-  return outcomeOf(await apply(client, action, params));
 }
 
 /** What a redo costs is whatever was done to its paths after the step back, by anyone. */
@@ -31,12 +31,9 @@ async function editedSince(client: Client, { written, deleted }: ApplyResult): P
   return since.filter(({ path, from = path }) => affected.has(path) || affected.has(from));
 }
 
-export async function preview(
-  client: Client,
-  { action, ...params }: { action: Action; session?: string },
-): Promise<Preview> {
-  const result = await apply(client, action, { ...params, preview: true });
-  const isPlainRedo = action === 'redo' && params.session === undefined;
+async function previewOf(client: Client, action: Action, input: Input<'undo'>): Promise<Preview> {
+  const result = await client.call(OPERATIONS[action], { ...input, preview: true });
+  const isPlainRedo = action === 'redo' && input.session === undefined;
   return {
     ...outcomeOf(result),
     stamp: result.stamp!,
@@ -44,4 +41,21 @@ export async function preview(
     unattributed: action === 'redo' ? [] : result.changes.filter(({ sessions }) => sessions?.includes(null)),
     openTurns: (await client.call('openTurns', {})).map(({ session, turn }) => ({ session, turn })),
   };
+}
+
+export function undoRoutes(client: Client): Hono {
+  const app = new Hono().get('/preview', async (c) => {
+    const named = ACTIONS.find((action) => action === c.req.query('action'));
+    const { preview, expect, force, ...shape } = shapeOf(OPERATIONS[named ?? 'undo'], 'http');
+    const { action, ...input } = queryOf<{ action: Action }>(c, { action: z.enum(ACTIONS), ...shape });
+    return c.json(await previewOf(client, action, input));
+  });
+  for (const [action, name] of Object.entries(OPERATIONS)) {
+    const { preview, ...shape } = shapeOf(name, 'http');
+    app.post(`/${action}`, async (c) => {
+      const input = await bodyOf<Input<typeof name>>(c, shape);
+      return c.json(outcomeOf(await client.call(name, { ...input, ...whenIdle(name) })));
+    });
+  }
+  return app;
 }

@@ -1,8 +1,7 @@
 /** config and reload. What is not set appears as ws-ckpt's default, under which named snapshots stay here too. */
 import { dirname } from 'node:path';
 import { type Command, Option } from 'commander';
-import { type Config, EpochfsError, type Settings, Workspace } from '../sdk/index.js';
-import { parseDuration } from '../system/quantities.js';
+import type { Config, Settings } from '../api/results/index.js';
 import {
   addCleanupOptions,
   changesAnything,
@@ -10,6 +9,9 @@ import {
   type CleanupFlags,
 } from '../cli/retention-flags.js';
 import { done, plain, warn } from '../cli/terminal.js';
+import { Workspace } from '../sdk/workspace.js';
+import { EpochfsError } from '../system/errors.js';
+import { parseDuration } from '../system/quantities.js';
 import { finish, finishJson } from './output.js';
 import { type Flags, formatOption, open, workspaceOption } from './scope.js';
 

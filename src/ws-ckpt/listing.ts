@@ -1,5 +1,5 @@
 /** What `list` and `diff` print. */
-import type { Change, ListedCheckpoint } from '../sdk/index.js';
+import type { Change, ListedCheckpoint } from '../api/results/index.js';
 import type { Row } from '../cli/commands/list.js';
 import { brief, localTime, plain, table } from '../cli/terminal.js';
 import { isSnapshot } from './scope.js';

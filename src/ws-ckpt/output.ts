@@ -1,6 +1,6 @@
 /** How ws-ckpt ends a command. */
-import type { EpochfsError, ErrorCode } from '../sdk/index.js';
 import { plain, print, printJson } from '../cli/terminal.js';
+import type { EpochfsError, ErrorCode } from '../system/errors.js';
 
 interface Translation {
   name: string;

@@ -1,11 +1,12 @@
 /** What ws-ckpt's `-w` and snapshot ids mean. */
 import { existsSync } from 'node:fs';
 import { Option } from 'commander';
-import { canonical, looksLikeId } from '../home/paths.js';
-import { EpochfsError, type ListedCheckpoint, Workspace } from '../sdk/index.js';
-import { codeOf } from '../system/errors.js';
-import { nonBlank } from '../cli/command.js';
+import type { ListedCheckpoint } from '../api/results/index.js';
 import { mountWorkspace } from '../cli/commands/mount.js';
+import { nonBlank } from '../cli/values.js';
+import { canonical, looksLikeId } from '../home/paths.js';
+import { Workspace } from '../sdk/workspace.js';
+import { codeOf, EpochfsError } from '../system/errors.js';
 
 export interface Flags {
   workspace: string;

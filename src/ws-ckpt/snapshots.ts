@@ -1,14 +1,16 @@
 /** checkpoint, rollback, list, diff, delete and cleanup. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { checkName } from '../history/checkpoint.js';
-import { EpochfsError, type RollbackTarget, Workspace } from '../sdk/index.js';
-import { codeOf, messageOf } from '../system/errors.js';
-import { nonBlank, positiveInteger } from '../cli/command.js';
-import { checkpointIn, ownerOf, parseMetadata } from '../cli/commands/checkpoint.js';
+import { checkName } from '../api/names.js';
+import { checkpointIn } from '../cli/commands/checkpoint.js';
+import { ownerOf } from '../cli/commands/delete.js';
 import { checkpointsOf } from '../cli/commands/list.js';
 import { confirm } from '../cli/confirm.js';
-import { wholeNumber } from '../cli/retention-flags.js';
+import { parseJson } from '../cli/operation.js';
 import { done, plain, warn } from '../cli/terminal.js';
+import { nonBlank, positiveInteger, wholeNumber } from '../cli/values.js';
+import type { RollbackTarget } from '../sdk/options.js';
+import { Workspace } from '../sdk/workspace.js';
+import { codeOf, EpochfsError, messageOf } from '../system/errors.js';
 import { diffLines, listLines, listShape } from './listing.js';
 import { finish, finishJson, notice } from './output.js';
 import {
@@ -45,7 +47,7 @@ function newId(text: string): string {
 async function checkpoint(flags: SnapshotFlags): Promise<void> {
   if (flags.id !== undefined) warn('-i/--id is deprecated; use -s/--snapshot');
   const name = flags.snapshot ?? flags.id;
-  const options = { name, message: flags.message, metadata: parseMetadata(flags.metadata) };
+  const options = { name, message: flags.message, metadata: parseJson('metadata', flags.metadata) };
   const { path } = await openOrCreate(flags.workspace);
   const [, taken] = await checkpointIn(path, options).catch((error: unknown) => {
     if (codeOf(error) !== 'CHECKPOINT_EXISTS') throw error;

@@ -1,12 +1,13 @@
 /** init, status and recover, and the commands that have nothing to do here. */
 import type { Command } from 'commander';
-import { EpochfsError, type Workspace, type WorkspaceStatus } from '../sdk/index.js';
-import { toEpochfsError } from '../system/errors.js';
+import type { WorkspaceStatus } from '../api/results/index.js';
 import { exactlyOne, exemptProcesses } from '../cli/command.js';
 import { mountWorkspace, printWarnings } from '../cli/commands/mount.js';
 import { confirm } from '../cli/confirm.js';
 import { statusShape } from '../cli/shapes.js';
 import { bytes, done, plain, print, table, warn } from '../cli/terminal.js';
+import type { Workspace } from '../sdk/workspace.js';
+import { EpochfsError, toEpochfsError } from '../system/errors.js';
 import { finish, finishJson, notice, printProblem } from './output.js';
 import { type Flags, formatOption, isSnapshot, oneOrAll, openOrCreate, workspaceOption } from './scope.js';
 

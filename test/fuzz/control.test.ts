@@ -3,9 +3,11 @@ import fs from 'node:fs';
 import net from 'node:net';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { schemas } from '../../src/api/requests.js';
+import { z } from 'zod';
+import { operations } from '../../src/api/operations/index.js';
+import { shapeOf } from '../../src/api/schemas.js';
 import { socketPath } from '../../src/home/socket.js';
-import { encodeMessage, MAX_REQUEST_BYTES, MessageReader, type Response } from '../../src/api/wire.js';
+import { encodeMessage, JsonText, MessageReader, type Response } from '../../src/api/wire.js';
 import { folderOf } from '../crash/processes.js';
 import { RealWorkspace } from '../model/real-workspace.js';
 import { announce, count, NO_TIME_LIMIT, Random, seed, until } from '../support/index.js';
@@ -49,7 +51,7 @@ test('messages come out as they went in, however the stream is cut', NO_TIME_LIM
   for (let i = 0, random = new Random(); i < CASES; i++) {
     const messages = Array.from({ length: random.below(5) }, () => random.pick(values));
     const [reader, stream, found] = [
-      new MessageReader(MAX_REQUEST_BYTES),
+      new MessageReader('response'),
       Buffer.concat(messages.map(encodeMessage)),
       [],
     ];
@@ -63,7 +65,7 @@ test('garbage is decoded or refused with a code', NO_TIME_LIMIT, () => {
   const codes = new Set();
   for (let i = 0, random = new Random(); i < 10 * CASES; i++) {
     try {
-      new MessageReader(MAX_REQUEST_BYTES).push(garbage(random));
+      new MessageReader('request').push(garbage(random));
     } catch (error) {
       codes.add((error as { code: string }).code);
     }
@@ -76,7 +78,7 @@ async function send(real: RealWorkspace, bytes: Buffer, answers = 0): Promise<un
   const directory = fs.openSync(folderOf(real.box).path, 'r');
   const [socket, reader, found] = [
     net.connect(socketPath(directory)),
-    new MessageReader(2 ** 30),
+    new MessageReader('response'),
     [] as unknown[],
   ];
   await once(socket, 'connect').finally(() => fs.closeSync(directory));
@@ -89,14 +91,18 @@ async function send(real: RealWorkspace, bytes: Buffer, answers = 0): Promise<un
 
 /** Every request is one that its schema rejects, so none is carried out. */
 async function expectRefusals(real: RealWorkspace, random: Random): Promise<void> {
-  const methods = [...Object.keys(schemas), 'constructor', '__proto__', ''];
+  const methods = [...Object.keys(operations), 'constructor', '__proto__', ''];
   const requests = Array.from({ length: CASES }, (_, id) => ({
     id,
     method: random.pick(methods),
     params: random.pick(values),
   }));
-  const bad = requests.filter(({ method, params }) => !schemas[method]?.safeParse?.(params).success);
-  const answers = await send(real, Buffer.concat(bad.map(encodeMessage)), bad.length);
+  const isValid = ({ method, params }) =>
+    Object.hasOwn(operations, method) && z.strictObject(shapeOf(method)).safeParse(params).success;
+  const bad = requests.filter((request) => !isValid(request));
+  const asSent = ({ params, ...request }) =>
+    encodeMessage({ ...request, params: new JsonText(JSON.stringify(params)) });
+  const answers = await send(real, Buffer.concat(bad.map(asSent)), bad.length);
   answers.sort((a, b) => (a as Response).id - (b as Response).id);
   expect(answers).toMatchObject(bad.map(({ id }) => ({ id, failure: { code: 'INVALID_ARGUMENT' } })));
 }
@@ -123,6 +129,6 @@ test('arrays that claim more elements than their message has bytes are refused b
   // Each three bytes open an array of 30,000, as the first element of the one before.
   const nested = framed(Buffer.alloc(30_000, Buffer.from([0xdc, 0x75, 0x30])));
   const before = process.resourceUsage().maxRSS;
-  expect(() => new MessageReader(MAX_REQUEST_BYTES).push(nested)).toThrow('cannot be decoded');
+  expect(() => new MessageReader('request').push(nested)).toThrow('cannot be decoded');
   expect(process.resourceUsage().maxRSS - before, 'KiB').toBeLessThan(200_000);
 });

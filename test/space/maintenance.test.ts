@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Housekeeper } from '../../dist/server/background/collection.js';
+import { CollectionScheduler } from '../../dist/server/background/collection.js';
 import { nextCut } from '../../src/store/packs/chunker.js';
 import { flip, storePath, volume } from '../faults/damage.js';
 import { Direct } from '../store/direct.mjs';
@@ -67,7 +67,7 @@ test('a quiet store is packed, and then has no timer', async () => {
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
   onTestFinished(() => void vi.useRealTimers());
   direct.opened.busyAt = -Infinity;
-  const housekeeper = new Housekeeper({ store: direct.opened, mounts: [{ driver: {} }] });
+  const housekeeper = new CollectionScheduler({ store: direct.opened, mounts: [{ driver: {} }] });
   const passed = new Promise((resolve) => (housekeeper.onPass = resolve));
   const run = vi.spyOn(direct.opened.collector, 'run');
   await vi.advanceTimersToNextTimerAsync();

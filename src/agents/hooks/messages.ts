@@ -1,5 +1,5 @@
 /** What the user and the model are told. File names are quoted, so that none can pass for our own words. */
-import type { ApplyResult, Change } from '../../index.js';
+import type { ApplyResult, Change } from '../../api/results/index.js';
 import { EpochfsError, toEpochfsError } from '../../system/errors.js';
 import type { AgentEvent, AgentReply } from './events.js';
 

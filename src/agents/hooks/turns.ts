@@ -1,19 +1,21 @@
 /** The turn logic of every harness. It keeps no state of its own, so a hook may be a new process each time. */
 import { readlinkSync, statSync } from 'node:fs';
-import { type CheckpointInfo, type OpenTurn, type TurnOptions, Workspace } from '../../index.js';
+import type { CheckpointInfo, OpenTurn } from '../../api/results/index.js';
+import type { TurnOptions } from '../../sdk/options.js';
+import { Workspace } from '../../sdk/workspace.js';
 import { codeOf, EpochfsError, tolerating } from '../../system/errors.js';
 import { epochfsMountAt, isWithin } from '../../system/mounts.js';
 import { ancestorsOf, UNREADABLE } from '../../system/processes.js';
 import type { AgentEvent, AgentReply, TurnMetadata } from './events.js';
 import {
-  turnOpenError,
   type CommandName,
-  startedBeforeMountNotice,
   failedReply,
-  restoredFilesContext,
   noticeOf,
-  startOfPrompt,
+  restoredFilesContext,
   restoredNotice,
+  startedBeforeMountNotice,
+  startOfPrompt,
+  turnOpenError,
 } from './messages.js';
 
 /** Less than the time after which any harness gives up on a hook, which some take for a refusal. */

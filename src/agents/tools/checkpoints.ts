@@ -1,26 +1,26 @@
 /** The tools that make and remove checkpoints, forks and the rules for them. */
 import { resolve } from 'node:path';
 import { z } from 'zod';
-import type { Config, Schedule, Settings } from '../../sdk/index.js';
+import { operations } from '../../api/operations/index.js';
+import type { Config, Schedule, Settings } from '../../api/results/index.js';
 import { codeOf, EpochfsError, messageOf } from '../../system/errors.js';
 import { clip, fitting, MAIN_BYTES, SIDE_BYTES } from './bounds.js';
 import { checkpointRow, checkpointShape } from './shapes.js';
-import { ownSession, ref, workspaceTool } from './tool.js';
+import { argumentsOf, ownSession, workspaceTool } from './tool.js';
 
 export const checkpoint = workspaceTool({
   name: 'checkpoint',
   title: 'Take a checkpoint',
   description:
     'Names the present state of every file, in an instant, so that it can be restored. Use it when the user asks, and before a risky step.',
-  effect: 'adds',
+  effect: operations.checkpoint.effect,
   input: {
-    name: z.string().min(1).optional().describe('Unique, with no slash. Generated if left out.'),
-    message: z.string().optional(),
-    pin: z.boolean().default(false).describe('Keep it for good. No tool can unpin or delete it.'),
+    ...argumentsOf('checkpoint', 'metadata', 'session', 'only'),
+    pin: z.boolean().optional().describe('Keep it for good. No tool can unpin or delete it.'),
   },
   output: { ...checkpointShape.shape, warning: z.string().optional() },
-  async run({ name, message, pin }, scope) {
-    const taken = await scope.workspace.checkpoint({ name, message, pin, session: await ownSession(scope) });
+  async run(options, scope) {
+    const taken = await scope.workspace.checkpoint({ ...options, session: await ownSession(scope) });
     return { ...checkpointRow(taken), warning: taken.warning && clip(taken.warning, SIDE_BYTES) };
   },
 });
@@ -29,17 +29,16 @@ export const remove = workspaceTool({
   name: 'delete',
   title: 'Delete a checkpoint',
   description: 'Deletes one checkpoint for good. The files stay as they are. A pinned checkpoint is refused.',
-  effect: 'destroys',
+  effect: operations.delete.effect,
   input: { name: z.string().min(1).describe("The checkpoint's whole name") },
   output: checkpointShape.shape,
   async run({ name }, { workspace }) {
-    // A prefix or `latest` would let a guess delete something else.
-    if (!(await workspace.list()).some((listed) => listed.name === name))
-      throw new EpochfsError('CHECKPOINT_NOT_FOUND', `no checkpoint is named ${name}`, 'give its whole name');
-    const deleted = await workspace.delete(name).catch((error: unknown) => {
-      if (codeOf(error) !== 'CHECKPOINT_PINNED') throw error;
-      throw new EpochfsError('CHECKPOINT_PINNED', messageOf(error), 'only the user may delete it');
-    });
+    const deleted = await workspace.client
+      .call('delete', { ref: name, wholeName: true })
+      .catch((error: unknown) => {
+        if (codeOf(error) !== 'CHECKPOINT_PINNED') throw error;
+        throw new EpochfsError('CHECKPOINT_PINNED', messageOf(error), 'only the user may delete it');
+      });
     return checkpointRow(deleted);
   },
 });
@@ -49,17 +48,17 @@ export const fork = workspaceTool({
   title: 'Fork the workspace',
   description:
     'Mounts a second, writable copy of the workspace on a new directory, in an instant, for trying something apart. `epochfs merge DIR` brings its changes back, and `epochfs unmount DIR` closes it.',
-  effect: 'adds',
+  effect: operations.fork.effect,
   input: {
+    ...argumentsOf('fork', 'path'),
     directory: z
       .string()
       .min(1)
       .describe('New or empty, and outside the workspace, such as `../try-1` from its root'),
-    from: ref.optional().describe('A checkpoint. The default is the files as they are now.'),
   },
   output: { path: z.string() },
-  async run({ directory, from }, { workspace }) {
-    const made = await workspace.fork(resolve(workspace.path, directory), { from });
+  async run({ directory, ...options }, { workspace }) {
+    const made = await workspace.fork(resolve(workspace.path, directory), options);
     await made.close();
     return { path: made.path };
   },

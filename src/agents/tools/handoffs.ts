@@ -1,14 +1,14 @@
 /** The tools that pass work on to another agent, and take it over. */
 import { z } from 'zod';
-import type { Verification } from '../../index.js';
+import { ref } from '../../api/operations/common.js';
+import { operations } from '../../api/operations/index.js';
+import type { Verification } from '../../api/results/index.js';
 import { clip, fitting, MAIN_BYTES, SIDE_BYTES } from './bounds.js';
 import { changeRow, changeShape, somePaths } from './shapes.js';
-import { ownSession, ref, workspaceTool } from './tool.js';
+import { argumentsOf, ownSession, workspaceTool } from './tool.js';
 
 const LINE_BYTES = 400;
 
-const lines = z.array(z.string().min(1)).optional();
-const handoffRef = ref.default('latest').describe('A handoff. The default is the latest.');
 const testShape = z.object({ command: z.string(), exit_code: z.int().nullable() });
 const verdictShape = z.object({
   name: z.string(),
@@ -41,28 +41,17 @@ export const save = workspaceTool({
   title: 'Save a handoff',
   description:
     'Takes a checkpoint with a handoff for the next agent. What you say is stored as your claim; the files, the git state and the results of `tests` are stored as observed.',
-  effect: 'destroys',
+  effect: operations.save.effect,
   runsCommands: true,
-  input: {
-    label: z.string().min(1).optional(),
-    agent: z.string().min(1).optional().describe('Your name'),
-    goal: z.string().min(1).optional(),
-    status: z.string().min(1).optional(),
-    completed: lines,
-    decisions: lines,
-    constraints: lines,
-    blockers: lines,
-    next_steps: lines,
-    do_not: lines.describe('What the next agent must not do, or paths that it must not change'),
-    tests: lines.describe('Shell commands, which are run in a throwaway fork and recorded'),
-    timeout_seconds: z.int().min(1).optional().describe('For each test. The default is 600.'),
-  },
+  input: argumentsOf('save'),
   output: { name: z.string(), tests: z.array(testShape), warnings: z.array(z.string()) },
-  async run({ next_steps: nextSteps, do_not: doNot, timeout_seconds: timeoutSeconds, ...args }, scope) {
-    const { label, agent, goal, status, completed, decisions, constraints, blockers, tests } = args;
-    const claims = { agent, goal, status, completed, decisions, constraints, blockers, nextSteps, doNot };
-    const how = { label, tests, timeoutSeconds, signal: scope.signal, session: await ownSession(scope) };
-    const { name, observed, warnings } = await scope.workspace.save({ ...claims, ...how });
+  async run(options, scope) {
+    const session = await ownSession(scope);
+    const { name, observed, warnings } = await scope.workspace.save({
+      ...options,
+      session,
+      signal: scope.signal,
+    });
     return { name, tests: testRows(observed.tests), warnings: someLines(warnings) };
   },
 });
@@ -72,7 +61,7 @@ export const verify = workspaceTool({
   title: 'Verify a handoff',
   description: 'Says whether a handoff is intact, and what has changed since it was saved. It runs no test.',
   effect: 'reads',
-  input: { ref: handoffRef },
+  input: argumentsOf('verify'),
   output: {
     ...verdictShape.shape,
     deductions: z.array(z.string()).describe('Why the confidence is below 100'),
@@ -82,8 +71,8 @@ export const verify = workspaceTool({
     head_moved: z.boolean(),
     tests: z.array(testShape).describe('As recorded. They are stale unless the verdict is `clean`.'),
   },
-  async run({ ref }, { workspace }) {
-    const verification = await workspace.verify(ref);
+  async run({ ref, ...options }, { workspace }) {
+    const verification = await workspace.verify(ref, options);
     const { changes = [], forbidden = [], head } = verification.drift ?? {};
     return {
       ...verdictRow(verification),
@@ -103,13 +92,13 @@ export const resume = workspaceTool({
   description:
     'Verifies a handoff and gives it as a briefing, with what was observed apart from what was only claimed. It changes no file.',
   effect: 'reads',
-  input: { ref: handoffRef },
+  input: argumentsOf('resume'),
   output: {
     ...verdictShape.shape,
     markdown: z.string().describe('If it was cut, `epochfs resume` prints all'),
   },
-  async run({ ref }, { workspace }) {
-    const { markdown, verification } = await workspace.resume(ref);
+  async run({ ref, ...options }, { workspace }) {
+    const { markdown, verification } = await workspace.resume(ref, options);
     return { ...verdictRow(verification), markdown: clip(markdown, MAIN_BYTES) };
   },
 });

@@ -1,9 +1,9 @@
 /** The tools that only read. */
 import { z } from 'zod';
-import type { FileStat } from '../../sdk/index.js';
+import type { FileStat } from '../../api/results/index.js';
 import { clip, fitting, MAIN_BYTES, paged, pageOf, paging, SIDE_BYTES, sizeOf } from './bounds.js';
 import { changeRow, changeShape, checkpointRow, checkpointShape, pathText, somePaths } from './shapes.js';
-import { ownSession, paths, ref, workspaceTool } from './tool.js';
+import { argumentsOf, ownSession, workspaceTool } from './tool.js';
 
 const fileShape = changeShape.extend({
   content: z.string().describe('Such as text or binary'),
@@ -21,15 +21,13 @@ export const list = workspaceTool({
     "Lists checkpoints, newest first. A turn's checkpoints carry the start of its prompt: `before-turn-N-…` holds the files from before that prompt, and `after-turn-N-…` what it led to.",
   effect: 'reads',
   input: {
-    session: z.string().min(1).optional().describe("Only this session's"),
+    ...argumentsOf('list'),
     kind: checkpointShape.shape.kind.optional(),
     ...paging,
   },
   output: { checkpoints: z.array(checkpointShape), ...paged },
-  async run({ session, kind, limit, offset }, { workspace }) {
-    const all = (await workspace.list({ session }))
-      .filter((one) => one.kind === (kind ?? one.kind))
-      .reverse();
+  async run({ kind, limit, offset, ...options }, { workspace }) {
+    const all = (await workspace.list(options)).filter((one) => one.kind === (kind ?? one.kind)).reverse();
     const checkpoints = fitting(all.slice(offset, offset + limit).map(checkpointRow), MAIN_BYTES);
     return { checkpoints, ...pageOf(all.length, offset, checkpoints.length) };
   },
@@ -64,14 +62,13 @@ export const diff = workspaceTool({
     'Shows which files changed from one checkpoint to another, or to the files as they are now, with line counts and, on request, patches. `.git` and git-ignored directories are only counted, unless `all` is set.',
   effect: 'reads',
   input: {
-    from: ref
+    ...argumentsOf('diffStat'),
+    from: z
+      .string()
+      .min(1)
       .optional()
       .describe("A checkpoint. The default is `latest`, or with `session` that session's start."),
-    to: ref.optional().describe('A checkpoint. The default is the files as they are now.'),
-    session: z.string().min(1).optional().describe("Only this session's changes"),
-    paths: paths.optional(),
     patch: z.boolean().default(false).describe('Add the unified diff of each text file'),
-    all: z.boolean().default(false),
     ...paging,
   },
   output: {
@@ -81,10 +78,13 @@ export const diff = workspaceTool({
     removed: z.int(),
     ...paged,
   },
-  async run({ session, from = session ? undefined : 'latest', to, paths, ...view }, { workspace }) {
-    const stat = await workspace.diffStat(from, to, { session, paths, all: view.all });
-    const page = stat.files.slice(view.offset, view.offset + view.limit);
-    const rows = view.patch
+  async run(
+    { session, from = session ? undefined : 'latest', to, patch, limit, offset, ...options },
+    { workspace },
+  ) {
+    const stat = await workspace.diffStat(from, to, { session, ...options });
+    const page = stat.files.slice(offset, offset + limit);
+    const rows = patch
       ? await rowsWithPatches(page, (only) => workspace.patch(from, to, { session, paths: only }))
       : page.map(fileRow);
     const files = fitting(rows, MAIN_BYTES);
@@ -93,7 +93,7 @@ export const diff = workspaceTool({
       ...stat,
       files,
       folded: fitting(folded, SIDE_BYTES),
-      ...pageOf(stat.files.length, view.offset, files.length),
+      ...pageOf(stat.files.length, offset, files.length),
     };
   },
 });

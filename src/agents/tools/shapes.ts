@@ -1,6 +1,6 @@
 /** Checkpoints and changes as tools return them. */
 import { z } from 'zod';
-import type { Change, CheckpointInfo, GitHead, HeadMove } from '../../sdk/index.js';
+import type { Change, CheckpointInfo, GitHead, HeadMove } from '../../api/results/index.js';
 import { clip, fitting, SIDE_BYTES } from './bounds.js';
 
 const MESSAGE_BYTES = 400;

@@ -1,9 +1,12 @@
 /** The tools that a model may call, in a form that the MCP server and the native plugins share. */
 import { z } from 'zod';
-import type { OpenTurn, Workspace } from '../../index.js';
+import { spelled } from '../../api/operation.js';
+import type { FieldsFor, OperationName, Params } from '../../api/operations/index.js';
+import { shapeOf } from '../../api/schemas.js';
+import type { Workspace } from '../../sdk/workspace.js';
 import { EpochfsError, toEpochfsError } from '../../system/errors.js';
-import { enclosingTurns, sessionFor, withWorkspace } from '../own-turn.js';
 import { turnMetadata } from '../hooks/turns.js';
+import { enclosingTurns, sessionFor, withWorkspace } from '../own-turn.js';
 import { clip } from './bounds.js';
 
 /** Who calls a tool, and from where. */
@@ -47,13 +50,26 @@ interface Definition<In extends z.ZodRawShape, Out extends z.ZodRawShape> extend
 
 const ERROR_BYTES = 4000;
 
-export const ref = z.string().min(1).describe("A checkpoint's name, a unique prefix of it, or `latest`");
-export const paths = z
-  .array(z.string().min(1))
-  .min(1)
-  .describe("Only these files and directories: absolute, or relative to the workspace's root");
+/** The schema of each field that an operation offers a model. */
+type ShapeOf<Name extends OperationName> = {
+  [Key in Exclude<keyof Params<Name>, FieldsFor<Name, 'user' | 'programs' | 'internal'>>]-?: z.ZodType<
+    Params<Name>[Key]
+  >;
+};
 
-/** A misspelt argument is refused, not dropped: without its `paths`, a rollback would take everything. */
+/** An operation's fields as a tool's arguments, so that a new field needs no change to its tool. */
+export function argumentsOf<Name extends OperationName, Left extends keyof ShapeOf<Name> = never>(
+  name: Name,
+  ...without: Left[]
+): Omit<ShapeOf<Name>, Left> {
+  const kept = Object.entries(shapeOf(name, 'mcp')).filter(([key]) => !without.includes(key as Left));
+  return Object.fromEntries(kept) as Omit<ShapeOf<Name>, Left>;
+}
+
+/**
+ * A model gives the arguments in snake case, and `run` gets them as the definition spells them. A misspelt one is
+ * refused, not dropped: without its `paths`, a rollback would take everything.
+ */
 export function workspaceTool<In extends z.ZodRawShape, Out extends z.ZodRawShape>(
   definition: Definition<In, Out>,
 ): Tool {
@@ -62,35 +78,36 @@ export function workspaceTool<In extends z.ZodRawShape, Out extends z.ZodRawShap
     .min(1)
     .optional()
     .describe('An absolute path or an id, if not the present workspace');
+  const fields = Object.entries(definition.input);
   return {
     ...definition,
-    input: z.strictObject({ ...definition.input, workspace }),
+    input: z.strictObject({
+      ...Object.fromEntries(fields.map(([key, schema]) => [spelled(key, '_'), schema])),
+      workspace,
+    }),
     output: z.object(definition.output),
-    run: (args: z.output<z.ZodObject<In>> & { workspace?: string }, caller) =>
-      withWorkspace(args.workspace ?? caller.directory, (open) =>
-        definition.run(args, { ...caller, workspace: open }),
-      ),
+    run(args: Record<string, unknown> & { workspace?: string }, caller) {
+      const given = Object.fromEntries(fields.map(([key]) => [key, args[spelled(key, '_')]]));
+      return withWorkspace(args.workspace ?? caller.directory, (open) =>
+        definition.run(given as z.output<z.ZodObject<In>>, { ...caller, workspace: open }),
+      );
+    },
   };
 }
 
-/** The open turns that the caller works in, its hooks' before that of an `epochfs run` around it, and the rest. */
-export async function turnsOf({
-  workspace,
-  session,
-}: Scope): Promise<{ own: OpenTurn[]; others: OpenTurn[] }> {
-  const open = await workspace.openTurns();
-  const enclosing = enclosingTurns(open);
+/** The sessions whose open turns the caller works in: its hooks' before that of an `epochfs run` around it. */
+export async function ownTurnsOf({ workspace, session }: Scope): Promise<string[]> {
+  const enclosing = enclosingTurns(await workspace.openTurns());
   const hooked = enclosing.filter((turn) => turnMetadata(turn.start));
-  const own = [
+  return [
     ...hooked.filter((turn) => !session || turn.session === sessionFor(session)),
     ...enclosing.filter((turn) => !hooked.includes(turn)),
-  ];
-  return { own, others: open.filter((turn) => !own.includes(turn)) };
+  ].map((turn) => turn.session);
 }
 
 /** The caller's session, if it has a turn open in this workspace. */
 export async function ownSession(scope: Scope): Promise<string | undefined> {
-  return (await turnsOf(scope)).own[0]?.session;
+  return (await ownTurnsOf(scope))[0];
 }
 
 /** It never rejects. */

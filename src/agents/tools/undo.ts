@@ -1,10 +1,11 @@
 /** The tools that restore files, and their preview. */
 import { z } from 'zod';
-import type { ApplyOptions, ApplyResult, Effects, OpenTurn } from '../../sdk/index.js';
-import { EpochfsError } from '../../system/errors.js';
+import { type Input, operations } from '../../api/operations/index.js';
+import type { ApplyResult, Effects } from '../../api/results/index.js';
+import { codeOf, EpochfsError, messageOf } from '../../system/errors.js';
 import { fitting, MAIN_BYTES, SIDE_BYTES } from './bounds.js';
 import { changeRow, changeShape, headMoveText, somePaths } from './shapes.js';
-import { ownSession, paths, ref, type Scope, type Tool, turnsOf, workspaceTool } from './tool.js';
+import { argumentsOf, ownTurnsOf, type Scope, type Tool, workspaceTool } from './tool.js';
 
 const effectsShape = z.object({
   target: z.string().nullable().describe('The checkpoint that the files go to'),
@@ -16,19 +17,6 @@ const effectsShape = z.object({
   saved: z.string().optional().describe('The checkpoint that was first taken of unsaved work'),
   head_moved: z.string().optional().describe("How git's HEAD differs"),
 });
-
-const force = z
-  .boolean()
-  .default(false)
-  .describe("Go on despite conflicts or another session's open turn. Ask the user first.");
-const stepping = {
-  steps: z.int().min(1).max(100).default(1),
-  session: z
-    .string()
-    .min(1)
-    .optional()
-    .describe('Whose changes. The default is yours, if you have a session.'),
-};
 
 function effectsOf(result: Effects & Partial<ApplyResult>): z.input<typeof effectsShape> {
   return {
@@ -43,25 +31,38 @@ function effectsOf(result: Effects & Partial<ApplyResult>): z.input<typeof effec
   };
 }
 
-/**
- * A tool runs inside the caller's turn, and only `force` gets past an open turn. It would get past
- * conflicts and others' turns too, so it is used only when there are none.
- */
-async function despiteOwnTurn(
+const force = z
+  .boolean()
+  .optional()
+  .describe("Go on despite conflicts or another session's open turn. Ask the user first.");
+const session = z
+  .string()
+  .min(1)
+  .optional()
+  .describe('Whose changes. The default is yours, if you have a session.');
+const { ref, paths } = argumentsOf('revert');
+
+/** The server's hints are for the user, who may decide alone what to overwrite. */
+function askingTheUser(error: unknown): never {
+  const code = codeOf(error);
+  if (code !== 'CONFLICT' && code !== 'TURN_OPEN') throw error;
+  const hint = 'if the user agrees to take that work back too, call again with force; it is saved first';
+  throw new EpochfsError(code, messageOf(error), hint);
+}
+
+/** A tool runs inside the caller's turn, which must not stop it. */
+async function step(
   scope: Scope,
-  { session, force }: { session?: string; force: boolean },
-  apply: (options: ApplyOptions) => Promise<ApplyResult>,
-): Promise<ApplyResult> {
-  const { own, others } = await turnsOf(scope);
-  const blocks = (turn: OpenTurn): boolean => turn.session === (session ?? turn.session);
-  if (force || !own.some(blocks) || others.some(blocks)) return apply({ force });
-  const { conflicts } = await apply({ preview: true });
-  if (conflicts.length === 0) return apply({ force: true });
-  throw new EpochfsError(
-    'CONFLICT',
-    `nothing was changed, because someone else also changed ${JSON.stringify(somePaths(conflicts))}`,
-    'if the user agrees to overwrite that, call again with force; it is saved first',
-  );
+  name: 'undo' | 'redo',
+  input: Input<'undo'>,
+): Promise<z.input<typeof effectsShape>> {
+  const ownTurns = await ownTurnsOf(scope);
+  const call = scope.workspace.client.call(name, {
+    ...input,
+    session: input.session ?? ownTurns[0],
+    ownTurns,
+  });
+  return effectsOf(await call.catch(askingTheUser));
 }
 
 export const preview = workspaceTool({
@@ -73,19 +74,17 @@ export const preview = workspaceTool({
   input: {
     action: z.enum(['rollback', 'undo', 'redo']).default('rollback'),
     ref: ref.optional(),
-    paths: paths.optional(),
-    steps: stepping.steps.unwrap().optional(),
-    session: stepping.session,
+    paths,
+    ...argumentsOf('undo', 'preview', 'force'),
+    steps: z.int().min(1).optional(),
+    session,
   },
   output: effectsShape.shape,
-  async run({ action, ref, paths, steps, session }, scope) {
+  async run({ action, ref, paths, ...input }, scope) {
     const { workspace } = scope;
-    if (action !== 'rollback' && !ref && !paths) {
-      session ??= await ownSession(scope);
-      return effectsOf(await workspace[action]({ steps, session, preview: true }));
-    }
-    if (action !== 'rollback' || !ref || steps || session) {
-      const hint = 'a rollback needs ref, and may have paths; undo and redo may have steps and session';
+    if (action !== 'rollback' && !ref && !paths) return step(scope, action, { ...input, preview: true });
+    if (action !== 'rollback' || !ref || Object.values(input).some((value) => value !== undefined)) {
+      const hint = 'a rollback needs ref, and may have paths; the other arguments are for undo and redo';
       throw new EpochfsError('INVALID_ARGUMENT', `these are not the arguments of ${action}`, hint);
     }
     if (paths) return effectsOf(await workspace.revert(ref, { paths, preview: true }));
@@ -99,8 +98,8 @@ export const rollback = workspaceTool({
   title: 'Roll back to a checkpoint',
   description:
     'Takes the whole workspace back to a checkpoint, with `.git`, ignored files and everyone\'s edits. With `paths` it restores only those and leaves `.git` alone; `["."]` is every file. The present state is saved first and later checkpoints stay. To take back your own last turn, prefer `undo`.',
-  effect: 'destroys',
-  input: { ref, paths: paths.optional(), force },
+  effect: operations.rollback.effect,
+  input: { ref, paths, force },
   output: {
     ...effectsShape.partial().shape,
     target: effectsShape.shape.target,
@@ -108,17 +107,12 @@ export const rollback = workspaceTool({
     previous: z.string().optional().describe('Roll back to this checkpoint to return'),
   },
   async run({ ref, paths, force }, scope) {
-    const { workspace } = scope;
+    const [{ client }, ownTurns] = [scope.workspace, await ownTurnsOf(scope)];
     if (paths)
-      return effectsOf(
-        await despiteOwnTurn(scope, { force }, (how) => workspace.revert(ref, { paths, ...how })),
-      );
-    const [other] = (await turnsOf(scope)).others;
-    if (other && !force) {
-      const hint = 'wait, or if the user agrees to take its work back too, call again with force';
-      throw new EpochfsError('TURN_OPEN', `the session ${other.session} is in the middle of a turn`, hint);
-    }
-    const { saved, headMove, ...result } = await workspace.rollback(ref);
+      return effectsOf(await client.call('revert', { ref, paths, force, ownTurns }).catch(askingTheUser));
+    const { saved, headMove, ...result } = await client
+      .call('rollback', { ref, ownTurns, whenIdle: !force })
+      .catch(askingTheUser);
     return { ...result, saved: saved ?? undefined, head_moved: headMoveText(headMove) };
   },
 });
@@ -128,15 +122,10 @@ function stepTool(name: 'undo' | 'redo', title: string, description: string): To
     name,
     title,
     description,
-    effect: 'destroys',
-    input: { ...stepping, force },
+    effect: operations[name].effect,
+    input: { ...argumentsOf(name, 'preview'), session, force },
     output: effectsShape.shape,
-    async run({ steps, session, force }, scope) {
-      session ??= await ownSession(scope);
-      const apply = (how: ApplyOptions): Promise<ApplyResult> =>
-        scope.workspace[name]({ steps, session, ...how });
-      return effectsOf(await despiteOwnTurn(scope, { session, force }, apply));
-    },
+    run: (input, scope) => step(scope, name, input),
   });
 }
 

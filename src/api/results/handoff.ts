@@ -1,6 +1,5 @@
 /** What a handoff holds. The machine's observations and the agent's claims never share a field. */
-import type { GitHead } from '../../history/git.js';
-import type { Change } from './types.js';
+import type { Change, GitHead } from './changes.js';
 
 /** Text that an agent gave. Nothing has checked it, and what prints facts does not take this type. */
 export type Claim = string & { readonly unverified: true };
@@ -88,6 +87,10 @@ export interface Handoff {
 export interface Integrity {
   ok: boolean;
   problem: string | null;
+}
+
+export interface SavedHandoff extends Handoff {
+  warnings: string[];
 }
 
 /** The rest is for the control socket alone. */

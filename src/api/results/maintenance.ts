@@ -1,7 +1,31 @@
-/** The results of `fsck`, `export` and `restart`. The SDK exports these as they are. */
-import type { CheckReport } from '../../store/fsck/check.js';
+/** The results of `fsck`, `export` and `restart`. */
 
-export type { Problem, ProblemKind } from '../../store/fsck/findings.js';
+/**
+ * - `index`: a record of the index is unreadable or contradicts another.
+ * - `data`: bytes of a file are missing or fail their checksum.
+ * - `loss`: recovery could not apply part of the journal.
+ */
+export type ProblemKind = 'index' | 'data' | 'loss';
+
+export interface Problem {
+  kind: ProblemKind;
+  message: string;
+  /** Relative to the workspace. `?` stands for a part that cannot be read. */
+  paths: string[];
+  checkpoints: string[];
+  /** Whether a live tree is affected. */
+  live: boolean;
+}
+
+export interface CheckReport {
+  ok: boolean;
+  problems: Problem[];
+  /** How many more problems there are than are listed. */
+  omitted: number;
+  /** Damaged journal records. Those that cost a file something are problems too. */
+  warnings: string[];
+  checked: { checkpoints: number; inodeVersions: number; bytes: number };
+}
 
 export interface FsckResult extends CheckReport {
   /** What a repair did. The rest of the result describes the store after that. */

@@ -1,5 +1,5 @@
-/** The results of `prune`, `config` and `schedule`. The SDK exports these as they are. */
-import type { CheckpointInfo } from './types.js';
+/** The results of `prune`, `config` and `schedule`. */
+import type { CheckpointInfo } from './checkpoints.js';
 
 export interface PruneResult {
   dryRun: boolean;
@@ -7,11 +7,6 @@ export interface PruneResult {
   rule: string;
   /** Oldest first. In a dry run, what would be deleted. */
   deleted: Pick<CheckpointInfo, 'name' | 'kind' | 'createdAt'>[];
-}
-
-export interface TakenCheckpoint extends CheckpointInfo {
-  /** Given if the store is over its size limit, or the settings cannot be read. */
-  warning?: string;
 }
 
 export interface SettingValues {

@@ -1,4 +1,4 @@
-/** The results of `gc`, `du` and `purge`, and the sizes in `status`. The SDK exports these as they are. */
+/** The results of `gc`, `du` and `purge`, and the sizes in `status`. */
 
 export interface Sizes {
   /** The file data of the live tree, without holes. */

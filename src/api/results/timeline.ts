@@ -1,6 +1,6 @@
 /** The history as the review page and the HTTP API show it. A field is never removed or changed. */
-import type { TurnRef } from './history.js';
-import type { CheckpointInfo } from './types.js';
+import type { CheckpointInfo } from './checkpoints.js';
+import type { TurnRef } from './sessions.js';
 
 export interface TimelineEntry extends Omit<CheckpointInfo, 'metadata' | 'parent' | 'only'> {
   /** A REF that means this checkpoint and no other, in the workspace and all its forks. */

@@ -1,53 +1,69 @@
 import type { Command } from 'commander';
-import { addCheckpointCommands } from './checkpoint.js';
+import { addCheckpointCommand } from './checkpoint.js';
 import { addConfigCommand } from './config.js';
+import { addDeleteCommand } from './delete.js';
 import { addDiffCommand } from './diff.js';
+import { addDoctorCommand } from './doctor.js';
 import { addExportCommand } from './export.js';
-import { addFsckCommand } from './fsck.js';
 import { addForkCommands } from './fork.js';
+import { addFsckCommand } from './fsck.js';
 import { addHandoffCommands } from './handoff.js';
 import { addHookCommand } from './hook.js';
-import { addLogCommands } from './log.js';
+import { addListCommand } from './list.js';
+import { addLogCommand } from './log.js';
 import { addMcpCommand } from './mcp.js';
+import { addMountCommands } from './mount.js';
 import { addPluginCommands } from './plugin.js';
 import { addPruneCommands } from './prune.js';
+import { addRestartCommand } from './restart.js';
 import { addRewindCommand } from './rewind.js';
+import { addRollbackCommand } from './rollback.js';
 import { addRunCommand } from './run.js';
 import { addScheduleCommands } from './schedule.js';
+import { addServiceCommands } from './service.js';
 import { addSessionCommands } from './sessions.js';
+import { addShowCommands } from './show.js';
 import { addSpaceCommands } from './space.js';
-import { addUiCommand } from './ui.js';
-import { addUndoCommands } from './undo.js';
-import { addListCommand } from './list.js';
-import { addMountCommands } from './mount.js';
-import { addRollbackCommand } from './rollback.js';
 import { addStatusCommand } from './status.js';
-import { addUpkeepCommands } from './upkeep.js';
+import { addUiCommand } from './ui.js';
+import { addRevertCommand, addUndoCommands } from './undo.js';
 
-/** In the order of the help. */
+/** The commands by job, in the order of the help. */
+const GROUPS: Record<string, ((program: Command) => void)[]> = {
+  'Protect a project:': [
+    addMountCommands,
+    addStatusCommand,
+    addCheckpointCommand,
+    addListCommand,
+    addRollbackCommand,
+    addRevertCommand,
+  ],
+  'Work with an agent:': [
+    addRunCommand,
+    addPluginCommands,
+    addUndoCommands,
+    addRewindCommand,
+    addSessionCommands,
+    addMcpCommand,
+    addHookCommand,
+  ],
+  'See what changed:': [addDiffCommand, addLogCommand, addShowCommands, addUiCommand],
+  'Try things side by side:': [addForkCommands],
+  'Hand work on:': [addHandoffCommands],
+  'Keep the disk bounded:': [
+    addDeleteCommand,
+    addPruneCommands,
+    addConfigCommand,
+    addScheduleCommands,
+    addSpaceCommands,
+  ],
+  'Recover:': [addDoctorCommand, addFsckCommand, addExportCommand, addRestartCommand, addServiceCommands],
+};
+
 export function addAllCommands(program: Command): void {
-  addMountCommands(program);
-  addCheckpointCommands(program);
-  addRollbackCommand(program);
-  addListCommand(program);
-  addStatusCommand(program);
-  addDiffCommand(program);
-  addLogCommands(program);
-  addUiCommand(program);
-  addRunCommand(program);
-  addUndoCommands(program);
-  addRewindCommand(program);
-  addSessionCommands(program);
-  addForkCommands(program);
-  addHandoffCommands(program);
-  addPluginCommands(program);
-  addHookCommand(program);
-  addMcpCommand(program);
-  addPruneCommands(program);
-  addConfigCommand(program);
-  addScheduleCommands(program);
-  addSpaceCommands(program);
-  addFsckCommand(program);
-  addExportCommand(program);
-  addUpkeepCommands(program);
+  for (const [heading, adders] of Object.entries(GROUPS)) {
+    program.commandsGroup(heading);
+    for (const add of adders) add(program);
+  }
+  program.commandsGroup('Learn more:').helpCommand('help [command]', "Show a command's flags, with examples");
 }

@@ -1,15 +1,11 @@
 import type { Command } from 'commander';
-import { type Config, EpochfsError, type Settings, Workspace } from '../../sdk/index.js';
-import { codeOf, messageOf } from '../../system/errors.js';
+import type { Config, Settings } from '../../api/results/index.js';
+import { Workspace } from '../../sdk/workspace.js';
+import { codeOf, EpochfsError, messageOf } from '../../system/errors.js';
 import { addWorkspaceCommand, type CommonOptions, openWorkspace, report } from '../command.js';
-import {
-  addCleanupOptions,
-  changesAnything,
-  cleanupChanges,
-  type CleanupFlags,
-  sizeLimit,
-} from '../retention-flags.js';
+import { addCleanupOptions, changesAnything, cleanupChanges, type CleanupFlags } from '../retention-flags.js';
 import { plain, table, warn } from '../terminal.js';
+import { sizeLimit } from '../values.js';
 
 interface ConfigFlags extends CommonOptions, CleanupFlags {
   maxSize?: string;

@@ -1,27 +1,19 @@
 import { isUtf8 } from 'node:buffer';
 import { existsSync } from 'node:fs';
 import { type Command, Option } from 'commander';
+import { LIVE } from '../../api/names.js';
+import type { Input } from '../../api/operations/index.js';
+import type { Workspace } from '../../sdk/workspace.js';
 import { changeLines, patchLines, statLines } from '../changes.js';
-import {
-  addWorkspaceCommand,
-  atMostOne,
-  type CommonOptions,
-  eachNonEmpty,
-  nonBlank,
-  openWorkspace,
-  pathsFrom,
-  report,
-  wantsJson,
-} from '../command.js';
+import { atMostOne, type CommonOptions, openWorkspace, pathsFrom, report, wantsJson } from '../command.js';
+import { handoffDifference } from '../handoffs/records.js';
+import { addOperation, type Invocation } from '../operation.js';
 import { warn } from '../terminal.js';
+import { eachNonEmpty } from '../values.js';
 
 interface DiffFlags extends CommonOptions {
-  from?: string;
-  to?: string;
-  session?: string;
   stat?: boolean;
   patch?: boolean;
-  all?: boolean;
 }
 
 /** The parser drops the `--` that parts the checkpoints from the paths. */
@@ -50,55 +42,61 @@ async function printPatch(patch: Buffer, range: object, flags: DiffFlags): Promi
   await report(flags, result, () => patchLines(result.patch));
 }
 
+/** The whole difference of two handoffs also has that of their claims and tests. */
+async function printChanges(
+  workspace: Workspace,
+  input: Input<'diffStat'>,
+  range: object,
+  flags: DiffFlags,
+): Promise<void> {
+  const { from, to, all, ...options } = input;
+  const stat = flags.stat ? await workspace.diffStat(from, to, { ...options, all }) : undefined;
+  const changes = stat ? [] : await workspace.diff(from, to, options);
+  const isWhole = options.paths!.length === 0 && options.session === undefined;
+  const extra =
+    isWhole && from && to && ![from, to].includes(LIVE)
+      ? await handoffDifference(workspace, from, to)
+      : undefined;
+  await report(flags, { ...range, ...(stat ?? { changes }), handoff: extra?.handoff }, () => [
+    ...(stat ? statLines(stat) : changeLines(changes)),
+    ...(extra?.lines ?? []),
+  ]);
+}
+
+async function diff({ command, flags, given, inputFor }: Invocation<'diffStat', DiffFlags>): Promise<void> {
+  const [[a, b, ...extra], typed] = splitOperands(command.args);
+  const [from, to] = [
+    atMostOne(command, 'A and -f', [a, given.from]),
+    atMostOne(command, 'B and -t', [b, given.to]),
+  ];
+  if (extra.length > 0) command.error('error: too many checkpoints; put paths after --');
+  if ((from ?? given.session) === undefined) command.error('error: give A, -f or --session');
+  const workspace = await openWorkspace(flags);
+  const paths = pathsFrom(workspace, typed);
+  warnOfPatterns(typed, paths);
+  const [input, range] = [
+    { ...inputFor(workspace), from, to, paths },
+    { from: from ?? null, to: to ?? LIVE },
+  ];
+  if (!flags.patch) return printChanges(workspace, input, range, flags);
+  await printPatch(await workspace.patch(from, to, { session: input.session, paths }), range, flags);
+}
+
 export function addDiffCommand(program: Command): void {
-  addWorkspaceCommand(program, 'diff', 'Show what differs between two states', [
+  const examples = [
     'diff latest',
     'diff turn-1 turn-2 --stat',
     'diff latest --patch -- src > change.patch',
     'diff --session A',
-  ])
+  ];
+  const summary = 'Show what differs between two states';
+  addOperation(program, 'diffStat', { name: 'diff', summary, examples, omit: ['paths'] }, diff)
     .usage('[options] A [B] [-- PATH...]')
     .argument(
       '[operands...]',
       'the earlier checkpoint, then the later one (default: the live tree); after --, paths',
       eachNonEmpty,
     )
-    .option('-f, --from <ref>', 'A, as an option', nonBlank)
-    .option('-t, --to <ref>', 'B, as an option', nonBlank)
-    .option('--session <id>', "only this session's changes; A defaults to where it began", nonBlank)
     .addOption(new Option('--stat', 'count added and removed lines').conflicts('patch'))
-    .option('-p, --patch', 'print a patch that `git apply` accepts')
-    .option('--all', 'with --stat, list what is in .git and ignored directories too')
-    .action(async (operands: string[], flags: DiffFlags, command: Command) => {
-      const [[a, b, ...extra], paths] = splitOperands(operands);
-      const [from, to] = [
-        atMostOne(command, 'A and -f', [a, flags.from]),
-        atMostOne(command, 'B and -t', [b, flags.to]),
-      ];
-      if (extra.length > 0) command.error('error: too many checkpoints; put paths after --');
-      if ((from ?? flags.session) === undefined) command.error('error: give A, -f or --session');
-      const workspace = await openWorkspace(flags);
-      const resolved = pathsFrom(workspace, paths);
-      warnOfPatterns(paths, resolved);
-      const [range, options] = [
-        { from: from ?? null, to: to ?? 'live' },
-        { ...flags, paths: resolved },
-      ];
-      if (flags.patch) return printPatch(await workspace.patch(from, to, options), range, flags);
-      const print = async (result: object, lines: () => string[]): Promise<void> => {
-        const isWhole = paths.length === 0 && flags.session === undefined;
-        const extra =
-          isWhole && from && to && ![from, to].includes('live')
-            ? await (await import('../handoffs/records.js')).handoffDifference(workspace, from, to)
-            : undefined;
-        await report(flags, { ...range, ...result, handoff: extra?.handoff }, () => [
-          ...lines(),
-          ...(extra?.lines ?? []),
-        ]);
-      };
-      if (flags.stat)
-        return workspace.diffStat(from, to, options).then((stat) => print(stat, () => statLines(stat)));
-      const changes = await workspace.diff(from, to, options);
-      await print({ changes }, () => changeLines(changes));
-    });
+    .option('-p, --patch', 'print a patch that `git apply` accepts');
 }

@@ -1,17 +1,14 @@
 import type { Command } from 'commander';
+import type { Input } from '../../api/operations/index.js';
+import type { MergeResult } from '../../api/results/index.js';
 import { canonical } from '../../home/paths.js';
-import { type ApplyOptions, EpochfsError, type MergeResult, Workspace } from '../../sdk/index.js';
+import { Workspace } from '../../sdk/workspace.js';
+import { EpochfsError } from '../../system/errors.js';
 import { shellQuote } from '../../system/shell.js';
-import {
-  addCommand,
-  addWorkspaceCommand,
-  type CommonOptions,
-  exemptProcesses,
-  nonBlank,
-  openWorkspace,
-  report,
-} from '../command.js';
+import { type CommonOptions, exemptProcesses, openWorkspace, report } from '../command.js';
+import { addOperation, inOpenWorkspace, type Invocation } from '../operation.js';
 import { done, plain, word } from '../terminal.js';
+import { nonBlank } from '../values.js';
 import { appliedLines } from './undo.js';
 
 function commitLines({ commits, into }: MergeResult, fork: string): string[] {
@@ -36,40 +33,34 @@ async function openFork(directory: string, flags: CommonOptions): Promise<Worksp
   return fork;
 }
 
-export function addForkCommands(program: Command): void {
-  addWorkspaceCommand(program, 'fork', 'Mount a second, writable branch of the workspace, at once', [
-    'fork ../app-try-1',
-    'fork /tmp/old --from release',
-  ])
-    .argument('<dest>', 'a new or empty directory outside the workspace', nonBlank)
-    .option('--from <ref>', 'the checkpoint to start from (default: the live tree)', nonBlank)
-    .option('--allow-other', 'let other users reach it (default: as the workspace)')
-    .action(async (destination: string, flags: CommonOptions & { from?: string; allowOther?: boolean }) => {
-      const workspace = await openWorkspace(flags);
-      const { path } = await workspace.fork(destination, { ...flags, exempt: exemptProcesses() });
-      await report(flags, { wsId: workspace.id, path, origin: workspace.path }, () => [
-        done(`Forked ${plain(workspace.path)} into ${plain(path)}`),
-      ]);
-    });
+async function fork(
+  workspace: Workspace,
+  { path: directory, ...options }: Input<'fork'>,
+  flags: CommonOptions,
+): Promise<void> {
+  const { path } = await workspace.fork(directory, { ...options, exempt: exemptProcesses() });
+  await report(flags, { wsId: workspace.id, path, origin: workspace.path }, () => [
+    done(`Forked ${plain(workspace.path)} into ${plain(path)}`),
+  ]);
+}
 
-  addCommand(program, 'merge', "Apply a fork's file changes to the directory that it came from", [
-    'merge ../app-try-1 --preview',
-    'merge ../app-try-1',
-  ])
-    .argument('<forkdir>', 'the fork', nonBlank)
-    .option(
-      '-w, --workspace <dir|id>',
-      'where the fork must have come from (default: wherever it did)',
-      nonBlank,
-    )
-    .option('--preview', 'show what would change, and change nothing')
-    .option('--force', "in a conflict, take the fork's version")
-    .action(async (directory: string, flags: CommonOptions & ApplyOptions) => {
-      const fork = await openFork(directory, flags);
-      const result = await fork.merge({ preview: flags.preview, force: flags.force });
-      await report(flags, result, () => [
-        ...appliedLines(result, `Merged into ${plain(result.into)}`),
-        ...commitLines(result, fork.path),
-      ]);
-    });
+async function merge({ command, flags, inputFor }: Invocation<'merge'>): Promise<void> {
+  const fork = await openFork(command.args[0]!, flags);
+  const result = await fork.merge(inputFor(fork));
+  await report(flags, result, () => [
+    ...appliedLines(result, `Merged into ${plain(result.into)}`),
+    ...commitLines(result, fork.path),
+  ]);
+}
+
+export function addForkCommands(program: Command): void {
+  const forking = ['fork ../app-try-1', 'fork /tmp/old --from release'];
+  addOperation(program, 'fork', { examples: forking, operands: ['path'] }, inOpenWorkspace(fork));
+  const merging = ['merge ../app-try-1 --preview', 'merge ../app-try-1'];
+  const workspaceHelp = 'where the fork must have come from (default: wherever it did)';
+  addOperation(program, 'merge', { examples: merging, workspaceHelp }, merge).argument(
+    '<forkdir>',
+    'the fork',
+    nonBlank,
+  );
 }

@@ -1,6 +1,10 @@
 import type { Command } from 'commander';
-import type { FsckOptions, FsckResult, Problem } from '../../sdk/index.js';
-import { addWorkspaceCommand, type CommonOptions, openWorkspace, report } from '../command.js';
+import type { Input } from '../../api/operations/index.js';
+import type { FsckResult, Problem } from '../../api/results/index.js';
+import type { FsckOptions } from '../../sdk/options.js';
+import type { Workspace } from '../../sdk/workspace.js';
+import { type CommonOptions, report } from '../command.js';
+import { addOperation, inOpenWorkspace } from '../operation.js';
 import { bytes, color, count, done, plain, warn } from '../terminal.js';
 
 const NAMED = 10;
@@ -38,19 +42,14 @@ function lines(result: FsckResult, options: FsckOptions): string[] {
   ];
 }
 
+async function fsck(workspace: Workspace, input: Input<'fsck'>, flags: CommonOptions): Promise<void> {
+  const result = await workspace.fsck(input);
+  result.warnings.forEach(warn);
+  await report(flags, result, () => lines(result, input));
+  if (!result.ok) process.exitCode = 1;
+}
+
 export function addFsckCommand(program: Command): void {
-  addWorkspaceCommand(
-    program,
-    'fsck',
-    'Check the store, and name the files and checkpoints that damage affects',
-    ['fsck', 'fsck --deep --json', 'fsck --repair -w ~/code/app'],
-  )
-    .option('--deep', 'also verify the checksums of all file data')
-    .option('--repair', 'mend what can be mended; nothing readable is discarded')
-    .action(async (flags: CommonOptions & FsckOptions) => {
-      const result = await (await openWorkspace(flags)).fsck(flags);
-      result.warnings.forEach(warn);
-      await report(flags, result, () => lines(result, flags));
-      if (!result.ok) process.exitCode = 1;
-    });
+  const examples = ['fsck', 'fsck --deep --json', 'fsck --repair -w ~/code/app'];
+  addOperation(program, 'fsck', { examples }, inOpenWorkspace(fsck));
 }

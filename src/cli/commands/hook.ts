@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import type { Command } from 'commander';
-import { addCommand, nonBlank } from '../command.js';
+import { addCommand } from '../command.js';
 import { printJson } from '../terminal.js';
+import { nonBlank } from '../values.js';
 
 export function addHookCommand(program: Command): void {
   addCommand(program, 'hook', "Record an agent's event, given as JSON on standard input", [

@@ -1,17 +1,14 @@
 import type { Command } from 'commander';
-import type { ListedCheckpoint, Workspace } from '../../sdk/index.js';
+import type { Options } from '../../api/operations/index.js';
+import type { ListedCheckpoint } from '../../api/results/index.js';
+import type { Workspace } from '../../sdk/workspace.js';
 import { messageOf } from '../../system/errors.js';
-import {
-  addWorkspaceCommand,
-  type CommonOptions,
-  nonBlank,
-  positiveInteger,
-  report,
-  workspacesInScope,
-} from '../command.js';
+import { type CommonOptions, report, workspacesInScope } from '../command.js';
 import { gistOf, NO_HANDOFFS } from '../handoffs/gist.js';
+import { addOperation, type Invocation } from '../operation.js';
 import { checkpointShape } from '../shapes.js';
 import { brief, color, count, localTime, plain, table, warn } from '../terminal.js';
+import { positiveInteger } from '../values.js';
 
 interface ListFlags extends CommonOptions {
   all?: boolean;
@@ -26,10 +23,10 @@ export interface Row {
 }
 
 /** Oldest first. Among several workspaces, one that cannot be read is named and left out. */
-export async function checkpointsOf(workspaces: Workspace[], session?: string): Promise<Row[]> {
+export async function checkpointsOf(workspaces: Workspace[], options?: Options<'list'>): Promise<Row[]> {
   const rows: Row[] = [];
   for (const workspace of workspaces) {
-    const checkpoints = await workspace.list({ session }).catch((error: unknown) => {
+    const checkpoints = await workspace.list(options).catch((error: unknown) => {
       if (workspaces.length === 1) throw error;
       warn(`${workspace.path}: ${messageOf(error)}`);
       return [];
@@ -70,23 +67,21 @@ async function lines(rows: Row[], several: boolean): Promise<string[]> {
   ];
 }
 
+async function list({ flags, given }: Invocation<'list', ListFlags>): Promise<void> {
+  const workspaces = await workspacesInScope(flags);
+  const rows = (await checkpointsOf(workspaces, given))
+    .filter(({ checkpoint }) => !flags.handoffs || checkpoint.handoff)
+    .slice(-(flags.limit ?? 0));
+  const shapes = rows.map(({ workspace, checkpoint }) => checkpointShape(workspace, checkpoint));
+  await report(flags, shapes, () =>
+    rows.length === 0 ? [whyNone(flags)] : lines(rows, workspaces.length > 1),
+  );
+}
+
 export function addListCommand(program: Command): void {
-  addWorkspaceCommand(program, 'list', 'List checkpoints; outside a workspace, those of all workspaces', [
-    'list',
-    'list -w ~/code/app --json',
-  ])
+  const summary = 'List checkpoints; outside a workspace, those of all workspaces';
+  addOperation(program, 'list', { summary, examples: ['list', 'list -w ~/code/app --json'] }, list)
     .option('--all', 'cover all workspaces, wherever you are')
-    .option('--session <id>', "only this session's", nonBlank)
     .option('--handoffs', 'only those that `save` took')
-    .option('--limit <n>', 'only the newest', positiveInteger)
-    .action(async (flags: ListFlags) => {
-      const workspaces = await workspacesInScope(flags);
-      const rows = (await checkpointsOf(workspaces, flags.session))
-        .filter(({ checkpoint }) => !flags.handoffs || checkpoint.handoff)
-        .slice(-(flags.limit ?? 0));
-      const shapes = rows.map(({ workspace, checkpoint }) => checkpointShape(workspace, checkpoint));
-      await report(flags, shapes, () =>
-        rows.length === 0 ? [whyNone(flags)] : lines(rows, workspaces.length > 1),
-      );
-    });
+    .option('--limit <n>', 'only the newest', positiveInteger);
 }

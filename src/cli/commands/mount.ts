@@ -1,27 +1,17 @@
 import { type Command, Option } from 'commander';
+import type { Bypass, MountResult, Progress } from '../../api/results/index.js';
 import { canonical, currentDirectory } from '../../home/paths.js';
-import {
-  type Bypass,
-  EpochfsError,
-  mountAll,
-  type MountOptions,
-  type MountResult,
-  type Progress,
-  Workspace,
-} from '../../sdk/index.js';
+import { mountAll } from '../../sdk/mount-all.js';
+import type { MountOptions } from '../../sdk/options.js';
+import { Workspace } from '../../sdk/workspace.js';
+import { EpochfsError } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
-import {
-  addWorkspaceCommand,
-  atMostOne,
-  type CommonOptions,
-  exactlyOne,
-  exemptProcesses,
-  nonBlank,
-  report,
-} from '../command.js';
+import { atMostOne, type CommonOptions, exactlyOne, exemptProcesses, report } from '../command.js';
+import { addOperation, type Invocation } from '../operation.js';
 import { bytes, count, done, plain, printError, warn } from '../terminal.js';
+import { nonBlank } from '../values.js';
 
-interface MountFlags extends CommonOptions, Pick<MountOptions, 'driver' | 'allowOther' | 'force'> {
+interface MountFlags extends CommonOptions {
   foreground?: boolean;
   all?: boolean;
 }
@@ -55,12 +45,9 @@ function remindToEnter(workspace: { path: string }): void {
 }
 
 /** Mounts, with a progress bar at a terminal, and prints what the user must know. */
-export async function mountWorkspace(
-  workspace: Workspace,
-  { driver, allowOther, force }: MountOptions = {},
-): Promise<MountResult> {
+export async function mountWorkspace(workspace: Workspace, given: MountOptions = {}): Promise<MountResult> {
   const bar = process.stderr.isTTY ? await progressBar() : undefined;
-  const options = { driver, allowOther, force, exempt: exemptProcesses(), onProgress: bar?.update };
+  const options = { ...given, exempt: exemptProcesses(), onProgress: bar?.update };
   const result = await workspace.mount(options).finally(bar?.stop);
   printWarnings(result);
   if (!result.alreadyMounted) remindToEnter(workspace);
@@ -98,8 +85,8 @@ function mountedLine({ id, path }: { id: string; path: string }, result: MountRe
   );
 }
 
-async function mountEach(flags: MountFlags): Promise<void> {
-  const outcomes = await mountAll({ force: flags.force, exempt: exemptProcesses() });
+async function mountEach(force: boolean | undefined, flags: CommonOptions): Promise<void> {
+  const outcomes = await mountAll({ force, exempt: exemptProcesses() });
   for (const outcome of outcomes) {
     if ('error' in outcome) printError(`${outcome.path}: ${outcome.error.message}`, outcome.error.hint);
     else printWarnings(outcome.result);
@@ -118,73 +105,49 @@ async function mountEach(flags: MountFlags): Promise<void> {
   );
 }
 
-export function addMountCommands(program: Command): void {
-  addWorkspaceCommand(program, 'mount', 'Mount a directory in place, and keep its history from now on', [
-    'mount ~/code/app',
-    'mount . --allow-other',
-    'mount --all',
-  ])
-    .argument('[dir]', 'the directory', nonBlank)
-    .addOption(
-      new Option('--driver <driver>', 'what serves the mount (default: kernel)').choices([
-        'kernel',
-        'fuse-native',
-      ]),
-    )
-    .option('--allow-other', 'let other users and containers reach it, as far as its modes allow')
-    .option('--foreground', 'stay until it is unmounted, and unmount it on Ctrl-C')
-    .option('--force', 'mount although other processes stand in the directory')
-    .addOption(
-      new Option('--all', 'mount every workspace that was left mounted, as after a reboot').conflicts([
-        'workspace',
-        'driver',
-        'allowOther',
-        'foreground',
-      ]),
-    )
-    .action(async (directory: string | undefined, flags: MountFlags, command: Command) => {
-      if (atMostOne<unknown>(command, 'DIR and --all', [directory, flags.all]) === true)
-        return mountEach(flags);
-      const workspace = await Workspace.create(
-        exactlyOne(command, 'DIR or -w', [directory, flags.workspace]),
-      );
-      const result = await mountWorkspace(workspace, flags);
-      const signalled = flags.foreground ? stopSignal() : undefined;
-      const { id, path } = workspace;
-      await report(flags, { wsId: id, path, ...result }, () => [mountedLine(workspace, result)]);
-      if (signalled) await stayUntilUnmounted(workspace, signalled);
-    });
+async function mount({ command, flags, given }: Invocation<'mount', MountFlags>): Promise<void> {
+  const [directory] = command.args;
+  if (atMostOne<unknown>(command, 'DIR and --all', [directory, flags.all]) === true)
+    return mountEach(given.force, flags);
+  const workspace = await Workspace.create(exactlyOne(command, 'DIR or -w', [directory, flags.workspace]));
+  const result = await mountWorkspace(workspace, given);
+  const signalled = flags.foreground ? stopSignal() : undefined;
+  const { id, path } = workspace;
+  await report(flags, { wsId: id, path, ...result }, () => [mountedLine(workspace, result)]);
+  if (signalled) await stayUntilUnmounted(workspace, signalled);
+}
 
-  addWorkspaceCommand(program, 'unmount', 'Make a workspace a plain, current directory again', [
-    'unmount ~/code/app',
-    'unmount ~/code/app --forget',
-  ])
+async function unmount({ command, flags, given }: Invocation<'unmount'>): Promise<void> {
+  const named = atMostOne(command, 'DIR and -w', [command.args[0], flags.workspace]);
+  const workspace = await Workspace.open(named);
+  if (given.forget) checkIsWhole(workspace, named);
+  const result = await workspace.unmount({ ...given, exempt: exemptProcesses() });
+  printWarnings(result);
+  if (result.wasMounted) remindToEnter(workspace);
+  const history = result.forgotten ? 'its history is deleted' : 'its history is kept';
+  const outcome = result.checkpoint
+    ? `its last state is the checkpoint ${result.checkpoint}`
+    : `${count(result.updated, 'entry', 'entries')} updated; ${history}`;
+  await report(flags, { wsId: workspace.id, path: workspace.path, ...result }, () => [
+    done(`Unmounted ${plain(workspace.path)}: ${outcome}`),
+  ]);
+}
+
+export function addMountCommands(program: Command): void {
+  const all = new Option('--all', 'mount every workspace that was left mounted, as after a reboot');
+  addOperation(
+    program,
+    'mount',
+    { examples: ['mount ~/code/app', 'mount . --allow-other', 'mount --all'] },
+    mount,
+  )
     .argument('[dir]', 'the directory', nonBlank)
-    .option('--forget', 'also delete its history')
-    .option('--force', 'unmount although other processes are using it')
-    .action(
-      async (
-        directory: string | undefined,
-        flags: CommonOptions & { forget?: boolean; force?: boolean },
-        command: Command,
-      ) => {
-        const named = atMostOne(command, 'DIR and -w', [directory, flags.workspace]);
-        const workspace = await Workspace.open(named);
-        if (flags.forget) checkIsWhole(workspace, named);
-        const result = await workspace.unmount({
-          forget: flags.forget,
-          force: flags.force,
-          exempt: exemptProcesses(),
-        });
-        printWarnings(result);
-        if (result.wasMounted) remindToEnter(workspace);
-        const history = result.forgotten ? 'its history is deleted' : 'its history is kept';
-        const outcome = result.checkpoint
-          ? `its last state is the checkpoint ${result.checkpoint}`
-          : `${count(result.updated, 'entry', 'entries')} updated; ${history}`;
-        await report(flags, { wsId: workspace.id, path: workspace.path, ...result }, () => [
-          done(`Unmounted ${plain(workspace.path)}: ${outcome}`),
-        ]);
-      },
-    );
+    .option('--foreground', 'stay until it is unmounted, and unmount it on Ctrl-C')
+    .addOption(all.conflicts(['workspace', 'driver', 'allowOther', 'foreground']));
+  addOperation(
+    program,
+    'unmount',
+    { examples: ['unmount ~/code/app', 'unmount ~/code/app --forget'] },
+    unmount,
+  ).argument('[dir]', 'the directory', nonBlank);
 }

@@ -2,8 +2,9 @@ import { resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { PluginOptions, PluginResult } from '../../agents/index.js';
 import { RUNTIME_NAMES, type RuntimeName } from '../../agents/runtimes/index.js';
-import { addCommand, type CommonOptions, nonBlank, report } from '../command.js';
+import { addCommand, type CommonOptions, report } from '../command.js';
 import { done, plain } from '../terminal.js';
+import { nonBlank } from '../values.js';
 
 type Flags = CommonOptions & PluginOptions & { runtime: RuntimeName };
 

@@ -1,7 +1,9 @@
 import type { Command } from 'commander';
-import type { PruneOptions, PruneResult } from '../../sdk/index.js';
-import { addWorkspaceCommand, type CommonOptions, nonBlank, openWorkspace, report } from '../command.js';
-import { duration, wholeNumber } from '../retention-flags.js';
+import { type Input, operations } from '../../api/operations/index.js';
+import type { PruneResult } from '../../api/results/index.js';
+import type { Workspace } from '../../sdk/workspace.js';
+import { type CommonOptions, report } from '../command.js';
+import { addOperation, inOpenWorkspace } from '../operation.js';
 import { count, done, localTime, plain, table } from '../terminal.js';
 
 async function lines({ dryRun, rule, deleted }: PruneResult): Promise<string[]> {
@@ -17,34 +19,30 @@ async function lines({ dryRun, rule, deleted }: PruneResult): Promise<string[]> 
   ];
 }
 
-function addPinCommand(program: Command, verb: 'pin' | 'unpin', summary: string, outcome: string): void {
-  addWorkspaceCommand(program, verb, summary, [`${verb} release`, `${verb} latest -w ~/code/app`])
-    .argument('<ref>', 'a name, a unique prefix, or latest', nonBlank)
-    .action(async (ref: string, flags: CommonOptions) => {
-      const workspace = await openWorkspace(flags);
-      const { name, pinned } = await workspace[verb](ref);
-      await report(flags, { name, pinned, workspace: workspace.path, wsId: workspace.id }, () => [
-        done(`${outcome}: ${plain(name)}`),
-      ]);
-    });
+function addPinCommand(program: Command, name: 'pin' | 'unpin', summary: string, outcome: string): void {
+  const pin = async (workspace: Workspace, { ref }: Input<'pin'>, flags: CommonOptions): Promise<void> => {
+    const { pinned, name: checkpoint } = await workspace[name](ref);
+    await report(flags, { name: checkpoint, pinned, workspace: workspace.path, wsId: workspace.id }, () => [
+      done(`${outcome}: ${plain(checkpoint)}`),
+    ]);
+  };
+  const examples = [`${name} release`, `${name} latest -w ~/code/app`];
+  addOperation(
+    program,
+    'pin',
+    { name, summary, examples, operands: ['ref'], omit: ['pinned'] },
+    inOpenWorkspace(pin),
+  );
+}
+
+async function prune(workspace: Workspace, input: Input<'prune'>, flags: CommonOptions): Promise<void> {
+  const result = await workspace.prune(input);
+  await report(flags, result, () => lines(result));
 }
 
 export function addPruneCommands(program: Command): void {
-  addPinCommand(program, 'pin', 'Protect a checkpoint from cleanup, prune and the size limit', 'Pinned');
+  addPinCommand(program, 'pin', operations.pin.summary, 'Pinned');
   addPinCommand(program, 'unpin', 'Take that protection away', 'Unpinned');
-
-  addWorkspaceCommand(program, 'prune', 'Delete old checkpoints; with no flags, by the configured rule', [
-    'prune --dry-run',
-    'prune --keep 20',
-    'prune --older-than 7d --session fix-login',
-  ])
-    .option('--keep <n>', 'keep the newest N, and delete the rest, named ones too', wholeNumber)
-    .option('--older-than <age>', 'delete those older than this, such as 7d, named ones too', duration)
-    .option('--session <id>', "delete only this session's", nonBlank)
-    .option('--dry-run', 'show what would be deleted, and delete nothing')
-    .action(async (flags: CommonOptions & PruneOptions) => {
-      const { keep, olderThan, session, dryRun } = flags;
-      const result = await (await openWorkspace(flags)).prune({ keep, olderThan, session, dryRun });
-      await report(flags, result, () => lines(result));
-    });
+  const examples = ['prune --dry-run', 'prune --keep 20', 'prune --older-than 7d --session fix-login'];
+  addOperation(program, 'prune', { examples }, inOpenWorkspace(prune));
 }

@@ -1,8 +1,10 @@
 import type { Command } from 'commander';
 import type { RewindResult } from '../../agents/index.js';
-import type { ApplyOptions } from '../../sdk/index.js';
+import type { Input } from '../../api/operations/index.js';
+import type { Workspace } from '../../sdk/workspace.js';
 import { shellQuote } from '../../system/shell.js';
-import { addWorkspaceCommand, type CommonOptions, nonBlank, openWorkspace, report } from '../command.js';
+import { type CommonOptions, report } from '../command.js';
+import { addOperation, inOpenWorkspace, type Usage } from '../operation.js';
 import { plain, printError } from '../terminal.js';
 import { appliedLines } from './undo.js';
 
@@ -23,24 +25,29 @@ function conversationLines({ conversation, resume, runtime }: RewindResult): str
   }
 }
 
+async function rewind(
+  workspace: Workspace,
+  { ref, ...options }: Input<'revert'>,
+  flags: CommonOptions,
+): Promise<void> {
+  const result = await (await import('../../agents/rewind.js')).rewind(workspace, ref, options);
+  await report(flags, result, () => [
+    ...appliedLines(result, `Rewound to ${plain(result.target!)}`),
+    '',
+    ...conversationLines(result).map(plain),
+  ]);
+  if (result.problem === null) return;
+  printError(`cannot fork the conversation: ${result.problem}`, 'mend that, and run this command again');
+  process.exitCode = 1;
+}
+
 export function addRewindCommand(program: Command): void {
-  addWorkspaceCommand(program, 'rewind', "Take an agent's files and its conversation back to a turn", [
-    'rewind before-turn-3',
-    'rewind after-turn-2 --preview',
-  ])
-    .argument('<ref>', "a checkpoint at a turn's start or end", nonBlank)
-    .option('--preview', 'show what would change, and change nothing')
-    .option('--force', 'go on despite conflicts or an open turn')
-    .action(async (ref: string, flags: CommonOptions & ApplyOptions) => {
-      const { rewind } = await import('../../agents/rewind.js');
-      const result = await rewind(await openWorkspace(flags), ref, flags);
-      await report(flags, result, () => [
-        ...appliedLines(result, `Rewound to ${plain(result.target!)}`),
-        '',
-        ...conversationLines(result).map(plain),
-      ]);
-      if (result.problem === null) return;
-      printError(`cannot fork the conversation: ${result.problem}`, 'mend that, and run this command again');
-      process.exitCode = 1;
-    });
+  const usage: Usage<'revert'> = {
+    name: 'rewind',
+    summary: "Take an agent's files and its conversation back to the start or the end of a turn",
+    examples: ['rewind before-turn-3', 'rewind after-turn-2 --preview'],
+    operands: ['ref'],
+    omit: ['paths', 'session'],
+  };
+  addOperation(program, 'revert', usage, inOpenWorkspace(rewind));
 }

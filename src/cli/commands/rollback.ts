@@ -1,23 +1,17 @@
 import type { Command } from 'commander';
-import type { RollbackResult, RollbackTarget, Workspace } from '../../sdk/index.js';
+import type { RollbackResult } from '../../api/results/index.js';
+import type { RollbackTarget } from '../../sdk/options.js';
+import type { Workspace } from '../../sdk/workspace.js';
 import { shellQuote } from '../../system/shell.js';
 import { describeHeadMove, effectLines } from '../changes.js';
-import {
-  addWorkspaceCommand,
-  type CommonOptions,
-  exactlyOne,
-  nonBlank,
-  openWorkspace,
-  positiveInteger,
-  report,
-} from '../command.js';
+import { type CommonOptions, exactlyOne, openWorkspace, report } from '../command.js';
+import { addOperation, type Invocation } from '../operation.js';
 import { count, done, plain, warn } from '../terminal.js';
+import { nonBlank } from '../values.js';
 
 interface RollbackFlags extends CommonOptions {
   snapshot?: string;
-  numAncestors?: number;
   preview?: boolean;
-  touch?: boolean;
 }
 
 async function preview(workspace: Workspace, target: RollbackTarget, flags: RollbackFlags): Promise<void> {
@@ -43,26 +37,23 @@ export function rollbackLines(workspace: Workspace, result: RollbackResult, flag
   ];
 }
 
-async function rollBack(workspace: Workspace, target: RollbackTarget, flags: RollbackFlags): Promise<void> {
-  const result = await workspace.rollback(target, { touch: flags.touch });
+async function rollback({ command, flags, given }: Invocation<'rollback', RollbackFlags>): Promise<void> {
+  const { ref, steps, ...options } = given;
+  const target = exactlyOne<RollbackTarget>(command, 'REF, -s or -n', [
+    ref,
+    flags.snapshot,
+    steps ? { steps } : undefined,
+  ]);
+  const workspace = await openWorkspace(flags);
+  if (flags.preview) return preview(workspace, target, flags);
+  const result = await workspace.rollback(target, options);
   const lines = rollbackLines(workspace, result, flags);
   await report(flags, result, () => lines);
 }
 
 export function addRollbackCommand(program: Command): void {
-  addWorkspaceCommand(program, 'rollback', 'Take the whole workspace back to a checkpoint', [
-    'rollback before-refactor',
-    'rollback -n 1 --preview',
-    'rollback latest --touch',
-  ])
-    .argument('[ref]', 'a name, a unique prefix, or latest', nonBlank)
+  const examples = ['rollback before-refactor', 'rollback -n 1 --preview', 'rollback latest --touch'];
+  addOperation(program, 'rollback', { examples, operands: ['ref'] }, rollback)
     .option('-s, --snapshot <ref>', 'the checkpoint, as an option', nonBlank)
-    .option('-n, --num-ancestors <n>', 'count back on this line: 1 is the latest checkpoint', positiveInteger)
-    .option('--preview', 'show what would change, and change nothing')
-    .option('--touch', 'give the files that change a fresh mtime, so that builds notice')
-    .action(async (ref: string | undefined, flags: RollbackFlags, command: Command) => {
-      const steps = flags.numAncestors === undefined ? undefined : { steps: flags.numAncestors };
-      const target = exactlyOne<RollbackTarget>(command, 'REF, -s or -n', [ref, flags.snapshot, steps]);
-      await (flags.preview ? preview : rollBack)(await openWorkspace(flags), target, flags);
-    });
+    .option('--preview', 'show what would change, and change nothing');
 }

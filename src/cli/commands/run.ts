@@ -1,18 +1,15 @@
 import type { ChildProcess } from 'node:child_process';
 import fs from 'node:fs';
 import type { Command } from 'commander';
-import { type RunResult, Workspace } from '../../sdk/index.js';
+import { operations } from '../../api/operations/index.js';
+import type { RunResult } from '../../api/results/index.js';
+import { Workspace } from '../../sdk/workspace.js';
 import { codeOf } from '../../system/errors.js';
 import { describeHeadMove } from '../changes.js';
-import { addWorkspaceCommand, type CommonOptions, nonBlank, snakeCase, wantsJson } from '../command.js';
+import { snakeCase, wantsJson } from '../command.js';
+import { addOperation, type Invocation } from '../operation.js';
 import { count, printError, printJson, warn } from '../terminal.js';
 import { mountWorkspace } from './mount.js';
-
-interface RunFlags extends CommonOptions {
-  session?: string;
-  rollbackOnFailure?: boolean;
-  force?: boolean;
-}
 
 const FROM_KEYBOARD = ['SIGINT', 'SIGQUIT'] as const;
 const FORWARDED = [...FROM_KEYBOARD, 'SIGTERM', 'SIGHUP', 'SIGUSR1', 'SIGUSR2', 'SIGALRM'] as const;
@@ -52,30 +49,29 @@ function printOutcome({ error, problem, reverted, after }: RunResult, program: s
   if (reverted?.headMoved) warn(`git's HEAD moved ${describeHeadMove(reverted.headMoved)}, and stays there`);
 }
 
+async function run({
+  command: { args },
+  flags,
+  inputFor,
+}: Invocation<'run', { force?: boolean }>): Promise<void> {
+  const workspace = await Workspace.open(flags.workspace).catch((error: unknown) => {
+    if (codeOf(error) !== 'WORKSPACE_NOT_FOUND') throw error;
+    return Workspace.create(flags.workspace ?? '.');
+  });
+  await mountWorkspace(workspace, { force: flags.force });
+  const result = await workspace.run(args, { ...inputFor(workspace), onSpawn: forwardSignals() });
+  printOutcome(result, args[0]!);
+  if (wantsJson(flags)) printJson(snakeCase(result));
+  process.exitCode = result.exitCode;
+  // A shell stops its script only if the child died of the signal. Node itself handles the others.
+  const { signal } = result;
+  if (signal && ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'].includes(signal)) dieOf(signal);
+}
+
 export function addRunCommand(program: Command): void {
-  addWorkspaceCommand(
-    program,
-    'run',
-    'Run a command in the workspace, between two checkpoints, as a session',
-    ['run -- claude', 'run --session fix-42 --rollback-on-failure -- npm run migrate'],
-  )
+  const examples = ['run -- claude', 'run --session fix-42 --rollback-on-failure -- npm run migrate'];
+  addOperation(program, 'run', { examples }, run)
     .argument('<command...>', 'the command and its arguments')
-    .option('--session <id>', 'the session that its writes belong to (default: a new one)', nonBlank)
-    .option('--rollback-on-failure', 'take its changes back if it fails')
-    .option('--force', 'mount although other processes stand in the directory')
-    .passThroughOptions()
-    .action(async (command: string[], flags: RunFlags) => {
-      const workspace = await Workspace.open(flags.workspace).catch((error: unknown) => {
-        if (codeOf(error) !== 'WORKSPACE_NOT_FOUND') throw error;
-        return Workspace.create(flags.workspace ?? '.');
-      });
-      await mountWorkspace(workspace, { force: flags.force });
-      const result = await workspace.run(command, { ...flags, onSpawn: forwardSignals() });
-      printOutcome(result, command[0]!);
-      if (wantsJson(flags)) printJson(snakeCase(result));
-      process.exitCode = result.exitCode;
-      // A shell stops its script only if the child died of the signal. Node itself handles the others.
-      const { signal } = result;
-      if (signal && ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'].includes(signal)) dieOf(signal);
-    });
+    .option('--force', operations.mount.input.force.help)
+    .passThroughOptions();
 }

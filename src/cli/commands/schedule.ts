@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
-import type { Schedule } from '../../sdk/index.js';
-import { addWorkspaceCommand, type CommonOptions, nonBlank, openWorkspace, report } from '../command.js';
+import type { Schedule } from '../../api/results/index.js';
+import { addWorkspaceCommand, type CommonOptions, openWorkspace, report } from '../command.js';
 import { done, localTime, plain, table } from '../terminal.js';
+import { nonBlank } from '../values.js';
 
 const ADD = 'schedule add "0 12 * * *"';
 const LIST = 'schedule list';

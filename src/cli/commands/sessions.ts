@@ -1,6 +1,9 @@
 import type { Command } from 'commander';
-import type { CheckpointInfo, SessionInfo } from '../../sdk/index.js';
-import { addWorkspaceCommand, type CommonOptions, nonBlank, openWorkspace, report } from '../command.js';
+import type { Input } from '../../api/operations/index.js';
+import type { CheckpointInfo, SessionInfo } from '../../api/results/index.js';
+import type { Workspace } from '../../sdk/workspace.js';
+import { type CommonOptions, report } from '../command.js';
+import { addOperation, inOpenWorkspace } from '../operation.js';
 import { checkpointShape } from '../shapes.js';
 import { brief, color, localTime, plain, table } from '../terminal.js';
 
@@ -18,33 +21,32 @@ function chainCells({ name, createdAt, turn, edge, message }: CheckpointInfo): s
   return [plain(name), localTime(createdAt), turn === null ? '-' : `${turn} ${edge}`, brief(message)];
 }
 
-export function addSessionCommands(program: Command): void {
-  addWorkspaceCommand(program, 'sessions', 'List the sessions that have worked here', [
-    'sessions',
-    'sessions --json',
-  ]).action(async (flags: CommonOptions) => {
-    const sessions = await (await openWorkspace(flags)).sessions();
-    await report(flags, sessions, () =>
-      sessions.length === 0
-        ? ['No sessions yet. `epochfs run -- COMMAND` makes one.']
-        : table(['SESSION', 'STARTED', 'TURNS', 'CHECKPOINTS', 'LATEST'], sessions.map(sessionCells)),
-    );
-  });
+async function sessions(workspace: Workspace, _: Input<'sessions'>, flags: CommonOptions): Promise<void> {
+  const all = await workspace.sessions();
+  await report(flags, all, () =>
+    all.length === 0
+      ? ['No sessions yet. `epochfs run -- COMMAND` makes one.']
+      : table(['SESSION', 'STARTED', 'TURNS', 'CHECKPOINTS', 'LATEST'], all.map(sessionCells)),
+  );
+}
 
-  addWorkspaceCommand(program, 'chain', "Walk a session's checkpoints back to its start", [
-    'chain',
-    'chain --session A',
-    'chain after-turn-3',
-  ])
-    .argument('[ref]', 'where to start (default: the latest that has a session)', nonBlank)
-    .option('--session <id>', "start at this session's latest", nonBlank)
-    .action(async (ref: string | undefined, flags: CommonOptions & { session?: string }) => {
-      const workspace = await openWorkspace(flags);
-      const chain = await workspace.chain(ref, flags);
-      const shapes = chain.map((checkpoint) => checkpointShape(workspace, { ...checkpoint, current: false }));
-      await report(flags, shapes, async () => [
-        `Session ${plain(chain[0]!.session!)}`,
-        ...(await table(['CHECKPOINT', 'CREATED', 'TURN', 'MESSAGE'], chain.map(chainCells))),
-      ]);
-    });
+async function chain(
+  workspace: Workspace,
+  { ref, ...options }: Input<'chain'>,
+  flags: CommonOptions,
+): Promise<void> {
+  const checkpoints = await workspace.chain(ref, options);
+  const shapes = checkpoints.map((checkpoint) =>
+    checkpointShape(workspace, { ...checkpoint, current: false }),
+  );
+  await report(flags, shapes, async () => [
+    `Session ${plain(checkpoints[0]!.session!)}`,
+    ...(await table(['CHECKPOINT', 'CREATED', 'TURN', 'MESSAGE'], checkpoints.map(chainCells))),
+  ]);
+}
+
+export function addSessionCommands(program: Command): void {
+  addOperation(program, 'sessions', { examples: ['sessions', 'sessions --json'] }, inOpenWorkspace(sessions));
+  const examples = ['chain', 'chain --session A', 'chain after-turn-3'];
+  addOperation(program, 'chain', { examples, operands: ['ref'] }, inOpenWorkspace(chain));
 }

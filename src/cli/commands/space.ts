@@ -1,16 +1,13 @@
 import type { Command } from 'commander';
-import { type DiskUsage, EpochfsError, type PurgeResult } from '../../sdk/index.js';
-import {
-  addWorkspaceCommand,
-  type CommonOptions,
-  eachNonEmpty,
-  openWorkspace,
-  pathsFrom,
-  positiveInteger,
-  report,
-} from '../command.js';
+import type { Input } from '../../api/operations/index.js';
+import type { DiskUsage, PurgeResult } from '../../api/results/index.js';
+import type { Workspace } from '../../sdk/workspace.js';
+import { EpochfsError } from '../../system/errors.js';
+import { type CommonOptions, report } from '../command.js';
 import { confirm } from '../confirm.js';
+import { addOperation, inOpenWorkspace } from '../operation.js';
 import { bytes, count, done, plain, table, warn } from '../terminal.js';
+import { positiveInteger } from '../values.js';
 
 async function usageLines({ checkpoints, paths }: DiskUsage, rows: number): Promise<string[]> {
   const rest = (n: number): string[] => (n > rows ? [`… and ${n - rows} more`] : []);
@@ -51,63 +48,51 @@ function purgeLines(result: PurgeResult): string[] {
   ];
 }
 
+async function gc(workspace: Workspace, input: Input<'gc'>, flags: CommonOptions): Promise<void> {
+  const result = await workspace.gc(input);
+  result.warnings.forEach(warn);
+  await report(flags, result, () => [
+    done(`Freed ${bytes(result.freedBytes)}; the store now takes ${bytes(result.afterBytes)}`),
+  ]);
+}
+
+async function du(
+  workspace: Workspace,
+  input: Input<'du'>,
+  flags: CommonOptions & { top: number },
+): Promise<void> {
+  const usage = await workspace.du(input);
+  await report(flags, usage, () => usageLines(usage, flags.top));
+}
+
+async function purge(
+  workspace: Workspace,
+  { paths, ...options }: Input<'purge'>,
+  flags: CommonOptions & { yes?: boolean; force?: boolean },
+): Promise<void> {
+  const preview = await workspace.purge(paths, { ...options, preview: true });
+  const question = `This removes ${purgeScope(preview)}. It cannot be undone. Go on?`;
+  if (!(options.preview || flags.yes || flags.force || (await confirm(question))))
+    throw new EpochfsError('NOTHING_TO_DO', 'not confirmed, so nothing was purged', 'answer y, or add --yes');
+  const result = options.preview ? preview : await workspace.purge(paths, options);
+  result.warnings.forEach(warn);
+  await report(flags, result, () => purgeLines(result));
+}
+
 export function addSpaceCommands(program: Command): void {
-  addWorkspaceCommand(program, 'gc', 'Pack the history, and free all that nothing can reach', [
-    'gc',
-    'gc -w ~/code/app --json',
-  ])
-    .option('--exhaustive', 'rewrite every pack that holds even one dead byte')
-    .action(async (flags: CommonOptions & { exhaustive?: boolean }) => {
-      const workspace = await openWorkspace(flags);
-      const result = await workspace.gc(flags);
-      result.warnings.forEach(warn);
-      await report(flags, result, () => [
-        done(`Freed ${bytes(result.freedBytes)}; the store now takes ${bytes(result.afterBytes)}`),
-      ]);
-    });
-
-  addWorkspaceCommand(program, 'du', 'Show which checkpoints and directories hold the space', [
-    'du',
-    'du --depth 3 --top 40',
-  ])
-    .option('--depth <n>', 'how many levels of directories to tell apart', positiveInteger, 1)
-    .option('--top <n>', 'how many rows of each table to print', positiveInteger, 15)
-    .action(async (flags: CommonOptions & { depth: number; top: number }) => {
-      const usage = await (await openWorkspace(flags)).du(flags);
-      await report(flags, usage, () => usageLines(usage, flags.top));
-    });
-
-  addWorkspaceCommand(program, 'purge', 'Remove a path from all history and from the live tree, for good', [
-    'purge .env',
-    'purge data/dump.sql --yes',
-  ])
-    .argument('<paths...>', 'files or directories', eachNonEmpty)
-    .option('--preview', 'show what would be removed, and remove nothing')
+  addOperation(program, 'gc', { examples: ['gc', 'gc -w ~/code/app --json'] }, inOpenWorkspace(gc));
+  addOperation(program, 'du', { examples: ['du', 'du --depth 3 --top 40'] }, inOpenWorkspace(du)).option(
+    '--top <n>',
+    'how many rows of each table to print',
+    positiveInteger,
+    15,
+  );
+  addOperation(
+    program,
+    'purge',
+    { examples: ['purge .env', 'purge data/dump.sql --yes'], operands: ['paths'] },
+    inOpenWorkspace(purge),
+  )
     .option('-y, --yes', 'do not ask')
-    .option('--force', 'the same as --yes')
-    .action(
-      async (
-        given: string[],
-        flags: CommonOptions & { preview?: boolean; yes?: boolean; force?: boolean },
-      ) => {
-        const workspace = await openWorkspace(flags);
-        const paths = pathsFrom(workspace, given);
-        const preview = await workspace.purge(paths, { preview: true });
-        if (
-          !flags.preview &&
-          !flags.yes &&
-          !flags.force &&
-          !(await confirm(`This removes ${purgeScope(preview)}. It cannot be undone. Go on?`))
-        ) {
-          throw new EpochfsError(
-            'NOTHING_TO_DO',
-            'not confirmed, so nothing was purged',
-            'answer y, or add --yes',
-          );
-        }
-        const result = flags.preview ? preview : await workspace.purge(paths);
-        result.warnings.forEach(warn);
-        await report(flags, result, () => purgeLines(result));
-      },
-    );
+    .option('--force', 'the same as --yes');
 }

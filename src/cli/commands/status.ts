@@ -1,6 +1,9 @@
 import type { Command } from 'commander';
-import type { ForkInfo, Workspace, WorkspaceStatus } from '../../sdk/index.js';
-import { addWorkspaceCommand, type CommonOptions, report, workspacesInScope } from '../command.js';
+import { operations } from '../../api/operations/index.js';
+import type { ForkInfo, WorkspaceStatus } from '../../api/results/index.js';
+import type { Workspace } from '../../sdk/workspace.js';
+import { report, workspacesInScope } from '../command.js';
+import { addOperation, type Invocation } from '../operation.js';
 import { statusShape } from '../shapes.js';
 import { bytes, color, plain, table } from '../terminal.js';
 
@@ -55,14 +58,15 @@ async function lines(statuses: WorkspaceStatus[]): Promise<string[]> {
   ];
 }
 
+async function status({ flags }: Invocation<'status', { all?: boolean }>): Promise<void> {
+  const statuses = await statusesOf(await workspacesInScope(flags));
+  await report(flags, statusShape(statuses), () => lines(statuses));
+}
+
 export function addStatusCommand(program: Command): void {
-  addWorkspaceCommand(program, 'status', 'Show whether a workspace is protected; outside one, show all', [
-    'status',
-    'status --all --json',
-  ])
-    .option('--all', 'cover all workspaces, wherever you are')
-    .action(async (flags: CommonOptions & { all?: boolean }) => {
-      const statuses = await statusesOf(await workspacesInScope(flags));
-      await report(flags, statusShape(statuses), () => lines(statuses));
-    });
+  const summary = `${operations.status.summary}; outside one, show all`;
+  addOperation(program, 'status', { summary, examples: ['status', 'status --all --json'] }, status).option(
+    '--all',
+    'cover all workspaces, wherever you are',
+  );
 }

@@ -1,19 +1,11 @@
 import type { Command } from 'commander';
-import type { ApplyOptions, ApplyResult, UndoOptions } from '../../sdk/index.js';
+import type { Input } from '../../api/operations/index.js';
+import type { ApplyResult } from '../../api/results/index.js';
+import type { Workspace } from '../../sdk/workspace.js';
 import { describeHeadMove, effectLines } from '../changes.js';
-import {
-  addWorkspaceCommand,
-  type CommonOptions,
-  eachNonEmpty,
-  nonBlank,
-  openWorkspace,
-  pathsFrom,
-  positiveInteger,
-  report,
-} from '../command.js';
+import { type CommonOptions, report } from '../command.js';
+import { addOperation, inOpenWorkspace } from '../operation.js';
 import { color, count, done, plain } from '../terminal.js';
-
-type Flags = CommonOptions & ApplyOptions & { session?: string };
 
 /** What revert, undo, redo and merge print. */
 export function appliedLines(result: ApplyResult, verb: string): string[] {
@@ -38,53 +30,45 @@ export function appliedLines(result: ApplyResult, verb: string): string[] {
   ];
 }
 
-function optionsOf({ session, preview, force }: Flags): UndoOptions {
-  return { session, preview, force };
+async function revert(
+  workspace: Workspace,
+  { ref, ...options }: Input<'revert'>,
+  flags: CommonOptions,
+): Promise<void> {
+  const result = await workspace.revert(ref, options);
+  await report(flags, result, () => appliedLines(result, `Reverted to ${plain(result.target!)}`));
 }
 
-function withCommonFlags(command: Command): Command {
-  return command
-    .option('--session <id>', "touch only this session's changes", nonBlank)
-    .option('--preview', 'show what would change, and change nothing')
-    .option('--force', 'go on despite conflicts or an open turn');
+async function undo(workspace: Workspace, input: Input<'undo'>, flags: CommonOptions): Promise<void> {
+  const result = await workspace.undo(input);
+  await report(flags, result, () => appliedLines(result, `Back to ${plain(result.target!)}`));
 }
 
-export function addUndoCommands(program: Command): void {
+async function redo(workspace: Workspace, input: Input<'redo'>, flags: CommonOptions): Promise<void> {
+  const result = await workspace.redo(input);
+  await report(flags, result, () => appliedLines(result, `Forward to ${plain(result.target!)}`));
+}
+
+export function addRevertCommand(program: Command): void {
   const examples = [
     'revert before-refactor',
     'revert latest src/app.ts',
     'revert turn-1 --session A --preview',
   ];
-  withCommonFlags(
-    addWorkspaceCommand(
-      program,
-      'revert',
-      'Restore files from a checkpoint, and keep your commits',
-      examples,
-    ),
-  )
-    .argument('<ref>', 'a name, a unique prefix, or latest', nonBlank)
-    .argument('[paths...]', 'only these files and directories', eachNonEmpty)
-    .action(async (ref: string, paths: string[], flags: Flags) => {
-      const workspace = await openWorkspace(flags);
-      const result = await workspace.revert(ref, { ...optionsOf(flags), paths: pathsFrom(workspace, paths) });
-      await report(flags, result, () => appliedLines(result, `Reverted to ${plain(result.target!)}`));
-    });
+  addOperation(program, 'revert', { examples, operands: ['ref', 'paths'] }, inOpenWorkspace(revert));
+}
 
-  const summaries = {
-    undo: 'Revert to the last checkpoint that differs from now',
-    redo: 'Reverse the latest undo, revert or rollback',
-  };
-  for (const name of ['undo', 'redo'] as const) {
-    withCommonFlags(
-      addWorkspaceCommand(program, name, summaries[name], [name, `${name} 2`, `${name} --session A`]),
-    )
-      .argument('[n]', 'how many times', positiveInteger)
-      .action(async (steps: number | undefined, flags: Flags) => {
-        const result = await (await openWorkspace(flags))[name]({ ...optionsOf(flags), steps });
-        await report(flags, result, () =>
-          appliedLines(result, `${name === 'undo' ? 'Back' : 'Forward'} to ${plain(result.target!)}`),
-        );
-      });
-  }
+export function addUndoCommands(program: Command): void {
+  addOperation(
+    program,
+    'undo',
+    { examples: ['undo', 'undo 2', 'undo --session A'], operands: ['steps'] },
+    inOpenWorkspace(undo),
+  );
+  addOperation(
+    program,
+    'redo',
+    { examples: ['redo', 'redo 2', 'redo --session A'], operands: ['steps'] },
+    inOpenWorkspace(redo),
+  );
 }

@@ -1,24 +1,18 @@
 import fs from 'node:fs';
 import { constants } from 'node:os';
 import { resolve } from 'node:path';
+import type { Input } from '../../api/operations/index.js';
 import { canonical } from '../../home/paths.js';
-import type { ResumeTarget, TestOptions, Workspace } from '../../index.js';
+import type { TestHooks } from '../../sdk/options.js';
+import type { Workspace } from '../../sdk/workspace.js';
 import { EpochfsError, messageOf } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
 import { type CommonOptions, openWorkspace, pathsFrom, report } from '../command.js';
 import { rollbackLines } from '../commands/rollback.js';
+import type { Invocation } from '../operation.js';
 import { done, plain, warn, word } from '../terminal.js';
 import { replayLines, verificationLines } from './checks.js';
 import { savedLines } from './records.js';
-
-export type SaveFlags = CommonOptions & { timeout?: number } & Partial<
-    Record<'agent' | 'goal' | 'status' | 'semantic' | 'parent' | 'session', string> &
-      Record<'completed' | 'decision' | 'constraint' | 'blocker' | 'next' | 'doNot' | 'test', string[]>
-  >;
-export type VerifyFlags = CommonOptions & { deep?: boolean };
-export type ResumeFlags = CommonOptions & { target?: ResumeTarget; checkpoint?: string; output?: string };
-export type ReplayFlags = CommonOptions & { atCheckpoint?: boolean; timeout?: number };
-export type RestoreFlags = CommonOptions & { path?: string; inPlace?: boolean; yes?: boolean };
 
 /** For `verify` and `replay`, 1 is a finding. So an error must give this. */
 const CANNOT_TELL = 2;
@@ -33,7 +27,7 @@ const EXIT_CODES = {
 };
 
 /** A test has a process group of its own, which the terminal's signals do not reach. */
-function testOptions(timeoutSeconds: number | undefined): TestOptions {
+function testHooks(): TestHooks {
   const interruption = new AbortController();
   const interrupt = (signal: NodeJS.Signals): void => {
     process.exitCode = 128 + constants.signals[signal];
@@ -44,7 +38,7 @@ function testOptions(timeoutSeconds: number | undefined): TestOptions {
       process.off(signal, interrupt).on(signal, interrupt);
     process.stderr.write(`Running: ${plain(command)}\n`);
   };
-  return { timeoutSeconds, onTest, signal: interruption.signal };
+  return { onTest, signal: interruption.signal };
 }
 
 /** A path that exists from the current directory means that one. Anything else is left as it was given. */
@@ -53,26 +47,16 @@ function ruleFrom(workspace: Workspace, rule: string): string {
   return path !== undefined && path !== resolve(workspace.path, rule) ? path : rule;
 }
 
-export async function save(label: string | undefined, flags: SaveFlags): Promise<void> {
-  const { agent, goal, status, completed, semantic, parent, session } = flags;
-  const workspace = await openWorkspace(flags);
-  const saved = await workspace.save({
-    ...{ label, agent, goal, status, completed, semantic, parent, session },
-    decisions: flags.decision,
-    constraints: flags.constraint,
-    blockers: flags.blocker,
-    nextSteps: flags.next,
-    doNot: flags.doNot?.map((rule) => ruleFrom(workspace, rule)),
-    tests: flags.test,
-    ...testOptions(flags.timeout),
-  });
+export async function save(workspace: Workspace, input: Input<'save'>, flags: CommonOptions): Promise<void> {
+  const doNot = input.doNot?.map((rule) => ruleFrom(workspace, rule));
+  const saved = await workspace.save({ ...input, doNot, ...testHooks() });
   saved.warnings.forEach(warn);
   await report(flags, saved, () => savedLines(saved));
 }
 
-export async function verify(ref: string, flags: VerifyFlags): Promise<void> {
+export async function verify({ flags, given: { ref, ...options } }: Invocation<'verify'>): Promise<void> {
   process.exitCode = CANNOT_TELL;
-  const verification = await (await openWorkspace(flags)).verify(ref, flags);
+  const verification = await (await openWorkspace(flags)).verify(ref, options);
   process.exitCode = EXIT_CODES[verification.verdict];
   await report(flags, verification, () => verificationLines(verification));
 }
@@ -87,10 +71,13 @@ function writeOutput(workspace: Workspace, path: string, markdown: string): void
     warn(`${path} is in the workspace, where it counts as drift unless git ignores it`);
 }
 
-export async function resume(ref: string | undefined, flags: ResumeFlags): Promise<void> {
+export async function resume(
+  workspace: Workspace,
+  { ref, ...options }: Input<'resume'>,
+  flags: CommonOptions & { output?: string },
+): Promise<void> {
   const { output } = flags;
-  const workspace = await openWorkspace(flags);
-  const result = await workspace.resume(ref, flags);
+  const result = await workspace.resume(ref, options);
   const { verdict, problem, confidence } = result.verification;
   if (output !== undefined) writeOutput(workspace, output, result.markdown);
   if (problem !== null) warn(problem);
@@ -102,18 +89,21 @@ export async function resume(ref: string | undefined, flags: ResumeFlags): Promi
   );
 }
 
-export async function replay(ref: string, flags: ReplayFlags): Promise<void> {
+export async function replay({ flags, given: { ref, ...options } }: Invocation<'replay'>): Promise<void> {
   process.exitCode = CANNOT_TELL;
   const workspace = await openWorkspace(flags);
-  const result = await workspace.replay(ref, { ...flags, ...testOptions(flags.timeout) });
+  const result = await workspace.replay(ref, { ...options, ...testHooks() });
   process.exitCode = EXIT_CODES[result.verdict];
   result.warnings.forEach(warn);
   await report(flags, result, () => replayLines(result));
 }
 
-export async function restore(ref: string, flags: RestoreFlags): Promise<void> {
-  const workspace = await openWorkspace(flags);
-  const result = await workspace.restore(ref, { path: flags.path, inPlace: flags.inPlace });
+export async function restore(
+  workspace: Workspace,
+  { ref, ...options }: Input<'restore'>,
+  flags: CommonOptions,
+): Promise<void> {
+  const result = await workspace.restore(ref, options);
   const lines = result.rollback
     ? rollbackLines(workspace, result.rollback, flags)
     : [

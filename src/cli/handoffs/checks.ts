@@ -1,5 +1,5 @@
 /** What `verify` and `replay` print. */
-import type { Claim, Drift, ReplayedTest, ReplayResult, Verification } from '../../index.js';
+import type { Claim, Drift, ReplayedTest, ReplayResult, Verification } from '../../api/results/index.js';
 import { resultInWords } from '../../sdk/handoff/words.js';
 import { describeHead, lineFor } from '../changes.js';
 import { color, count, done, localTime, plain, word } from '../terminal.js';

@@ -1,4 +1,4 @@
-import type { HandoffSummary } from '../../index.js';
+import type { HandoffSummary } from '../../api/results/index.js';
 import { brief, plain } from '../terminal.js';
 
 export const NO_HANDOFFS = 'No handoffs yet. Make one with `epochfs save`.';

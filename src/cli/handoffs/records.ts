@@ -8,10 +8,10 @@ import type {
   Listing,
   Observations,
   TestRun,
-  Workspace,
-} from '../../index.js';
+} from '../../api/results/index.js';
 import type { Fact } from '../../sdk/handoff/statements.js';
 import { lastLines, resultInWords } from '../../sdk/handoff/words.js';
+import type { Workspace } from '../../sdk/workspace.js';
 import { codeOf } from '../../system/errors.js';
 import { describeHead } from '../changes.js';
 import { color, count, done, plain } from '../terminal.js';

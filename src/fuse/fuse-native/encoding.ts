@@ -1,8 +1,9 @@
 /** Attributes as the binding takes them: arrays of 32-bit numbers. */
+import { MAX_NAME_BYTES } from '../../api/names.js';
 import { isDirectory, type Time } from '../../store/types.js';
 import { FsError } from '../../system/errors.js';
 import { isLive } from '../../vfs/control.js';
-import { MAX_NAME_BYTES, type NodeId, type Stat } from '../../vfs/types.js';
+import type { NodeId, Stat } from '../../vfs/types.js';
 import type { Usage } from '../../vfs/vfs.js';
 import { DIRECTORY_SIZE, PREFERRED_IO_BYTES } from '../kernel/reply.js';
 

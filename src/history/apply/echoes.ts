@@ -1,7 +1,8 @@
+import { CONTROL_NAME } from '../../api/names.js';
 import { type Ino, isDirectory, isFile, type Link, linksMissingFrom } from '../../store/types.js';
 import type { View } from '../../store/view.js';
 import { CONTROL } from '../../vfs/control.js';
-import { CONTROL_NAME, type Echo } from '../../vfs/types.js';
+import type { Echo } from '../../vfs/types.js';
 
 /** Past this, watchers have long been told to look, and a queue of inotify events would overflow. */
 const MAX_ECHOES = 10_000;

@@ -1,10 +1,11 @@
+import type { GitHead } from '../../api/results/index.js';
 import { type Epoch, NO_SESSION } from '../../store/types.js';
 import type { Live } from '../../vfs/live.js';
-import { type Applied, applyChoice, type ApplyFlags } from './apply.js';
 import { freeze } from '../checkpoint.js';
 import { diffEpochs } from '../diff/diff.js';
-import { gitHead, type GitHead } from '../git.js';
 import { EVERYTHING, overlapsWith, selectToApply } from '../diff/selection.js';
+import { gitHead } from '../git.js';
+import { type Applied, applyChoice, type ApplyFlags } from './apply.js';
 import { undoLineage } from './undo.js';
 
 export interface Merged extends Applied {

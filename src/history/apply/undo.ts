@@ -1,4 +1,5 @@
 /** Revert, undo and redo. */
+import { gitRootOf } from '../../api/names.js';
 import type { Store } from '../../store/store.js';
 import {
   type Checkpoint,
@@ -12,10 +13,8 @@ import {
 import { type ByteString, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
-import { type Applied, applyChoice, type ApplyFlags, type Choice } from './apply.js';
 import { freeze } from '../checkpoint.js';
-import { rollBack } from './rollback.js';
-import { covers, gitRootOf, type Paths } from '../diff/scope.js';
+import { covers, type Paths } from '../diff/scope.js';
 import {
   EVERYTHING,
   overlapsWith,
@@ -24,6 +23,8 @@ import {
   selectToApply,
   selectToShow,
 } from '../diff/selection.js';
+import { type Applied, applyChoice, type ApplyFlags, type Choice } from './apply.js';
+import { rollBack } from './rollback.js';
 import { previewOutdated, stampOf } from './stamp.js';
 
 /** Like the lineage of an epoch, but without the stretches that have been undone. */

@@ -1,16 +1,15 @@
 import type { Store } from '../../store/store.js';
 import { type Checkpoint, type Epoch, isDirectory, NO_EPOCH, sameTime } from '../../store/types.js';
-import type { ByteString } from '../../system/bytes.js';
+import { type ByteString, directoryOf } from '../../system/bytes.js';
 import { breathe } from '../../system/tasks.js';
 import { compare, type PathChange, type Side, sideOf } from './diff.js';
-import { parentOf } from './ignored.js';
 
 function sideAt(store: Store, epoch: Epoch, path: ByteString): Side | undefined {
   const view = store.view(epoch);
   const ino = epoch === NO_EPOCH ? undefined : view.resolve(path);
   return ino === undefined
     ? undefined
-    : sideOf(view, ino, [view.resolve(parentOf(path))!, path.slice(path.lastIndexOf('/') + 1)], path);
+    : sideOf(view, ino, [view.resolve(directoryOf(path))!, path.slice(path.lastIndexOf('/') + 1)], path);
 }
 
 /** What happened at one path between a checkpoint, or the empty beginning, and a later epoch. */

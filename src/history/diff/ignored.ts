@@ -1,7 +1,7 @@
 import ignore, { type Ignore } from 'ignore';
 import { isFile } from '../../store/types.js';
 import type { View } from '../../store/view.js';
-import { type ByteString, joinPath, toText } from '../../system/bytes.js';
+import { type ByteString, directoryOf, joinPath, toText } from '../../system/bytes.js';
 import { tolerating } from '../../system/errors.js';
 
 const MAX_RULE_BYTES = 1 << 20;
@@ -19,7 +19,10 @@ export class IgnoreRules {
     if (directory === '') return undefined;
     if (!this.#roots.has(directory)) {
       const folds = (): boolean => /(^|\/)\.git$/.test(directory) || this.matches(directory, true);
-      this.#roots.set(directory, this.foldedRootOf(parentOf(directory)) ?? (folds() ? directory : undefined));
+      this.#roots.set(
+        directory,
+        this.foldedRootOf(directoryOf(directory)) ?? (folds() ? directory : undefined),
+      );
     }
     return this.#roots.get(directory);
   }
@@ -27,7 +30,7 @@ export class IgnoreRules {
   /** Whether a rule names this path itself. The nearest rule file that has an opinion decides. */
   matches(path: ByteString, isDirectory: boolean): boolean {
     for (let directory = path; directory !== '';) {
-      directory = parentOf(directory);
+      directory = directoryOf(directory);
       const relative =
         toText(path.slice(directory.length && directory.length + 1)) + (isDirectory ? '/' : '');
       const verdict = this.#rulesIn(directory)?.test(relative);
@@ -63,8 +66,4 @@ export class IgnoreRules {
     }
     return undefined;
   }
-}
-
-export function parentOf(path: ByteString): ByteString {
-  return path.slice(0, Math.max(path.lastIndexOf('/'), 0));
 }

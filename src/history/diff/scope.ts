@@ -1,22 +1,14 @@
 /** Which changes a path filter, or the rule that spares `.git`, lets through. */
+import { gitRootOf } from '../../api/names.js';
 import { isDirectory } from '../../store/types.js';
-import type { ByteString } from '../../system/bytes.js';
+import { type ByteString, isAtOrBelow } from '../../system/bytes.js';
 import { isRename, type PathChange, sidesOf, type Splits } from './diff.js';
 
 /** Null is the whole tree. */
 export type Paths = readonly ByteString[] | null;
 
-export function isAtOrBelow(directory: ByteString, path: ByteString): boolean {
-  return directory === '' || path === directory || path.startsWith(`${directory}/`);
-}
-
 export function covers(paths: Paths, path: ByteString): boolean {
   return paths?.some((directory) => isAtOrBelow(directory, path)) ?? true;
-}
-
-/** The `.git` that a path is, or lies in. */
-export function gitRootOf(path: ByteString): ByteString | undefined {
-  return /^(?:[^]*?\/)??\.git(?=\/|$)/.exec(path)?.[0];
 }
 
 /** A move splits if the filter takes only one end of it, or only something inside it. */

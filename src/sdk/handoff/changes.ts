@@ -1,10 +1,8 @@
 /** Sorts what the server found changed into what counts and what does not. */
-import { parentOf } from '../../history/diff/ignored.js';
-import { gitRootOf } from '../../history/diff/scope.js';
-import type { GitState, Listing, SortedChange } from '../../api/results/handoff.js';
-import type { Change } from '../../api/results/types.js';
+import { gitRootOf } from '../../api/names.js';
+import type { Change, Drift, GitState, Listing, SortedChange } from '../../api/results/index.js';
+import { directoryOf } from '../../system/bytes.js';
 import type { Client } from '../client.js';
-import type { Drift } from './types.js';
 
 const LISTED_ITEMS = 1000;
 const LISTED_BYTES = 128 << 10;
@@ -21,7 +19,7 @@ export function listing<T>(all: T[]): Listing<T> {
 
 /** A directory that came or went with its files is no change of its own. */
 function withoutParents(changes: SortedChange[]): SortedChange[] {
-  const parents = new Set(changes.flatMap(({ path, from = path }) => [parentOf(path), parentOf(from)]));
+  const parents = new Set(changes.flatMap(({ path, from = path }) => [directoryOf(path), directoryOf(from)]));
   return changes.filter(
     ({ type, kind, path }) => type !== 'directory' || kind === 'modified' || !parents.has(path),
   );

@@ -1,9 +1,9 @@
 /** The only place where text becomes a `Claim`. */
 import { basename } from 'node:path';
-import type { Claim, Claims } from '../../api/results/handoff.js';
+import type { Claim, Claims } from '../../api/results/index.js';
 import { EpochfsError } from '../../system/errors.js';
+import type { SaveOptions } from '../options.js';
 import { redact } from './redact.js';
-import type { ClaimOptions } from './types.js';
 
 export const SINGLE_FIELDS = ['agent', 'goal', 'status'] as const;
 export const LIST_FIELDS = [
@@ -14,6 +14,9 @@ export const LIST_FIELDS = [
   'nextSteps',
   'doNot',
 ] as const;
+
+/** Claims as they are given. The lists go after a semantic file's, and the others replace the file's. */
+export type ClaimOptions = Pick<SaveOptions, (typeof SINGLE_FIELDS | typeof LIST_FIELDS)[number] | 'tests'>;
 
 const MAX_BYTES = 256 << 10;
 const MAX_ITEMS = 1000;

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { stripVTControlCharacters } from 'node:util';
-import type { TestRun } from '../../api/results/handoff.js';
+import type { TestRun } from '../../api/results/index.js';
 import { tolerating } from '../../system/errors.js';
 import { redact } from './redact.js';
 

@@ -1,8 +1,7 @@
-import type { Claim, Claims, Handoff, Observations } from '../../api/results/handoff.js';
-import type { GitHead } from '../../api/results/types.js';
+import type { Claim, Claims, GitHead, Handoff, HandoffDiff, Observations } from '../../api/results/index.js';
+import type { Client } from '../client.js';
 import { LIST_FIELDS, SINGLE_FIELDS } from './claims.js';
-import { handoffOf, type Place } from './stored.js';
-import type { HandoffDiff } from './types.js';
+import { handoffOf } from './stored.js';
 
 function claimChanges(a: Claims, b: Claims): HandoffDiff['reported'] {
   const only = (these: Claim[], others: Claim[]): Claim[] => these.filter((claim) => !others.includes(claim));
@@ -35,7 +34,7 @@ function observedChanges(a: Observations, b: Observations): HandoffDiff['observe
 }
 
 /** The REFs mean what they mean to `diff`. */
-export async function diffHandoffs({ client }: Place, from: string, to: string): Promise<HandoffDiff> {
+export async function diffHandoffs(client: Client, from: string, to: string): Promise<HandoffDiff> {
   const read = (ref: string): Promise<Handoff> =>
     client.call('handoff', { ref, asCheckpoint: true }).then(handoffOf);
   const [a, b] = await Promise.all([read(from), read(to)]);

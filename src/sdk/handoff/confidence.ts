@@ -1,5 +1,4 @@
-import type { Observations } from '../../api/results/handoff.js';
-import type { Deduction, Drift } from './types.js';
+import type { Deduction, Drift, Observations } from '../../api/results/index.js';
 
 export function hasDrifted({ changes, forbidden, head }: Drift): boolean {
   return changes.length > 0 || forbidden.length > 0 || (head?.moved ?? false);

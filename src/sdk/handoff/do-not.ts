@@ -2,10 +2,10 @@
 import fs from 'node:fs';
 import { join, posix } from 'node:path';
 import ignore from 'ignore';
-import { gitRootOf, isAtOrBelow } from '../../history/diff/scope.js';
-import type { Claim, SortedChange } from '../../api/results/handoff.js';
+import { gitRootOf } from '../../api/names.js';
+import type { Claim, Drift, SortedChange } from '../../api/results/index.js';
+import { isAtOrBelow } from '../../system/bytes.js';
 import { isWithin } from '../../system/mounts.js';
-import type { Drift } from './types.js';
 
 const WILDCARD = /[*?]/;
 

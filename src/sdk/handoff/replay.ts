@@ -1,7 +1,9 @@
-import type { Observations, TestRun } from '../../api/results/handoff.js';
-import { intactRecord, type Place, redactedRun } from './stored.js';
+import type { Input } from '../../api/operations/index.js';
+import type { Observations, ReplayedTest, ReplayResult, TestRun } from '../../api/results/index.js';
+import type { Client } from '../client.js';
+import type { TestHooks } from '../options.js';
+import { intactRecord, redactedRun } from './stored.js';
 import { checkTimeout, escapeWarnings, runTests } from './tests.js';
-import type { ReplayedTest, ReplayOptions, ReplayResult } from './types.js';
 
 function outcomeOf(recorded: TestRun, replayed: TestRun): ReplayedTest['outcome'] {
   if (replayed.exitCode === null) return 'error';
@@ -9,13 +11,13 @@ function outcomeOf(recorded: TestRun, replayed: TestRun): ReplayedTest['outcome'
   return replayed.exitCode === 0 ? 'improved' : 'regression';
 }
 
-export async function replay(place: Place, ref: string, options: ReplayOptions): Promise<ReplayResult> {
-  const { atCheckpoint = false, timeoutSeconds } = options;
+export async function replay(client: Client, options: Input<'replay'> & TestHooks): Promise<ReplayResult> {
+  const { ref, atCheckpoint = false, timeoutSeconds } = options;
   checkTimeout(timeoutSeconds);
-  const { name, stored } = await intactRecord(place, ref);
+  const { name, stored } = await intactRecord(client, ref);
   const recorded = (JSON.parse(stored!.observed) as Observations).tests;
   const commands = recorded.map((run) => ({ ...run, timeoutSeconds: timeoutSeconds ?? run.timeoutSeconds }));
-  const runs = await runTests(place, atCheckpoint ? name : 'live', commands, options);
+  const runs = await runTests(client, atCheckpoint ? name : 'live', commands, options);
   const tests = runs.map((run, i) => ({
     outcome: outcomeOf(recorded[i]!, run),
     recorded: redactedRun(recorded[i]!),
@@ -29,6 +31,6 @@ export async function replay(place: Place, ref: string, options: ReplayOptions):
     atCheckpoint,
     verdict: worst ?? 'consistent',
     tests,
-    warnings: escapeWarnings(place.workspace.path, commands),
+    warnings: escapeWarnings(client.place.path, commands),
   };
 }

@@ -1,10 +1,21 @@
 /** A verified handoff as Markdown. */
-import type { Claim, GitState, Handoff, Listing, TestRun } from '../../api/results/handoff.js';
-import type { Change, GitHead } from '../../api/results/types.js';
+import type { Input } from '../../api/operations/index.js';
+import type {
+  Change,
+  Claim,
+  Drift,
+  GitHead,
+  GitState,
+  Handoff,
+  Listing,
+  ResumeResult,
+  ResumeTarget,
+  TestRun,
+  Verification,
+} from '../../api/results/index.js';
 import { EpochfsError } from '../../system/errors.js';
+import type { Client } from '../client.js';
 import { code, observed, reported, type Statement, verified } from './statements.js';
-import type { Place } from './stored.js';
-import type { Drift, ResumeResult, ResumeTarget, Verification } from './types.js';
 import { verify } from './verify.js';
 import { lastLines, resultInWords } from './words.js';
 
@@ -145,14 +156,17 @@ function sections(handoff: Handoff, { tests: checked, drift, problem }: Verifica
   ];
 }
 
-export async function resume(place: Place, ref: string, target: ResumeTarget): Promise<ResumeResult> {
+export async function resume(
+  client: Client,
+  { ref, target = 'plain' }: Input<'resume'>,
+): Promise<ResumeResult> {
   if (!Object.hasOwn(READERS, target))
     throw new EpochfsError(
       'INVALID_ARGUMENT',
       `unknown target '${target}'`,
       `give one of ${Object.keys(READERS).join(', ')}`,
     );
-  const verification = await verify(place, ref);
+  const verification = await verify(client, { ref });
   const [{ handoff }, reader] = [verification, READERS[target]];
   const blocks = [
     '# Handoff',

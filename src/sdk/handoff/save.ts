@@ -1,36 +1,26 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import type { BegunHandoff, Claims, GitState, Observations, TestRun } from '../../api/results/handoff.js';
-import type { Client } from '../client.js';
+import type {
+  BegunHandoff,
+  Claims,
+  GitState,
+  Observations,
+  SavedHandoff,
+  TestRun,
+} from '../../api/results/index.js';
 import { EpochfsError, messageOf, toEpochfsError } from '../../system/errors.js';
+import type { Client } from '../client.js';
+import type { SaveOptions, TestHooks } from '../options.js';
 import { changesBetween, listing } from './changes.js';
-import { gatherClaims, LIST_FIELDS, SINGLE_FIELDS } from './claims.js';
+import { gatherClaims } from './claims.js';
 import { namesNothing, relativeRule } from './do-not.js';
 import { Repository } from './git.js';
 import { redact } from './redact.js';
-import { handoffOf, type Place } from './stored.js';
+import { handoffOf } from './stored.js';
 import { checkTimeout, escapeWarnings, runTests, type Test } from './tests.js';
-import type { ClaimOptions, SavedHandoff, SaveOptions, TestOptions } from './types.js';
 
 const TIMEOUT_SECONDS = 600;
 const REWRITTEN_SHOWN = 5;
-const CLAIM_OPTIONS: string[] = [...SINGLE_FIELDS, ...LIST_FIELDS, 'tests'];
-
-/** A misspelt option would lose a claim without a word. */
-async function claimsFrom(
-  given: ClaimOptions,
-  file: string | undefined,
-): Promise<ReturnType<typeof gatherClaims>> {
-  const unknown = Object.keys(given).find((key) => !CLAIM_OPTIONS.includes(key));
-  if (unknown !== undefined)
-    throw new EpochfsError(
-      'INVALID_ARGUMENT',
-      `unknown option '${unknown}'`,
-      `the claims are ${CLAIM_OPTIONS.join(', ')}`,
-    );
-  const filed = file === undefined ? {} : await (await import('./semantic.js')).readSemantic(file);
-  return gatherClaims(filed, given, file);
-}
 
 function warningsFor(root: string, { doNot }: Claims, tests: Test[]): string[] {
   return [
@@ -69,23 +59,23 @@ async function rewrittenIn(
 }
 
 async function observe(
-  place: Place,
+  client: Client,
   { name, ...lineage }: BegunHandoff,
   tests: Test[],
-  options: TestOptions,
+  options: TestHooks,
   warnings: string[],
 ): Promise<Observations> {
-  const git = await gitStateOf(place.workspace.path, name).catch((error: unknown) => {
+  const git = await gitStateOf(client.place.path, name).catch((error: unknown) => {
     warnings.push(`${messageOf(error)}; the handoff records no git state`);
     return null;
   });
-  const { changes } = await changesBetween(place.client, lineage.changedSince ?? name, name, git);
-  const runs = await runTests(place, name, tests, options, (fork) => rewrittenIn(fork, name, git));
+  const { changes } = await changesBetween(client, lineage.changedSince ?? name, name, git);
+  const runs = await runTests(client, name, tests, options, (fork) => rewrittenIn(fork, name, git));
   return { ...lineage, changed: listing(changes), git, tests: runs };
 }
 
 /** The checkpoint comes first, and everything else is observed in it. */
-export async function save(place: Place, options: SaveOptions): Promise<SavedHandoff> {
+export async function save(client: Client, options: SaveOptions): Promise<SavedHandoff> {
   const {
     label,
     semantic,
@@ -96,18 +86,17 @@ export async function save(place: Place, options: SaveOptions): Promise<SavedHan
     signal,
     ...given
   } = options;
-  const { client, workspace } = place;
   checkTimeout(timeoutSeconds);
-  const { reported, tests: commands } = await claimsFrom(given, semantic);
-  reported.doNot = reported.doNot.map((rule) => relativeRule(workspace.path, rule));
+  const filed = semantic === undefined ? {} : await (await import('./semantic.js')).readSemantic(semantic);
+  const { reported, tests: commands } = gatherClaims(filed, given, semantic);
+  reported.doNot = reported.doNot.map((rule) => relativeRule(client.place.path, rule));
   const tests = commands.map((command) => ({ command, timeoutSeconds }));
   const begun = await client.call('beginHandoff', { label, parent, session });
   try {
-    const warnings = warningsFor(workspace.path, reported, tests);
-    const observed = await observe(place, begun, tests, { onTest, signal }, warnings);
-    const texts = { observed: JSON.stringify(observed), reported: JSON.stringify(reported) };
+    const warnings = warningsFor(client.place.path, reported, tests);
+    const observed = await observe(client, begun, tests, { onTest, signal }, warnings);
     return {
-      ...handoffOf(await client.call('finishHandoff', { name: begun.name, label, ...texts })),
+      ...handoffOf(await client.call('finishHandoff', { name: begun.name, label, observed, reported })),
       warnings,
     };
   } catch (error) {

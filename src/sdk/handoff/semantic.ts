@@ -4,8 +4,7 @@ import fs from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import * as momoa from '@humanwhocodes/momoa';
 import { EpochfsError, messageOf } from '../../system/errors.js';
-import { faultOf, LIST_FIELDS, SINGLE_FIELDS } from './claims.js';
-import type { ClaimOptions } from './types.js';
+import { type ClaimOptions, faultOf, LIST_FIELDS, SINGLE_FIELDS } from './claims.js';
 
 type Position = Pick<momoa.Location, 'line' | 'column'>;
 

@@ -1,5 +1,5 @@
 /** The lines of a resume document. Each has one tag, at its start, and no value in it can end the line or forge a tag. */
-import type { Claim } from '../../api/results/handoff.js';
+import type { Claim } from '../../api/results/index.js';
 
 export type Statement = string & { readonly tagged: true };
 /** Anything but a `Claim`. */

@@ -1,16 +1,9 @@
 /** Reading a handoff back from the server. */
-import type { Claims, Handoff, HandoffRecord, Observations, TestRun } from '../../api/results/handoff.js';
-import type { Client } from '../client.js';
-import type { Workspace } from '../workspace.js';
+import type { Claims, Handoff, HandoffRecord, Observations, TestRun } from '../../api/results/index.js';
 import { EpochfsError } from '../../system/errors.js';
 import { shellQuote } from '../../system/shell.js';
+import type { Client } from '../client.js';
 import { redact } from './redact.js';
-
-/** A workspace, with the connection that it keeps to itself. */
-export interface Place {
-  workspace: Workspace;
-  client: Client;
-}
 
 function notIntact(name: string, problem: string): EpochfsError {
   const hint = `run \`epochfs fsck\`; \`epochfs fork DIR --from ${shellQuote(name)}\` opens its files as they are`;
@@ -36,12 +29,12 @@ export function handoffOf({ stored, ...identity }: HandoffRecord): Handoff {
   }
 }
 
-export async function readHandoff({ client }: Place, ref: string): Promise<Handoff> {
+export async function readHandoff(client: Client, ref: string | undefined): Promise<Handoff> {
   return handoffOf(await client.call('handoff', { ref }));
 }
 
 /** For what acts on a handoff. */
-export async function intactRecord({ client }: Place, ref: string): Promise<HandoffRecord> {
+export async function intactRecord(client: Client, ref: string | undefined): Promise<HandoffRecord> {
   const record = await client.call('handoff', { ref });
   const { problem } = await client.call('integrity', { name: record.name });
   if (problem !== null) throw notIntact(record.name, problem);

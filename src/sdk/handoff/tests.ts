@@ -3,13 +3,12 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import type { TestRun } from '../../api/results/handoff.js';
-import { Client } from '../client.js';
+import type { TestRun } from '../../api/results/index.js';
 import { EpochfsError, tolerating } from '../../system/errors.js';
+import { Client } from '../client.js';
+import type { TestHooks } from '../options.js';
 import { runCommand } from './command.js';
 import { redact } from './redact.js';
-import type { Place } from './stored.js';
-import type { TestOptions } from './types.js';
 
 export type Test = Pick<TestRun, 'command' | 'timeoutSeconds'>;
 
@@ -52,14 +51,14 @@ function forkPathFor(root: string): string {
 
 /** `use` gets the fork's directory, and a client of the fork. */
 async function inThrowaway<T>(
-  { workspace, client }: Place,
+  client: Client,
   from: string,
   use: (path: string, fork: Client) => Promise<T>,
 ): Promise<T> {
   // The server discards the fork when this connection ends, even if we are killed.
-  const [lease, path] = [new Client(client.folder, client.branch), forkPathFor(workspace.path)];
+  const [lease, path] = [new Client(client.place), forkPathFor(client.place.path)];
   try {
-    const fork = new Client(client.folder, await lease.call('throwaway', { path, from }));
+    const fork = new Client({ ...client.place, path, branch: await lease.call('throwaway', { path, from }) });
     return await use(path, fork).finally(() =>
       fork.call('unmount', { force: true }).finally(() => fork.close()),
     );
@@ -70,10 +69,10 @@ async function inThrowaway<T>(
 
 /** Runs them in order, on the state of a checkpoint or of `live`. `afterEach` may add to what a run records. */
 export async function runTests(
-  place: Place,
+  client: Client,
   from: string,
   tests: Test[],
-  { onTest, signal }: TestOptions,
+  { onTest, signal }: TestHooks,
   afterEach?: (fork: Client) => Promise<Partial<TestRun>>,
 ): Promise<TestRun[]> {
   const stopIfAsked = (): void => {
@@ -81,7 +80,7 @@ export async function runTests(
       throw new EpochfsError('INTERRUPTED', 'the tests were interrupted', 'run the command again');
   };
   if (tests.length === 0) return [];
-  return inThrowaway(place, from, async (path, fork) => {
+  return inThrowaway(client, from, async (path, fork) => {
     const runs: TestRun[] = [];
     for (const { command, timeoutSeconds } of tests) {
       stopIfAsked();

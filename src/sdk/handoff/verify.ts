@@ -1,12 +1,12 @@
-import type { GitState, Handoff } from '../../api/results/handoff.js';
-import type { Change } from '../../api/results/types.js';
+import type { Input } from '../../api/operations/index.js';
+import type { Change, Deduction, Drift, GitState, Handoff, Verification } from '../../api/results/index.js';
 import { toEpochfsError } from '../../system/errors.js';
+import type { Client } from '../client.js';
 import { changesBetween } from './changes.js';
 import { deductionsFor, hasDrifted } from './confidence.js';
 import { forbiddenAmong } from './do-not.js';
 import { Repository } from './git.js';
-import { handoffOf, type Place } from './stored.js';
-import type { Deduction, Drift, Verification } from './types.js';
+import { handoffOf } from './stored.js';
 
 type Finding = Pick<Verification, 'verdict' | 'problem' | 'drift' | 'confidenceBreakdown'>;
 
@@ -31,17 +31,14 @@ function bySession(changes: Change[]): Drift['sessions'] {
   return [...paths].map(([session, paths]) => ({ session, paths }));
 }
 
-async function driftOf(
-  { workspace, client }: Place,
-  { name, observed: { git }, reported }: Handoff,
-): Promise<Drift> {
+async function driftOf(client: Client, { name, observed: { git }, reported }: Handoff): Promise<Drift> {
   const { all, changes, ignored } = await changesBetween(client, name, 'live', git);
   return {
     changes,
     sessions: bySession(changes),
     ignored,
     forbidden: forbiddenAmong(all, reported.doNot),
-    head: git && (await headDrift(workspace.path, git)),
+    head: git && (await headDrift(client.place.path, git)),
   };
 }
 
@@ -49,9 +46,9 @@ function undecided(verdict: 'unknown' | 'failed', problem: string | null, deduct
   return { verdict, problem, drift: null, confidenceBreakdown: [deduction] };
 }
 
-async function inspect(place: Place, handoff: Handoff): Promise<Finding> {
+async function inspect(client: Client, handoff: Handoff): Promise<Finding> {
   try {
-    const drift = await driftOf(place, handoff);
+    const drift = await driftOf(client, handoff);
     const verdict = hasDrifted(drift) ? 'drift' : 'clean';
     return { verdict, problem: null, drift, confidenceBreakdown: deductionsFor(handoff.observed, drift) };
   } catch (error) {
@@ -64,13 +61,13 @@ async function inspect(place: Place, handoff: Handoff): Promise<Finding> {
   }
 }
 
-export async function verify(place: Place, ref: string, deep?: boolean): Promise<Verification> {
-  const record = await place.client.call('handoff', { ref });
+export async function verify(client: Client, { ref, deep }: Input<'verify'>): Promise<Verification> {
+  const record = await client.call('handoff', { ref });
   const { name, label, createdAt } = record;
-  const integrity = await place.client.call('integrity', { name, deep });
+  const integrity = await client.call('integrity', { name, deep });
   const handoff = integrity.ok ? handoffOf(record) : null;
   const finding = handoff
-    ? await inspect(place, handoff)
+    ? await inspect(client, handoff)
     : undecided('failed', integrity.problem, { reason: 'integrity failed', points: 100 });
   const stale = finding.verdict !== 'clean' || handoff?.observed.purged === true;
   return {

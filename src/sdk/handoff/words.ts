@@ -1,5 +1,5 @@
 /** Wording that the resume document and the commands share. */
-import type { TestRun } from '../../api/results/handoff.js';
+import type { TestRun } from '../../api/results/index.js';
 
 const LAST_LINES = 8;
 const LINE_LENGTH = 300;

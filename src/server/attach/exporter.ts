@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
-import type { ExportResult } from '../../api/results/maintenance.js';
+import type { ExportResult } from '../../api/results/index.js';
 import { pageIds } from '../../store/btree.js';
 import type { Entry } from '../../store/entries.js';
 import { type Ino, type Inode, isDirectory, isFile, ROOT } from '../../store/types.js';

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Progress } from '../../api/results/index.js';
 import { sameAttributes } from '../../history/diff/diff.js';
-import type { Progress } from '../../api/results/types.js';
 import { type Step, writeStep } from '../../store/records.js';
 import { NO_ORIGIN } from '../../store/store.js';
 import { type Ino, type Inode, isDirectory, isFile, isSymlink, ROOT, sameTime } from '../../store/types.js';
@@ -11,7 +11,7 @@ import { tolerating } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
 import { blockBuffer, READ_FLAGS, readBlocks, readXattrs } from './host-files.js';
-import { HostDirectory, type HostStat } from './host.js';
+import type { HostDirectory, HostStat } from './host.js';
 import { type HostFile, Mirrors } from './mirrors.js';
 
 /** A file's times move in ticks, so one changed less than a tick ago could change again unnoticed. */

@@ -1,6 +1,6 @@
 /** Moving files between two directories of the host. Only renames move content. */
 import fs from 'node:fs';
-import type { Bypass } from '../../api/results/types.js';
+import type { Bypass } from '../../api/results/index.js';
 import { newInode } from '../../store/edit.js';
 import { isDirectory } from '../../store/types.js';
 import { type ByteString, toText } from '../../system/bytes.js';

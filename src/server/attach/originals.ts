@@ -1,10 +1,10 @@
 /** Setting a directory's own files aside underneath the mount, and putting them back. Only renames move them. */
 import fs from 'node:fs';
-import type { Bypass } from '../../api/results/types.js';
+import { NOTE_NAME, ORIGINALS_NAME } from '../../api/names.js';
+import type { Bypass } from '../../api/results/index.js';
 import { type ByteString, toText } from '../../system/bytes.js';
 import { tolerating } from '../../system/errors.js';
 import { shellQuote } from '../../system/shell.js';
-import { NOTE_NAME, ORIGINALS_NAME } from '../../vfs/types.js';
 import type { HostDirectory } from './host.js';
 import type { Mirrors } from './mirrors.js';
 import { Mover } from './moves.js';

@@ -1,12 +1,12 @@
 import fs from 'node:fs';
-import type { Bypass } from '../../api/results/types.js';
+import { MAX_NAME_BYTES } from '../../api/names.js';
+import type { Bypass } from '../../api/results/index.js';
 import type { Store } from '../../store/store.js';
 import { type Ino, type Inode, isDirectory, isFile, isSymlink, ROOT } from '../../store/types.js';
 import type { View } from '../../store/view.js';
 import { type ByteString, toBuffer, toText } from '../../system/bytes.js';
 import { tolerating } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
-import { MAX_NAME_BYTES } from '../../vfs/types.js';
 import { applyAttributes, makeSpecial, writeBlocks } from './host-files.js';
 import type { HostDirectory } from './host.js';
 import { type HostFile, Mirrors } from './mirrors.js';

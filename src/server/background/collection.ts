@@ -1,4 +1,4 @@
-import type { GcResult } from '../../api/results/space.js';
+import type { GcResult } from '../../api/results/index.js';
 import { type Collected, type Effort, QUIET_MS } from '../../store/collect/collector.js';
 import type { JournalRecord } from '../../store/records.js';
 import { Cancelled } from '../../system/tasks.js';
@@ -11,7 +11,7 @@ const BUSY_PERIOD_MS = 60_000;
 const AFTER_DELETION_MS = 1000;
 
 /** Decides when the collector runs by itself. With nothing to do, it has no timer. */
-export class Housekeeper {
+export class CollectionScheduler {
   /** Called after each pass in the background. */
   onPass: () => void = () => {};
   #timer: NodeJS.Timeout | undefined;

@@ -1,14 +1,15 @@
 /** What a server does unasked, as its settings say: cleanup, the size limit and scheduled checkpoints. */
+import type { Config } from '../../api/results/index.js';
 import { deleteCheckpoints, takeCheckpoint } from '../../history/checkpoint.js';
 import { hasUnsavedWork } from '../../history/refs.js';
 import { anchorsOf, expendable, expired } from '../../history/retention.js';
-import type { Config } from '../../api/results/retention.js';
+import { effectiveOf, ruleOf, SettingsFile, sizeLimitOf } from '../../home/settings.js';
 import type { Checkpoint } from '../../store/types.js';
 import { toEpochfsError } from '../../system/errors.js';
 import { SharedTask } from '../../system/tasks.js';
-import { Alarm, Scheduler } from './timers.js';
-import { effectiveOf, ruleOf, SettingsFile, sizeLimitOf } from '../../home/settings.js';
 import type { ServedWorkspace } from '../workspace.js';
+import type { CollectionScheduler } from './collection.js';
+import { Alarm, Scheduler } from './timers.js';
 
 /** A server may not live for a whole interval, so its first cleanup, or the first by a new rule, comes sooner. */
 const FIRST_CLEANUP_SECONDS = 300;
@@ -28,7 +29,13 @@ export class Policies {
   #plan = '';
   #overLimit = false;
 
-  constructor(private readonly workspace: ServedWorkspace) {}
+  constructor(
+    private readonly workspace: ServedWorkspace,
+    private readonly collection: CollectionScheduler,
+  ) {
+    collection.onPass = () => this.review();
+    this.refresh();
+  }
 
   /** Something that the user should hear of in `status` and after `checkpoint`. */
   get warning(): string | undefined {
@@ -90,24 +97,24 @@ export class Policies {
   }
 
   async #holdLimit(): Promise<void> {
-    const { store, housekeeper } = this.workspace;
+    const { store } = this.workspace;
     if (!this.#isMounted() || !this.#isOver()) return void (this.#overLimit = false);
     const candidates = (): Checkpoint[] => expendable(store.state.checkpoints.all(), anchorsOf(store));
     const batch = Math.ceil(candidates().length / BATCHES);
     // A full collection after every background pass would cost much and free little.
     if (this.#overLimit && batch === 0) return;
     const nextBatch = (): Checkpoint[] => (this.#isOver() ? candidates().slice(0, batch || 1) : []);
-    do await housekeeper.collect();
+    do await this.collection.collect();
     while (await this.#delete('deleted at the size limit', nextBatch));
     const wasOver = this.#overLimit;
     this.#overLimit = this.#isOver();
     if (this.#overLimit && !wasOver) store.log.warn({}, this.warning!);
   }
 
-  /** Chooses in its turn, by the files as they are then. Says whether anything went. */
+  /** Chooses in the queue, by the files as they are then. Says whether anything went. */
   #delete(why: string, choose: (settings: Effective) => Checkpoint[]): Promise<boolean> {
-    const { store, turns } = this.workspace;
-    return turns.run(async () => {
+    const { store, queue } = this.workspace;
+    return queue.run(async () => {
       this.refresh();
       const chosen = this.#settings && this.#isMounted() ? choose(this.#settings) : [];
       if (chosen.length === 0) return false;
@@ -118,7 +125,7 @@ export class Policies {
   }
 
   #takeScheduled(): Promise<void> {
-    return this.workspace.turns.run(async () => {
+    return this.workspace.queue.run(async () => {
       for (const { live } of this.workspace.mounts.filter(({ isMounted }) => isMounted)) {
         await live.caches.flushMappedPages();
         if (hasUnsavedWork(live.store, live.branch))

@@ -1,38 +1,8 @@
-/** Five-field cron expressions, in local time, and the timers that follow them. */
-import { Cron } from 'croner';
-import { EpochfsError, messageOf } from '../../system/errors.js';
+/** Timers that follow the wall clock. */
+import { nextRun } from '../../home/cron.js';
 
 /** A longer timer would fire at once. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
-
-export function nextRun(cron: string): Date | null {
-  return new Cron(cron, { mode: '5-part' }).nextRun();
-}
-
-export function tidied(cron: string): string {
-  return cron.trim().replace(/\s+/g, ' ').toLowerCase();
-}
-
-function problemWith(cron: string): string | undefined {
-  if (cron.length > 1000) return 'it is longer than 1000 characters';
-  if (cron.split(' ').length !== 5) return 'it does not have five fields';
-  try {
-    return nextRun(cron) ? undefined : 'that day never comes';
-  } catch (error) {
-    return messageOf(error).replace(/^CronPattern: /, '');
-  }
-}
-
-/** The expression in its standard spelling. */
-export function checkedCron(text: unknown): string {
-  const problem = typeof text === 'string' ? problemWith(tidied(text)) : 'it is not text';
-  if (!problem) return tidied(text as string);
-  throw new EpochfsError(
-    'INVALID_ARGUMENT',
-    `'${String(text).slice(0, 80)}' is not a schedule: ${problem}`,
-    'give minute, hour, day, month and weekday in quotes, such as "0 12 * * *"',
-  );
-}
 
 /** A timer for a time of the wall clock. The cron library's own would wake an idle server twice a minute. */
 export class Alarm {

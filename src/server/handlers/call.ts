@@ -1,30 +1,67 @@
 /** What the handlers of the control socket's requests share. */
 import { posix } from 'node:path';
-import { freeze } from '../../history/checkpoint.js';
-import { LIVE, resolveRef } from '../../history/refs.js';
-import type { Method, Params, ResultOf } from '../../api/requests.js';
-import type { Checkpoint, Epoch } from '../../store/types.js';
+import { LIVE } from '../../api/names.js';
+import type { Params, Result, ServerOperation, StreamOperation } from '../../api/operations/index.js';
+import { type CheckpointRequest, freeze } from '../../history/checkpoint.js';
+import { resolveRef } from '../../history/refs.js';
+import { ensureSession } from '../../history/sessions.js';
+import type { Checkpoint, Epoch, SessionNumber } from '../../store/types.js';
 import { type ByteString, fromText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
+import type { Tag } from '../../system/tags.js';
+import type { CollectionScheduler } from '../background/collection.js';
+import type { Policies } from '../background/policies.js';
 import type { Mount } from '../mount.js';
 import type { ServedWorkspace } from '../workspace.js';
 
-export interface Call {
+/** The parts of a running server. */
+export interface Server {
   workspace: ServedWorkspace;
-  /** The workspace's own, or that of the fork that the client named. It need not be mounted. */
-  mount: Mount;
-  /** Sends the client an event ahead of the result. If it returns a promise, the client is behind. */
-  emit: (event: unknown) => Promise<void> | undefined;
-  /** Aborted when the client has gone. */
-  signal: AbortSignal;
+  collection: CollectionScheduler;
+  policies: Policies;
   /** Makes this server give way to a new one, once it has answered. */
   restart: () => void;
 }
 
-export type Methods = {
-  [M in Method]: (call: Call, params: Params<M>) => ResultOf[M] | Promise<ResultOf[M]>;
+export interface Call extends Server {
+  /** The workspace's own, or that of the fork that the client named. It need not be mounted. */
+  mount: Mount;
+  /** The session tag that the client carries. */
+  tag: Tag;
+  /** Sends the client an event ahead of the result. If it returns a promise, the client is behind. */
+  emit: (event: unknown) => Promise<void> | undefined;
+  /** Aborted when the client has gone. */
+  signal: AbortSignal;
+}
+
+type Handler<Input, Answer> = (call: Call, params: Input) => Answer | Promise<Answer>;
+
+/** One that streams sends what it has as events, and then answers null. */
+export type Handlers = {
+  [Name in ServerOperation]: Handler<Params<Name>, Name extends StreamOperation ? null : Result<Name>>;
 };
+
+/** For a handler that mounts, unmounts or switches an epoch: it waits for the one before it. */
+export function queued<Input, Answer>(handler: Handler<Input, Answer>): Handler<Input, Answer> {
+  return (call, params) => call.workspace.queue.run(() => handler(call, params));
+}
+
+/** The session that was named, which is made if it is new, or else the caller's. */
+export function owningSession(
+  { workspace: { store }, tag }: Call,
+  id: string | undefined,
+): SessionNumber | undefined {
+  return (id === undefined ? store.state.sessions.tagged(tag) : ensureSession(store, id))?.number;
+}
+
+/** The store keeps metadata as JSON text. */
+export function notesOf({
+  message,
+  metadata,
+}: Omit<Params<'endTurn'>, 'session'>): Pick<CheckpointRequest, 'message' | 'metadata'> {
+  return { message, metadata: JSON.stringify(metadata) };
+}
 
 export function checkpointOf({ mount: { live } }: Call, ref: string): Checkpoint {
   return resolveRef(live.store, live.branch, ref);

@@ -1,10 +1,18 @@
 /** Turns what the store and the history layer know into the messages of the control socket. */
 import { constants } from 'node:fs';
+import type {
+  Change,
+  CheckpointInfo,
+  Claims,
+  FileType,
+  HandoffSummary,
+  ListedCheckpoint,
+  Observations,
+} from '../../api/results/index.js';
+import { JsonText } from '../../api/wire.js';
 import { type PathChange, pathOf } from '../../history/diff/diff.js';
-import { lineOf, parentOf } from '../../history/refs.js';
 import type { Selection } from '../../history/diff/selection.js';
-import type { Claims, HandoffSummary, Observations } from '../../api/results/handoff.js';
-import type { Change, CheckpointInfo, FileType, ListedCheckpoint } from '../../api/results/types.js';
+import { lineOf, parentOf } from '../../history/refs.js';
 import type { Store } from '../../store/store.js';
 import {
   type Branch,
@@ -72,7 +80,6 @@ function summaryOf({ label = null }: Checkpoint, stored: StoredHandoff): Handoff
   }
 }
 
-/** `metadata` is still JSON text here. The client parses it, so any JSON comes through the socket unchanged. */
 export function describeCheckpoint(store: Store, checkpoint: Checkpoint): CheckpointInfo {
   const { name, kind, pinned, createdAt, session = 0, turn = null, edge = null } = checkpoint;
   const { message, metadata, only, handoff } = store.state.checkpoints.detailsOf(checkpoint);
@@ -82,7 +89,7 @@ export function describeCheckpoint(store: Store, checkpoint: Checkpoint): Checkp
     pinned,
     createdAt: new Date(createdAt).toISOString(),
     message,
-    metadata,
+    metadata: metadata === null ? null : new JsonText(metadata),
     session: store.state.sessions.numbered(session)?.id ?? null,
     turn,
     edge,

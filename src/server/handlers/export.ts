@@ -1,16 +1,17 @@
 import fs from 'node:fs';
 import { resolve } from 'node:path';
+import { LIVE } from '../../api/names.js';
+import type { Params } from '../../api/operations/index.js';
+import type { ExportResult } from '../../api/results/index.js';
 import { freeze } from '../../history/checkpoint.js';
-import { LIVE, resolveRef } from '../../history/refs.js';
-import type { ExportResult } from '../../api/results/maintenance.js';
-import type { Params } from '../../api/requests.js';
+import { resolveRef } from '../../history/refs.js';
 import { EpochfsError, isOutOfSpace, messageOf } from '../../system/errors.js';
 import { FILESYSTEM_TYPE, isWithin, mountTable } from '../../system/mounts.js';
 import { Exporter } from '../attach/exporter.js';
 import { syncFilesystem } from '../attach/host-files.js';
 import { HostDirectory } from '../attach/host.js';
-import type { Call } from './call.js';
 import type { ServedWorkspace } from '../workspace.js';
+import type { Call } from './call.js';
 
 function refuse(path: string, reason: string): never {
   throw new EpochfsError(

@@ -1,19 +1,18 @@
 /** What the server does for handoffs: it stores them, reads content and lends forks. It never runs a command. */
-import { checkName, takeCheckpoint } from '../../history/checkpoint.js';
+import { checkName, gitRootOf, LATEST } from '../../api/names.js';
+import type { HandoffRecord, Observations } from '../../api/results/index.js';
+import { takeCheckpoint } from '../../history/checkpoint.js';
 import { type PathChange, type Side, sidesOf } from '../../history/diff/diff.js';
-import { isHandoff, problemWith, sealed } from '../../history/digest/seal.js';
-import { IgnoreRules, parentOf as directoryOf } from '../../history/diff/ignored.js';
-import { labelled, LATEST, lineOf } from '../../history/refs.js';
-import { gitRootOf } from '../../history/diff/scope.js';
+import { IgnoreRules } from '../../history/diff/ignored.js';
 import { EVERYTHING, selectToShow } from '../../history/diff/selection.js';
-import { ensureSession } from '../../history/sessions.js';
-import type { HandoffRecord, Observations } from '../../api/results/handoff.js';
+import { isHandoff, problemWith, sealed } from '../../history/digest/seal.js';
+import { labelled, lineOf } from '../../history/refs.js';
 import type { Store } from '../../store/store.js';
 import { type Checkpoint, isDirectory } from '../../store/types.js';
-import { type ByteString, toText } from '../../system/bytes.js';
+import { type ByteString, directoryOf, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
-import { type Call, checkpointOf, epochOf, type Methods } from './call.js';
+import { type Call, checkpointOf, epochOf, type Handlers, owningSession, queued } from './call.js';
 import { describeChanges } from './describe.js';
 
 /** Here a label goes before a name, and `latest` passes over checkpoints that have no handoff. */
@@ -48,30 +47,27 @@ function coverOf(rules: IgnoreRules, { path, inode }: Side): ByteString | undefi
   return gitRootOf(path) ?? rules.foldedRootOf(directoryOf(path)) ?? ignoredItself();
 }
 
-type HandoffMethod = 'beginHandoff' | 'finishHandoff' | 'handoff' | 'integrity' | 'drift' | 'throwaway';
-
-export const handoffs: Pick<Methods, HandoffMethod> = {
-  beginHandoff: (call, { label = 'handoff', parent: ref, session }) =>
-    call.workspace.turns.run(async () => {
-      const live = call.mount.served();
-      const { store, branch } = live;
-      checkName(label);
-      const line = [...lineOf(store, branch.head)];
-      const previous = line.find(isHandoff);
-      const parent =
-        ref === undefined ? previous : (preferringHandoffs(call, ref) ?? checkpointOf(call, ref));
-      const { name } = await takeCheckpoint(live, {
-        prefix: label,
-        session: session === undefined ? undefined : ensureSession(store, session).number,
-      });
-      const changedSince = (parent ?? line.at(-1))?.name ?? null;
-      return { name, parent: parent?.name ?? null, startsLine: parent !== previous, changedSince };
-    }),
+export const handoffs = {
+  beginHandoff: queued(async (call, { label = 'handoff', parent: ref, session }) => {
+    const live = call.mount.served();
+    const { store, branch } = live;
+    checkName(label);
+    const line = [...lineOf(store, branch.head)];
+    const previous = line.find(isHandoff);
+    const parent = ref === undefined ? previous : (preferringHandoffs(call, ref) ?? checkpointOf(call, ref));
+    const { name } = await takeCheckpoint(live, {
+      prefix: label,
+      session: owningSession(call, session),
+    });
+    const changedSince = (parent ?? line.at(-1))?.name ?? null;
+    return { name, parent: parent?.name ?? null, startsLine: parent !== previous, changedSince };
+  }),
 
   async finishHandoff(call, { name, label = null, observed, reported }) {
     const { store } = call.workspace;
     const checkpoint = checkpointOf(call, name);
-    const handoff = await sealed(store, { ...checkpoint, label }, { observed, reported });
+    const texts = { observed: JSON.stringify(observed), reported: JSON.stringify(reported) };
+    const handoff = await sealed(store, { ...checkpoint, label }, texts);
     // It may have been deleted meanwhile.
     if (isHandoff(checkpointOf(call, checkpoint.name)))
       throw new EpochfsError('CHECKPOINT_EXISTS', `'${name}' has a handoff already`, 'save another');
@@ -117,17 +113,16 @@ export const handoffs: Pick<Methods, HandoffMethod> = {
   },
 
   /** It goes when the client unmounts it, or leaves. */
-  throwaway: (call, { path, from }) =>
-    call.workspace.turns.run(async () => {
-      const { forks, record, store, turns } = call.workspace;
-      const base = { epoch: await epochOf(call, from) };
-      const mount = await forks.open(call.mount, path, base, record.allowOther, [], true);
-      const discard = (): void =>
-        void turns
-          .run(() => (forks.mounts.has(mount.live.branch.id) ? forks.close(mount, true, []) : undefined))
-          .catch((err: unknown) => store.log.warn({ err, path }, 'cannot discard a throwaway fork'));
-      if (call.signal.aborted) discard();
-      else call.signal.addEventListener('abort', discard);
-      return mount.live.branch.id;
-    }),
-};
+  throwaway: queued(async (call, { path, from }) => {
+    const { forks, record, store, queue } = call.workspace;
+    const base = { epoch: await epochOf(call, from) };
+    const mount = await forks.open(call.mount, path, base, record.allowOther, [], true);
+    const discard = (): void =>
+      void queue
+        .run(() => (forks.mounts.has(mount.live.branch.id) ? forks.close(mount, true, []) : undefined))
+        .catch((err: unknown) => store.log.warn({ err, path }, 'cannot discard a throwaway fork'));
+    if (call.signal.aborted) discard();
+    else call.signal.addEventListener('abort', discard);
+    return mount.live.branch.id;
+  }),
+} satisfies Partial<Handlers>;

@@ -1,29 +1,36 @@
 /** What the server does for diff, log, show and cat. */
+import { LIVE } from '../../api/names.js';
+import type { Params } from '../../api/operations/index.js';
+import type { DiffStat, FileStat, FileVersion, LogEntry } from '../../api/results/index.js';
 import { freeze } from '../../history/checkpoint.js';
 import { type PathChange, sidesOf } from '../../history/diff/diff.js';
 import { changeAt } from '../../history/diff/file-log.js';
-import { gitHead } from '../../history/git.js';
-import { IgnoreRules, parentOf as directoryOf } from '../../history/diff/ignored.js';
+import { IgnoreRules } from '../../history/diff/ignored.js';
 import { batchesOf, linesOfEach } from '../../history/diff/lines/compare.js';
 import { patchPieces } from '../../history/diff/lines/patch.js';
-import { lineOf, LIVE, parentOf } from '../../history/refs.js';
 import { withCopiesAsRenames } from '../../history/diff/renames.js';
 import { EVERYTHING, type Selection, selectToShow } from '../../history/diff/selection.js';
+import { gitHead } from '../../history/git.js';
+import { lineOf, parentOf } from '../../history/refs.js';
 import { sessionNumber, startOf } from '../../history/sessions.js';
-import type { DiffStat, FileStat, FileVersion, LogEntry } from '../../api/results/history.js';
-import type { Params } from '../../api/requests.js';
 import type { Store } from '../../store/store.js';
 import { type Checkpoint, isDirectory, isFile, isSymlink, NO_EPOCH } from '../../store/types.js';
-import { type ByteString, toBuffer, toText } from '../../system/bytes.js';
+import { type ByteString, directoryOf, toBuffer, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
-import { type Call, checkpointOf, epochOf, type Methods, pathIn, pathNotFound, pathsIn } from './call.js';
+import { type Call, checkpointOf, epochOf, type Handlers, pathIn, pathNotFound, pathsIn } from './call.js';
 import { describeChange, describeChanges, describeCheckpoint } from './describe.js';
 
 const BLOCK_BYTES = 256 << 10;
 
 async function select(call: Call, params: Params<'diff'>, expand = false): Promise<Selection> {
   const { store, branch } = call.mount.live;
+  if ((params.from ?? params.session) === undefined)
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      'it needs a checkpoint or a session to start from',
+      'name one',
+    );
   const session = sessionNumber(store, params.session);
   const from =
     params.from === undefined ? startOf(store, branch, session).epoch : await epochOf(call, params.from);
@@ -99,7 +106,7 @@ function versionOf(store: Store, checkpoint: Checkpoint | undefined, change: Pat
   };
 }
 
-export const looking: Pick<Methods, 'diff' | 'diffStat' | 'patch' | 'log' | 'fileLog' | 'show' | 'read'> = {
+export const inspect = {
   diff: async (call, params) => describeChanges(call.workspace.store, await select(call, params)),
 
   diffStat: async (call, params) => statOf(call, await select(call, params), params.all ?? false),
@@ -168,4 +175,4 @@ export const looking: Pick<Methods, 'diff' | 'diffStat' | 'patch' | 'log' | 'fil
     }
     return null;
   },
-};
+} satisfies Partial<Handlers>;

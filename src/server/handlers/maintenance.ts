@@ -1,17 +1,18 @@
-/** What the server does for `fsck`, `export` and `restart`. */
+/** What the server does for `fsck`, `export` and `restart`, and when its settings have changed. */
+import { PROTOCOL } from '../../api/wire.js';
 import { freeze } from '../../history/checkpoint.js';
 import { alteredHandoffs } from '../../history/digest/seal.js';
 import { type CheckOptions, checkStore } from '../../store/fsck/check.js';
-import type { Methods } from './call.js';
-import { exportTree } from './export.js';
-import { mend } from '../repair.js';
 import { checkRestart } from '../handover.js';
+import { mend } from '../repair.js';
+import { type Handlers, queued } from './call.js';
+import { exportTree } from './export.js';
 
-export const maintenance: Pick<Methods, 'fsck' | 'export' | 'restart'> = {
+export const maintenance = {
   async fsck({ workspace }, { deep, repair }) {
-    const { store, turns } = workspace;
+    const { store, queue } = workspace;
     const options: CheckOptions = { freeze: (branch) => freeze(workspace.mountOf(branch.id).live) };
-    const repaired = repair ? await turns.run(() => mend(workspace, options)) : [];
+    const repaired = repair ? await queue.run(() => mend(workspace, options)) : [];
     const report = await checkStore(store, { ...options, deep });
     const problems = [...report.problems, ...(await alteredHandoffs(store))];
     return { ...report, ok: problems.length === 0, problems, repaired };
@@ -19,10 +20,17 @@ export const maintenance: Pick<Methods, 'fsck' | 'export' | 'restart'> = {
 
   export: exportTree,
 
-  restart: ({ workspace, restart }, params) =>
-    workspace.turns.run(() => {
-      const seamless = checkRestart(workspace, params);
-      restart();
-      return { seamless, serverPid: process.pid };
-    }),
-};
+  restart: queued(({ workspace, restart }, params) => {
+    const seamless = checkRestart(workspace, params);
+    restart();
+    return { seamless, serverPid: process.pid };
+  }),
+
+  reload({ policies }) {
+    policies.review();
+    policies.read();
+    return null;
+  },
+
+  ping: () => PROTOCOL,
+} satisfies Partial<Handlers>;

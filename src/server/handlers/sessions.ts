@@ -1,15 +1,20 @@
 /** What the server does for sessions and their turns. */
+import type { Params } from '../../api/operations/index.js';
+import type { Change, CheckpointInfo, OpenTurn, SessionInfo } from '../../api/results/index.js';
 import { freeze, takeCheckpoint } from '../../history/checkpoint.js';
-import { hasUnsavedWork, lineOf } from '../../history/refs.js';
 import { EVERYTHING, selectToApply } from '../../history/diff/selection.js';
-import { ensureSession, findSession, isTurnOpen, withTurnOpened } from '../../history/sessions.js';
-import type { OpenTurn, SessionInfo } from '../../api/results/history.js';
-import type { Params } from '../../api/requests.js';
-import type { Change, CheckpointInfo } from '../../api/results/types.js';
+import { hasUnsavedWork, lineOf } from '../../history/refs.js';
+import {
+  ensureSession,
+  findSession,
+  isTurnOpen,
+  sessionsAtWork,
+  withTurnOpened,
+} from '../../history/sessions.js';
 import type { Checkpoint, Session } from '../../store/types.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
-import { type Call, checkpointOf, type Methods } from './call.js';
+import { type Call, checkpointOf, type Handlers, notesOf, queued } from './call.js';
 import { describeChanges, describeCheckpoint } from './describe.js';
 
 const PREFIXES = { start: 'before', end: 'after', none: 'during' };
@@ -18,7 +23,7 @@ async function markTurn(
   live: Live,
   session: Session,
   edge: Checkpoint['edge'],
-  { message, metadata }: Params<'endTurn'>,
+  notes: Params<'endTurn'>,
 ): Promise<CheckpointInfo> {
   const prefix = `${PREFIXES[edge ?? 'none']}-turn-${session.turns}`;
   const request = {
@@ -27,15 +32,14 @@ async function markTurn(
     session: session.number,
     turn: session.turns,
     edge,
-    message,
-    metadata,
+    ...notesOf(notes),
   } as const;
   const checkpoint = await takeCheckpoint(live, request);
   live.store.commit(['session', session]);
   return describeCheckpoint(live.store, checkpoint);
 }
 
-function sessions({ workspace: { store } }: Call): SessionInfo[] {
+function listSessions({ workspace: { store } }: Call): SessionInfo[] {
   const taken = new Map<number | undefined, Checkpoint[]>();
   for (const checkpoint of store.state.checkpoints.all()) {
     if (!taken.get(checkpoint.session)?.push(checkpoint)) taken.set(checkpoint.session, [checkpoint]);
@@ -52,21 +56,18 @@ function sessions({ workspace: { store } }: Call): SessionInfo[] {
 
 function openTurns({ mount }: Call): OpenTurn[] {
   const { store, branch } = mount.live;
-  const { sessions, checkpoints } = store.state;
-  return sessions
-    .all()
-    .filter((session) => session.open?.branch === branch.id && isTurnOpen(session))
-    .map(({ id, number, turns, open }) => {
-      const start = checkpoints
-        .all()
-        .findLast(({ session, turn, edge }) => session === number && turn === turns && edge === 'start');
-      return {
-        session: id,
-        turn: turns,
-        pid: open!.pid,
-        start: start ? describeCheckpoint(store, start) : null,
-      };
-    });
+  const { checkpoints } = store.state;
+  return sessionsAtWork(store, branch).map(({ id, number, turns, open }) => {
+    const start = checkpoints
+      .all()
+      .findLast(({ session, turn, edge }) => session === number && turn === turns && edge === 'start');
+    return {
+      session: id,
+      turn: turns,
+      pid: open!.pid,
+      start: start ? describeCheckpoint(store, start) : null,
+    };
+  });
 }
 
 async function restoredFiles(live: Live, id: string): Promise<Change[]> {
@@ -87,46 +88,40 @@ async function restoredFiles(live: Live, id: string): Promise<Change[]> {
   return describeChanges(store, await selectToApply(store, left, await freeze(live), EVERYTHING));
 }
 
-type Turns = 'beginTurn' | 'endTurn' | 'markTurn' | 'openTurns' | 'restoredFiles';
-
-export const turns: Pick<Methods, Turns | 'openSession' | 'sessions' | 'chain'> = {
+export const sessions = {
   openSession({ workspace }, { session }) {
     ensureSession(workspace.store, session);
     return null;
   },
 
-  beginTurn: ({ workspace, mount }, params) =>
-    workspace.turns.run(() => {
-      const live = mount.served();
-      return markTurn(
-        live,
-        withTurnOpened(ensureSession(live.store, params.session), live.branch, params.pid),
-        'start',
-        params,
-      );
-    }),
+  beginTurn: queued(({ workspace, mount }, params) => {
+    const live = mount.served();
+    return markTurn(
+      live,
+      withTurnOpened(ensureSession(live.store, params.session), live.branch, params.pid),
+      'start',
+      params,
+    );
+  }),
 
-  endTurn: ({ workspace, mount }, params) =>
-    workspace.turns.run(() => {
-      const session = findSession(workspace.store, params.session);
-      if (!session.open)
-        throw new EpochfsError('NOTHING_TO_DO', `session ${session.id} has no open turn`, 'begin one first');
-      return markTurn(mount.served(), { ...session, open: null }, 'end', params);
-    }),
+  endTurn: queued(({ workspace, mount }, params) => {
+    const session = findSession(workspace.store, params.session);
+    if (!session.open)
+      throw new EpochfsError('NOTHING_TO_DO', `session ${session.id} has no open turn`, 'begin one first');
+    return markTurn(mount.served(), { ...session, open: null }, 'end', params);
+  }),
 
-  markTurn: ({ workspace, mount }, params) =>
-    workspace.turns.run(async () => {
-      const live = mount.served();
-      await live.caches.flushMappedPages();
-      if (!hasUnsavedWork(live.store, live.branch)) return null;
-      return markTurn(live, ensureSession(live.store, params.session), undefined, params);
-    }),
+  markTurn: queued(async ({ workspace, mount }, params) => {
+    const live = mount.served();
+    await live.caches.flushMappedPages();
+    if (!hasUnsavedWork(live.store, live.branch)) return null;
+    return markTurn(live, ensureSession(live.store, params.session), undefined, params);
+  }),
 
-  restoredFiles: ({ workspace, mount }, { session }) =>
-    workspace.turns.run(() => restoredFiles(mount.served(), session)),
+  restoredFiles: queued(({ workspace, mount }, { session }) => restoredFiles(mount.served(), session)),
 
   openTurns,
-  sessions,
+  sessions: listSessions,
 
   chain(call, params) {
     const { store, branch } = call.mount.live;
@@ -147,4 +142,4 @@ export const turns: Pick<Methods, Turns | 'openSession' | 'sessions' | 'chain'> 
       .filter(({ session }) => session === last.session)
       .map((checkpoint) => describeCheckpoint(store, checkpoint));
   },
-};
+} satisfies Partial<Handlers>;

@@ -1,5 +1,7 @@
 /** What the server does for gc, du and purge. */
 import fs from 'node:fs';
+import type { Params } from '../../api/operations/index.js';
+import type { PurgeResult, Sizes } from '../../api/results/index.js';
 import { freeze } from '../../history/checkpoint.js';
 import { intactHandoffs, reseal } from '../../history/digest/seal.js';
 import {
@@ -11,16 +13,14 @@ import {
   removeFromLive,
 } from '../../history/purge.js';
 import { Usage } from '../../history/usage.js';
-import type { Params } from '../../api/requests.js';
-import type { PurgeResult, Sizes } from '../../api/results/space.js';
 import type { Job } from '../../store/collect/job.js';
 import { type Ino, INO_LIMIT } from '../../store/types.js';
 import { type ByteString, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
-import { type Call, type Methods, pathsIn } from './call.js';
-import { afterPurge } from './handoffs.js';
 import type { ServedWorkspace } from '../workspace.js';
+import { type Call, type Handlers, pathsIn } from './call.js';
+import { afterPurge } from './handoffs.js';
 
 const MAX_NAMED = 100;
 
@@ -93,13 +93,13 @@ async function hasOriginal({ store, record }: ServedWorkspace, files: Set<Ino>):
 }
 
 /** Everything is packed first, because only chunks can be recognised at other paths. */
-async function purge(workspace: ServedWorkspace, job: Job, paths: ByteString[]): Promise<PurgeResult> {
-  const { store, housekeeper } = workspace;
+async function purge({ workspace, collection }: Call, job: Job, paths: ByteString[]): Promise<PurgeResult> {
+  const { store } = workspace;
   let [result, files, chunks] = [undefined as PurgeResult | undefined, [] as Ino[], new Set<string>()];
-  const { freedBytes, warnings } = await housekeeper.measured(async () => {
+  const { freedBytes, warnings } = await collection.measured(async () => {
     await store.collector.collect(job, 'complete');
     const intact = await intactHandoffs(store, (await find(workspace, paths)).epochs);
-    const epochs = await workspace.turns.run(async () => {
+    const epochs = await workspace.queue.run(async () => {
       const first = await find(workspace, paths);
       result = describe(workspace, first);
       ({ files } = first);
@@ -116,7 +116,7 @@ async function purge(workspace: ServedWorkspace, job: Job, paths: ByteString[]):
       return first.epochs;
     });
     await reseal(store, epochs, intact, afterPurge);
-    await housekeeper.releaseClosedFiles();
+    await collection.releaseClosedFiles();
     return store.collector.collect(job, 'exhaustive');
   });
   const holders = (await holdersOf(job, chunks)).map((ino) => pathsEverOf(store, ino));
@@ -145,9 +145,8 @@ function pathsToPurge(call: Call, { paths }: Params<'purge'>): ByteString[] {
   );
 }
 
-export const space: Pick<Methods, 'gc' | 'du' | 'purge'> = {
-  gc: ({ workspace }, { exhaustive }) =>
-    workspace.housekeeper.collect(exhaustive ? 'exhaustive' : 'complete'),
+export const space = {
+  gc: ({ collection }, { exhaustive }) => collection.collect(exhaustive ? 'exhaustive' : 'complete'),
 
   async du({ workspace: { store }, mount }, { depth }) {
     const { checkpoints, directories } = await Usage.measure(store, await freeze(mount.live), depth);
@@ -174,6 +173,6 @@ export const space: Pick<Methods, 'gc' | 'du' | 'purge'> = {
     const preview = describe(workspace, await find(workspace, paths));
     return params.preview
       ? preview
-      : workspace.store.collector.exclusively('exhaustive', (job) => purge(workspace, job, paths));
+      : workspace.store.collector.exclusively('exhaustive', (job) => purge(call, job, paths));
   },
-};
+} satisfies Partial<Handlers>;

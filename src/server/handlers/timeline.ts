@@ -1,26 +1,21 @@
 /** What the server does for the review page. */
-import { idOf } from '../../history/refs.js';
-import { isBeforeWork, isTurnOpen } from '../../history/sessions.js';
+import type { Params } from '../../api/operations/index.js';
+import type { Timeline, TimelineEntry } from '../../api/results/index.js';
 import { undoLineage } from '../../history/apply/undo.js';
-import type { Params } from '../../api/requests.js';
-import type { Timeline, TimelineEntry } from '../../api/results/timeline.js';
+import { idOf } from '../../history/refs.js';
+import { isBeforeWork, sessionsAtWork } from '../../history/sessions.js';
 import type { Store } from '../../store/store.js';
-import { type Checkpoint, type Epoch, NO_SESSION, type Session } from '../../store/types.js';
+import { type Checkpoint, type Epoch, NO_SESSION } from '../../store/types.js';
 import { toText } from '../../system/bytes.js';
+import { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
-import type { Call, Methods } from './call.js';
+import type { Call, Handlers } from './call.js';
 import { describeCheckpoint } from './describe.js';
 
 const MESSAGE_LENGTH = 1000;
 const LISTED_SESSIONS = 200;
 
 type Test = (checkpoint: Checkpoint) => boolean;
-
-function sessionsAtWork({ mount: { live } }: Call): Session[] {
-  return live.store.state.sessions
-    .all()
-    .filter((session) => session.open?.branch === live.branch.id && isTurnOpen(session));
-}
 
 function followedBy(store: Store, epoch: Epoch, counts: Test = () => true): Checkpoint | undefined {
   for (const earlier of undoLineage(store, epoch, NO_SESSION)) {
@@ -131,18 +126,30 @@ function rewound({ mount: { live } }: Call, index: Index): Timeline['rewound'] {
   return { from: idOf(from), to: index.describe(to)!, paths: step!.scope?.paths?.map(toText) ?? null };
 }
 
+/** The checkpoint need not exist any more. */
+function cursorOf(before: string | undefined): number {
+  const epoch = before === undefined ? Infinity : Number(/^epoch\/(\d{1,15})$/.exec(before)?.[1]);
+  if (!Number.isNaN(epoch)) return epoch;
+  throw new EpochfsError(
+    'INVALID_ARGUMENT',
+    'before: must be the id of a checkpoint',
+    'give the `next` of a page',
+  );
+}
+
 async function timeline(call: Call, { session, before, limit }: Params<'timeline'>): Promise<Timeline> {
   const { store, branch } = call.mount.live;
   const wanted = session === undefined ? undefined : (store.state.sessions.named(session)?.number ?? -1);
   const isListed: Test = (checkpoint) => wanted === undefined || checkpoint.session === wanted;
   const index = new Index(store, await standings(call), isListed);
   const listed = index.newestFirst.filter(isListed);
-  const rest = listed.filter(({ epoch }) => epoch < (before ?? Infinity));
+  const cursor = cursorOf(before);
+  const rest = listed.filter(({ epoch }) => epoch < cursor);
   return {
     path: call.mount.path,
     mounted: call.mount.isMounted,
     head: index.describe(followedBy(store, branch.head)),
-    openTurns: sessionsAtWork(call).map(({ id, number, turns }) => ({
+    openTurns: sessionsAtWork(store, branch).map(({ id, number, turns }) => ({
       session: id,
       turn: turns,
       start: index.describe(index.startOf(number, turns)),
@@ -168,8 +175,8 @@ function timelineVersion(call: Call): string {
         pinned || label !== undefined ? [epoch, pinned, label !== undefined] : [],
       ),
     mounts.map(({ isMounted, live }) => [isMounted, live.branch.former]),
-    sessionsAtWork(call).map(({ number, turns }) => [number, turns]),
+    sessionsAtWork(store, call.mount.live.branch).map(({ number, turns }) => [number, turns]),
   ]);
 }
 
-export const timelines: Pick<Methods, 'timeline' | 'timelineVersion'> = { timeline, timelineVersion };
+export const timelines = { timeline, timelineVersion } satisfies Partial<Handlers>;

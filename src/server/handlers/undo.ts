@@ -1,29 +1,60 @@
 /** What the server does for rollback, revert, undo, redo and merge. */
+import type { Params } from '../../api/operations/index.js';
+import type { ApplyResult, Effects } from '../../api/results/index.js';
 import type { Applied } from '../../history/apply/apply.js';
-import { freeze } from '../../history/checkpoint.js';
-import { isRename } from '../../history/diff/diff.js';
-import { headMove } from '../../history/git.js';
 import { merge } from '../../history/apply/merge.js';
-import { hasUnsavedWork, stepsBack } from '../../history/refs.js';
 import { rollBack } from '../../history/apply/rollback.js';
-import { EVERYTHING, type Selection, selectToShow } from '../../history/diff/selection.js';
-import { droppedTurns, requireNoOpenTurn, sessionNumber } from '../../history/sessions.js';
 import { stampOf } from '../../history/apply/stamp.js';
 import { redo, revert, undo } from '../../history/apply/undo.js';
-import type { ApplyResult, Effects } from '../../api/results/history.js';
-import type { Params } from '../../api/requests.js';
+import { freeze } from '../../history/checkpoint.js';
+import { isRename } from '../../history/diff/diff.js';
+import { EVERYTHING, type Selection, selectToShow } from '../../history/diff/selection.js';
+import { headMove } from '../../history/git.js';
+import { hasUnsavedWork, stepsBack } from '../../history/refs.js';
+import { droppedTurns, sessionNumber, sessionsAtWork } from '../../history/sessions.js';
 import type { Store } from '../../store/store.js';
 import { type Checkpoint, NO_SESSION, type SessionNumber } from '../../store/types.js';
 import { toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
-import { type Call, checkpointOf, type Methods, pathNotFound, pathsIn } from './call.js';
+import { type Call, checkpointOf, type Handlers, pathNotFound, pathsIn, queued } from './call.js';
 import { describeChanges } from './describe.js';
 
-function resolveTarget(call: Call, target: Params<'rollback'>['target']): Checkpoint {
-  if (typeof target === 'string') return checkpointOf(call, target);
+function resolveTarget(call: Call, { ref, steps, skipSafety }: Params<'previewRollback'>): Checkpoint {
   const { store, branch } = call.mount.live;
-  return stepsBack(store, branch, target.steps, ({ kind }) => !target.skipSafety || kind !== 'safety');
+  if ((ref === undefined) === (steps === undefined))
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      'a rollback needs either a REF or a number of steps',
+      'give one',
+    );
+  if (ref !== undefined) return checkpointOf(call, ref);
+  return stepsBack(store, branch, steps!, ({ kind }) => !skipSafety || kind !== 'safety');
+}
+
+/** Going back under a working agent would pull files from under it. With a session, only that one's turn counts. */
+function requireNoOpenTurn(
+  { store, branch }: Live,
+  session: SessionNumber,
+  ownTurns: string[],
+  hint: string,
+): void {
+  const busy = sessionsAtWork(store, branch).find(
+    ({ id, number }) => [NO_SESSION, number].includes(session) && !ownTurns.includes(id),
+  );
+  if (!busy) return;
+  throw new EpochfsError(
+    'TURN_OPEN',
+    `turn ${busy.turns} of session ${busy.id} is still open (pid ${busy.open!.pid})`,
+    hint,
+  );
+}
+
+function requireIdleIfAsked(
+  live: Live,
+  { whenIdle, ownTurns }: Pick<Params<'undo'>, 'whenIdle' | 'ownTurns'>,
+): void {
+  if (whenIdle) requireNoOpenTurn(live, NO_SESSION, ownTurns, 'wait for it to end, or stop the agent');
 }
 
 /** With no session named, "others" are whoever is not the session that took the target. */
@@ -71,88 +102,85 @@ function resultOf(
   };
 }
 
-/** Takes its turn, and checks that no agent is at work. */
+/** Waits in the queue, and checks that no agent is at work. */
 function goBack(
   call: Call,
   params: Omit<Params<'undo'>, 'steps'>,
   action: (live: Live, session: SessionNumber) => Promise<Applied>,
 ): Promise<ApplyResult> {
-  return call.workspace.turns.run(async () => {
+  return call.workspace.queue.run(async () => {
     const live = call.mount.served();
     const session = sessionNumber(live.store, params.session);
-    if (!params.force && !params.preview) requireNoOpenTurn(live.store, live.branch, session);
+    requireIdleIfAsked(live, params);
+    if (!params.force && !params.preview)
+      requireNoOpenTurn(live, session, params.ownTurns, 'wait for it to end, or add --force');
     const applied = await action(live, session);
     const result = resultOf(live, applied, session, params.preview);
     return params.preview ? { ...result, stamp: stampOf(applied.selection, applied.target) } : result;
   });
 }
 
-export const goingBack: Pick<Methods, 'rollback' | 'previewRollback' | 'revert' | 'undo' | 'redo' | 'merge'> =
-  {
-    rollback: (call, params) =>
-      call.workspace.turns.run(async () => {
-        const live = call.mount.served();
-        const { store } = live;
-        const target = resolveTarget(call, params.target);
-        const { former, previous, saved, changed } = await rollBack(live, target, params.touch ?? false);
-        store.log.info({ target: target.name, previous: previous.name }, 'rolled back');
-        return {
-          target: target.name,
-          saved: saved ? previous.name : null,
-          previous: previous.name,
-          changed: changed.length,
-          headMove: headMove(store.view(former), store.view(target.epoch)),
-        };
-      }),
+export const undoing = {
+  rollback: queued(async (call, params) => {
+    const live = call.mount.served();
+    const { store } = live;
+    const target = resolveTarget(call, params);
+    requireIdleIfAsked(live, params);
+    const { former, previous, saved, changed } = await rollBack(live, target, params.touch ?? false);
+    store.log.info({ target: target.name, previous: previous.name }, 'rolled back');
+    return {
+      target: target.name,
+      saved: saved ? previous.name : null,
+      previous: previous.name,
+      changed: changed.length,
+      headMove: headMove(store.view(former), store.view(target.epoch)),
+    };
+  }),
 
-    async previewRollback(call, params) {
-      const live = call.mount.served();
-      const { store } = live;
-      const target = resolveTarget(call, params.target);
-      const present = await freeze(live);
-      const unsaved = hasUnsavedWork(store, live.branch);
-      const selection = await selectToShow(store, present, target.epoch, EVERYTHING);
-      return {
-        ...effectsOf(store, selection, target, NO_SESSION),
-        target: target.name,
-        unsaved,
-        headMove: headMove(selection.from, selection.to),
-      };
-    },
+  async previewRollback(call, params) {
+    const live = call.mount.served();
+    const { store } = live;
+    const target = resolveTarget(call, params);
+    const present = await freeze(live);
+    const unsaved = hasUnsavedWork(store, live.branch);
+    const selection = await selectToShow(store, present, target.epoch, EVERYTHING);
+    return {
+      ...effectsOf(store, selection, target, NO_SESSION),
+      target: target.name,
+      unsaved,
+      headMove: headMove(selection.from, selection.to),
+    };
+  },
 
-    revert: (call, params) =>
-      goBack(call, params, (live, session) => {
-        const [target, paths] = [checkpointOf(call, params.ref), pathsIn(call, params.paths)];
-        const unknown = paths?.find(
-          (path) =>
-            live.head.resolve(path) === undefined &&
-            live.store.view(target.epoch).resolve(path) === undefined,
-        );
-        if (unknown !== undefined) throw pathNotFound(toText(unknown), `now or in ${target.name}`);
-        return revert(live, target, { session, paths }, params);
-      }),
+  revert: (call, params) =>
+    goBack(call, params, (live, session) => {
+      const [target, paths] = [checkpointOf(call, params.ref), pathsIn(call, params.paths)];
+      const unknown = paths?.find(
+        (path) =>
+          live.head.resolve(path) === undefined && live.store.view(target.epoch).resolve(path) === undefined,
+      );
+      if (unknown !== undefined) throw pathNotFound(toText(unknown), `now or in ${target.name}`);
+      return revert(live, target, { session, paths }, params);
+    }),
 
-    undo: (call, params) =>
-      goBack(call, params, (live, session) => undo(live, params.steps, session, params)),
+  undo: (call, params) => goBack(call, params, (live, session) => undo(live, params.steps, session, params)),
 
-    redo: (call, params) =>
-      goBack(call, params, (live, session) => redo(live, params.steps, session, params)),
+  redo: (call, params) => goBack(call, params, (live, session) => redo(live, params.steps, session, params)),
 
-    merge: ({ workspace, mount }, params) =>
-      workspace.turns.run(async () => {
-        const { fork } = mount.live.branch;
-        if (!fork)
-          throw new EpochfsError(
-            'INVALID_ARGUMENT',
-            `${mount.path} is not a fork`,
-            '`epochfs status` lists the forks',
-          );
-        const origin = workspace.mountOf(fork.origin);
-        const merged = await merge(origin.served(), mount.live, params);
-        return {
-          ...resultOf(origin.live, merged, NO_SESSION, params.preview),
-          into: origin.path,
-          commits: merged.commits,
-        };
-      }),
-  };
+  merge: queued(async ({ workspace, mount }, params) => {
+    const { fork } = mount.live.branch;
+    if (!fork)
+      throw new EpochfsError(
+        'INVALID_ARGUMENT',
+        `${mount.path} is not a fork`,
+        '`epochfs status` lists the forks',
+      );
+    const origin = workspace.mountOf(fork.origin);
+    const merged = await merge(origin.served(), mount.live, params);
+    return {
+      ...resultOf(origin.live, merged, NO_SESSION, params.preview),
+      into: origin.path,
+      commits: merged.commits,
+    };
+  }),
+} satisfies Partial<Handlers>;

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import type { WatchEvent } from '../../api/results/history.js';
+import type { WatchEvent } from '../../api/results/index.js';
 import type { JournalRecord, Naming, Step } from '../../store/records.js';
 import { type Epoch, type Ino, isDirectory, type Link } from '../../store/types.js';
 import type { View } from '../../store/view.js';

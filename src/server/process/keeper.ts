@@ -4,20 +4,19 @@
  */
 import { type ChildProcess, spawn } from 'node:child_process';
 import fs from 'node:fs';
-import { fileURLToPath } from 'node:url';
-import { addon, checked, socketPair } from '../../system/addon.js';
-import { tolerating } from '../../system/errors.js';
 import {
-  bequest,
   DESCRIPTOR_SOCKET,
   EXIT_RESTART,
-  type Held,
+  type HeldMount,
+  passedOn,
+  SERVER_PROGRAM,
   type Start,
   type ToKeeper,
 } from '../../home/keeper-link.js';
 import { Folder } from '../../home/registry.js';
+import { addon, checked, socketPair } from '../../system/addon.js';
+import { tolerating } from '../../system/errors.js';
 
-const SERVER = fileURLToPath(new URL('../../daemon/server.js', import.meta.url));
 const V8_FLAGS = [
   // A checkpoint's code runs too seldom to get hot, so it is compiled at its first call, and kept.
   '--always-sparkplug',
@@ -35,7 +34,7 @@ const REAP_MS = 200;
 const MAX_LOG_BYTES = 4 << 20;
 
 class Keeper {
-  readonly #held = new Map<number, Held>();
+  readonly #held = new Map<number, HeldMount>();
   #server: ChildProcess | undefined;
   #failures: number[] = [];
   #killsAtStart = 0;
@@ -46,20 +45,20 @@ class Keeper {
 
   constructor(
     private readonly folder: Folder,
-    inherited: Held[],
+    inherited: HeldMount[],
   ) {
     for (const mount of inherited) this.#held.set(mount.branch, mount);
   }
 
   start(): void {
     const [ours, theirs] = addon ? socketPair() : [];
-    const { descriptors, held } = bequest([...this.#held.values()], DESCRIPTOR_SOCKET + 1);
+    const { descriptors, held } = passedOn([...this.#held.values()], DESCRIPTOR_SOCKET + 1);
     const log = this.#openLog();
     const server = spawn(
       process.execPath,
       [
         ...V8_FLAGS,
-        SERVER,
+        SERVER_PROGRAM,
         this.folder.path,
         JSON.stringify({ held, interrupted: this.#attaching } satisfies Start),
       ],
@@ -146,7 +145,7 @@ class Keeper {
   }
 }
 
-const keeper = new Keeper(new Folder(process.argv[2]!), JSON.parse(process.argv[3]!) as Held[]);
+const keeper = new Keeper(new Folder(process.argv[2]!), JSON.parse(process.argv[3]!) as HeldMount[]);
 process
   .on('SIGTERM', () => keeper.stop())
   .on('SIGINT', () => keeper.stop())

@@ -3,14 +3,16 @@ import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
 import { toFailure } from '../../api/wire.js';
-import { Store } from '../../store/store.js';
-import { codeOf, EpochfsError, toEpochfsError, tolerating } from '../../system/errors.js';
-import { ControlServer } from './control-socket.js';
 import { EXIT_RESTART, type Start, tellKeeper } from '../../home/keeper-link.js';
 import { Folder } from '../../home/registry.js';
-import { restoreIfAsked } from '../repair.js';
+import { Store } from '../../store/store.js';
+import { codeOf, EpochfsError, toEpochfsError, tolerating } from '../../system/errors.js';
+import { CollectionScheduler } from '../background/collection.js';
+import { Policies } from '../background/policies.js';
 import { finishInterrupted, handOver } from '../handover.js';
+import { restoreIfAsked } from '../repair.js';
 import { ServedWorkspace } from '../workspace.js';
+import { ControlServer } from './control-socket.js';
 
 /** How long a new server waits for the client that started it. */
 const FIRST_CLIENT_MS = 3000;
@@ -44,7 +46,7 @@ async function openStore(): Promise<Store> {
 function leave(workspace: ServedWorkspace, control: ControlServer, restart: boolean): void {
   if (control.isLeaving) return;
   control.turnAway();
-  void workspace.turns.run(async () => {
+  void workspace.queue.run(async () => {
     if (restart) await handOver(workspace);
     else for (const mount of workspace.mounts) if (mount.driver) await mount.stop(true);
     await control.close();
@@ -61,9 +63,10 @@ async function serve(): Promise<void> {
   const stop = (): void => leave(workspace, control, false);
   const stopIfIdle = (): void =>
     void (control.isIdle && !workspace.mounts.some(({ driver }) => driver) && stop());
-  const control: ControlServer = new ControlServer(workspace, stopIfIdle, () =>
-    leave(workspace, control, true),
-  );
+  const collection = new CollectionScheduler(workspace);
+  const policies = new Policies(workspace, collection);
+  const restart = (): void => leave(workspace, control, true);
+  const control: ControlServer = new ControlServer({ workspace, collection, policies, restart }, stopIfIdle);
   workspace.forks.publish();
   await workspace.takeOver(held);
   await finishInterrupted(workspace, interrupted);

@@ -1,7 +1,7 @@
 /** Keeps the timeline current, and says when the live tree has changed. */
 import { batch, signal } from '@preact/signals';
 import pLimit from 'p-limit';
-import type { Timeline } from '../../api/results/timeline.js';
+import type { Timeline } from '../../api/results/index.js';
 import { address, type ApiError, get, openEvents, toApiError } from './api.js';
 
 const FILES_EVERY_MS = 400;

@@ -10,13 +10,13 @@ import { connected, failure, follow, reload, timeline } from './feed.js';
 import { Button, Empty, Failure, Waiting } from './parts.js';
 import { Rail } from './rail/rail.js';
 import { Review } from './review.js';
-import { language, railWidth, theme } from './settings.js';
+import { language, railWidth, span, theme } from './settings.js';
 import { dialog, pane, picking, railHidden, selected } from './state.js';
 import './styles/base.css';
-import './styles/layout.css';
 import './styles/diff.css';
-import './styles/panels.css';
+import './styles/layout.css';
 import './styles/narrow.css';
+import './styles/panels.css';
 import { splitPath, visibleName } from './text.js';
 import { t } from './words.js';
 

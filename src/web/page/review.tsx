@@ -2,7 +2,8 @@
 import { ArrowLeft, Flag, GitCompareArrows, GitFork, Pin, PinOff, RotateCcw, StepBack } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { TimelineEntry } from '../../api/results/timeline.js';
+import type { TimelineEntry } from '../../api/results/index.js';
+import { code } from '../../sdk/handoff/statements.js';
 import { post, toApiError } from './api.js';
 import { reload, session, timeline } from './feed.js';
 import { Changes } from './files/changes.js';

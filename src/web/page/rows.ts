@@ -1,5 +1,5 @@
 /** Turns checkpoints into the rows of the rail: one for each turn, and one for the present. */
-import type { Timeline, TimelineEntry } from '../../api/results/timeline.js';
+import type { Timeline, TimelineEntry } from '../../api/results/index.js';
 import { visible } from './text.js';
 import { t } from './words.js';
 

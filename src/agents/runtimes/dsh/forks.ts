@@ -1,6 +1,6 @@
 /** Forks of dsh's conversations, made by the call behind its own Branch button. */
 import { randomUUID } from 'node:crypto';
-import type { CheckpointInfo } from '../../../index.js';
+import type { CheckpointInfo } from '../../../api/results/index.js';
 import { EpochfsError } from '../../../system/errors.js';
 import type { Conversation } from '../../hooks/events.js';
 import { turnMetadata } from '../../hooks/turns.js';

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Installer, PluginOptions } from '../../install/installer.js';
-import { assetText, ownFolder, OWN_MARK } from '../../install/own-files.js';
+import { assetText, OWN_MARK, ownFolder } from '../../install/own-files.js';
 import { appendYaml, getYaml, removeYamlElement } from '../../install/yaml.js';
 import { packagePath } from '../../package.js';
 import { pathFromEnvironment } from '../shared/environment.js';

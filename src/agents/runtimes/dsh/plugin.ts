@@ -5,7 +5,7 @@ import { COMMAND_HINT, COMMAND_SUMMARIES, COMMANDS } from '../../hooks/messages.
 import { Reporter } from '../../hooks/reporter.js';
 import type { PluginOptions } from '../../install/installer.js';
 import type { Command, Context, Message, Session } from './api.js';
-import { directoryOf, ConversationForks, currentPosition } from './forks.js';
+import { ConversationForks, currentPosition, directoryOf } from './forks.js';
 import { rewind } from './rewind.js';
 import { serveTab } from './tab-server.js';
 

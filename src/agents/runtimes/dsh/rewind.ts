@@ -1,11 +1,12 @@
 /** `/rewind` in dsh: this conversation's files go back, and it goes on in a fork that lacks the later turns. */
-import type { CheckpointInfo, Workspace } from '../../../index.js';
+import type { CheckpointInfo } from '../../../api/results/index.js';
+import type { Workspace } from '../../../sdk/workspace.js';
 import { codeOf, EpochfsError, messageOf } from '../../../system/errors.js';
 import type { AgentReply } from '../../hooks/events.js';
-import { turnOpenError, noticeOf, restoredNotice } from '../../hooks/messages.js';
+import { noticeOf, restoredNotice, turnOpenError } from '../../hooks/messages.js';
 import { sessionFor, withWorkspace } from '../../own-turn.js';
 import type { Session } from './api.js';
-import { directoryOf, type ConversationForks, positionAt } from './forks.js';
+import { type ConversationForks, directoryOf, positionAt } from './forks.js';
 
 async function targetOf(
   workspace: Workspace,

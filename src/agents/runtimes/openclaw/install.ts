@@ -11,7 +11,7 @@ import {
   removeJsonElements,
   setJson,
 } from '../../install/json.js';
-import { ownFolder, OWN_MARK } from '../../install/own-files.js';
+import { OWN_MARK, ownFolder } from '../../install/own-files.js';
 import { packagePath } from '../../package.js';
 import { settingsWarnings } from '../shared/settings.js';
 import { pluginTools } from '../shared/tools.js';

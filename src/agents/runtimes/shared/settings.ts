@@ -1,9 +1,9 @@
 /** The settings that OpenClaw and Hermes keep for ws-ckpt's plugins, and that ours honour. */
 import fs from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
+import { checkedCron } from '../../../home/cron.js';
 import { looksLikeId } from '../../../home/paths.js';
-import { Workspace } from '../../../index.js';
-import { checkedCron } from '../../../server/background/timers.js';
+import { Workspace } from '../../../sdk/workspace.js';
 import { replaceFile } from '../../../system/durable.js';
 import { codeOf, EpochfsError, messageOf, tolerating } from '../../../system/errors.js';
 import { noticeOf } from '../../hooks/messages.js';

@@ -1,3 +1,4 @@
+import type { ContentKind } from '../../../api/results/index.js';
 import { isDirectory, isFile, isSymlink } from '../../../store/types.js';
 import { toBuffer } from '../../../system/bytes.js';
 import { tolerating } from '../../../system/errors.js';
@@ -10,9 +11,6 @@ export const MAX_DIFF_BYTES = 10 << 20;
 /** A batch is read without a pause, so it must be short. */
 const [BATCH_FILES, BATCH_BYTES] = [64, 128 << 10];
 
-/** What a change's content is, and so whether it has lines. `none` is for a rename or a change of mode alone. */
-export type ContentKind =
-  Hunks['content'] | 'none' | 'symlink' | 'directory' | 'special' | 'oversized' | 'damaged';
 export type Lines = Omit<Hunks, 'content'> & { content: ContentKind };
 
 const worker = new WorkerThread<LineFunctions>(new URL('worker.js', import.meta.url));

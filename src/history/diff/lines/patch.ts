@@ -1,8 +1,9 @@
 /** A patch that `git apply` accepts. What git cannot express is named on a line that starts with `#`, which it skips. */
+import { gitRootOf } from '../../../api/names.js';
 import { type Inode, isDirectory, isSymlink, typeOf } from '../../../store/types.js';
 import type { ByteString } from '../../../system/bytes.js';
 import { isRename, type PathChange, pathOf, sidesOf } from '../diff.js';
-import { gitRootOf, splitRenames } from '../scope.js';
+import { splitRenames } from '../scope.js';
 import { linesOf } from './compare.js';
 
 const ESCAPES: Record<string, string> = { '"': '\\"', '\\': '\\\\', '\n': '\\n', '\t': '\\t' };

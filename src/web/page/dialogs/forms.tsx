@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { ForkInfo } from '../../../api/results/history.js';
+import type { ForkInfo } from '../../../api/results/index.js';
 import { post } from '../api.js';
 import { timeline } from '../feed.js';
 import { chosenKey, filterBy, notice, type Point } from '../state.js';

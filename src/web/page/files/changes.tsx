@@ -2,7 +2,7 @@
 import { ArrowLeft, FileCheck, FileDiff, Search } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { FileStat } from '../../../api/results/history.js';
+import type { FileStat } from '../../../api/results/index.js';
 import type { DiffPage } from '../../shapes.js';
 import { get } from '../api.js';
 import { snapshot } from '../feed.js';

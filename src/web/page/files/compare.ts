@@ -4,7 +4,8 @@ import { common, createLowlight } from 'lowlight';
 import { type ChangeData, getChangeKey, type HunkData, type HunkTokens, tokenize } from 'react-diff-view';
 import { extensionOf, visible } from '../text.js';
 import { markWords } from './edits.js';
-import type { Sides } from './lines.js';
+
+export type Sides = [before: ArrayBuffer | undefined, after: ArrayBuffer | undefined];
 
 export interface Question {
   sides: Sides;

@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { extensionOf } from '../text.js';
 import { formatBytes, t } from '../words.js';
-import type { Sides } from './lines.js';
+import type { Sides } from './compare.js';
 
 export function imageTypeOf(path: string): string | undefined {
   const extension = extensionOf(path);

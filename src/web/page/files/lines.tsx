@@ -2,14 +2,12 @@ import { FileCheck } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { Decoration, Diff, Hunk, type HunkData } from 'react-diff-view';
-import type { FileStat } from '../../../api/results/history.js';
+import type { FileStat } from '../../../api/results/index.js';
 import { Button, Empty, Failure, Waiting } from '../parts.js';
 import { useQuery } from '../query.js';
 import { layout } from '../settings.js';
 import { t } from '../words.js';
-import type { Compared, Question } from './compare.js';
-
-export type Sides = [before: ArrayBuffer | undefined, after: ArrayBuffer | undefined];
+import type { Compared, Question, Sides } from './compare.js';
 
 /** Few at first, so that going from file to file is quick. */
 const [FIRST_LINES, MORE_LINES] = [500, 1500];

@@ -1,8 +1,8 @@
 import { ChevronRight } from 'lucide-preact';
 import type { JSX } from 'preact';
-import type { DiffStat, FileStat } from '../../../api/results/history.js';
-import type { Change } from '../../../api/results/types.js';
+import type { Change, DiffStat, FileStat } from '../../../api/results/index.js';
 import { Counts, Session } from '../parts.js';
+import { span } from '../settings.js';
 import { splitPath, visibleName } from '../text.js';
 import { t } from '../words.js';
 

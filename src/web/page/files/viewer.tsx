@@ -2,18 +2,19 @@
 import { ArrowLeft, Columns2, FileQuestion, Rows2, Undo2, UnfoldVertical } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import type { FileStat } from '../../../api/results/history.js';
+import type { FileStat } from '../../../api/results/index.js';
 import { readFile } from '../api.js';
 import { timeline } from '../feed.js';
 import { Button, Empty, Failure, Segments, Time, Waiting } from '../parts.js';
 import { useQuery } from '../query.js';
 import { LIVE } from '../rows.js';
-import { layout } from '../settings.js';
+import { layout, span } from '../settings.js';
 import { dialog, pane, type Range } from '../state.js';
 import { visibleName } from '../text.js';
 import { formatBytes, t } from '../words.js';
+import type { Sides } from './compare.js';
 import { Images, imageTypeOf } from './images.js';
-import { Lines, type Sides } from './lines.js';
+import { Lines } from './lines.js';
 import { Pill, Size } from './row.js';
 
 interface ViewerProps {

@@ -1,43 +1,7 @@
-/** The options and results of the handoff methods. */
-import type { Claim, Claims, Handoff, Integrity, TestRun } from '../../api/results/handoff.js';
-import type { Change, GitHead, RollbackResult } from '../../api/results/types.js';
-
-/** Claims as they are given. The lists go after a semantic file's, and the others replace the file's. */
-export interface ClaimOptions {
-  agent?: string;
-  goal?: string;
-  status?: string;
-  completed?: string[];
-  decisions?: string[];
-  constraints?: string[];
-  blockers?: string[];
-  nextSteps?: string[];
-  doNot?: string[];
-  /** Shell commands to run and record. They are no claims. */
-  tests?: string[];
-}
-
-export interface TestOptions {
-  /** For each command. `save` defaults to 600, and `replay` to what was recorded. */
-  timeoutSeconds?: number;
-  /** Called with each command before it runs. */
-  onTest?: (command: string) => void;
-  /** Ends the running command, and rejects with `INTERRUPTED`. */
-  signal?: AbortSignal;
-}
-
-export interface SaveOptions extends ClaimOptions, TestOptions {
-  label?: string;
-  /** The path of a JSON file with claims. */
-  semantic?: string;
-  /** A REF. The default is the last handoff on this line. */
-  parent?: string;
-  session?: string;
-}
-
-export interface SavedHandoff extends Handoff {
-  warnings: string[];
-}
+/** What checking, resuming, replaying, restoring and comparing handoffs give. */
+import type { Change, GitHead } from './changes.js';
+import type { Claim, Claims, Handoff, Integrity, TestRun } from './handoff.js';
+import type { RollbackResult } from './undo.js';
 
 export interface Drift {
   /** Without `.git` and what git ignores. */
@@ -82,11 +46,6 @@ export interface ResumeResult {
   verification: Verification;
 }
 
-export interface ReplayOptions extends TestOptions {
-  /** Run them on the saved state, and not on the present one. */
-  atCheckpoint?: boolean;
-}
-
 export interface ReplayedTest {
   /** `error` is a timeout. */
   outcome: 'consistent' | 'regression' | 'improved' | 'error';
@@ -101,13 +60,6 @@ export interface ReplayResult {
   verdict: 'consistent' | 'regression' | 'error';
   tests: ReplayedTest[];
   warnings: string[];
-}
-
-export interface RestoreOptions {
-  /** A new or empty directory. The default is beside the workspace. */
-  path?: string;
-  /** Roll the workspace back instead. It does not ask. */
-  inPlace?: boolean;
 }
 
 export interface RestoreResult {

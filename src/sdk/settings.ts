@@ -1,11 +1,10 @@
 /** Reading and replacing the settings files. This is loaded on demand, because the cron library takes time to load. */
 import { createHash } from 'node:crypto';
-import { join } from 'node:path';
-import { type Folder, Registry } from '../home/registry.js';
-import { checkedCron, nextRun, tidied } from '../server/background/timers.js';
+import { ruleInWords } from '../api/cleanup-rule.js';
+import type { Config, Schedule, Settings } from '../api/results/index.js';
+import { checkedCron, nextRun, tidied } from '../home/cron.js';
+import type { Folder, Registry } from '../home/registry.js';
 import { effectiveOf, ruleOf, SettingsFile, sizeLimitOf } from '../home/settings.js';
-import { ruleInWords } from '../history/retention.js';
-import type { Config, Schedule, Settings } from '../api/results/retention.js';
 import { EpochfsError, messageOf } from '../system/errors.js';
 import { durationInWords } from '../system/quantities.js';
 import { Client } from './client.js';
@@ -25,7 +24,7 @@ function inWords(effective: Config['effective']): string {
 /** Has each running server read its settings again. One that fails is named, and does not stop the others. */
 async function notify(folders: Folder[]): Promise<string[]> {
   const tell = async (folder: Folder): Promise<string[]> => {
-    const client = new Client(folder);
+    const client = new Client({ folder, path: folder.readOrGuess().path });
     const failed = (error: unknown): string[] => [
       `the server in ${folder.path} has not taken up the settings: ${messageOf(error)}`,
     ];
@@ -52,8 +51,7 @@ function apply(file: SettingsFile, changes: Partial<Settings> | undefined): Sett
   return file.read().settings;
 }
 
-export async function globalConfig(home: string | undefined, changes?: Partial<Settings>): Promise<Config> {
-  const registry = new Registry(home);
+export async function globalConfig(registry: Registry, changes?: Partial<Settings>): Promise<Config> {
   const file = new SettingsFile(registry.home, 'global');
   const described = describe(file, apply(file, changes), null);
   return { ...described, warnings: changes ? await notify(registry.folders()) : [] };
@@ -61,7 +59,7 @@ export async function globalConfig(home: string | undefined, changes?: Partial<S
 
 export async function workspaceConfig(folder: Folder, changes?: Partial<Settings>): Promise<Config> {
   const file = fileOf(folder);
-  const global = new SettingsFile(join(folder.path, '../..'), 'global').read().settings;
+  const global = new SettingsFile(folder.home, 'global').read().settings;
   const described = describe(file, global, apply(file, changes));
   return { ...described, warnings: changes ? await notify([folder]) : [] };
 }

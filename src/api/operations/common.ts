@@ -1,0 +1,20 @@
+/** The fields that operations on several subjects share. */
+import { field } from '../fields.js';
+
+export const ref = field('ref', "a checkpoint's name, a unique prefix of it, or latest", { required: true });
+
+export const refOrLive = field('ref', "a checkpoint's name, a unique prefix of it, latest, or live", {
+  required: true,
+});
+
+export const notes = {
+  message: field('text', 'what it is', { maxBytes: 64 << 10, flag: '-m, --message <text>' }),
+  metadata: field('json', 'any JSON to keep with it', { maxBytes: 1 << 20 }),
+};
+
+export const exempt = field('pids', 'processes that may stand in the directory, and will enter it again', {
+  callers: 'programs',
+  default: [],
+});
+
+export const preview = field('flag', 'show what would change, and change nothing');

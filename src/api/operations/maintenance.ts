@@ -1,0 +1,87 @@
+/** The store's space and health, and its server. */
+import { field } from '../fields.js';
+import { type Operation, returns } from '../operation.js';
+import type {
+  DiskUsage,
+  ExportResult,
+  FsckResult,
+  GcResult,
+  PurgeResult,
+  RestartResult,
+} from '../results/index.js';
+import { exempt, refOrLive } from './common.js';
+
+export const maintenance = {
+  gc: {
+    summary: 'Pack the history, and free all that nothing can reach',
+    effect: 'adds',
+    input: { exhaustive: field('flag', 'rewrite every pack that holds even one dead byte') },
+    result: returns<GcResult>(),
+  },
+  du: {
+    summary: 'Show which checkpoints and directories hold the space',
+    effect: 'reads',
+    input: {
+      depth: field('integer', 'how many levels of directories to tell apart', {
+        min: 0,
+        max: 100,
+        default: 1,
+      }),
+    },
+    result: returns<DiskUsage>(),
+  },
+  purge: {
+    summary: 'Remove paths from all history and from the live tree, for good',
+    effect: 'destroys',
+    callers: 'user',
+    input: {
+      paths: field('paths', 'files or directories', { required: true, min: 1, max: 1000 }),
+      preview: field('flag', 'show what would be removed, and remove nothing'),
+    },
+    result: returns<PurgeResult>(),
+  },
+  fsck: {
+    summary: 'Check the store, and name the files and checkpoints that damage affects',
+    effect: 'adds',
+    callers: 'user',
+    input: {
+      deep: field('flag', 'also verify the checksums of all file data'),
+      repair: field('flag', 'mend what can be mended; nothing readable is discarded'),
+    },
+    result: returns<FsckResult>(),
+  },
+  export: {
+    summary: 'Copy a checkpoint to a plain directory; this needs no FUSE',
+    effect: 'adds',
+    callers: 'user',
+    input: {
+      ref: refOrLive,
+      destination: field('directory', 'a new or empty directory', { required: true }),
+    },
+    result: returns<ExportResult>(),
+  },
+  restart: {
+    summary: 'Replace the server; programs see only a pause',
+    effect: 'adds',
+    callers: 'user',
+    input: {
+      force: field('flag', 'kill a server that does not answer, and go on even if programs will get errors'),
+      exempt,
+    },
+    result: returns<RestartResult>(),
+  },
+  reload: {
+    summary: 'Read the settings files again',
+    effect: 'adds',
+    callers: 'internal',
+    input: {},
+    result: returns<null>(),
+  },
+  ping: {
+    summary: 'Give the version of the protocol that the server speaks',
+    effect: 'reads',
+    callers: 'internal',
+    input: {},
+    result: returns<number>(),
+  },
+} satisfies Record<string, Operation>;

@@ -1,0 +1,84 @@
+/** Sessions and their turns. */
+import { field } from '../fields.js';
+import { type Operation, returns } from '../operation.js';
+import type { Change, CheckpointInfo, OpenTurn, RunResult, SessionInfo } from '../results/index.js';
+import { notes } from './common.js';
+
+const session = field('session', "the session's id", { required: true });
+
+export const sessions = {
+  run: {
+    summary: 'Run a command in the workspace, between two checkpoints, as one turn of a session',
+    effect: 'destroys',
+    callers: 'user',
+    inClient: true,
+    input: {
+      session: field('session', 'the session that its writes belong to (default: a new one)'),
+      rollbackOnFailure: field('flag', 'take its changes back if it fails'),
+    },
+    result: returns<RunResult>(),
+  },
+  openSession: {
+    summary: 'Make a session known, so that the writes of its processes count as its own',
+    effect: 'adds',
+    callers: 'internal',
+    input: { session },
+    result: returns<null>(),
+  },
+  beginTurn: {
+    summary: "Take a checkpoint, and open the session's next turn",
+    effect: 'adds',
+    callers: 'programs',
+    input: {
+      session,
+      pid: field('integer', 'the turn lasts no longer than this process', { min: 1, required: true }),
+      ...notes,
+    },
+    result: returns<CheckpointInfo>(),
+  },
+  endTurn: {
+    summary: "Close the session's open turn with a checkpoint",
+    effect: 'adds',
+    callers: 'programs',
+    input: { session, ...notes },
+    result: returns<CheckpointInfo>(),
+  },
+  markTurn: {
+    summary:
+      "Take a checkpoint within the session's latest turn, unless nothing has changed since the last one",
+    effect: 'adds',
+    callers: 'programs',
+    input: { session, ...notes },
+    result: returns<CheckpointInfo | null>(),
+  },
+  openTurns: {
+    summary: 'List the turns that are under way in this directory',
+    effect: 'reads',
+    callers: 'programs',
+    input: {},
+    result: returns<OpenTurn[]>(),
+  },
+  restoredFiles: {
+    summary:
+      "If files have gone back since the session's latest turn, list all that differs from what it left",
+    effect: 'reads',
+    callers: 'programs',
+    input: { session },
+    result: returns<Change[]>(),
+  },
+  sessions: {
+    summary: 'List the sessions that have worked here',
+    effect: 'reads',
+    input: {},
+    result: returns<SessionInfo[]>(),
+  },
+  chain: {
+    summary: "Walk a session's checkpoints back to its start",
+    effect: 'reads',
+    input: {
+      ref: field('ref', 'where to start (default: the latest that has a session)'),
+      session: field('session', "start at this session's latest"),
+    },
+    result: returns<CheckpointInfo[]>(),
+  },
+} satisfies Record<string, Operation>;

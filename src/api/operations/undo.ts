@@ -1,0 +1,75 @@
+/** Taking the whole tree back, or a part of it. */
+import { field } from '../fields.js';
+import { type Operation, returns } from '../operation.js';
+import type { ApplyResult, RollbackPreview, RollbackResult } from '../results/index.js';
+import { preview, ref } from './common.js';
+
+/** Which open turns stop the operation. */
+const turnRules = {
+  ownTurns: field('words', 'the sessions whose turns the caller works in, and which do not stop it', {
+    callers: 'internal',
+    default: [],
+  }),
+  whenIdle: field('flag', 'any other open turn stops it, whatever `session` and `force` say', {
+    callers: 'internal',
+  }),
+};
+
+const rollbackTarget = {
+  ref: field('ref', ref.help),
+  steps: field('integer', 'count back on this line instead: 1 is the latest checkpoint', {
+    min: 1,
+    callers: 'user',
+    flag: '-n, --num-ancestors <n>',
+  }),
+  skipSafety: field('flag', 'leave safety checkpoints out of that count', { callers: 'programs' }),
+};
+
+const applying = {
+  session: field('session', "touch only this session's changes"),
+  preview,
+  force: field('flag', 'go on despite conflicts or an open turn'),
+  expect: field('word', "a preview's stamp: do what that preview showed, or nothing", {
+    callers: 'programs',
+  }),
+  ...turnRules,
+};
+
+const steps = field('integer', 'how many times', { min: 1, max: 100, default: 1 });
+
+export const undo = {
+  rollback: {
+    summary: 'Take the whole workspace back to a checkpoint',
+    effect: 'destroys',
+    input: {
+      ...rollbackTarget,
+      touch: field('flag', 'give the files that change a fresh mtime, so that builds notice'),
+      ...turnRules,
+    },
+    result: returns<RollbackResult>(),
+  },
+  previewRollback: {
+    summary: 'Show what a rollback would change',
+    effect: 'reads',
+    input: rollbackTarget,
+    result: returns<RollbackPreview>(),
+  },
+  revert: {
+    summary: 'Restore files from a checkpoint, and keep your commits',
+    effect: 'destroys',
+    input: { ref, paths: field('paths', 'only these files and directories'), ...applying },
+    result: returns<ApplyResult>(),
+  },
+  undo: {
+    summary: 'Revert to the last checkpoint that differs from now',
+    effect: 'destroys',
+    input: { steps, ...applying },
+    result: returns<ApplyResult>(),
+  },
+  redo: {
+    summary: 'Reverse the latest undo, revert or rollback',
+    effect: 'destroys',
+    input: { steps, ...applying },
+    result: returns<ApplyResult>(),
+  },
+} satisfies Record<string, Operation>;

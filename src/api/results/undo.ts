@@ -1,0 +1,69 @@
+import type { Change, GitHead, HeadMove } from './changes.js';
+import type { Failure } from './failure.js';
+import type { TurnRef } from './sessions.js';
+
+/** What going back does, or would do. Paths are as in `Change`. */
+export interface Effects {
+  changes: Change[];
+  written: string[];
+  deleted: string[];
+  /** The turns whose changes are taken back. */
+  droppedTurns: TurnRef[];
+  /** Changes that are lost and were made by someone other than the session in question. */
+  overwritten: Change[];
+}
+
+export interface ApplyResult extends Effects {
+  /** The checkpoint that the files go to. Null for a merge. */
+  target: string | null;
+  preview: boolean;
+  /** Only in a preview. Pass it as `expect` to do just what the preview shows, or nothing. */
+  stamp?: string;
+  /** The checkpoint that was taken of unsaved work, if there was any. */
+  saved: string | null;
+  /** Paths that someone else also changed. Unless this is a preview, they were overwritten by force. */
+  conflicts: string[];
+  /** How git's HEAD has moved since the target, which the files going back does not undo. */
+  headMoved: HeadMove | null;
+}
+
+export interface MergeResult extends ApplyResult {
+  /** The directory that received the changes. */
+  into: string;
+  /** The fork's HEAD, if it has commits of its own. They are not merged. */
+  commits: GitHead | null;
+}
+
+export interface RollbackResult {
+  target: string;
+  /** The checkpoint that was taken of unsaved work, if there was any. */
+  saved: string | null;
+  /** The checkpoint that holds the state before the rollback: roll back to it to return. */
+  previous: string;
+  /** How many files and directories differ from before. */
+  changed: number;
+  headMove: HeadMove | null;
+}
+
+export interface RollbackPreview extends Effects {
+  target: string;
+  /** Whether it would first take a checkpoint. */
+  unsaved: boolean;
+  headMove: HeadMove | null;
+}
+
+export interface RunResult {
+  session: string;
+  /** As a shell gives it: 128 plus the number of a signal, 127 if there is no such command, 126 if it cannot run. */
+  exitCode: number;
+  signal: NodeJS.Signals | null;
+  /** Why the command could not be started. */
+  error: string | null;
+  /** The checkpoints around the command. */
+  before: string;
+  after: string | null;
+  /** What was taken back after a failure. */
+  reverted: ApplyResult | null;
+  /** What went wrong after the command had ended, such as a conflict. It does not hide the exit code. */
+  problem: Failure | null;
+}

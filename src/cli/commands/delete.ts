@@ -1,0 +1,52 @@
+import type { Command } from 'commander';
+import { operations } from '../../api/operations/index.js';
+import { Workspace } from '../../sdk/workspace.js';
+import { EpochfsError } from '../../system/errors.js';
+import { exactlyOne, openWorkspace, report } from '../command.js';
+import { addOperation, type Invocation } from '../operation.js';
+import { done, plain } from '../terminal.js';
+import { nonBlank } from '../values.js';
+
+/** Across workspaces only a whole name counts: a prefix could delete what nobody meant. */
+export async function ownerOf(workspaces: Workspace[], name: string): Promise<Workspace> {
+  const owners: Workspace[] = [];
+  for (const workspace of workspaces) {
+    const checkpoints = await workspace.list().catch(() => []);
+    if (checkpoints.some((checkpoint) => checkpoint.name === name)) owners.push(workspace);
+  }
+  if (owners.length === 1) return owners[0]!;
+  if (owners.length === 0)
+    throw new EpochfsError(
+      'CHECKPOINT_NOT_FOUND',
+      `checkpoint not found: ${name}`,
+      '`epochfs list` shows the checkpoints',
+    );
+  const paths = owners
+    .map(({ path }) => path)
+    .sort()
+    .join(', ');
+  throw new EpochfsError(
+    'AMBIGUOUS_REF',
+    `checkpoint '${name}' exists in several workspaces: ${paths}`,
+    'pick one with -w',
+  );
+}
+
+async function remove({ command, flags, given }: Invocation<'delete', { snapshot?: string }>): Promise<void> {
+  const ref = exactlyOne(command, 'REF or -s', [command.args[0], flags.snapshot]);
+  const workspace = await openWorkspace(flags).catch(async (error: unknown) => {
+    if (flags.workspace !== undefined) throw error;
+    return ownerOf(await Workspace.all(), ref);
+  });
+  const { name } = await workspace.delete(ref, given);
+  await report(flags, { deleted: name, workspace: workspace.path, wsId: workspace.id }, () => [
+    done(`Deleted: ${plain(name)}`),
+  ]);
+}
+
+export function addDeleteCommand(program: Command): void {
+  const examples = ['delete before-refactor', 'delete -s release --force'];
+  addOperation(program, 'delete', { examples, omit: ['ref'] }, remove)
+    .argument('[ref]', operations.delete.input.ref.help, nonBlank)
+    .option('-s, --snapshot <ref>', 'the checkpoint, as an option', nonBlank);
+}

@@ -1,0 +1,26 @@
+import type { Command } from 'commander';
+import type { Input } from '../../api/operations/index.js';
+import type { Workspace } from '../../sdk/workspace.js';
+import { type CommonOptions, exemptProcesses, report } from '../command.js';
+import { addOperation, inOpenWorkspace } from '../operation.js';
+import { done, plain, warn } from '../terminal.js';
+
+async function restart(workspace: Workspace, input: Input<'restart'>, flags: CommonOptions): Promise<void> {
+  const result = await workspace.restart({ ...input, exempt: exemptProcesses() });
+  if (!result.seamless) warn('it had to be mounted afresh: programs in it must enter it again (`cd .`)');
+  const path = plain(workspace.path);
+  await report(flags, { wsId: workspace.id, path: workspace.path, ...result }, () => [
+    result.serverPid === null
+      ? `${path} is not mounted, so it has no server to restart.`
+      : done(`Restarted the server of ${path} (pid ${result.serverPid})`),
+  ]);
+}
+
+export function addRestartCommand(program: Command): void {
+  addOperation(
+    program,
+    'restart',
+    { examples: ['restart', 'restart -w ~/code/app --force'] },
+    inOpenWorkspace(restart),
+  );
+}

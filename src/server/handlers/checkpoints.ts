@@ -1,0 +1,96 @@
+/** What the server does to take, list, pin and delete checkpoints. */
+import { type Rule, ruleInWords } from '../../api/cleanup-rule.js';
+import type { Params } from '../../api/operations/index.js';
+import type { PruneResult } from '../../api/results/index.js';
+import { deleteCheckpoints, takeCheckpoint } from '../../history/checkpoint.js';
+import { anchorsOf, expired } from '../../history/retention.js';
+import { sessionNumber } from '../../history/sessions.js';
+import { ruleOf } from '../../home/settings.js';
+import { type Checkpoint, NO_SESSION } from '../../store/types.js';
+import { EpochfsError } from '../../system/errors.js';
+import { parseDuration } from '../../system/quantities.js';
+import { type Call, checkpointOf, type Handlers, notesOf, owningSession, pathsIn, queued } from './call.js';
+import { describeCheckpoint, listCheckpoints } from './describe.js';
+
+/** A count that was asked for counts within the session. The configured one does not. */
+function choose(call: Call, { keep, olderThan, session }: Params<'prune'>): [Rule | null, Checkpoint[]] {
+  const seconds = olderThan === undefined ? undefined : parseDuration(olderThan);
+  const { store, branch } = call.mount.live;
+  const wanted = sessionNumber(store, session);
+  const inSession = (checkpoint: Checkpoint): boolean => [NO_SESSION, checkpoint.session].includes(wanted);
+  const own = store.state.checkpoints.all().filter((checkpoint) => checkpoint.branch === branch.id);
+  const isAsked = (keep ?? seconds) !== undefined;
+  const rule = isAsked ? { keep, seconds, coversNamed: true } : ruleOf(call.policies.read());
+  const chosen = rule && expired(isAsked ? own.filter(inSession) : own, rule, anchorsOf(store), Date.now());
+  return [rule, chosen?.filter(inSession) ?? []];
+}
+
+async function prune(call: Call, params: Params<'prune'>): Promise<PruneResult> {
+  const { store } = call.workspace;
+  const [rule, chosen] = choose(call, params);
+  if (!params.dryRun && chosen.length > 0) {
+    await deleteCheckpoints(store, chosen);
+    store.log.info({ checkpoints: chosen.map(({ name }) => name) }, 'pruned');
+  }
+  return {
+    dryRun: params.dryRun ?? false,
+    rule: ruleInWords(rule),
+    deleted: chosen.map(({ name, kind, createdAt }) => ({
+      name,
+      kind,
+      createdAt: new Date(createdAt).toISOString(),
+    })),
+  };
+}
+
+function deletable(call: Call, { ref, force, wholeName }: Params<'delete'>): Checkpoint {
+  const { store, branch } = call.mount.live;
+  if (wholeName && !store.state.checkpoints.namedOn(branch, ref))
+    throw new EpochfsError('CHECKPOINT_NOT_FOUND', `no checkpoint is named ${ref}`, 'give its whole name');
+  const checkpoint = checkpointOf(call, ref);
+  if (!checkpoint.pinned || force) return checkpoint;
+  throw new EpochfsError(
+    'CHECKPOINT_PINNED',
+    `checkpoint '${checkpoint.name}' is pinned`,
+    'add --force to delete it',
+  );
+}
+
+export const checkpoints = {
+  checkpoint: queued(async (call, { name, pin, session, only, automatic, ...notes }) => {
+    const live = call.mount.served();
+    const checkpoint = await takeCheckpoint(live, {
+      name,
+      pin,
+      ...notesOf(notes),
+      kind: automatic ? 'automatic' : 'named',
+      only: pathsIn(call, only) ?? undefined,
+      session: owningSession(call, session),
+    });
+    return { ...describeCheckpoint(live.store, checkpoint), warning: call.policies.warning };
+  }),
+
+  list: ({ workspace, mount }, { session }) =>
+    listCheckpoints(workspace.store, mount.live.branch).filter(
+      (listed) => listed.session === (session ?? listed.session),
+    ),
+
+  delete: queued(async (call, params) => {
+    const { store } = call.workspace;
+    const checkpoint = deletable(call, params);
+    const described = describeCheckpoint(store, checkpoint);
+    await deleteCheckpoints(store, [checkpoint]);
+    store.log.info({ checkpoint: checkpoint.name }, 'deleted');
+    return described;
+  }),
+
+  pin: queued(async (call, { ref, pinned }) => {
+    const { store } = call.workspace;
+    const checkpoint = checkpointOf(call, ref);
+    store.commit(['pin', checkpoint.epoch, pinned]);
+    await store.journal.sync();
+    return describeCheckpoint(store, checkpoint);
+  }),
+
+  prune: queued(prune),
+} satisfies Partial<Handlers>;

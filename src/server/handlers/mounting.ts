@@ -1,0 +1,84 @@
+/** What the server does for mount, unmount, fork and status. */
+import { LIVE } from '../../api/names.js';
+import type { Progress, WorkspaceStatus } from '../../api/results/index.js';
+import { hasUnsavedWork, lineOf } from '../../history/refs.js';
+import { unservedStatus } from '../../home/status.js';
+import { EpochfsError } from '../../system/errors.js';
+import { Cancelled } from '../../system/tasks.js';
+import { withSuccessor } from '../handover.js';
+import { type Call, checkpointOf, type Handlers, queued } from './call.js';
+import { sizesOf } from './space.js';
+
+function status(call: Call): WorkspaceStatus {
+  const { workspace, mount, policies } = call;
+  const { store, folder, forks } = workspace;
+  policies.refresh();
+  const { branch } = mount.live;
+  const below = [...forks.mounts.values()].filter(
+    ({ live }) => !branch.fork || live.branch.fork!.origin === branch.id,
+  );
+  const history = {
+    ...sizesOf(call),
+    checkpointCount: store.state.checkpoints.on(branch).length,
+    current: lineOf(store, branch.head).next().value?.name ?? null,
+    unsaved: hasUnsavedWork(store, branch),
+    origin: branch.fork && workspace.mountOf(branch.fork.origin).path,
+    forks: below.map((fork) => forks.describe(fork)),
+  };
+  const full =
+    store.space.available === 0 && "the store's disk is full, so writes fail; free some space there";
+  const lost = store.state.losses.size > 0 ? 'part of the journal was damaged; run `epochfs fsck`' : null;
+  const unserved = { ...unservedStatus(workspace, mount.path), ...history };
+  if (!mount.isMounted) return unserved;
+  return {
+    ...unserved,
+    state: 'mounted',
+    mounted: true,
+    driver: mount.driver!.name,
+    serverPid: process.pid,
+    keeperPid: folder.keeper() ?? null,
+    uptimeSeconds: Math.floor(process.uptime()),
+    problem: [full, lost ?? folder.problem(), policies.warning].filter(Boolean).join('. Also, ') || null,
+  };
+}
+
+export const mounting = {
+  status,
+
+  mount: queued(({ workspace, mount, emit, signal }, params) => {
+    const report = (progress: Progress): void => {
+      if (signal.aborted) throw new Cancelled('the client has gone');
+      void emit(progress);
+    };
+    return mount === workspace.main
+      ? withSuccessor(() => workspace.mount(params, report))
+      : workspace.forks.mount(mount);
+  }),
+
+  unmount: queued(({ workspace, mount }, params) => {
+    if (mount === workspace.main) return withSuccessor(() => workspace.unmount(params));
+    if (!params.forget)
+      return workspace.forks.close(
+        workspace.mountOf(mount.live.branch.id),
+        params.force ?? false,
+        params.exempt,
+      );
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      "a fork shares its workspace's history",
+      'unmount it without --forget, then delete its checkpoints',
+    );
+  }),
+
+  async untilUnmounted({ workspace, mount }) {
+    // A failed unmount mounts again before it leaves the queue.
+    while (mount.driver) await mount.driver.closed.then(() => workspace.queue.run(() => {}));
+    return null;
+  },
+
+  fork: queued(async (call, { path, from = LIVE, allowOther, exempt }) => {
+    const { forks, record } = call.workspace;
+    const base = from === LIVE ? undefined : checkpointOf(call, from);
+    return forks.describe(await forks.open(call.mount, path, base, allowOther ?? record.allowOther, exempt));
+  }),
+} satisfies Partial<Handlers>;
