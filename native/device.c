@@ -162,6 +162,11 @@ FUNCTION(write_each) {
                               .input = buffer(env, argv[1])});
 }
 
+FUNCTION(page_size) {
+  (void)info;
+  return number(env, getpagesize());
+}
+
 void export_device(napi_env env, napi_value exports) {
   EXPORT("mount", call_mount);
   EXPORT("socketPair", socket_pair);
@@ -171,4 +176,5 @@ void export_device(napi_env env, napi_value exports) {
   EXPORT("watch", watch);
   EXPORT("unwatch", unwatch);
   EXPORT("writeEach", write_each);
+  EXPORT("pageSize", page_size);
 }

@@ -1,5 +1,5 @@
 import fs from 'node:fs/promises';
-import { addon } from '../system/addon.js';
+import { requireAddon } from '../system/addon.js';
 import type { MountEntry } from '../system/mounts.js';
 import { allPids } from '../system/processes.js';
 
@@ -21,7 +21,7 @@ async function readMaps({ major, minor }: Device): Promise<number[]> {
  * because a process's memory can be locked by a page fault that waits for us.
  */
 export async function sharedMappings(device: Device, useIoctl: boolean): Promise<number[]> {
-  const found = useIoctl ? await addon?.sharedMappings(device.major, device.minor) : undefined;
+  const found = useIoctl ? await requireAddon().sharedMappings(device.major, device.minor) : undefined;
   if (!Buffer.isBuffer(found)) return [...new Set(await readMaps(device))];
   return [...new Set(new Float64Array(new Uint8Array(found).buffer))];
 }

@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { fromFailure } from '../api/wire.js';
+import { requireAddon } from '../system/addon.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
 import { type HeldMount, passedOn, type ToKeeper } from './keeper-link.js';
@@ -44,6 +45,8 @@ export function spawnKeeper(folder: Folder, mounts: HeldMount[]): ChildProcess {
 
 /** Starts a keeper, and resolves when its server takes requests. */
 export function launch(folder: Folder): Promise<void> {
+  // The keeper needs it first of all, and could not say why it had stopped.
+  requireAddon();
   const keeper = spawnKeeper(folder, []);
   return new Promise((resolve, reject) => {
     keeper.on('message', (message: ToKeeper) =>

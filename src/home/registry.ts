@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, isAbsolute, join, resolve } from 'node:path';
 import type { DriverName } from '../api/results/index.js';
+import { requireAddon } from '../system/addon.js';
 import { replaceFile, syncPath } from '../system/durable.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { FILESYSTEM_TYPE, mountTable } from '../system/mounts.js';
@@ -223,6 +224,8 @@ export class Registry {
 
   /** The workspace at this canonical path, made if there is none. Ids follow ws-ckpt's rule. */
   register(path: string): Registered {
+    // It takes a server to remove a workspace whose first mount has failed, and none starts without this.
+    requireAddon();
     fs.mkdirSync(this.#directory, { recursive: true, mode: 0o700 });
     fs.chmodSync(this.#directory, 0o700);
     const base = `ws-${createHash('sha256').update(path).digest('hex').slice(0, 6)}`;

@@ -2,7 +2,8 @@ import fs from 'node:fs';
 import { release } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import type { WorkspaceRecord } from '../home/registry.js';
-import { codeOf, tolerating } from '../system/errors.js';
+import { requireAddon } from '../system/addon.js';
+import { codeOf, toEpochfsError, tolerating } from '../system/errors.js';
 import { FILESYSTEM_TYPE, mountTable } from '../system/mounts.js';
 import { isRoot } from '../system/processes.js';
 import { runProgram } from '../system/programs.js';
@@ -83,13 +84,14 @@ function kernel(): Verdict {
   return ['warning', `on Linux ${release()} ${lacking.join('; ')}`, 'upgrade to Linux 6.9 or later'];
 }
 
-function nativeAddon(addonProblem: string | undefined): Verdict {
-  if (addonProblem === undefined) return ['ok', 'is loaded'];
-  return [
-    'warning',
-    `cannot be loaded, so the slower fuse-native driver is used: ${addonProblem}`,
-    'install a C compiler, then run `sh native/build.sh` in the epochfs package',
-  ];
+function nativeAddon(): Verdict {
+  try {
+    requireAddon();
+    return ['ok', 'is loaded'];
+  } catch (error) {
+    const { message, hint } = toEpochfsError(error);
+    return ['failed', message.replace('the native addon ', ''), hint];
+  }
 }
 
 function space(home: string): Verdict {
@@ -153,7 +155,7 @@ export async function doctor(options: OpenOptions = {}): Promise<DoctorResult> {
     ['fusermount3', helper()],
     ['user_allow_other', allowOther()],
     ['kernel', kernel()],
-    ['native addon', nativeAddon((await import('../system/addon.js')).addonProblem)],
+    ['native addon', nativeAddon()],
     ['free space', space(registry.home)],
     ['other mounts', await strayMounts(records)],
   ];

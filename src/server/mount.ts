@@ -9,7 +9,7 @@ import { takeCheckpoint } from '../history/checkpoint.js';
 import { DESCRIPTOR_SOCKET, type HeldMount, tellKeeper } from '../home/keeper-link.js';
 import type { Store } from '../store/store.js';
 import type { Branch } from '../store/types.js';
-import { addon, checked } from '../system/addon.js';
+import { checked, requireAddon } from '../system/addon.js';
 import { EpochfsError } from '../system/errors.js';
 import { epochfsMountAt } from '../system/mounts.js';
 import { occupantsOf } from '../system/processes.js';
@@ -76,7 +76,7 @@ export class Mount {
     const driver = await startDriver(name, this.vfs, { ...options, path: this.path });
     this.#use(driver);
     const { fd = null, features = [] } = driver.handover ?? {};
-    if (fd !== null) checked(addon!.sendDescriptor(DESCRIPTOR_SOCKET, fd), 'sendmsg');
+    if (fd !== null) checked(requireAddon().sendDescriptor(DESCRIPTOR_SOCKET, fd), 'sendmsg');
     await tellKeeper({ type: 'hold', mount: { branch: live.branch.id, fd, features } });
   }
 

@@ -6,7 +6,6 @@ import { checkPlace } from '../home/paths.js';
 import { type Folder, Registry, type WorkspaceRecord } from '../home/registry.js';
 import type { Store } from '../store/store.js';
 import { type BranchId, MAIN, ROOT } from '../store/types.js';
-import { addon, addonProblem } from '../system/addon.js';
 import { EpochfsError } from '../system/errors.js';
 import { occupantsOf } from '../system/processes.js';
 import { Cancelled, Queue } from '../system/tasks.js';
@@ -51,7 +50,7 @@ export class ServedWorkspace {
   }
 
   get driverName(): DriverName {
-    return this.record.driver ?? (addon ? 'kernel' : 'fuse-native');
+    return this.record.driver ?? 'kernel';
   }
 
   mountOf(branch: BranchId): Mount {
@@ -104,17 +103,12 @@ export class ServedWorkspace {
     }
     if (wasCovered && (options.driver ?? options.allowOther) !== undefined) this.#attachment.save();
     this.folder.setProblem(undefined);
-    const fallback = addon
-      ? []
-      : [
-          `the native addon cannot be loaded (${addonProblem}), so the slower fuse-native driver serves this mount, and xattrs and holes are not imported`,
-        ];
     return {
       alreadyMounted: false,
       driver: main.driver!.name,
       checkpoint,
       bypassed,
-      warnings: [...fallback, ...this.#lockOut(), ...abridged(warnings)],
+      warnings: [...this.#lockOut(), ...abridged(warnings)],
     };
   }
 

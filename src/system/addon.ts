@@ -1,6 +1,8 @@
 import { createRequire } from 'node:module';
+import { fileURLToPath } from 'node:url';
 import { getSystemErrorMap } from 'node:util';
 import { EpochfsError, messageOf } from './errors.js';
+import { shellQuote } from './shell.js';
 
 /** Bytes that end in a zero byte. */
 export type CString = Buffer & { readonly brand: 'CString' };
@@ -17,6 +19,7 @@ export interface Addon {
   unwatch(watcher: Watcher): number;
   writeEach(fd: number, messages: Buffer, count: number): Promise<Buffer | number>;
   sharedMappings(major: number, minor: number): Promise<Buffer | number>;
+  pageSize(): number;
   lockLimit(pid: number): number;
   setLockLimit(pid: number, limit: number): number;
   listXattrs(path: CString, into: Buffer): number;
@@ -28,25 +31,24 @@ export interface Addon {
   seek(fd: number, offset: number, whence: number): number;
 }
 
-function load(): { addon?: Addon; problem?: string } {
+let loaded: Addon | undefined;
+
+function load(): Addon {
+  const native = fileURLToPath(new URL('../../native', import.meta.url));
   try {
-    return {
-      addon: createRequire(import.meta.url)(`../../native/prebuilt/linux-${process.arch}.node`) as Addon,
-    };
+    return createRequire(import.meta.url)(`${native}/prebuilt/linux-${process.arch}.node`) as Addon;
   } catch (error) {
-    return { problem: messageOf(error).split('\n')[0] };
+    throw new EpochfsError(
+      'MOUNT_FAILED',
+      `the native addon cannot be loaded: ${messageOf(error).split('\n')[0]}`,
+      `install a C compiler (on Debian or Ubuntu, gcc and libc6-dev), then run \`sh ${shellQuote(`${native}/build.sh`)}\``,
+    );
   }
 }
 
-export const { addon, problem: addonProblem } = load();
-
+/** Both drivers need it: without it, an import would lose xattrs and holes, and an unmount devices too. */
 export function requireAddon(): Addon {
-  if (addon) return addon;
-  throw new EpochfsError(
-    'MOUNT_FAILED',
-    `the native addon cannot be loaded: ${addonProblem}`,
-    'run `sh native/build.sh` in the epochfs package',
-  );
+  return (loaded ??= load());
 }
 
 export function cString(text: string | Buffer): CString {

@@ -4,10 +4,9 @@
  * the environment it can be read without locking the process's memory, and since the kernel holds it,
  * it outlives our server and a reused pid cannot have it.
  */
-import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
-import { addon, checked } from './addon.js';
+import { checked, requireAddon } from './addon.js';
 import { tolerating } from './errors.js';
 import { allPids, processInfo, UNREADABLE } from './processes.js';
 
@@ -24,15 +23,14 @@ export function tagFor(sessionId: string): Tag {
 
 /** `pid` may be a thread's. The system call is refused for another user's process, whose file is readable. */
 export function tagOf(pid: number): Tag {
-  const limit = addon?.lockLimit(pid) ?? -1;
+  const limit = requireAddon().lockLimit(pid);
   if (limit >= 0) return limit;
   const limits = tolerating(UNREADABLE, () => fs.readFileSync(`/proc/${pid}/limits`, 'latin1'));
   return Number(/^Max file locks +(\d+)/m.exec(limits ?? '')?.[1] ?? NO_TAG);
 }
 
 export function setTag(pid: number, tag: Tag): void {
-  if (addon) checked(addon.setLockLimit(pid, tag), 'prlimit');
-  else execFileSync('prlimit', [`--pid=${pid}`, `--locks=${tag || 'unlimited'}:`], { stdio: 'ignore' });
+  checked(requireAddon().setLockLimit(pid, tag), 'prlimit');
 }
 
 /** Tags a process, and those of its present descendants that carry what it carried. */

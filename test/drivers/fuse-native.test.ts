@@ -260,22 +260,25 @@ async function installWithout(box: Sandbox, ...parts: string[]): Promise<void> {
   );
 }
 
-test('without the addon it is chosen and announced, and does the main job', async () => {
+test('without the addon neither driver mounts, nothing is left behind, and the advice works', async () => {
   const box = scratch();
   await installWithout(box, 'native/prebuilt');
-  await box.sh(`mkdir d; echo 1 >d/f; ln d/f twin; ln -s d/f l; mkfifo p; touch $'n\\xff'`);
-  const before = await box.tree(box.dir, ['links']);
-  const { code, stderr } = await box.epochfs('mount', box.dir);
-  expect([code, stderr]).toEqual([0, expect.stringMatching(/addon cannot be loaded.*fuse-native driver/)]);
-  expect(await box.status()).toMatchObject({ mounted: true, driver: 'fuse-native' });
+  await box.sh('echo 1 >f');
+  const advice = /install a C compiler.*`(sh .*build\.sh)`/;
+  for (const flags of [[], ['--driver', 'fuse-native']]) {
+    const { code, stderr } = await box.epochfs('mount', box.dir, ...flags);
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/addon cannot be loaded/)]);
+    expect(stderr).toMatch(advice);
+  }
+  expect(await box.sh('ls -A')).toBe('f\n');
+  expect(JSON.parse((await box.epochfs('status', '--json')).stdout).workspaces).toEqual([]);
 
-  await box.sh('ck a; find . -mindepth 1 -delete; rb a');
-  expect(await box.tree(box.dir, ['links'])).toEqual(before);
-  await box.sh('echo 2 >>twin; mkfifo q; mv d e');
-  const edited = await box.tree(box.dir, ['links']);
-  await box.unmount();
-  expect(await box.tree(box.dir, ['links'])).toEqual(edited);
-  expect((await box.epochfs('mount', box.dir, '--driver', 'kernel')).stderr).toContain('native/build.sh');
+  const { checks } = JSON.parse((await box.epochfs('doctor', '--json')).stdout);
+  const { status, fix } = checks.find(({ name }) => name === 'native addon');
+  expect(status).toBe('failed');
+  await box.sh(advice.exec(fix)![1]);
+  await box.mount();
+  expect(await box.status()).toMatchObject({ mounted: true, driver: 'kernel' });
 });
 
 test('without the optional package it is refused by name, and the kernel driver still works', async () => {

@@ -62,7 +62,7 @@ function requireBinding(): Binding {
     throw new EpochfsError(
       'MOUNT_FAILED',
       `the fuse-native driver needs the optional package fuse-native, which cannot be loaded: ${messageOf(error).trim().split('\n')[0]}`,
-      'install epochfs with its optional dependencies, or use the kernel driver, whose addon `sh native/build.sh` builds',
+      'install epochfs with its optional dependencies on x86-64, or leave out --driver fuse-native',
     );
   }
 }

@@ -130,6 +130,7 @@ export class Channel implements Context {
       this.request,
       this.reply,
       process.env.EPOCHFS_DISABLE_FEATURES?.split(',') ?? [],
+      this.#addon.pageSize(),
     );
     this.vfs.live.store.log.info({ features: [...this.features] }, 'negotiated');
     this.events.initialised();

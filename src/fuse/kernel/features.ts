@@ -34,7 +34,12 @@ const MAX_BACKGROUND = 64;
 const CONGESTION_THRESHOLD = 48;
 
 /** Answers INIT, and returns the features agreed on. Those in `disabled` are treated as an older kernel would. */
-export function negotiate(request: Request, reply: Reply, disabled: readonly string[]): Features {
+export function negotiate(
+  request: Request,
+  reply: Reply,
+  disabled: readonly string[],
+  pageSize: number,
+): Features {
   const extended = request.u32(12) & (1 << BITS.init_ext) && !disabled.includes('init_ext');
   const offered = [request.u32(12), extended ? request.u32(16) : 0];
   const accepted = [0, 0];
@@ -51,10 +56,8 @@ export function negotiate(request: Request, reply: Reply, disabled: readonly str
     .u32(accepted[0]!);
   reply.u32(MAX_BACKGROUND | (CONGESTION_THRESHOLD << 16)).u32(MAX_TRANSFER_BYTES);
   const nanosecond = 1;
-  reply
-    .u32(nanosecond)
-    .u32(MAX_TRANSFER_BYTES / 4096)
-    .u32(accepted[1]!)
-    .zeros(28);
+  // Nothing else keeps a direct read within the buffer of our reply.
+  const maxPages = MAX_TRANSFER_BYTES / pageSize;
+  reply.u32(nanosecond).u32(maxPages).u32(accepted[1]!).zeros(28);
   return features;
 }

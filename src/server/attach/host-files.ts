@@ -1,16 +1,7 @@
-/** Reading and setting what Node cannot reach by itself. Without the addon, xattrs, holes and nanoseconds stay behind. */
-import { execFileSync } from 'node:child_process';
+/** Reading and setting what Node cannot reach by itself. */
 import fs from 'node:fs';
-import {
-  type Inode,
-  isSymlink,
-  sameTime,
-  type Time,
-  typeOf,
-  type Xattr,
-  xattrOf,
-} from '../../store/types.js';
-import { addon, checked, cString } from '../../system/addon.js';
+import { type Inode, isSymlink, sameTime, type Time, type Xattr, xattrOf } from '../../store/types.js';
+import { checked, cString, requireAddon } from '../../system/addon.js';
 import { toBuffer } from '../../system/bytes.js';
 import { EpochfsError, tolerating } from '../../system/errors.js';
 import { runProgram } from '../../system/programs.js';
@@ -26,8 +17,7 @@ const HOST_LABEL = 'security.selinux';
 const scratch = Buffer.allocUnsafeSlow(64 << 10);
 
 export function readXattrs(path: Buffer): Xattr[] {
-  const native = addon;
-  if (!native) return [];
+  const native = requireAddon();
   const file = cString(path);
   const length = tolerating(['ENOTSUP'], () =>
     checked<number>(native.listXattrs(file, scratch), 'listxattr'),
@@ -43,8 +33,8 @@ export function readXattrs(path: Buffer): Xattr[] {
 }
 
 function dataRanges(fd: number, stat: HostStat): [start: number, end: number][] {
-  const native = addon;
-  if (!native || stat.allocated >= stat.size) return [[0, stat.size]];
+  const native = requireAddon();
+  if (stat.allocated >= stat.size) return [[0, stat.size]];
   const ranges: [number, number][] = [];
   for (let at = 0; ;) {
     const start = tolerating(['ENXIO'], () => checked<number>(native.seek(fd, at, SEEK_DATA), 'lseek'));
@@ -76,34 +66,26 @@ export function blockBuffer(): Buffer {
 
 /** Says whether this user may make such a node here. */
 export function makeSpecial(path: Buffer, inode: Inode): boolean {
-  const native = addon;
-  if (native)
-    return (
-      tolerating(NOT_HERE, () => checked(native.makeNode(cString(path), inode.mode, inode.rdev), 'mknod')) !==
-      undefined
-    );
-  if (typeOf(inode) !== fs.constants.S_IFIFO) return false;
-  execFileSync('mkfifo', [path.toString().replace('/self/', `/${process.pid}/`)]);
-  return true;
+  const make = (): number => checked(requireAddon().makeNode(cString(path), inode.mode, inode.rdev), 'mknod');
+  return tolerating(NOT_HERE, make) !== undefined;
 }
 
 function setTimes(path: Buffer, atime: Time, mtime: Time): void {
-  if (addon) checked(addon.setTimes(cString(path), ...atime, ...mtime), 'utimensat');
-  else fs.lutimesSync(path, atime[0] + atime[1] / 1e9, mtime[0] + mtime[1] / 1e9);
+  checked(requireAddon().setTimes(cString(path), ...atime, ...mtime), 'utimensat');
 }
 
 function setXattrs(path: Buffer, inode: Inode): string[] {
-  const native = addon;
+  const native = requireAddon();
   const present = new Map(readXattrs(path));
   for (const name of present.keys())
-    if (!xattrOf(inode, name)) native?.removeXattr(cString(path), cString(toBuffer(name)));
+    if (!xattrOf(inode, name)) native.removeXattr(cString(path), cString(toBuffer(name)));
   // An ACL sets the mode too, and may take away the permission that the others need.
   const isAcl = ([name]: Xattr): number => Number(name.startsWith('system.'));
   const refused = [...inode.xattrs]
     .sort((a, b) => isAcl(a) - isAcl(b))
     .filter(([name, value]) => {
       if (present.has(name) && Buffer.compare(present.get(name)!, value) === 0) return false;
-      return !native || native.setXattr(cString(path), cString(toBuffer(name)), value) < 0;
+      return native.setXattr(cString(path), cString(toBuffer(name)), value) < 0;
     });
   return refused.map(([name]) => `the xattr ${name}`);
 }

@@ -5,7 +5,6 @@ import { sameAttributes } from '../../history/diff/diff.js';
 import { type Step, writeStep } from '../../store/records.js';
 import { NO_ORIGIN } from '../../store/store.js';
 import { type Ino, type Inode, isDirectory, isFile, isSymlink, ROOT, sameTime } from '../../store/types.js';
-import { addon } from '../../system/addon.js';
 import type { ByteString } from '../../system/bytes.js';
 import { tolerating } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
@@ -157,7 +156,7 @@ export class Importer {
   #updateAttributes({ directory, name, stat }: HostFile, ino: Ino): void {
     const inode = this.live.head.inode(ino);
     const { mode, uid, gid, atime, mtime } = stat;
-    const xattrs = addon ? tolerating(['EACCES'], () => readXattrs(directory.path(name))) : undefined;
+    const xattrs = tolerating(['EACCES'], () => readXattrs(directory.path(name)));
     const wanted: Inode = { ...inode, mode, uid, gid, xattrs: xattrs ?? inode.xattrs };
     if (sameAttributes(inode, wanted) && sameTime(inode.mtime, mtime)) return;
     this.#edit([

@@ -14,7 +14,7 @@ import {
   type ToKeeper,
 } from '../../home/keeper-link.js';
 import { Folder } from '../../home/registry.js';
-import { addon, checked, socketPair } from '../../system/addon.js';
+import { checked, requireAddon, socketPair } from '../../system/addon.js';
 import { tolerating } from '../../system/errors.js';
 
 const V8_FLAGS = [
@@ -51,7 +51,7 @@ class Keeper {
   }
 
   start(): void {
-    const [ours, theirs] = addon ? socketPair() : [];
+    const [ours, theirs] = socketPair();
     const { descriptors, held } = passedOn([...this.#held.values()], DESCRIPTOR_SOCKET + 1);
     const log = this.#openLog();
     const server = spawn(
@@ -63,7 +63,7 @@ class Keeper {
         JSON.stringify({ held, interrupted: this.#attaching } satisfies Start),
       ],
       {
-        stdio: ['ignore', log, log, 'ipc', theirs ?? 'ignore', ...descriptors],
+        stdio: ['ignore', log, log, 'ipc', theirs, ...descriptors],
       },
     );
     for (const fd of [log, theirs]) if (typeof fd === 'number') fs.closeSync(fd);
@@ -78,12 +78,12 @@ class Keeper {
     this.#server?.kill('SIGTERM');
   }
 
-  #watch(server: ChildProcess, socket: number | undefined): void {
+  #watch(server: ChildProcess, socket: number): void {
     let [ready, ended] = [false, false];
     const end = (): void => {
       if (ended) return;
       ended = true;
-      if (socket !== undefined) fs.closeSync(socket);
+      fs.closeSync(socket);
       this.#ended(server, ready);
     };
     server.on('message', (message: ToKeeper) => {
@@ -96,13 +96,13 @@ class Keeper {
       .on('disconnect', () => setTimeout(end, REAP_MS));
   }
 
-  #receive(message: ToKeeper, socket: number | undefined): void {
+  #receive(message: ToKeeper, socket: number): void {
     if (message.type === 'hold') {
       const { mount } = message;
       this.#release(mount.branch);
       this.#held.set(mount.branch, {
         ...mount,
-        fd: mount.fd && checked<number>(addon!.receiveDescriptor(socket!), 'recvmsg'),
+        fd: mount.fd && checked<number>(requireAddon().receiveDescriptor(socket), 'recvmsg'),
       });
     } else if (message.type === 'release') {
       this.#release(message.branch);
