@@ -56,3 +56,8 @@ export class Client {
       this.#connection?.then((connection) => (connection.isOpen ? connection : open()), open) ?? open());
   }
 }
+
+/** The caller may always stand in a directory that it mounts or unmounts. */
+export function withCallerExempt<T extends { exempt?: number[] }>(options: T): T {
+  return { ...options, exempt: [process.pid].concat(options.exempt ?? []) };
+}

@@ -4,8 +4,8 @@ import type { FsckResult, RestartResult, WorkspaceStatus } from '../api/results/
 import type { Folder } from '../home/registry.js';
 import { unservedStatus } from '../home/status.js';
 import { codeOf, EpochfsError, messageOf, toEpochfsError, tolerating } from '../system/errors.js';
-import type { Client } from './client.js';
-import { type FsckOptions, type RestartOptions, withCallerExempt } from './options.js';
+import { type Client, withCallerExempt } from './client.js';
+import type { FsckOptions, RestartOptions } from './options.js';
 import { replaceIfEarlier } from './upgrade.js';
 
 const POLL_MS = 10;

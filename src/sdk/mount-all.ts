@@ -2,7 +2,8 @@ import type { Failure, MountResult } from '../api/results/index.js';
 import { toFailure } from '../api/wire.js';
 import { toEpochfsError } from '../system/errors.js';
 import { promised } from '../system/tasks.js';
-import { checkKeys, type MountOptions, type OpenOptions } from './options.js';
+import { checkKeys } from './checks.js';
+import type { MountOptions, OpenOptions } from './options.js';
 import { registryOf } from './places.js';
 import { Workspace } from './workspace.js';
 

@@ -6,9 +6,9 @@ import { currentDirectory } from '../home/paths.js';
 import { Registry } from '../home/registry.js';
 import { codeOf, tolerating } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
-import type { Client } from './client.js';
+import { type Client, withCallerExempt } from './client.js';
 import { restart, status } from './maintenance.js';
-import { type MountOptions, type UnmountOptions, withCallerExempt } from './options.js';
+import type { MountOptions, UnmountOptions } from './options.js';
 import { ensuredPlace } from './places.js';
 
 /** A process keeps the directory that it stood in before a mount or unmount, so this one steps in again. */

@@ -4,7 +4,8 @@ import { canonical, checkContent, checkPlace, findWorkspace } from '../home/path
 import { type Place, Registry } from '../home/registry.js';
 import { EpochfsError } from '../system/errors.js';
 import { shellQuote } from '../system/shell.js';
-import { checkKeys, type OpenOptions } from './options.js';
+import { checkKeys } from './checks.js';
+import type { OpenOptions } from './options.js';
 
 export function registryOf(options: OpenOptions): Registry {
   const { home } = checkKeys(options, ['home']);

@@ -7,7 +7,8 @@ import { stateDirectory } from '../home/registry.js';
 import { replaceFile } from '../system/durable.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { promised } from '../system/tasks.js';
-import { checkKeys, type OpenOptions } from './options.js';
+import { checkKeys } from './checks.js';
+import type { OpenOptions } from './options.js';
 
 export interface ServiceResult {
   /** The unit file. */

@@ -5,10 +5,9 @@
  * it outlives our server and a reused pid cannot have it.
  */
 import { createHash } from 'node:crypto';
-import fs from 'node:fs';
 import { checked, requireAddon } from './addon.js';
 import { tolerating } from './errors.js';
-import { allPids, processInfo, UNREADABLE } from './processes.js';
+import { allPids, lockLimitOf, processInfo, UNREADABLE } from './processes.js';
 
 export type Tag = number;
 export const NO_TAG: Tag = 0;
@@ -24,9 +23,7 @@ export function tagFor(sessionId: string): Tag {
 /** `pid` may be a thread's. The system call is refused for another user's process, whose file is readable. */
 export function tagOf(pid: number): Tag {
   const limit = requireAddon().lockLimit(pid);
-  if (limit >= 0) return limit;
-  const limits = tolerating(UNREADABLE, () => fs.readFileSync(`/proc/${pid}/limits`, 'latin1'));
-  return Number(/^Max file locks +(\d+)/m.exec(limits ?? '')?.[1] ?? NO_TAG);
+  return limit >= 0 ? limit : lockLimitOf(pid);
 }
 
 export function setTag(pid: number, tag: Tag): void {

@@ -11,6 +11,7 @@ export const mounting = {
     callers: 'user',
     input: {
       driver: field('choice', 'what serves the mount (default: kernel)', {
+        flag: '--driver <driver>',
         choices: ['kernel', 'fuse-native'],
       }),
       allowOther: field('flag', 'let other users and containers reach it, as far as its modes allow'),

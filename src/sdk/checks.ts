@@ -1,0 +1,37 @@
+/** Checks the options that a method of the SDK is given. */
+import type { Field } from '../api/fields.js';
+import { fieldsOf } from '../api/operation.js';
+import { type OperationName, operations } from '../api/operations/index.js';
+import { EpochfsError } from '../system/errors.js';
+
+function refuse(message: string, known: string[]): never {
+  const hint = known.length > 0 ? `the options are ${known.join(', ')}` : 'it takes no options';
+  throw new EpochfsError('INVALID_ARGUMENT', message, hint);
+}
+
+/** A misspelt option is refused, not dropped: without its `preview` or its `paths`, a call would do more than was meant. */
+export function checkKeys<T extends object>(options: T, known: string[]): T {
+  if (typeof options !== 'object' || options === null || Array.isArray(options))
+    refuse('the options must be an object', known);
+  const unknown = Object.keys(options).find((key) => !known.includes(key));
+  return unknown === undefined ? options : refuse(`unknown option '${unknown}'`, known);
+}
+
+/**
+ * Checks options against an operation's declaration. `operands` are the fields that the method takes by position,
+ * and `hooks` the options that stay in this process. The server checks the values; a flag is checked here too,
+ * because the client may act on it first.
+ */
+export function checkOptions<T extends object>(
+  name: OperationName,
+  options: T,
+  { operands = [], hooks = [] }: { operands?: string[]; hooks?: string[] } = {},
+): T {
+  const fields = fieldsOf(operations[name], 'sdk').filter(([key]) => !operands.includes(key));
+  const known = [...fields.map(([key]) => key), ...hooks];
+  const given = checkKeys(options, known) as Record<string, unknown>;
+  const isBadFlag = ([key, { kind }]: [string, Field]): boolean =>
+    kind === 'flag' && given[key] !== undefined && typeof given[key] !== 'boolean';
+  const [bad] = fields.find(isBadFlag) ?? [];
+  return bad === undefined ? options : refuse(`${bad} must be true or false`, known);
+}
