@@ -4,7 +4,7 @@ ARGS ?=
 ENGINE ?= $(if $(shell command -v podman),podman,docker)
 BASE_IMAGE ?= node:20-bookworm-slim
 
-.PHONY: build pack demo test test-long test-nodes test-harnesses bench docker-test docker-base clean
+.PHONY: build pack docs demo test test-long test-nodes test-harnesses bench docker-test docker-base clean
 .PHONY: tools-build tools-pack tools-demo tools-test tools-nodes tools-harnesses tools-bench
 # Each step needs the one before it: system packages, npm packages, then the build.
 .NOTPARALLEL:
@@ -15,6 +15,10 @@ build: tools-build node_modules/.package-lock.json
 # The tarball, with the addon for x64 and for arm64.
 pack: tools-pack node_modules/.package-lock.json
 	npm pack
+
+# Writes docs/reference from the source.
+docs: node_modules/.package-lock.json
+	npx vitest run test/reference/reference.test.ts --update
 
 demo: tools-demo build
 	bash bench/demo.sh

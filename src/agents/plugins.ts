@@ -95,6 +95,7 @@ async function warningsFor(name: RuntimeName, installer: Installer): Promise<str
   return warnings.map((warning) => `Warning: ${warning}`);
 }
 
+/** Adds epochfs to a harness's settings. If one file is refused, none is changed. */
 export async function installPlugin(name: RuntimeName, options: PluginOptions = {}): Promise<PluginResult> {
   if (name === 'skill' && options.beforeTools)
     throw new EpochfsError('INVALID_ARGUMENT', 'the skill sees no tools', 'leave out --before-tools');
@@ -104,6 +105,7 @@ export async function installPlugin(name: RuntimeName, options: PluginOptions = 
   return resultOf(name, parts, changed, [...(await warningsFor(name, installer)), ...installer.nextSteps]);
 }
 
+/** Removes what `installPlugin` added. */
 export async function uninstallPlugin(name: RuntimeName, options: PluginOptions = {}): Promise<PluginResult> {
   const parts = (await installerFor(name, options)).parts(options);
   const changed = editAll(parts.toReversed(), removing);
@@ -111,7 +113,7 @@ export async function uninstallPlugin(name: RuntimeName, options: PluginOptions 
   return resultOf(name, parts, changed);
 }
 
-/** A plugin counts as installed with or without its checkpoints before tools. */
+/** Says whether the plugin is installed and current. It counts as installed with or without its checkpoints before tools. */
 export async function pluginStatus(name: RuntimeName, options: PluginOptions = {}): Promise<PluginResult> {
   const installer = await installerFor(name, options);
   const check = (beforeTools: boolean): PluginResult =>

@@ -17,7 +17,10 @@ export interface RewindResult extends ApplyResult {
   problem: string | null;
 }
 
-/** The files go first, since they may be refused. A fork that then fails is in the result, and can be tried again. */
+/**
+ * Reverts a session's files to the edge of a turn, and forks its conversation there. The files go first, since
+ * they may be refused. A fork that then fails is in the result, and can be tried again.
+ */
 export async function rewind(
   workspace: Workspace,
   ref: string,

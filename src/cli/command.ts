@@ -25,6 +25,12 @@ export function addCommand(parent: Command, usage: string, summary: string, exam
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  epochfs ${example}`).join('\n')}`);
 }
 
+/** Adds sentences to the command's own help. The list of commands still shows only its summary. */
+export function explain(command: Command, details: string): Command {
+  const summary = command.description();
+  return command.summary(summary).description(`${summary}. ${details.replaceAll('\n', ' ')}`);
+}
+
 /** A command that works on one workspace. */
 export function addWorkspaceCommand(
   parent: Command,
@@ -61,9 +67,9 @@ export function snakeCase(value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).map(rename));
 }
 
-export async function report(
+export async function report<Json>(
   options: CommonOptions,
-  result: unknown,
+  result: Json,
   lines: () => string[] | Promise<string[]>,
 ): Promise<void> {
   if (wantsJson(options)) printJson(snakeCase(result));

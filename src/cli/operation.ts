@@ -5,7 +5,7 @@ import { fieldsOf, spelled } from '../api/operation.js';
 import { type Input, type OperationName, operations } from '../api/operations/index.js';
 import type { Workspace } from '../sdk/workspace.js';
 import { EpochfsError, messageOf } from '../system/errors.js';
-import { addWorkspaceCommand, type CommonOptions, openWorkspace, pathsFrom } from './command.js';
+import { addWorkspaceCommand, type CommonOptions, explain, openWorkspace, pathsFrom } from './command.js';
 import { duration, eachNonEmpty, nonBlank, positiveInteger, seconds, wholeNumber } from './values.js';
 
 type Key<Name extends OperationName> = keyof Input<Name> & string;
@@ -15,6 +15,8 @@ export interface Usage<Name extends OperationName> {
   /** These two default to the operation's. */
   name?: string;
   summary?: string;
+  /** What its own help says after the summary. */
+  details?: string;
   examples: string[];
   /** What `-w` means, if not the usual. */
   workspaceHelp?: string;
@@ -102,6 +104,7 @@ export function addOperation<Name extends OperationName, Flags = object>(
   {
     name = operation,
     summary = operations[operation].summary,
+    details,
     examples,
     workspaceHelp,
     operands = [],
@@ -110,6 +113,7 @@ export function addOperation<Name extends OperationName, Flags = object>(
   action: (invocation: Invocation<Name, Flags>) => Promise<void>,
 ): Command {
   const command = addWorkspaceCommand(parent, name, summary, examples, workspaceHelp);
+  if (details) explain(command, details);
   const fields = new Map(
     fieldsOf(operations[operation], 'cli').filter(([key]) => !omit.includes(key as Key<Name>)),
   );

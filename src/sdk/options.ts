@@ -4,7 +4,7 @@ import type { Options } from '../api/operations/index.js';
 import type { Progress } from '../api/results/index.js';
 
 export interface OpenOptions {
-  /** The state directory. The default is `$EPOCHFS_HOME`, then `$XDG_DATA_HOME/epochfs`. */
+  /** The state directory. The default is the same as for the commands. */
   home?: string;
 }
 
@@ -15,10 +15,16 @@ export interface TestHooks {
   signal?: AbortSignal;
 }
 
-/** A REF, or a number of checkpoints back on the present line: 1 is the latest. */
+/**
+ * A REF, or a number of checkpoints back on the present line, where 1 is the latest. `skipSafety` leaves safety
+ * checkpoints out of that count.
+ */
 export type RollbackTarget = string | { steps: number; skipSafety?: boolean };
 
-export type MountOptions = Options<'mount'> & { onProgress?: (progress: Progress) => void };
+export type MountOptions = Options<'mount'> & {
+  /** Called during the import. */
+  onProgress?: (progress: Progress) => void;
+};
 export type UnmountOptions = Options<'unmount'>;
 export type RestartOptions = Options<'restart'>;
 export type ForkOptions = Options<'fork', 'path'>;

@@ -55,6 +55,7 @@ function installed(): { path: string; link: string; text: string | undefined } {
   return { path, link: join(units, 'default.target.wants', NAME), text };
 }
 
+/** Writes and enables a systemd user unit that runs `epochfs mount --all` at login. */
 export function installService(options: OpenOptions = {}): Promise<ServiceResult> {
   return promised(() => {
     const { home = stateDirectory() } = checkKeys(options, ['home']);
@@ -70,7 +71,7 @@ export function installService(options: OpenOptions = {}): Promise<ServiceResult
   });
 }
 
-/** What is mounted stays mounted. */
+/** Removes that unit. What is mounted stays mounted. */
 export function uninstallService(): Promise<ServiceResult> {
   return promised(() => {
     const { path, link, text } = installed();

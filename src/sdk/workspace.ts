@@ -30,10 +30,15 @@ function targetFields(target: Given.RollbackTarget): Input<'previewRollback'> {
   return { ref: typeof target === 'string' ? target : undefined, steps, skipSafety };
 }
 
-/** A directory whose history epochfs keeps, or a fork of one. Every method rejects with an `EpochfsError`. */
+/**
+ * A directory whose history epochfs keeps, or a fork of one. It connects at its first call, starts a server if none
+ * is running, and connects again after `close()` or a restart. Calls may overlap, and an idle connection does not
+ * keep your program alive.
+ */
 export class Workspace {
-  /** A fork has its workspace's. */
+  /** The workspace's id, which its forks share. */
   readonly id: string;
+  /** The directory of this workspace or fork. */
   readonly path: string;
   /** @internal */
   readonly client: Client;
@@ -88,11 +93,15 @@ export class Workspace {
     return withSettings(({ globalConfig }) => globalConfig(registryOf(options), changes));
   }
 
-  /** Closes the connection. The mount stays, and the next call connects again. */
+  /** Closes the connection. Await other calls first. The mount or the fork stays. */
   close(): Promise<void> {
     return this.client.close();
   }
 
+  /**
+   * Mounts it in place, and keeps its history from now on. Your own process may always stand in the directory, and
+   * on the main thread the SDK enters it again for you. A file that is open for writing is never exempt.
+   */
   async mount(options: Given.MountOptions = {}): Promise<Results.MountResult> {
     return mounting.mount(this.client, checkOptions('mount', options, { hooks: ['onProgress'] }));
   }
@@ -107,7 +116,7 @@ export class Workspace {
     return mounting.untilUnmounted(this.client);
   }
 
-  /** A workspace whose store cannot be opened still has a status, which says why. */
+  /** Says whether it is protected. If the store cannot be opened, this still resolves, and `problem` says why. */
   status(): Promise<Results.WorkspaceStatus> {
     return maintenance.status(this.client);
   }
@@ -124,31 +133,35 @@ export class Workspace {
     return this.#call('merge', options);
   }
 
+  /** Names the present state, and resolves when that is on the disk. It does not mount the workspace. */
   checkpoint(options: Given.CheckpointOptions = {}): Promise<Results.TakenCheckpoint> {
     return this.#call('checkpoint', options);
   }
 
-  /** Oldest first. */
+  /** Lists the checkpoints, oldest first. */
   list(options: Options<'list'> = {}): Promise<Results.ListedCheckpoint[]> {
     return this.#call('list', options);
   }
 
-  /** A pinned checkpoint needs `force`. */
+  /** Deletes a checkpoint, whose children then follow its parent. A pinned one needs `force`. */
   delete(ref: string, options: Options<'delete', 'ref'> = {}): Promise<Results.CheckpointInfo> {
     return this.#call('delete', options, { ref });
   }
 
-  /** No policy removes a pinned checkpoint, and `delete` needs `force`. */
+  /** Pins a checkpoint, so that no policy removes it and `delete` needs `force`. */
   pin(ref: string): Promise<Results.CheckpointInfo> {
     return this.client.call('pin', { ref, pinned: true });
   }
 
-  /** Takes that protection away. */
+  /** Takes a pin away. */
   unpin(ref: string): Promise<Results.CheckpointInfo> {
     return this.client.call('pin', { ref, pinned: false });
   }
 
-  /** With neither `keep` nor `olderThan`, the configured rule applies. With both, only what both allow goes. */
+  /**
+   * Deletes old checkpoints. With neither `keep` nor `olderThan`, the configured rule applies. With both, only what
+   * both allow goes.
+   */
   prune(options: Given.PruneOptions = {}): Promise<Results.PruneResult> {
     return this.#call('prune', options);
   }
@@ -178,12 +191,15 @@ export class Workspace {
     return this.#call('redo', options);
   }
 
-  /** What changed from one REF to another, by path. `to` defaults to the live tree, which either may name as `live`. */
+  /**
+   * Lists what changed from one REF to another, sorted by path. Either may be `live`, which is the default for `to`.
+   * With a session, `from` may be undefined, and is where the session began.
+   */
   diff(from: string | undefined, to?: string, options: Given.DiffOptions = {}): Promise<Results.Change[]> {
     return this.#call('diff', options, { from, to });
   }
 
-  /** The same with line counts. Unless `all` is set, `.git` and git-ignored directories are only counted. */
+  /** Like `diff`, with line counts. Unless `all` is set, `.git` and git-ignored directories are only counted. */
   diffStat(
     from: string | undefined,
     to?: string,
@@ -192,7 +208,7 @@ export class Workspace {
     return this.#call('diffStat', options, { from, to });
   }
 
-  /** The same as a patch that `git apply` accepts. It is bytes, not text. */
+  /** Like `diff`, as the bytes of a patch that `git apply` accepts. */
   async patch(
     from: string | undefined,
     to?: string,
@@ -218,7 +234,7 @@ export class Workspace {
     return this.client.stream('read', { ref, path });
   }
 
-  /** The same in one buffer. */
+  /** Like `readStream`, in one buffer. */
   readFile(ref: string, path: string): Promise<Buffer> {
     return buffer(this.readStream(ref, path));
   }
@@ -276,7 +292,7 @@ export class Workspace {
     return this.client.call('restoredFiles', { session });
   }
 
-  /** Oldest first. */
+  /** Lists the sessions, oldest first. */
   sessions(): Promise<Results.SessionInfo[]> {
     return this.client.call('sessions', {});
   }
@@ -339,12 +355,12 @@ export class Workspace {
     return withSettings(({ schedules }) => schedules(this.client.place.folder));
   }
 
-  /** Takes a five-field cron expression, in local time. Adding it again changes nothing. */
+  /** Adds a schedule from a five-field cron expression, in local time. Adding it again changes nothing. */
   addSchedule(cron: string): Promise<Results.Schedule> {
     return withSettings(({ addSchedule }) => addSchedule(this.client.place.folder, cron));
   }
 
-  /** Its checkpoints stay. */
+  /** Removes a schedule. Its checkpoints stay. */
   removeSchedule(idOrCron: string): Promise<Results.Schedule> {
     return withSettings(({ removeSchedule }) => removeSchedule(this.client.place.folder, idOrCron));
   }

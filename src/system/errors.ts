@@ -1,34 +1,62 @@
 import { constants } from 'node:os';
 
-/** Stable: programs switch on these. New ones may be added. */
+/** Programs switch on these codes, so none is ever changed. New ones may be added. */
 export type ErrorCode =
+  /** An argument is unknown, malformed or over a limit. */
   | 'INVALID_ARGUMENT'
+  /** The directory cannot be a workspace or a fork, or has been moved; or a path is outside what the call covers. */
   | 'INVALID_PATH'
+  /** A settings file is malformed, or has an unknown key or a bad value. */
   | 'INVALID_CONFIG'
+  /** No workspace has this id or holds this path. */
   | 'WORKSPACE_NOT_FOUND'
+  /** The REF matches nothing, or the line is shorter than `steps`. */
   | 'CHECKPOINT_NOT_FOUND'
+  /** The name is taken. */
   | 'CHECKPOINT_EXISTS'
+  /** The checkpoint is pinned, so deleting it needs `force`. */
   | 'CHECKPOINT_PINNED'
+  /** The REF matches several checkpoints. */
   | 'AMBIGUOUS_REF'
+  /** The checkpoint has no handoff, or none has been saved. */
   | 'HANDOFF_NOT_FOUND'
+  /** A handoff or its files no longer match their digest. */
   | 'INTEGRITY_FAILED'
+  /** A signal ended a test. */
   | 'INTERRUPTED'
+  /** No session has this id, or the checkpoint has none. */
   | 'SESSION_NOT_FOUND'
+  /** No schedule has this id or expression. */
   | 'SCHEDULE_NOT_FOUND'
+  /** The path does not exist in the states in question. */
   | 'PATH_NOT_FOUND'
+  /** A session is at work. Wait for its turn to end, or use `force`. */
   | 'TURN_OPEN'
+  /** Someone else also changed a path, so nothing was changed. A preview lists all such paths. */
   | 'CONFLICT'
+  /** The files, or git's HEAD, changed after the preview that `expect` names, so nothing was changed. */
   | 'PREVIEW_OUTDATED'
+  /** There are too few steps to undo or redo, there is no turn to end, or a purge was not confirmed. */
   | 'NOTHING_TO_DO'
+  /** The call needs the live tree, and the workspace is not mounted. */
   | 'NOT_MOUNTED'
+  /** Other processes are using the directory. The message names them. */
   | 'BUSY'
+  /** FUSE or the addon is missing, or the mount or unmount was refused. */
   | 'MOUNT_FAILED'
+  /** The disk is full, or the workspace has as many checkpoints as it can hold. */
   | 'NO_SPACE'
+  /** A file could not be read, written or moved. */
   | 'IO_ERROR'
+  /** Part of the store cannot be read. Run `epochfs fsck`. */
   | 'STORE_DAMAGED'
+  /** Another process has the store open. */
   | 'STORE_LOCKED'
+  /** A later release of epochfs wrote the store. */
   | 'STORE_TOO_NEW'
+  /** The server did not start, is of another release, or stopped during a call, which may have taken effect. */
   | 'SERVER_UNAVAILABLE'
+  /** There is a bug in epochfs. The server's log has the details. */
   | 'INTERNAL';
 
 /** A failure that a user can act on: the message names the cause, the hint the next step. */

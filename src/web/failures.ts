@@ -3,7 +3,16 @@ import type { Context } from 'hono';
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 import { type ErrorCode, toEpochfsError } from '../system/errors.js';
 
-type HttpCode = 'UNAUTHORIZED' | 'FORBIDDEN' | 'NO_SUCH_ROUTE' | 'TOO_LARGE';
+/** The codes that only the HTTP API gives. */
+export type HttpCode =
+  /** The token is missing or wrong. */
+  | 'UNAUTHORIZED'
+  /** The Host or the Origin is not allowed. */
+  | 'FORBIDDEN'
+  /** No route has this method and path. */
+  | 'NO_SUCH_ROUTE'
+  /** The body is over 1 MiB, or the file over 10 MiB. */
+  | 'TOO_LARGE';
 
 export class HttpError extends Error {
   constructor(
@@ -15,7 +24,7 @@ export class HttpError extends Error {
   }
 }
 
-const STATUSES: Partial<Record<ErrorCode | HttpCode, ContentfulStatusCode>> = {
+export const STATUSES: Partial<Record<ErrorCode | HttpCode, ContentfulStatusCode>> = {
   INVALID_ARGUMENT: 400,
   INVALID_PATH: 400,
   AMBIGUOUS_REF: 400,

@@ -2,7 +2,7 @@
 import { type Context, Hono } from 'hono';
 import { bodyLimit } from 'hono/body-limit';
 import { streamSSE } from 'hono/streaming';
-import { z } from 'zod';
+import type { z } from 'zod';
 import { isOffered, type Operation, spelled } from '../api/operation.js';
 import { type Input, type OperationName, operations } from '../api/operations/index.js';
 import type { DiffStat } from '../api/results/index.js';
@@ -12,22 +12,14 @@ import type { Backend } from './backend.js';
 import { sendEvents } from './events.js';
 import { HttpError } from './failures.js';
 import { bodyOf, queryOf } from './requests.js';
+import { type paging, shaped } from './shaped-routes.js';
 import type { DiffPage, Usage } from './shapes.js';
 import { undoRoutes, whenIdle } from './undo.js';
 
 const MAX_BODY_BYTES = 1 << 20;
-const PAGE_FILES = 1000;
 const LARGEST = 10;
 
-/** What `GET /api/diff` takes besides the input of `diffStat`. */
-const paging = {
-  filter: z.string().default(''),
-  offset: z.int().min(0).default(0),
-  limit: z.int().min(0).default(PAGE_FILES),
-  snapshot: z.string().optional(),
-};
-
-/** These have routes of their own below. */
+/** These have routes of their own in `shaped`. */
 const SHAPED: OperationName[] = ['diff', 'revert', 'undo', 'redo'];
 
 /** The operations that are a route as they are declared. One that only reads is a GET, and any other a POST. */
@@ -62,7 +54,7 @@ async function usage(client: Client, largest = false): Promise<Usage> {
 
 async function diffPage(backend: Backend, c: Context): Promise<DiffPage> {
   type Query = Input<'diffStat'> & z.output<z.ZodObject<typeof paging>>;
-  const query = queryOf<Query>(c, { ...shapeOf('diffStat', 'http'), ...paging });
+  const query = queryOf<Query>(c, shaped['GET /diff'].input);
   const { filter, offset, limit, snapshot, ...input } = query;
   return pageOf(await backend.diff(input, snapshot, c.req.raw.signal), filter, offset, limit);
 }
@@ -71,21 +63,21 @@ function reading(backend: Backend): Hono {
   const { client } = backend;
   return new Hono()
     .get('/checkpoints', async (c) =>
-      c.json(await client.call('timeline', queryOf(c, shapeOf('timeline', 'http')))),
+      c.json(await client.call('timeline', queryOf(c, shaped['GET /checkpoints'].input))),
     )
     .get('/diff', async (c) => c.json(await diffPage(backend, c)))
     .get('/file', async (c) =>
-      c.body(await backend.read(queryOf(c, shapeOf('read', 'http')), c.req.raw.signal), 200, {
+      c.body(await backend.read(queryOf(c, shaped['GET /file'].input), c.req.raw.signal), 200, {
         'Content-Type': 'application/octet-stream',
         'Content-Disposition': 'attachment',
       }),
     )
     .get('/verify', async (c) => {
-      const { ref, ...options } = queryOf<Input<'verify'>>(c, shapeOf('verify', 'http'));
+      const { ref, ...options } = queryOf<Input<'verify'>>(c, shaped['GET /verify'].input);
       return c.json(await backend.workspace.verify(ref, options));
     })
     .get('/usage', async (c) => {
-      const { largest } = queryOf<{ largest?: boolean }>(c, { largest: z.boolean().optional() });
+      const { largest } = queryOf<{ largest?: boolean }>(c, shaped['GET /usage'].input);
       return c.json(await usage(client, largest));
     })
     .get('/events', (c) => streamSSE(c, (stream) => sendEvents(client, stream)));

@@ -5,9 +5,17 @@ export type Action = 'rewind' | 'undo' | 'redo';
 
 export type Outcome = Omit<ApplyResult, 'changes' | 'preview' | 'stamp'>;
 
+/**
+ * In the preview of a redo without a session, `overwritten` lists what was done to its paths since the latest step
+ * back.
+ */
 export interface Preview extends Outcome {
+  /** Pass it as `expect`, and the action does what the preview showed or nothing. */
   stamp: string;
-  /** The changes to be taken back that no session made, as a person's edits are. */
+  /**
+   * The changes to be taken back that no session made, as a person's edits are. It is empty for a redo, and in a
+   * workspace without sessions.
+   */
   unattributed: Change[];
   /** While there is one, the action is refused. */
   openTurns: TurnRef[];
@@ -15,11 +23,14 @@ export interface Preview extends Outcome {
 
 /** The totals and `folded` cover the whole difference, and `files` is one page of those that match the filter. */
 export interface DiffPage extends DiffStat {
+  /** How many files differ. */
   fileCount: number;
+  /** How many match the filter, on all pages. */
   matchCount: number;
   offset: number;
 }
 
+/** With `largest`, it also has the first ten `checkpoints` and `paths`. */
 export interface Usage extends Sizes, Partial<DiskUsage> {
   storeBytes: number;
 }

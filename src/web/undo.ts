@@ -1,18 +1,11 @@
 /** Rewind, undo and redo as the HTTP API offers them: a preview to confirm, and then the action. */
 import { Hono } from 'hono';
-import { z } from 'zod';
 import { type Input, type OperationName, operations } from '../api/operations/index.js';
 import type { ApplyResult, Change } from '../api/results/index.js';
-import { shapeOf } from '../api/schemas.js';
 import type { Client } from '../sdk/client.js';
 import { bodyOf, queryOf } from './requests.js';
+import { ACTIONS, shaped } from './shaped-routes.js';
 import type { Action, Outcome, Preview } from './shapes.js';
-
-const OPERATIONS = { rewind: 'revert', undo: 'undo', redo: 'redo' } as const satisfies Record<
-  Action,
-  OperationName
->;
-const ACTIONS = Object.keys(OPERATIONS) as Action[];
 
 /** Nothing goes back through this API while any agent is at work. */
 export function whenIdle(name: OperationName): { whenIdle?: true } {
@@ -32,7 +25,7 @@ async function editedSince(client: Client, { written, deleted }: ApplyResult): P
 }
 
 async function previewOf(client: Client, action: Action, input: Input<'undo'>): Promise<Preview> {
-  const result = await client.call(OPERATIONS[action], { ...input, preview: true });
+  const result = await client.call(ACTIONS[action], { ...input, preview: true });
   const isPlainRedo = action === 'redo' && input.session === undefined;
   return {
     ...outcomeOf(result),
@@ -44,16 +37,20 @@ async function previewOf(client: Client, action: Action, input: Input<'undo'>): 
 }
 
 export function undoRoutes(client: Client): Hono {
+  const actions = Object.keys(ACTIONS) as Action[];
   const app = new Hono().get('/preview', async (c) => {
-    const named = ACTIONS.find((action) => action === c.req.query('action'));
-    const { preview, expect, force, ...shape } = shapeOf(OPERATIONS[named ?? 'undo'], 'http');
-    const { action, ...input } = queryOf<{ action: Action }>(c, { action: z.enum(ACTIONS), ...shape });
+    const named = actions.find((action) => action === c.req.query('action'));
+    const { expect, force, ...shape } = shaped[`POST /${named ?? 'undo'}`].input;
+    const { action, ...input } = queryOf<{ action: Action }>(c, {
+      ...shaped['GET /preview'].input,
+      ...shape,
+    });
     return c.json(await previewOf(client, action, input));
   });
-  for (const [action, name] of Object.entries(OPERATIONS)) {
-    const { preview, ...shape } = shapeOf(name, 'http');
+  for (const action of actions) {
+    const name = ACTIONS[action];
     app.post(`/${action}`, async (c) => {
-      const input = await bodyOf<Input<typeof name>>(c, shape);
+      const input = await bodyOf<Input<typeof name>>(c, shaped[`POST /${action}`].input);
       return c.json(outcomeOf(await client.call(name, { ...input, ...whenIdle(name) })));
     });
   }

@@ -4,14 +4,13 @@ import type { WorkspaceStatus } from '../api/results/index.js';
 import { exactlyOne, exemptProcesses } from '../cli/command.js';
 import { mountWorkspace, printWarnings } from '../cli/commands/mount.js';
 import { confirm } from '../cli/confirm.js';
+import type { StatusJson } from '../cli/json.js';
 import { statusShape } from '../cli/shapes.js';
 import { bytes, done, plain, print, table, warn } from '../cli/terminal.js';
 import type { Workspace } from '../sdk/workspace.js';
 import { EpochfsError, toEpochfsError } from '../system/errors.js';
 import { finish, finishJson, notice, printProblem } from './output.js';
 import { type Flags, formatOption, isSnapshot, oneOrAll, openOrCreate, workspaceOption } from './scope.js';
-
-type Totals = Record<'uptimeSecs' | 'fsTotalBytes' | 'fsUsedBytes', number>;
 
 async function init(flags: Flags): Promise<void> {
   const workspace = await openOrCreate(flags.workspace);
@@ -28,7 +27,7 @@ async function statusOf(workspace: Workspace): Promise<WorkspaceStatus> {
   return { ...status, checkpointCount: checkpoints.filter(isSnapshot).length };
 }
 
-async function statusLines(statuses: WorkspaceStatus[], totals: Totals): Promise<string[]> {
+async function statusLines(statuses: WorkspaceStatus[], totals: StatusJson): Promise<string[]> {
   const rows = statuses.map(({ id, path, checkpointCount }) => [id, plain(path), String(checkpointCount)]);
   return [
     'Daemon Status',
@@ -45,7 +44,7 @@ async function status(flags: Partial<Flags>): Promise<void> {
   // A plugin answers this failure with `init`, which mounts it.
   if (flags.workspace !== undefined && !statuses[0]!.mounted)
     throw new EpochfsError('NOT_MOUNTED', `${statuses[0]!.path} is not mounted`);
-  const totals = statusShape(statuses) as Totals;
+  const totals = statusShape(statuses);
   if (flags.format !== 'json') return finish(await statusLines(statuses, totals));
   finishJson({
     uptime_secs: totals.uptimeSecs,

@@ -16,16 +16,25 @@ export const EVENT_TYPES = [
 /** Where a conversation stands, in whatever terms its harness needs to fork it there. */
 export type Conversation = Record<string, string | number | null>;
 
+/** One event of a harness. `epochfs hook NAME` reads it as JSON, without `runtime`. */
 export interface AgentEvent {
+  /**
+   * It is `session-start`, `turn-start`, `before-tool`, `turn-end`, `undo` or `redo`; or `bind`, which is
+   * `before-tool` without the checkpoint.
+   */
   type: (typeof EVENT_TYPES)[number];
   /** The harness, as `plugin install --runtime` names it. */
   runtime: string;
   /** The command that starts the harness, for advice to the user. The default is `runtime`. */
   program?: string;
+  /** The conversation's id. */
   session: string;
   /** Where the agent works: a workspace, or a directory in one. */
   directory: string;
-  /** The harness's process, which is bound to the session. A turn lasts no longer than it. The default is this one. */
+  /**
+   * The harness's process, which is bound to the session. A turn lasts no longer than it. The default is the
+   * caller of `handleEvent`, or the hook's nearest ancestor that is no shell or that reads a terminal.
+   */
   pid?: number;
   /** True if that process holds other conversations too. What it has started so far then stays in their sessions. */
   shared?: boolean;
@@ -33,6 +42,7 @@ export interface AgentEvent {
   prompt?: string;
   /** The harness's own id for the turn. A start that is reported twice then counts once. */
   turnId?: string;
+  /** The tool's name. It goes into the checkpoint's metadata, as `success` and `conversation` do. */
   tool?: string;
   /** True if a subagent raised it. It has no turns of its own; `session` is its parent's. */
   subagent?: boolean;

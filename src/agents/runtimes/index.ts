@@ -10,6 +10,7 @@ import { skill } from './skill/index.js';
 
 export const RUNTIMES = { 'claude-code': claudeCode, codex, gemini, openclaw, hermes, dsh, skill };
 
+/** A name that `epochfs plugin install --runtime` takes. */
 export type RuntimeName = keyof typeof RUNTIMES;
 export const RUNTIME_NAMES = Object.keys(RUNTIMES) as RuntimeName[];
 

@@ -14,7 +14,7 @@ export interface McpOptions {
   onError: (error: Error) => void;
 }
 
-const TOOLS = [
+export const TOOLS = [
   ...[checkpoint, list, diff, preview, rollback, undo, redo, fork],
   ...[status, config, schedule, remove, save, verify, resume],
 ];

@@ -1,31 +1,59 @@
 export type FileType = 'file' | 'directory' | 'symlink' | 'fifo' | 'socket' | 'device';
 
+/**
+ * One path that differs. Content, type, mode, owner and xattrs count, but times alone do not. A directory that
+ * moved is one rename.
+ */
 export interface Change {
   kind: 'added' | 'removed' | 'modified' | 'renamed';
-  /** Relative to the workspace. In a name that is not UTF-8, each byte above 127 appears as `\xNN`. */
+  /** The path, relative to the workspace. In a name that is not UTF-8, each byte above 127 appears as `\xNN`. */
   path: string;
   /** The exact bytes in base64, if they are not UTF-8. */
   pathBytes?: string;
   type: FileType;
   /** For a rename, the earlier path. */
   from?: string;
+  /** The exact bytes of `from` in base64, if they are not UTF-8. */
   fromBytes?: string;
-  /** Both are given if the mode changed, in octal with the type. */
+  /** The mode before, in octal with the type. It is given only if the mode changed. */
   oldMode?: string;
+  /** The mode afterwards, in the same way. */
   newMode?: string;
-  /** Who made it; null is no session. Left out while the workspace has no sessions. */
+  /** Who made the change, where null is no session. It is left out while the workspace has no sessions. */
   sessions?: (string | null)[];
 }
 
-/** What a change's content is, and so whether it has lines. `none` is for a rename or a change of mode alone. */
+/** What a change's content is, and so whether it has lines. */
 export type ContentKind =
-  'text' | 'non-utf8' | 'binary' | 'none' | 'symlink' | 'directory' | 'special' | 'oversized' | 'damaged';
+  /** The file is UTF-8. Its lines are counted, and a patch has hunks. */
+  | 'text'
+  /** It has another encoding. Its lines are counted, and a patch has hunks, byte for byte. */
+  | 'non-utf8'
+  /** It holds a zero byte, as UTF-16 does, and gets a binary patch. */
+  | 'binary'
+  /** Only its name or attributes changed. A patch has the rename or the executable bit. */
+  | 'none'
+  /** Its target counts as one line. */
+  | 'symlink'
+  /** A patch has its files, or a note if it is empty. */
+  | 'directory'
+  /** It is a FIFO, socket or device. A patch has only a note. */
+  | 'special'
+  /** It is over 10 MiB. A patch has only a note, and the command warns. */
+  | 'oversized'
+  /** The store cannot read it. A patch has only a note, and the command warns. */
+  | 'damaged';
 
 export interface FileStat extends Change {
   content: ContentKind;
+  /** How many lines were added. */
   added: number;
+  /** How many lines were removed. */
   removed: number;
-  /** True if the comparison ran out of time, and the file counts as replaced whole. */
+  /**
+   * True if the comparison took over a second, so that the file counts as replaced whole. Its patch is still
+   * right.
+   */
   timedOut: boolean;
   /** Its mtime on the later side. Null if it was removed. */
   modifiedAt: string | null;
@@ -35,7 +63,9 @@ export interface DiffStat {
   files: FileStat[];
   /** Each `.git` and git-ignored directory that has changes, with their number. */
   folded: { path: string; changes: number }[];
+  /** How many lines were added in all of `files`. */
   added: number;
+  /** How many were removed. */
   removed: number;
 }
 

@@ -1,30 +1,39 @@
 import type { Change, DiffStat, GitHead } from './changes.js';
 import type { HandoffSummary } from './handoff.js';
 
-/** `safety` checkpoints are those that epochfs takes so that a command destroys nothing. */
-export type CheckpointKind = 'named' | 'automatic' | 'safety';
+export type CheckpointKind =
+  /** `checkpoint`, `save` or `ws-ckpt` took it, or it holds the last state of a fork. */
+  | 'named'
+  /** A turn, a schedule or a program took it. */
+  | 'automatic'
+  /** epochfs took it so that a command destroys nothing. */
+  | 'safety';
 
 export interface CheckpointInfo {
   name: string;
   kind: CheckpointKind;
   pinned: boolean;
-  /** RFC 3339, in UTC. */
+  /** The time in RFC 3339, in UTC. */
   createdAt: string;
   message: string | null;
+  /** The JSON value that was given, or null. Numbers are kept as doubles. */
   metadata: unknown;
   /** The checkpoint that this one follows on its line. */
   parent: string | null;
+  /** The session that it belongs to. */
   session: string | null;
-  /** For a checkpoint at the edge of a turn: the turn's number, and which edge. */
+  /** The number of the turn that it belongs to. */
   turn: number | null;
+  /** Which edge of that turn it marks. */
   edge: 'start' | 'end' | null;
-  /** The paths that a revert to it is limited to. */
+  /** The paths that a revert or an undo to it is limited to. It still holds the whole tree. */
   only: string[] | null;
-  /** Left out unless it was taken by `save`. */
+  /** It is left out unless `save` took the checkpoint. */
   handoff?: HandoffSummary;
 }
 
 export interface ListedCheckpoint extends CheckpointInfo {
+  /** The names of the checkpoints that follow it. */
   children: string[];
   /** Whether the live tree follows this checkpoint directly. */
   current: boolean;
@@ -36,7 +45,7 @@ export interface TakenCheckpoint extends CheckpointInfo {
 }
 
 export interface LogEntry extends CheckpointInfo {
-  /** Unique in the workspace and its forks, as names are not. */
+  /** A number that is unique in the workspace and its forks, as names are not. */
   epoch: number;
   parentEpoch: number | null;
   /** The fork that it was taken in, or null for the workspace itself. */
@@ -47,6 +56,7 @@ export interface LogEntry extends CheckpointInfo {
   abandoned: boolean;
 }
 
+/** A checkpoint at which a path differs from the one before. Renames are not followed. */
 export interface FileVersion {
   /** Null for the live tree. */
   checkpoint: CheckpointInfo | null;
@@ -57,6 +67,6 @@ export interface FileVersion {
 
 export interface CheckpointDescription extends CheckpointInfo {
   gitHead: GitHead | null;
-  /** Since its parent. */
+  /** What changed since its parent. */
   changes: DiffStat;
 }

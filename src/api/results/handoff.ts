@@ -19,7 +19,7 @@ export interface Claims {
   source: Claim | null;
 }
 
-/** The first of a list's entries, and how many there were. */
+/** The first of a list's entries, and how many there were. At most 1,000 paths or 128 KiB are kept. */
 export interface Listing<T> {
   items: T[];
   total: number;
@@ -38,12 +38,12 @@ export interface GitState extends GitHead {
 
 export interface TestRun {
   command: string;
-  /** As a shell gives it. Null if it timed out. */
+  /** The exit code as a shell gives it, or null after a timeout. */
   exitCode: number | null;
   timeoutSeconds: number;
   startedAt: string;
   durationMs: number;
-  /** The end of its standard output and error together, redacted. */
+  /** The last 64 KiB of its standard output and error together, with secrets redacted. */
   outputTail: string;
   truncated: boolean;
   /** Saved files that it, or a test before it, had changed or removed in the fork when it ended. Left out if none. */
@@ -57,7 +57,7 @@ export interface Observations {
   startsLine: boolean;
   /** The parent, or else the first checkpoint of the line. */
   changedSince: string | null;
-  /** Without `.git` and what git ignores. */
+  /** What changed since then, without `.git` and what git ignores. */
   changed: Listing<Change>;
   /** Null where there is no repository, or if git could not read it. */
   git: GitState | null;
@@ -74,7 +74,7 @@ export interface HandoffSummary extends Pick<Observations, 'parent' | 'startsLin
 }
 
 export interface Handoff {
-  /** Its checkpoint's. */
+  /** The name of its checkpoint. */
   name: string;
   label: string | null;
   createdAt: string;

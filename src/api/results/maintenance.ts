@@ -18,7 +18,9 @@ export interface Problem {
 }
 
 export interface CheckReport {
+  /** Whether there is no problem. */
   ok: boolean;
+  /** At most 1,000 are listed. */
   problems: Problem[];
   /** How many more problems there are than are listed. */
   omitted: number;

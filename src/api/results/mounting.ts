@@ -10,6 +10,7 @@ export interface Bypass {
 }
 
 export interface MountResult {
+  /** Whether there was nothing to do. */
   alreadyMounted: boolean;
   driver: DriverName;
   /** The checkpoint that records what was imported, if anything was. */
@@ -22,13 +23,16 @@ export interface UnmountResult {
   /** For a fork, the checkpoint that holds its last state. */
   checkpoint?: string;
   wasMounted: boolean;
+  /** Whether the history was deleted. */
   forgotten: boolean;
   /** How many entries of the plain directory were written or removed. */
   updated: number;
   bypassed: Bypass[];
+  /** What the host would not take, such as an owner, an xattr or a device. After 20, the rest are counted. */
   warnings: string[];
 }
 
+/** How far an import has come. */
 export interface Progress {
   files: number;
   totalFiles: number;
@@ -47,10 +51,10 @@ export interface ForkInfo {
 }
 
 /**
- * - `mounted`: protected.
- * - `unmounted`: a plain directory, with its history kept.
+ * - `mounted`: the directory is protected.
+ * - `unmounted`: it is a plain directory, with its history kept.
  * - `missing`: the files are in the store and should be mounted, as after a reboot.
- * - `stale`: mounted, but nothing serves the mount.
+ * - `stale`: it is mounted, but nothing serves the mount.
  */
 export type WorkspaceState = 'mounted' | 'unmounted' | 'missing' | 'stale';
 
@@ -58,18 +62,25 @@ export interface WorkspaceStatus extends Sizes {
   id: string;
   path: string;
   state: WorkspaceState;
+  /** Whether `state` is `mounted`. */
   mounted: boolean;
+  /** It is null unless the workspace is mounted. */
   driver: DriverName | null;
+  /** Both pids are null unless it is mounted or has a server that does not answer. */
   serverPid: number | null;
   keeperPid: number | null;
+  /** How long its server has run, or 0. */
   uptimeSeconds: number;
   checkpointCount: number;
   /** The checkpoint that the live tree follows. */
   current: string | null;
+  /** Whether the live tree has changed since then. Edits made while unmounted count from the next mount. */
   unsaved: boolean;
+  /** What the store takes on the disk, with the reserve of 8 MiB that keeps a full disk usable. */
   storeBytes: number;
+  /** The server's log, in JSON lines. */
   logPath: string;
-  /** What is wrong, if anything. */
+  /** What is wrong and what to do about it, if anything is. */
   problem: string | null;
   /** For a fork, the directory that it was made from. */
   origin: string | null;

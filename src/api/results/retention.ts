@@ -10,6 +10,7 @@ export interface PruneResult {
 }
 
 export interface SettingValues {
+  /** Whether cleanup runs. Named checkpoints go only if this and `autoCleanupKeep` have both been set. */
   autoCleanup: boolean;
   /** A count, or a duration such as `30d`. 0 turns cleanup off. */
   autoCleanupKeep: number | string;

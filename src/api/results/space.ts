@@ -5,9 +5,11 @@ export interface Sizes {
   liveBytes: number;
   /** The file data that the store keeps beyond that, or has yet to collect, before the savings below. */
   historyBytes: number;
+  /** What deduplication saves, in packed data. */
   deduplicatedBytes: number;
+  /** What compression saves, in packed data. */
   compressedBytes: number;
-  /** The directory's own files, set aside underneath the mount. */
+  /** The directory's own files, set aside underneath the mount. They are not in the store. */
   originalsBytes: number;
 }
 
@@ -21,19 +23,35 @@ export interface GcResult {
   warnings: string[];
 }
 
-/** In bytes of file data, before deduplication and compression. The largest come first. */
+/**
+ * Bytes of file data, before deduplication and compression, with the largest first. Finding them reads the whole
+ * index and no file data.
+ */
 export interface DiskUsage {
-  checkpoints: { name: string; addedBytes: number; exclusiveBytes: number }[];
+  checkpoints: {
+    name: string;
+    /** What was written since the checkpoint before, and is still kept. */
+    addedBytes: number;
+    /** What no other checkpoint and no live tree has. Data that two checkpoints share counts for neither. */
+    exclusiveBytes: number;
+  }[];
   /** The root is `.`. A file that lies no deeper than the depth asked for is a path of its own. */
-  paths: { path: string; liveBytes: number; historyBytes: number }[];
+  paths: {
+    path: string;
+    /** What the live tree has at or below the path. */
+    liveBytes: number;
+    /** What only checkpoints and forks have there. A file that moved counts at its latest path. */
+    historyBytes: number;
+  }[];
 }
 
 export interface PurgeResult {
   preview: boolean;
-  /** This includes where the paths are after a move of a directory above them. */
+  /** The paths that were given, and where they are after a move of a directory above them. */
   paths: string[];
-  /** How many files, and how many checkpoints that had any of them. */
+  /** How many files there are at those paths. */
   files: number;
+  /** How many checkpoints had any of them. */
   checkpoints: number;
   /** The directories whose live trees have any of the paths, and lose them too. */
   live: string[];

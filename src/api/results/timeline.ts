@@ -3,9 +3,12 @@ import type { CheckpointInfo } from './checkpoints.js';
 import type { TurnRef } from './sessions.js';
 
 export interface TimelineEntry extends Omit<CheckpointInfo, 'metadata' | 'parent' | 'only'> {
-  /** A REF that means this checkpoint and no other, in the workspace and all its forks. */
+  /** A REF, such as `epoch/12`, that means this checkpoint and no other, in the workspace and all its forks. */
   id: string;
-  /** The checkpoint whose files it went on from, among those listed. After an undo, that is the undo's target. */
+  /**
+   * The id of the checkpoint whose files it went on from, among those listed. After an undo, that is the undo's
+   * target.
+   */
   follows: string | null;
   /** Where its own changes begin: for the end of a turn its start, and otherwise the checkpoint before it. */
   base: string | null;
@@ -28,13 +31,13 @@ export interface Timeline {
   /** The checkpoint that the live tree goes on from. */
   head: TimelineEntry | null;
   openTurns: (TurnRef & { start: TimelineEntry | null })[];
-  /** The step back that a redo would reverse. `paths` is null unless it was limited to some. */
+  /** The step back that a redo would reverse. `from` is an id, and `paths` is null unless it was limited to some. */
   rewound: { from: string; to: TimelineEntry; paths: string[] | null } | null;
-  /** Those with the latest checkpoints, each with its first prompt. */
+  /** The 200 sessions with the latest checkpoints, each with its first prompt. */
   sessions: { id: string; message: string | null }[];
   /** Newest first. A message is cut at 1,000 characters. */
   checkpoints: TimelineEntry[];
-  /** On all pages. */
+  /** How many checkpoints there are on all pages. */
   total: number;
   /** Pass it as `before` for the next page. Null on the last. */
   next: string | null;

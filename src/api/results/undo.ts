@@ -4,12 +4,13 @@ import type { TurnRef } from './sessions.js';
 
 /** What going back does, or would do. Paths are as in `Change`. */
 export interface Effects {
+  /** What differs from the live tree to the result. */
   changes: Change[];
   written: string[];
   deleted: string[];
   /** The turns whose changes are taken back. */
   droppedTurns: TurnRef[];
-  /** Changes that are lost and were made by someone other than the session in question. */
+  /** Changes that are lost, and that someone other than the named session, or else the target's, made. */
   overwritten: Change[];
 }
 
@@ -35,12 +36,13 @@ export interface MergeResult extends ApplyResult {
 }
 
 export interface RollbackResult {
+  /** The checkpoint's whole name. */
   target: string;
   /** The checkpoint that was taken of unsaved work, if there was any. */
   saved: string | null;
   /** The checkpoint that holds the state before the rollback: roll back to it to return. */
   previous: string;
-  /** How many files and directories differ from before. */
+  /** How many files and directories differ from before, if only in their times. */
   changed: number;
   headMove: HeadMove | null;
 }
@@ -59,8 +61,9 @@ export interface RunResult {
   signal: NodeJS.Signals | null;
   /** Why the command could not be started. */
   error: string | null;
-  /** The checkpoints around the command. */
+  /** The checkpoint before the command. */
   before: string;
+  /** The checkpoint after it. */
   after: string | null;
   /** What was taken back after a failure. */
   reverted: ApplyResult | null;

@@ -45,13 +45,17 @@ async function checkpoint({
   ]);
 }
 
+const DETAILS = `It returns when the checkpoint is on the disk. The default name is ckpt- and the time in UTC, such
+as ckpt-20250301T120000.000, and a name that is taken is refused. A session that is new is made.
+With -w, a directory that is not mounted is mounted first. Put the name before --only.`;
+
 export function addCheckpointCommand(program: Command): void {
   const examples = [
     'checkpoint',
     'checkpoint before-refactor -m "tests pass"',
     `checkpoint -w ~/code/app -s turn-3 --metadata '{"turn":3}'`,
   ];
-  addOperation(program, 'checkpoint', { examples, operands: ['name'] }, checkpoint)
+  addOperation(program, 'checkpoint', { details: DETAILS, examples, operands: ['name'] }, checkpoint)
     .alias('cp')
     .option('-s, --snapshot <name>', 'the name, as an option', nonBlank);
 }

@@ -7,6 +7,7 @@ import type { Workspace } from '../../sdk/workspace.js';
 import { changeLines, patchLines, statLines } from '../changes.js';
 import { atMostOne, type CommonOptions, openWorkspace, pathsFrom, report, wantsJson } from '../command.js';
 import { handoffDifference } from '../handoffs/records.js';
+import type { DiffJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
 import { warn } from '../terminal.js';
 import { eachNonEmpty } from '../values.js';
@@ -30,7 +31,7 @@ function warnOfPatterns(given: string[], resolved: string[]): void {
 }
 
 /** A terminal gets text that cannot drive it. A pipe or a file gets the exact bytes. */
-async function printPatch(patch: Buffer, range: object, flags: DiffFlags): Promise<void> {
+async function printPatch(patch: Buffer, range: DiffJson, flags: DiffFlags): Promise<void> {
   for (const [note] of patch.toString('latin1').matchAll(/(?<=(?:^|\n)# )(?:oversized|damaged) file .*/g))
     warn(note);
   if (!wantsJson(flags) && !process.stdout.isTTY) return void process.stdout.write(patch);
@@ -39,14 +40,14 @@ async function printPatch(patch: Buffer, range: object, flags: DiffFlags): Promi
     patch: patch.toString(),
     patchBytes: isUtf8(patch) ? undefined : patch.toString('base64'),
   };
-  await report(flags, result, () => patchLines(result.patch));
+  await report<DiffJson>(flags, result, () => patchLines(result.patch));
 }
 
 /** The whole difference of two handoffs also has that of their claims and tests. */
 async function printChanges(
   workspace: Workspace,
   input: Input<'diffStat'>,
-  range: object,
+  range: DiffJson,
   flags: DiffFlags,
 ): Promise<void> {
   const { from, to, all, ...options } = input;
@@ -57,7 +58,7 @@ async function printChanges(
     isWhole && from && to && ![from, to].includes(LIVE)
       ? await handoffDifference(workspace, from, to)
       : undefined;
-  await report(flags, { ...range, ...(stat ?? { changes }), handoff: extra?.handoff }, () => [
+  await report<DiffJson>(flags, { ...range, ...(stat ?? { changes }), handoff: extra?.handoff }, () => [
     ...(stat ? statLines(stat) : changeLines(changes)),
     ...(extra?.lines ?? []),
   ]);
@@ -82,6 +83,10 @@ async function diff({ command, flags, given, inputFor }: Invocation<'diffStat', 
   await printPatch(await workspace.patch(from, to, { session: input.session, paths }), range, flags);
 }
 
+const DETAILS = `A and B are each a REF or live. B defaults to live, which needs the workspace to be mounted. With
+--session, A may be left out. Between two handoffs, it also shows how HEAD, the tests and the claims
+differ. The exit code is 0 whether or not anything differs.`;
+
 export function addDiffCommand(program: Command): void {
   const examples = [
     'diff latest',
@@ -90,7 +95,12 @@ export function addDiffCommand(program: Command): void {
     'diff --session A',
   ];
   const summary = 'Show what differs between two states';
-  addOperation(program, 'diffStat', { name: 'diff', summary, examples, omit: ['paths'] }, diff)
+  addOperation(
+    program,
+    'diffStat',
+    { name: 'diff', summary, details: DETAILS, examples, omit: ['paths'] },
+    diff,
+  )
     .usage('[options] A [B] [-- PATH...]')
     .argument(
       '[operands...]',

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { doctor, type DoctorCheck } from '../../sdk/doctor.js';
-import { addCommand, type CommonOptions, report } from '../command.js';
+import { addCommand, type CommonOptions, explain, report } from '../command.js';
 import { color, plain } from '../terminal.js';
 
 const MARKS = { ok: color.green('✓'), warning: color.yellow('!'), failed: color.red('✗') };
@@ -9,11 +9,13 @@ function checkLines({ name, status, detail, fix }: DoctorCheck): string[] {
   return [`${MARKS[status]} ${plain(name)}: ${plain(detail)}`, ...(fix ? [`    fix: ${plain(fix)}`] : [])];
 }
 
+const DETAILS = `It checks /dev/fuse, fusermount3, user_allow_other, the kernel's version, the addon, free space and
+stale mounts. The exit code is 1 if a check fails; a warning does not count.`;
+
 export function addDoctorCommand(program: Command): void {
-  addCommand(program, 'doctor', 'Check this machine and every workspace, and say how to fix what is wrong', [
-    'doctor',
-    'doctor --json',
-  ]).action(async (flags: CommonOptions) => {
+  const summary = 'Check this machine and every workspace, and say how to fix what is wrong';
+  const command = addCommand(program, 'doctor', summary, ['doctor', 'doctor --json']);
+  explain(command, DETAILS).action(async (flags: CommonOptions) => {
     const result = await doctor();
     await report(flags, result, () => result.checks.flatMap(checkLines));
     if (!result.ok) process.exitCode = 1;

@@ -27,12 +27,15 @@ async function exportTree(
   if (!ok) process.exitCode = 1;
 }
 
+const DETAILS = `The destination must lie outside every workspace and the state directory. Damaged files are left out
+and named, with exit code 1.`;
+
 export function addExportCommand(program: Command): void {
   const examples = ['export before-refactor /tmp/before', 'export live ~/rescued -w ~/code/app'];
   addOperation(
     program,
     'export',
-    { examples, operands: ['ref', 'destination'] },
+    { details: DETAILS, examples, operands: ['ref', 'destination'] },
     inOpenWorkspace(exportTree),
   );
 }

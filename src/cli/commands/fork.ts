@@ -6,6 +6,7 @@ import { Workspace } from '../../sdk/workspace.js';
 import { EpochfsError } from '../../system/errors.js';
 import { shellQuote } from '../../system/shell.js';
 import { type CommonOptions, exemptProcesses, openWorkspace, report } from '../command.js';
+import type { CommandJson } from '../json.js';
 import { addOperation, inOpenWorkspace, type Invocation } from '../operation.js';
 import { done, plain, word } from '../terminal.js';
 import { nonBlank } from '../values.js';
@@ -39,7 +40,7 @@ async function fork(
   flags: CommonOptions,
 ): Promise<void> {
   const { path } = await workspace.fork(directory, { ...options, exempt: exemptProcesses() });
-  await report(flags, { wsId: workspace.id, path, origin: workspace.path }, () => [
+  await report<CommandJson['fork']>(flags, { wsId: workspace.id, path, origin: workspace.path }, () => [
     done(`Forked ${plain(workspace.path)} into ${plain(path)}`),
   ]);
 }

@@ -49,7 +49,9 @@ async function fsck(workspace: Workspace, input: Input<'fsck'>, flags: CommonOpt
   if (!result.ok) process.exitCode = 1;
 }
 
+const DETAILS = `After a repair it checks again. The exit code is 1 if problems remain.`;
+
 export function addFsckCommand(program: Command): void {
   const examples = ['fsck', 'fsck --deep --json', 'fsck --repair -w ~/code/app'];
-  addOperation(program, 'fsck', { examples }, inOpenWorkspace(fsck));
+  addOperation(program, 'fsck', { details: DETAILS, examples }, inOpenWorkspace(fsck));
 }

@@ -9,6 +9,20 @@ import { nonBlank } from '../values.js';
 
 const TARGETS = operations.resume.input.target.choices;
 
+const DETAILS = {
+  save: `The agent defaults to unknown, and the status is free text. A test that fails does not fail the
+command. A signal ends a running test and gives the exit code 128 plus its number; the checkpoint
+then stays, with no handoff.`,
+  verify: `It runs no test. The exit code is 0 for the verdict clean, 1 for drift, and 2 for unknown, failed or
+any error.`,
+  resume: `Each target but plain gets a preamble that explains the tags. The exit code is 0 despite drift, and
+2 if integrity fails.`,
+  replay: `They run in a throwaway fork. The exit code is 2 after a timeout or any error, else 1 after a
+regression, else 0.`,
+  restore: `The REF may be any checkpoint, but one with a handoff must be intact. The new directory is a fork,
+by default at WORKSPACE-NAME.`,
+};
+
 /** The one word after `resume` is a reader if it can be, and otherwise a handoff. */
 async function resume({ command, flags, given }: Invocation<'resume', { output?: string }>): Promise<void> {
   const [word] = command.args;
@@ -51,16 +65,28 @@ export function addHandoffCommands(program: Command): void {
   addOperation(
     program,
     'save',
-    { examples: examples.save, operands: ['label'] },
+    { details: DETAILS.save, examples: examples.save, operands: ['label'] },
     inOpenWorkspace(actions.save),
   );
-  addOperation(program, 'verify', { examples: examples.verify, operands: ['ref'] }, actions.verify);
-  addOperation(program, 'resume', { examples: examples.resume }, resume)
+  addOperation(
+    program,
+    'verify',
+    { details: DETAILS.verify, examples: examples.verify, operands: ['ref'] },
+    actions.verify,
+  );
+  addOperation(program, 'resume', { details: DETAILS.resume, examples: examples.resume }, resume)
     .argument('[target]', 'who will read it, as for --target; or the handoff', nonBlank)
     .option('-o, --output <file>', 'write it there', nonBlank);
-  addOperation(program, 'replay', { examples: examples.replay, operands: ['ref'] }, actions.replay);
-  addOperation(program, 'restore', { examples: examples.restore, operands: ['ref'] }, restore).option(
-    '-y, --yes',
-    'confirm --in-place',
+  addOperation(
+    program,
+    'replay',
+    { details: DETAILS.replay, examples: examples.replay, operands: ['ref'] },
+    actions.replay,
   );
+  addOperation(
+    program,
+    'restore',
+    { details: DETAILS.restore, examples: examples.restore, operands: ['ref'] },
+    restore,
+  ).option('-y, --yes', 'confirm --in-place');
 }

@@ -78,9 +78,17 @@ async function list({ flags, given }: Invocation<'list', ListFlags>): Promise<vo
   );
 }
 
+const DETAILS = `The oldest comes first, times are in the local zone, and a star marks the one that the live tree
+follows.`;
+
 export function addListCommand(program: Command): void {
   const summary = 'List checkpoints; outside a workspace, those of all workspaces';
-  addOperation(program, 'list', { summary, examples: ['list', 'list -w ~/code/app --json'] }, list)
+  addOperation(
+    program,
+    'list',
+    { summary, details: DETAILS, examples: ['list', 'list -w ~/code/app --json'] },
+    list,
+  )
     .option('--all', 'cover all workspaces, wherever you are')
     .option('--handoffs', 'only those that `save` took')
     .option('--limit <n>', 'only the newest', positiveInteger);

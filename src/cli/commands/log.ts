@@ -73,9 +73,11 @@ async function log({ command, flags }: Invocation<'log', { handoffs?: true }>): 
   );
 }
 
+const DETAILS = `The newest comes first, and forks are included. @ marks where you are, and ○ an abandoned line.`;
+
 export function addLogCommand(program: Command): void {
   const summary = "Draw the tree of checkpoints, or list one file's versions";
-  addOperation(program, 'log', { summary, examples: ['log', 'log src/app.ts'] }, log)
+  addOperation(program, 'log', { summary, details: DETAILS, examples: ['log', 'log src/app.ts'] }, log)
     .argument('[path]', 'a file', nonBlank)
     .option('--handoffs', 'draw only the handoffs, each below those that continue it');
 }

@@ -7,6 +7,7 @@ import { Workspace } from '../../sdk/workspace.js';
 import { EpochfsError } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
 import { atMostOne, type CommonOptions, exactlyOne, exemptProcesses, report } from '../command.js';
+import type { CommandJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
 import { bytes, count, done, plain, printError, warn } from '../terminal.js';
 import { nonBlank } from '../values.js';
@@ -113,7 +114,9 @@ async function mount({ command, flags, given }: Invocation<'mount', MountFlags>)
   const result = await mountWorkspace(workspace, given);
   const signalled = flags.foreground ? stopSignal() : undefined;
   const { id, path } = workspace;
-  await report(flags, { wsId: id, path, ...result }, () => [mountedLine(workspace, result)]);
+  await report<CommandJson['mount']>(flags, { wsId: id, path, ...result }, () => [
+    mountedLine(workspace, result),
+  ]);
   if (signalled) await stayUntilUnmounted(workspace, signalled);
 }
 
@@ -128,17 +131,31 @@ async function unmount({ command, flags, given }: Invocation<'unmount'>): Promis
   const outcome = result.checkpoint
     ? `its last state is the checkpoint ${result.checkpoint}`
     : `${count(result.updated, 'entry', 'entries')} updated; ${history}`;
-  await report(flags, { wsId: workspace.id, path: workspace.path, ...result }, () => [
+  await report<CommandJson['unmount']>(flags, { wsId: workspace.id, path: workspace.path, ...result }, () => [
     done(`Unmounted ${plain(workspace.path)}: ${outcome}`),
   ]);
 }
+
+const MOUNT_DETAILS = `It returns when the mount is ready, and changes nothing if it is mounted already. --driver and
+--allow-other last across a reboot, until the next unmount. Unless you are root, --allow-other needs
+the line user_allow_other in /etc/fuse.conf. With --foreground, SIGINT, SIGTERM and SIGHUP act as
+\`unmount --force\`, and the exit code is 1 if the mount goes away by other means. With --all, a
+workspace that fails does not stop the rest, and gives exit code 1.`;
+
+const UNMOUNT_DETAILS = `It also works on a workspace whose mount is gone. If it fails, the workspace is mounted again.
+--forget needs the workspace's own path or id, and deletes the history only once the directory is
+whole. After --force, the other processes get an error at their next use of the mount.`;
 
 export function addMountCommands(program: Command): void {
   const all = new Option('--all', 'mount every workspace that was left mounted, as after a reboot');
   addOperation(
     program,
     'mount',
-    { examples: ['mount ~/code/app', 'mount . --allow-other', 'mount --all'] },
+    {
+      details: MOUNT_DETAILS,
+      workspaceHelp: 'the directory, as an option',
+      examples: ['mount ~/code/app', 'mount . --allow-other', 'mount --all'],
+    },
     mount,
   )
     .argument('[dir]', 'the directory', nonBlank)
@@ -147,7 +164,7 @@ export function addMountCommands(program: Command): void {
   addOperation(
     program,
     'unmount',
-    { examples: ['unmount ~/code/app', 'unmount ~/code/app --forget'] },
+    { details: UNMOUNT_DETAILS, examples: ['unmount ~/code/app', 'unmount ~/code/app --forget'] },
     unmount,
   ).argument('[dir]', 'the directory', nonBlank);
 }

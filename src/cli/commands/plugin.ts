@@ -55,7 +55,10 @@ export function addPluginCommands(program: Command, defaultRuntime?: RuntimeName
 
   add('install', "Add epochfs to an agent's settings", 'installPlugin', (result) =>
     changeLines(result, 'Installed', 'installed already'),
-  ).option('--before-tools', 'also take a checkpoint before each tool that may write');
+  ).option(
+    '--before-tools',
+    'also take a checkpoint before each tool that may write; installing without it takes that away',
+  );
   add('uninstall', 'Remove what install added', 'uninstallPlugin', (result) =>
     changeLines(result, 'Removed', 'not installed'),
   );

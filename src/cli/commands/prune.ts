@@ -3,6 +3,7 @@ import { type Input, operations } from '../../api/operations/index.js';
 import type { PruneResult } from '../../api/results/index.js';
 import type { Workspace } from '../../sdk/workspace.js';
 import { type CommonOptions, report } from '../command.js';
+import type { CommandJson } from '../json.js';
 import { addOperation, inOpenWorkspace } from '../operation.js';
 import { count, done, localTime, plain, table } from '../terminal.js';
 
@@ -22,9 +23,11 @@ async function lines({ dryRun, rule, deleted }: PruneResult): Promise<string[]> 
 function addPinCommand(program: Command, name: 'pin' | 'unpin', summary: string, outcome: string): void {
   const pin = async (workspace: Workspace, { ref }: Input<'pin'>, flags: CommonOptions): Promise<void> => {
     const { pinned, name: checkpoint } = await workspace[name](ref);
-    await report(flags, { name: checkpoint, pinned, workspace: workspace.path, wsId: workspace.id }, () => [
-      done(`${outcome}: ${plain(checkpoint)}`),
-    ]);
+    await report<CommandJson[typeof name]>(
+      flags,
+      { name: checkpoint, pinned, workspace: workspace.path, wsId: workspace.id },
+      () => [done(`${outcome}: ${plain(checkpoint)}`)],
+    );
   };
   const examples = [`${name} release`, `${name} latest -w ~/code/app`];
   addOperation(

@@ -41,10 +41,14 @@ async function rewind(
   process.exitCode = 1;
 }
 
+const DETAILS = `The files go back first. If the conversation then cannot be forked, the exit code is 1, and the
+command can be run again.`;
+
 export function addRewindCommand(program: Command): void {
   const usage: Usage<'revert'> = {
     name: 'rewind',
     summary: "Take an agent's files and its conversation back to the start or the end of a turn",
+    details: DETAILS,
     examples: ['rewind before-turn-3', 'rewind after-turn-2 --preview'],
     operands: ['ref'],
     omit: ['paths', 'session'],

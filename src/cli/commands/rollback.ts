@@ -51,9 +51,13 @@ async function rollback({ command, flags, given }: Invocation<'rollback', Rollba
   await report(flags, result, () => lines);
 }
 
+const DETAILS = `That includes .git and ignored files, and it warns when git's HEAD moves. Unsaved work is first
+saved as pre-rollback-TIME, and later checkpoints stay. Give a REF, -s or -n. In a preview, a minus
+sign marks a path that would be removed.`;
+
 export function addRollbackCommand(program: Command): void {
   const examples = ['rollback before-refactor', 'rollback -n 1 --preview', 'rollback latest --touch'];
-  addOperation(program, 'rollback', { examples, operands: ['ref'] }, rollback)
+  addOperation(program, 'rollback', { details: DETAILS, examples, operands: ['ref'] }, rollback)
     .option('-s, --snapshot <ref>', 'the checkpoint, as an option', nonBlank)
     .option('--preview', 'show what would change, and change nothing');
 }

@@ -68,9 +68,18 @@ async function run({
   if (signal && ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'].includes(signal)) dieOf(signal);
 }
 
+const DETAILS = `It mounts the workspace if needed, or the current directory outside any. The command starts in the
+current directory if that is in the workspace, and otherwise in its root; it is not run if the
+current directory has been removed. It gets the terminal, but no descriptor above 2. A new session
+is named run- and eight hex digits. With --rollback-on-failure, a conflict is reported and changes
+nothing. The exit code is the command's: 128 plus the number of a signal, 127 if it is not found,
+and 126 if it cannot start. SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2 and SIGALRM are
+passed on, except for the first two in a terminal's foreground, since the terminal sends those
+itself. The JSON follows the command's own output.`;
+
 export function addRunCommand(program: Command): void {
   const examples = ['run -- claude', 'run --session fix-42 --rollback-on-failure -- npm run migrate'];
-  addOperation(program, 'run', { examples }, run)
+  addOperation(program, 'run', { details: DETAILS, examples }, run)
     .argument('<command...>', 'the command and its arguments')
     .option('--force', operations.mount.input.force.help)
     .passThroughOptions();

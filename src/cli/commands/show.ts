@@ -7,6 +7,7 @@ import type { Workspace } from '../../sdk/workspace.js';
 import { describeHead, statLines } from '../changes.js';
 import { type CommonOptions, report, snakeCase, wantsJson } from '../command.js';
 import { handoffLines } from '../handoffs/records.js';
+import type { CommandJson } from '../json.js';
 import { addOperation, inOpenWorkspace } from '../operation.js';
 import { color, localTime, plain, printJson } from '../terminal.js';
 
@@ -60,7 +61,12 @@ async function show(
 async function cat(workspace: Workspace, { ref, path }: Input<'read'>, flags: CommonOptions): Promise<void> {
   if (!wantsJson(flags)) return pipeline(workspace.readStream(ref, path), process.stdout, { end: false });
   const content = await workspace.readFile(ref, path);
-  printJson({ ref, path, size: content.length, base64: content.toString('base64') });
+  printJson({
+    ref,
+    path,
+    size: content.length,
+    base64: content.toString('base64'),
+  } satisfies CommandJson['cat']);
 }
 
 async function watch(workspace: Workspace): Promise<void> {

@@ -63,10 +63,14 @@ async function status({ flags }: Invocation<'status', { all?: boolean }>): Promi
   await report(flags, statusShape(statuses), () => lines(statuses));
 }
 
+const DETAILS = `The exit code is 0 whatever the state.`;
+
 export function addStatusCommand(program: Command): void {
   const summary = `${operations.status.summary}; outside one, show all`;
-  addOperation(program, 'status', { summary, examples: ['status', 'status --all --json'] }, status).option(
-    '--all',
-    'cover all workspaces, wherever you are',
-  );
+  addOperation(
+    program,
+    'status',
+    { summary, details: DETAILS, examples: ['status', 'status --all --json'] },
+    status,
+  ).option('--all', 'cover all workspaces, wherever you are');
 }

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { type Command, InvalidArgumentError } from 'commander';
 import { addWorkspaceCommand, type CommonOptions, openWorkspace, wantsJson } from '../command.js';
+import type { CommandJson } from '../json.js';
 import { color, plain, print, printJson, warn } from '../terminal.js';
 
 interface UiOptions extends CommonOptions {
@@ -56,7 +57,8 @@ export function addUiCommand(program: Command): void {
       process.chdir('/');
       const { serve } = await import('../../web/server.js');
       const { url, origin, token, launchUrl } = await serve(workspace, flags.port, flags.frameOrigin ?? []);
-      if (wantsJson(flags)) printJson({ url, origin, token, workspace: path, pid: process.pid }, 0);
+      if (wantsJson(flags))
+        printJson({ url, origin, token, workspace: path, pid: process.pid } satisfies CommandJson['ui'], 0);
       else
         print([
           `Reviewing ${plain(path)} at`,

@@ -49,26 +49,33 @@ async function redo(workspace: Workspace, input: Input<'redo'>, flags: CommonOpt
   await report(flags, result, () => appliedLines(result, `Forward to ${plain(result.target!)}`));
 }
 
+const DETAILS = `A preview exits with 0 even if there are conflicts.`;
+
 export function addRevertCommand(program: Command): void {
   const examples = [
     'revert before-refactor',
     'revert latest src/app.ts',
     'revert turn-1 --session A --preview',
   ];
-  addOperation(program, 'revert', { examples, operands: ['ref', 'paths'] }, inOpenWorkspace(revert));
+  addOperation(
+    program,
+    'revert',
+    { details: DETAILS, examples, operands: ['ref', 'paths'] },
+    inOpenWorkspace(revert),
+  );
 }
 
 export function addUndoCommands(program: Command): void {
   addOperation(
     program,
     'undo',
-    { examples: ['undo', 'undo 2', 'undo --session A'], operands: ['steps'] },
+    { details: DETAILS, examples: ['undo', 'undo 2', 'undo --session A'], operands: ['steps'] },
     inOpenWorkspace(undo),
   );
   addOperation(
     program,
     'redo',
-    { examples: ['redo', 'redo 2', 'redo --session A'], operands: ['steps'] },
+    { details: DETAILS, examples: ['redo', 'redo 2', 'redo --session A'], operands: ['steps'] },
     inOpenWorkspace(redo),
   );
 }

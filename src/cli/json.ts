@@ -1,0 +1,102 @@
+/** What the commands print with `--json`, before its names are put in snake case. A field is never removed or changed. */
+import type { AgentReply, PluginResult, RewindResult } from '../agents/index.js';
+import type * as Results from '../api/results/index.js';
+import type { DoctorResult } from '../sdk/doctor.js';
+import type { ServiceResult } from '../sdk/service.js';
+
+/** The workspace or fork that a command worked on. */
+export interface PlaceJson {
+  wsId: string;
+  path: string;
+}
+
+/** A superset of what ws-ckpt prints for a snapshot. */
+export interface CheckpointJson {
+  /** The same as `name`. */
+  id: string;
+  name: string;
+  /** The workspace's path. */
+  workspace: string;
+  wsId: string;
+  meta: CheckpointMetaJson;
+}
+
+export interface CheckpointMetaJson extends Omit<Results.CheckpointInfo, 'name' | 'parent'> {
+  /** The checkpoint that it follows. */
+  parentId: string | null;
+  /** Those that follow it, where `__live__` stands for the live tree. */
+  childIds: string[];
+  missing: false;
+}
+
+/** A superset of what ws-ckpt prints. */
+export interface StatusJson {
+  /** The longest time that one of the servers has run. */
+  uptimeSecs: number;
+  workspaces: WorkspaceJson[];
+  /** The size of the filesystem that holds the state directory. */
+  fsTotalBytes: number;
+  fsUsedBytes: number;
+}
+
+export interface WorkspaceJson extends Omit<
+  Results.WorkspaceStatus,
+  'id' | 'checkpointCount' | 'uptimeSeconds'
+> {
+  wsId: string;
+  /** The number of checkpoints. */
+  snapshotCount: number;
+  /** How long its server has run, or 0. */
+  uptimeSecs: number;
+}
+
+export interface DiffJson {
+  /** It is null if it was left to be the start of the session. */
+  from: string | null;
+  to: string;
+  /** It is left out with `--stat` and `--patch`. */
+  changes?: Results.Change[];
+  /** It is given if both sides have a handoff, and there are no paths, `--session` or `--patch`. */
+  handoff?: Results.HandoffDiff;
+  /** It is given with `--patch`. */
+  patch?: string;
+  /** The patch in base64, if it is not UTF-8. */
+  patchBytes?: string;
+}
+
+/** A command that is not here prints the result of the operation of its name. */
+export interface CommandJson {
+  /** With `--all` it is an array, in which a workspace that failed has an `error` in place of the result. */
+  mount: PlaceJson & Results.MountResult;
+  unmount: PlaceJson & Results.UnmountResult;
+  status: StatusJson;
+  checkpoint: CheckpointJson;
+  list: CheckpointJson[];
+  /** The second is for `--preview`. */
+  rollback: Results.RollbackResult | Results.RollbackPreview;
+  plugin: PluginResult;
+  rewind: RewindResult;
+  chain: CheckpointJson[];
+  mcp: never;
+  /** A harness that epochfs knows gets its own form of answer instead. */
+  hook: AgentReply;
+  /** With `--stat` it also has the fields of a `DiffStat`. */
+  diff: DiffJson;
+  /** The second is for a path. Both are oldest first. */
+  log: Results.LogEntry[] | Results.FileVersion[];
+  /** Its `handoff` also has the fields of a `Handoff`, unchecked. */
+  show: Results.CheckpointDescription;
+  cat: { ref: string; path: string; size: number; base64: string };
+  /** It is one line, printed once the server listens. */
+  ui: { url: string; origin: string; token: string; workspace: string; pid: number };
+  fork: { wsId: string; path: string; origin: string };
+  delete: { deleted: string; workspace: string; wsId: string };
+  pin: { name: string; pinned: boolean; workspace: string; wsId: string };
+  unpin: { name: string; pinned: boolean; workspace: string; wsId: string };
+  config: Results.Config;
+  /** `list` prints an array of them. */
+  schedule: Results.Schedule;
+  doctor: DoctorResult;
+  restart: PlaceJson & Results.RestartResult;
+  service: ServiceResult;
+}

@@ -1,0 +1,76 @@
+/** The routes that are not simply an operation, since they shape its input or its answer for a page. */
+import { z } from 'zod';
+import { returns } from '../api/operation.js';
+import { operations } from '../api/operations/index.js';
+import type { Timeline, Verification } from '../api/results/index.js';
+import { shapeOf } from '../api/schemas.js';
+import type { Action, DiffPage, Outcome, Preview, Usage } from './shapes.js';
+
+const PAGE_FILES = 1000;
+
+/** The operation behind each action. */
+export const ACTIONS = { rewind: 'revert', undo: 'undo', redo: 'redo' } as const satisfies Record<
+  Action,
+  string
+>;
+
+/** What `GET /diff` takes besides the input of `diffStat`. */
+export const paging = {
+  filter: z.string().default('').describe('only the files whose path contains this, in any case'),
+  offset: z.int().min(0).default(0).describe('how many files to skip'),
+  limit: z.int().min(0).default(PAGE_FILES).describe('the most files on a page; 0 gives just the totals'),
+  snapshot: z.string().optional().describe('any text; requests with the same one share a comparison'),
+};
+
+function actionInput(action: Action): Record<string, z.ZodType> {
+  const { preview, ...shape } = shapeOf(ACTIONS[action], 'http');
+  return shape;
+}
+
+export const shaped = {
+  'GET /checkpoints': {
+    summary: operations.timeline.summary,
+    input: shapeOf('timeline', 'http'),
+    result: returns<Timeline>(),
+  },
+  /**
+   * A comparison of two ids is kept for the next page. Any other is made anew each time, unless the requests give the
+   * same `snapshot`. Either is dropped after a minute without use. For a file's lines, get both sides from `/api/file`.
+   */
+  'GET /diff': {
+    summary: 'Give one page of the changes between two states',
+    input: { ...shapeOf('diffStat', 'http'), ...paging },
+    result: returns<DiffPage>(),
+  },
+  /** The answer is a download of up to 10 MiB. A symbolic link gives its target. */
+  'GET /file': { summary: 'Give the bytes of one version of a file', input: shapeOf('read', 'http') },
+  'GET /verify': {
+    summary: operations.verify.summary,
+    input: shapeOf('verify', 'http'),
+    result: returns<Verification>(),
+  },
+  'GET /usage': {
+    summary: 'Give the sizes of the store',
+    input: { largest: z.boolean().optional().describe('also say which checkpoints and paths hold the most') },
+    result: returns<Usage>(),
+  },
+  /**
+   * The event `checkpoints` means that the answer of that route may have changed, and `files` that the live tree has.
+   * They carry no data. Both come at the start and after a restart of the server, `files` only while the workspace is
+   * mounted. Since an `EventSource` cannot set a header, this route also takes the token as `?token=`.
+   */
+  'GET /events': { summary: 'Stream server-sent events', input: {} },
+  /** It also takes the fields of that action, except `expect` and `force`. */
+  'GET /preview': {
+    summary: 'Show what a rewind, an undo or a redo would do',
+    input: { action: z.enum(Object.keys(ACTIONS) as Action[]) },
+    result: returns<Preview>(),
+  },
+  'POST /rewind': {
+    summary: operations.revert.summary,
+    input: actionInput('rewind'),
+    result: returns<Outcome>(),
+  },
+  'POST /undo': { summary: operations.undo.summary, input: actionInput('undo'), result: returns<Outcome>() },
+  'POST /redo': { summary: operations.redo.summary, input: actionInput('redo'), result: returns<Outcome>() },
+};
