@@ -22,7 +22,7 @@ export type ErrorCode =
   | 'HANDOFF_NOT_FOUND'
   /** A handoff or its files no longer match their digest. */
   | 'INTEGRITY_FAILED'
-  /** A signal ended a test. */
+  /** A signal ended a test, or a purge changed the state that was being read. */
   | 'INTERRUPTED'
   /** No session has this id, or the checkpoint has none. */
   | 'SESSION_NOT_FOUND'
