@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { realpathSync } from 'node:fs';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { isLong, projectRoot, Sandbox, scratch } from '../support/index.js';
 import { setting } from '../support/sizes.js';
@@ -142,9 +142,8 @@ test.for(NODES)(
   { timeout: 2 * TIMEOUT_MS },
   async (version, { skip }) => {
     skip(!setting('EPOCHFS_TEST_NODES', 0), 'needs micromamba; run `make test-nodes`');
-    const prefix = `${projectRoot}/node_modules/.cache/node-${version}`;
-    if (!existsSync(`${prefix}/bin/node`))
-      await origin.sh(`micromamba create -y -q -p "${prefix}" -c conda-forge nodejs=${version}`, npmOptions);
+    const prefix = `${origin.tmp}/node-${version}`;
+    await origin.sh(`micromamba create -y -q -p "${prefix}" -c conda-forge nodejs=${version}`, npmOptions);
     const box = await installLocally(`"${tarball}"`);
     const program = '$T/node_modules/.bin/epochfs';
     // The first round leaves code that the Node.js of the tests has compiled. The last uses that of the second.
