@@ -5,6 +5,7 @@ import { tolerating } from '../../../system/errors.js';
 import { WorkerThread } from '../../../system/worker.js';
 import { type PathChange, type Side, sidesOf } from '../diff.js';
 import type { Hunks } from './hunks.js';
+import type { Merged, MergeOptions } from './merge.js';
 import type { LineFunctions } from './worker.js';
 
 export const MAX_DIFF_BYTES = 10 << 20;
@@ -64,4 +65,14 @@ export function* batchesOf(changes: PathChange[]): Generator<PathChange[]> {
     [batch, bytes] = [[], 0];
   }
   if (batch.length > 0) yield batch;
+}
+
+/** As `mergeLines`, on another thread. */
+export function mergeOffThread(
+  base: Uint8Array,
+  ours: Uint8Array,
+  theirs: Uint8Array,
+  options: MergeOptions,
+): Promise<Merged> {
+  return worker.call('mergeLines', base, ours, theirs, options);
 }

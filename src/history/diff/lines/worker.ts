@@ -1,5 +1,6 @@
 import { serveCalls } from '../../../system/worker.js';
 import { type Hunks, hunksOf } from './hunks.js';
+import { mergeLines } from './merge.js';
 
 type Pair = (Uint8Array | undefined)[];
 
@@ -7,7 +8,7 @@ function hunksOfEach(pairs: Pair[], withBody: boolean): Hunks[] {
   return pairs.map(([before, after]) => hunksOf(before, after, withBody));
 }
 
-const functions = { hunksOfEach };
+const functions = { hunksOfEach, mergeLines };
 export type LineFunctions = typeof functions;
 
 serveCalls(functions);
