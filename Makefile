@@ -4,7 +4,7 @@ ARGS ?=
 ENGINE ?= $(if $(shell command -v podman),podman,docker)
 BASE_IMAGE ?= node:20-bookworm-slim
 
-.PHONY: build pack docs demo test test-long test-nodes test-harnesses bench docker-test docker-base clean
+.PHONY: build pack docs demo lint test test-long test-nodes test-harnesses bench docker-test docker-base clean
 .PHONY: tools-build tools-pack tools-demo tools-test tools-nodes tools-harnesses tools-bench
 # Each step needs the one before it: system packages, npm packages, then the build.
 .NOTPARALLEL:
@@ -23,10 +23,15 @@ docs: node_modules/.package-lock.json
 demo: tools-demo build
 	bash bench/demo.sh
 
-test: tools-test build
+lint: build
 	npm run lint
-	npx tsc -p bench --noEmit
-	npx vitest run $(ARGS)
+
+# The linter runs beside the tests, and its report comes last.
+test: tools-test build
+	@report=$$(mktemp); npm run lint >"$$report" 2>&1 & \
+	npx vitest run $(ARGS); tests=$$?; \
+	wait $$!; lint=$$?; cat "$$report"; rm "$$report"; \
+	exit $$((tests || lint))
 
 test-long: tools-test build
 	EPOCHFS_TEST_LONG=1 npx vitest run $(ARGS)

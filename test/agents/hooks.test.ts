@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
-import { mounted, openWorkspace, type Sandbox, scratch } from '../support/index.js';
+import { mounted, openWorkspace, type Sandbox, scratch, sharedServer } from '../support/index.js';
 import { Replay } from './replay.js';
+
+const server = sharedServer();
 
 const PROJECT = 'echo one > a; echo precious > b';
 
@@ -9,7 +11,7 @@ async function view(box: Sandbox) {
   const workspace = await openWorkspace(box);
   return {
     workspace,
-    turns: async (session = 'chat') =>
+    turns: async (session: string) =>
       (await workspace.list({ session })).map(({ turn, edge, message }) => [turn, edge, message]),
     paths: async (session: string) =>
       (await workspace.diff(undefined, 'live', { session })).map(({ path }) => path),
@@ -21,20 +23,20 @@ test.each([
   ['codex', 'epochfs undo', 'epochfs redo', 'UserPromptSubmit'],
   ['gemini', 'epochfs:undo ', 'epochfs:redo ', 'BeforeAgent'],
 ])('%s: turns, attribution, undo, redo and the note to the model', async (runtime, undo, redo, event) => {
-  const box = await mounted(PROJECT);
+  const box = await server.mounted(PROJECT);
   const { workspace, turns, paths } = await view(box);
-  const agent = new Replay(box, runtime);
+  const agent = new Replay(box, runtime, runtime);
   expect(await agent.send('SessionStart')).toEqual({});
   await agent.turn(`  tidy\nup ${'é'.repeat(300)}`, 'echo two > a; rm b');
   const start = `tidy up ${'é'.repeat(192)}`;
-  expect(await turns()).toEqual([
+  expect(await turns(runtime)).toEqual([
     [null, null, 'Session start'],
     [1, 'start', start],
     [1, 'end', start],
   ]);
   expect((await workspace.show('after-turn-1')).metadata).toMatchObject({ runtime, success: true });
   await box.sh('echo mine > c');
-  expect(await paths('chat')).toEqual(['a', 'b']);
+  expect(await paths(runtime)).toEqual(['a', 'b']);
 
   expect(await agent.prompt(undo)).toEqual({
     decision: 'block',
@@ -54,8 +56,8 @@ test.each([
 });
 
 test('the model hears of a rollback, and of an undo that redo has forgotten', async () => {
-  const box = await mounted(PROJECT);
-  const agent = new Replay(box, 'claude-code');
+  const box = await server.mounted(PROJECT);
+  const agent = new Replay(box, 'claude-code', 'told');
   for (const script of ['epochfs rollback before-turn-1', 'epochfs undo; echo mine > c; ck']) {
     await agent.turn('work', 'rm b');
     await box.sh(script);
@@ -64,13 +66,13 @@ test('the model hears of a rollback, and of an undo that redo has forgotten', as
 });
 
 test("a session's changes begin at its start, and not at the checkpoint before", async () => {
-  const box = await mounted(PROJECT);
+  const box = await server.mounted(PROJECT);
   await box.sh('echo mine > a; echo new > c');
-  const agent = new Replay(box, 'claude-code');
+  const agent = new Replay(box, 'claude-code', 'late');
   await agent.send('SessionStart');
   await agent.turn('work', 'echo two > a; rm c');
-  expect(await (await view(box)).paths('chat')).toEqual(['a', 'c']);
-  expect(await box.sh('epochfs diff --session chat --patch')).toContain('-mine\n+two');
+  expect(await (await view(box)).paths('late')).toEqual(['a', 'c']);
+  expect(await box.sh('epochfs diff --session late --patch')).toContain('-mine\n+two');
 });
 
 test('subagents, nested harnesses and compaction stay within the turn; tools mark it after a change', async () => {
@@ -84,7 +86,7 @@ test('subagents, nested harnesses and compaction stay within the turn; tools mar
   const nested = `python3 -c 'import os; os.system("epochfs hook claude-code; rm b")'`;
   await agent.run(nested, agent.event('UserPromptSubmit', { session_id: 'inner', prompt_id: 'other' }));
   await agent.send('subagent PreToolUse');
-  expect(await turns()).toEqual([
+  expect(await turns('chat')).toEqual([
     [1, 'start', 'work'],
     [1, null, 'work'],
   ]);
@@ -93,8 +95,8 @@ test('subagents, nested harnesses and compaction stay within the turn; tools mar
 });
 
 test('a command is refused during its turn, and ends a turn that was interrupted', async () => {
-  const box = await mounted(PROJECT);
-  const agent = new Replay(box, 'codex');
+  const box = await server.mounted(PROJECT);
+  const agent = new Replay(box, 'codex', 'interrupted');
   await agent.prompt('work');
   await agent.run('rm b');
   expect((await agent.send('UserPromptSubmit', { prompt: 'epochfs undo' })).reason).toContain('at work');
@@ -103,25 +105,25 @@ test('a command is refused during its turn, and ends a turn that was interrupted
 });
 
 test('conversations in one app server each keep their own commands', async () => {
-  const box = await mounted(PROJECT);
+  const box = await server.mounted(PROJECT);
   const { paths, turns } = await view(box);
-  const server = new Replay(box, 'codex', 'first', { args: ['app-server'] });
-  await server.prompt('work');
-  await server.run('(until [ -e theirs ]; do sleep 0.02; done; touch early) >/dev/null 2>&1 &');
-  await server.send('UserPromptSubmit', { session_id: 'second' });
-  await server.run('touch theirs; until [ -e early ]; do sleep 0.02; done');
-  await server.send('PreToolUse', {}, '--bind-only');
-  await server.run('touch late');
+  const app = new Replay(box, 'codex', 'first', { args: ['app-server'] });
+  await app.prompt('work');
+  await app.run('(until [ -e theirs ]; do sleep 0.02; done; touch early) >/dev/null 2>&1 &');
+  await app.send('UserPromptSubmit', { session_id: 'second' });
+  await app.run('touch theirs; until [ -e early ]; do sleep 0.02; done');
+  await app.send('PreToolUse', {}, '--bind-only');
+  await app.run('touch late');
   expect([await paths('first'), await paths('second')]).toEqual([['early', 'late'], ['theirs']]);
   expect(await turns('first')).toHaveLength(1);
 });
 
 test.each([
-  [[], 'chat'],
-  [['--session', 'fix'], 'fix'],
-])('under `epochfs run` %j, undo works between turns, in the session %s', async (flags, session) => {
-  const box = await mounted(PROJECT);
-  const agent = new Replay(box, 'claude-code', 'chat', { launcher: ['epochfs', 'run', ...flags, '--'] });
+  [[], 'own', 'own'],
+  [['--session', 'fix'], 'overruled', 'fix'],
+])('under `epochfs run` %j, undo works between turns, in the session %s', async (flags, chat, session) => {
+  const box = await server.mounted(PROJECT);
+  const agent = new Replay(box, 'claude-code', chat, { launcher: ['epochfs', 'run', ...flags, '--'] });
   await agent.send('SessionStart');
   await agent.turn('work', 'rm b');
   expect(await (await view(box)).paths(session)).toEqual(['b']);
@@ -130,9 +132,9 @@ test.each([
 });
 
 test('`run --rollback-on-failure` takes back all the turns of an agent with hooks', async () => {
-  const box = await mounted(PROJECT);
+  const box = await server.mounted(PROJECT);
   const launcher = ['epochfs', 'run', '--rollback-on-failure', '--', 'sh', '-c', '"$@"; exit 3', 'sh'];
-  const agent = new Replay(box, 'gemini', 'chat', { launcher });
+  const agent = new Replay(box, 'gemini', 'failing', { launcher });
   await agent.turn('work', 'rm b');
   await agent.turn('more', 'echo two > a');
   expect((await agent.job.result()).code).toBe(3);
@@ -157,7 +159,7 @@ test('where nothing is protected, the user is told, and nothing is mounted or bl
 });
 
 test('an event that is typed at a terminal binds that shell, and not the terminal', async () => {
-  const box = await mounted(PROJECT);
+  const box = await server.mounted(PROJECT);
   box.env.EVENT = JSON.stringify({ type: 'turn-start', session: 'typed', directory: box.dir });
   const typed = 'echo "$EVENT" | epochfs hook mine; echo "shell $$ done"; read line';
   const terminal = box.spawn(['script', '-qec', typed, '/dev/null']);

@@ -1,13 +1,15 @@
 import { appendFileSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { mounted } from '../support/index.js';
 import { Replay } from './replay.js';
+import { sharedServer } from '../support/index.js';
+
+const server = sharedServer();
 
 const lines = (...entries: object[]) => entries.map((entry) => `${JSON.stringify(entry)}\n`).join('');
 
 test('claude-code: the fork stops at the turn, and the old conversation is kept', async () => {
-  const box = await mounted('echo 0 > a');
+  const box = await server.mounted('echo 0 > a');
   const agent = new Replay(box, 'claude-code');
   for (const n of [1, 2]) {
     await agent.turn(`job ${n}`, `echo ${n} > a`);
@@ -57,10 +59,10 @@ test('claude-code: the fork stops at the turn, and the old conversation is kept'
 });
 
 test('without a way to fork, rewind says so and the model is told; other checkpoints are refused', async () => {
-  const box = await mounted('echo 0 > a');
+  const box = await server.mounted('echo 0 > a');
   const agent = new Replay(box, 'claude-code');
   const send = async (type: string) => {
-    const event = JSON.stringify({ type, session: 'chat', directory: box.dir });
+    const event = JSON.stringify({ type, session: 'other', directory: box.dir });
     return JSON.parse((await agent.run('epochfs hook mine', event)).stdout);
   };
   const { checkpoint } = await send('turn-start');

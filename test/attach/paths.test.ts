@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { checkContent, checkPlace } from '../../src/home/paths.js';
 import { Registry } from '../../src/home/registry.js';
-import { isRoot, mounted, mountsUnder, projectRoot, scratch } from '../support/index.js';
+import { mounted, mountsUnder, needsRoot, projectRoot, scratch } from '../support/index.js';
 
 // Through the library, so that a broken guard mounts nothing.
 test('places that must not become workspaces are refused', () => {
@@ -88,31 +88,27 @@ test('a mount whose command is killed during the import does not go on behind it
   expect(readdirSync(box.dir)).toHaveLength(3000);
 });
 
-test.runIf(isRoot)(
-  "a directory of a container's image is mounted, although it cannot be renamed",
-  async () => {
-    const box = scratch();
-    await box.sh(
-      `mount -t tmpfs tmpfs $T; cd $T; mkdir -p lower/{d/e/empty,gone/deep} upper work
+test("a directory of a container's image is mounted, although it cannot be renamed", async (context) => {
+  needsRoot(context);
+  const box = scratch();
+  await box.sh(
+    `mount -t tmpfs tmpfs $T; cd $T; mkdir -p lower/{d/e/empty,gone/deep} upper work
     echo 1 | tee lower/{d/e/f,gone/deep/f} >/dev/null; ln lower/gone/deep/{f,link}; chmod 750 lower/d/e
     mount -t overlay overlay -o lowerdir=lower,upperdir=upper,workdir=work,redirect_dir=off $W`,
-      { cwd: '/' },
-    );
-    await box.mount();
-    await box.sh('rm -r gone; echo 2 >d/new');
-    const tree = await box.tree(box.dir, ['mtime']);
-    expect(await box.json('unmount')).toMatchObject({ bypassed: [], warnings: [] });
-    expect(await box.tree(box.dir, ['mtime'])).toEqual(tree);
-  },
-);
+    { cwd: '/' },
+  );
+  await box.mount();
+  await box.sh('rm -r gone; echo 2 >d/new');
+  const tree = await box.tree(box.dir, ['mtime']);
+  expect(await box.json('unmount')).toMatchObject({ bypassed: [], warnings: [] });
+  expect(await box.tree(box.dir, ['mtime'])).toEqual(tree);
+});
 
-test.runIf(isRoot)(
-  'a directory that holds a mount is refused, and root is warned of locking its owner out',
-  async () => {
-    const box = scratch();
-    await box.sh('mkdir m; mount -t tmpfs tmpfs m; chown 77 .');
-    expect((await box.epochfs('mount', box.dir)).stderr).toContain('it holds another mount');
-    await box.sh('umount m');
-    expect((await box.json('mount')).warnings).toEqual([expect.stringContaining('--allow-other')]);
-  },
-);
+test('a directory that holds a mount is refused, and root is warned of locking its owner out', async (context) => {
+  needsRoot(context);
+  const box = scratch();
+  await box.sh('mkdir m; mount -t tmpfs tmpfs m; chown 77 .');
+  expect((await box.epochfs('mount', box.dir)).stderr).toContain('it holds another mount');
+  await box.sh('umount m');
+  expect((await box.json('mount')).warnings).toEqual([expect.stringContaining('--allow-other')]);
+});

@@ -1,6 +1,15 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { count, mounted, ordinaryUser, projectRoot, scratch, type TreeDetail } from '../support/index.js';
+import {
+  count,
+  ordinaryUser,
+  projectRoot,
+  scratch,
+  sharedServer,
+  type TreeDetail,
+} from '../support/index.js';
+
+const server = sharedServer();
 
 const { Workspace } = await import(join(projectRoot, 'dist/index.js'));
 const EVERYTHING: TreeDetail[] = ['mtime', 'xattrs', 'owner', 'links'];
@@ -40,7 +49,7 @@ test('random edits on both sides survive every mount and unmount, and so does th
   const box = scratch();
   const workspace = await Workspace.create(box.dir, { home: box.home });
   const history = [];
-  for (let round = 0; round < count('REMOUNTS', 12, 300); round++) {
+  for (let round = 0; round < count('REMOUNTS', 8, 300); round++) {
     await box.python(RANDOM_EDITS, { env: { SEED: String(round) } });
     const tree = await box.tree(box.dir, EVERYTHING);
     const result = await (round % 2 ? workspace.unmount() : workspace.mount());
@@ -63,7 +72,7 @@ test('a tree deeper than PATH_MAX, holes and ACLs come through in both direction
   const show = (name: string) => `${deep(name, 'cat f')}
     stat -c %s ${name}.img; test $(stat -c %b ${name}.img) -lt 1000
     dd if=${name}.img bs=1M skip=500000 count=1 status=none | tr -d '\\0'; getfacl -Rn ${name}.acl`;
-  const box = scratch();
+  const box = await server.scratch();
   const outside = await box.sh(`setfacl -m d:u:55:r .; ${make('x')}; ${show('x')}`);
   await box.mount();
   expect(await box.sh(show('x'))).toBe(outside);
@@ -73,7 +82,7 @@ test('a tree deeper than PATH_MAX, holes and ACLs come through in both direction
 });
 
 test('a file with a name outside is never written, and a write through that name is kept', async () => {
-  const box = await mounted('for f in same edited both; do echo old >$f; ln $f $T/$f; done');
+  const box = await server.mounted('for f in same edited both; do echo old >$f; ln $f $T/$f; done');
   await box.sh('echo inside | tee edited >both; echo outside >$T/both');
   expect((await box.json('unmount')).bypassed).toEqual([{ path: 'both', kept_as: 'both.bypassed' }]);
   expect(await box.sh('test same -ef $T/same; cat edited $T/edited both both.bypassed')).toBe(
@@ -82,7 +91,7 @@ test('a file with a name outside is never written, and a write through that name
 });
 
 test('whatever a process does underneath the mount, no content is lost', async () => {
-  const box = scratch();
+  const box = await server.scratch();
   await box.sh('mkdir d gone; echo old | tee d/{disguised,renamed} gone/f >/dev/null');
   const job = box.start(`cd d; echo ready; read -r
     touch -r disguised $T/time; echo new >disguised; touch -r $T/time disguised

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
-import { mounted, scratch, transcript } from '../support/index.js';
+import { scratch, sharedServer, transcript } from '../support/index.js';
+
+const server = sharedServer();
 
 test('checkpoint, list and delete', async () => {
   const lines = String.raw`
@@ -13,7 +15,7 @@ test('checkpoint, list and delete', async () => {
     epochfs list
     epochfs delete 日
     epochfs delete -s 日 --force`;
-  expect(await transcript(await mounted(), lines)).toMatchInlineSnapshot(`
+  expect(await transcript(await server.mounted(), lines)).toMatchInlineSnapshot(`
     "
     $ epochfs list
     No checkpoints yet. Take one with \`epochfs checkpoint\`.
@@ -53,7 +55,9 @@ test('checkpoint, list and delete', async () => {
 });
 
 test('diff and rollback, also from a directory that the rollback removed', async () => {
-  const box = await mounted('mkdir d; echo 1 | tee d/f edited gone moved mode >/dev/null; chmod 644 mode');
+  const box = await server.mounted(
+    'mkdir d; echo 1 | tee d/f edited gone moved mode >/dev/null; chmod 644 mode',
+  );
   const lines = String.raw`
     epochfs checkpoint base
     echo 2 >edited; rm gone; mv moved here; mv d e; chmod 755 mode; ln -s x $'l\e\xff'; mkdir new; cd new
@@ -109,7 +113,7 @@ test('diff and rollback, also from a directory that the rollback removed', async
 });
 
 test('a relative path starts at the current directory, even if that has been removed', async () => {
-  const box = await mounted('mkdir d; echo 1 | tee f d/f d/g >/dev/null; ln -s $W $T/link');
+  const box = await server.mounted('mkdir d; echo 1 | tee f d/f d/g >/dev/null; ln -s $W $T/link');
   await box.sh(`ck base; echo 2 >f; cd $T/link/d; rm -r ../d
     epochfs run -- touch ran 2>$T/refusal || true
     epochfs purge f --yes
@@ -130,7 +134,7 @@ test('an empty path or name, as from an unset variable, is bad usage', async () 
 test('a fork, session, pattern or reader that matches nothing is named', async () => {
   expect(
     await transcript(
-      await mounted('touch f'),
+      await server.mounted('touch f'),
       'epochfs merge ../none\nepochfs list --session none\nepochfs diff latest -- "*.js"\nepochfs resume gemini',
     ),
   ).toMatchInlineSnapshot(`

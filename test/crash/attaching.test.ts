@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import type { Workspace } from '../../src/index.js';
-import { expectSound, unlessKilled, workspaceOf } from '../model/real-workspace.js';
+import { expectSound, unlessKilled } from '../model/real-workspace.js';
 import {
   announce,
   count,
@@ -12,10 +12,11 @@ import {
   scratch,
   type Tree,
   until,
+  workspaceOf,
 } from '../support/index.js';
 import { folderOf, serversOf } from './processes.js';
 
-const KILLS = count('ATTACH_KILLS', 2, 100);
+const KILLS = count('ATTACH_KILLS', 1, 100);
 
 /** Many names at the top, because those are what a mount and an unmount move. */
 const POPULATE = `

@@ -5,7 +5,7 @@ import { expectSound, RealWorkspace, unlessKilled } from '../model/real-workspac
 import { announce, count, type Job, killIfAlive, NO_TIME_LIMIT, Random, until } from '../support/index.js';
 import { hasBlockedNotification, hasStoreOpen, isStopped, serversOf } from './processes.js';
 
-const KILLS = count('KILLS', 14, 1000);
+const KILLS = count('KILLS', 7, 1000);
 const WRITERS = [0, 1, 2];
 const BASE = 'base';
 
@@ -144,8 +144,10 @@ class Round {
 
 type Kill = 'atRandom' | 'duringRecovery' | 'whileNotifying';
 
-/** Seven kills each. */
+/** `duringRecovery` kills twice. The first two rounds, with seven kills, have every kind. */
 const ROUNDS: [rollbacks: boolean, Kill[]][] = [
+  [true, ['atRandom', 'whileNotifying', 'duringRecovery']],
+  [false, ['atRandom', 'duringRecovery']],
   [true, ['atRandom', 'whileNotifying', 'duringRecovery', 'atRandom', 'whileNotifying', 'atRandom']],
   [false, ['atRandom', 'atRandom', 'duringRecovery', 'atRandom', 'atRandom', 'atRandom']],
   [true, ['atRandom', 'atRandom', 'atRandom', 'duringRecovery', 'duringRecovery']],

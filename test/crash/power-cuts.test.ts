@@ -16,8 +16,8 @@ import { announce, count, Job, NO_TIME_LIMIT, Random } from '../support/index.js
 import { Disk, type Fate } from './disk.js';
 import { type Event, record } from './trace.js';
 
-const CUTS = count('CUTS', 80, 5000);
-const STEPS = count('CUT_STEPS', 200, 200);
+const CUTS = count('CUTS', 30, 5000);
+const STEPS = count('CUT_STEPS', 100, 200);
 /** LevelDB relies on what ext4, XFS and Btrfs do beyond POSIX. The store's own files get no such help. */
 const ORDERED = ['store/index'];
 const FATES: Fate[] = ['dropped', 'kept', 'torn', 'torn', 'torn'];

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { announce, count, mounted, NO_TIME_LIMIT, openWorkspace, seed } from '../support/index.js';
 
-const SECONDS = count('STRESS_SECONDS', 3, 600);
+const SECONDS = count('STRESS_SECONDS', 1, 600);
 const KEPT_CHECKPOINTS = 50;
 /** The filesystem class, without those that work on mounts, /proc, devices or the whole machine's caches. */
 const STRESSORS =

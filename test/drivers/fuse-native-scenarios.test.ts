@@ -9,7 +9,7 @@ vi.spyOn(Sandbox.prototype, 'mount').mockImplementation(function (this: Sandbox,
 });
 
 beforeEach(({ task, skip }) =>
-  skip(task.name in fuseNativeScenarioLimits, fuseNativeScenarioLimits[task.name]),
+  skip(task.name in fuseNativeScenarioLimits, `fuse-native: ${fuseNativeScenarioLimits[task.name]}`),
 );
 
 describe('caches', async () => void (await import('../scenarios/caches.test.js')));

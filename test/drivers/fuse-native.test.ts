@@ -1,8 +1,10 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import {
+  count,
   isRoot,
   killIfAlive,
   mounted,
+  needsRoot,
   ordinaryUser,
   projectRoot,
   type Sandbox,
@@ -118,8 +120,8 @@ describe('on one mount,', () => {
     ]);
   });
 
-  test('forty callers at once, which makes libfuse start and end threads, each get their own file', async (t) => {
-    t.skip(!isRoot, 'needs root');
+  test('forty callers at once, which makes libfuse start and end threads, each get their own file', async (context) => {
+    needsRoot(context);
     const wrong = await mount().python(`
       os.mkdir("d"); os.chmod("d", 0o777)
       for uid in range(1000, 1040):
@@ -134,8 +136,8 @@ describe('on one mount,', () => {
     expect(wrong).toEqual([]);
   });
 
-  test("another user's write or truncate clears setuid", async ({ skip }) => {
-    skip(!isRoot, 'needs root');
+  test("another user's write or truncate clears setuid", async (context) => {
+    needsRoot(context);
     const modes = await mount().python(`
       for change in lambda: os.write(os.open("f", os.O_WRONLY), b"x"), lambda: os.truncate("f", 1):
           write("f", b"program"); os.chmod("f", 0o6777)
@@ -218,7 +220,10 @@ describe('an ordinary user', () => {
 
   test('is told what --allow-other needs', async ({ skip }) => {
     const box = await ordinaryUser();
-    skip((await box.trySh('grep -q ^user_allow_other /etc/fuse.conf')).code === 0, 'it is allowed here');
+    skip(
+      (await box.trySh('grep -q ^user_allow_other /etc/fuse.conf')).code === 0,
+      '/etc/fuse.conf has user_allow_other',
+    );
     await box.sh('echo 1 >f');
     const { code, stderr } = await box.epochfs('mount', box.dir, ...FUSE_NATIVE, '--allow-other');
     expect([code, stderr]).toEqual([1, expect.stringContaining('add the line user_allow_other')]);

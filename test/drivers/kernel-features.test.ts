@@ -1,6 +1,6 @@
-import { expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { FEATURES } from '../../src/fuse/kernel/features.js';
-import { isRoot, openWorkspace, type Sandbox, scratch } from '../support/index.js';
+import { isRoot, needsRoot, openWorkspace, Sandbox, scratch } from '../support/index.js';
 
 const AFTER_LINUX_5_15 = ['init_ext', 'tmpfile', 'expire_only', 'resend', 'procmap_query'];
 
@@ -43,13 +43,14 @@ const WORKLOAD = `
     ask("forth")
     same([state(), view[:]], [after, b"B"])
 
-    if os.getuid() == 0:
-        os.chmod(".", 0o755); write("setuid"); os.chmod("setuid", 0o4777)
-        with user(1234): os.write(os.open("setuid", os.O_WRONLY), b"x")
-        same(mode("setuid"), "777")
     acl = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in
         [(1, 6, -1), (2, 4, 1234), (4, 4, -1), (16, 4, -1), (32, 0, -1)])
     print(attempt(os.open, ".", os.O_TMPFILE | os.O_RDWR), attempt(os.setxattr, "log", "system.posix_acl_access", acl))`;
+
+const ANOTHER_USER_WRITES = `
+    os.chmod(".", 0o755); write("setuid"); os.chmod("setuid", 0o4777)
+    with user(1234): os.write(os.open("setuid", os.O_WRONLY), b"x")
+    report(mode("setuid"))`;
 
 /** Returns the features that the server then agreed on. */
 async function mountWithout(box: Sandbox, disabled: string[]): Promise<string[]> {
@@ -59,28 +60,41 @@ async function mountWithout(box: Sandbox, disabled: string[]): Promise<string[]>
   return JSON.parse(line).features;
 }
 
-test.each([
+describe.each([
   ...FEATURES.map((feature): [string, string[]] => [feature, [feature]]),
   ['what Linux 5.15 lacks', AFTER_LINUX_5_15],
   ['any feature', FEATURES],
-])('the kernel driver works without %s', async (_, disabled) => {
-  const box = scratch();
-  const features = await mountWithout(box, disabled);
-  expect(features.filter((feature) => disabled.includes(feature))).toEqual([]);
+])('the kernel driver without %s', (_, disabled) => {
+  let box: Sandbox;
+  let features: string[];
+  beforeAll(async () => {
+    box = new Sandbox();
+    features = await mountWithout(box, disabled);
+  });
+  afterAll(() => box.dispose());
 
-  const workspace = await openWorkspace(box);
-  const job = box.startPython(WORKLOAD);
-  const on = async (word: string, action: () => Promise<{ saved?: string }>) => {
-    await job.printed(word);
-    return action().finally(() => job.send());
-  };
-  await on('checkpoint', () => workspace.checkpoint({ name: 'a' }));
-  const { saved } = await on('back', () => workspace.rollback('a'));
-  await on('forth', () => workspace.rollback(saved));
-  const [tmpfile, acl] = (await job.output()).trim().split('\n').at(-1)!.split(' ');
-  expect(acl).toBe(features.includes('posix_acl') ? 'ok' : 'ENOTSUP');
-  // A kernel that is too old refuses it whatever we offer.
-  expect(tmpfile).toMatch(features.includes('tmpfile') ? /ok|ENOTSUP/ : /ENOTSUP/);
+  test('no cache outlives a rollback', async () => {
+    expect(features.filter((feature) => disabled.includes(feature))).toEqual([]);
+
+    const workspace = await openWorkspace(box);
+    const job = box.startPython(WORKLOAD);
+    const on = async (word: string, action: () => Promise<{ saved?: string }>) => {
+      await job.printed(word);
+      return action().finally(() => job.send());
+    };
+    await on('checkpoint', () => workspace.checkpoint({ name: 'a' }));
+    const { saved } = await on('back', () => workspace.rollback('a'));
+    await on('forth', () => workspace.rollback(saved));
+    const [tmpfile, acl] = (await job.output()).trim().split('\n').at(-1)!.split(' ');
+    expect(acl).toBe(features.includes('posix_acl') ? 'ok' : 'ENOTSUP');
+    // A kernel that is too old refuses it whatever we offer.
+    expect(tmpfile).toMatch(features.includes('tmpfile') ? /ok|ENOTSUP/ : /ENOTSUP/);
+  });
+
+  test("another user's write clears setuid", async (context) => {
+    needsRoot(context);
+    expect(await box.python(ANOTHER_USER_WRITES)).toEqual(['777']);
+  });
 });
 
 test('without resend, a killed server is replaced by a new mount', async () => {

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { decode } from '@msgpack/msgpack';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { encodeMessage } from '../../src/api/wire.js';
-import { isRoot, NOBODY, openWorkspace, Sandbox } from '../support/index.js';
+import { isRoot, needsRoot, NOBODY, openWorkspace, Sandbox } from '../support/index.js';
 import { FIRST_SEGMENT, flip, folderOf, pidOf, storePath } from './damage.js';
 
 let box: Sandbox;
@@ -16,11 +16,10 @@ beforeAll(async () => {
 });
 afterAll(() => box.dispose());
 
-test.skipIf(!isRoot)(
-  'another user reaches neither the store nor the socket, and only what the modes allow',
-  async () => {
-    await box.sh('echo secret >private; chmod 600 private; echo x >shared; chmod 6777 shared');
-    const results = await box.python(`
+test('another user reaches neither the store nor the socket, and only what the modes allow', async (context) => {
+  needsRoot(context);
+  await box.sh('echo secret >private; chmod 600 private; echo x >shared; chmod 6777 shared');
+  const results = await box.python(`
     import socket
     with user(${NOBODY}):
       report(attempt(read, '${storePath(box, FIRST_SEGMENT)}'))
@@ -28,9 +27,8 @@ test.skipIf(!isRoot)(
       report(attempt(read, 'private'), attempt(write, 'new'), attempt(os.mkdir, '.epochfs/checkpoints/theirs'))
       os.write(os.open('shared', os.O_WRONLY), b'y')
     report(oct(os.stat('shared').st_mode))`);
-    expect(results).toEqual([...Array(5).fill('EACCES'), '0o100777']);
-  },
-);
+  expect(results).toEqual([...Array(5).fill('EACCES'), '0o100777']);
+});
 
 test('a bad control message gets an error or a closed socket, and the server goes on', async () => {
   const server = pidOf(box, 'server');

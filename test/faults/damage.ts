@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { Level } from 'level';
 import { expect } from 'vitest';
-import { killIfAlive, type Sandbox, until } from '../support/index.js';
+import { isRunning, killIfAlive, notedPid, type Sandbox, until } from '../support/index.js';
 
 export function folderOf(box: Sandbox, dir = box.dir): string {
   const parent = join(box.home, 'workspaces');
@@ -23,22 +23,8 @@ export function logOf(box: Sandbox): string {
   return fs.readFileSync(join(folderOf(box), 'server.log'), 'utf8');
 }
 
-function isRunning(pid: number): boolean {
-  try {
-    return !/\) [ZX] /.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
-  } catch {
-    return false;
-  }
-}
-
-/** Without asking the server, which would start one. */
 export function pidOf(box: Sandbox, role: 'keeper' | 'server'): number | undefined {
-  try {
-    const pid = Number(fs.readlinkSync(join(folderOf(box), role)).split(' ')[1]);
-    return isRunning(pid) ? pid : undefined;
-  } catch {
-    return undefined;
-  }
+  return notedPid(folderOf(box), role);
 }
 
 export async function kill(box: Sandbox, ...roles: ('keeper' | 'server')[]): Promise<void> {

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { asUser, isRoot, mounted, NOBODY, ordinaryUser, scratch } from '../support/index.js';
+import { asUser, mounted, needsRoot, NOBODY, ordinaryUser, scratch } from '../support/index.js';
 import { kill } from './damage.js';
 
 function byName(stdout: string) {
@@ -28,7 +28,8 @@ test('doctor names --allow-other, and the cure for a stale mount', async () => {
   expect(elsewhere).toMatch(new RegExp(`nothing serves .*${box.dir}`));
 });
 
-test.skipIf(!isRoot)('doctor gives the fix for each thing that a machine lacks', async () => {
+test('doctor gives the fix for each thing that a machine lacks', async (context) => {
+  needsRoot(context);
   const box = await ordinaryUser();
   const inside = box.launcher.slice(0, -asUser(NOBODY).length);
   const root = scratch();

@@ -1,6 +1,12 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { DROP_INHERITED_MOUNTS, isRoot, mounted, openWorkspace, type TreeDetail } from '../support/index.js';
+import {
+  DROP_INHERITED_MOUNTS,
+  mounted,
+  needsRoot,
+  openWorkspace,
+  type TreeDetail,
+} from '../support/index.js';
 import { reboot } from './damage.js';
 
 const DETAILS: TreeDetail[] = ['mtime', 'xattrs', 'owner', 'links'];
@@ -41,7 +47,8 @@ test('copies a checkpoint and the live tree exactly, and refuses a destination t
   await box.sh('test ! -e x -a ! -e "$T/c" -a ! -e "$EPOCHFS_HOME/x"');
 });
 
-test.skipIf(!isRoot)('needs neither FUSE nor a running server', async () => {
+test('needs neither FUSE nor a running server', async (context) => {
+  needsRoot(context);
   const box = await mounted();
   await box.sh(CONTENT);
   const tree = await box.tree(box.dir, DETAILS);

@@ -1,27 +1,30 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { NO_ORIGIN, Store } from '../../src/store/store.js';
 import { MAIN, ROOT } from '../../src/store/types.js';
 import { silentLog } from '../../src/system/log.js';
-import { isRoot, mounted, openWorkspace, scratch, until } from '../support/index.js';
+import { count, mounted, needsRoot, openWorkspace, scratch, until } from '../support/index.js';
 import { kill, logOf, reboot, volume } from './damage.js';
 
+const LARGE_BYTES = count('LARGE_FILE_MB', 16, 256) << 20;
 const fill = (path: string) => `cat /dev/zero >>${path} 2>/dev/null || true`;
 
 test('small overwrites of a large file add little to the store', async () => {
   const box = await mounted();
   const workspace = await openWorkspace(box);
-  await box.sh('head -c 256M /dev/zero >big');
+  await box.sh(`head -c ${LARGE_BYTES} /dev/zero >big`);
   const before = (await workspace.status()).storeBytes;
   await box.python(`
     fd = os.open('big', os.O_WRONLY)
     for i in range(50):
-      os.pwrite(fd, os.urandom(4096), i * 5_000_000); os.mkdir(f'.epochfs/checkpoints/c{i}')`);
+      os.pwrite(fd, os.urandom(4096), i * ${Math.floor(LARGE_BYTES / 51)}); os.mkdir(f'.epochfs/checkpoints/c{i}')`);
   expect((await workspace.status()).storeBytes - before).toBeLessThan(3e6);
 });
 
-describe.skipIf(!isRoot)('on a small volume', () => {
+describe('on a small volume', () => {
+  beforeEach(needsRoot);
+
   test('a writer gets ENOSPC, and reading, rollback, checkpoints and removal still work', async () => {
     const box = scratch();
     await volume(box, box.home, 64);

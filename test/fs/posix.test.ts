@@ -35,7 +35,7 @@ const SLOW_CASES = [
 ];
 const slowWithoutCaches = isLong
   ? {}
-  : Object.fromEntries(SLOW_CASES.map((name) => [name, 'slow on this driver: `make test-long` runs it']));
+  : Object.fromEntries(SLOW_CASES.map((name) => [name, 'it is slow, so only `make test-long` runs it']));
 
 const targets: Target[] = [
   { name: 'a plain directory' },
@@ -91,7 +91,7 @@ for (const { name: target, driver, limits = {} } of targets) {
 
     for (const [index, { name, run, needsRoot }] of cases.entries()) {
       test(name, async ({ skip }) => {
-        skip(name in limits, limits[name]);
+        skip(name in limits, `${driver}: ${limits[name]}`);
         skip(needsRoot && !isRoot, 'needs root');
         const dir = join(box.dir, `case-${index}`);
         await mkdir(dir);

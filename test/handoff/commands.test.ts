@@ -2,17 +2,9 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { killIfAlive, mountsUnder, openWorkspace, sharedMount, until } from '../support/index.js';
+import { isRunning, killIfAlive, mountsUnder, openWorkspace, sharedMount, until } from '../support/index.js';
 
 const shared = sharedMount();
-
-function isGone(pid: number): boolean {
-  try {
-    return /\) [ZX] /.test(fs.readFileSync(`/proc/${pid}/stat`, 'utf8'));
-  } catch {
-    return true;
-  }
-}
 
 async function pidIn(name: string): Promise<number> {
   const path = join(shared().tmp, name);
@@ -30,7 +22,7 @@ test('a timeout ends the whole process group, and is an error in a replay', asyn
   const { observed } = await box.json('save', '--timeout', '0.3', '--test', command);
   expect(observed.tests).toMatchObject([{ exit_code: null, timeout_seconds: 0.3 }]);
   const pid = await pidIn('pid');
-  await until('the command to end', () => isGone(pid));
+  await until('the command to end', () => !isRunning(pid));
   expect(await box.tryJson('replay')).toMatchObject({ code: 2, tests: [{ outcome: 'error' }] });
   expect(forkHasGone()).toBe(true);
 });
@@ -46,7 +38,7 @@ test('Ctrl-C ends the test and leaves no fork; nor does SIGKILL leave one', asyn
     code: 130,
     stderr: expect.stringMatching(/has no handoff/),
   });
-  expect([isGone(pid), forkHasGone()]).toEqual([true, true]);
+  expect([!isRunning(pid), forkHasGone()]).toEqual([true, true]);
 
   const killed = start('second');
   const orphan = await pidIn('second');

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
-import { mounted, mountsUnder, transcript } from '../support/index.js';
+import { mountsUnder, sharedServer, transcript } from '../support/index.js';
+
+const server = sharedServer();
 
 const NODE_PROJECT = `mkdir src test
   echo coverage/ >.gitignore
@@ -9,7 +11,7 @@ const NODE_PROJECT = `mkdir src test
 const NODE_TEST = `require('node:test')('bounded', () => require('node:assert').equal(require('../src/cache.js').limit, 100));`;
 
 test('a whole handoff in a git repository, with node --test', async () => {
-  const box = await mounted(NODE_PROJECT);
+  const box = await server.mounted(NODE_PROJECT);
   await box.sh(
     `echo 'exports.limit = 100;' >src/cache.js; echo "$TEST" >test/cache.test.js; echo 1 >NOTES; git add NOTES`,
     { env: { TEST: NODE_TEST } },
@@ -180,7 +182,7 @@ test('a whole handoff in a git repository, with node --test', async () => {
 });
 
 test("a whole handoff with no git, with Python's unittest", async () => {
-  const box = await mounted(`echo 'LIMIT = 0' >cache.py
+  const box = await server.mounted(`echo 'LIMIT = 0' >cache.py
     printf 'import unittest, cache\\nclass T(unittest.TestCase):\\n def test(self): self.assertEqual(cache.LIMIT, 100)\\n' >test_cache.py`);
   await box.sh(`echo 'LIMIT = 100' >cache.py`);
   const before = await box.tree();
@@ -214,7 +216,7 @@ test("a whole handoff with no git, with Python's unittest", async () => {
 });
 
 test('list, log, show and diff show handoffs, and cleanup spares them as named checkpoints', async () => {
-  const box = await mounted();
+  const box = await server.mounted();
   const steps = `
     epochfs verify
     epochfs save a --agent claude --goal First --next 'Add b' --test true >/dev/null

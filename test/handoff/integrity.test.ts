@@ -4,7 +4,9 @@ import { crc32 } from 'node:zlib';
 import { decode, encode } from '@msgpack/msgpack';
 import { expect, test } from 'vitest';
 import { FIRST_SEGMENT, flip, hex, shutDown, storePath, withIndex } from '../faults/damage.js';
-import { mounted, openWorkspace, type Sandbox } from '../support/index.js';
+import { mounted, openWorkspace, type Sandbox, sharedServer } from '../support/index.js';
+
+const server = sharedServer();
 
 /** Changes index records and gives them valid checksums, so that only the digest can tell. */
 function rewrite(box: Sandbox, prefix: string, change: (value) => unknown) {
@@ -97,7 +99,9 @@ test('a file renamed in the index, with valid checksums, fails', async () => {
 });
 
 test('a digest that builds on an earlier reading equals one that reads everything', async () => {
-  const box = await mounted('mkdir -p d/e f; head -c 600000 /dev/urandom >d/e/big; echo 1 >d/x; ln d/x f/x');
+  const box = await server.mounted(
+    'mkdir -p d/e f; head -c 600000 /dev/urandom >d/e/big; echo 1 >d/x; ln d/x f/x',
+  );
   const workspace = await openWorkspace(box);
   const edits = [
     'true',
@@ -116,7 +120,7 @@ test('a digest that builds on an earlier reading equals one that reads everythin
 });
 
 test("purge takes a file out of a handoff and out of its tests' output, and the handoff stays usable", async () => {
-  const box = await mounted();
+  const box = await server.mounted();
   const workspace = await openWorkspace(box);
   await box.sh('echo 1 >a; echo hunter2-hunter2 >.env');
   const { observed } = await workspace.save({ goal: 'Kept', tests: ['cat .env'] });

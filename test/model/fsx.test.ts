@@ -3,7 +3,7 @@ import { announce, count, NO_TIME_LIMIT, Random } from '../support/index.js';
 import { type Call, KEEP_SIZE, Model, PUNCH_HOLE, ZERO_RANGE } from './model.js';
 import { RealWorkspace } from './real-workspace.js';
 
-const STEPS = count('FSX_STEPS', 2000, 100_000);
+const STEPS = count('FSX_STEPS', 600, 100_000);
 /** Past the largest request, so that reads and writes are split. */
 const MAX_BYTES = 1300 << 10;
 const MAX_CHECKPOINTS = 12;

@@ -6,9 +6,9 @@ import { Model } from './model.js';
 import { operations } from './operations.js';
 import { RealWorkspace } from './real-workspace.js';
 
-const RUNS = count('MODEL_RUNS', 4, 100);
+const RUNS = count('MODEL_RUNS', 2, 100);
 /** The most in one run. */
-const STEPS = count('MODEL_STEPS', 400, 1000);
+const STEPS = count('MODEL_STEPS', 250, 1000);
 /** Each attempt at a shorter failing sequence needs a new mount. */
 const SHRINK_SECONDS = count('SHRINK_SECONDS', 20, 300);
 

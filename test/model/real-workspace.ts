@@ -2,13 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import type * as Sdk from '../../src/index.js';
-import { type Job, killIfAlive, projectRoot, Sandbox, until } from '../support/index.js';
-
-/** The workspace of a sandbox through the built SDK, registered if it is new. */
-export async function workspaceOf(box: Sandbox): Promise<Sdk.Workspace> {
-  const { Workspace }: typeof Sdk = await import(join(projectRoot, 'dist/index.js'));
-  return Workspace.create(box.dir, { home: box.home });
-}
+import { type Job, killIfAlive, Sandbox, until, workspaceOf } from '../support/index.js';
 
 /** For a command whose server may be killed under it. */
 export function unlessKilled<T>(command: Promise<T>): Promise<T | undefined> {

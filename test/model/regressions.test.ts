@@ -1,9 +1,11 @@
 /** What the random tests have found, each at its shortest. */
 import { expect, test } from 'vitest';
-import { mounted } from '../support/index.js';
+import { sharedServer } from '../support/index.js';
+
+const server = sharedServer();
 
 test('a directory that was moved while unmounted can be removed through the mount', async () => {
-  const box = await mounted('mkdir -p a/inner');
+  const box = await server.mounted('mkdir -p a/inner');
   await box.unmount();
   await box.sh('mv a b');
   await box.mount();
@@ -13,7 +15,7 @@ test('a directory that was moved while unmounted can be removed through the moun
 });
 
 test('a mapping reaches all of a file that a rollback has made longer again', async () => {
-  const box = await mounted();
+  const box = await server.mounted();
   const seen = await box.python(`
     fd = create("f", b"x" * 20000)
     mapping = mmap.mmap(fd, 0)
@@ -26,7 +28,7 @@ test('a mapping reaches all of a file that a rollback has made longer again', as
 });
 
 test('a stat that races a change to a directory leaves no old attributes in the cache', async () => {
-  const box = await mounted('mkdir d');
+  const box = await server.mounted('mkdir d');
   // On one CPU, the lookers get to use their answers only when the writer sleeps.
   const [stale] = await box.python(`
     import time
@@ -54,7 +56,7 @@ test('a stat that races a change to a directory leaves no old attributes in the 
 test.each(['rm a b', 'rm a', 'true'])(
   'a purged name of a hard-linked original does not come back at an unmount, after `%s`',
   async (edit) => {
-    const box = await mounted('echo 1 >a; ln a b; ln a z');
+    const box = await server.mounted('echo 1 >a; ln a b; ln a z');
     const left = await box.sh(`${edit}; epochfs purge -y z >/dev/null; ls`);
     await box.unmount();
     expect(await box.sh('ls')).toBe(left);

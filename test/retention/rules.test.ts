@@ -1,5 +1,6 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { checkedCron, Scheduler } from '../../src/server/background/timers.js';
+import { checkedCron } from '../../src/home/cron.js';
+import { Scheduler } from '../../src/server/background/timers.js';
 import { expendable, expired } from '../../src/history/retention.js';
 import { parseDuration, parseSizeLimit } from '../../src/system/quantities.js';
 

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
-import { mounted, mountsUnder, scratch, type TreeDetail } from '../support/index.js';
+import { mounted, mountsUnder, scratch, sharedServer, type TreeDetail } from '../support/index.js';
+
+const server = sharedServer();
 
 const EVERY_TYPE = `
   mkdir -p d/sub empty; seq 300000 >d/big; echo 1 >f; ln f d/twin; ln -s f l; ln -s /absent dangling; mkfifo p
@@ -30,7 +32,7 @@ const EDITS = `
   touch -r sparse "$T/time"; printf X | dd of=sparse conv=notrunc; touch -r "$T/time" sparse`;
 
 test('an unmount brings the plain directory up to date with every kind of change', async () => {
-  const box = await mounted(EVERY_TYPE);
+  const box = await server.mounted(EVERY_TYPE);
   await box.sh(EDITS);
   const edited = await box.tree(box.dir, ALL);
   await box.unmount();
@@ -65,7 +67,7 @@ test('inode numbers last across mounts, and none is used twice', async () => {
 });
 
 test('a process that stands in the directory stops a mount; with --force its writes are kept and reported', async () => {
-  const box = scratch();
+  const box = await server.scratch();
   await box.sh('mkdir d; echo 1 | tee f d/f');
   const bystander = box.start('echo ready; read; echo top >bypassed');
   const below = box.start('cd d; echo ready; read; echo new >added; echo edited >f');
@@ -90,7 +92,7 @@ test('a process that stands in the directory stops a mount; with --force its wri
 });
 
 test('a file written both through the mount and past it keeps both versions', async () => {
-  const box = scratch();
+  const box = await server.scratch();
   const bystander = box.start('mkdir d; cd d; echo 1 >f; echo ready; read; echo past >f');
   await bystander.printed('ready');
   await box.mount('--force');
@@ -103,7 +105,7 @@ test('a file written both through the mount and past it keeps both versions', as
 });
 
 test('an unmount is refused while a process uses the mount, which goes on working', async () => {
-  const box = await mounted();
+  const box = await server.mounted();
   const user = box.start('exec 3>log; cd /; echo ready; read; echo late >&3');
   await user.printed('ready');
   expect(await box.epochfs('unmount', box.dir)).toMatchObject({
@@ -152,7 +154,7 @@ test("the user's own files are safe when they have the names that epochfs uses",
 });
 
 test('a file made in the mount under a name that epochfs uses is refused, or survives the unmount', async () => {
-  const box = await mounted('echo 1 >f');
+  const box = await server.mounted('echo 1 >f');
   await box.trySh('echo mine >EPOCHFS-NOT-MOUNTED.txt');
   await box.trySh('mkdir .epochfs-originals; echo mine >.epochfs-originals/f');
   const before = await box.tree();

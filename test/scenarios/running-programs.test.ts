@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { openWorkspace, sharedMount } from '../support/index.js';
+import { count, openWorkspace, sharedMount } from '../support/index.js';
 
 const mount = sharedMount();
 
@@ -179,7 +179,7 @@ describe('racing rollbacks,', () => {
           os.path.exists("d/only-A"), os.path.exists("d/only-B")${UNTIL_STOPPED}`),
     );
     for (const reader of readers) await reader.printed('started');
-    for (let round = 0; round < 15; round++) {
+    for (let round = 0; round < count('READER_ROUNDS', 4, 15); round++) {
       for (const [name, tree] of Object.entries(trees)) {
         await workspace.rollback(name);
         expect(await box.tree(), `round ${round}`).toEqual(tree);
@@ -203,13 +203,13 @@ describe('racing rollbacks,', () => {
     await appender.printed('started');
     const saved = [];
     for (let round = 0; round < 30; round++) saved.push((await workspace.rollback(box.env.a)).saved);
-    const count = Number((await appender.output()).trim().split('\n').at(-1));
+    const appended = Number((await appender.output()).trim().split('\n').at(-1));
 
     const logs = [...saved.filter(Boolean).map((name) => `.epochfs/checkpoints/${name}/log`), 'log'];
     const lines = (await box.sh(`cat ${logs.join(' ')}`))
       .split('\n')
       .filter((line) => line !== '0000000' && line !== '');
-    expect(lines).toEqual(Array.from({ length: count }, (_, n) => String(n + 1).padStart(7, '0')));
+    expect(lines).toEqual(Array.from({ length: appended }, (_, n) => String(n + 1).padStart(7, '0')));
   });
 
   test('programs that make, rename and remove files never hang, and the tree ends right', async () => {

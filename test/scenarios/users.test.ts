@@ -1,11 +1,12 @@
-import { describe, expect, test } from 'vitest';
+import { beforeEach, describe, expect, test } from 'vitest';
 import {
   asUser,
   DROP_INHERITED_MOUNTS,
-  isRoot,
   mounted,
+  needsRoot,
   ordinaryUser,
   type Sandbox,
+  sharedServer,
 } from '../support/index.js';
 
 test('an ordinary user mounts, checkpoints, rolls back and unmounts', async () => {
@@ -51,7 +52,10 @@ test('a file that the user cannot read stops the mount, by name, with nothing mo
   expect(await box.sh('ls -A; stat -c %a unreadable')).toBe('f\nunreadable\n0\n');
 });
 
-describe.skipIf(!isRoot)('a container (needs root)', () => {
+describe('a container', () => {
+  beforeEach(needsRoot);
+  const server = sharedServer();
+
   /** Runs a script as another user, in a mount namespace where the workspace is bound at `$T/inside`. */
   const container = (box: Sandbox, script: string) => {
     const enter = `
@@ -63,13 +67,13 @@ describe.skipIf(!isRoot)('a container (needs root)', () => {
   const FILES = 'echo public >public; echo secret >secret; chmod 600 secret; mkdir -m 777 shared';
 
   test('is kept out without --allow-other', async () => {
-    const box = await mounted(FILES);
+    const box = await server.mounted(FILES);
     const result = await container(box, 'cat public').result();
     expect(result).toMatchObject({ stdout: '', stderr: expect.stringContaining('Permission denied') });
   });
 
   test('works with --allow-other, within the modes, and sees a rollback', async () => {
-    const box = await mounted(FILES, '--allow-other');
+    const box = await server.mounted(FILES, { allowOther: true });
     await box.sh('ck a');
     const guest = container(
       box,
@@ -86,7 +90,7 @@ describe.skipIf(!isRoot)('a container (needs root)', () => {
   });
 
   test('never has a write accepted and then dropped after an unmount on the host', async () => {
-    const box = await mounted(FILES, '--allow-other');
+    const box = await server.mounted(FILES, { allowOther: true });
     const guest = container(box, 'cd /; echo waiting; read; echo late >"$T/inside/shared/f"');
     await guest.printed('waiting');
     const unmount = await box.epochfs('unmount', box.dir);

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
-import { mounted, openWorkspace, type Sandbox } from '../support/index.js';
+import { mounted, openWorkspace, type Sandbox, sharedServer } from '../support/index.js';
+
+const server = sharedServer();
 
 const MB = 1 << 20;
 
@@ -25,7 +27,7 @@ test('packed data reads back, stored once and compressed', async () => {
 });
 
 test('what only deleted checkpoints and abandoned lines hold is freed, and the rest stays', async () => {
-  const box = await mounted();
+  const box = await server.mounted();
   const workspace = await openWorkspace(box);
   for (const name of ['a', 'b', 'c']) {
     await box.sh(`head -c 4M /dev/urandom >f; head -c 4M /dev/urandom >f; cp f $T/${name}`);
@@ -50,7 +52,7 @@ test('what only deleted checkpoints and abandoned lines hold is freed, and the r
 });
 
 test('a file that is open and has no name outlives collection, and then goes', async () => {
-  const box = await mounted();
+  const box = await server.mounted();
   const workspace = await openWorkspace(box);
   const holder = box.start(
     'head -c 3M /dev/urandom | tee $T/f >f; exec 3<f; rm f; echo ready; read; dd iflag=direct bs=1M <&3 | cmp - $T/f',
@@ -64,7 +66,7 @@ test('a file that is open and has no name outlives collection, and then goes', a
 
 test('purge leaves the bytes in no file of the store, and says who else has them', async () => {
   const secret = 'head -c 300 /dev/urandom | tr -d "\\0\\n"';
-  const box = await mounted('mkdir -p d/e; seq 300 | (cd d; xargs touch); echo kept >kept');
+  const box = await server.mounted('mkdir -p d/e; seq 300 | (cd d; xargs touch); echo kept >kept');
   const workspace = await openWorkspace(box);
   const inStore = (name: string) => box.sh(`LC_ALL=C grep -rlaFf $T/${name} $EPOCHFS_HOME || true`);
   await box.sh(

@@ -7,11 +7,15 @@ import { nextCut } from '../../src/store/packs/chunker.js';
 import { flip, storePath, volume } from '../faults/damage.js';
 import { Direct } from '../store/direct.mjs';
 import { scratchDirectory } from '../store/script.js';
-import { isRoot, mounted, openWorkspace, scratch, until } from '../support/index.js';
+import { count, mounted, needsRoot, openWorkspace, scratch, sharedServer, until } from '../support/index.js';
+
+const server = sharedServer();
 
 const MB = 1 << 20;
+const LARGE_BYTES = count('LARGE_FILE_MB', 16, 256) * MB;
 
-test.skipIf(!isRoot)('a full disk can be emptied', async () => {
+test('a full disk can be emptied', async (context) => {
+  needsRoot(context);
   const box = scratch();
   await volume(box, box.home, 64);
   await box.mount();
@@ -26,14 +30,14 @@ test.skipIf(!isRoot)('a full disk can be emptied', async () => {
 });
 
 test('small overwrites add little, and with the file and its checkpoints gone the store is nearly empty', async () => {
-  const box = await mounted();
+  const box = await server.mounted();
   const workspace = await openWorkspace(box);
-  await box.sh('head -c 256M /dev/urandom >big');
+  await box.sh(`head -c ${LARGE_BYTES} /dev/urandom >big`);
   const before = (await workspace.gc()).afterBytes;
   await box.python(`
     fd = os.open('big', os.O_WRONLY)
     for i in range(50):
-      os.pwrite(fd, os.urandom(4096), i * 5_000_000); os.mkdir(f'.epochfs/checkpoints/c{i}')`);
+      os.pwrite(fd, os.urandom(4096), i * ${Math.floor(LARGE_BYTES / 51)}); os.mkdir(f'.epochfs/checkpoints/c{i}')`);
   expect((await workspace.gc()).afterBytes - before).toBeLessThan(2 * MB);
   await box.sh('rm big');
   for (const { name } of await workspace.list()) await workspace.delete(name);
@@ -41,13 +45,13 @@ test('small overwrites add little, and with the file and its checkpoints gone th
 });
 
 test('an open file outlives its directory, a checkpoint and gc, and leaves no stand-in', async () => {
-  const box = await mounted('mkdir d; echo content >d/f');
+  const box = await server.mounted('mkdir d; echo content >d/f');
   const script = 'exec 3<d/f; rm d/f; rmdir d; (ck a; epochfs gc) >/dev/null; ls -A; dd iflag=direct <&3';
   expect(await box.sh(script)).toBe('content\n');
 });
 
 test('what is overwritten is freed with no gc', async () => {
-  const box = await mounted();
+  const box = await server.mounted();
   const workspace = await openWorkspace(box);
   await box.sh('for n in 1 2 3 4; do dd if=/dev/zero of=f bs=1M count=40; done');
   await until('a collection', async () => (await workspace.status()).storeBytes < 100 * MB);

@@ -1,12 +1,14 @@
 import { expect, test } from 'vitest';
-import { mounted, openWorkspace } from '../support/index.js';
+import { openWorkspace, sharedServer } from '../support/index.js';
+
+const server = sharedServer();
 
 /** `secret NAME` prints bytes that do not compress, and keeps them for `inStore`. */
 const SECRET = 'secret() { head -c 300 /dev/urandom | tr -d "\\0\\n" | tee $T/$1; }; ';
 const CHECKPOINT = 'ck() { mkdir .epochfs/checkpoints/$1; }; ';
 
 async function prepared(script: string) {
-  const box = await mounted();
+  const box = await server.mounted();
   const workspace = await openWorkspace(box);
   await box.sh(SECRET + CHECKPOINT + script);
   return {

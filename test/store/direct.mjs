@@ -3,7 +3,7 @@ import { constants } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import { deleteCheckpoints, takeCheckpoint } from '../../dist/history/checkpoint.js';
-import { rollBack, settle } from '../../dist/history/rollback.js';
+import { rollBack, settle } from '../../dist/history/apply/rollback.js';
 import { checkStore } from '../../dist/store/fsck/check.js';
 import { Store } from '../../dist/store/store.js';
 import { isDirectory, isFile, MAIN, ROOT } from '../../dist/store/types.js';

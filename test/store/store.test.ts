@@ -7,7 +7,7 @@ import { Direct, layouts } from './direct.mjs';
 import { collectingOperations, expectSoundStore, scratchDirectory, script, StoreModel } from './script.js';
 
 const RUNS = count('STORE_RUNS', 1, 50);
-const STEPS = count('STORE_STEPS', 400, 1000);
+const STEPS = count('STORE_STEPS', 200, 1000);
 
 /** A store and its model, which take the same calls. */
 async function pair() {

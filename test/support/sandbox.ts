@@ -4,12 +4,14 @@ import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { Job, killIfAlive, type Result } from './job.js';
 import { isRoot, linkPrograms, mountsUnder, projectRoot } from './paths.js';
+import { daemonsOf, isRunning } from './processes.js';
+import { until } from './wait.js';
 
 export interface RunOptions {
   /** Where the command stands. Scripts start in `$W`, programs in `$T`. */
   cwd?: string;
   env?: NodeJS.ProcessEnv;
-  /** In milliseconds; a minute by default. */
+  /** In milliseconds; two minutes by default. */
   timeout?: number;
 }
 
@@ -20,7 +22,6 @@ export type TreeDetail = 'mtime' | 'xattrs' | 'owner' | 'links' | 'inode';
 export type Tree = Record<string, string>;
 
 const SHELL_PRELUDE = `set -euo pipefail; ck() { epochfs checkpoint "$@"; }; rb() { epochfs rollback "$@"; }`;
-const CLEAN_UP_TIMEOUT_MS = 10_000;
 /** Some sandboxes hold 100,000 files, on a disk that other tests keep busy. */
 const REMOVAL_TIMEOUT_MS = 150_000;
 
@@ -133,7 +134,9 @@ export class Sandbox {
 
   /** Describes everything below `dir`, for comparing with `toEqual`. */
   async tree(dir = this.dir, details: TreeDetail[] = []): Promise<Tree> {
-    return JSON.parse(await this.spawn(['python3', '-S', '-m', 'tree', dir, ...details]).output());
+    return JSON.parse(
+      await this.spawn(['python3', '-S', join(this.env.PYTHONPATH!, 'tree.py'), dir, ...details]).output(),
+    );
   }
 
   /** Kills whatever `spawn` and `start` left running. */
@@ -143,17 +146,16 @@ export class Sandbox {
 
   /** Kills the keeper and the server of every workspace in this sandbox, as a crash would. */
   async killDaemons(): Promise<void> {
-    const { stdout } = await this.spawn(['epochfs', 'status', '--json']).result(CLEAN_UP_TIMEOUT_MS);
-    for (const { keeper_pid, server_pid } of JSON.parse(stdout).workspaces) {
-      // The keeper goes first, or it would start another server.
-      for (const pid of [keeper_pid, server_pid]) if (pid) killIfAlive(pid);
-    }
+    const pids = daemonsOf(this.env.EPOCHFS_HOME!);
+    // The keeper goes first, or it would start another server.
+    pids.forEach(killIfAlive);
+    await until('the daemons to end', () => !pids.some(isRunning));
   }
 
   /** Ends every process, detaches every mount and removes the directories, whatever state they are in. */
   async dispose(): Promise<void> {
     this.killJobs();
-    await this.killDaemons().catch(() => {}); // A test may have broken the store; the abort below still works.
+    daemonsOf(this.env.EPOCHFS_HOME!).forEach(killIfAlive);
     const host = (...argv: string[]) => new Job(argv, '/', process.env).result(REMOVAL_TIMEOUT_MS);
     for (const path of mountsUnder(this.root)) {
       await (isRoot ? host('umount', '-f', '-l', '-c', path) : host('fusermount3', '-uz', path));

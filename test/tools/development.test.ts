@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { projectRoot, Sandbox, type TreeDetail } from '../support/index.js';
+import { count, isLong, projectRoot, Sandbox, type TreeDetail } from '../support/index.js';
 
 // The tests share one mount, so that the last of them wipes and restores what real tools have made.
 let box: Sandbox;
@@ -27,16 +27,27 @@ test('git clones, commits, collects and checks', async () => {
   expect(seen).toBe('second\nthird\nfirst\n0 objects\n');
 });
 
+/** Cuts the copy of this project down to one package and one folder of sources, which are not type-checked. */
+const SHRINK = `
+  const fs = require('node:fs');
+  const edit = (path, change) => fs.writeFileSync(path, JSON.stringify(change(JSON.parse(fs.readFileSync(path)))));
+  const own = ({ name, version, type, devDependencies: { typescript } }) => ({ name, version, type, devDependencies: { typescript } });
+  edit('package.json', own);
+  edit('package-lock.json', (lock) => ({ ...lock, packages: { '': own(lock.packages['']), 'node_modules/typescript': lock.packages['node_modules/typescript'] } }));
+  const quick = { noCheck: true, noResolve: true, declaration: false, types: [] };
+  edit('tsconfig.json', ({ compilerOptions }) => ({ compilerOptions: { ...compilerOptions, ...quick }, include: ['src/cli'] }));`;
+
 test('npm ci and tsc build this project, with the same output as outside', { timeout: 300_000 }, async () => {
   const build = `
     mkdir project; cd project; cp -r "$PROJECT"/{package.json,package-lock.json,.npmrc,tsconfig.json,src} .
+    ${isLong ? '' : 'node -e "$SHRINK"'}
     npm ci --prefer-offline --ignore-scripts --no-audit --no-fund
     node_modules/.bin/tsc`;
   // npm needs the caller's own settings and cache.
-  await box.sh(build, { env: { ...process.env, EPOCHFS_HOME: box.home }, timeout: 280_000 });
+  await box.sh(build, { env: { ...process.env, EPOCHFS_HOME: box.home, SHRINK }, timeout: 280_000 });
   const scripts = 'find . -name "*.js" | sort | xargs sha1sum';
   const built = await box.sh(`cd project/dist; ${scripts}`);
-  expect(built).toContain('./cli/epochfs.js');
+  expect(built).toContain('./cli/main.js');
   expect(await box.sh(`cd "$PROJECT/dist"; sha1sum --quiet -c <<<'${built.trim()}'`)).toBe('');
 });
 

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
-import { mounted } from '../support/index.js';
+import { mounted, sharedServer } from '../support/index.js';
+
+const server = sharedServer();
 
 test('undo walks back one state at a time, and redo forward, across a restart', async () => {
   const box = await mounted();
@@ -17,14 +19,14 @@ test('undo walks back one state at a time, and redo forward, across a restart', 
 });
 
 test('a checkpointed change ends redo, and undo then skips what was undone', async () => {
-  const box = await mounted();
+  const box = await server.mounted();
   await box.sh('echo 1 >f; ck a; echo 2 >f; ck b; epochfs undo; echo 3 >f; ck c');
   expect((await box.trySh('epochfs redo')).code).toBe(1);
   expect(await box.sh('epochfs undo >/dev/null; cat f; epochfs cat b f')).toBe('1\n2\n');
 });
 
 test('redo reverses a rollback, and keeps edits made since an undo', async () => {
-  const box = await mounted();
+  const box = await server.mounted();
   await box.sh('echo 1 >f; ck a; echo 2 >f; rb a; epochfs redo');
   expect(await box.sh('cat f; epochfs undo >/dev/null; echo mine >g; epochfs redo >/dev/null; cat f g')).toBe(
     '2\n2\nmine\n',
@@ -32,7 +34,7 @@ test('redo reverses a rollback, and keeps edits made since an undo', async () =>
 });
 
 test("a session's undo takes its changes and leaves the rest", async () => {
-  const box = await mounted('echo 0 >shared');
+  const box = await server.mounted('echo 0 >shared');
   await box.sh(
     `epochfs run --session A -- sh -c 'mkdir d; echo a >d/a; echo a >a'; echo mine >b; echo mine >d/b`,
   );
@@ -50,7 +52,7 @@ test("a session's undo takes its changes and leaves the rest", async () => {
 });
 
 test('undo leaves commits and the index, and revert brings back a deleted repository', async () => {
-  const box = await mounted('git init -q; echo 1 >f; git add f; git commit -qm one');
+  const box = await server.mounted('git init -q; echo 1 >f; git add f; git commit -qm one');
   const log = await box.sh(
     'ck a >&2; echo 2 >f; git commit -qam two; echo s >s; git add s; git log --oneline',
   );
@@ -63,14 +65,14 @@ test('undo leaves commits and the index, and revert brings back a deleted reposi
 });
 
 test('a revert of one path copies a file that has moved elsewhere', async () => {
-  const box = await mounted('mkdir d; echo 1 >d/f; echo 1 >d/g');
+  const box = await server.mounted('mkdir d; echo 1 >d/f; echo 1 >d/g');
   await box.sh('ck a; mv d e; echo 2 >>e/f; epochfs revert a d/f; echo 3 >>d/f');
   expect(await box.sh('cat d/f e/f; ls d e')).toBe('1\n3\n1\n2\nd:\nf\n\ne:\nf\ng\n');
   expect((await box.json('fsck', '--deep')).problems).toEqual([]);
 });
 
 test('forks are apart, nest, merge and close', async () => {
-  const box = await mounted('echo 0 >f; echo 0 >g; echo 0 >h');
+  const box = await server.mounted('echo 0 >f; echo 0 >g; echo 0 >h');
   await box.sh(`epochfs fork $T/one; cd $T/one; echo 1 >f; ck same; epochfs fork $T/two; echo 2 >$T/two/new`);
   await box.sh('echo w >g; ck same; epochfs merge $T/two; epochfs merge $T/one');
   expect(await box.sh('cat f g new $T/one/g')).toBe('1\nw\n2\n0\n');

@@ -1,13 +1,15 @@
 import { once } from 'node:events';
 import { get } from 'node:http';
 import { expect, test } from 'vitest';
-import { mounted, openFixture } from '../support/index.js';
+import { openFixture, sharedServer } from '../support/index.js';
 import { prompt, serve } from './support.js';
+
+const server = sharedServer();
 
 const failure = (status: number, code: string) => ({ status, error: { code } });
 
 test('an editor lists, compares, previews, rewinds, redoes and undoes', async () => {
-  const fixture = await openFixture(await mounted('echo 1 >a'));
+  const fixture = await openFixture(await server.mounted('echo 1 >a'));
   await prompt(fixture, 's', 'First', 'echo 2 >a');
   await prompt(fixture, 's', 'Second', 'echo 3 >a; echo new >b');
   const api = await serve(fixture.box);
@@ -60,7 +62,7 @@ test('an editor lists, compares, previews, rewinds, redoes and undoes', async ()
 });
 
 test('each of many files gets its own counts and time', async () => {
-  const box = await mounted('echo 1 >gone');
+  const box = await server.mounted('echo 1 >gone');
   await box.sh(`ck start; rm gone; for i in {100..249}; do seq $i >$i; done
     mkdir 130d; ln -s x 170l; touch -d @1500000000.25 100; touch -d @99999999999999 101`);
   const { files } = await (await serve(box)).get('diff', { from: 'start' });
@@ -75,7 +77,7 @@ test('each of many files gets its own counts and time', async () => {
 });
 
 test('it refuses bad requests, and reads nothing outside the history', async () => {
-  const box = await mounted(
+  const box = await server.mounted(
     'echo secret >$T/secret; ln -s $T/secret link; ln -s $T up; echo "<script>" >a.html; truncate -s 11M big',
   );
   const api = await serve(box);
@@ -135,7 +137,7 @@ test('it refuses bad requests, and reads nothing outside the history', async () 
 });
 
 test('a browser is started without the token on its command line, and the command holds no mount', async () => {
-  const box = await mounted('echo 1 >a');
+  const box = await server.mounted('echo 1 >a');
   await box.sh(`printf '#!/bin/sh\\necho "$1" >$T/opened' >../bin/xdg-open; chmod +x ../bin/xdg-open`, {
     cwd: box.tmp,
   });

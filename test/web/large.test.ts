@@ -1,6 +1,6 @@
 import type { Page } from 'playwright-core';
-import { describe, expect, test } from 'vitest';
-import { isLong, mounted, openFixture } from '../support/index.js';
+import { beforeEach, describe, expect, test } from 'vitest';
+import { mounted, needsLongRun, openFixture } from '../support/index.js';
 import { serve, sharedBrowser } from './support.js';
 
 const MOST_ROWS = 60;
@@ -17,7 +17,8 @@ function lengthsOf(page: Page, route: string, list: string): number[] {
   return lengths;
 }
 
-describe.runIf(isLong)('large histories (make test-long)', { timeout: TIMEOUT_MS }, () => {
+describe('large histories', { timeout: TIMEOUT_MS }, () => {
+  beforeEach(needsLongRun);
   const open = sharedBrowser();
 
   test('10,000 checkpoints are loaded in pages, and only the rows in view exist', async () => {

@@ -2,8 +2,10 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { type AddressInfo, connect, createServer as createTunnel, type Socket } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { mounted, openFixture, REPOSITORY } from '../support/index.js';
+import { mounted, openFixture, REPOSITORY, sharedServer } from '../support/index.js';
 import { prompt, serve, sharedBrowser } from './support.js';
+
+const server = sharedServer();
 
 const open = sharedBrowser();
 
@@ -14,7 +16,7 @@ async function originOf(server): Promise<string> {
 }
 
 test('a rewind shows what it will do, can be cancelled, asks again after a change, and can be redone', async () => {
-  const fixture = await openFixture(await mounted(REPOSITORY));
+  const fixture = await openFixture(await server.mounted(REPOSITORY));
   await prompt(fixture, 's', 'First', 'echo 2 >f');
   await prompt(fixture, 's', 'Second', 'echo 3 >f; echo new >g; git commit -qam two');
   await fixture.sh('echo mine >notes');
@@ -61,8 +63,8 @@ test('a rewind shows what it will do, can be cancelled, asks again after a chang
 });
 
 test('a running turn updates by itself, blocks a rewind, and outlasts lost connections', async () => {
-  const fixture = await openFixture(await mounted('echo 1 >a'));
-  await prompt(fixture, 's', 'First', 'echo 2 >a');
+  const fixture = await openFixture(await server.mounted('echo 1 >a'));
+  await prompt(fixture, 'live', 'First', 'echo 2 >a');
   const { origin, token } = await serve(fixture.box);
   const sockets: Socket[] = [];
   let isCut = false;
@@ -79,57 +81,58 @@ test('a running turn updates by itself, blocks a rewind, and outlasts lost conne
   const review = await open(`${await originOf(tunnel)}/#token=${token}&span=turn`);
   await review.texts('h1').toEqual(['First']);
 
-  await fixture.ws.beginTurn('s', { message: 'Second' });
+  await fixture.ws.beginTurn('live', { message: 'Second' });
   await review.texts('h1').toEqual(['Second']);
   await review.sees('Running', review.row('Second'));
   expect(await review.button('Rewind').count()).toBe(0);
-  await fixture.as('s', 'seq 2 >b');
+  await fixture.as('live', 'seq 2 >b');
   await review.texts('.diff-code').toEqual(['1', '2']);
 
   isCut = true;
   for (const socket of sockets) socket.destroy();
   await review.sees('Reconnecting…');
-  await fixture.as('s', 'seq 3 >b');
+  await fixture.as('live', 'seq 3 >b');
   isCut = false;
   await review.texts('.diff-code').toEqual(['1', '2', '3']);
   await fixture.ws.restart();
-  await fixture.as('s', 'echo 1 >c');
+  await fixture.as('live', 'echo 1 >c');
   await review.paths().toEqual(['b', 'c']);
   await review.texts(review.row('Second').locator('.counts')).toEqual(['+4 −0']);
 
   await review.select('First');
   await review.press('Rewind');
-  await review.sees('Turn 2 of s is still running', review.dialog);
+  await review.sees('Turn 2 of live is still running', review.dialog);
   await review.sees('To be deleted', review.dialog);
   expect(await review.button('Rewind', review.dialog).isDisabled()).toBe(true);
-  await fixture.ws.endTurn('s', { message: 'Second' });
+  await fixture.ws.endTurn('live', { message: 'Second' });
   await review.answer('Rewind');
   expect(await fixture.files()).toEqual({ a: '2' });
 });
 
 test('new rows and the end of a turn keep the reader’s place', async () => {
-  const fixture = await openFixture(await mounted('echo 1 >a'));
-  await fixture.ws.beginTurn('s', { message: 'Many' });
-  await fixture.as('s', 'for i in {100..199}; do echo $i >m$i; done');
+  const fixture = await openFixture(await server.mounted('echo 1 >a'));
+  await fixture.ws.beginTurn('many', { message: 'Many' });
+  await fixture.as('many', 'for i in {100..199}; do echo $i >m$i; done');
   const review = await open((await serve(fixture.box)).url);
   await review.sees('100 changes');
+  await review.texts('.diff-code').toEqual(['100']);
   await review.files.press('End');
   await review.texts('.diff-code').toEqual(['199']);
   const place = await review.file('m199').boundingBox();
 
-  await fixture.as('s', 'touch b{1..30}');
+  await fixture.as('many', 'touch b{1..30}');
   await review.sees('130 changes');
   expect(await review.file('m199').boundingBox()).toEqual(place);
   await review.page.getByLabel('Filter files').fill('m150');
-  await fixture.ws.endTurn('s', { message: 'Many' });
+  await fixture.ws.endTurn('many', { message: 'Many' });
   await review.button('Fork').waitFor();
   await review.paths().toEqual(['m150']);
 });
 
 test('a confirmation names later changes to a reverted file, and others’ edits beside a conflict', async () => {
-  const fixture = await openFixture(await mounted('echo 1 >a; echo 1 >b'));
-  await prompt(fixture, 's', 'First', 'echo 2 >a');
-  await prompt(fixture, 's', 'Second', 'seq 2 4 >a');
+  const fixture = await openFixture(await server.mounted('echo 1 >a; echo 1 >b'));
+  await prompt(fixture, 'later', 'First', 'echo 2 >a');
+  await prompt(fixture, 'later', 'Second', 'seq 2 4 >a');
   await fixture.sh('echo mine >notes; rm b; git init -q --template= b');
   const review = await open((await serve(fixture.box)).url);
   const listed = (name: string) =>
@@ -137,7 +140,7 @@ test('a confirmation names later changes to a reverted file, and others’ edits
 
   await review.select('First');
   await review.press('Revert file');
-  await listed('since the version shown').toEqual(['a +2 −0 s']);
+  await listed('since the version shown').toEqual(['a +2 −0 later']);
   await review.answer('Cancel');
   await review.press('Rewind');
   await listed('in conflict').toEqual(['b']);
@@ -145,8 +148,8 @@ test('a confirmation names later changes to a reverted file, and others’ edits
 });
 
 test('it reverts one file or one session, and takes, pins and forks a checkpoint', async () => {
-  const fixture = await openFixture(await mounted('echo 1 >a; echo 1 >b'));
-  await prompt(fixture, 's', 'Edit', 'echo 2 >a; mv b c');
+  const fixture = await openFixture(await server.mounted('echo 1 >a; echo 1 >b'));
+  await prompt(fixture, 'own', 'Edit', 'echo 2 >a; mv b c');
   await fixture.sh('echo mine >notes; echo mine >a');
   const review = await open((await serve(fixture.box)).url);
   const { dialog } = review;
@@ -187,8 +190,8 @@ test('it reverts one file or one session, and takes, pins and forks a checkpoint
 });
 
 test('the named origin can frame the page, and hears of a rewind', async () => {
-  const fixture = await openFixture(await mounted('echo 1 >a'));
-  await prompt(fixture, 's', 'Edit', 'echo 2 >a');
+  const fixture = await openFixture(await server.mounted('echo 1 >a'));
+  await prompt(fixture, 'framed', 'Edit', 'echo 2 >a');
   const host = createServer((_, response) =>
     response
       .setHeader('Content-Type', 'text/html')

@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
-import { mounted, openFixture, REPOSITORY } from '../support/index.js';
+import { mounted, openFixture, REPOSITORY, sharedServer } from '../support/index.js';
 import { prompt, serve, sharedBrowser } from './support.js';
+
+const server = sharedServer();
 
 const open = sharedBrowser();
 const MARKUP = '<img src=x onerror=alert(1)>';
@@ -9,7 +11,9 @@ const svg = (width: number) =>
 
 test('it shows what each turn changed, and choosing a row changes nothing', async () => {
   const fixture = await openFixture(
-    await mounted(`echo "const a = 1;" >a.ts; seq 3 >gone; seq 9 >old; echo deps >.gitignore; ${REPOSITORY}`),
+    await server.mounted(
+      `echo "const a = 1;" >a.ts; seq 3 >gone; seq 9 >old; echo deps >.gitignore; ${REPOSITORY}`,
+    ),
   );
   await prompt(fixture, 'one', 'Edit', 'echo "const a = 2;" >a.ts');
   await prompt(
@@ -78,7 +82,7 @@ test('it shows what each turn changed, and choosing a row changes nothing', asyn
 
 test('odd files get honest rows, and names, messages and contents stay text', async () => {
   const fixture = await openFixture(
-    await mounted(`echo '${svg(10)}' >pic.svg; printf 'a\\n' >ends; echo secret >$T/secret`),
+    await server.mounted(`echo '${svg(10)}' >pic.svg; printf 'a\\n' >ends; echo secret >$T/secret`),
   );
   await prompt(
     fixture,
@@ -129,7 +133,7 @@ test('odd files get honest rows, and names, messages and contents stay text', as
 });
 
 test('a handoff keeps facts and claims apart, and its verdict follows the files', async () => {
-  const fixture = await openFixture(await mounted('echo 1 >a'));
+  const fixture = await openFixture(await server.mounted('echo 1 >a'));
   await fixture.sh(
     `node --input-type=module -e "
     const { Workspace } = await import('${new URL('../../dist/index.js', import.meta.url)}');
@@ -151,7 +155,7 @@ test('a handoff keeps facts and claims apart, and its verdict follows the files'
 });
 
 test('it works in Chinese in a narrow, dark window, and says what is wrong', async () => {
-  const fixture = await openFixture(await mounted('echo 1 >a'));
+  const fixture = await openFixture(await server.mounted('echo 1 >a'));
   await prompt(fixture, 's', 'Edit', 'echo 2 >a');
   const { url, origin, job } = await serve(fixture.box);
   const review = await open(url, {

@@ -3,9 +3,9 @@ import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import type { Sandbox } from '../support/index.js';
 
 const PATIENCE_MS = 30_000;
-/** An emulated GPU only costs time. */
+/** The whole browser takes half as long again, and an emulated GPU only costs time. */
 const CHROMIUM = {
-  executablePath: '/usr/bin/chromium',
+  executablePath: '/usr/bin/chromium-headless-shell',
   args: ['--disable-gpu', '--disable-software-rasterizer'],
 };
 

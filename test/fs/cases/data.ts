@@ -1,6 +1,7 @@
 import { appendFile, open, truncate, writeFile } from 'node:fs/promises';
 import { expect } from 'vitest';
 import type { Cases } from '../case.js';
+import { count } from '../../support/index.js';
 
 export const data: Cases = {
   async 'a file reads back what was written'({ at, text, stat }) {
@@ -32,7 +33,7 @@ export const data: Cases = {
     const firstWrongStep = await python(`
       import random
       rng, fd, model = random.Random(7), create("f"), bytearray()
-      for step in range(1500):
+      for step in range(${count('SEEDED_STEPS', 300, 1500)}):
           at, length = rng.randrange(300_000), rng.choice([1, 100, 4096, 9000, 70_000])
           kind = rng.randrange(10)
           if kind == 0:
@@ -55,7 +56,7 @@ export const data: Cases = {
   async 'thousands of tiny appends read back in order'({ python }) {
     const same = await python(`
       fd = os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-      lines = [b"%d\\n" % n for n in range(5000)]
+      lines = [b"%d\\n" % n for n in range(${count('APPENDS', 2000, 5000)})]
       for line in lines: os.write(fd, line)
       report(uncached("log") == b"".join(lines))`);
     expect(same).toEqual([true]);

@@ -1,9 +1,14 @@
 import { mkdir, readdir, rmdir, writeFile } from 'node:fs/promises';
 import { expect } from 'vitest';
 import type { Cases } from '../case.js';
+import { count } from '../../support/index.js';
+
+/** More than one page of the store's directory tree holds, and more than one call of getdents gives. */
+const MANY = count('DIRECTORY_ENTRIES', 200, 600);
 
 /** Python: `fill` makes files, and `names` yields a directory's entries a few at a time. */
 const LISTING = `
+      many = ${MANY}
       def fill(count, prefix="f"):
           made = [f"{prefix}{n}-{'x' * (n % 40)}" for n in range(count)]
           for name in made: os.mknod(name)
@@ -57,14 +62,14 @@ export const directories: Cases = {
 
   async 'a large directory lists each name once'({ python }) {
     const same = await python(`${LISTING}
-      made = sorted(fill(3000))
+      made = sorted(fill(${count('LISTED_ENTRIES', 400, 3000)}))
       report(sorted(names(here)) == made, sorted(os.listdir()) == made)`);
     expect(same).toEqual([true, true]);
   },
 
   async 'reading and unlinking in turns reaches every entry'({ python }) {
     const seen = await python(`${LISTING}
-      fill(2000)
+      fill(${count('UNLINKED_ENTRIES', 400, 2000)})
       for name in names(here): os.unlink(name)
       report(os.listdir())`);
     expect(seen).toEqual([[]]);
@@ -72,7 +77,7 @@ export const directories: Cases = {
 
   async 'entries that stay are listed once while others come and go'({ python }) {
     const seen = await python(`${LISTING}
-      stable, doomed, listed = fill(600, "m"), fill(300, "a") + fill(300, "z"), []
+      stable, doomed, listed = fill(many, "m"), fill(many // 2, "a") + fill(many // 2, "z"), []
       for n, name in enumerate(names(here)):
           listed.append(name)
           if doomed:
@@ -86,34 +91,34 @@ export const directories: Cases = {
   async 'replacing each entry as it is listed does not list it again'({ python }) {
     const seen = await python(`${LISTING}
       import itertools
-      made, listed = fill(500), []
-      for name in itertools.islice(names(here), 2000):
+      made, listed = fill(many), []
+      for name in itertools.islice(names(here), 4 * many):
           if name == "temporary": continue
           listed.append(name)
           write("temporary")
           os.rename("temporary", name)
       report(len(listed), set(listed) == set(made))`);
-    expect(seen).toEqual([500, true]);
+    expect(seen).toEqual([MANY, true]);
   },
 
   async 'two readers of one directory do not disturb each other'({ python }) {
     const same = await python(`${LISTING}
-      made, slow = sorted(fill(600)), names(here)
-      start = [next(slow) for _ in range(200)]
+      made, slow = sorted(fill(many)), names(here)
+      start = [next(slow) for _ in range(many // 3)]
       os.unlink(start[0])
-      report(len(os.listdir()) == 599, sorted(start + list(slow)) == made)`);
+      report(len(os.listdir()) == many - 1, sorted(start + list(slow)) == made)`);
     expect(same).toEqual([true, true]);
   },
 
   async 'a saved offset resumes a listing after earlier entries are gone'({ python }) {
     const same = await python(`${LISTING}
-      fill(600)
+      fill(many)
       first = getdents(here)
       rest = list(names(here))
       for name, *_ in first:
           if name[0] == "f": os.unlink(name)
       os.lseek(here, first[-1][3], os.SEEK_SET)
-      report(len(rest) > 300, list(names(here)) == rest)`);
+      report(len(rest) > many // 2, list(names(here)) == rest)`);
     expect(same).toEqual([true, true]);
   },
 

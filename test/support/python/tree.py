@@ -1,7 +1,6 @@
 """usage: python3 -m tree DIR [DETAIL...]. Prints a JSON object that describes each path below DIR."""
 
 import hashlib
-import json
 import os
 import stat
 import sys
@@ -9,6 +8,11 @@ import sys
 
 def escaped(name):
     return name.decode("latin-1").encode("unicode_escape").decode()
+
+
+def quoted(text):
+    """As a JSON string. Importing `json` would take longer than describing most trees."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def digest(path):
@@ -57,4 +61,4 @@ os.chdir(sys.argv[1])
 entries = list(walk(b".", sys.argv[2:]))
 tree = dict(entries)
 assert len(tree) == len(entries), "a directory listed a name twice"
-print(json.dumps(tree))
+print("{" + ",".join(f"{quoted(path)}:{quoted(text)}" for path, text in entries) + "}")
