@@ -1,8 +1,7 @@
 /** Reads git's HEAD straight from an epoch: the server cannot run git inside its own mount. */
 import { posix } from 'node:path';
 import type { GitHead, HeadMove } from '../api/results/index.js';
-import { isFile } from '../store/types.js';
-import type { View } from '../store/view.js';
+import { isFile, type View } from '../store/index.js';
 import { type ByteString, toText } from '../system/bytes.js';
 import { tolerating } from '../system/errors.js';
 

@@ -1,7 +1,6 @@
 /** Which checkpoints a policy removes. Nothing here changes the store. */
 import type { Rule } from '../api/cleanup-rule.js';
-import type { Store } from '../store/store.js';
-import type { Checkpoint, Epoch } from '../store/types.js';
+import type { Checkpoint, Epoch, Store } from '../store/index.js';
 import { lineOf } from './refs.js';
 
 function isSafety({ kind }: Checkpoint): boolean {
@@ -10,9 +9,9 @@ function isSafety({ kind }: Checkpoint): boolean {
 
 /** The epochs whose checkpoints no policy removes, besides pins. */
 export function anchorsOf(store: Store): Set<Epoch | undefined> {
-  const all = store.state.checkpoints.all();
+  const all = store.checkpoints.all();
   return new Set(
-    [...store.state.branches.values()].flatMap(({ id, head, fork }) => [
+    store.branches.all().flatMap(({ id, head, fork }) => [
       all.findLast(({ branch }) => branch === id)?.epoch,
       all.findLast((checkpoint) => checkpoint.branch === id && !isSafety(checkpoint))?.epoch,
       // After a rollback, `latest` is not the newest.

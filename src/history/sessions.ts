@@ -1,4 +1,3 @@
-import type { Store } from '../store/store.js';
 import {
   type Branch,
   type Checkpoint,
@@ -6,14 +5,15 @@ import {
   NO_SESSION,
   type Session,
   type SessionNumber,
-} from '../store/types.js';
+  type Store,
+} from '../store/index.js';
 import { EpochfsError } from '../system/errors.js';
 import { bootId, isAlive, processInfo } from '../system/processes.js';
 import { undoLineage } from './apply/undo.js';
 import { lineOf } from './refs.js';
 
 export function findSession(store: Store, id: string): Session {
-  const session = store.state.sessions.named(id);
+  const session = store.sessions.named(id);
   if (session) return session;
   throw new EpochfsError('SESSION_NOT_FOUND', `session not found: ${id}`, '`epochfs sessions` lists them');
 }
@@ -22,26 +22,13 @@ export function sessionNumber(store: Store, id: string | undefined): SessionNumb
   return id === undefined ? NO_SESSION : findSession(store, id).number;
 }
 
-/** A session exists from the first time that it is named. */
-export function ensureSession(store: Store, id: string): Session {
-  const { sessions } = store.state;
-  if (!sessions.named(id))
-    store.commit([
-      'session',
-      { number: sessions.count + 1, id, createdAt: Date.now(), turns: 0, open: null },
-    ]);
-  return sessions.named(id)!;
-}
-
 export function isTurnOpen({ open }: Session): boolean {
   return open !== null && open.boot === bootId() && isAlive(open);
 }
 
 /** The sessions that have a turn open on this branch. */
 export function sessionsAtWork(store: Store, branch: Branch): Session[] {
-  return store.state.sessions
-    .all()
-    .filter((session) => session.open?.branch === branch.id && isTurnOpen(session));
+  return store.sessions.all().filter((session) => session.open?.branch === branch.id && isTurnOpen(session));
 }
 
 export function noSuchProcess(pid: number): EpochfsError {
@@ -70,7 +57,7 @@ export function droppedTurns(
   target: Epoch,
   session: SessionNumber,
 ): Checkpoint[] {
-  const { epochs, checkpoints } = store.state;
+  const { epochs, checkpoints } = store;
   const turns = new Map<string, Checkpoint>();
   for (const epoch of undoLineage(store, present, session)) {
     const checkpoint = checkpoints.at(epoch);
@@ -93,7 +80,7 @@ export function isBeforeWork({ turn, edge, kind }: Checkpoint): boolean {
 /** Where a session's changes begin on this line: at its first checkpoint, or the last one before it existed. */
 export function startOf(store: Store, branch: Branch, session: SessionNumber): Checkpoint {
   const line = [...lineOf(store, branch.head)];
-  const createdAt = store.state.sessions.numbered(session)?.createdAt ?? 0;
+  const createdAt = store.sessions.numbered(session)?.createdAt ?? 0;
   const first = line.findLast((checkpoint) => checkpoint.session === session);
   const start =
     first && isBeforeWork(first)

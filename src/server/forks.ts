@@ -2,11 +2,10 @@ import fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { NOTE_NAME } from '../api/names.js';
 import type { DriverName, ForkInfo, MountResult, UnmountResult } from '../api/results/index.js';
-import { naming, safeguard, unusedName } from '../history/checkpoint.js';
+import { newCheckpoint, safeguard, unusedName } from '../history/checkpoint.js';
 import { checkPlace } from '../home/paths.js';
 import type { Registered, Registry } from '../home/registry.js';
-import type { Store } from '../store/store.js';
-import type { Branch, BranchId, Checkpoint, Epoch } from '../store/types.js';
+import type { Branch, BranchId, Checkpoint, Epoch, NewCheckpoint, Store } from '../store/index.js';
 import { EpochfsError, messageOf, tolerating } from '../system/errors.js';
 import { isWithin, mountTable } from '../system/mounts.js';
 import { occupantsOf } from '../system/processes.js';
@@ -39,7 +38,7 @@ export class Forks {
   readonly mounts = new Map<BranchId, Mount>();
 
   constructor(private readonly workspace: Owner) {
-    for (const branch of workspace.store.state.branches.values()) if (branch.fork) this.#add(branch);
+    for (const branch of workspace.store.branches.all()) if (branch.fork) this.#add(branch);
   }
 
   /** With no `base`, it starts from the origin's live tree. */
@@ -54,20 +53,14 @@ export class Forks {
     const { store } = this.workspace;
     const ownsDirectory = this.#checkDestination(path, exempt);
     const { epoch } = base ?? (await this.#present(origin, path));
-    const { nextBranch: id, nextEpoch } = store.state.counters;
-    store.commit([
-      'fork',
-      id,
-      nextEpoch,
-      { path, origin: origin.live.branch.id, base: epoch, merged: [], allowOther, ownsDirectory, throwaway },
-    ]);
-    const mount = this.#add(store.state.branch(id));
+    const fork = { path, origin: origin.live.branch.id, base: epoch, allowOther, ownsDirectory, throwaway };
+    const mount = this.#add(store.branches.openFork(fork));
     try {
-      await store.journal.sync();
+      await store.sync();
       this.publish();
       await this.mount(mount);
     } catch (error) {
-      await this.#discard(mount, null);
+      await this.#discard(mount);
       throw error;
     }
     return mount;
@@ -118,20 +111,20 @@ export class Forks {
     await mount.stop(force, exempt);
     const label = [...basename(mount.path).replace(/[^\p{L}\p{N}._-]/gu, '-')].slice(0, 40).join('');
     const last = branch.fork!.throwaway
-      ? null
-      : naming(store, branch, {
+      ? undefined
+      : newCheckpoint(store, branch, {
           prefix: `fork-${label}`,
           message: `The fork ${mount.path}, as it was closed`,
         });
     const bypassed = straysIn(mount.path).map((path) => ({ path, keptAs: path }));
-    await this.#discard(mount, last, label);
+    const checkpoint = await this.#discard(mount, last, label);
     return {
       wasMounted,
       forgotten: false,
       updated: 0,
       bypassed,
       warnings: [],
-      checkpoint: last ? store.state.checkpoints.at(last[0].epoch)!.name : undefined,
+      checkpoint: checkpoint?.name,
     };
   }
 
@@ -141,11 +134,10 @@ export class Forks {
     return {
       path: mount.path,
       origin: this.workspace.mountOf(branch.fork!.origin).path,
-      base: store.state.checkpoints.at(branch.fork!.base)?.name ?? null,
+      base: store.checkpoints.at(branch.fork!.base)?.name ?? null,
       mounted,
       driver: mounted ? mount.driver!.name : null,
-      checkpointCount: store.state.checkpoints.all().filter((checkpoint) => checkpoint.branch === branch.id)
-        .length,
+      checkpointCount: store.checkpoints.all().filter((checkpoint) => checkpoint.branch === branch.id).length,
     };
   }
 
@@ -168,9 +160,8 @@ export class Forks {
   async #present(origin: Mount, path: string): Promise<Checkpoint> {
     const { store, branch, caches } = origin.served();
     await caches.flushMappedPages();
-    const [checkpoint, safety] = safeguard(store, branch, 'pre-fork', `Where the fork ${path} starts`);
-    if (safety) store.commit(['seal', branch.id, store.state.counters.nextEpoch, safety]);
-    return checkpoint;
+    const { epoch, save } = safeguard(store, branch, 'pre-fork', `Where the fork ${path} starts`);
+    return save ? store.checkpoints.take(branch, save) : store.checkpoints.at(epoch)!;
   }
 
   /** Says whether the directory has yet to be made. */
@@ -200,26 +191,26 @@ export class Forks {
     return !stat;
   }
 
-  async #discard(mount: Mount, last: ReturnType<typeof naming> | null, label = ''): Promise<void> {
+  async #discard(mount: Mount, last?: NewCheckpoint, label = ''): Promise<Checkpoint | undefined> {
     const { store, branch } = mount.live;
     const { origin, ownsDirectory } = branch.fork!;
     const isTaken = (name: string): boolean =>
-      [origin, branch.id].some((id) => store.state.checkpoints.named(name, id));
-    const renames = store.state.checkpoints
+      [origin, branch.id].some((id) => store.checkpoints.named(name, id));
+    const renames = store.checkpoints
       .all()
       .filter(
-        (checkpoint) =>
-          checkpoint.branch === branch.id && store.state.checkpoints.named(checkpoint.name, origin),
+        (checkpoint) => checkpoint.branch === branch.id && store.checkpoints.named(checkpoint.name, origin),
       )
       .map(({ epoch, name }): [Epoch, string] => [
         epoch,
         unusedName(`${label}.${[...name].slice(0, 20).join('')}.${epoch}`, isTaken),
       ]);
-    store.commit(['close', branch.id, last, renames]);
+    const checkpoint = store.branches.closeFork(branch, last, new Map(renames));
     this.mounts.delete(branch.id);
-    await store.journal.sync();
+    await store.sync();
     this.publish();
     tolerating(['ENOENT', 'EACCES', 'ENOTDIR'], () => fs.unlinkSync(join(mount.path, NOTE_NAME)));
     if (ownsDirectory) tolerating(['ENOENT', 'ENOTEMPTY', 'EBUSY', 'EACCES'], () => fs.rmdirSync(mount.path));
+    return checkpoint;
   }
 }

@@ -4,11 +4,10 @@ import type { DriverName } from '../api/results/index.js';
 import type { Driver, MountRequest } from '../fuse/driver.js';
 import { KernelDriver } from '../fuse/kernel/driver.js';
 import { abortMount, unmountPath } from '../fuse/mounting.js';
-import { settle } from '../history/apply/rollback.js';
+import { settle } from '../history/apply/settle.js';
 import { takeCheckpoint } from '../history/checkpoint.js';
 import { DESCRIPTOR_SOCKET, type HeldMount, tellKeeper } from '../home/keeper-link.js';
-import type { Store } from '../store/store.js';
-import type { Branch } from '../store/types.js';
+import type { Branch, Store } from '../store/index.js';
 import { checked, requireAddon } from '../system/addon.js';
 import { EpochfsError } from '../system/errors.js';
 import { epochfsMountAt } from '../system/mounts.js';
@@ -25,8 +24,8 @@ const [BUSY_ATTEMPTS, BUSY_PAUSE_MS] = [4, 50];
 
 async function startDriver(name: DriverName, vfs: Vfs, request: MountRequest): Promise<Driver> {
   if (name === 'kernel') return KernelDriver.mount(vfs, request);
-  const { PortableDriver } = await import('../fuse/fuse-native/driver.js');
-  return PortableDriver.mount(vfs, request);
+  const { FuseNativeDriver } = await import('../fuse/fuse-native/driver.js');
+  return FuseNativeDriver.mount(vfs, request);
 }
 
 /** A branch, and the driver that serves it at a path while it is mounted. */
@@ -47,7 +46,7 @@ export class Mount {
     this.live = new Live(store, branch);
     // Not in the queue: the kernel holds a directory's lock meanwhile, and an unmount must not wait for that.
     this.vfs = new Vfs(this.live, (name, { pid }) =>
-      takeCheckpoint(this.live, { name, session: store.state.sessions.tagged(tagOf(pid))?.number }),
+      takeCheckpoint(this.live, { name, session: store.sessions.tagged(tagOf(pid))?.number }),
     );
   }
 
@@ -70,7 +69,7 @@ export class Mount {
   async start(name: DriverName, options: Omit<MountRequest, 'path'>): Promise<void> {
     const { live } = this;
     await settle(live);
-    live.store.commit(['connect', live.branch.id, live.store.state.counters.nextEpoch]);
+    live.store.branches.connect(live.branch);
     live.resized.clear();
     live.anyResized = false;
     const driver = await startDriver(name, this.vfs, { ...options, path: this.path });

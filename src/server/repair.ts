@@ -1,9 +1,6 @@
-import { checkStore, type CheckOptions } from '../store/fsck/check.js';
-import { LOST_AND_FOUND, mendStore } from '../store/fsck/mend.js';
-import { restoreStore } from '../store/fsck/restore.js';
-import { ROOT } from '../store/types.js';
-import { codeOf } from '../system/errors.js';
 import type { Folder } from '../home/registry.js';
+import { type CheckOptions, LOST_AND_FOUND, repairStore, ROOT } from '../store/index.js';
+import { codeOf } from '../system/errors.js';
 import type { ServedWorkspace } from './workspace.js';
 
 /** What this server did before it opened the store, until a client has heard of it. */
@@ -14,7 +11,7 @@ export async function restoreIfAsked(folder: Folder): Promise<void> {
   if (!folder.wantsRepair()) return;
   folder.setKeeper(process.ppid);
   try {
-    restored.push(...(await restoreStore(folder.storePath)));
+    restored.push(...(await repairStore(folder.storePath)));
     folder.askForRepair(false);
   } catch (error) {
     if (codeOf(error) !== 'STORE_LOCKED') folder.askForRepair(false);
@@ -25,9 +22,9 @@ export async function restoreIfAsked(folder: Folder): Promise<void> {
 /** Returns what was done, with the files that each accepted loss affects. */
 export async function mend({ store, mounts }: ServedWorkspace, options: CheckOptions): Promise<string[]> {
   const done = restored.splice(0);
-  if (store.state.losses.size === 0) return done;
-  const { problems } = await checkStore(store, options);
-  done.push(...(await mendStore(store)));
+  if (!store.upkeep.hasLosses) return done;
+  const { problems } = await store.upkeep.check(options);
+  done.push(...(await store.upkeep.acceptLosses()));
   for (const { head, caches } of mounts.map(({ live }) => live)) {
     const found = head.resolve(LOST_AND_FOUND);
     if (found)

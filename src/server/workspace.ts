@@ -4,8 +4,7 @@ import type { HeldMount } from '../home/keeper-link.js';
 import { locationProblem } from '../home/location.js';
 import { checkPlace } from '../home/paths.js';
 import { type Folder, Registry, type WorkspaceRecord } from '../home/registry.js';
-import type { Store } from '../store/store.js';
-import { type BranchId, MAIN, ROOT } from '../store/types.js';
+import { type BranchId, MAIN, ROOT, type Store } from '../store/index.js';
 import { EpochfsError } from '../system/errors.js';
 import { occupantsOf } from '../system/processes.js';
 import { Cancelled, Queue } from '../system/tasks.js';
@@ -39,7 +38,7 @@ export class ServedWorkspace {
   ) {
     this.record = folder.read();
     this.registry = new Registry(folder.home);
-    this.main = new Mount(store, store.state.branch(MAIN), this.record.path, () => this.onMountEnd());
+    this.main = new Mount(store, store.branches.main, this.record.path, () => this.onMountEnd());
     this.main.explainAbsence = () => this.#checkWhereabouts();
     this.forks = new Forks(this);
     this.#attachment = new Attachment(folder, this.record, this.main.live);
@@ -134,7 +133,7 @@ export class ServedWorkspace {
   async takeOver(held: HeldMount[]): Promise<void> {
     const survivors: Mount[] = [];
     for (const one of held) {
-      const mount = this.mountOf(one.branch);
+      const mount = this.mountOf(one.branch as BranchId);
       if (await mount.takeOver(one)) survivors.push(mount);
       else await this.#mountAfresh(mount);
     }

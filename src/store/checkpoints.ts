@@ -1,108 +1,83 @@
-import type { Database } from './database.js';
-import type { EpochTree } from './epochs.js';
-import { layouts } from './layout.js';
-import type { Naming } from './records.js';
-import type { Table } from './table.js';
+import { EpochfsError } from '../system/errors.js';
+import type { Engine } from './engine.js';
+import type { Naming } from './journal/records.js';
+import type { CheckpointTable } from './tree/checkpoint-table.js';
+import type { State } from './tree/state.js';
 import {
   type Branch,
-  type BranchId,
   type Checkpoint,
   type CheckpointDetails,
   type Epoch,
   MAIN,
+  type NewCheckpoint,
+  NO_EPOCH,
+  SLOT_LIMIT,
   type StoredHandoff,
 } from './types.js';
 
-function nameKey(branch: BranchId, name: string): string {
-  return `${branch}/${name}`;
+function freeSlot({ checkpoints, counters }: State): number {
+  if (checkpoints.count >= SLOT_LIMIT - 1) {
+    throw new EpochfsError(
+      'NO_SPACE',
+      `the workspace has ${checkpoints.count} checkpoints, which is the limit`,
+      'delete some',
+    );
+  }
+  let slot = counters.nextSlot;
+  while (slot === 0 || slot === SLOT_LIMIT || checkpoints.inSlot(slot)) slot = (slot + 1) % (SLOT_LIMIT + 1);
+  return slot;
 }
 
-/** The names of sealed epochs. Messages and metadata stay in the index until they are asked for. */
+/** What a record that seals the branch's open epoch says of it. */
+export function namingOf(state: State, branch: Branch, wanted: NewCheckpoint | undefined): Naming | null {
+  if (!wanted) return null;
+  const { name, kind, pinned, createdAt, session, turn, edge, message, metadata, only } = wanted;
+  const slot = freeSlot(state);
+  return [
+    { name, epoch: branch.head, branch: branch.id, slot, kind, pinned, createdAt, session, turn, edge },
+    { message, metadata, only },
+  ];
+}
+
+/** The names of sealed epochs. */
 export class Checkpoints {
-  readonly #table: Table<Epoch, Checkpoint>;
-  readonly #details: Table<Epoch, CheckpointDetails>;
-  readonly #byEpoch = new Map<Epoch, Checkpoint>();
-  readonly #byName = new Map<string, Checkpoint>();
-  readonly #bySlot = new Map<number, Checkpoint>();
+  readonly #engine: Engine;
+  readonly #table: CheckpointTable;
+
+  constructor(engine: Engine) {
+    this.#engine = engine;
+    this.#table = engine.state.checkpoints;
+  }
+
   /** Rises whenever a checkpoint comes or goes. */
-  revision = 0;
-
-  constructor(
-    database: Database,
-    private readonly epochs: EpochTree,
-  ) {
-    this.#table = database.table(layouts.checkpoints);
-    this.#details = database.table(layouts.details);
-  }
-
-  async load(): Promise<void> {
-    const checkpoints = (await this.#table.all()).map(([, checkpoint]) => checkpoint);
-    for (const checkpoint of checkpoints.sort((a, b) => a.createdAt - b.createdAt || a.epoch - b.epoch)) {
-      this.#enter(checkpoint);
-    }
-  }
-
-  get count(): number {
-    return this.#byEpoch.size;
+  get revision(): number {
+    return this.#table.revision;
   }
 
   /** Oldest first. */
   all(): Checkpoint[] {
-    return [...this.#byEpoch.values()];
+    return this.#table.all();
   }
 
-  at(epoch: Epoch): Checkpoint | undefined {
-    return this.#byEpoch.get(epoch);
-  }
-
-  /** Names are unique within a branch. */
-  named(name: string, branch: BranchId = MAIN): Checkpoint | undefined {
-    return this.#byName.get(nameKey(branch, name));
+  at(epoch: Epoch | undefined): Checkpoint | undefined {
+    return this.#table.at(epoch ?? NO_EPOCH);
   }
 
   inSlot(slot: number): Checkpoint | undefined {
-    return this.#bySlot.get(slot);
+    return this.#table.inSlot(slot);
   }
 
-  detailsOf(checkpoint: Checkpoint): CheckpointDetails {
-    return this.#details.get(checkpoint.epoch) ?? { message: null, metadata: null };
+  /** Among the branch's own, whose names are unique. */
+  named(name: string, branch = MAIN): Checkpoint | undefined {
+    return this.#table.named(name, branch);
   }
 
-  add([checkpoint, details]: Naming): void {
-    this.#enter(checkpoint);
-    this.#table.put(checkpoint.epoch, checkpoint);
-    this.#details.put(checkpoint.epoch, details);
-  }
-
-  pin(epoch: Epoch, pinned: boolean): void {
-    const checkpoint = this.at(epoch);
-    if (!checkpoint) return;
-    checkpoint.pinned = pinned;
-    this.#table.put(epoch, checkpoint);
-  }
-
-  attach(epoch: Epoch, label: string | null, handoff: StoredHandoff): void {
-    const checkpoint = this.at(epoch);
-    if (!checkpoint) return;
-    this.#details.put(epoch, { ...this.detailsOf(checkpoint), handoff });
-    this.#table.put(epoch, Object.assign(checkpoint, { label }));
-  }
-
-  move(checkpoint: Checkpoint, branch: BranchId, name: string): void {
-    this.#byName.delete(nameKey(checkpoint.branch, checkpoint.name));
-    this.#enter(Object.assign(checkpoint, { branch, name }));
-    this.#table.put(checkpoint.epoch, checkpoint);
-  }
-
-  /** Whether a branch has this checkpoint: its own, or one that it was forked from. */
-  isOn(branch: Branch, checkpoint: Checkpoint): boolean {
-    if (checkpoint.branch === branch.id) return true;
-    return branch.fork !== null && this.epochs.sees(branch.head, checkpoint.epoch);
-  }
-
-  /** Oldest first. */
-  on(branch: Branch): Checkpoint[] {
-    return this.all().filter((checkpoint) => this.isOn(branch, checkpoint));
+  /** A branch's own checkpoints, and those that it was forked from. Oldest first. */
+  on({ id, fork, head }: Branch): Checkpoint[] {
+    const { epochs } = this.#engine.state;
+    return this.all().filter(
+      ({ branch, epoch }) => branch === id || (fork !== null && epochs.sees(head, epoch)),
+    );
   }
 
   namedOn(branch: Branch, name: string): Checkpoint | undefined {
@@ -112,21 +87,26 @@ export class Checkpoints {
     );
   }
 
-  delete(epoch: Epoch): void {
-    const checkpoint = this.at(epoch);
-    if (!checkpoint) return;
-    this.#byEpoch.delete(epoch);
-    this.#byName.delete(nameKey(checkpoint.branch, checkpoint.name));
-    this.#bySlot.delete(checkpoint.slot);
-    this.#table.delete(epoch);
-    this.#details.delete(epoch);
-    this.revision++;
+  detailsOf(checkpoint: Checkpoint): CheckpointDetails {
+    return this.#table.detailsOf(checkpoint);
   }
 
-  #enter(checkpoint: Checkpoint): void {
-    this.#byEpoch.set(checkpoint.epoch, checkpoint);
-    this.#byName.set(nameKey(checkpoint.branch, checkpoint.name), checkpoint);
-    this.#bySlot.set(checkpoint.slot, checkpoint);
-    this.revision++;
+  /** Seals the branch's open epoch under a name, which must be free. */
+  take(branch: Branch, wanted: NewCheckpoint): Checkpoint {
+    const [{ state }, epoch] = [this.#engine, branch.head];
+    this.#engine.commit(['seal', branch.id, state.counters.nextEpoch, namingOf(state, branch, wanted)]);
+    return this.at(epoch)!;
+  }
+
+  setPinned({ epoch }: Checkpoint, pinned: boolean): void {
+    this.#engine.commit(['pin', epoch, pinned]);
+  }
+
+  setHandoff({ epoch }: Checkpoint, label: string | null, handoff: StoredHandoff): void {
+    this.#engine.commit(['handoff', epoch, label, handoff]);
+  }
+
+  delete(checkpoints: readonly Checkpoint[]): void {
+    this.#engine.commit(['delete', checkpoints.map(({ epoch }) => epoch)]);
   }
 }

@@ -2,10 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isOutOfSpace } from '../system/errors.js';
 import type { Log } from '../system/log.js';
 import { SharedTask } from '../system/tasks.js';
-import type { Database } from './database.js';
-import type { Journal } from './journal.js';
+import type { Database } from './index/database.js';
+import type { Journal } from './journal/journal.js';
 import type { Space } from './space.js';
-import type { State } from './state.js';
+import type { State } from './tree/state.js';
 
 const FLUSH_AFTER_MS = 1000;
 /** A batch is encoded in one go, so this bounds the pause that it causes. */

@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { replaceFile } from '../system/durable.js';
 import { EpochfsError } from '../system/errors.js';
-import { damaged } from './table.js';
+import { damaged } from './errors.js';
 
 export const FORMAT_VERSION = 1;
 

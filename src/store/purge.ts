@@ -1,95 +1,52 @@
-/** The one change to sealed epochs: taking names out of all of them. */
-import { constants } from 'node:fs';
-import { tolerating } from '../system/errors.js';
-import { leafFor, type PageId, pageIds } from './btree.js';
-import { findEntry } from './entries.js';
-import type { Purge } from './records.js';
-import type { State } from './state.js';
-import { type Epoch, type Ino, type Link, linksMissingFrom, NO_EPOCH } from './types.js';
-import { View } from './view.js';
+import type { ByteString } from '../system/bytes.js';
+import type { ChunkId } from './data/pack.js';
+import type { Collected, Collector } from './gc/collector.js';
+import type { Job } from './gc/job.js';
+import { findToPurge, holdersOf, pathsEverOf, type PurgeTargets } from './gc/purge-search.js';
+import type { Ino } from './types.js';
 
-const DIRECTORY_TYPE = constants.S_IFDIR >>> 12;
+/** The stages of one purge, in order. No other collection runs between them. */
+export class Purge {
+  readonly #collector: Collector;
+  readonly #job: Job;
+  readonly #chunks = new Set<ChunkId>();
 
-/** A version that no root sees may already have lost its pages. Nothing will read it again. */
-function ifWhole<T>(read: () => T): T | undefined {
-  return tolerating(['STORE_DAMAGED'], read);
-}
-
-/** Rows are removed and pages are not, because later epochs share the pages above them. */
-function removeEntry(state: State, ino: Ino, [directory, name]: Link): void {
-  const found = state.inodes.epochsOf(directory).flatMap((epoch) => {
-    const view = new View(state, epoch);
-    const root = view.find(directory)?.root;
-    const entry = root && ifWhole(() => findEntry(view, root, name));
-    return root && entry?.[2] === ino ? [{ epoch, entry, leaf: leafFor(view, root, entry[0]) }] : [];
-  });
-  for (const { epoch, entry, leaf } of found) {
-    const inode = state.inodes.edit(epoch, directory);
-    const page = leaf === undefined ? inode.root : state.pages.edit(state.pages.sourceOf(epoch, leaf), leaf);
-    page.rows = page.rows.filter((row) => row[0] !== entry[0]);
-    inode.size--;
-    if (entry[3] === DIRECTORY_TYPE) inode.subdirectories--;
+  constructor(collector: Collector, job: Job) {
+    this.#collector = collector;
+    this.#job = job;
   }
-}
 
-function outsideLimbo(state: State, epochs: Epoch[]): Epoch[] {
-  const limbos = [...state.branches.values()].map(({ limbo }) => limbo);
-  return epochs.filter((epoch) => !limbos.includes(epoch));
-}
-
-/** A page may have versions in epochs whose version of the inode has been collected. */
-function eraseInode(state: State, ino: Ino, epochs: Epoch[]): void {
-  const pages = new Set<PageId>();
-  for (const epoch of epochs) {
-    const view = new View(state, epoch);
-    const root = view.find(ino)?.root;
-    for (const id of (root && ifWhole(() => pageIds(view, root))) ?? []) pages.add(id);
+  /** Packs everything, because only chunks can be recognised at other paths. */
+  async prepare(): Promise<void> {
+    await this.#collector.collect(this.#job, 'complete');
   }
-  for (const id of pages) state.pages.erase(outsideLimbo(state, state.pages.epochsOf(id)), id);
-  state.inodes.erase(epochs, ino);
-}
 
-/** Adds to `growth` how each epoch's own change to the size of its tree is altered. */
-function stripLinks(
-  state: State,
-  ino: Ino,
-  epochs: Epoch[],
-  keep: (links: readonly Link[]) => readonly Link[],
-  growth: Map<Epoch, number>,
-): void {
-  const { inodes } = state;
-  const count = (sign: number): void => {
-    for (const epoch of epochs) {
-      const [own, inherited] = [epoch, state.epochs.parentOf(epoch)].map(
-        (at) => inodes.get(at, ino)?.allocated ?? 0,
-      );
-      growth.set(epoch, (growth.get(epoch) ?? 0) + sign * (own! - inherited!));
-    }
-  };
-  count(-1);
-  const kept = epochs.map((epoch) => keep(inodes.get(epoch, ino)?.links ?? []));
-  if (kept.every((links) => links.length === 0)) return eraseInode(state, ino, epochs);
-  epochs.forEach((epoch, i) => {
-    if (kept[i]!.length > 0) inodes.edit(epoch, ino).links = kept[i]!;
-    else inodes.set(epoch, ino, null);
-  });
-  count(1);
-}
-
-/** What is in limbo is still open, and stays until it is closed. */
-export function purge(state: State, { entries, directories, files }: Purge): void {
-  const [gone, growth] = [new Set(directories), new Map<Epoch, number>()];
-  for (const [ino, link] of entries) removeEntry(state, ino, link);
-  for (const ino of [...directories, ...files]) {
-    const named = entries.filter((entry) => entry[0] === ino).map(([, link]) => link);
-    const keep = (links: readonly Link[]): Link[] =>
-      linksMissingFrom(named, links).filter(([directory]) => !gone.has(directory));
-    stripLinks(state, ino, outsideLimbo(state, state.inodes.epochsOf(ino)), keep, growth);
-    if (!gone.has(ino)) state.chores.add('stream', ino);
+  /** Everything that these paths name, or have named in any state that is kept. */
+  find(paths: ByteString[]): Promise<PurgeTargets> {
+    return findToPurge(this.#job, paths);
   }
-  growth.set(NO_EPOCH, 0);
-  for (const epoch of state.epochs.all()) {
-    growth.set(epoch, (growth.get(epoch) ?? 0) + growth.get(state.epochs.parentOf(epoch))!);
-    state.epochs.grow(epoch, growth.get(epoch)!);
+
+  /** Takes the targets out of every epoch, and interrupts the readers of those. They must have left the live trees. */
+  async erase(targets: PurgeTargets): Promise<void> {
+    const { engine, state, roots } = this.#job;
+    // Writers may have added to a directory, or moved one out of it, until it was removed.
+    const late = await findToPurge(this.#job, [], targets);
+    const both = (kind: 'directories' | 'files'): Ino[] => [...new Set([...targets[kind], ...late[kind]])];
+    for (const ino of targets.files) for (const id of state.streams.chunksOf(ino)) this.#chunks.add(id);
+    engine.commit([
+      'purge',
+      { entries: targets.entries, directories: both('directories'), files: both('files') },
+    ]);
+    roots.pins.markPurged([...targets.epochs, ...late.epochs]);
+  }
+
+  /** Leaves no dead byte in any file. */
+  collect(): Promise<Collected> {
+    return this.#collector.collect(this.#job, 'exhaustive');
+  }
+
+  /** For each inode that still has some of the erased bytes, its paths. It has none if it is only open. */
+  async holders(): Promise<ByteString[][]> {
+    return (await holdersOf(this.#job, this.#chunks)).map((ino) => pathsEverOf(this.#job, ino));
   }
 }

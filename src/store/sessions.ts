@@ -1,51 +1,49 @@
 import { type Tag, tagFor } from '../system/tags.js';
-import type { Database } from './database.js';
-import { layouts } from './layout.js';
-import type { Table } from './table.js';
-import type { Session, SessionNumber } from './types.js';
+import type { Engine } from './engine.js';
+import type { SessionTable } from './tree/session-table.js';
+import { NO_SESSION, type Session, type SessionNumber, successor } from './types.js';
 
-/** The sessions that the workspace has seen. They are few and small, and held in memory. */
+/** The sessions that the workspace has seen. */
 export class Sessions {
-  readonly #table: Table<SessionNumber, Session>;
-  readonly #byNumber = new Map<SessionNumber, Session>();
-  readonly #byTag = new Map<Tag, Session>();
+  readonly #engine: Engine;
+  readonly #table: SessionTable;
 
-  constructor(database: Database) {
-    this.#table = database.table(layouts.sessions);
-  }
-
-  async load(): Promise<void> {
-    for (const [, session] of (await this.#table.all()).sort(([a], [b]) => a - b)) this.#enter(session);
+  constructor(engine: Engine) {
+    this.#engine = engine;
+    this.#table = engine.state.sessions;
   }
 
   get count(): number {
-    return this.#byNumber.size;
+    return this.#table.count;
   }
 
   /** Oldest first. */
   all(): Session[] {
-    return [...this.#byNumber.values()];
+    return this.#table.all();
   }
 
-  numbered(number: SessionNumber): Session | undefined {
-    return this.#byNumber.get(number);
+  numbered(number: SessionNumber | undefined): Session | undefined {
+    return this.#table.numbered(number ?? NO_SESSION);
   }
 
   tagged(tag: Tag): Session | undefined {
-    return this.#byTag.get(tag);
+    return this.#table.tagged(tag);
   }
 
   named(id: string): Session | undefined {
     return this.tagged(tagFor(id));
   }
 
-  put(session: Session): void {
-    this.#enter(session);
-    this.#table.put(session.number, session);
+  /** A session exists from the first time that it is named. */
+  ensure(id: string): Session {
+    if (!this.named(id)) {
+      const number = successor(this.all().at(-1)?.number ?? NO_SESSION);
+      this.update({ number, id, createdAt: Date.now(), turns: 0, open: null });
+    }
+    return this.named(id)!;
   }
 
-  #enter(session: Session): void {
-    this.#byNumber.set(session.number, session);
-    this.#byTag.set(tagFor(session.id), session);
+  update({ number, id, createdAt, turns, open }: Session): void {
+    this.#engine.commit(['session', { number, id, createdAt, turns, open }]);
   }
 }

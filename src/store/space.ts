@@ -29,6 +29,12 @@ export class Space {
     return Math.max(this.free - HEADROOM_BYTES - (RESERVE_BYTES - this.reserved), 0);
   }
 
+  /** The size of the disk. */
+  get total(): number {
+    const { blocks, bsize } = fs.statfsSync(this.directory);
+    return blocks * bsize;
+  }
+
   get free(): number {
     const { bavail, bsize } = fs.statfsSync(this.directory);
     return bavail * bsize;

@@ -1,28 +1,42 @@
 import { constants } from 'node:fs';
 import type { ByteString } from '../system/bytes.js';
-import type { Page } from './btree.js';
 
 /** Survives a rename and a remount; never reused within a workspace. */
-export type Ino = number;
+export type Ino = number & { readonly brand: 'Ino' };
 /** A node of the history tree. A child's number is always greater than its parent's. */
-export type Epoch = number;
-export type BranchId = number;
-export type SessionNumber = number;
+export type Epoch = number & { readonly brand: 'Epoch' };
+export type BranchId = number & { readonly brand: 'BranchId' };
+export type SessionNumber = number & { readonly brand: 'SessionNumber' };
 export type Time = readonly [seconds: number, nanoseconds: number];
 export type Link = readonly [directory: Ino, name: ByteString];
 export type Xattr = readonly [name: ByteString, value: Uint8Array];
 
-export const NO_SESSION: SessionNumber = 0;
+export const NO_SESSION = 0 as SessionNumber;
 /** The kernel writes back a shared mapping on its own, and does not say for whom. */
-export const UNKNOWN_SESSION: SessionNumber = -1;
-export const ROOT: Ino = 1;
-export const MAIN: BranchId = 1;
-export const NO_EPOCH: Epoch = 0;
+export const UNKNOWN_SESSION = -1 as SessionNumber;
+export const NO_INO = 0 as Ino;
+export const ROOT = 1 as Ino;
+export const MAIN = 1 as BranchId;
+export const NO_EPOCH = 0 as Epoch;
 /** An inode number and a checkpoint's slot together make a 53-bit node id. */
 export const INO_LIMIT = 2 ** 34;
 export const SLOT_LIMIT = 2 ** 19 - 1;
 
-/** Only `root` is ever changed in place; the other arrays are replaced, so a copy may share them. */
+/** The number that is given out after this one. */
+export function successor<Id extends Ino | Epoch | BranchId | SessionNumber>(id: Id): Id {
+  return (id + 1) as Id;
+}
+
+/** The rows of a B-tree are sorted by their first field, and are replaced, never changed. */
+export type Row = readonly [key: number, ...fields: unknown[]];
+export type PageId = number;
+
+/** At height 0 a page holds the tree's rows; above that, one row for each child. */
+export interface Page {
+  height: number;
+  rows: Row[];
+}
+
 export interface Inode {
   mode: number;
   uid: number;
@@ -42,11 +56,25 @@ export interface Inode {
   links: readonly Link[];
   xattrs: readonly Xattr[];
   target: ByteString;
+}
+
+/** Only `root` is ever changed in place; the other arrays are replaced, so a copy may share them. */
+export interface InodeRecord extends Inode {
   /** The top page of a directory's entries or a file's extents. */
   root: Page;
 }
 
-export interface Branch {
+/** What an edit can set. */
+export interface Attributes {
+  /** Permission bits only. */
+  mode?: number;
+  uid?: number;
+  gid?: number;
+  atime?: Time;
+  mtime?: Time;
+}
+
+export interface BranchRecord {
   id: BranchId;
   /** The open epoch. */
   head: Epoch;
@@ -61,12 +89,15 @@ export interface Branch {
   /** The id of the latest rename between directories. Its answer can be late, and the kernel makes one at a time. */
   move?: number;
   /** What `redo` can reverse, latest last. */
-  redo: Undone[];
+  redo: readonly Undone[];
   /** Whether the tree has changed since the last rollback, revert, undo or redo. */
   edited: boolean;
   /** Null for the workspace's own branch. */
   fork: Fork | null;
 }
+
+/** It always shows the branch as it now is. */
+export type Branch = Readonly<Omit<BranchRecord, 'requests' | 'move' | 'edited'>>;
 
 export interface Fork {
   path: string;
@@ -145,6 +176,42 @@ export interface CheckpointDetails {
   handoff?: StoredHandoff;
 }
 
+/** What the caller decides about a checkpoint. The store gives it its epoch and its slot. */
+export interface NewCheckpoint
+  extends Omit<Checkpoint, 'epoch' | 'branch' | 'slot' | 'label'>, Omit<CheckpointDetails, 'handoff'> {}
+
+/** Records that a file of the plain directory, as last seen, has the content of one version of an inode. */
+export interface Mirror {
+  ino: Ino;
+  ctime: Time;
+  hostCtime: Time;
+  hostMtime: Time;
+  hostSize: number;
+}
+
+export function newInode(mode: number, uid: number, gid: number, time: Time): InodeRecord {
+  return {
+    mode,
+    uid,
+    gid,
+    rdev: 0,
+    size: 0,
+    allocated: 0,
+    subdirectories: 0,
+    generation: 0,
+    atime: time,
+    mtime: time,
+    ctime: time,
+    links: [],
+    xattrs: [],
+    target: '',
+    root: { height: 0, rows: [] },
+  };
+}
+
+/** An inode with no name and no content, which is in no tree. */
+export const blankInode: (...args: Parameters<typeof newInode>) => Inode = newInode;
+
 export function typeOf(inode: { mode: number }): number {
   return inode.mode & constants.S_IFMT;
 }
@@ -173,4 +240,8 @@ export function xattrOf(inode: Inode, name: ByteString): Uint8Array | undefined 
 export function linksMissingFrom(others: readonly Link[], links: readonly Link[]): Link[] {
   const present = new Set(others.map((link) => link.join('/')));
   return links.filter((link) => !present.has(link.join('/')));
+}
+
+export function hasLink(inode: Inode | undefined, [directory, name]: Link): boolean {
+  return inode?.links.some((link) => link[0] === directory && link[1] === name) ?? false;
 }

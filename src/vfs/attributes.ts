@@ -1,6 +1,14 @@
 /** Changes to the attributes and xattrs of the live tree's inodes. */
-import type { Attributes, Step } from '../store/records.js';
-import { type Ino, type Inode, isDirectory, isFile, type Time, xattrOf } from '../store/types.js';
+import {
+  type Attributes,
+  Edit,
+  type Ino,
+  type Inode,
+  isDirectory,
+  isFile,
+  type Time,
+  xattrOf,
+} from '../store/index.js';
 import type { ByteString } from '../system/bytes.js';
 import { FsError } from '../system/errors.js';
 import { ACCESS_ACL, DEFAULT_ACL, isExtended, isValidAcl, permissionsOf, withPermissions } from './acl.js';
@@ -24,30 +32,28 @@ const CAPABILITIES = 'security.capability';
 const [SET_UID, SET_GID, GROUP_EXECUTE] = [0o4000, 0o2000, 0o010];
 
 /** What a write, a truncation or a change of owner takes from a file, so that it grants no privilege afterwards. */
-export function unprivilege(ino: Ino, inode: Inode, dropSetId: boolean): Step[] {
-  const steps: Step[] = [];
+export function dropPrivileges(edit: Edit, ino: Ino, inode: Inode, dropSetId: boolean): void {
   const bits = dropSetId ? inode.mode & (SET_UID | (inode.mode & GROUP_EXECUTE ? SET_GID : 0)) : 0;
-  if (bits !== 0) steps.push(['attributes', ino, { mode: inode.mode & ~bits }]);
-  if (xattrOf(inode, CAPABILITIES)) steps.push(['xattr', ino, CAPABILITIES, null]);
-  return steps;
+  if (bits !== 0) edit.setAttributes(ino, { mode: inode.mode & ~bits });
+  if (xattrOf(inode, CAPABILITIES)) edit.setXattr(ino, CAPABILITIES, null);
 }
 
 export function setAttributes(live: Live, caller: Caller, ino: Ino, change: AttributeChange): void {
   const inode = live.writable(ino);
   const { mode, uid, gid, size, dropSetId = false } = change;
-  const steps =
-    !isDirectory(inode) && (dropSetId || size !== undefined) ? unprivilege(ino, inode, dropSetId) : [];
+  const edit = new Edit();
+  if (!isDirectory(inode) && (dropSetId || size !== undefined)) dropPrivileges(edit, ino, inode, dropSetId);
   if (size !== undefined) {
     if (!isFile(inode)) throw new FsError(isDirectory(inode) ? 'EISDIR' : 'EINVAL');
     if (size > MAX_FILE_BYTES) throw new FsError('EFBIG');
-    steps.push(['resize', ino, size]);
+    edit.resize(ino, size);
   }
   const now = live.store.now();
   const [atime, mtime] = [change.atime, change.mtime].map((time) => (time === 'now' ? now : time));
-  steps.push(['attributes', ino, { mode, uid, gid, atime, mtime }]);
+  edit.setAttributes(ino, { mode, uid, gid, atime, mtime });
   const acl = mode === undefined ? undefined : xattrOf(inode, ACCESS_ACL);
-  if (acl) steps.push(['xattr', ino, ACCESS_ACL, withPermissions(acl, mode!)]);
-  live.edit(caller, steps);
+  if (acl) edit.setXattr(ino, ACCESS_ACL, withPermissions(acl, mode!));
+  live.edit(caller, edit);
 }
 
 function isAcl(name: ByteString): boolean {
@@ -81,16 +87,16 @@ export function setXattr(
   if (others + name.length + value.length > MAX_XATTR_BYTES) throw new FsError('ENOSPC');
   const listed = inode.xattrs.reduce((sum, [key]) => sum + key.length + 1, exists ? 0 : name.length + 1);
   if (listed > MAX_XATTR_LIST_BYTES) throw new FsError('ENOSPC');
-  if (name !== ACCESS_ACL) return live.edit(caller, [['xattr', ino, name, value]]);
+  if (name !== ACCESS_ACL) return live.edit(caller, new Edit().setXattr(ino, name, value));
   const mode = (inode.mode & (dropSetGid ? 0o5000 : 0o7000)) | permissionsOf(value);
-  live.edit(caller, [
-    ['attributes', ino, { mode }],
-    ['xattr', ino, name, isExtended(value) ? value : null],
-  ]);
+  live.edit(
+    caller,
+    new Edit().setAttributes(ino, { mode }).setXattr(ino, name, isExtended(value) ? value : null),
+  );
 }
 
 export function removeXattr(live: Live, caller: Caller, ino: Ino, name: ByteString): void {
   requireNamespace(name);
-  if (xattrOf(live.writable(ino), name)) live.edit(caller, [['xattr', ino, name, null]]);
+  if (xattrOf(live.writable(ino), name)) live.edit(caller, new Edit().setXattr(ino, name, null));
   else if (!isAcl(name)) throw new FsError('ENODATA');
 }

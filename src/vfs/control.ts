@@ -1,8 +1,15 @@
 import { isUtf8 } from 'node:buffer';
 import { constants } from 'node:fs';
-import { newInode } from '../store/edit.js';
-import { type Checkpoint, type Ino, INO_LIMIT, ROOT, SLOT_LIMIT, type Time } from '../store/types.js';
-import type { View } from '../store/view.js';
+import {
+  blankInode,
+  type Checkpoint,
+  type Ino,
+  INO_LIMIT,
+  ROOT,
+  SLOT_LIMIT,
+  type Time,
+  type View,
+} from '../store/index.js';
 import { type ByteString, fromText, toBuffer } from '../system/bytes.js';
 import { FsError } from '../system/errors.js';
 import type { Live } from './live.js';
@@ -17,7 +24,7 @@ export const DIRECTORY_TYPE = constants.S_IFDIR >>> 12;
 /** The offsets of `.` and `..` come first. */
 const FIRST_OFFSET = 3;
 
-export function isLive(node: NodeId): boolean {
+export function isLive(node: NodeId): node is Ino {
   return node < INO_LIMIT;
 }
 
@@ -26,11 +33,12 @@ export function isControl(node: NodeId): boolean {
 }
 
 export function inoOf(node: NodeId): Ino {
-  return node % INO_LIMIT;
+  return (node % INO_LIMIT) as Ino;
 }
 
-function rootOf(checkpoint: Checkpoint): NodeId {
-  return checkpoint.slot * INO_LIMIT + ROOT;
+/** The node that shows an inode below `checkpoints/`. */
+export function nodeIn({ slot }: Checkpoint, ino: Ino): NodeId {
+  return slot * INO_LIMIT + ino;
 }
 
 export function checkpointName(name: ByteString): string | undefined {
@@ -46,7 +54,7 @@ export class ControlDirectory {
 
   /** The checkpoint that a node below `checkpoints/` belongs to. */
   viewOf(node: NodeId): View {
-    const checkpoint = this.live.store.state.checkpoints.inSlot(Math.floor(node / INO_LIMIT));
+    const checkpoint = this.live.store.checkpoints.inSlot(Math.floor(node / INO_LIMIT));
     if (!checkpoint) throw new FsError('ESTALE');
     return this.live.store.view(checkpoint.epoch);
   }
@@ -55,10 +63,10 @@ export class ControlDirectory {
    * afresh, and a link count of 1 tells `find` that it is not known. */
   stat(node: NodeId): Stat {
     const { store, head } = this.live;
-    const { revision } = store.state.checkpoints;
+    const { revision } = store.checkpoints;
     if (this.#revision !== revision) [this.#revision, this.#mtime] = [revision, store.now()];
     const { mode, uid, gid } = head.inode(ROOT);
-    const inode = newInode(
+    const inode = blankInode(
       constants.S_IFDIR | (mode & (node === CONTROL ? 0o555 : 0o777)),
       uid,
       gid,
@@ -69,11 +77,8 @@ export class ControlDirectory {
 
   child(node: NodeId, name: ByteString): NodeId | undefined {
     if (node === CONTROL) return name === CHECKPOINTS_NAME ? CHECKPOINTS : undefined;
-    const checkpoint = this.live.store.state.checkpoints.namedOn(
-      this.live.branch,
-      checkpointName(name) ?? '',
-    );
-    return checkpoint && rootOf(checkpoint);
+    const checkpoint = this.live.store.checkpoints.namedOn(this.live.branch, checkpointName(name) ?? '');
+    return checkpoint && nodeIn(checkpoint, ROOT);
   }
 
   list(node: NodeId, after: number, lister: Lister): void {
@@ -81,14 +86,14 @@ export class ControlDirectory {
       if (after < FIRST_OFFSET) lister(CHECKPOINTS_NAME, CHECKPOINTS, DIRECTORY_TYPE, FIRST_OFFSET);
       return;
     }
-    const rest = this.live.store.state.checkpoints
+    const rest = this.live.store.checkpoints
       .on(this.live.branch)
       .filter(({ epoch }) => epoch + FIRST_OFFSET > after);
     for (const checkpoint of rest.sort((a, b) => a.epoch - b.epoch)) {
       if (
         !lister(
           fromText(checkpoint.name),
-          rootOf(checkpoint),
+          nodeIn(checkpoint, ROOT),
           DIRECTORY_TYPE,
           checkpoint.epoch + FIRST_OFFSET,
         )

@@ -1,11 +1,7 @@
 /** Changes to the content of the live tree's files. */
-import { type Extent, startOf } from '../store/extents.js';
-import { scan } from '../store/btree.js';
-import { type Step, writeStep } from '../store/records.js';
-import type { Ino, Inode } from '../store/types.js';
-import type { View } from '../store/view.js';
+import { Edit, type Ino, type Inode, type View } from '../store/index.js';
 import { FsError } from '../system/errors.js';
-import { unprivilege } from './attributes.js';
+import { dropPrivileges } from './attributes.js';
 import type { Live } from './live.js';
 import { type Caller, MAX_FILE_BYTES, NO_PROCESS } from './types.js';
 
@@ -34,9 +30,10 @@ export function write(
   if (flags.mapped) data = data.subarray(0, Math.max(file.size - offset, 0));
   if (offset + data.length > MAX_FILE_BYTES) throw new FsError('EFBIG');
   if (data.length === 0) return offset;
-  const steps = [writeStep(ino, offset, data), ...unprivilege(ino, file, flags.dropSetId ?? false)];
+  const edit = new Edit().write(ino, offset, data);
+  dropPrivileges(edit, ino, file, flags.dropSetId ?? false);
   // Whoever causes the writeback need not be who stored to the page.
-  live.edit(flags.mapped ? { ...caller, pid: NO_PROCESS } : caller, steps, data);
+  live.edit(flags.mapped ? { ...caller, pid: NO_PROCESS } : caller, edit);
   return offset;
 }
 
@@ -56,21 +53,16 @@ export function allocate(
     if (end > MAX_FILE_BYTES) throw new FsError('EFBIG');
     if (length > live.store.space.available) throw new FsError('ENOSPC');
   }
-  const steps: Step[] = [];
+  const edit = new Edit();
   if (mode & (PUNCH_HOLE | ZERO_RANGE) && offset < file.size)
-    steps.push(['punch', ino, offset, Math.min(end, file.size)]);
-  if (!(mode & KEEP_SIZE) && end > file.size) steps.push(['resize', ino, end]);
-  if (steps.length > 0) live.edit(caller, steps);
+    edit.punch(ino, offset, Math.min(end, file.size));
+  if (!(mode & KEEP_SIZE) && end > file.size) edit.resize(ino, end);
+  live.edit(caller, edit);
 }
 
 /** The next data or hole at or after `offset`. */
 export function seek(view: View, file: Inode, offset: number, wanted: 'data' | 'hole'): number {
-  let found = wanted === 'data' ? file.size : offset;
-  scan<Extent>(view, file.root, offset, (extent) => {
-    if (wanted === 'data') found = Math.max(startOf(extent), offset);
-    else if (startOf(extent) <= found) found = extent[0];
-    return wanted === 'hole' && found === extent[0];
-  });
+  const found = view.seek(file, offset, wanted);
   if ((wanted === 'data' ? found : offset) >= file.size) throw new FsError('ENXIO');
   return found;
 }

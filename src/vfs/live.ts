@@ -1,16 +1,16 @@
-import type { Step } from '../store/records.js';
-import { NO_ORIGIN, type Store } from '../store/store.js';
 import {
   type Branch,
+  Edit,
   type Ino,
   type Inode,
   type Link,
   NO_EPOCH,
   NO_SESSION,
-  UNKNOWN_SESSION,
   type SessionNumber,
-} from '../store/types.js';
-import type { View } from '../store/view.js';
+  type Store,
+  UNKNOWN_SESSION,
+  type View,
+} from '../store/index.js';
 import { FsError } from '../system/errors.js';
 import { tagOf } from '../system/tags.js';
 import { type Caches, type Caller, NO_CACHES, NO_PROCESS } from './types.js';
@@ -26,7 +26,7 @@ export class Live {
   /** Set after a takeover, when `resized` is incomplete. */
   anyResized = false;
   /** Names that a rename gave out while the kernel's idea of its source may have been stale. */
-  readonly doubtful: Link[] = [];
+  readonly staleNames: Link[] = [];
   #head: View;
   #forgotten = new Set<Ino>();
   #timer: NodeJS.Timeout | undefined;
@@ -68,30 +68,26 @@ export class Live {
     return this.limbo.inode(ino);
   }
 
-  edit(caller: Caller, steps: readonly Step[], payload?: Buffer): void {
-    this.store.edit(
-      this.branch,
-      { session: this.sessionOf(caller.pid), request: caller.request },
-      steps,
-      payload,
-    );
+  edit(caller: Caller, edit: Edit): void {
+    this.store.edit(this.branch, edit, this.sessionOf(caller.pid), caller.request);
   }
 
   sessionOf(pid: number): SessionNumber {
-    const { sessions } = this.store.state;
+    const { sessions } = this.store;
     if (pid === NO_PROCESS) return UNKNOWN_SESSION;
     return sessions.count === 0 ? NO_SESSION : (sessions.tagged(tagOf(pid))?.number ?? NO_SESSION);
   }
 
   /** Whether a server that died had applied this request. */
   hasApplied(request: number): boolean {
-    return this.branch.requests.includes(request) || this.branch.move === request;
+    return this.store.branches.hasApplied(this.branch, request);
   }
 
   /** Keeps inodes that a rollback took away usable for whoever has them open. */
   adopt(inos: readonly Ino[]): void {
-    const steps = inos.map((ino): Step => ['adopt', ino, this.branch.former]);
-    if (steps.length > 0) this.store.edit(this.branch, NO_ORIGIN, steps);
+    const edit = new Edit();
+    for (const ino of inos) edit.adopt(ino, this.branch.former);
+    this.store.edit(this.branch, edit);
     for (const ino of inos) this.forget(ino);
   }
 
@@ -115,7 +111,7 @@ export class Live {
 
   /** After a takeover, when some of the kernel's notices died with the old server. */
   async reviewLimbo(): Promise<void> {
-    for await (const inos of this.store.state.inodes.changedIn(this.branch.limbo)) {
+    for await (const inos of this.store.inLimbo(this.branch)) {
       for (const ino of inos) this.forget(ino);
     }
   }
@@ -140,8 +136,9 @@ export class Live {
   }
 
   #release(inos: readonly Ino[]): void {
-    const steps = inos.filter((ino) => this.#isReleasable(ino)).map((ino): Step => ['release', ino]);
-    if (steps.length > 0) this.store.edit(this.branch, NO_ORIGIN, steps);
+    const edit = new Edit();
+    for (const ino of inos) if (this.#isReleasable(ino)) edit.release(ino);
+    this.store.edit(this.branch, edit);
   }
 
   /** A directory that has come back keeps its record in limbo, which holds its generation. */

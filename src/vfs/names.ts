@@ -1,8 +1,7 @@
 /** Operations on the names of the live tree. The kernel has checked permissions, but from caches that a rollback can outdate. */
 import { constants } from 'node:fs';
 import { MAX_NAME_BYTES, RESERVED_NAMES } from '../api/names.js';
-import type { Step } from '../store/records.js';
-import { type Ino, type Inode, isDirectory, isSymlink, ROOT, xattrOf } from '../store/types.js';
+import { Edit, type Ino, type Inode, isDirectory, isSymlink, NO_INO, ROOT, xattrOf } from '../store/index.js';
 import type { ByteString } from '../system/bytes.js';
 import { FsError } from '../system/errors.js';
 import { ACCESS_ACL, DEFAULT_ACL, isExtended, permissionsOf, withPermissions } from './acl.js';
@@ -59,23 +58,11 @@ export function create(
   const rdev = [constants.S_IFCHR, constants.S_IFBLK].includes(mode & constants.S_IFMT)
     ? (node.rdev ?? 0)
     : 0;
-  const steps: Step[] = [
-    [
-      'create',
-      ino,
-      name === undefined ? 0 : directory,
-      name ?? '',
-      mode,
-      caller.uid,
-      gid,
-      rdev,
-      node.target ?? '',
-    ],
-  ];
-  if (inherited && isExtended(inherited))
-    steps.push(['xattr', ino, ACCESS_ACL, withPermissions(inherited, mode)]);
-  if (inherited && isDirectory(node)) steps.push(['xattr', ino, DEFAULT_ACL, inherited]);
-  live.edit(caller, steps);
+  const made = { mode, uid: caller.uid, gid, rdev, target: node.target ?? '' };
+  const edit = new Edit().create(ino, name === undefined ? NO_INO : directory, name ?? '', made);
+  if (inherited && isExtended(inherited)) edit.setXattr(ino, ACCESS_ACL, withPermissions(inherited, mode));
+  if (inherited && isDirectory(node)) edit.setXattr(ino, DEFAULT_ACL, inherited);
+  live.edit(caller, edit);
   return ino;
 }
 
@@ -84,7 +71,7 @@ export function link(live: Live, caller: Caller, ino: Ino, directory: Ino, name:
   const inode = live.writable(ino);
   if (isDirectory(inode)) throw new FsError('EPERM');
   if (inode.links.length >= MAX_LINKS) throw new FsError('EMLINK');
-  live.edit(caller, [['link', ino, directory, name]]);
+  live.edit(caller, new Edit().link(ino, directory, name));
 }
 
 function requireRemovable(inode: Inode, asDirectory: boolean): void {
@@ -102,7 +89,7 @@ export function remove(
 ): Ino {
   const ino = existingChild(live, directory, name);
   requireRemovable(live.head.inode(ino), asDirectory);
-  live.edit(caller, [['unlink', ino, directory, name]]);
+  live.edit(caller, new Edit().unlink(ino, directory, name));
   return ino;
 }
 
@@ -127,20 +114,20 @@ export function rename(
   const ino = existingChild(live, from, name);
   const other = flags === RENAME_EXCHANGE ? existingChild(live, to, newName) : childOf(live, to, newName);
   if (other !== undefined && flags === RENAME_NOREPLACE) throw new FsError('EEXIST');
-  if (live.former) live.doubtful.push([from, name], [to, newName]);
+  if (live.former) live.staleNames.push([from, name], [to, newName]);
   if (other === ino) return undefined;
   requireOutside(live, ino, to);
-  const steps: Step[] = [['unlink', ino, from, name]];
+  const edit = new Edit().unlink(ino, from, name);
   if (other !== undefined) {
-    steps.push(['unlink', other, to, newName]);
+    edit.unlink(other, to, newName);
     if (flags === RENAME_EXCHANGE) {
       requireOutside(live, other, from);
-      steps.push(['link', other, from, name]);
+      edit.link(other, from, name);
     } else {
       requireRemovable(live.head.inode(other), isDirectory(live.head.inode(ino)));
     }
   }
-  steps.push(['link', ino, to, newName]);
-  live.edit(caller, steps);
+  edit.link(ino, to, newName);
+  live.edit(caller, edit);
   return flags === RENAME_EXCHANGE ? undefined : other;
 }

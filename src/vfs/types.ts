@@ -1,4 +1,4 @@
-import type { Ino, Inode, Link } from '../store/types.js';
+import type { Ino, Inode } from '../store/index.js';
 import type { ByteString } from '../system/bytes.js';
 
 /** An inode number for the live tree; above `INO_LIMIT`, something in the control directory. */
@@ -35,8 +35,11 @@ export interface NewNode {
 /** Returns false when it has no room for this entry. `next` is the offset that resumes after it. */
 export type Lister = (name: ByteString, node: NodeId, type: number, next: number) => boolean;
 
+/** A name in a directory, which may be one of the control directory's. */
+export type NodeLink = readonly [directory: NodeId, name: ByteString];
+
 export interface StaleEntry {
-  link: Link;
+  link: NodeLink;
   /** A directory that has only moved. Its cached subtree, and whoever stands in it, can stay. */
   moved: boolean;
 }
@@ -44,7 +47,7 @@ export interface StaleEntry {
 /** A change that file watchers should hear of. */
 export interface Echo {
   kind: 'added' | 'removed' | 'changed';
-  link: Link;
+  link: NodeLink;
   parentPath: ByteString;
   type: 'file' | 'directory' | 'other';
   /** The file that had this name, if the kernel still holds it. */
@@ -57,9 +60,13 @@ export interface Caches {
   flushMappedPages(): Promise<void>;
   /**
    * Drops the entries, waits for look-ups under way in `directories`, then drops the attributes and data
-   * of `inos`. Resolves to those of `inos` that the kernel still holds.
+   * of `nodes`. Resolves to those of `nodes` that the kernel still holds.
    */
-  invalidate(entries: StaleEntry[], directories: Ino[], inos: Ino[]): Promise<Set<Ino>>;
+  invalidate<Node extends NodeId>(
+    entries: StaleEntry[],
+    directories: NodeId[],
+    nodes: Node[],
+  ): Promise<Set<Node>>;
   /** Those of `inos` that the kernel still holds, and so may yet read or write. */
   held(inos: Ino[]): Promise<Set<Ino>>;
   /** Whether the latest `flushMappedPages` found this file mapped, or there has been none. */

@@ -1,7 +1,6 @@
 import fs from 'node:fs';
 import { CONTROL_NAME } from '../api/names.js';
-import { type Ino, INO_LIMIT, isDirectory, isSymlink, ROOT, xattrOf } from '../store/types.js';
-import type { View } from '../store/view.js';
+import { type Ino, INO_LIMIT, isDirectory, isSymlink, ROOT, type View, xattrOf } from '../store/index.js';
 import { type ByteString, toText } from '../system/bytes.js';
 import { codeOf, type Errno, FsError, isOutOfSpace } from '../system/errors.js';
 import * as attributes from './attributes.js';
@@ -87,7 +86,7 @@ export class Vfs {
     const view = this.#treeOf(directory);
     const inode = view.find(inoOf(directory));
     const base = directory - inoOf(directory);
-    if (inode) view.list(inode, after, ([key, name, ino, type]) => lister(name, base + ino, type, key));
+    if (inode) view.list(inode, after, (name, ino, type, next) => lister(name, base + ino, type, next));
   }
 
   read(node: NodeId, offset: number, target: Buffer): number {
@@ -115,14 +114,13 @@ export class Vfs {
   }
 
   usage(): Usage {
-    const { directory, space, state } = this.live.store;
-    const { blocks, bsize } = fs.statfsSync(directory);
+    const { space, freeInos } = this.live.store;
     return {
       blockSize: BLOCK_BYTES,
-      blocks: Math.floor((blocks * bsize) / BLOCK_BYTES),
+      blocks: Math.floor(space.total / BLOCK_BYTES),
       freeBlocks: Math.floor(space.available / BLOCK_BYTES),
       files: INO_LIMIT,
-      freeFiles: INO_LIMIT - state.counters.nextIno,
+      freeFiles: freeInos,
     };
   }
 
@@ -145,7 +143,7 @@ export class Vfs {
 
   link(caller: Caller, node: NodeId, directory: NodeId, name: ByteString): void {
     if (isLive(directory) && !isLive(node)) throw new FsError('EXDEV');
-    names.link(this.live, caller, node, writable(directory), name);
+    names.link(this.live, caller, writable(node), writable(directory), name);
   }
 
   /** Returns the inode that lost the name. */
@@ -195,7 +193,7 @@ export class Vfs {
 
   /** There is one journal, so syncing any file syncs them all. */
   sync(): Promise<void> {
-    return this.live.store.journal.sync();
+    return this.live.store.sync();
   }
 
   /** The driver no longer needs this node, or may not. */

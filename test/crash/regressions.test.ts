@@ -3,10 +3,9 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { Folder } from '../../src/home/registry.js';
-import { Database } from '../../src/store/database.js';
-import { layouts } from '../../src/store/layout.js';
-import { Store } from '../../src/store/store.js';
-import { MAIN, ROOT } from '../../src/store/types.js';
+import { Database } from '../../src/store/index/database.js';
+import { layouts } from '../../src/store/index/layout.js';
+import { ROOT, Store } from '../../src/store/index.js';
 import { silentLog } from '../../src/system/log.js';
 import { Live } from '../../src/vfs/live.js';
 import { Direct } from '../store/direct.mjs';
@@ -18,7 +17,7 @@ test('a store whose creation was cut short by a power cut is created afresh', as
   fs.writeFileSync(join(directory, 'index/CURRENT'), 'MANIFEST-000001\n');
   fs.writeFileSync(join(directory, 'index/MANIFEST-000001'), '');
   const store = await Store.open(directory, silentLog);
-  expect(store.state.branches.size).toBe(1);
+  expect(store.branches.all()).toHaveLength(1);
   await store.close();
 });
 
@@ -26,7 +25,7 @@ test('a store whose creation was cut short by a power cut is created afresh', as
 async function smallIndex() {
   const index = join(scratch().tmp, 'index');
   const database = await Database.open(index, true);
-  const table = database.table(layouts.tenants);
+  const table = database.table(layouts.segmentFiles);
   for (const key of ['a', 'b', 'c']) {
     await database.compact();
     table.put(key, 1);
@@ -42,7 +41,7 @@ async function smallIndex() {
     fs.writeFileSync(join(copy, name), otherManifest);
     const opened = await Database.open(copy, false);
     const records = await opened
-      .table(layouts.tenants)
+      .table(layouts.segmentFiles)
       .all()
       .finally(() => opened.close());
     return records.map(([key]) => key).join('');
@@ -73,7 +72,7 @@ test('a move, which may be answered after many other requests, is known to the n
     direct.vfs.setAttributes(caller(request), ROOT, { mode: 0o755 });
   await direct.stop();
   const store = await Store.open(direct.directory, silentLog);
-  const live = new Live(store, store.state.branch(MAIN));
+  const live = new Live(store, store.branches.main);
   expect([2, 998, 1000].map((request) => live.hasApplied(request))).toEqual([true, true, false]);
   await store.close();
 });

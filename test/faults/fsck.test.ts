@@ -1,33 +1,35 @@
 import { constants } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { Draft } from '../../src/store/draft.js';
-import { checkStore } from '../../src/store/fsck/check.js';
-import { seal } from '../../src/history/checkpoint.js';
-import { writeStep } from '../../src/store/records.js';
-import { NO_ORIGIN, Store } from '../../src/store/store.js';
-import { MAIN, ROOT } from '../../src/store/types.js';
+import { checkpointNow } from '../../src/history/checkpoint.js';
+import { Engine } from '../../src/store/engine.js';
+import { Edit, ROOT, Store } from '../../src/store/index.js';
+import { WritableTree } from '../../src/store/tree/writable-tree.js';
 import { silentLog } from '../../src/system/log.js';
 import { mounted, openWorkspace, scratch } from '../support/index.js';
 
 /** A store with the directory `d`, 300 files in it, and the checkpoint `sound`. */
 async function seeded() {
-  const store = await Store.open(join(scratch().tmp, 'store'), silentLog);
+  const engine = await Engine.open(join(scratch().tmp, 'store'), silentLog);
+  const store = new Store(engine);
   onTestFinished(() => store.close());
-  const branch = store.state.branch(MAIN);
+  const branch = store.branches.main;
   const create = (parent: number, name: string, type: number) => {
     const ino = store.nextIno();
-    store.edit(branch, NO_ORIGIN, [['create', ino, parent, name, type | 0o700, 0, 0, 0, '']]);
+    store.edit(
+      branch,
+      new Edit().create(ino, parent, name, { mode: type | 0o700, uid: 0, gid: 0, rdev: 0, target: '' }),
+    );
     return ino;
   };
   const write = (ino: number, offset: number, data = Buffer.alloc(100)) =>
-    store.edit(branch, NO_ORIGIN, [writeStep(ino, offset, data)], data);
+    store.edit(branch, new Edit().write(ino, offset, data));
   const directory = create(ROOT, 'd', constants.S_IFDIR);
   const [file] = Array.from({ length: 300 }, (_, i) => create(directory, `f${i}`, constants.S_IFREG));
   write(file, 0);
-  const checkpoint = (name: string) => seal(store, branch, { name });
+  const checkpoint = (name: string) => checkpointNow(store, branch, { name });
   checkpoint('sound');
-  const draft = () => new Draft(store.state, branch.head);
+  const draft = () => new WritableTree(engine.state, branch.head);
   return { store, directory, file, write, checkpoint, draft };
 }
 
@@ -58,7 +60,7 @@ test.each<[RegExp, string, (seeded: Seeded) => unknown]>([
   spoil(context);
   context.checkpoint('first');
   context.checkpoint('second');
-  expect((await checkStore(context.store)).problems).toContainEqual({
+  expect((await context.store.upkeep.check()).problems).toContainEqual({
     kind: 'index',
     message: expect.stringMatching(message),
     paths: [path],
@@ -73,7 +75,7 @@ test('reads each version and each byte once, however many checkpoints see it', a
     write(file, i * 100);
     checkpoint(`c${i}`);
   }
-  expect(await checkStore(store, { deep: true })).toMatchObject({
+  expect(await store.upkeep.check({ deep: true })).toMatchObject({
     ok: true,
     checked: { checkpoints: 501, inodeVersions: 302 + 500, bytes: 501 * 100 },
   });

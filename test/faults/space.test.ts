@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { NO_ORIGIN, Store } from '../../src/store/store.js';
-import { MAIN, ROOT } from '../../src/store/types.js';
+import { Engine } from '../../src/store/engine.js';
+import { Edit, MAIN, ROOT } from '../../src/store/index.js';
 import { silentLog } from '../../src/system/log.js';
 import { count, mounted, needsRoot, openWorkspace, scratch, until } from '../support/index.js';
 import { kill, logOf, reboot, volume } from './damage.js';
@@ -82,11 +82,11 @@ describe('on a small volume', () => {
   test('the index opens again although another program takes the room that was made for it', async () => {
     const box = scratch();
     await volume(box, box.home, 32);
-    const store = await Store.open(join(box.home, 'store'), silentLog);
+    const store = await Engine.open(join(box.home, 'store'), silentLog);
     onTestFinished(() => store.close());
     const branch = store.state.branch(MAIN);
     const setXattr = (name: string) =>
-      store.edit(branch, NO_ORIGIN, [['xattr', ROOT, name, Buffer.alloc(20_000, name)]]);
+      store.edit(branch, new Edit().setXattr(ROOT, name, Buffer.alloc(20_000, name)));
     const fillDisk = () =>
       expect(() => fs.appendFileSync(join(box.home, 'hog'), Buffer.alloc(32 << 20))).toThrow('ENOSPC');
     setXattr('user.a');

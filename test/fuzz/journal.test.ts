@@ -2,10 +2,10 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { expect, test } from 'vitest';
-import { SEGMENT_SPAN } from '../../src/store/frames.js';
-import { Journal } from '../../src/store/journal.js';
-import { encodeRecord, type JournalRecord, writeStep } from '../../src/store/records.js';
-import { recover, type Recovered } from '../../src/store/recovery.js';
+import { SEGMENT_SPAN } from '../../src/store/journal/frames.js';
+import { Journal } from '../../src/store/journal/journal.js';
+import { encodeRecord, type JournalRecord, writeMutation } from '../../src/store/journal/records.js';
+import { recover, type Recovered } from '../../src/store/journal/recovery.js';
 import { Direct } from '../store/direct.mjs';
 import { scratchDirectory } from '../store/script.js';
 import { announce, count, NO_TIME_LIMIT, Random } from '../support/index.js';
@@ -27,7 +27,7 @@ async function writeJournal(random: Random) {
   for (let i = 0; i < 40; i++) {
     const frames = i > 0 && random.oneIn(5) && fs.readFileSync(journal.pathOf(1)).subarray(0, 300);
     const payload = frames || random.bytes(1 + random.below(200));
-    const record: JournalRecord = ['edit', 1, 0, i, [i, 0], [writeStep(2 + i, 0, payload)]];
+    const record: JournalRecord = ['edit', 1, 0, i, [i, 0], [writeMutation(2 + i, 0, payload)]];
     const position = journal.end;
     journal.append(encodeRecord(record), 2 + i, payload);
     written.push({ position, next: journal.end, record });
@@ -91,7 +91,7 @@ test(
   async () => {
     const random = new Random();
     const [journal, payload] = [new Journal(scratchDirectory(), 0), Buffer.from('payload')];
-    const body = Buffer.from(encodeRecord(['edit', 1, 0, 0, [0, 0], [writeStep(2, 0, payload)]]));
+    const body = Buffer.from(encodeRecord(['edit', 1, 0, 0, [0, 0], [writeMutation(2, 0, payload)]]));
     journal.resume(SEGMENT_SPAN);
     for (let i = 0; i < CASES; i++) journal.append(mutated(body, random), 2, payload);
     expect(recovered(journal).found.length).toBeLessThan(CASES);

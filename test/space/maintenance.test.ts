@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { CollectionScheduler } from '../../dist/server/background/collection.js';
-import { nextCut } from '../../src/store/packs/chunker.js';
+import { nextCut } from '../../src/store/data/chunker.js';
 import { flip, storePath, volume } from '../faults/damage.js';
 import { Direct } from '../store/direct.mjs';
 import { scratchDirectory } from '../store/script.js';
@@ -71,9 +71,9 @@ test('a quiet store is packed, and then has no timer', async () => {
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
   onTestFinished(() => void vi.useRealTimers());
   direct.opened.busyAt = -Infinity;
-  const housekeeper = new CollectionScheduler({ store: direct.opened, mounts: [{ driver: {} }] });
+  const housekeeper = new CollectionScheduler({ store: direct.door, mounts: [{ driver: {} }] });
   const passed = new Promise((resolve) => (housekeeper.onPass = resolve));
-  const run = vi.spyOn(direct.opened.collector, 'run');
+  const run = vi.spyOn(direct.collector, 'run');
   await vi.advanceTimersToNextTimerAsync();
   await passed;
   await direct.flush();
@@ -101,7 +101,7 @@ test('fsck finds each count that collection trusts, if it is wrong', async () =>
     change(-1);
   }
   expect(await messages()).toBe('');
-  streams.vacate(direct.opened.journal.segments().at(-1), direct.inoOf('./f'));
+  streams.unlist(direct.opened.journal.segments().at(-1), direct.inoOf('./f'));
   expect(await messages()).toContain('a segment that it uses');
   await direct.stop();
 });

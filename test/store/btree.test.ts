@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
-import { clear, emptyPage, type Page, pageIds, put, remove, type Row, scan } from '../../src/store/btree.js';
-import { cover, extentsIn, punch, startOf } from '../../src/store/extents.js';
+import { clear, emptyPage, pageIds, put, remove, scan } from '../../src/store/index/btree.js';
+import type { Page, Row } from '../../src/store/types.js';
+import { cover, extentsIn, punch, startOf } from '../../src/store/data/extents.js';
 import { announce, count, NO_TIME_LIMIT, Random } from '../support/index.js';
 
 const RUNS = count('TREE_RUNS', 1, 30);

@@ -3,15 +3,16 @@ import { constants } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import { deleteCheckpoints, takeCheckpoint } from '../../dist/history/checkpoint.js';
-import { rollBack, settle } from '../../dist/history/apply/rollback.js';
-import { checkStore } from '../../dist/store/fsck/check.js';
-import { Store } from '../../dist/store/store.js';
-import { isDirectory, isFile, MAIN, ROOT } from '../../dist/store/types.js';
+import { rollBack } from '../../dist/history/apply/rollback.js';
+import { settle } from '../../dist/history/apply/settle.js';
+import { Engine } from '../../dist/store/engine.js';
+import { Collector } from '../../dist/store/gc/collector.js';
+import { isDirectory, isFile, ROOT, Store } from '../../dist/store/index.js';
 import { Cancelled } from '../../dist/system/tasks.js';
 import { Live } from '../../dist/vfs/live.js';
 import { Vfs } from '../../dist/vfs/vfs.js';
 
-export { layouts } from '../../dist/store/layout.js';
+export { layouts } from '../../dist/store/index/layout.js';
 
 const CALLER = { uid: 0, gid: 0, pid: 0, request: 0 };
 
@@ -30,8 +31,10 @@ export class Direct {
   /** Opens the store as a server does before it mounts. */
   async start() {
     const complain = (fields, message) => this.complaints.push(`${message} ${fields.err ?? fields.reason}`);
-    this.opened = await Store.open(this.directory, { info() {}, warn: complain, error: complain });
-    this.live = new Live(this.opened, this.opened.state.branch(MAIN));
+    this.opened = await Engine.open(this.directory, { info() {}, warn: complain, error: complain });
+    this.collector = new Collector(this.opened);
+    this.door = new Store(this.opened, this.collector);
+    this.live = new Live(this.door, this.door.branches.main);
     this.vfs = new Vfs(this.live);
     this.#handles.clear();
     const held = async (inos) => new Set(inos.filter((ino) => this.#isOpen(ino)));
@@ -41,13 +44,13 @@ export class Direct {
       invalidate: (_entries, _directories, inos) => held(inos),
     };
     await settle(this.live);
-    this.opened.commit(['connect', MAIN, this.opened.state.counters.nextEpoch]);
+    this.door.branches.connect(this.live.branch);
     return this;
   }
 
   async stop() {
     await this.#quieten();
-    await this.opened.close();
+    await this.door.close();
   }
 
   async reopen() {
@@ -70,14 +73,14 @@ export class Direct {
   }
 
   perform = ([name, ...args]) => this[name](...args);
-  fsck = () => this.opened.reading(() => checkStore(this.opened, { deep: true }));
+  fsck = () => this.door.upkeep.check({ deep: true });
   flush = () => this.opened.flusher.flush();
   flushMeanwhile = () => void (this.#background = this.flush());
   compact = () => this.opened.database.compact();
   rotate = () => this.opened.journal.rotate();
   release = () => this.live.releaseForgotten();
 
-  collect = (effort) => this.opened.collector.run(effort);
+  collect = (effort) => this.collector.run(effort);
 
   /** Closing or abandoning the store cuts it short. */
   collectMeanwhile(effort) {
@@ -88,14 +91,14 @@ export class Direct {
 
   prune(...names) {
     return deleteCheckpoints(
-      this.opened,
-      names.map((name) => this.opened.state.checkpoints.named(name)),
+      this.door,
+      names.map((name) => this.door.checkpoints.named(name)),
     );
   }
 
   checkpoint = (name) => takeCheckpoint(this.live, { name });
-  rollback = (name) => rollBack(this.live, this.opened.state.checkpoints.named(name), false);
-  delete = (name) => deleteCheckpoints(this.opened, [this.opened.state.checkpoints.named(name)]);
+  rollback = (name) => rollBack(this.live, this.door.checkpoints.named(name), false);
+  delete = (name) => deleteCheckpoints(this.door, [this.door.checkpoints.named(name)]);
 
   create = (path, mode) => this.#make(path, constants.S_IFREG | mode);
   mkdir = (path, mode) => this.#make(path, constants.S_IFDIR | mode);
@@ -146,20 +149,20 @@ export class Direct {
 
   /** The tree of an epoch, in the form of the model's descriptions. */
   describe(epoch = this.live.branch.head, path = '.', ino = ROOT, found = {}) {
-    const view = this.opened.view(epoch);
+    const view = this.door.view(epoch);
     const inode = view.inode(ino);
     const data = isFile(inode) ? view.content(ino) : Buffer.from(inode.target, 'latin1');
     const links = isDirectory(inode) ? 2 + inode.subdirectories : inode.links.length;
     const xattrs = inode.xattrs.map(([name, value]) => `${name}=${Buffer.from(value)}`).sort();
     found[path] = `${inode.mode.toString(8)} ${links} ${data.length} ${data.length && crc32(data)} ${xattrs}`;
-    for (const [, name, child] of isDirectory(inode) ? view.entries(inode) : [])
+    for (const { name, ino: child } of isDirectory(inode) ? view.entries(inode) : [])
       this.describe(epoch, `${path}/${name}`, child, found);
     return found;
   }
 
   /** The live tree, then each checkpoint. Those that the store took by itself have no name here. */
   describeAll() {
-    const all = this.opened.state.checkpoints.all();
+    const all = this.door.checkpoints.all();
     const described = all.map(({ kind, name, epoch }) => [
       kind === 'named' ? name : '',
       this.describe(epoch),
@@ -169,7 +172,7 @@ export class Direct {
 
   async #quieten() {
     this.live.close();
-    await this.opened.collector.stop();
+    await this.collector.stop();
     await Promise.all([this.#background, this.#collecting]);
   }
 

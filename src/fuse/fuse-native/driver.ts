@@ -1,5 +1,4 @@
 import { constants } from 'node:os';
-import type { Ino } from '../../store/types.js';
 import { fromText } from '../../system/bytes.js';
 import { EpochfsError, messageOf } from '../../system/errors.js';
 import { epochfsMountAt } from '../../system/mounts.js';
@@ -10,7 +9,7 @@ import type { Driver, MountRequest } from '../driver.js';
 import { abortMount, mountFailure } from '../mounting.js';
 import { type Answer, isDevice, mountWithLibfuse, type Worker } from './binding.js';
 import { InodeNumbers } from './encoding.js';
-import { Errands } from './helper.js';
+import { Helper } from './helper.js';
 import { type OpenFile, OpenFiles } from './open-files.js';
 import { type Context, failure, operations } from './operations.js';
 import { Paths } from './paths.js';
@@ -20,7 +19,7 @@ import { Requests } from './requests.js';
 const WATCH_MS = 250;
 
 /** Serves the vfs through `fuse-native`. The kernel caches no names or attributes, and data only while a file is open. */
-export class PortableDriver implements Driver {
+export class FuseNativeDriver implements Driver {
   readonly name = 'fuse-native';
   readonly handover = undefined;
   readonly closed: Promise<void>;
@@ -30,7 +29,7 @@ export class PortableDriver implements Driver {
   readonly #refreshing = new SharedTask(() => {
     const files = [...this.#stale];
     this.#stale.clear();
-    return this.#context.errands.run('refresh', files);
+    return this.#context.helper.run('refresh', files);
   });
   #watch: NodeJS.Timeout | undefined;
   #markClosed!: () => void;
@@ -38,21 +37,21 @@ export class PortableDriver implements Driver {
 
   private constructor(vfs: Vfs, path: string) {
     this.closed = new Promise((resolve) => (this.#markClosed = resolve));
-    const [files, errands] = [new OpenFiles(), new Errands(fromText(path), vfs.live.store.log)];
+    const [files, helper] = [new OpenFiles(), new Helper(fromText(path), vfs.live.store.log)];
     this.#context = {
       vfs,
       files,
-      errands,
-      paths: new Paths(vfs, files, errands),
+      helper,
+      paths: new Paths(vfs, files, helper),
       numbers: new InodeNumbers(),
       refresh: (node, except) => this.#refresh(node, except),
     };
   }
 
-  static async mount(vfs: Vfs, request: MountRequest): Promise<PortableDriver> {
-    let driver: PortableDriver | undefined;
+  static async mount(vfs: Vfs, request: MountRequest): Promise<FuseNativeDriver> {
+    let driver: FuseNativeDriver | undefined;
     try {
-      driver = new PortableDriver(vfs, request.path);
+      driver = new FuseNativeDriver(vfs, request.path);
       await driver.#start(request);
       return driver;
     } catch (error) {
@@ -63,29 +62,33 @@ export class PortableDriver implements Driver {
   }
 
   flushMappedPages(): Promise<void> {
-    const { files, errands } = this.#context;
+    const { files, helper } = this.#context;
     const mappable = files.all().filter((file) => file.mappable > 0);
-    return errands.run('refresh', mappable);
+    return helper.run('refresh', mappable);
   }
 
-  async invalidate(entries: StaleEntry[], _: Ino[], inos: Ino[]): Promise<Set<Ino>> {
-    const { files, paths, errands } = this.#context;
+  async invalidate<Node extends NodeId>(
+    entries: StaleEntry[],
+    _: NodeId[],
+    nodes: Node[],
+  ): Promise<Set<Node>> {
+    const { files, paths, helper } = this.#context;
     const displaced = entries.length > 0 ? files.all().filter((file) => paths.isDisplaced(file)) : [];
-    await errands.run('hide', displaced);
-    const changed = inos.flatMap((ino) => files.of(ino));
-    await errands.run('refresh', changed);
-    return this.held(inos);
+    await helper.run('hide', displaced);
+    const changed = nodes.flatMap((node) => files.of(node));
+    await helper.run('refresh', changed);
+    return this.held(nodes);
   }
 
-  held(inos: Ino[]): Promise<Set<Ino>> {
-    return Promise.resolve(new Set(inos.filter((ino) => this.#context.files.of(ino).length > 0)));
+  held<Node extends NodeId>(nodes: Node[]): Promise<Set<Node>> {
+    return Promise.resolve(new Set(nodes.filter((node) => this.#context.files.of(node).length > 0)));
   }
 
   /** libfuse cannot be stopped, so whoever still uses the mount is refused by us. */
   close(): Promise<void> {
     this.#open = false;
     clearInterval(this.#watch);
-    this.#context.errands.close();
+    this.#context.helper.close();
     this.#markClosed();
     return this.closed;
   }
@@ -97,7 +100,7 @@ export class PortableDriver implements Driver {
     this.#watch = setInterval(() => void (isDevice(fd) || this.close()), WATCH_MS).unref();
     const mount = epochfsMountAt(request.path);
     if (!mount) throw mountFailure(`${request.path} is not in the mount table`);
-    await this.#context.errands.check(mount);
+    await this.#context.helper.check(mount);
   }
 
   /** Never rejects: a thread that gets no answer waits for ever. */
@@ -105,11 +108,11 @@ export class PortableDriver implements Driver {
     const { vfs, files, paths } = this.#context;
     let node: NodeId | undefined;
     try {
-      if (!this.#requests.knows(worker)) await this.#requests.meet(worker);
+      if (!this.#requests.knows(worker)) await this.#requests.locate(worker);
       const request = this.#requests.of(worker);
       node = files.withId(request.node)?.node;
       await paths.holdFor(request);
-      while (vfs.live.store.flusher.outage) await vfs.live.store.flusher.outage;
+      while (vfs.live.store.outage) await vfs.live.store.outage;
       if (!this.#open) return failure(name, constants.errno.ENOTCONN, args);
       const outcome = operations[name]!({ ...this.#context, request }, ...(args as never[]));
       return Array.isArray(outcome) ? outcome : (await outcome, [0]);
@@ -118,7 +121,7 @@ export class PortableDriver implements Driver {
     }
   }
 
-  /** Not awaited: the kernel holds a page's lock until it has our answer, and the errand needs that lock. */
+  /** Not awaited: the kernel holds a page's lock until it has our answer, and the helper needs that lock. */
   #refresh(node: NodeId, except?: number): void {
     const others = this.#context.files.of(node).filter(({ id }) => id !== except);
     for (const file of others) this.#stale.add(file);

@@ -1,6 +1,6 @@
 /** Attributes as the binding takes them: arrays of 32-bit numbers. */
 import { MAX_NAME_BYTES } from '../../api/names.js';
-import { isDirectory, type Time } from '../../store/types.js';
+import { isDirectory, type Time } from '../../store/index.js';
 import { FsError } from '../../system/errors.js';
 import { isLive } from '../../vfs/control.js';
 import type { NodeId, Stat } from '../../vfs/types.js';

@@ -6,22 +6,22 @@ import type { Log } from '../../system/log.js';
 import type { MountEntry } from '../../system/mounts.js';
 import { Queue } from '../../system/tasks.js';
 import { deviceDescriptors } from './binding.js';
-import type { Errand } from './helper-process.js';
+import type { Task } from './helper-process.js';
 import type { OpenFile } from './open-files.js';
 
 const PROGRAM = fileURLToPath(new URL('helper-process.js', import.meta.url));
 const IDLE_MS = 30_000;
-/** A rename can move the file while an errand is on its way. */
+/** A rename can move the file while a task is on its way. */
 const ATTEMPTS = 5;
 
 /**
- * Has system calls made on our own mount, one errand at a time. They come from another process, because
+ * Has system calls made on our own mount, one task at a time. They come from another process, because
  * a thread of ours that waited for our own answer would outlive a kill, and every caller would hang with it.
  */
-export class Errands {
-  /** The file that the errand under way is for. */
+export class Helper {
+  /** The file that the task under way is for. */
   target: OpenFile | undefined;
-  /** Set by the driver when the errand's system call has reached `target`. */
+  /** Set by the driver when the helper's system call has reached `target`. */
   arrived = false;
   readonly #queue = new Queue();
   #child: ChildProcess | undefined;
@@ -42,21 +42,21 @@ export class Errands {
   async check({ minor }: MountEntry): Promise<void> {
     this.#device = (minor & 0xff) + (minor >> 8) * 2 ** 20;
     const outcome = await this.#send('refresh', '/');
-    this.#dismiss();
+    this.#kill();
     if (outcome !== 'ok') throw new Error(`the fuse-native driver cannot serve a request here (${outcome})`);
   }
 
   /** Never rejects. A file that is closed meanwhile needs nothing more. */
-  async run(action: Errand['action'], files: OpenFile[]): Promise<void> {
-    await Promise.all(files.map((file) => this.#queue.run(() => this.#attend(action, file))));
+  async run(action: Task['action'], files: OpenFile[]): Promise<void> {
+    await Promise.all(files.map((file) => this.#queue.run(() => this.#perform(action, file))));
   }
 
   close(): void {
     this.#closed = true;
-    this.#dismiss();
+    this.#kill();
   }
 
-  async #attend(action: Errand['action'], file: OpenFile): Promise<void> {
+  async #perform(action: Task['action'], file: OpenFile): Promise<void> {
     const needed = (): boolean => !this.#closed && file.handles > 0 && !(action === 'hide' && file.hidden);
     let outcome = '';
     [this.target, this.arrived] = [file, false];
@@ -67,7 +67,7 @@ export class Errands {
       this.log.warn({ action, outcome, path: toText(file.path) }, 'cannot reach an open file');
   }
 
-  async #send(action: Errand['action'], path: ByteString): Promise<string> {
+  async #send(action: Task['action'], path: ByteString): Promise<string> {
     clearTimeout(this.#idle);
     const ended = new AbortController();
     const abort = (): void => ended.abort();
@@ -79,14 +79,14 @@ export class Errands {
         root: this.root,
         device: this.#device,
         server: process.pid,
-      } satisfies Errand);
+      } satisfies Task);
       const [outcome] = (await once(child, 'message', ended)) as [string];
       child.off('exit', abort);
-      this.#idle = setTimeout(() => this.#dismiss(), IDLE_MS).unref();
+      this.#idle = setTimeout(() => this.#kill(), IDLE_MS).unref();
       return outcome;
     } catch {
-      this.#dismiss();
-      return 'the errand process ended';
+      this.#kill();
+      return 'the helper process ended';
     }
   }
 
@@ -98,11 +98,11 @@ export class Errands {
       cwd: '/',
       stdio: Array.from(stdio, (entry) => entry ?? 'ignore'),
     });
-    return child.on('error', (err) => this.log.warn({ err }, 'the errand process failed'));
+    return child.on('error', (err) => this.log.warn({ err }, 'the helper process failed'));
   }
 
   /** Killed, so that it makes no system call that we would no longer recognise. */
-  #dismiss(): void {
+  #kill(): void {
     clearTimeout(this.#idle);
     this.#child?.kill('SIGKILL');
     this.#child = undefined;

@@ -1,6 +1,6 @@
 /** One function for each of libfuse's callbacks: it finds the file, calls the vfs and returns the answer. */
 import { constants } from 'node:fs';
-import { isDirectory, isFile } from '../../store/types.js';
+import { isDirectory, isFile } from '../../store/index.js';
 import { type ByteString, toBuffer } from '../../system/bytes.js';
 import { FsError } from '../../system/errors.js';
 import { ACCESS_ACL, DEFAULT_ACL, isExtended } from '../../vfs/acl.js';
@@ -12,7 +12,7 @@ import { attributeChange } from '../kernel/handlers.js';
 import type { Request } from '../kernel/request.js';
 import type { Answer } from './binding.js';
 import { encodeEntry, encodeStat, encodeUsage, type InodeNumbers, STAT_FIELDS } from './encoding.js';
-import type { Errands } from './helper.js';
+import type { Helper } from './helper.js';
 import type { OpenFiles } from './open-files.js';
 import type { Paths } from './paths.js';
 
@@ -20,7 +20,7 @@ export interface Context {
   readonly vfs: Vfs;
   readonly files: OpenFiles;
   readonly paths: Paths;
-  readonly errands: Errands;
+  readonly helper: Helper;
   readonly numbers: InodeNumbers;
   /** The kernel's copies of this file have gone wrong, except for that of libfuse's node `except`. */
   refresh(node: NodeId, except?: number): void;
@@ -45,8 +45,8 @@ function subjectOf({ paths, request }: Call, path: ByteString): NodeId {
 }
 
 function statFor(call: Call, path: ByteString): Stat {
-  const { vfs, paths, errands, request } = call;
-  if (errands.isCaller(request.pid)) return paths.statForErrand(path);
+  const { vfs, paths, helper, request } = call;
+  if (helper.isCaller(request.pid)) return paths.statForHelper(path);
   if (request.opcode === Opcode.getattr) return vfs.stat(subjectOf(call, path));
   if (request.opcode !== Opcode.setattr) return vfs.stat(paths.lookUp(request, path));
   // libfuse has split the request and dropped parts of it. It always ends with this callback.
@@ -79,11 +79,11 @@ function checkedTarget(target: ByteString): ByteString {
 }
 
 /** The handle that it returns says whether the file can be mapped for writing. */
-function open({ vfs, files, paths, errands, request }: Call, path: ByteString, flags: number): Answer {
+function open({ vfs, files, paths, helper, request }: Call, path: ByteString, flags: number): Answer {
   const known = files.withId(request.node);
-  if (errands.isCaller(request.pid)) {
-    if (!known || known !== errands.target) throw new FsError('ENOENT');
-    errands.arrived = true;
+  if (helper.isCaller(request.pid)) {
+    if (!known || known !== helper.target) throw new FsError('ENOENT');
+    helper.arrived = true;
   }
   const node = paths.subject(request.node, path);
   if (flags & ACCESS_MODE && !isLive(node)) throw new FsError('EROFS');
@@ -116,9 +116,9 @@ function write(call: Call, path: ByteString, _: number, data: Buffer): Answer {
   return [data.length, data.length, data.buffer];
 }
 
-function remove({ vfs, paths, errands, request }: Call, path: ByteString, asDirectory: boolean): void {
-  if (errands.isCaller(request.pid)) throw new FsError('ENOENT');
-  if (asDirectory) paths.vacate(request, path);
+function remove({ vfs, paths, helper, request }: Call, path: ByteString, asDirectory: boolean): void {
+  if (helper.isCaller(request.pid)) throw new FsError('ENOENT');
+  if (asDirectory) paths.liftHiddenFiles(request, path);
   vfs.forget(vfs.remove(request, ...paths.split(path), asDirectory));
 }
 
@@ -130,16 +130,16 @@ function hide(call: Call, from: ByteString, to: ByteString): void {
 }
 
 function rename(call: Call, from: ByteString, to: ByteString): void {
-  const { vfs, files, paths, errands, request } = call;
-  if (errands.isCaller(request.pid)) {
-    if (from !== errands.target?.path) throw new FsError('ENOENT');
-    errands.arrived = true;
+  const { vfs, files, paths, helper, request } = call;
+  if (helper.isCaller(request.pid)) {
+    if (from !== helper.target?.path) throw new FsError('ENOENT');
+    helper.arrived = true;
     return files.hide(from, to);
   }
   if (request.opcode === Opcode.unlink) return hide(call, from, to);
   if (!to.endsWith(`/${request.name(8 + request.name(8).length + 1)}`)) return hide(call, from, to);
   const old = paths.find(to);
-  if (old && isDirectory(vfs.stat(old).inode)) paths.vacate(request, to);
+  if (old && isDirectory(vfs.stat(old).inode)) paths.liftHiddenFiles(request, to);
   const replaced = vfs.rename(request, ...paths.split(from), ...paths.split(to), 0);
   files.move(from, to);
   if (replaced) vfs.forget(replaced);

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isDirectory, ROOT } from '../../store/types.js';
+import { isDirectory, ROOT } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
 import { FsError, tolerating } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
@@ -7,10 +7,10 @@ import type { NodeId, Stat } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
 import { Opcode } from '../kernel/abi.js';
 import type { Request } from '../kernel/request.js';
-import type { Errands } from './helper.js';
+import type { Helper } from './helper.js';
 import type { OpenFile, OpenFiles } from './open-files.js';
 
-/** How long a caller is held for an errand, which may in turn be waiting for a lock that the caller blocks. */
+/** How long a caller is held for the helper, which may itself be waiting for a lock that the caller blocks. */
 const MAX_HOLD_MS = 2000;
 
 /** Says which file libfuse means. It speaks in paths, and is not told when a rollback changes what they mean. */
@@ -20,7 +20,7 @@ export class Paths {
   constructor(
     private readonly vfs: Vfs,
     private readonly files: OpenFiles,
-    private readonly errands: Errands,
+    private readonly helper: Helper,
   ) {}
 
   find(path: ByteString): NodeId | undefined {
@@ -52,7 +52,7 @@ export class Paths {
     if (!file || file.hidden || !this.isDisplaced(file)) return this.resolve(path);
     // The rollback has not returned yet, and hides this file before it does.
     if (this.vfs.live.former) return file.node;
-    return this.#retryAfter(request, this.errands.run('hide', [file]));
+    return this.#retryAfter(request, this.helper.run('hide', [file]));
   }
 
   /** Whether its path has come to mean another file, or none. */
@@ -61,13 +61,13 @@ export class Paths {
   }
 
   /** libfuse fails every use of a hidden file once its directory is gone, so those move to the root first. */
-  vacate(request: Request, directory: ByteString): void {
+  liftHiddenFiles(request: Request, directory: ByteString): void {
     const files = this.files.below(directory).filter((file) => file.hidden && !file.stuck);
     if (files.length === 0) return;
     const markStuck = (): void => {
       for (const file of files) file.stuck = isWithin(directory, file.path);
     };
-    this.#retryAfter(request, this.errands.run('lift', files).then(markStuck));
+    this.#retryAfter(request, this.helper.run('lift', files).then(markStuck));
   }
 
   /** A caller that was told to try again starts with GETATTR, and holds no lock then. */
@@ -75,9 +75,9 @@ export class Paths {
     return request.opcode === Opcode.getattr ? this.#held.get(request.pid) : undefined;
   }
 
-  /** The way to the errand's file as libfuse knows it, whatever the tree and its modes now say. */
-  statForErrand(path: ByteString): Stat {
-    const { target } = this.errands;
+  /** The way to the helper's file as libfuse knows it, whatever the tree and its modes now say. */
+  statForHelper(path: ByteString): Stat {
+    const { target } = this.helper;
     if (!isWithin(path, target?.path ?? '/')) throw new FsError('ENOENT');
     const stat = path === target?.path ? this.#statOfOpen(target) : this.#statOfDirectory(path);
     if (process.geteuid!() === 0) return stat;
@@ -86,7 +86,7 @@ export class Paths {
 
   #statOfOpen(file: OpenFile): Stat {
     const stat = tolerating(['ESTALE'], () => this.vfs.stat(file.node)) ?? file.stat;
-    // The kernel counts down from this when the errand unlinks it.
+    // The kernel counts down from this when the helper unlinks it.
     return { ...stat, nlink: Math.max(stat.nlink, 1) };
   }
 
@@ -96,8 +96,8 @@ export class Paths {
   }
 
   /** On ESTALE the kernel lets go of its locks and makes the system call once more. */
-  #retryAfter({ pid }: Request, errand: Promise<void>): never {
-    const hold = Promise.race([errand, sleep(MAX_HOLD_MS, undefined, { ref: false })]);
+  #retryAfter({ pid }: Request, task: Promise<void>): never {
+    const hold = Promise.race([task, sleep(MAX_HOLD_MS, undefined, { ref: false })]);
     this.#held.set(pid, hold);
     void hold.then(() => this.#held.get(pid) === hold && this.#held.delete(pid));
     throw new FsError('ESTALE');

@@ -52,7 +52,7 @@ export class Requests {
   }
 
   /** Finds a new thread's buffer, which is possible once the thread has gone to sleep. */
-  async meet(worker: Worker): Promise<void> {
+  async locate(worker: Worker): Promise<void> {
     for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
       const stack = stackOf(worker);
       const buffer = stack && this.#bufferFrom(stack);

@@ -7,7 +7,7 @@ import { MAX_TRANSFER_BYTES, Opcode } from './abi.js';
 import type { Echoer } from './echo.js';
 import { type Features, negotiate } from './features.js';
 import { type Context, handle, type Outcome } from './handlers.js';
-import { Overtaking } from './overtaking.js';
+import { AttributeRace } from './attribute-race.js';
 import { Reply } from './reply.js';
 import { Request } from './request.js';
 import { Spin } from './spin.js';
@@ -32,7 +32,7 @@ export class Channel implements Context {
   readonly reply: Reply;
   readonly #addon = requireAddon();
   readonly #spin: Spin;
-  readonly #overtaking: Overtaking;
+  readonly #attributeRace: AttributeRace;
   #watcher: Watcher | undefined;
   #stopped = false;
 
@@ -45,7 +45,7 @@ export class Channel implements Context {
   ) {
     shared ??= { request: new Request(), reply: new Reply(MAX_TRANSFER_BYTES), spin: new Spin() };
     ({ request: this.request, reply: this.reply, spin: this.#spin } = shared);
-    this.#overtaking = new Overtaking(fd);
+    this.#attributeRace = new AttributeRace(fd);
   }
 
   start(): void {
@@ -72,7 +72,7 @@ export class Channel implements Context {
 
   #serve(): void {
     const { store } = this.vfs.live;
-    const hold = store.flusher.hold();
+    const hold = store.hold();
     if (hold) {
       this.#pause();
       return void hold.then(() => this.start());
@@ -121,7 +121,7 @@ export class Channel implements Context {
   }
 
   #dispatch(): Outcome {
-    this.#overtaking.forestall(this.request);
+    this.#attributeRace.prevent(this.request);
     return this.echoer.claims(this) ? this.echoer.answer(this) : handle(this);
   }
 

@@ -1,11 +1,11 @@
 import fs from 'node:fs';
-import type { Ino } from '../../store/types.js';
+import type { Ino } from '../../store/index.js';
 import { type ByteString, fromText, toBuffer } from '../../system/bytes.js';
 import { epochfsMountAt, type MountEntry } from '../../system/mounts.js';
 import { runProgram } from '../../system/programs.js';
 import { SharedTask } from '../../system/tasks.js';
 import { isLive } from '../../vfs/control.js';
-import type { Echo, StaleEntry } from '../../vfs/types.js';
+import type { Echo, NodeId, StaleEntry } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
 import type { Driver, Handover, MountRequest } from '../driver.js';
 import { sharedMappings } from '../mappings.js';
@@ -26,17 +26,17 @@ export class KernelDriver implements Driver {
   readonly #echoer: Echoer;
   readonly #initialised: Promise<void>;
   readonly #sending = new Set<Promise<unknown>>();
-  readonly #stale = new Set<Ino>();
+  readonly #stale = new Set<NodeId>();
   /** One batch at a time: a busy appender asks with every write, which would take all the worker threads. */
   readonly #refreshing = new SharedTask(async () => {
-    const inos = [...this.#stale];
+    const nodes = [...this.#stale];
     this.#stale.clear();
-    await this.invalidate([], [], inos).catch(() => {});
+    await this.invalidate([], [], nodes).catch(() => {});
   });
   #markClosed!: () => void;
   #open = true;
   /** As of the latest flush. */
-  #mapped: Set<Ino> | undefined;
+  #mapped: Set<NodeId> | undefined;
 
   private constructor(
     vfs: Vfs,
@@ -103,17 +103,21 @@ export class KernelDriver implements Driver {
     return this.#mapped?.has(ino) ?? true;
   }
 
-  invalidate(entries: StaleEntry[], directories: Ino[], inos: Ino[]): Promise<Set<Ino>> {
-    const notifications = new Notifications(entries.length + directories.length + inos.length);
+  invalidate<Node extends NodeId>(
+    entries: StaleEntry[],
+    directories: NodeId[],
+    nodes: Node[],
+  ): Promise<Set<Node>> {
+    const notifications = new Notifications<Node>(entries.length + directories.length + nodes.length);
     const canExpire = this.#channel.features.has('expire_only');
     for (const { link, moved } of entries) notifications.entry(link[0], link[1], moved && canExpire);
     for (const directory of directories) notifications.entry(directory, NO_SUCH_NAME, false);
-    for (const ino of inos) notifications.inode(ino, true);
+    for (const node of nodes) notifications.inode(node, true);
     return this.#send(notifications);
   }
 
   held(inos: Ino[]): Promise<Set<Ino>> {
-    const notifications = new Notifications(inos.length);
+    const notifications = new Notifications<Ino>(inos.length);
     for (const ino of inos) notifications.inode(ino, false);
     return this.#send(notifications);
   }
@@ -144,7 +148,7 @@ export class KernelDriver implements Driver {
     this.#markClosed();
   }
 
-  #send(notifications: Notifications): Promise<Set<Ino>> {
+  #send<Node extends NodeId>(notifications: Notifications<Node>): Promise<Set<Node>> {
     if (!this.#open) return Promise.resolve(new Set());
     const sending = notifications.send(this.fd).finally(() => this.#sending.delete(sending));
     this.#sending.add(sending);

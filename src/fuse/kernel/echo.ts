@@ -7,7 +7,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { constants } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { newInode } from '../../store/edit.js';
+import { blankInode } from '../../store/index.js';
 import { codeOf } from '../../system/errors.js';
 import type { MountEntry } from '../../system/mounts.js';
 import { ECHO_TAG, tagOf } from '../../system/tags.js';
@@ -93,7 +93,7 @@ export class Echoer {
       type === 'directory' ? [constants.S_IFDIR, PHANTOM] : [constants.S_IFREG, PHANTOM + 1];
     return {
       node,
-      inode: newInode(mode, process.geteuid!(), process.getegid!(), [0, 0]),
+      inode: blankInode(mode, process.geteuid!(), process.getegid!(), [0, 0]),
       nlink: 1,
       generation: 0,
       cacheable: false,

@@ -1,7 +1,7 @@
 /** One function for each request: it reads the arguments, calls the vfs and writes the reply. */
 import { constants } from 'node:fs';
 import { MAX_NAME_BYTES } from '../../api/names.js';
-import { isDirectory, type Time } from '../../store/types.js';
+import { isDirectory, type Time } from '../../store/index.js';
 import { type Errno, FsError, tolerating } from '../../system/errors.js';
 import { ACCESS_ACL, DEFAULT_ACL } from '../../vfs/acl.js';
 import type { AttributeChange } from '../../vfs/attributes.js';

@@ -1,9 +1,9 @@
 import fs from 'node:fs';
 import { constants } from 'node:os';
-import type { Ino } from '../../store/types.js';
 import { checked, requireAddon } from '../../system/addon.js';
 import type { ByteString } from '../../system/bytes.js';
 import { tolerating } from '../../system/errors.js';
+import type { NodeId } from '../../vfs/types.js';
 import { Notification } from './abi.js';
 import { Reply } from './reply.js';
 
@@ -14,23 +14,23 @@ const MAX_MESSAGE_BYTES = 16 + 24 + 256;
 const attributesOnly = new Reply(24);
 
 /** This one takes no lock that a caller holds, so the thread that serves can send it. */
-export function expireAttributes(fd: number, ino: Ino): void {
+export function expireAttributes(fd: number, node: NodeId): void {
   attributesOnly.length = 0;
-  attributesOnly.u32(40).u32(Notification.invalidateInode).u64(0).u64(ino).u64(-1).u64(0);
+  attributesOnly.u32(40).u32(Notification.invalidateInode).u64(0).u64(node).u64(-1).u64(0);
   tolerating(['ENOENT', 'ENODEV', 'EINVAL'], () => fs.writeSync(fd, attributesOnly.buffer));
 }
 
 /** A batch of messages that tell the kernel to drop what it has cached. */
-export class Notifications {
+export class Notifications<Node extends NodeId> {
   readonly #messages: Reply;
-  readonly #inos: (Ino | undefined)[] = [];
+  readonly #nodes: (Node | undefined)[] = [];
 
   constructor(capacity: number) {
     this.#messages = new Reply(capacity * MAX_MESSAGE_BYTES);
     this.#messages.length = 0;
   }
 
-  entry(directory: Ino, name: ByteString, expireOnly: boolean): void {
+  entry(directory: NodeId, name: ByteString, expireOnly: boolean): void {
     this.#start(Notification.invalidateEntry, 16 + name.length + 1, undefined);
     this.#messages
       .u64(directory)
@@ -40,10 +40,10 @@ export class Notifications {
   }
 
   /** Drops the attributes and, if asked, the data. Dirty pages are written to us first. */
-  inode(ino: Ino, withData: boolean): void {
-    this.#start(Notification.invalidateInode, 24, ino);
+  inode(node: Node, withData: boolean): void {
+    this.#start(Notification.invalidateInode, 24, node);
     this.#messages
-      .u64(ino)
+      .u64(node)
       .u64(withData ? 0 : -1)
       .u64(0);
   }
@@ -57,20 +57,22 @@ export class Notifications {
    * Sends from another thread, because the kernel takes locks that callers hold while they wait for us.
    * Resolves to the inodes that the kernel has.
    */
-  async send(fd: number): Promise<Set<Ino>> {
-    if (this.#inos.length === 0) return new Set();
+  async send(fd: number): Promise<Set<Node>> {
+    if (this.#nodes.length === 0) return new Set();
     const messages = this.#messages.buffer.subarray(0, this.#messages.length);
-    const errnos = checked(await requireAddon().writeEach(fd, messages, this.#inos.length), 'notify');
+    const errnos = checked(await requireAddon().writeEach(fd, messages, this.#nodes.length), 'notify');
     return new Set(
-      this.#inos.filter((ino, i): ino is Ino => ino !== undefined && errnos[i] !== constants.errno.ENOENT),
+      this.#nodes.filter(
+        (node, i): node is Node => node !== undefined && errnos[i] !== constants.errno.ENOENT,
+      ),
     );
   }
 
-  #start(code: number, bodyLength: number, ino: Ino | undefined): void {
+  #start(code: number, bodyLength: number, node: Node | undefined): void {
     this.#messages
       .u32(16 + bodyLength)
       .u32(code)
       .u64(0);
-    this.#inos.push(ino);
+    this.#nodes.push(node);
   }
 }

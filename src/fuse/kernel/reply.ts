@@ -1,4 +1,4 @@
-import { isDirectory } from '../../store/types.js';
+import { isDirectory } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
 import type { NodeId, Stat } from '../../vfs/types.js';
 import { REPLY_HEADER_BYTES } from './abi.js';

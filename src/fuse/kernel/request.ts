@@ -1,4 +1,4 @@
-import type { Time } from '../../store/types.js';
+import type { Time } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
 import type { Caller, NodeId } from '../../vfs/types.js';
 import { MAX_TRANSFER_BYTES, REQUEST_HEADER_BYTES } from './abi.js';

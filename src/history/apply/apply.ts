@@ -1,14 +1,20 @@
 /** The primitive under revert, undo, redo and merge: chosen changes, applied to the live tree in one journal record. */
-import type { Application } from '../../store/records.js';
-import { type Checkpoint, type Epoch, isDirectory, sameTime } from '../../store/types.js';
+import {
+  type Application,
+  type Checkpoint,
+  type Epoch,
+  isDirectory,
+  type Reader,
+  sameTime,
+} from '../../store/index.js';
 import { type ByteString, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
 import { freeze, safeguard } from '../checkpoint.js';
 import { pathOf } from '../diff/diff.js';
-import { Plan } from './plan.js';
-import { settle } from './rollback.js';
 import type { Selection } from '../diff/selection.js';
+import { Plan } from './plan.js';
+import { settle } from './settle.js';
 import { previewOutdated, stampOf } from './stamp.js';
 
 const ATTEMPTS = 3;
@@ -26,8 +32,8 @@ export interface Choice {
   selection: Selection;
   /** The checkpoint that the tree goes to, if it is one. */
   target?: Checkpoint;
-  /** What the journal record says besides the steps, given the checkpoint that holds the present. */
-  record(previous: Checkpoint): Omit<Application, 'time' | 'steps'>;
+  /** What is recorded besides the edit, given the epoch of the checkpoint that holds the present. */
+  record(previous: Epoch): Omit<Application, 'save'>;
   /** Whether there is something to record even with no change to make. */
   always?: boolean;
 }
@@ -66,6 +72,7 @@ function isOutdated({ head }: Live, { changes }: Selection): boolean {
  */
 export async function applyChoice(
   live: Live,
+  reader: Reader,
   command: string,
   careful: boolean,
   { preview, force = false, expect }: ApplyFlags,
@@ -73,7 +80,7 @@ export async function applyChoice(
 ): Promise<Applied> {
   await settle(live);
   for (let attempt = 1; ; attempt++) {
-    const choice = await choose(await freeze(live));
+    const choice = await choose(await freeze(live, reader));
     await live.caches.flushMappedPages();
     if (!preview && isOutdated(live, choice.selection)) {
       if (expect !== undefined) throw previewOutdated();
@@ -98,7 +105,7 @@ export async function applyChoice(
     ];
     if (expect !== undefined && expect !== stampOf(selection, choice.target)) throw previewOutdated();
     const applied = { selection, target: choice.target, conflicts };
-    if (preview || (plan.steps.length === 0 && !choice.always)) return applied;
+    if (preview || (plan.edit.isEmpty && !choice.always)) return applied;
     if (conflicts.length > 0 && !force) throw conflictError(conflicts);
     return { ...applied, saved: await commit(live, command, choice, plan) };
   }
@@ -108,18 +115,13 @@ async function commit(
   live: Live,
   command: string,
   choice: Choice,
-  { steps }: Plan,
+  { edit }: Plan,
 ): Promise<Checkpoint | undefined> {
   const { store, branch } = live;
   const message = `Before the ${command}${choice.target ? ` to ${choice.target.name}` : ''}`;
-  const [previous, safety] = safeguard(store, branch, `pre-${command}`, message);
-  store.commit([
-    'apply',
-    branch.id,
-    store.state.counters.nextEpoch,
-    safety,
-    { ...choice.record(previous), time: store.now(), steps },
-  ]);
-  await Promise.all([settle(live), store.journal.sync()]);
-  return safety ? previous : undefined;
+  const { epoch, save } = safeguard(store, branch, `pre-${command}`, message);
+  store.branches.apply(branch, edit, { ...choice.record(epoch), save });
+  const saved = save && store.checkpoints.at(epoch);
+  await Promise.all([settle(live), store.sync()]);
+  return saved;
 }

@@ -1,6 +1,5 @@
 import { CONTROL_NAME } from '../../api/names.js';
-import { type Ino, isDirectory, isFile, type Link, linksMissingFrom } from '../../store/types.js';
-import type { View } from '../../store/view.js';
+import { type Ino, isDirectory, isFile, type Link, linksMissingFrom, type View } from '../../store/index.js';
 import { CONTROL } from '../../vfs/control.js';
 import type { Echo } from '../../vfs/types.js';
 

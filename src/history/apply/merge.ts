@@ -1,5 +1,5 @@
 import type { GitHead } from '../../api/results/index.js';
-import { type Epoch, NO_SESSION } from '../../store/types.js';
+import { type Epoch, NO_SESSION, type Reader } from '../../store/index.js';
 import type { Live } from '../../vfs/live.js';
 import { freeze } from '../checkpoint.js';
 import { diffEpochs } from '../diff/diff.js';
@@ -25,19 +25,19 @@ function baseOf(origin: Live, fork: Live): Epoch {
 }
 
 /** Applies the fork's changes to the branch that it came from. What both changed alike is no conflict. */
-export async function merge(origin: Live, fork: Live, flags: ApplyFlags): Promise<Merged> {
+export async function merge(origin: Live, fork: Live, reader: Reader, flags: ApplyFlags): Promise<Merged> {
   const { store } = origin;
-  const [base, state] = [baseOf(origin, fork), await freeze(fork)];
-  const isTheirs = overlapsWith((await diffEpochs(store, base, state)).changes);
-  const applied = await applyChoice(origin, 'merge', true, flags, async (present) => {
-    const isOurs = overlapsWith((await diffEpochs(store, base, present)).changes);
-    const all = await selectToApply(store, present, state, EVERYTHING);
+  const [base, state] = [baseOf(origin, fork), await freeze(fork, reader)];
+  const isTheirs = overlapsWith((await diffEpochs(reader, base, state)).changes);
+  const applied = await applyChoice(origin, reader, 'merge', true, flags, async (present) => {
+    const isOurs = overlapsWith((await diffEpochs(reader, base, present)).changes);
+    const all = await selectToApply(reader, present, state, EVERYTHING);
     const changes = all.changes.filter(isTheirs);
     return {
       selection: { ...all, changes, conflicts: changes.filter(isOurs) },
       record: () => ({
         session: NO_SESSION,
-        travel: { redone: [], undone: [] },
+
         merged: { branch: fork.branch.id, epoch: state },
       }),
     };

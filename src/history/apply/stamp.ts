@@ -1,9 +1,9 @@
 /** A preview's stamp lets a later command insist on doing exactly what was shown. */
 import { createHash } from 'node:crypto';
-import { type Checkpoint, isDirectory } from '../../store/types.js';
+import { type Checkpoint, isDirectory } from '../../store/index.js';
 import { EpochfsError } from '../../system/errors.js';
-import { gitHead } from '../git.js';
 import type { Selection } from '../diff/selection.js';
+import { gitHead } from '../git.js';
 
 /** Covers the target, git's HEAD, the paths, and the present version of each file that would be replaced. */
 export function stampOf({ changes, from }: Selection, target: Checkpoint | undefined): string {

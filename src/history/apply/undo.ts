@@ -1,15 +1,16 @@
 /** Revert, undo and redo. */
 import { gitRootOf } from '../../api/names.js';
-import type { Store } from '../../store/store.js';
 import {
   type Checkpoint,
   type Epoch,
   isDirectory,
   NO_EPOCH,
   NO_SESSION,
+  type Reader,
   type SessionNumber,
+  type Store,
   type Undone,
-} from '../../store/types.js';
+} from '../../store/index.js';
 import { type ByteString, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
@@ -28,11 +29,7 @@ import { rollBack } from './rollback.js';
 import { previewOutdated, stampOf } from './stamp.js';
 
 /** Like the lineage of an epoch, but without the stretches that have been undone. */
-export function* undoLineage(
-  { state: { epochs } }: Store,
-  from: Epoch,
-  session: SessionNumber,
-): Generator<Epoch> {
+export function* undoLineage({ epochs }: Store, from: Epoch, session: SessionNumber): Generator<Epoch> {
   for (let at = from; at !== NO_EPOCH;) {
     yield at;
     const resumes = epochs.resumptionAt(at);
@@ -45,7 +42,7 @@ export function* undoLineage(
  * so for a session they count only before its own, and only back to its start.
  */
 function* stopsFor(store: Store, from: Epoch, session: SessionNumber): Generator<Checkpoint, undefined> {
-  const { checkpoints, sessions } = store.state;
+  const { checkpoints, sessions } = store;
   let others: Checkpoint[] = [];
   for (const epoch of undoLineage(store, from, session)) {
     const checkpoint = checkpoints.at(epoch);
@@ -61,7 +58,7 @@ function* stopsFor(store: Store, from: Epoch, session: SessionNumber): Generator
 }
 
 function onlyOf(store: Store, checkpoint: Checkpoint): Paths {
-  return store.state.checkpoints.detailsOf(checkpoint).only ?? null;
+  return store.checkpoints.detailsOf(checkpoint).only ?? null;
 }
 
 function intersect(a: Paths, b: Paths): Paths {
@@ -90,14 +87,7 @@ function goingBack(
     record: (previous) => ({
       session,
       resumes: resumes ? { epoch: target.epoch, session } : undefined,
-      travel: {
-        redone: [],
-        undone: stops.map((stop, i) => ({
-          state: (stops[i - 1] ?? previous).epoch,
-          target: stop.epoch,
-          scope,
-        })),
-      },
+      undone: stops.map((stop, i) => ({ state: stops[i - 1]?.epoch ?? previous, target: stop.epoch, scope })),
     }),
   };
 }
@@ -116,6 +106,7 @@ function checkRestorable({ head }: Live, path: ByteString, target: Checkpoint, o
 
 export function revert(
   live: Live,
+  reader: Reader,
   target: Checkpoint,
   { session, paths }: Scope,
   flags: ApplyFlags,
@@ -123,9 +114,9 @@ export function revert(
   const only = onlyOf(live.store, target);
   for (const path of paths ?? []) checkRestorable(live, path, target, only);
   const scope = { session, paths: intersect(paths, only) };
-  return applyChoice(live, 'revert', session !== NO_SESSION, flags, async (present) =>
+  return applyChoice(live, reader, 'revert', session !== NO_SESSION, flags, async (present) =>
     goingBack(
-      await selectToApply(live.store, present, target.epoch, scope),
+      await selectToApply(reader, present, target.epoch, scope),
       [target],
       scope,
       scope.paths === null,
@@ -141,67 +132,75 @@ function tooFew(command: string, available: number): EpochfsError {
   return new EpochfsError('NOTHING_TO_DO', message, '`epochfs log` shows every state that can be restored');
 }
 
-export function undo(live: Live, steps: number, session: SessionNumber, flags: ApplyFlags): Promise<Applied> {
+export function undo(
+  live: Live,
+  reader: Reader,
+  steps: number,
+  session: SessionNumber,
+  flags: ApplyFlags,
+): Promise<Applied> {
   const { store } = live;
-  return applyChoice(live, 'undo', session !== NO_SESSION, flags, async (present) => {
+  return applyChoice(live, reader, 'undo', session !== NO_SESSION, flags, async (present) => {
     const stops: Checkpoint[] = [];
     let [selection, tried] = [undefined as Selection | undefined, present];
     for (const stop of stopsFor(store, present, session)) {
       const paths = onlyOf(store, stop);
-      if (
-        !paths &&
-        !store.state.epochs.between(tried, stop.epoch).some((epoch) => store.state.epochs.hasChanges(epoch))
-      )
+      if (!paths && !store.epochs.between(tried, stop.epoch).some((epoch) => store.epochs.hasChanges(epoch)))
         continue;
       if (!paths) tried = stop.epoch;
-      selection = await selectToApply(store, stops.at(-1)?.epoch ?? present, stop.epoch, { session, paths });
+      selection = await selectToApply(reader, stops.at(-1)?.epoch ?? present, stop.epoch, { session, paths });
       if (differs(selection) && stops.push(stop) === steps) break;
     }
     if (stops.length < steps) throw tooFew('undo', stops.length);
     const limits = stops.map((stop) => onlyOf(store, stop));
     const scope = { session, paths: limits.every((paths) => paths !== null) ? limits.flat() : null };
-    if (steps > 1) selection = await selectToApply(store, present, stops.at(-1)!.epoch, scope);
+    if (steps > 1) selection = await selectToApply(reader, present, stops.at(-1)!.epoch, scope);
     return goingBack(selection!, stops, scope, true);
   });
 }
 
 /** Makes again only what these steps took back, so later edits elsewhere stay. They share one scope. */
-function redoChanges(live: Live, steps: Undone[], flags: ApplyFlags): Promise<Applied> {
-  const { store, branch } = live;
+function redoChanges(live: Live, reader: Reader, steps: Undone[], flags: ApplyFlags): Promise<Applied> {
+  const { store } = live;
   const [scope, state] = [steps[0]!.scope!, steps.at(-1)!.state];
-  return applyChoice(live, 'redo', scope.session !== NO_SESSION, flags, async (present) => {
+  return applyChoice(live, reader, 'redo', scope.session !== NO_SESSION, flags, async (present) => {
     const undone = [];
     for (const step of steps)
-      undone.push((await selectToApply(store, step.target, step.state, scope)).changes);
+      undone.push((await selectToApply(reader, step.target, step.state, scope)).changes);
     const wasUndone = overlapsWith(undone.flat());
-    const all = await selectToApply(store, present, state, scope);
+    const all = await selectToApply(reader, present, state, scope);
     return {
       selection: {
         ...all,
         changes: all.changes.filter(wasUndone),
         conflicts: all.conflicts.filter(wasUndone),
       },
-      target: store.state.checkpoints.at(state),
+      target: store.checkpoints.at(state),
       always: true,
       record: () => ({
         session: scope.session,
         resumes: { epoch: state, session: scope.session },
-        travel: { redone: steps.map((step) => branch.redo.indexOf(step)), undone: [] },
+        redone: steps,
       }),
     };
   });
 }
 
-async function redoRollback(live: Live, step: Undone, { preview, expect }: ApplyFlags): Promise<Applied> {
-  const target = live.store.state.checkpoints.at(step.state)!;
+async function redoRollback(
+  live: Live,
+  reader: Reader,
+  step: Undone,
+  { preview, expect }: ApplyFlags,
+): Promise<Applied> {
+  const target = live.store.checkpoints.at(step.state)!;
   if (expect !== undefined) {
-    const { selection } = await redoRollback(live, step, { preview: true });
+    const { selection } = await redoRollback(live, reader, step, { preview: true });
     if (expect !== stampOf(selection, target)) throw previewOutdated();
   }
   const switched = preview ? undefined : await rollBack(live, target, false, step);
   const selection = await selectToShow(
-    live.store,
-    switched?.former ?? (await freeze(live)),
+    reader,
+    switched?.previous.epoch ?? (await freeze(live, reader)),
     target.epoch,
     EVERYTHING,
   );
@@ -211,6 +210,7 @@ async function redoRollback(live: Live, step: Undone, { preview, expect }: Apply
 /** Steps in a row with the same scope are made at once. The result describes the last such run. */
 export async function redo(
   live: Live,
+  reader: Reader,
   count: number,
   session: SessionNumber,
   flags: ApplyFlags,
@@ -233,8 +233,8 @@ export async function redo(
       );
     }
     const applied = await (run[0]!.scope
-      ? redoChanges(live, run, flags)
-      : redoRollback(live, run[0]!, flags));
+      ? redoChanges(live, reader, run, flags)
+      : redoRollback(live, reader, run[0]!, flags));
     saved ??= applied.saved;
     if (steps.length === 0) return { ...applied, saved };
   }

@@ -1,4 +1,3 @@
-import type { Store } from '../../store/store.js';
 import {
   type Epoch,
   type Ino,
@@ -6,9 +5,10 @@ import {
   isDirectory,
   type Link,
   linksMissingFrom,
+  type Reader,
   sameTime,
-} from '../../store/types.js';
-import type { View } from '../../store/view.js';
+  type View,
+} from '../../store/index.js';
 import { type ByteString, compareBytes, joinPath } from '../../system/bytes.js';
 import { codeOf } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
@@ -129,7 +129,7 @@ class Names {
   }
 
   async #addBelow({ view, ino, inode, path, carrier = ino }: Side, into: Map<string, Side>): Promise<void> {
-    for (const [, name, child] of view.entries(inode)) {
+    for (const { name, ino: child } of view.entries(inode)) {
       const side = { ...sideOf(view, child, [ino, name], joinPath(path, name)), carrier };
       into.set(side.link.join('/'), side);
       this.kept.delete(side.link.join('/'));
@@ -158,16 +158,16 @@ export function pairOff(
   });
 }
 
-/** What differs between two sealed epochs. A difference in times alone is no change. */
+/** What differs between two sealed epochs, which it pins. A difference in times alone is no change. */
 export async function diffEpochs(
-  store: Store,
+  reader: Reader,
   a: Epoch,
   b: Epoch,
   splits: Splits = () => false,
 ): Promise<Difference> {
-  const [from, to] = [store.view(a), store.view(b)];
+  const [from, to] = [reader.view(a), reader.view(b)];
   const names = new Names(from, to);
-  for (const ino of await store.changedBetween(a, b)) {
+  for (const ino of await reader.changedBetween(a, b)) {
     names.add(ino);
     await breathe();
   }

@@ -1,11 +1,17 @@
-import type { Store } from '../../store/store.js';
-import { type Checkpoint, type Epoch, isDirectory, NO_EPOCH, sameTime } from '../../store/types.js';
+import {
+  type Checkpoint,
+  type Epoch,
+  isDirectory,
+  NO_EPOCH,
+  type Reader,
+  sameTime,
+} from '../../store/index.js';
 import { type ByteString, directoryOf } from '../../system/bytes.js';
 import { breathe } from '../../system/tasks.js';
 import { compare, type PathChange, type Side, sideOf } from './diff.js';
 
-function sideAt(store: Store, epoch: Epoch, path: ByteString): Side | undefined {
-  const view = store.view(epoch);
+function sideAt(reader: Reader, epoch: Epoch, path: ByteString): Side | undefined {
+  const view = reader.view(epoch);
   const ino = epoch === NO_EPOCH ? undefined : view.resolve(path);
   return ino === undefined
     ? undefined
@@ -14,13 +20,13 @@ function sideAt(store: Store, epoch: Epoch, path: ByteString): Side | undefined 
 
 /** What happened at one path between a checkpoint, or the empty beginning, and a later epoch. */
 export async function changeAt(
-  store: Store,
+  reader: Reader,
   from: Checkpoint | undefined,
   to: Epoch,
   path: ByteString,
 ): Promise<PathChange | undefined> {
+  const [before, after] = [sideAt(reader, from?.epoch ?? NO_EPOCH, path), sideAt(reader, to, path)];
   await breathe();
-  const [before, after] = [sideAt(store, from?.epoch ?? NO_EPOCH, path), sideAt(store, to, path)];
   if (!before || !after) return (before ?? after) && { before, after, contentDiffers: true };
   if (before.ino === after.ino && sameTime(before.inode.ctime, after.inode.ctime)) return undefined;
   return isDirectory(before.inode) === isDirectory(after.inode)

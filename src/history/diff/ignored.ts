@@ -1,6 +1,5 @@
 import ignore, { type Ignore } from 'ignore';
-import { isFile } from '../../store/types.js';
-import type { View } from '../../store/view.js';
+import { isFile, type View } from '../../store/index.js';
 import { type ByteString, directoryOf, joinPath, toText } from '../../system/bytes.js';
 import { tolerating } from '../../system/errors.js';
 

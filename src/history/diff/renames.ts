@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { posix } from 'node:path';
-import { isFile } from '../../store/types.js';
+import { isFile } from '../../store/index.js';
 import { codeOf } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import { byPath, pairOff, type PathChange, type Side } from './diff.js';

@@ -1,6 +1,6 @@
 /** Which changes a path filter, or the rule that spares `.git`, lets through. */
 import { gitRootOf } from '../../api/names.js';
-import { isDirectory } from '../../store/types.js';
+import { isDirectory } from '../../store/index.js';
 import { type ByteString, isAtOrBelow } from '../../system/bytes.js';
 import { isRename, type PathChange, sidesOf, type Splits } from './diff.js';
 

@@ -1,7 +1,6 @@
-import type { Store } from '../../store/store.js';
-import { type Epoch, type Ino, NO_SESSION, type SessionNumber } from '../../store/types.js';
+import { type Epoch, type Ino, NO_SESSION, type Reader, type SessionNumber } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
-import { type Difference, diffEpochs, type PathChange, sidesOf } from './diff.js';
+import { diffEpochs, type Difference, type PathChange, sidesOf } from './diff.js';
 import { type Paths, sparingGit, splitsAt, splitsGit, within } from './scope.js';
 import { Writers } from './writers.js';
 
@@ -38,31 +37,31 @@ function narrowed(
 
 /** To look at: `.git` is included. With `expand`, no directory is a rename. */
 export async function selectToShow(
-  store: Store,
+  reader: Reader,
   from: Epoch,
   to: Epoch,
   { session, paths }: Scope,
   expand = false,
 ): Promise<Selection> {
-  const difference = await diffEpochs(store, from, to, expand ? () => true : splitsAt(paths));
+  const difference = await diffEpochs(reader, from, to, expand ? () => true : splitsAt(paths));
   return narrowed(
     difference,
     within(paths, difference.changes),
-    await Writers.between(store, from, to),
+    await Writers.between(reader, from, to),
     session,
   );
 }
 
 /** To apply to a live tree that is in the state `from`. */
 export async function selectToApply(
-  store: Store,
+  reader: Reader,
   from: Epoch,
   to: Epoch,
   { session, paths }: Scope,
 ): Promise<Selection> {
-  const difference = await diffEpochs(store, from, to, (a, b) => splitsGit(a, b) || splitsAt(paths)(a, b));
+  const difference = await diffEpochs(reader, from, to, (a, b) => splitsGit(a, b) || splitsAt(paths)(a, b));
   const changes = within(paths, sparingGit(difference.changes));
-  return narrowed(difference, changes, await Writers.between(store, from, to), session);
+  return narrowed(difference, changes, await Writers.between(reader, from, to), session);
 }
 
 /** Tells whether a change concerns any path or inode that one of `changes` does. */

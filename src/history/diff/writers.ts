@@ -1,13 +1,12 @@
-import type { Store } from '../../store/store.js';
 import {
   type Epoch,
   type Ino,
-  NO_EPOCH,
   NO_SESSION,
+  type Reader,
+  type Revision,
   type SessionNumber,
   UNKNOWN_SESSION,
-} from '../../store/types.js';
-import { breathe } from '../../system/tasks.js';
+} from '../../store/index.js';
 import { type PathChange, sidesOf } from './diff.js';
 
 /** An inode or a name, since saving a file often replaces its inode. */
@@ -18,21 +17,17 @@ class Line {
   readonly #marks = new Map<Key, [Epoch, SessionNumber[]][]>();
 
   /** `path` is oldest first. */
-  static async along(store: Store, path: Epoch[]): Promise<Line> {
-    const { epochs, inodes, checkpoints } = store.state;
+  static async along(reader: Reader, path: Epoch[]): Promise<Line> {
+    const { epochs, checkpoints } = reader;
     const line = new Line();
     for (const epoch of path.filter((epoch) => epochs.hasChanges(epoch))) {
       // Once a checkpoint is deleted, collection may pass its writers on to later epochs.
-      const target = checkpoints.at(epochs.resumptionAt(epoch)?.epoch ?? NO_EPOCH)?.epoch;
+      const target = checkpoints.at(epochs.resumptionAt(epoch)?.epoch)?.epoch;
       const isOnLine =
         target !== undefined && target >= epochs.parentOf(path[0]!) && epochs.sees(epoch, target);
-      for await (const inos of inodes.changedIn(epoch)) {
-        for (const ino of inos) {
-          if (inodes.sourceOf(epoch, ino) === epoch)
-            line.#add(store, epoch, ino, isOnLine ? target : undefined);
-          await breathe();
-        }
-      }
+      await reader.visitRevisions(epoch, (revision) =>
+        line.#add(epoch, revision, isOnLine ? target : undefined),
+      );
     }
     return line;
   }
@@ -42,10 +37,7 @@ class Line {
   }
 
   /** What an undo or a redo restored is the work of whoever had written it by then, and of nobody since. */
-  #add({ state: { epochs, inodes } }: Store, epoch: Epoch, ino: Ino, restoredTo: Epoch | undefined): void {
-    const { value, writers } = inodes.version(epoch, ino);
-    if (writers.length === 0) return;
-    const links = [...(value?.links ?? []), ...(inodes.get(epochs.parentOf(epoch), ino)?.links ?? [])];
+  #add(epoch: Epoch, { ino, writers, links }: Revision, restoredTo: Epoch | undefined): void {
     for (const key of [ino, ...links.map((link) => link.join('/'))]) {
       const sessions = restoredTo ? this.of(key, restoredTo) : [...new Set([...this.of(key), ...writers])];
       if (!this.#marks.get(key)?.push([epoch, sessions])) this.#marks.set(key, [[epoch, sessions]]);
@@ -57,11 +49,11 @@ class Line {
 export class Writers {
   private constructor(private readonly lines: Line[]) {}
 
-  static async between(store: Store, a: Epoch, b: Epoch): Promise<Writers> {
-    const { epochs, sessions } = store.state;
-    const path = sessions.count > 0 ? epochs.between(a, b).reverse() : [];
+  static async between(reader: Reader, a: Epoch, b: Epoch): Promise<Writers> {
+    const { epochs, sessions } = reader;
+    const path = sessions.count > 0 ? epochs.between(reader.pin(a), reader.pin(b)).reverse() : [];
     const upTo = (end: Epoch): Epoch[] => path.filter((epoch) => epochs.sees(end, epoch));
-    return new Writers([await Line.along(store, upTo(a)), await Line.along(store, upTo(b))]);
+    return new Writers([await Line.along(reader, upTo(a)), await Line.along(reader, upTo(b))]);
   }
 
   /** Stores to a shared mapping are taken for those of whoever else wrote the file. */

@@ -1,14 +1,11 @@
-import type { Store } from '../../store/store.js';
-import type { Epoch, Ino } from '../../store/types.js';
-import type { View } from '../../store/view.js';
+import type { Epoch, Fingerprint, Ino, Reader, Store, View } from '../../store/index.js';
 import { breathe, Queue } from '../../system/tasks.js';
-import { Footprint } from './footprint.js';
 import { digestOf } from './tree.js';
 
 interface Reading {
   epoch: Epoch;
   known: Map<Ino, string>;
-  footprint: Footprint;
+  fingerprint: Fingerprint;
   purges: number;
 }
 
@@ -29,40 +26,45 @@ export class Digests {
   #purges = 0;
 
   constructor(private readonly store: Store) {
-    store.observers.add(([kind]) => void (this.#purges += Number(kind === 'purge')));
+    store.observe(({ type }) => void (this.#purges += Number(type === 'purge')));
   }
 
   /** With `afresh`, every byte is read. */
   of(epoch: Epoch, afresh = false): Promise<string> {
-    return this.#runs.run(async () => {
-      const [{ store }, last, purges] = [this, this.#last, this.#purges];
-      this.#last = undefined;
-      // This comes first, so that whatever happens to the files from here on is noticed the next time.
-      const footprint = await Footprint.of(store, last?.footprint);
-      const known = afresh ? undefined : await this.#stillKnown(last, epoch);
-      const reading = known
-        ? { epoch, known, footprint, purges }
-        : { epoch, known: new Map<Ino, string>(), footprint: await this.#startOver(), purges };
-      const digest = await digestOf(store.view(epoch), reading.known);
-      this.#last = reading;
-      return digest;
+    return this.store.withReader((reader) => {
+      const view = reader.view(epoch);
+      return this.#runs.run(() => this.#read(reader, view, afresh));
     });
   }
 
-  #startOver(): Promise<Footprint> {
-    const { journal, state } = this.store;
-    journal.files.closeAll();
-    state.chunks.files.closeAll();
-    state.chunks.dropCache();
-    return Footprint.of(this.store);
+  async #read(reader: Reader, view: View, afresh: boolean): Promise<string> {
+    const [{ epoch }, last, purges] = [view, this.#last, this.#purges];
+    this.#last = undefined;
+    // This comes first, so that whatever happens to the files from here on is noticed the next time.
+    const fingerprint = await this.store.upkeep.fingerprint(last?.fingerprint);
+    const known = afresh ? undefined : await this.#stillKnown(reader, last, view);
+    const reading = known
+      ? { epoch, known, fingerprint, purges }
+      : { epoch, known: new Map<Ino, string>(), fingerprint: await this.#startOver(), purges };
+    const digest = await digestOf(view, reading.known);
+    this.#last = reading;
+    return digest;
   }
 
-  async #stillKnown(last: Reading | undefined, epoch: Epoch): Promise<Map<Ino, string> | undefined> {
-    const { store } = this;
-    if (last?.purges !== this.#purges || !store.state.checkpoints.at(last.epoch)) return undefined;
-    if (!(await last.footprint.isIntact())) return undefined;
-    const [view, seen] = [store.view(epoch), new Set<Ino>()];
-    for (const ino of await store.changedBetween(last.epoch, epoch)) {
+  #startOver(): Promise<Fingerprint> {
+    this.store.upkeep.dropDataCaches();
+    return this.store.upkeep.fingerprint();
+  }
+
+  async #stillKnown(
+    reader: Reader,
+    last: Reading | undefined,
+    view: View,
+  ): Promise<Map<Ino, string> | undefined> {
+    if (!last || !(await last.fingerprint.isIntact())) return undefined;
+    if (last.purges !== this.#purges || !reader.checkpoints.at(last.epoch)) return undefined;
+    const seen = new Set<Ino>();
+    for (const ino of await reader.changedBetween(last.epoch, view.epoch)) {
       forgetUpwards(view, ino, last.known, seen);
       await breathe();
     }

@@ -1,7 +1,5 @@
 /** A Merkle tree of BLAKE3 hashes over an epoch. Stored digests depend on every detail: see docs/store-format.md. */
-import { startOf } from '../../store/extents.js';
-import { type Ino, type Inode, isDirectory, isFile, ROOT } from '../../store/types.js';
-import type { View } from '../../store/view.js';
+import { type Ino, type Inode, isDirectory, isFile, ROOT, type View } from '../../store/index.js';
 import { compareBytes } from '../../system/bytes.js';
 import { breathe } from '../../system/tasks.js';
 import { WorkerThread } from '../../system/worker.js';
@@ -20,9 +18,9 @@ export async function hashJson(value: unknown): Promise<string> {
 /** Where each block starts that is not all hole. */
 function blocksOf(view: View, file: Inode): number[] {
   const starts: number[] = [];
-  for (const extent of view.extents(file)) {
-    const first = startOf(extent) - (startOf(extent) % BLOCK_BYTES);
-    for (let at = first; at < extent[0]; at += BLOCK_BYTES) if (at !== starts.at(-1)) starts.push(at);
+  for (const [start, end] of view.dataRanges(file)) {
+    const first = start - (start % BLOCK_BYTES);
+    for (let at = first; at < end; at += BLOCK_BYTES) if (at !== starts.at(-1)) starts.push(at);
   }
   return starts;
 }
@@ -66,7 +64,7 @@ async function contentOf(view: View, ino: Ino, known: Map<Ino, string>, leaves: 
   const inode = view.inode(ino);
   if (!isDirectory(inode)) return leaves.add(view, ino);
   const rows: unknown[] = [];
-  for (const [, name, child] of view.entries(inode).sort((a, b) => compareBytes(a[1], b[1]))) {
+  for (const { name, ino: child } of view.entries(inode).sort((a, b) => compareBytes(a.name, b.name))) {
     const entry = view.inode(child);
     const isNode = isDirectory(entry) || entry.size > BLOCK_BYTES;
     rows.push([

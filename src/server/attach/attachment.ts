@@ -2,20 +2,20 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { ORIGINALS_NAME } from '../../api/names.js';
 import type { Bypass, Progress } from '../../api/results/index.js';
-import { seal } from '../../history/checkpoint.js';
+import { checkpointNow } from '../../history/checkpoint.js';
 import { hasUnsavedWork } from '../../history/refs.js';
 import { checkContent } from '../../home/paths.js';
 import type { Folder, Phase, WorkspaceRecord } from '../../home/registry.js';
-import { ROOT } from '../../store/types.js';
+import { ROOT } from '../../store/index.js';
 import { toText } from '../../system/bytes.js';
 import { isOutOfSpace, tolerating } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
-import { applyAttributes, syncFilesystem } from './host-files.js';
 import { HostDirectory } from './host.js';
+import { applyAttributes, syncFilesystem } from './host-files.js';
 import { Importer } from './importer.js';
 import { Mirrors } from './mirrors.js';
 import { putBack, setAside, straysIn, withOriginals } from './originals.js';
-import { Writer } from './writer.js';
+import { Updater } from './updater.js';
 
 export interface Detached {
   updated: number;
@@ -25,7 +25,7 @@ export interface Detached {
 
 /**
  * Moves a workspace between a plain directory and a covered one, while nothing is mounted there. The
- * phase is on the disk before each step that needs it, so an interruption is always finished or undone.
+ * phase is on the disk before each stage that needs it, so an interruption is always finished or undone.
  */
 export class Attachment {
   readonly #mirrors: Mirrors;
@@ -56,30 +56,31 @@ export class Attachment {
       await this.finishMoving();
       throw error;
     }
-    await this.live.store.flusher.flush();
-    this.record.originalsBytes = this.live.store.state.epochs.bytesAt(this.live.branch.head);
+    await this.live.store.flush();
+    this.record.originalsBytes = this.live.store.epochs.bytesAt(this.live.branch.head);
     this.#enter('covered');
     return checkpoint;
   }
 
   /** From covered to plain. If this fails, the directory is still covered and the store still has everything. */
   async detach(): Promise<Detached> {
-    const { store, head } = this.live;
-    await store.journal.sync();
+    const { store, branch } = this.live;
+    await store.sync();
     tolerating(['EEXIST'], () => fs.mkdirSync(this.record.path));
-    const [writer, strays] = await this.#inDirectory((top) =>
+    const [updater, strays] = await this.#inDirectory((top) =>
       withOriginals(top, async (files, staging) => {
-        const writer = new Writer(store, head, staging);
-        await writer.run(files);
-        return [writer, straysIn(top).map(toText)] as const;
+        const updater = await store.withReader((reader) =>
+          new Updater(store, reader.view(branch.head), staging).run(files),
+        );
+        return [updater, straysIn(top).map(toText)] as const;
       }),
     );
-    if (writer.updated > 0) await syncFilesystem(this.record.path);
+    if (updater.updated > 0) await syncFilesystem(this.record.path);
     this.#enter('moving');
     const displaced = await this.finishMoving();
     const inPlace = strays.filter((path) => !displaced.some((bypass) => bypass.path === path));
     const kept = [...displaced, ...inPlace.map((path) => ({ path, keptAs: path }))];
-    return { updated: writer.updated, bypassed: [...writer.bypassed, ...kept], warnings: writer.warnings };
+    return { updated: updater.updated, bypassed: [...updater.bypassed, ...kept], warnings: updater.warnings };
   }
 
   /** From moving to plain, whichever way the files were going. */
@@ -109,7 +110,7 @@ export class Attachment {
       if (interrupted) return;
       const message = 'Before the changes made while it was unmounted';
       if (hasUnsavedWork(store, branch))
-        seal(store, branch, { prefix: 'pre-mount', kind: 'safety', message });
+        checkpointNow(store, branch, { prefix: 'pre-mount', kind: 'safety', message });
     };
     const importer = new Importer(this.live, { beforeChange, progress });
     await this.#inDirectory((top) => importer.run(top));
@@ -118,9 +119,9 @@ export class Attachment {
       hasUnsavedWork(store, branch) &&
       this.live.head.inode(ROOT).size > 0;
     const checkpoint = worthKeeping
-      ? seal(store, branch, { prefix: 'mount', kind: 'safety', message: 'As it was mounted' })
+      ? checkpointNow(store, branch, { prefix: 'mount', kind: 'safety', message: 'As it was mounted' })
       : undefined;
-    await store.flusher.flush();
+    await store.flush();
     return checkpoint?.name ?? null;
   }
 

@@ -1,16 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import type { ExportResult } from '../../api/results/index.js';
-import { pageIds } from '../../store/btree.js';
-import type { Entry } from '../../store/entries.js';
-import { type Ino, type Inode, isDirectory, isFile, ROOT } from '../../store/types.js';
-import type { View } from '../../store/view.js';
+import { type Ino, type Inode, isDirectory, isFile, ROOT, type View } from '../../store/index.js';
 import { type ByteString, toText } from '../../system/bytes.js';
 import { codeOf, EpochfsError, messageOf } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
-import { applyAttributes } from './host-files.js';
 import type { HostDirectory } from './host.js';
-import { placeNode } from './writer.js';
+import { applyAttributes } from './host-files.js';
+import { placeNode } from './place.js';
 
 const OWNER_ALL = 0o700;
 
@@ -36,7 +33,8 @@ export class Exporter {
   }
 
   async #fill(directory: HostDirectory, inode: Inode, staging: HostDirectory): Promise<void> {
-    for (const [, name, ino] of this.#readableEntries(directory, inode)) {
+    const entries = this.view.readableEntries(inode, (error) => this.#damaged(directory.relative, error));
+    for (const { name, ino } of entries) {
       try {
         await this.#entry(directory, name, ino, staging);
         this.result.entries++;
@@ -66,23 +64,6 @@ export class Exporter {
     const refused = await placeNode(directory.path(name), this.view, ino, staging);
     this.#warn(directory.nameOf(name), refused ?? ['this kind of file']);
     if (isFile(inode)) this.result.bytes += inode.allocated;
-  }
-
-  /** Page by page, so that a damaged one costs only its own entries. */
-  #readableEntries(directory: HostDirectory, { root }: Inode): Entry[] {
-    const attempt = <T>(read: () => T[]): T[] => {
-      try {
-        return read();
-      } catch (error) {
-        if (codeOf(error) !== 'STORE_DAMAGED') throw error;
-        this.#damaged(directory.relative, error);
-        return [];
-      }
-    };
-    const below = attempt(() => pageIds(this.view, root)).flatMap((id) =>
-      attempt(() => [this.view.read(id)]),
-    );
-    return [root, ...below].flatMap((page) => (page.height === 0 ? (page.rows as unknown as Entry[]) : []));
   }
 
   #damaged(path: ByteString, error: unknown): void {

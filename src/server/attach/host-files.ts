@@ -1,6 +1,6 @@
 /** Reading and setting what Node cannot reach by itself. */
 import fs from 'node:fs';
-import { type Inode, isSymlink, sameTime, type Time, type Xattr, xattrOf } from '../../store/types.js';
+import { type Inode, isSymlink, sameTime, type Time, type Xattr, xattrOf } from '../../store/index.js';
 import { checked, cString, requireAddon } from '../../system/addon.js';
 import { toBuffer } from '../../system/bytes.js';
 import { EpochfsError, tolerating } from '../../system/errors.js';

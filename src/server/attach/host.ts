@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import type { Time } from '../../store/types.js';
+import type { Time } from '../../store/index.js';
 import { type ByteString, joinPath, toBuffer, toText } from '../../system/bytes.js';
 import { codeOf, EpochfsError, isOutOfSpace, messageOf } from '../../system/errors.js';
 

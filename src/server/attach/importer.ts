@@ -2,15 +2,22 @@ import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Progress } from '../../api/results/index.js';
 import { sameAttributes } from '../../history/diff/diff.js';
-import { type Step, writeStep } from '../../store/records.js';
-import { NO_ORIGIN } from '../../store/store.js';
-import { type Ino, type Inode, isDirectory, isFile, isSymlink, ROOT, sameTime } from '../../store/types.js';
+import {
+  Edit,
+  type Ino,
+  type Inode,
+  isDirectory,
+  isFile,
+  isSymlink,
+  ROOT,
+  sameTime,
+} from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
 import { tolerating } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
-import { blockBuffer, READ_FLAGS, readBlocks, readXattrs } from './host-files.js';
 import type { HostDirectory, HostStat } from './host.js';
+import { blockBuffer, READ_FLAGS, readBlocks, readXattrs } from './host-files.js';
 import { type HostFile, Mirrors } from './mirrors.js';
 
 /** A file's times move in ticks, so one changed less than a tick ago could change again unnoticed. */
@@ -55,14 +62,14 @@ export class Importer {
   async run(top: HostDirectory): Promise<void> {
     if (this.hooks.progress) this.#progress.totalFiles = await countEntries(top);
     await this.#directory(top, ROOT);
-    if (this.#removedAny) await this.#mirrors.prune(this.live.head);
+    if (this.#removedAny) await this.#mirrors.prune(this.live.branch);
     this.hooks.progress?.({ ...this.#progress, totalFiles: this.#progress.files });
   }
 
   async #directory(directory: HostDirectory, ino: Ino): Promise<void> {
     const stat = directory.stat('.')!;
     const names = new Set(directory.names());
-    for (const [, name, child] of this.live.head.entries(this.live.head.inode(ino))) {
+    for (const { name, ino: child } of this.live.head.entries(this.live.head.inode(ino))) {
       if (!names.has(name)) await this.#remove(ino, name, child);
     }
     for (const name of names) {
@@ -75,7 +82,7 @@ export class Importer {
       await this.#pause();
     }
     this.#updateAttributes({ directory, name: '.', stat }, ino);
-    if (this.#mirrors.get(stat)?.[0] !== ino) this.#mirrors.record(stat, this.live.head, ino);
+    if (this.#mirrors.get(stat)?.ino !== ino) this.#mirrors.record(stat, this.live.head, ino);
   }
 
   async #entry(directory: HostDirectory, name: ByteString, parent: Ino): Promise<void> {
@@ -99,7 +106,7 @@ export class Importer {
       return directory.enter(name, (below) => this.#directory(below, child));
     }
     const twin = this.#linked.get(stat.identity);
-    if (ino === undefined && twin !== undefined) this.#edit([['link', (ino = twin), parent, name]]);
+    if (ino === undefined && twin !== undefined) this.#apply(new Edit().link((ino = twin), parent, name));
     if (ino === undefined) ino = await this.#create(file, parent);
     else if (this.#mirrors.isCurrent(stat, this.live.head, ino)) return this.#claim(stat, ino);
     else this.#updateAttributes(file, ino);
@@ -127,30 +134,31 @@ export class Importer {
     const path = directory.path(name);
     const ino = this.live.store.nextIno();
     const target = isSymlink(stat) ? fs.readlinkSync(path, 'latin1') : '';
-    let steps: Step[] = [['create', ino, parent, name, stat.mode, stat.uid, stat.gid, stat.rdev, target]];
-    let payload: Buffer | undefined;
-    if (isFile(stat) && stat.size > 0) {
-      const fd = fs.openSync(path, READ_FLAGS);
-      try {
-        for (const [offset, data] of readBlocks(fd, stat, this.#buffer)) {
-          steps.push(writeStep(ino, offset, data));
-          this.#progress.bytes += data.length;
-          if (offset + data.length === stat.size) payload = data;
-          if (payload) break;
-          this.#edit(steps, data);
-          steps = [];
-          await this.#pause();
-        }
-      } finally {
-        fs.closeSync(fd);
-      }
-      if (!payload) steps.push(['resize', ino, stat.size]);
-    }
-    const xattrs = isDirectory(stat)
-      ? []
-      : readXattrs(path).map(([key, value]): Step => ['xattr', ino, key, value]);
-    this.#edit([...steps, ['attributes', ino, { atime: stat.atime, mtime: stat.mtime }], ...xattrs], payload);
+    const { mode, uid, gid, rdev, atime, mtime } = stat;
+    let edit = new Edit().create(ino, parent, name, { mode, uid, gid, rdev, target });
+    if (isFile(stat) && stat.size > 0) edit = await this.#copyContent(edit, ino, file);
+    edit.setAttributes(ino, { atime, mtime });
+    for (const [key, value] of isDirectory(stat) ? [] : readXattrs(path)) edit.setXattr(ino, key, value);
+    this.#apply(edit);
     return ino;
+  }
+
+  /** Applies an edit for each block, starting with `edit`. The last is returned, for the caller to add to. */
+  async #copyContent(edit: Edit, ino: Ino, { directory, name, stat }: HostFile): Promise<Edit> {
+    const fd = fs.openSync(directory.path(name), READ_FLAGS);
+    try {
+      for (const [offset, data] of readBlocks(fd, stat, this.#buffer)) {
+        edit.write(ino, offset, data);
+        this.#progress.bytes += data.length;
+        if (offset + data.length === stat.size) return edit;
+        this.#apply(edit);
+        edit = new Edit();
+        await this.#pause();
+      }
+    } finally {
+      fs.closeSync(fd);
+    }
+    return edit.resize(ino, stat.size);
   }
 
   #updateAttributes({ directory, name, stat }: HostFile, ino: Ino): void {
@@ -159,26 +167,25 @@ export class Importer {
     const xattrs = tolerating(['EACCES'], () => readXattrs(directory.path(name)));
     const wanted: Inode = { ...inode, mode, uid, gid, xattrs: xattrs ?? inode.xattrs };
     if (sameAttributes(inode, wanted) && sameTime(inode.mtime, mtime)) return;
-    this.#edit([
-      ['attributes', ino, { mode, uid, gid, atime, mtime }],
-      ...inode.xattrs.map(([key]): Step => ['xattr', ino, key, null]),
-      ...wanted.xattrs.map(([key, value]): Step => ['xattr', ino, key, value]),
-    ]);
+    const edit = new Edit().setAttributes(ino, { mode, uid, gid, atime, mtime });
+    for (const [key] of inode.xattrs) edit.setXattr(ino, key, null);
+    for (const [key, value] of wanted.xattrs) edit.setXattr(ino, key, value);
+    this.#apply(edit);
   }
 
   async #remove(parent: Ino, name: ByteString, ino: Ino): Promise<void> {
     const inode = this.live.head.inode(ino);
     for (const entry of isDirectory(inode) ? this.live.head.entries(inode) : [])
-      await this.#remove(ino, entry[1], entry[2]);
-    this.#edit([['unlink', ino, parent, name]]);
+      await this.#remove(ino, entry.name, entry.ino);
+    this.#apply(new Edit().unlink(ino, parent, name));
     this.#removedAny = true;
     await this.#pause();
   }
 
-  #edit(steps: Step[], payload?: Buffer): void {
+  #apply(edit: Edit): void {
     if (!this.changed) this.hooks.beforeChange();
     this.changed = true;
-    this.live.store.edit(this.live.branch, NO_ORIGIN, steps, payload);
+    this.live.store.edit(this.live.branch, edit);
   }
 
   #pause(): Promise<void> | undefined {
@@ -186,6 +193,6 @@ export class Importer {
       this.#reported = performance.now();
       this.hooks.progress({ ...this.#progress });
     }
-    return this.live.store.flusher.drain() ?? breathe();
+    return this.live.store.drain() ?? breathe();
   }
 }

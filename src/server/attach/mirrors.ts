@@ -1,14 +1,21 @@
 import fs from 'node:fs';
-import type { Mirror } from '../../store/layout.js';
-import type { Store } from '../../store/store.js';
-import { type Ino, isDirectory, isFile, isSymlink, sameTime, typeOf } from '../../store/types.js';
-import type { View } from '../../store/view.js';
+import {
+  type Branch,
+  type Ino,
+  isDirectory,
+  isFile,
+  isSymlink,
+  type Mirror,
+  sameTime,
+  type Store,
+  typeOf,
+  type View,
+} from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
 import { withFile } from '../../system/durable.js';
 import { tolerating } from '../../system/errors.js';
-import { breathe } from '../../system/tasks.js';
-import { blockBuffer, READ_FLAGS, readBlocks } from './host-files.js';
 import type { HostDirectory, HostStat } from './host.js';
+import { blockBuffer, READ_FLAGS, readBlocks } from './host-files.js';
 
 /** A file of the plain directory. */
 export interface HostFile {
@@ -31,45 +38,51 @@ export class Mirrors {
   constructor(private readonly store: Store) {}
 
   get(stat: HostStat): Mirror | undefined {
-    return this.store.state.mirrors.get(stat.id);
+    return this.store.mirrors.get(stat.id);
   }
 
   record(stat: HostStat, view: View, ino: Ino): void {
-    this.store.state.mirrors.put(stat.id, [ino, view.inode(ino).ctime, stat.ctime, stat.mtime, stat.size]);
+    this.store.mirrors.set(stat.id, {
+      ino,
+      ctime: view.inode(ino).ctime,
+      hostCtime: stat.ctime,
+      hostMtime: stat.mtime,
+      hostSize: stat.size,
+    });
   }
 
   forget(stat: HostStat): void {
-    this.store.state.mirrors.delete(stat.id);
+    this.store.mirrors.delete(stat.id);
   }
 
   /** Our own rename or link has changed the file's ctime, and on overlayfs perhaps its number. */
-  restamp(before: HostStat, after: HostStat | undefined): void {
+  followRename(before: HostStat, after: HostStat | undefined): void {
     const mirror = isDirectory(before) ? this.get(before) : this.#untouched(before);
-    if (mirror && after)
-      this.store.state.mirrors.put(after.id, [mirror[0], mirror[1], after.ctime, mirror[3], mirror[4]]);
+    if (mirror && after) this.store.mirrors.set(after.id, { ...mirror, hostCtime: after.ctime });
   }
 
   /** Call it before one name of a file is linked or removed, which changes the ctime of all. */
-  meet(stat: HostStat): void {
+  noteLinks(stat: HostStat): void {
     if (stat.nlink > 1 && !isDirectory(stat) && this.#untouched(stat)) this.#neverRenamed.add(stat.id);
   }
 
   /** Whether neither the file nor the inode has changed since they were the same. */
   isCurrent(stat: HostStat, view: View, ino: Ino): boolean {
     const mirror = this.#untouched(stat);
-    return mirror?.[0] === ino && sameTime(mirror[1], view.inode(ino).ctime);
+    return mirror?.ino === ino && sameTime(mirror.ctime, view.inode(ino).ctime);
   }
 
   /** Whether the store has taken in what this file holds. */
   isKnown(file: HostFile): boolean {
     const { stat } = file;
     const mirror = this.get(stat);
-    if (!mirror || !sameTime(mirror[3], stat.mtime) || mirror[4] !== stat.size) return false;
-    if (sameTime(mirror[2], stat.ctime)) return true;
+    if (!mirror || !sameTime(mirror.hostMtime, stat.mtime) || mirror.hostSize !== stat.size) return false;
+    if (sameTime(mirror.hostCtime, stat.ctime)) return true;
     // A new hard link elsewhere changes the ctime alone, but so can a rename, or a write that restores the mtime.
-    const [ino, ctime] = mirror;
-    const views = this.store.state.inodes.epochsOf(ino).map((epoch) => this.store.view(epoch));
-    const version = views.find((view) => sameTime(view.find(ino)?.ctime ?? [0, -1], ctime));
+    const { ino, ctime } = mirror;
+    const version = this.store
+      .versionsOf(ino)
+      .find((view) => sameTime(view.find(ino)?.ctime ?? [0, -1], ctime));
     if (!version) return true;
     // The version's names cannot tell alone, since a purge takes names out of it.
     const wasRenamed =
@@ -90,20 +103,20 @@ export class Mirrors {
   }
 
   /** Drops the records of files that were removed while the directory was plain. */
-  async prune(view: View): Promise<void> {
-    const { mirrors } = this.store.state;
-    for await (const ids of mirrors.keys()) {
-      for (const id of ids) if (!view.find(mirrors.get(id)?.[0] ?? 0)) mirrors.delete(id);
-      await (this.store.flusher.drain() ?? breathe());
+  async prune(branch: Branch): Promise<void> {
+    const { store } = this;
+    for await (const batch of store.mirrors.all()) {
+      const head = store.view(branch.head);
+      for (const [id, { ino }] of batch) if (!head.find(ino)) store.mirrors.delete(id);
     }
   }
 
   #untouched(stat: HostStat): Mirror | undefined {
     const mirror = this.get(stat);
     return mirror &&
-      sameTime(mirror[2], stat.ctime) &&
-      sameTime(mirror[3], stat.mtime) &&
-      mirror[4] === stat.size
+      sameTime(mirror.hostCtime, stat.ctime) &&
+      sameTime(mirror.hostMtime, stat.mtime) &&
+      mirror.hostSize === stat.size
       ? mirror
       : undefined;
   }

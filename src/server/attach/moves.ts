@@ -1,14 +1,13 @@
 /** Moving files between two directories of the host. Only renames move content. */
 import fs from 'node:fs';
 import type { Bypass } from '../../api/results/index.js';
-import { newInode } from '../../store/edit.js';
-import { isDirectory } from '../../store/types.js';
+import { blankInode, isDirectory } from '../../store/index.js';
 import { type ByteString, toText } from '../../system/bytes.js';
 import { codeOf } from '../../system/errors.js';
-import { applyAttributes, readXattrs } from './host-files.js';
 import type { HostDirectory, HostStat } from './host.js';
+import { applyAttributes, readXattrs } from './host-files.js';
 import type { Mirrors } from './mirrors.js';
-import { bypassName } from './writer.js';
+import { bypassName } from './updater.js';
 
 const OWNER_WRITE = 0o200;
 
@@ -51,7 +50,7 @@ export class Mover {
     } finally {
       if (locked) fs.chmodSync((from.stat(name) ? from : to).path(name), stat.mode);
     }
-    this.mirrors.restamp(stat, to.stat(name));
+    this.mirrors.followRename(stat, to.stat(name));
   }
 
   /** overlayfs will not rename a directory of a lower layer, such as one from a container's image. */
@@ -62,7 +61,7 @@ export class Mover {
       if (codeOf(error) !== 'EXDEV' || !isDirectory(stat)) throw error;
     }
     this.options.beforeSplit?.();
-    const inode = newInode(stat.mode, stat.uid, stat.gid, stat.mtime);
+    const inode = blankInode(stat.mode, stat.uid, stat.gid, stat.mtime);
     inode.xattrs = readXattrs(from.path(name));
     fs.mkdirSync(to.path(name), 0o700);
     await this.#drain(from, to, name, () => applyAttributes(to.path(name), inode));

@@ -8,7 +8,7 @@ import { shellQuote } from '../../system/shell.js';
 import type { HostDirectory } from './host.js';
 import type { Mirrors } from './mirrors.js';
 import { Mover } from './moves.js';
-import { bypassName } from './writer.js';
+import { bypassName } from './updater.js';
 
 const FILES = 'files';
 const STAGING = 'staging';

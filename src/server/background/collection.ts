@@ -1,6 +1,5 @@
 import type { GcResult } from '../../api/results/index.js';
-import { type Collected, type Effort, QUIET_MS } from '../../store/collect/collector.js';
-import type { JournalRecord } from '../../store/records.js';
+import { type Collected, type Effort, QUIET_MS, type StoreEvent } from '../../store/index.js';
 import { Cancelled } from '../../system/tasks.js';
 import type { ServedWorkspace } from '../workspace.js';
 
@@ -22,7 +21,7 @@ export class CollectionScheduler {
   #changed = true;
 
   constructor(private readonly workspace: ServedWorkspace) {
-    workspace.store.observers.add((record) => this.#observe(record));
+    workspace.store.observe((event) => this.#observe(event));
     this.#wakeIn(QUIET_MS);
   }
 
@@ -30,7 +29,7 @@ export class CollectionScheduler {
   collect(effort: Effort = 'complete'): Promise<GcResult> {
     return this.measured(async () => {
       await this.releaseClosedFiles();
-      return this.workspace.store.collector.run(effort);
+      return this.workspace.store.upkeep.collect(effort);
     });
   }
 
@@ -51,16 +50,16 @@ export class CollectionScheduler {
     }
   }
 
-  #observe([kind]: JournalRecord): void {
+  #observe({ type }: StoreEvent): void {
     this.#changed = true;
-    if (kind === 'delete' || kind === 'close') this.#deleted = true;
+    if (type === 'delete' || type === 'close') this.#deleted = true;
     if (this.#running) return;
     if (this.#isUrgent()) this.#wakeIn(0);
-    else if (kind === 'delete' || !this.#timer) this.#wakeIn(this.#deleted ? AFTER_DELETION_MS : QUIET_MS);
+    else if (type === 'delete' || !this.#timer) this.#wakeIn(this.#deleted ? AFTER_DELETION_MS : QUIET_MS);
   }
 
   #isUrgent(): boolean {
-    return this.workspace.store.state.streams.discarded - this.#discarded > URGENT_BYTES;
+    return this.workspace.store.upkeep.discardedBytes - this.#discarded > URGENT_BYTES;
   }
 
   #wakeIn(delay: number): void {
@@ -86,7 +85,7 @@ export class CollectionScheduler {
         false,
         false,
         false,
-        store.state.streams.discarded,
+        store.upkeep.discardedBytes,
       ];
     if (this.#isUrgent()) this.#wakeIn(0);
     else if (this.#changed || quietIn() > 0) this.#wakeIn(this.#deleted ? AFTER_DELETION_MS : QUIET_MS);
@@ -98,10 +97,10 @@ export class CollectionScheduler {
       true,
       false,
       false,
-      store.state.streams.discarded,
+      store.upkeep.discardedBytes,
     ];
     try {
-      const { warnings } = await store.collector.run('background');
+      const { warnings } = await store.upkeep.collect('background');
       if (warnings.length > 0)
         store.log.warn({ warnings: warnings.slice(0, 10) }, 'not everything could be collected');
       this.onPass();

@@ -4,7 +4,7 @@ import { deleteCheckpoints, takeCheckpoint } from '../../history/checkpoint.js';
 import { hasUnsavedWork } from '../../history/refs.js';
 import { anchorsOf, expendable, expired } from '../../history/retention.js';
 import { effectiveOf, ruleOf, SettingsFile, sizeLimitOf } from '../../home/settings.js';
-import type { Checkpoint } from '../../store/types.js';
+import type { BranchId, Checkpoint } from '../../store/index.js';
 import { toEpochfsError } from '../../system/errors.js';
 import { SharedTask } from '../../system/tasks.js';
 import type { ServedWorkspace } from '../workspace.js';
@@ -82,33 +82,40 @@ export class Policies {
   }
 
   async #cleanUp(): Promise<void> {
-    const { state } = this.workspace.store;
+    const { store } = this.workspace;
     this.#cleanup.set(Date.now() + (this.#settings?.autoCleanupIntervalSecs || Infinity) * 1000);
     await this.#delete('expired', (settings) => {
-      const [rule, anchors, all] = [
-        ruleOf(settings),
-        anchorsOf(this.workspace.store),
-        state.checkpoints.all(),
-      ];
+      const [rule, anchors, all] = [ruleOf(settings), anchorsOf(store), store.checkpoints.all()];
       if (!rule || settings.autoCleanupIntervalSecs === 0) return [];
-      const on = (id: number): Checkpoint[] => all.filter(({ branch }) => branch === id);
-      return [...state.branches.keys()].flatMap((id) => expired(on(id), rule, anchors, Date.now()));
+      const on = (id: BranchId): Checkpoint[] => all.filter(({ branch }) => branch === id);
+      return store.branches.all().flatMap(({ id }) => expired(on(id), rule, anchors, Date.now()));
     });
   }
 
   async #holdLimit(): Promise<void> {
     const { store } = this.workspace;
     if (!this.#isMounted() || !this.#isOver()) return void (this.#overLimit = false);
-    const candidates = (): Checkpoint[] => expendable(store.state.checkpoints.all(), anchorsOf(store));
+    const candidates = (): Checkpoint[] => expendable(store.checkpoints.all(), anchorsOf(store));
     const batch = Math.ceil(candidates().length / BATCHES);
     // A full collection after every background pass would cost much and free little.
     if (this.#overLimit && batch === 0) return;
     const nextBatch = (): Checkpoint[] => (this.#isOver() ? candidates().slice(0, batch || 1) : []);
-    do await this.collection.collect();
+    do if (!(await this.#collectAll())) return;
     while (await this.#delete('deleted at the size limit', nextBatch));
     const wasOver = this.#overLimit;
     this.#overLimit = this.#isOver();
     if (this.#overLimit && !wasOver) store.log.warn({}, this.warning!);
+  }
+
+  /**
+   * False if a reader kept something back. Deleting more checkpoints to make up for that would be needless,
+   * and there is another pass when the reader has ended.
+   */
+  async #collectAll(): Promise<boolean> {
+    const { upkeep } = this.workspace.store;
+    if (upkeep.isWaitingForReaders) return false;
+    await this.collection.collect();
+    return !upkeep.isWaitingForReaders;
   }
 
   /** Chooses in the queue, by the files as they are then. Says whether anything went. */

@@ -4,8 +4,7 @@ import { LIVE } from '../../api/names.js';
 import type { Params, Result, ServerOperation, StreamOperation } from '../../api/operations/index.js';
 import { type CheckpointRequest, freeze } from '../../history/checkpoint.js';
 import { resolveRef } from '../../history/refs.js';
-import { ensureSession } from '../../history/sessions.js';
-import type { Checkpoint, Epoch, SessionNumber } from '../../store/types.js';
+import type { Checkpoint, Epoch, Reader, SessionNumber } from '../../store/index.js';
 import { type ByteString, fromText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
@@ -27,6 +26,8 @@ export interface Server {
 export interface Call extends Server {
   /** The workspace's own, or that of the fork that the client named. It need not be mounted. */
   mount: Mount;
+  /** Keeps what the request reads from being collected, until it has been answered. */
+  reader: Reader;
   /** The session tag that the client carries. */
   tag: Tag;
   /** Sends the client an event ahead of the result. If it returns a promise, the client is behind. */
@@ -52,7 +53,7 @@ export function owningSession(
   { workspace: { store }, tag }: Call,
   id: string | undefined,
 ): SessionNumber | undefined {
-  return (id === undefined ? store.state.sessions.tagged(tag) : ensureSession(store, id))?.number;
+  return (id === undefined ? store.sessions.tagged(tag) : store.sessions.ensure(id))?.number;
 }
 
 /** The store keeps metadata as JSON text. */
@@ -63,13 +64,16 @@ export function notesOf({
   return { message, metadata: JSON.stringify(metadata) };
 }
 
-export function checkpointOf({ mount: { live } }: Call, ref: string): Checkpoint {
-  return resolveRef(live.store, live.branch, ref);
+/** The checkpoint stays readable until the request ends, even if it is deleted. */
+export function checkpointOf({ mount: { live }, reader }: Call, ref: string): Checkpoint {
+  const checkpoint = resolveRef(live.store, live.branch, ref);
+  reader.pin(checkpoint.epoch);
+  return checkpoint;
 }
 
-/** A sealed epoch, for a REF or for `live`. */
+/** A sealed and pinned epoch, for a REF or for `live`. */
 export async function epochOf(call: Call, ref: string): Promise<Epoch> {
-  return ref === LIVE ? freeze(call.mount.served()) : checkpointOf(call, ref).epoch;
+  return ref === LIVE ? freeze(call.mount.served(), call.reader) : checkpointOf(call, ref).epoch;
 }
 
 /** A path that is absolute, or relative to the workspace's root, as the store has it. */

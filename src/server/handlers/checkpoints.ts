@@ -6,7 +6,7 @@ import { deleteCheckpoints, takeCheckpoint } from '../../history/checkpoint.js';
 import { anchorsOf, expired } from '../../history/retention.js';
 import { sessionNumber } from '../../history/sessions.js';
 import { ruleOf } from '../../home/settings.js';
-import { type Checkpoint, NO_SESSION } from '../../store/types.js';
+import { type Checkpoint, NO_SESSION } from '../../store/index.js';
 import { EpochfsError } from '../../system/errors.js';
 import { parseDuration } from '../../system/quantities.js';
 import { type Call, checkpointOf, type Handlers, notesOf, owningSession, pathsIn, queued } from './call.js';
@@ -18,7 +18,7 @@ function choose(call: Call, { keep, olderThan, session }: Params<'prune'>): [Rul
   const { store, branch } = call.mount.live;
   const wanted = sessionNumber(store, session);
   const inSession = (checkpoint: Checkpoint): boolean => [NO_SESSION, checkpoint.session].includes(wanted);
-  const own = store.state.checkpoints.all().filter((checkpoint) => checkpoint.branch === branch.id);
+  const own = store.checkpoints.all().filter((checkpoint) => checkpoint.branch === branch.id);
   const isAsked = (keep ?? seconds) !== undefined;
   const rule = isAsked ? { keep, seconds, coversNamed: true } : ruleOf(call.policies.read());
   const chosen = rule && expired(isAsked ? own.filter(inSession) : own, rule, anchorsOf(store), Date.now());
@@ -45,7 +45,7 @@ async function prune(call: Call, params: Params<'prune'>): Promise<PruneResult> 
 
 function deletable(call: Call, { ref, force, wholeName }: Params<'delete'>): Checkpoint {
   const { store, branch } = call.mount.live;
-  if (wholeName && !store.state.checkpoints.namedOn(branch, ref))
+  if (wholeName && !store.checkpoints.namedOn(branch, ref))
     throw new EpochfsError('CHECKPOINT_NOT_FOUND', `no checkpoint is named ${ref}`, 'give its whole name');
   const checkpoint = checkpointOf(call, ref);
   if (!checkpoint.pinned || force) return checkpoint;
@@ -87,8 +87,8 @@ export const checkpoints = {
   pin: queued(async (call, { ref, pinned }) => {
     const { store } = call.workspace;
     const checkpoint = checkpointOf(call, ref);
-    store.commit(['pin', checkpoint.epoch, pinned]);
-    await store.journal.sync();
+    store.checkpoints.setPinned(checkpoint, pinned);
+    await store.sync();
     return describeCheckpoint(store, checkpoint);
   }),
 

@@ -13,15 +13,15 @@ import { JsonText } from '../../api/wire.js';
 import { type PathChange, pathOf } from '../../history/diff/diff.js';
 import type { Selection } from '../../history/diff/selection.js';
 import { lineOf, parentOf } from '../../history/refs.js';
-import type { Store } from '../../store/store.js';
 import {
   type Branch,
   type Checkpoint,
   type Inode,
   type SessionNumber,
+  type Store,
   type StoredHandoff,
   typeOf,
-} from '../../store/types.js';
+} from '../../store/index.js';
 import { type ByteString, isText, toBuffer, toText } from '../../system/bytes.js';
 
 const FILE_TYPES: Record<number, FileType> = {
@@ -40,11 +40,11 @@ function exactBytes(path: ByteString): string | undefined {
   return isText(path) ? undefined : toBuffer(path).toString('base64');
 }
 
-export function describeChanges({ state }: Store, { changes, writers }: Selection): Change[] {
-  const idOf = (session: SessionNumber): string | null => state.sessions.numbered(session)?.id ?? null;
+export function describeChanges({ sessions }: Store, { changes, writers }: Selection): Change[] {
+  const idOf = (session: SessionNumber): string | null => sessions.numbered(session)?.id ?? null;
   return changes.map((change) => ({
     ...describeChange(change),
-    sessions: state.sessions.count > 0 ? writers.of(change).map(idOf) : undefined,
+    sessions: sessions.count > 0 ? writers.of(change).map(idOf) : undefined,
   }));
 }
 
@@ -81,8 +81,8 @@ function summaryOf({ label = null }: Checkpoint, stored: StoredHandoff): Handoff
 }
 
 export function describeCheckpoint(store: Store, checkpoint: Checkpoint): CheckpointInfo {
-  const { name, kind, pinned, createdAt, session = 0, turn = null, edge = null } = checkpoint;
-  const { message, metadata, only, handoff } = store.state.checkpoints.detailsOf(checkpoint);
+  const { name, kind, pinned, createdAt, session, turn = null, edge = null } = checkpoint;
+  const { message, metadata, only, handoff } = store.checkpoints.detailsOf(checkpoint);
   return {
     name,
     kind,
@@ -90,7 +90,7 @@ export function describeCheckpoint(store: Store, checkpoint: Checkpoint): Checkp
     createdAt: new Date(createdAt).toISOString(),
     message,
     metadata: metadata === null ? null : new JsonText(metadata),
-    session: store.state.sessions.numbered(session)?.id ?? null,
+    session: store.sessions.numbered(session)?.id ?? null,
     turn,
     edge,
     only: only?.map(toText) ?? null,
@@ -102,7 +102,7 @@ export function describeCheckpoint(store: Store, checkpoint: Checkpoint): Checkp
 export function listCheckpoints(store: Store, branch: Branch): ListedCheckpoint[] {
   const current = lineOf(store, branch.head).next().value;
   const listed = new Map<string, ListedCheckpoint>();
-  for (const checkpoint of store.state.checkpoints.on(branch)) {
+  for (const checkpoint of store.checkpoints.on(branch)) {
     listed.set(checkpoint.name, {
       ...describeCheckpoint(store, checkpoint),
       children: [],

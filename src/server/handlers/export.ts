@@ -4,14 +4,13 @@ import { LIVE } from '../../api/names.js';
 import type { Params } from '../../api/operations/index.js';
 import type { ExportResult } from '../../api/results/index.js';
 import { freeze } from '../../history/checkpoint.js';
-import { resolveRef } from '../../history/refs.js';
 import { EpochfsError, isOutOfSpace, messageOf } from '../../system/errors.js';
 import { FILESYSTEM_TYPE, isWithin, mountTable } from '../../system/mounts.js';
 import { Exporter } from '../attach/exporter.js';
-import { syncFilesystem } from '../attach/host-files.js';
 import { HostDirectory } from '../attach/host.js';
+import { syncFilesystem } from '../attach/host-files.js';
 import type { ServedWorkspace } from '../workspace.js';
-import type { Call } from './call.js';
+import { type Call, checkpointOf } from './call.js';
 
 function refuse(path: string, reason: string): never {
   throw new EpochfsError(
@@ -43,14 +42,12 @@ async function makeDestination(workspace: ServedWorkspace, destination: string):
   return path;
 }
 
-export async function exportTree(
-  { workspace, mount }: Call,
-  params: Params<'export'>,
-): Promise<ExportResult> {
-  const { store, record, main } = workspace;
+export async function exportTree(call: Call, params: Params<'export'>): Promise<ExportResult> {
+  const { workspace, mount, reader } = call;
+  const { record, main } = workspace;
   const { live } = mount;
   const phase = mount === main ? record.phase : 'covered';
-  const checkpoint = params.ref === LIVE ? undefined : resolveRef(store, live.branch, params.ref);
+  const checkpoint = params.ref === LIVE ? undefined : checkpointOf(call, params.ref);
   if (!checkpoint && phase === 'importing')
     throw new EpochfsError(
       'NOT_MOUNTED',
@@ -58,7 +55,7 @@ export async function exportTree(
       'its files are in the directory',
     );
   const destination = await makeDestination(workspace, resolve(params.destination));
-  const exporter = new Exporter(store.view(checkpoint?.epoch ?? (await freeze(live))));
+  const exporter = new Exporter(reader.view(checkpoint?.epoch ?? (await freeze(live, reader))));
   if (!checkpoint && phase !== 'covered')
     exporter.result.warnings.push(
       `this is the tree as it was unmounted; ${record.path} may have newer files`,

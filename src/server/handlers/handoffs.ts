@@ -5,10 +5,9 @@ import { takeCheckpoint } from '../../history/checkpoint.js';
 import { type PathChange, type Side, sidesOf } from '../../history/diff/diff.js';
 import { IgnoreRules } from '../../history/diff/ignored.js';
 import { EVERYTHING, selectToShow } from '../../history/diff/selection.js';
-import { isHandoff, problemWith, sealed } from '../../history/digest/seal.js';
+import { isHandoff, problemWith, withDigests } from '../../history/digest/handoffs.js';
 import { labelled, lineOf } from '../../history/refs.js';
-import type { Store } from '../../store/store.js';
-import { type Checkpoint, isDirectory } from '../../store/types.js';
+import { type Checkpoint, isDirectory, type Store } from '../../store/index.js';
 import { type ByteString, directoryOf, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
@@ -19,14 +18,12 @@ import { describeChanges } from './describe.js';
 function preferringHandoffs(call: Call, ref: string): Checkpoint | undefined {
   const { store, branch } = call.mount.live;
   if (ref !== LATEST) return labelled(store, branch, ref) ?? checkpointOf(call, ref);
-  return (
-    [...lineOf(store, branch.head)].find(isHandoff) ?? store.state.checkpoints.on(branch).findLast(isHandoff)
-  );
+  return [...lineOf(store, branch.head)].find(isHandoff) ?? store.checkpoints.on(branch).findLast(isHandoff);
 }
 
-function recordOf({ state }: Store, checkpoint: Checkpoint): HandoffRecord {
+function recordOf({ checkpoints }: Store, checkpoint: Checkpoint): HandoffRecord {
   const { name, label = null, createdAt } = checkpoint;
-  const stored = state.checkpoints.detailsOf(checkpoint).handoff ?? null;
+  const stored = checkpoints.detailsOf(checkpoint).handoff ?? null;
   return { name, label, createdAt: new Date(createdAt).toISOString(), stored };
 }
 
@@ -67,12 +64,13 @@ export const handoffs = {
     const { store } = call.workspace;
     const checkpoint = checkpointOf(call, name);
     const texts = { observed: JSON.stringify(observed), reported: JSON.stringify(reported) };
-    const handoff = await sealed(store, { ...checkpoint, label }, texts);
+    const handoff = await withDigests(store, { ...checkpoint, label }, texts);
     // It may have been deleted meanwhile.
     if (isHandoff(checkpointOf(call, checkpoint.name)))
       throw new EpochfsError('CHECKPOINT_EXISTS', `'${name}' has a handoff already`, 'save another');
-    store.commit(['handoff', checkpoint.epoch, label, handoff]);
-    await store.journal.sync();
+    call.reader.requireUnpurged();
+    store.checkpoints.setHandoff(checkpoint, label, handoff);
+    await store.sync();
     return recordOf(store, checkpoint);
   },
 
@@ -95,7 +93,7 @@ export const handoffs = {
   async drift(call, params) {
     const { store } = call.workspace;
     const [from, to] = [await epochOf(call, params.from), await epochOf(call, params.to)];
-    const selection = await selectToShow(store, from, to, EVERYTHING, true);
+    const selection = await selectToShow(call.reader, from, to, EVERYTHING, true);
     const rules = new Map([selection.from, selection.to].map((view) => [view, new IgnoreRules([view])]));
     const under = (change: PathChange): string | undefined => {
       const covers = sidesOf(change).map((side) => coverOf(rules.get(side.view)!, side));

@@ -13,8 +13,7 @@ import { EVERYTHING, type Selection, selectToShow } from '../../history/diff/sel
 import { gitHead } from '../../history/git.js';
 import { lineOf, parentOf } from '../../history/refs.js';
 import { sessionNumber, startOf } from '../../history/sessions.js';
-import type { Store } from '../../store/store.js';
-import { type Checkpoint, isDirectory, isFile, isSymlink, NO_EPOCH } from '../../store/types.js';
+import { type Checkpoint, isDirectory, isFile, isSymlink, NO_EPOCH, type Store } from '../../store/index.js';
 import { type ByteString, directoryOf, toBuffer, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
@@ -33,10 +32,12 @@ async function select(call: Call, params: Params<'diff'>, expand = false): Promi
     );
   const session = sessionNumber(store, params.session);
   const from =
-    params.from === undefined ? startOf(store, branch, session).epoch : await epochOf(call, params.from);
+    params.from === undefined
+      ? call.reader.pin(startOf(store, branch, session).epoch)
+      : await epochOf(call, params.from);
   const to = await epochOf(call, params.to ?? LIVE);
   const selection = await selectToShow(
-    store,
+    call.reader,
     from,
     to,
     { session, paths: pathsIn(call, params.paths) },
@@ -88,13 +89,13 @@ async function statOf(call: Call, selection: Selection, all: boolean): Promise<D
 function log({ workspace }: Call): LogEntry[] {
   const { store, mounts } = workspace;
   const tips = new Map(mounts.map((mount) => [mount, lineOf(store, mount.live.branch.head).next().value]));
-  return store.state.checkpoints.all().map((checkpoint) => ({
+  return store.checkpoints.all().map((checkpoint) => ({
     ...describeCheckpoint(store, checkpoint),
     epoch: checkpoint.epoch,
     parentEpoch: parentOf(store, checkpoint)?.epoch ?? null,
-    fork: store.state.branches.get(checkpoint.branch)?.fork?.path ?? null,
+    fork: store.branches.find(checkpoint.branch)?.fork?.path ?? null,
     heads: mounts.filter((mount) => tips.get(mount) === checkpoint).map(({ path }) => path),
-    abandoned: !mounts.some(({ live }) => store.state.epochs.sees(live.branch.head, checkpoint.epoch)),
+    abandoned: !mounts.some(({ live }) => store.epochs.sees(live.branch.head, checkpoint.epoch)),
   }));
 }
 
@@ -127,12 +128,15 @@ export const inspect = {
     if (path === '')
       throw new EpochfsError('INVALID_PATH', 'that is the workspace itself', 'name a file in it');
     const versions: FileVersion[] = [];
-    for (const checkpoint of store.state.checkpoints.on(branch)) {
-      const change = await changeAt(store, parentOf(store, checkpoint), checkpoint.epoch, path);
+    const checkpoints = store.checkpoints.on(branch);
+    for (const { epoch } of checkpoints) call.reader.pin(epoch);
+    for (const checkpoint of checkpoints) {
+      const change = await changeAt(call.reader, parentOf(store, checkpoint), checkpoint.epoch, path);
       if (change) versions.push(versionOf(store, checkpoint, change));
     }
-    const present = call.mount.isMounted ? await freeze(call.mount.live) : NO_EPOCH;
-    const unsaved = present && (await changeAt(store, lineOf(store, present).next().value, present, path));
+    const present = call.mount.isMounted ? await freeze(call.mount.live, call.reader) : NO_EPOCH;
+    const unsaved =
+      present && (await changeAt(call.reader, lineOf(store, present).next().value, present, path));
     if (unsaved) versions.push(versionOf(store, undefined, unsaved));
     if (versions.length === 0)
       throw new EpochfsError(
@@ -147,7 +151,7 @@ export const inspect = {
     const { store } = call.workspace;
     const checkpoint = checkpointOf(call, ref);
     const selection = await selectToShow(
-      store,
+      call.reader,
       parentOf(store, checkpoint)?.epoch ?? checkpoint.epoch,
       checkpoint.epoch,
       EVERYTHING,
@@ -162,7 +166,7 @@ export const inspect = {
 
   /** A symbolic link gives its target, and is never followed. */
   async read(call, { ref, path }) {
-    const view = call.workspace.store.view(await epochOf(call, ref));
+    const view = call.reader.view(await epochOf(call, ref));
     const ino = view.resolve(pathIn(call, path));
     if (ino === undefined) throw pathNotFound(path, `in ${ref}`);
     const inode = view.inode(ino);

@@ -1,19 +1,19 @@
 /** What the server does for `fsck`, `export` and `restart`, and when its settings have changed. */
 import { PROTOCOL } from '../../api/wire.js';
 import { freeze } from '../../history/checkpoint.js';
-import { alteredHandoffs } from '../../history/digest/seal.js';
-import { type CheckOptions, checkStore } from '../../store/fsck/check.js';
+import { alteredHandoffs } from '../../history/digest/handoffs.js';
+import type { CheckOptions } from '../../store/index.js';
 import { checkRestart } from '../handover.js';
 import { mend } from '../repair.js';
 import { type Handlers, queued } from './call.js';
 import { exportTree } from './export.js';
 
 export const maintenance = {
-  async fsck({ workspace }, { deep, repair }) {
+  async fsck({ workspace, reader }, { deep, repair }) {
     const { store, queue } = workspace;
-    const options: CheckOptions = { freeze: (branch) => freeze(workspace.mountOf(branch.id).live) };
+    const options: CheckOptions = { freeze: (branch) => freeze(workspace.mountOf(branch.id).live, reader) };
     const repaired = repair ? await queue.run(() => mend(workspace, options)) : [];
-    const report = await checkStore(store, { ...options, deep });
+    const report = await store.upkeep.check({ ...options, deep });
     const problems = [...report.problems, ...(await alteredHandoffs(store))];
     return { ...report, ok: problems.length === 0, problems, repaired };
   },

@@ -19,7 +19,7 @@ function status(call: Call): WorkspaceStatus {
   );
   const history = {
     ...sizesOf(call),
-    checkpointCount: store.state.checkpoints.on(branch).length,
+    checkpointCount: store.checkpoints.on(branch).length,
     current: lineOf(store, branch.head).next().value?.name ?? null,
     unsaved: hasUnsavedWork(store, branch),
     origin: branch.fork && workspace.mountOf(branch.fork.origin).path,
@@ -27,7 +27,7 @@ function status(call: Call): WorkspaceStatus {
   };
   const full =
     store.space.available === 0 && "the store's disk is full, so writes fail; free some space there";
-  const lost = store.state.losses.size > 0 ? 'part of the journal was damaged; run `epochfs fsck`' : null;
+  const lost = store.upkeep.hasLosses ? 'part of the journal was damaged; run `epochfs fsck`' : null;
   const unserved = { ...unservedStatus(workspace, mount.path), ...history };
   if (!mount.isMounted) return unserved;
   return {

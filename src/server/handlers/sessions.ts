@@ -4,14 +4,8 @@ import type { Change, CheckpointInfo, OpenTurn, SessionInfo } from '../../api/re
 import { freeze, takeCheckpoint } from '../../history/checkpoint.js';
 import { EVERYTHING, selectToApply } from '../../history/diff/selection.js';
 import { hasUnsavedWork, lineOf } from '../../history/refs.js';
-import {
-  ensureSession,
-  findSession,
-  isTurnOpen,
-  sessionsAtWork,
-  withTurnOpened,
-} from '../../history/sessions.js';
-import type { Checkpoint, Session } from '../../store/types.js';
+import { findSession, isTurnOpen, sessionsAtWork, withTurnOpened } from '../../history/sessions.js';
+import type { Checkpoint, Reader, Session, SessionNumber } from '../../store/index.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
 import { type Call, checkpointOf, type Handlers, notesOf, queued } from './call.js';
@@ -35,16 +29,16 @@ async function markTurn(
     ...notesOf(notes),
   } as const;
   const checkpoint = await takeCheckpoint(live, request);
-  live.store.commit(['session', session]);
+  live.store.sessions.update(session);
   return describeCheckpoint(live.store, checkpoint);
 }
 
 function listSessions({ workspace: { store } }: Call): SessionInfo[] {
-  const taken = new Map<number | undefined, Checkpoint[]>();
-  for (const checkpoint of store.state.checkpoints.all()) {
+  const taken = new Map<SessionNumber | undefined, Checkpoint[]>();
+  for (const checkpoint of store.checkpoints.all()) {
     if (!taken.get(checkpoint.session)?.push(checkpoint)) taken.set(checkpoint.session, [checkpoint]);
   }
-  return store.state.sessions.all().map((session) => ({
+  return store.sessions.all().map((session) => ({
     id: session.id,
     createdAt: new Date(session.createdAt).toISOString(),
     turns: session.turns,
@@ -56,7 +50,7 @@ function listSessions({ workspace: { store } }: Call): SessionInfo[] {
 
 function openTurns({ mount }: Call): OpenTurn[] {
   const { store, branch } = mount.live;
-  const { checkpoints } = store.state;
+  const { checkpoints } = store;
   return sessionsAtWork(store, branch).map(({ id, number, turns, open }) => {
     const start = checkpoints
       .all()
@@ -70,9 +64,9 @@ function openTurns({ mount }: Call): OpenTurn[] {
   });
 }
 
-async function restoredFiles(live: Live, id: string): Promise<Change[]> {
+async function restoredFiles(live: Live, reader: Reader, id: string): Promise<Change[]> {
   const { store, branch } = live;
-  const { sessions, checkpoints, epochs } = store.state;
+  const { sessions, checkpoints, epochs } = store;
   const number = sessions.named(id)?.number;
   const last = checkpoints.on(branch).findLast(({ session, turn }) => turn && session === number);
   if (!last) return [];
@@ -85,12 +79,12 @@ async function restoredFiles(live: Live, id: string): Promise<Change[]> {
   if (!wentBack) return [];
   // A turn that was cut short has no checkpoint of what it left.
   const left = undone && last.edge !== 'end' ? undone.state : last.epoch;
-  return describeChanges(store, await selectToApply(store, left, await freeze(live), EVERYTHING));
+  return describeChanges(store, await selectToApply(reader, left, await freeze(live, reader), EVERYTHING));
 }
 
 export const sessions = {
   openSession({ workspace }, { session }) {
-    ensureSession(workspace.store, session);
+    workspace.store.sessions.ensure(session);
     return null;
   },
 
@@ -98,7 +92,7 @@ export const sessions = {
     const live = mount.served();
     return markTurn(
       live,
-      withTurnOpened(ensureSession(live.store, params.session), live.branch, params.pid),
+      withTurnOpened(live.store.sessions.ensure(params.session), live.branch, params.pid),
       'start',
       params,
     );
@@ -115,10 +109,10 @@ export const sessions = {
     const live = mount.served();
     await live.caches.flushMappedPages();
     if (!hasUnsavedWork(live.store, live.branch)) return null;
-    return markTurn(live, ensureSession(live.store, params.session), undefined, params);
+    return markTurn(live, live.store.sessions.ensure(params.session), undefined, params);
   }),
 
-  restoredFiles: queued(({ workspace, mount }, { session }) => restoredFiles(mount.served(), session)),
+  restoredFiles: queued(({ mount, reader }, { session }) => restoredFiles(mount.served(), reader, session)),
 
   openTurns,
   sessions: listSessions,

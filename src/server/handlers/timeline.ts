@@ -4,8 +4,13 @@ import type { Timeline, TimelineEntry } from '../../api/results/index.js';
 import { undoLineage } from '../../history/apply/undo.js';
 import { idOf } from '../../history/refs.js';
 import { isBeforeWork, sessionsAtWork } from '../../history/sessions.js';
-import type { Store } from '../../store/store.js';
-import { type Checkpoint, type Epoch, NO_SESSION } from '../../store/types.js';
+import {
+  type Checkpoint,
+  type Epoch,
+  NO_SESSION,
+  type SessionNumber,
+  type Store,
+} from '../../store/index.js';
 import { toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
@@ -19,7 +24,7 @@ type Test = (checkpoint: Checkpoint) => boolean;
 
 function followedBy(store: Store, epoch: Epoch, counts: Test = () => true): Checkpoint | undefined {
   for (const earlier of undoLineage(store, epoch, NO_SESSION)) {
-    const checkpoint = earlier === epoch ? undefined : store.state.checkpoints.at(earlier);
+    const checkpoint = earlier === epoch ? undefined : store.checkpoints.at(earlier);
     if (checkpoint && counts(checkpoint)) return checkpoint;
   }
   return undefined;
@@ -27,7 +32,7 @@ function followedBy(store: Store, epoch: Epoch, counts: Test = () => true): Chec
 
 /** The epochs whose changes a tree still has. An undo for one session takes back only that session's checkpoints. */
 async function keptBy(store: Store, head: Epoch): Promise<Set<Epoch>> {
-  const { epochs, checkpoints } = store.state;
+  const { epochs, checkpoints } = store;
   const kept = new Set(undoLineage(store, head, NO_SESSION));
   const undoers = new Set([...kept].flatMap((epoch) => epochs.resumptionAt(epoch)?.session || []));
   for (const session of undoers) {
@@ -40,15 +45,20 @@ async function keptBy(store: Store, head: Epoch): Promise<Set<Epoch>> {
 }
 
 async function standings(call: Call): Promise<(checkpoint: Checkpoint) => TimelineEntry['standing']> {
-  const { store, mounts } = call.workspace;
-  const { head } = call.mount.live.branch;
+  const {
+    reader,
+    workspace: { store, mounts },
+  } = call;
+  const head = reader.pin(call.mount.live.branch.head);
+  const otherHeads = mounts
+    .filter((mount) => mount !== call.mount)
+    .map(({ live }) => reader.pin(live.branch.head));
   const here = await keptBy(store, head);
   const others: Set<Epoch>[] = [];
-  for (const mount of mounts)
-    if (mount !== call.mount) others.push(await keptBy(store, mount.live.branch.head));
+  for (const other of otherHeads) others.push(await keptBy(store, other));
   return ({ epoch }) => {
     if (here.has(epoch)) return 'current';
-    if (store.state.epochs.sees(head, epoch)) return 'undone';
+    if (store.epochs.sees(head, epoch)) return 'undone';
     return others.some((kept) => kept.has(epoch)) ? 'elsewhere' : 'abandoned';
   };
 }
@@ -57,8 +67,8 @@ async function standings(call: Call): Promise<(checkpoint: Checkpoint) => Timeli
 class Index {
   readonly newestFirst: Checkpoint[];
   /** In the order of their latest checkpoints. */
-  readonly #sessionStarts = new Map<number, Checkpoint>();
-  readonly #firstTurns = new Map<number, Checkpoint>();
+  readonly #sessionStarts = new Map<SessionNumber, Checkpoint>();
+  readonly #firstTurns = new Map<SessionNumber, Checkpoint>();
   readonly #turnStarts = new Map<string, Checkpoint>();
 
   constructor(
@@ -66,7 +76,7 @@ class Index {
     private readonly standingOf: (checkpoint: Checkpoint) => TimelineEntry['standing'],
     private readonly isListed: Test,
   ) {
-    this.newestFirst = store.state.checkpoints.all().toSorted((a, b) => b.epoch - a.epoch);
+    this.newestFirst = store.checkpoints.all().toSorted((a, b) => b.epoch - a.epoch);
     for (const checkpoint of this.newestFirst) {
       const { session, turn, edge } = checkpoint;
       if (session) this.#sessionStarts.set(session, checkpoint);
@@ -75,13 +85,13 @@ class Index {
     }
   }
 
-  startOf(session: number | undefined, turn: number | undefined): Checkpoint | undefined {
+  startOf(session: SessionNumber | undefined, turn: number | undefined): Checkpoint | undefined {
     return this.#turnStarts.get(`${session}/${turn}`);
   }
 
   sessions(): Timeline['sessions'] {
     return [...this.#sessionStarts.keys()].slice(0, LISTED_SESSIONS).map((number) => ({
-      id: this.store.state.sessions.numbered(number)!.id,
+      id: this.store.sessions.numbered(number)!.id,
       message: this.#messageOf(this.#firstTurns.get(number)),
     }));
   }
@@ -98,7 +108,7 @@ class Index {
       follows: follows ? idOf(follows) : null,
       base: base ? idOf(base) : null,
       sessionStart: idOf(this.#sessionStartOf(checkpoint)),
-      fork: store.state.branches.get(checkpoint.branch)?.fork?.path ?? null,
+      fork: store.branches.find(checkpoint.branch)?.fork?.path ?? null,
       standing: this.standingOf(checkpoint),
     };
   }
@@ -114,14 +124,14 @@ class Index {
   }
 
   #messageOf(checkpoint: Checkpoint | undefined): string | null {
-    const message = checkpoint && this.store.state.checkpoints.detailsOf(checkpoint).message;
+    const message = checkpoint && this.store.checkpoints.detailsOf(checkpoint).message;
     return message?.slice(0, MESSAGE_LENGTH) ?? null;
   }
 }
 
 function rewound({ mount: { live } }: Call, index: Index): Timeline['rewound'] {
   const step = live.branch.redo.at(-1);
-  const [from, to] = [step?.state, step?.target].map((epoch) => live.store.state.checkpoints.at(epoch ?? 0));
+  const [from, to] = [step?.state, step?.target].map((epoch) => live.store.checkpoints.at(epoch));
   if (!from || !to) return null;
   return { from: idOf(from), to: index.describe(to)!, paths: step!.scope?.paths?.map(toText) ?? null };
 }
@@ -139,7 +149,7 @@ function cursorOf(before: string | undefined): number {
 
 async function timeline(call: Call, { session, before, limit }: Params<'timeline'>): Promise<Timeline> {
   const { store, branch } = call.mount.live;
-  const wanted = session === undefined ? undefined : (store.state.sessions.named(session)?.number ?? -1);
+  const wanted = session === undefined ? undefined : (store.sessions.named(session)?.number ?? -1);
   const isListed: Test = (checkpoint) => wanted === undefined || checkpoint.session === wanted;
   const index = new Index(store, await standings(call), isListed);
   const listed = index.newestFirst.filter(isListed);
@@ -165,7 +175,7 @@ async function timeline(call: Call, { session, before, limit }: Params<'timeline
 /** Cheap, and different whenever the timeline is. Pins, handoffs, forks and the death of a turn's process raise no event. */
 function timelineVersion(call: Call): string {
   const { store, mounts } = call.workspace;
-  const { checkpoints } = store.state;
+  const { checkpoints } = store;
   return JSON.stringify([
     process.pid,
     checkpoints.revision,

@@ -10,10 +10,9 @@ import { freeze } from '../../history/checkpoint.js';
 import { isRename } from '../../history/diff/diff.js';
 import { EVERYTHING, type Selection, selectToShow } from '../../history/diff/selection.js';
 import { headMove } from '../../history/git.js';
-import { hasUnsavedWork, stepsBack } from '../../history/refs.js';
+import { hasUnsavedWork, nthLatest } from '../../history/refs.js';
 import { droppedTurns, sessionNumber, sessionsAtWork } from '../../history/sessions.js';
-import type { Store } from '../../store/store.js';
-import { type Checkpoint, NO_SESSION, type SessionNumber } from '../../store/types.js';
+import { type Checkpoint, NO_SESSION, type SessionNumber, type Store } from '../../store/index.js';
 import { toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
@@ -29,7 +28,7 @@ function resolveTarget(call: Call, { ref, steps, skipSafety }: Params<'previewRo
       'give one',
     );
   if (ref !== undefined) return checkpointOf(call, ref);
-  return stepsBack(store, branch, steps!, ({ kind }) => !skipSafety || kind !== 'safety');
+  return nthLatest(store, branch, steps!, ({ kind }) => !skipSafety || kind !== 'safety');
 }
 
 /** Going back under a working agent would pull files from under it. With a session, only that one's turn counts. */
@@ -77,7 +76,7 @@ function effectsOf(
       !change.after || isRename(change) ? toText(change.before!.path) : [],
     ),
     droppedTurns: turns.map((checkpoint) => ({
-      session: store.state.sessions.numbered(checkpoint.session!)!.id,
+      session: store.sessions.numbered(checkpoint.session!)!.id,
       turn: checkpoint.turn!,
     })),
     overwritten: describeChanges(store, { ...selection, changes: others }),
@@ -126,14 +125,14 @@ export const undoing = {
     const { store } = live;
     const target = resolveTarget(call, params);
     requireIdleIfAsked(live, params);
-    const { former, previous, saved, changed } = await rollBack(live, target, params.touch ?? false);
+    const { previous, saved, changed } = await rollBack(live, target, params.touch ?? false);
     store.log.info({ target: target.name, previous: previous.name }, 'rolled back');
     return {
       target: target.name,
       saved: saved ? previous.name : null,
       previous: previous.name,
       changed: changed.length,
-      headMove: headMove(store.view(former), store.view(target.epoch)),
+      headMove: headMove(store.view(previous.epoch), store.view(target.epoch)),
     };
   }),
 
@@ -141,9 +140,10 @@ export const undoing = {
     const live = call.mount.served();
     const { store } = live;
     const target = resolveTarget(call, params);
-    const present = await freeze(live);
+    call.reader.pin(target.epoch);
+    const present = await freeze(live, call.reader);
     const unsaved = hasUnsavedWork(store, live.branch);
-    const selection = await selectToShow(store, present, target.epoch, EVERYTHING);
+    const selection = await selectToShow(call.reader, present, target.epoch, EVERYTHING);
     return {
       ...effectsOf(store, selection, target, NO_SESSION),
       target: target.name,
@@ -160,14 +160,16 @@ export const undoing = {
           live.head.resolve(path) === undefined && live.store.view(target.epoch).resolve(path) === undefined,
       );
       if (unknown !== undefined) throw pathNotFound(toText(unknown), `now or in ${target.name}`);
-      return revert(live, target, { session, paths }, params);
+      return revert(live, call.reader, target, { session, paths }, params);
     }),
 
-  undo: (call, params) => goBack(call, params, (live, session) => undo(live, params.steps, session, params)),
+  undo: (call, params) =>
+    goBack(call, params, (live, session) => undo(live, call.reader, params.steps, session, params)),
 
-  redo: (call, params) => goBack(call, params, (live, session) => redo(live, params.steps, session, params)),
+  redo: (call, params) =>
+    goBack(call, params, (live, session) => redo(live, call.reader, params.steps, session, params)),
 
-  merge: queued(async ({ workspace, mount }, params) => {
+  merge: queued(async ({ workspace, mount, reader }, params) => {
     const { fork } = mount.live.branch;
     if (!fork)
       throw new EpochfsError(
@@ -176,7 +178,7 @@ export const undoing = {
         '`epochfs status` lists the forks',
       );
     const origin = workspace.mountOf(fork.origin);
-    const merged = await merge(origin.served(), mount.live, params);
+    const merged = await merge(origin.served(), mount.live, reader, params);
     return {
       ...resultOf(origin.live, merged, NO_SESSION, params.preview),
       into: origin.path,

@@ -3,22 +3,21 @@ import fs from 'node:fs';
 import net from 'node:net';
 import { setImmediate } from 'node:timers/promises';
 import { z } from 'zod';
-import type { ServerOperation } from '../../api/operations/index.js';
 import { encodeMessage, MessageReader, type Response, toFailure } from '../../api/wire.js';
 import { socketPath } from '../../home/socket.js';
-import { MAIN } from '../../store/types.js';
+import { type BranchId, MAIN, type Reader } from '../../store/index.js';
 import { EpochfsError, toEpochfsError } from '../../system/errors.js';
 import { NO_TAG } from '../../system/tags.js';
 import type { Call, Server } from '../handlers/call.js';
 import { dispatch } from '../handlers/index.js';
 
-/** These collect, or wait for a long time, and so must not hold up collection. */
-const UNHURRIED: string[] = ['gc', 'purge', 'watch', 'untilUnmounted'] satisfies ServerOperation[];
-
 const envelope = z.object({
   id: z.int().min(0),
   method: z.string().max(100),
-  branch: z.int().optional(),
+  branch: z
+    .int()
+    .transform((id) => id as BranchId)
+    .optional(),
   tag: z.number().optional(),
   params: z.unknown(),
 });
@@ -98,13 +97,22 @@ export class ControlServer {
     if (this.isLeaving) return void socket.write(encodeMessage({ id, again: true } satisfies Response));
     const send = (response: Response): boolean =>
       this.#closed || !socket.writable || socket.write(encodeMessage(response));
-    const emit: Call['emit'] = (event) => (send({ id, event }) ? undefined : drained(socket, signal));
-    const run = (): unknown =>
-      dispatch({ ...this.server, mount: workspace.mountOf(branch), tag, emit, signal }, method, params);
+    const run = async (reader: Reader): Promise<unknown> => {
+      const emit: Call['emit'] = (event) => {
+        reader.requireUnpurged();
+        return send({ id, event }) ? undefined : drained(socket, signal);
+      };
+      const call = { ...this.server, mount: workspace.mountOf(branch), reader, tag, emit, signal };
+      try {
+        return await dispatch(call, method, params);
+      } finally {
+        reader.requireUnpurged();
+      }
+    };
     this.#running++;
     try {
-      await workspace.store.flusher.outage;
-      send({ id, result: await (UNHURRIED.includes(method) ? run() : workspace.store.reading(run)) });
+      await workspace.store.outage;
+      send({ id, result: await workspace.store.withReader(run) });
     } catch (err) {
       if (!(err instanceof EpochfsError) && !signal.aborted)
         workspace.store.log.error({ err, method }, 'a command failed');

@@ -5,7 +5,7 @@ import { pino } from 'pino';
 import { toFailure } from '../../api/wire.js';
 import { EXIT_RESTART, type Start, tellKeeper } from '../../home/keeper-link.js';
 import { Folder } from '../../home/registry.js';
-import { Store } from '../../store/store.js';
+import { Store } from '../../store/index.js';
 import { codeOf, EpochfsError, toEpochfsError, tolerating } from '../../system/errors.js';
 import { CollectionScheduler } from '../background/collection.js';
 import { Policies } from '../background/policies.js';

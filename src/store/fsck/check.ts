@@ -1,14 +1,14 @@
 import { toText } from '../../system/bytes.js';
-import { SEGMENT_SPAN, segmentOf } from '../frames.js';
-import { hex } from '../layout.js';
-import type { Store } from '../store.js';
+import { hex } from '../encoding.js';
+import type { Engine } from '../engine.js';
+import { SEGMENT_SPAN, segmentOf } from '../journal/frames.js';
 import { type Branch, type Epoch, MAIN, NO_EPOCH } from '../types.js';
-import { Findings, type Problem, type Tip } from './findings.js';
+import { Findings, type Problem, type Root } from './findings.js';
 import { flawsIn } from './journal.js';
 import { checkPacks } from './packs.js';
 import { faultIn, pathsOf } from './reading.js';
 import { checkChecksums, checkEpochs, checkHistories, checkVersions, Suspects } from './records.js';
-import { inTourOrder, Tour } from './tour.js';
+import { inTreeOrder, TreeChecker } from './trees.js';
 
 export interface CheckOptions {
   /** Also read all file data, and the whole journal. */
@@ -29,27 +29,27 @@ export interface CheckReport {
 
 const MAX_WARNINGS = 100;
 
-async function tipsOf({ state }: Store, freeze: CheckOptions['freeze']): Promise<Tip[]> {
-  const tips = new Map<Epoch, Tip>();
+async function rootsOf({ state }: Engine, freeze: CheckOptions['freeze']): Promise<Root[]> {
+  const roots = new Map<Epoch, Root>();
   for (const branch of [...state.branches.values()].filter(({ head }) => state.epochs.has(head))) {
-    if (branch.former !== NO_EPOCH) tips.set(branch.former, { epoch: branch.former, live: false });
+    if (branch.former !== NO_EPOCH) roots.set(branch.former, { epoch: branch.former, live: false });
     const epoch = (await freeze?.(branch)) ?? branch.head;
-    tips.set(epoch, { epoch, live: true });
+    roots.set(epoch, { epoch, live: true });
   }
   for (const { epoch, name } of state.checkpoints.all())
-    tips.set(epoch, { epoch, checkpoint: name, live: tips.get(epoch)?.live ?? false });
-  return inTourOrder(state.epochs, tips);
+    roots.set(epoch, { epoch, checkpoint: name, live: roots.get(epoch)?.live ?? false });
+  return inTreeOrder(state.epochs, roots);
 }
 
-function reportLosses(store: Store, tips: Tip[], findings: Findings): void {
-  for (const [position, { ino, epoch, reason }] of store.state.losses) {
+function reportLosses(engine: Engine, roots: Root[], findings: Findings): void {
+  for (const [position, { ino, epoch, reason }] of engine.state.losses) {
     const fault = {
       kind: 'loss',
       message: `a change was lost at ${place(Number(position))}: ${reason}`,
     } as const;
     findings.add(fault);
-    for (const tip of tips.filter((tip) => store.state.epochs.sees(tip.epoch, epoch)))
-      findings.add(fault, tip, () => pathsOf(store.view(tip.epoch), ino));
+    for (const root of roots.filter((root) => engine.state.epochs.sees(root.epoch, epoch)))
+      findings.add(fault, root, () => pathsOf(engine.treeAt(root.epoch), ino));
   }
 }
 
@@ -57,10 +57,10 @@ function place(position: number): string {
   return `offset ${position % SEGMENT_SPAN} of journal segment ${hex(segmentOf(position))}`;
 }
 
-async function journalWarnings(store: Store): Promise<string[]> {
+async function journalWarnings(engine: Engine): Promise<string[]> {
   const warnings: string[] = [];
-  for await (const { position, ino } of flawsIn(store.journal)) {
-    const [path] = pathsOf(store.view(store.state.branch(MAIN).head), ino);
+  for await (const { position, ino } of flawsIn(engine.journal)) {
+    const [path] = pathsOf(engine.treeAt(engine.state.branch(MAIN).head), ino);
     const about = path === undefined ? '' : `, a change to ${toText(path)},`;
     if (warnings.push(`the record at ${place(position)}${about} is damaged`) === MAX_WARNINGS) break;
   }
@@ -69,36 +69,36 @@ async function journalWarnings(store: Store): Promise<string[]> {
 
 /** Checks all that a checkpoint or a branch can see, and changes nothing. The cost follows the number of versions. */
 export async function checkStore(
-  store: Store,
+  engine: Engine,
   { deep = false, freeze }: CheckOptions = {},
 ): Promise<CheckReport> {
-  const { state } = store;
+  const { state } = engine;
   const [findings, suspects] = [new Findings(), new Suspects(state)];
-  const tour = new Tour(store, findings, suspects, deep);
-  const tips = await tipsOf(store, freeze);
+  const trees = new TreeChecker(engine, findings, suspects, deep);
+  const roots = await rootsOf(engine, freeze);
   let warnings: string[] = [];
-  const steps = [
+  const checks = [
     () => checkEpochs(state, findings),
-    () => checkChecksums(store, findings, suspects),
+    () => checkChecksums(engine, findings, suspects),
     () => checkHistories(state, suspects),
     () => checkVersions(state, findings, suspects),
-    () => reportLosses(store, tips, findings),
-    ...tips.map((tip) => () => tour.visit(tip)),
-    ...[...state.branches.values()].map((branch) => () => tour.visitLimbo(branch.limbo)),
+    () => reportLosses(engine, roots, findings),
+    ...roots.map((root) => () => trees.visit(root)),
+    ...[...state.branches.values()].map((branch) => () => trees.visitLimbo(branch.limbo)),
     () => checkPacks(state, findings, deep),
-    async () => (warnings = deep ? await journalWarnings(store) : []),
+    async () => (warnings = deep ? await journalWarnings(engine) : []),
   ];
-  for (const step of steps) {
-    const fault = await faultIn('index', step);
+  for (const check of checks) {
+    const fault = await faultIn('index', check);
     if (fault) findings.add(fault);
   }
   const problems = findings.problems();
-  const checkpoints = tips.filter((tip) => tip.checkpoint !== undefined).length;
+  const checkpoints = roots.filter((root) => root.checkpoint !== undefined).length;
   return {
     ok: problems.length === 0,
     problems,
     omitted: findings.omitted,
     warnings,
-    checked: { checkpoints, inodeVersions: tour.inodeVersions, bytes: tour.bytesRead },
+    checked: { checkpoints, inodeVersions: trees.inodeVersions, bytes: trees.bytesRead },
   };
 }

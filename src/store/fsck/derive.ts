@@ -1,29 +1,32 @@
 /** Rewrites the records of an index that can be derived from its others. No store may have it open. */
-import type { Database } from '../database.js';
-import { layouts, secondOf, type VersionedLayout } from '../layout.js';
+import type { Database } from '../index/database.js';
+import { firstOf, layouts, secondOf, type VersionedLayout } from '../index/layout.js';
 import { type Epoch, MAIN } from '../types.js';
 import { ifReadable } from './reading.js';
 
 /** A version that a history lists stays listed though it is gone: reading it must fail, not give an older one. */
-async function relist<T>(database: Database, layout: VersionedLayout<T>): Promise<number> {
+async function relist<Id extends number, T>(
+  database: Database,
+  layout: VersionedLayout<Id, T>,
+): Promise<number> {
   const [histories, spills] = [database.table(layout.histories), database.table(layout.spills)];
-  const listed = (id: number): Epoch[] => {
+  const listed = (id: Id): Epoch[] => {
     const history = ifReadable(() => histories.get(id));
     return [...((history?.spilled && ifReadable(() => spills.get(id))) || []), ...(history?.recent ?? [])];
   };
-  const mended = new Map<number, Set<Epoch>>();
+  const relisted = new Map<Id, Set<Epoch>>();
   for await (const keys of database.table(layout.versions).keys()) {
     for (const key of keys) {
-      const [epoch, id] = [parseInt(key.slice(0, 10), 16), secondOf(key)];
-      if (!mended.has(id) && !listed(id).includes(epoch)) mended.set(id, new Set(listed(id)));
-      mended.get(id)?.add(epoch);
+      const [epoch, id] = [firstOf<Epoch>(key), secondOf<Id>(key)];
+      if (!relisted.has(id) && !listed(id).includes(epoch)) relisted.set(id, new Set(listed(id)));
+      relisted.get(id)?.add(epoch);
     }
   }
-  for (const [id, epochs] of mended) {
+  for (const [id, epochs] of relisted) {
     histories.put(id, { recent: [...epochs].sort((a, b) => a - b), spilled: false });
     spills.delete(id);
   }
-  return mended.size;
+  return relisted.size;
 }
 
 /** Only an unreadable record is dropped, and only one without which no file reads differently. */
@@ -32,7 +35,7 @@ async function replaceUnreadable(database: Database): Promise<string[]> {
   const done: string[] = [];
   const tallies = database.table(counters);
   for await (const key of database.damagedKeys()) {
-    const [prefix, rest, epoch] = [key[0], key.slice(1), parseInt(key.slice(1), 16)];
+    const [prefix, rest, epoch] = [key[0], key.slice(1), firstOf<Epoch>(key.slice(1))];
     const tally = ifReadable(() => tallies.get(''));
     if (prefix === mirrors.prefix) database.table(mirrors).delete(rest);
     else if (prefix === losses.prefix) database.table(losses).delete(rest);

@@ -19,7 +19,7 @@ export interface Problem {
 }
 
 /** A state that somebody can still look at. */
-export interface Tip {
+export interface Root {
   epoch: Epoch;
   checkpoint?: string;
   live: boolean;
@@ -32,7 +32,7 @@ export interface Fault {
 
 interface Finding extends Fault {
   paths: Set<ByteString>;
-  tips: Set<Tip>;
+  roots: Set<Root>;
 }
 
 const MAX_PROBLEMS = 1000;
@@ -50,24 +50,24 @@ export class Findings {
     return this.#found.size === 0;
   }
 
-  add(fault: Fault, tip?: Tip, pathsOf?: () => ByteString[]): void {
+  add(fault: Fault, root?: Root, pathsOf?: () => ByteString[]): void {
     const { message } = fault;
     if (!this.#found.has(message)) {
       if (this.#found.size === MAX_PROBLEMS) return void this.#omitted.add(message);
-      this.#found.set(message, { ...fault, paths: new Set(), tips: new Set() });
+      this.#found.set(message, { ...fault, paths: new Set(), roots: new Set() });
     }
     const finding = this.#found.get(message)!;
-    if (tip) finding.tips.add(tip);
+    if (root) finding.roots.add(root);
     for (const path of pathsOf?.() ?? []) finding.paths.add(path);
   }
 
   problems(): Problem[] {
-    return [...this.#found.values()].map(({ kind, message, paths, tips }) => ({
+    return [...this.#found.values()].map(({ kind, message, paths, roots }) => ({
       kind,
       message,
       paths: [...paths].sort(compareBytes).map(toText),
-      checkpoints: [...tips].sort((a, b) => a.epoch - b.epoch).flatMap((tip) => tip.checkpoint ?? []),
-      live: [...tips].some((tip) => tip.live),
+      checkpoints: [...roots].sort((a, b) => a.epoch - b.epoch).flatMap((root) => root.checkpoint ?? []),
+      live: [...roots].some((root) => root.live),
     }));
   }
 }

@@ -1,17 +1,16 @@
 /** The rules for one inode. Each check is given an earlier version that passed, and looks at what is new. */
 import { constants } from 'node:fs';
-import type { Entry } from '../entries.js';
-import { findEntry } from '../entries.js';
-import { type Extent, startOf } from '../extents.js';
-import { type Range, subtract, union } from '../ranges.js';
-import type { State } from '../state.js';
-import { type Ino, type Inode, isDirectory, type Link, ROOT } from '../types.js';
-import type { View } from '../view.js';
+import { type Extent, startOf } from '../data/extents.js';
+import { type Range, subtract, union } from '../data/ranges.js';
+import { type Entry, findEntry } from '../tree/entries.js';
+import type { State } from '../tree/state.js';
+import type { Tree } from '../tree/tree.js';
+import { hasLink, type Ino, type InodeRecord, isDirectory, type Link, ROOT } from '../types.js';
 import { ensure } from './reading.js';
 import { changedRows, type RowChanges, type Side } from './rows.js';
 
 /** What is left to check after an inode's own records. */
-export interface Leads {
+export interface Unchecked {
   entries: Entry[];
   /** Parts of the inode's stream. */
   ranges: Range[];
@@ -24,7 +23,7 @@ function growth<R>({ added, removed }: RowChanges<R>, weigh: (row: R) => number)
   return total(added) - total(removed);
 }
 
-function checkDirectory(state: State, ino: Ino, before: Side, after: Side): Leads {
+function checkDirectory(state: State, ino: Ino, before: Side, after: Side): Unchecked {
   const changes = changedRows<Entry>(state, before, after);
   const grewBy = (field: 'size' | 'subdirectories'): number =>
     (after.inode?.[field] ?? 0) - (before.inode?.[field] ?? 0);
@@ -36,14 +35,14 @@ function checkDirectory(state: State, ino: Ino, before: Side, after: Side): Lead
   return { entries: [...changes.removed, ...changes.added], ranges: [] };
 }
 
-function checkFile(state: State, ino: Ino, before: Side, after: Side, file: Inode): Leads {
+function checkFile(state: State, ino: Ino, before: Side, after: Side, file: InodeRecord): Unchecked {
   const changes = changedRows<Extent>(state, before, after);
   for (const extent of changes.added) {
-    const found = after.view.extents(file, startOf(extent), extent[0]);
+    const found = after.tree.extents(file, startOf(extent), extent[0]);
     ensure(extent[1] > 0 && startOf(extent) >= 0, `an extent of inode ${ino} has no proper length`);
     ensure(found.length === 1 && found[0]![0] === extent[0], `extents of inode ${ino} overlap`);
   }
-  ensure(after.view.extents(file, file.size).length === 0, `inode ${ino} has an extent past its end`);
+  ensure(after.tree.extents(file, file.size).length === 0, `inode ${ino} has an extent past its end`);
   ensure(
     file.allocated - (before.inode?.allocated ?? 0) === growth(changes, (extent) => extent[1]),
     `inode ${ino} miscounts its bytes`,
@@ -56,7 +55,7 @@ function checkFile(state: State, ino: Ino, before: Side, after: Side, file: Inod
 }
 
 /** Synchronous, so it holds for an inode that is being written too. */
-export function checkInode(state: State, ino: Ino, before: Side, after: Side): Leads {
+export function checkInode(state: State, ino: Ino, before: Side, after: Side): Unchecked {
   ensure(
     !after.inode || ino < state.counters.nextIno,
     `inode ${ino} has a number that is yet to be given out`,
@@ -67,26 +66,26 @@ export function checkInode(state: State, ino: Ino, before: Side, after: Side): L
 }
 
 /** Every inode of a tree can be reached from the root. */
-export function checkPlace(view: View, ino: Ino): void {
-  const inode = view.find(ino);
+export function checkPlace(tree: Tree, ino: Ino): void {
+  const inode = tree.find(ino);
   if (ino === ROOT) return ensure(inode && isDirectory(inode), 'the root directory is missing');
   if (!inode) return;
   ensure(inode.links.length > 0, `inode ${ino} has no name`);
   if (!isDirectory(inode)) return;
   ensure(inode.links.length === 1, `directory ${ino} has several names`);
   const seen = new Set<Ino>();
-  for (let at: Ino | undefined = ino; at !== undefined; at = view.find(at)?.links[0]?.[0]) {
+  for (let at: Ino | undefined = ino; at !== undefined; at = tree.find(at)?.links[0]?.[0]) {
     ensure(!seen.has(at), `directory ${at} lies inside itself`);
     seen.add(at);
   }
 }
 
 /** A directory has an entry exactly if the inode has the link. */
-export function checkName(view: View, [directory, name]: Link, ino: Ino): void {
-  const parent = view.find(directory);
-  const entry = parent && isDirectory(parent) ? findEntry(view, parent.root, name) : undefined;
-  const inode = view.find(ino);
-  const linked = inode?.links.some((link) => link[0] === directory && link[1] === name);
+export function checkName(tree: Tree, [directory, name]: Link, ino: Ino): void {
+  const parent = tree.find(directory);
+  const entry = parent && isDirectory(parent) ? findEntry(tree, parent.root, name) : undefined;
+  const inode = tree.find(ino);
+  const linked = hasLink(inode, [directory, name]);
   if (entry?.[2] !== ino) return ensure(!linked, `directory ${directory} lacks an entry for inode ${ino}`);
   ensure(inode, `directory ${directory} has an entry for inode ${ino}, which does not exist`);
   ensure(linked, `inode ${ino} lacks a link to directory ${directory}`);

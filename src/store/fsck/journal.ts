@@ -1,14 +1,14 @@
 import fs from 'node:fs';
 import { codeOf } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
-import { framesIn, FrameType, SEGMENT_SPAN } from '../frames.js';
-import type { Journal } from '../journal.js';
-import { decodeRecord, payloadMatches } from '../records.js';
-import type { Ino } from '../types.js';
+import { framesIn, FrameType, SEGMENT_SPAN } from '../journal/frames.js';
+import type { Journal } from '../journal/journal.js';
+import { decodeRecord, payloadMatches } from '../journal/records.js';
+import { type Ino, NO_INO } from '../types.js';
 
 export interface Flaw {
   position: number;
-  /** The inode that the record changed, or 0 if that is unknown. */
+  /** The inode that the record changed, or `NO_INO` if that is unknown. */
   ino: Ino;
 }
 
@@ -20,18 +20,18 @@ async function* flawsInSegment(journal: Journal, segment: number, end: number): 
   let expected = segment * SEGMENT_SPAN;
   for (const frame of framesIn(data, expected, journal.salt)) {
     if (frame.position >= end) break;
-    if (frame.position !== expected) yield { position: expected, ino: 0 };
+    if (frame.position !== expected) yield { position: expected, ino: NO_INO };
     if (frame.type === FrameType.end) return;
     const record = frame.type === FrameType.record ? frame.body && decodeRecord(frame.body) : undefined;
     if (
       frame.type === FrameType.record &&
       !(record && payloadMatches(record, frame.payload, frame.payloadLength))
     )
-      yield { position: frame.position, ino: frame.subject };
+      yield { position: frame.position, ino: frame.subject as Ino };
     expected = frame.next;
     await breathe();
   }
-  if (expected < end) yield { position: expected, ino: 0 };
+  if (expected < end) yield { position: expected, ino: NO_INO };
 }
 
 /** The records that fail a checksum, in the segments that exist. */

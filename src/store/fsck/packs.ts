@@ -1,11 +1,11 @@
 /** The counts and lists that collection trusts when it deletes a file. */
 import { breathe } from '../../system/tasks.js';
-import { packWorker } from '../collect/packing.js';
-import { hex } from '../layout.js';
-import type { PackId } from '../packs/chunks.js';
-import type { ChunkId } from '../packs/format.js';
-import type { State } from '../state.js';
-import { isChunk } from '../streams.js';
+import type { PackId } from '../data/chunks.js';
+import type { ChunkId } from '../data/pack.js';
+import { packWorker } from '../data/pack-thread.js';
+import { isChunk } from '../data/streams.js';
+import { hex } from '../encoding.js';
+import type { State } from '../tree/state.js';
 import type { Ino } from '../types.js';
 import type { Fault, Findings } from './findings.js';
 import { ensure, faultIn } from './reading.js';
@@ -49,7 +49,7 @@ class Audit {
         if (isChunk(piece)) this.#uses.set(piece[2], (this.#uses.get(piece[2]) ?? 0) + 1);
         else
           ensure(
-            streams.isHoused(ino, piece),
+            streams.isListed(ino, piece),
             `the index does not list inode ${ino} in a segment that it uses`,
           );
       }
@@ -75,7 +75,7 @@ class Audit {
     );
   }
 
-  /** Chunks that fail their checksums are left to the tour, which knows their paths. */
+  /** Chunks that fail their checksums are left to the check of the trees, which knows their paths. */
   async #file(pack: PackId): Promise<void> {
     const { chunks } = this.state;
     const listings = (await packWorker.call('list', chunks.pathOf(pack))).filter(([id, offset]) => {
@@ -91,7 +91,7 @@ class Audit {
   }
 }
 
-/** Collection must be held up meanwhile. Writers do not change the counts; a revert may, and then this starts again. */
+/** Collection must be paused meanwhile. Writers do not change the counts; a revert may, and then this starts again. */
 export async function checkPacks(state: State, findings: Findings, deep: boolean): Promise<void> {
   const [audit, referenced] = [new Audit(state), state.counters.referencedBytes];
   await audit.run(deep);

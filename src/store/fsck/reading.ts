@@ -1,9 +1,9 @@
 /** Reading a store that may be damaged. */
 import { type ByteString, joinPath } from '../../system/bytes.js';
 import { messageOf } from '../../system/errors.js';
-import { damaged } from '../table.js';
+import { damaged } from '../errors.js';
+import type { Tree } from '../tree/tree.js';
 import { type Ino, type Link, ROOT } from '../types.js';
-import type { View } from '../view.js';
 import type { Fault, ProblemKind } from './findings.js';
 
 export function ensure(condition: unknown, otherwise: string): asserts condition {
@@ -27,15 +27,15 @@ export async function faultIn(kind: ProblemKind, check: () => unknown): Promise<
   }
 }
 
-export function linksOf(view: View, ino: Ino): readonly Link[] {
-  return ifReadable(() => view.find(ino))?.links ?? [];
+export function linksOf(tree: Tree, ino: Ino): readonly Link[] {
+  return ifReadable(() => tree.find(ino))?.links ?? [];
 }
 
-/** Unlike `View.pathOfLink`, this ends at a cycle or at a directory that cannot be read. */
-export function pathOfLink(view: View, [directory, name]: Link): ByteString {
+/** Unlike `Tree.pathOfLink`, this ends at a cycle or at a directory that cannot be read. */
+export function pathOfLink(tree: Tree, [directory, name]: Link): ByteString {
   let path = name;
   for (const seen = new Set<Ino>(); directory !== ROOT;) {
-    const [above] = linksOf(view, directory);
+    const [above] = linksOf(tree, directory);
     if (!above || seen.has(directory)) return joinPath('?', path);
     seen.add(directory);
     [directory, path] = [above[0], joinPath(above[1], path)];
@@ -43,6 +43,6 @@ export function pathOfLink(view: View, [directory, name]: Link): ByteString {
   return path;
 }
 
-export function pathsOf(view: View, ino: Ino): ByteString[] {
-  return ino === ROOT ? ['.'] : linksOf(view, ino).map((link) => pathOfLink(view, link));
+export function pathsOf(tree: Tree, ino: Ino): ByteString[] {
+  return ino === ROOT ? ['.'] : linksOf(tree, ino).map((link) => pathOfLink(tree, link));
 }

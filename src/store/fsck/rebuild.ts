@@ -1,9 +1,10 @@
-import { Database } from '../database.js';
-import { SEGMENT_SPAN } from '../frames.js';
-import type { Journal } from '../journal.js';
-import { layouts } from '../layout.js';
-import { recover, replay } from '../recovery.js';
-import { State } from '../state.js';
+import { Database } from '../index/database.js';
+import { layouts } from '../index/layout.js';
+import { SEGMENT_SPAN } from '../journal/frames.js';
+import type { Journal } from '../journal/journal.js';
+import { recover } from '../journal/recovery.js';
+import { replay } from '../tree/apply.js';
+import { State } from '../tree/state.js';
 import { faultIn, ifReadable } from './reading.js';
 
 const BATCH_RECORDS = 20_000;

@@ -1,14 +1,14 @@
 /** The checks that go through the index record by record, whatever tree a record belongs to. */
 import { breathe } from '../../system/tasks.js';
-import { layouts, secondOf } from '../layout.js';
-import type { State } from '../state.js';
-import type { Store } from '../store.js';
-import { failsChecksum } from '../table.js';
+import type { Engine } from '../engine.js';
+import { firstOf, layouts, secondOf } from '../index/layout.js';
+import { failsChecksum } from '../index/table.js';
+import type { State } from '../tree/state.js';
 import { type Epoch, type Ino, NO_EPOCH } from '../types.js';
 import type { Findings } from './findings.js';
 import { ensure, faultIn, ifReadable } from './reading.js';
 
-/** Inodes with a bad record that the tour might not come across. It says what they affect, if anything. */
+/** Inodes with a bad record that the check of the trees might not come across. It says what they affect, if anything. */
 export class Suspects {
   readonly always = new Set<Ino>();
   readonly byEpoch = new Map<Epoch, Ino[]>();
@@ -23,26 +23,26 @@ export class Suspects {
     this.#complaints.set(ino, [...(this.#complaints.get(ino) ?? []), [epoch, complaint]]);
   }
 
-  /** A complaint about the version that `tip` sees, or should see. */
-  complaintAbout(tip: Epoch, ino: Ino): string | undefined {
+  /** A complaint about the version that `root` sees, or should see. */
+  complaintAbout(root: Epoch, ino: Ino): string | undefined {
     const { epochs, inodes } = this.state;
     const applies = (epoch: Epoch): boolean =>
-      epoch === NO_EPOCH || (epochs.sees(tip, epoch) && inodes.sourceOf(tip, ino) <= epoch);
+      epoch === NO_EPOCH || (epochs.sees(root, epoch) && inodes.sourceOf(root, ino) <= epoch);
     return this.#complaints.get(ino)?.find(([epoch]) => applies(epoch))?.[1];
   }
 }
 
 /** Reads the disk, so it also finds damage that a running server's caches still hide. */
-export async function checkChecksums(store: Store, findings: Findings, suspects: Suspects): Promise<void> {
+export async function checkChecksums(engine: Engine, findings: Findings, suspects: Suspects): Promise<void> {
   const { histories, spills, versions } = layouts.inodes;
-  for await (const key of store.database.damagedKeys()) {
+  for await (const key of engine.database.damagedKeys()) {
     const { message } = failsChecksum(key);
     const [prefix, rest] = [key[0], key.slice(1)];
-    const first = parseInt(rest.slice(0, 10), 16);
+
     findings.add({ kind: 'index', message });
-    if (prefix === versions.prefix) suspects.add(secondOf(rest), first, message);
+    if (prefix === versions.prefix) suspects.add(secondOf(rest), firstOf(rest), message);
     if ([histories, spills, layouts.streams].some((layout) => layout.prefix === prefix))
-      suspects.add(first, NO_EPOCH, message);
+      suspects.add(firstOf(rest), NO_EPOCH, message);
   }
 }
 

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { crc32 } from 'node:zlib';
-import { framesIn, HEADER_BYTES, headerChecksum, SEGMENT_SPAN } from '../frames.js';
-import type { Journal } from '../journal.js';
+import { framesIn, HEADER_BYTES, headerChecksum, SEGMENT_SPAN } from '../journal/frames.js';
+import type { Journal } from '../journal/journal.js';
 
 const POLYNOMIAL = 0xedb88320;
 

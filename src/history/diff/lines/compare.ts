@@ -1,5 +1,5 @@
 import type { ContentKind } from '../../../api/results/index.js';
-import { isDirectory, isFile, isSymlink } from '../../../store/types.js';
+import { isDirectory, isFile, isSymlink } from '../../../store/index.js';
 import { toBuffer } from '../../../system/bytes.js';
 import { tolerating } from '../../../system/errors.js';
 import { WorkerThread } from '../../../system/worker.js';

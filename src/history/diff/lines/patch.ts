@@ -1,6 +1,6 @@
 /** A patch that `git apply` accepts. What git cannot express is named on a line that starts with `#`, which it skips. */
 import { gitRootOf } from '../../../api/names.js';
-import { type Inode, isDirectory, isSymlink, typeOf } from '../../../store/types.js';
+import { type Inode, isDirectory, isSymlink, typeOf } from '../../../store/index.js';
 import type { ByteString } from '../../../system/bytes.js';
 import { isRename, type PathChange, pathOf, sidesOf } from '../diff.js';
 import { splitRenames } from '../scope.js';

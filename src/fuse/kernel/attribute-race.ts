@@ -1,0 +1,39 @@
+import { Opcode } from './abi.js';
+import { expireAttributes } from './notifier.js';
+import type { Request } from './request.js';
+
+const { symlink, mknod, mkdir, unlink, rmdir, link, create, rename, rename2 } = Opcode;
+const CHANGES_DIRECTORY = new Set<number>([
+  symlink,
+  mknod,
+  mkdir,
+  unlink,
+  rmdir,
+  link,
+  create,
+  rename,
+  rename2,
+]);
+/** How long a caller may take to wake up to our answer. */
+const WAKING_MS = 5000;
+
+/**
+ * A change to a directory can overtake another caller who has been sent its attributes and has yet to wake.
+ * The kernel would then cache the old mtime and link count for good. After a notification it discards such an answer.
+ */
+export class AttributeRace {
+  #pid = 0;
+  #sharedUntil = 0;
+
+  constructor(private readonly fd: number) {}
+
+  /** Call this for every request, before its answer is sent. A lone caller costs no system call. */
+  prevent(request: Request): void {
+    const { pid, opcode } = request;
+    if (pid !== 0 && pid !== this.#pid) [this.#pid, this.#sharedUntil] = [pid, performance.now() + WAKING_MS];
+    if (!CHANGES_DIRECTORY.has(opcode) || performance.now() > this.#sharedUntil) return;
+    expireAttributes(this.fd, request.node);
+    const isRename = opcode === rename || opcode === rename2;
+    if (isRename && request.u64(0) !== request.node) expireAttributes(this.fd, request.u64(0));
+  }
+}

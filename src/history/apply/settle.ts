@@ -1,0 +1,100 @@
+/** Telling the kernel what a rollback or an application has changed. */
+import {
+  Edit,
+  type Ino,
+  type Inode,
+  isDirectory,
+  isFile,
+  linksMissingFrom,
+  NO_EPOCH,
+  type Reader,
+  sameTime,
+  type View,
+} from '../../store/index.js';
+import type { Live } from '../../vfs/live.js';
+import type { StaleEntry } from '../../vfs/types.js';
+import { echoesOf } from './echoes.js';
+
+const BATCH = 500;
+const RENAME_PASSES = 4;
+
+/**
+ * Makes the kernel forget what a switch of epoch has changed. Requests are served meanwhile. A server
+ * that takes over calls this again, so all of it can be repeated. Resolves to the inodes that differ.
+ */
+export async function settle(live: Live): Promise<Ino[]> {
+  if (live.branch.former === NO_EPOCH) return [];
+  return live.store.withReader((reader) => announceSwitch(live, reader));
+}
+
+async function announceSwitch(live: Live, reader: Reader): Promise<Ino[]> {
+  const { store, branch } = live;
+  const [before, after] = [reader.view(branch.former), reader.view(store.epochs.parentOf(branch.head))];
+  const candidates = [...(await reader.changedBetween(before.epoch, after.epoch))];
+  const changed: Ino[] = [];
+  const unnoticed: Ino[] = [];
+  const known = new Set<Ino>();
+  for (let at = 0; at < candidates.length; at += BATCH) {
+    const batch = candidates
+      .slice(at, at + BATCH)
+      .filter((ino) => differs(before.find(ino), after.find(ino)));
+    if (branch.touch) touch(live, batch);
+    const held = await announce(live, before, after, batch);
+    unnoticed.push(...held.filter((ino) => needsLookUp(live, ino, before.find(ino), after.find(ino))));
+    changed.push(...batch);
+    for (const ino of held) known.add(ino);
+  }
+  if (unnoticed.length > 0) await live.caches.lookUp?.(unnoticed.map((ino) => after.pathOf(ino)));
+  await expireStaleNames(live);
+  store.branches.markSettled(branch);
+  live.caches.echo?.(echoesOf(before, after, changed, known));
+  return changed;
+}
+
+async function expireStaleNames({ staleNames, caches }: Live): Promise<void> {
+  for (let pass = 0; pass < RENAME_PASSES && staleNames.length > 0; pass++) {
+    const entries = staleNames.splice(0).map((link) => ({ link, moved: true }));
+    await caches.invalidate(entries, [], []);
+  }
+  staleNames.length = 0;
+}
+
+/** Every change sets the ctime, and no two changes set the same one. */
+function differs(before: Inode | undefined, after: Inode | undefined): boolean {
+  return before && after ? !sameTime(before.ctime, after.ctime) : before !== after;
+}
+
+/**
+ * Until its path is looked up, whoever stands in a moved directory is told the old one, and whoever has
+ * mapped a file that grew gets SIGBUS past the old size.
+ */
+function needsLookUp(live: Live, ino: Ino, before: Inode | undefined, after: Inode | undefined): boolean {
+  if (!after) return false;
+  if (isDirectory(after)) return !!before && linksMissingFrom(before.links, after.links).length > 0;
+  return after.size > (before?.size ?? 0) && (live.caches.mayBeMapped?.(ino) ?? false);
+}
+
+function touch(live: Live, inos: Ino[]): void {
+  const [edit, mtime] = [new Edit(), live.store.now()];
+  for (const ino of inos) if (isFile(live.head.find(ino) ?? { mode: 0 })) edit.setAttributes(ino, { mtime });
+  live.store.edit(live.branch, edit);
+}
+
+/** Resolves to those of `inos` that the kernel holds. */
+async function announce(live: Live, before: View, after: View, inos: Ino[]): Promise<Ino[]> {
+  const entries: StaleEntry[] = [];
+  const directories = new Set<Ino>();
+  for (const ino of inos) {
+    const [old, now] = [before.find(ino), after.find(ino)];
+    const moved = now !== undefined && isDirectory(now);
+    for (const link of linksMissingFrom(now?.links ?? [], old?.links ?? [])) entries.push({ link, moved });
+    for (const link of linksMissingFrom(old?.links ?? [], now?.links ?? []))
+      entries.push({ link, moved: true });
+    for (const [directory] of old?.links ?? []) directories.add(directory);
+  }
+  const held = [...(await live.caches.invalidate(entries, [...directories], inos))];
+  for (const ino of held) live.resized.add(ino);
+  live.adopt(held.filter((ino) => before.find(ino) && !live.head.find(ino) && !live.limbo.find(ino)));
+  live.revive(inos.filter((ino) => live.head.find(ino)));
+  return held;
+}

@@ -1,0 +1,131 @@
+import { namingOf } from './checkpoints.js';
+import type { Engine } from './engine.js';
+import { type Edit, MUTATIONS, PAYLOAD } from './journal/edit.js';
+import type { RedoUpdate } from './journal/records.js';
+import type { State } from './tree/state.js';
+import {
+  type Branch,
+  type BranchId,
+  type Checkpoint,
+  type Epoch,
+  type Fork,
+  MAIN,
+  type NewCheckpoint,
+  type Resumption,
+  type SessionNumber,
+  type Undone,
+} from './types.js';
+
+/** What a rollback and an application have in common. */
+export interface Switch {
+  /** Makes the state that is left a checkpoint. */
+  save?: NewCheckpoint;
+  /** The entries of the branch's redo list that this reverses. */
+  redone?: readonly Undone[];
+  /** What it adds to that list. */
+  undone?: readonly Undone[];
+}
+
+export interface Rollback extends Switch {
+  /** Whether the files that it changes are to get a fresh mtime. */
+  touch: boolean;
+}
+
+export interface Application extends Switch {
+  session: SessionNumber;
+  resumes?: Resumption;
+  /** The fork that the changes come from, and the state that it was in. */
+  merged?: { branch: BranchId; epoch: Epoch };
+}
+
+function redoUpdateOf(branch: Branch, { redone = [], undone = [] }: Switch): RedoUpdate {
+  return { redone: redone.map((entry) => branch.redo.indexOf(entry)), undone: [...undone] };
+}
+
+/** The workspace's own branch and its forks. Each change is one journal record, so a crash leaves all of it or none. */
+export class Branches {
+  readonly #engine: Engine;
+  readonly #state: State;
+
+  constructor(engine: Engine) {
+    this.#engine = engine;
+    this.#state = engine.state;
+  }
+
+  get main(): Branch {
+    return this.#state.branch(MAIN);
+  }
+
+  all(): Branch[] {
+    return [...this.#state.branches.values()];
+  }
+
+  find(id: BranchId): Branch | undefined {
+    return this.#state.branches.get(id);
+  }
+
+  /** Whether an edit was made for this request of the kernel's, perhaps by a server that then died. */
+  hasApplied({ id }: Branch, request: number): boolean {
+    const { requests, move } = this.#state.branch(id);
+    return requests.includes(request) || move === request;
+  }
+
+  /** A sealed epoch that equals the live tree. It has no name, so pin it before anything is awaited. */
+  freeze(branch: Branch): Epoch {
+    const { epochs } = this.#state;
+    if (epochs.hasChanges(branch.head)) this.#engine.commit(['seal', branch.id, this.#nextEpoch, null]);
+    return epochs.parentOf(branch.head);
+  }
+
+  /** Makes the live tree the target's. The branch has a `former` state until it is marked as settled. */
+  rollBack(branch: Branch, target: Epoch, rollback: Rollback): void {
+    const [naming, redo] = [namingOf(this.#state, branch, rollback.save), redoUpdateOf(branch, rollback)];
+    this.#engine.commit(['rollback', branch.id, this.#nextEpoch, naming, target, rollback.touch, redo]);
+  }
+
+  /** Applies an edit that the kernel did not ask for, in an epoch of its own. It must be settled like a rollback. */
+  apply(branch: Branch, edit: Edit, application: Application): void {
+    if (edit[PAYLOAD]) throw new Error('an application cannot write');
+    const { save, session, resumes, merged } = application;
+    const [time, steps, travel] = [this.#engine.now(), edit[MUTATIONS], redoUpdateOf(branch, application)];
+    const naming = namingOf(this.#state, branch, save);
+    this.#engine.commit([
+      'apply',
+      branch.id,
+      this.#nextEpoch,
+      naming,
+      { session, resumes, travel, merged, time, steps },
+    ]);
+  }
+
+  /** The kernel's caches no longer hold the former state. */
+  markSettled({ id }: Branch): void {
+    this.#engine.commit(['settled', id]);
+  }
+
+  /** For a new kernel connection: nothing is open or cached, and request ids start again. */
+  connect({ id }: Branch): void {
+    this.#engine.commit(['connect', id, this.#nextEpoch]);
+  }
+
+  openFork({ path, origin, base, allowOther, ownsDirectory, throwaway }: Omit<Fork, 'merged'>): Branch {
+    const id = this.#state.counters.nextBranch;
+    const fork = { path, origin, base, merged: [], allowOther, ownsDirectory, throwaway };
+    this.#engine.commit(['fork', id, this.#nextEpoch, fork]);
+    return this.#state.branch(id);
+  }
+
+  /** Its checkpoints pass to its origin, under `newNames` where those clash. `last` names its last state, which is returned. */
+  closeFork(
+    branch: Branch,
+    last: NewCheckpoint | undefined,
+    newNames: ReadonlyMap<Epoch, string>,
+  ): Checkpoint | undefined {
+    this.#engine.commit(['close', branch.id, namingOf(this.#state, branch, last), [...newNames]]);
+    return this.#state.checkpoints.at(branch.head);
+  }
+
+  get #nextEpoch(): Epoch {
+    return this.#state.counters.nextEpoch;
+  }
+}

@@ -1,0 +1,118 @@
+import { join } from 'node:path';
+import { crc32, inflateRawSync } from 'node:zlib';
+import { tolerating } from '../../system/errors.js';
+import { hex } from '../encoding.js';
+import { damaged } from '../errors.js';
+import type { Database } from '../index/database.js';
+import { type Chunk, type Counters, layouts, type Pack } from '../index/layout.js';
+import type { Table } from '../index/table.js';
+import { OpenFiles } from '../open-files.js';
+import { MAX_CHUNK_BYTES } from './chunker.js';
+import { type ChunkId, Codec, type Listing } from './pack.js';
+
+export type PackId = number;
+
+/**
+ * Where each chunk is, and how many pieces of streams use it. A chunk that none uses keeps its record
+ * until its pack is rewritten, so it can be taken into use again.
+ */
+export class Chunks {
+  readonly files = new OpenFiles((pack) => this.pathOf(pack));
+  readonly packs: Table<PackId, Pack>;
+  readonly #chunks: Table<ChunkId, Chunk>;
+  readonly #scratch = Buffer.allocUnsafeSlow(MAX_CHUNK_BYTES);
+  /** Small reads in a row often fall in one chunk. */
+  #inflated: [ChunkId, Buffer] | undefined;
+
+  constructor(
+    database: Database,
+    private readonly counters: Counters,
+    readonly directory: string,
+  ) {
+    this.packs = database.table(layouts.packs);
+    this.#chunks = database.table(layouts.chunks);
+  }
+
+  pathOf(pack: PackId): string {
+    return join(this.directory, `${hex(pack)}.pack`);
+  }
+
+  find(id: ChunkId): Chunk | undefined {
+    return this.#chunks.get(id);
+  }
+
+  get(id: ChunkId): Chunk {
+    const chunk = this.find(id);
+    if (!chunk) throw damaged(`the index lacks chunk ${id}`);
+    return chunk;
+  }
+
+  /** Every chunk that has a record, in batches. */
+  ids(): AsyncIterable<ChunkId[]> {
+    return this.#chunks.keys();
+  }
+
+  /** The content, valid until the next call. Throws rather than give a byte that fails its checksum. */
+  read(id: ChunkId): Buffer {
+    if (this.#inflated?.[0] === id) return this.#inflated[1];
+    const chunk = this.get(id);
+    const stored = this.#readStored(chunk);
+    if (chunk.codec === Codec.none) return stored;
+    this.#inflated = [id, inflateRawSync(stored, { chunkSize: chunk.length + 64 })];
+    return this.#inflated[1];
+  }
+
+  /** Whether the store has this chunk undamaged, so that another copy can be dropped. */
+  hasIntact(id: ChunkId): boolean {
+    return tolerating(['STORE_DAMAGED'], () => this.find(id) && this.#readStored(this.get(id))) !== undefined;
+  }
+
+  /** The file must be on the disk, under the number that `counters.nextPack` had. */
+  addPack(held: number): PackId {
+    this.packs.put(this.counters.nextPack, { held, used: 0 });
+    return this.counters.nextPack++;
+  }
+
+  /** Records a new chunk, or a known one's new place. */
+  place(pack: PackId, [id, offset, stored, length, codec, checksum]: Listing): void {
+    const old = this.find(id);
+    const chunk = { pack, offset, stored, length, codec, checksum, uses: old?.uses ?? 0 };
+    if (old?.uses) this.#account(old, -1);
+    if (old?.uses) this.#account(chunk, 1);
+    this.#chunks.put(id, chunk);
+  }
+
+  use(id: ChunkId, change: 1 | -1): void {
+    const chunk = this.get(id);
+    chunk.uses += change;
+    this.counters.referencedBytes += change * chunk.length;
+    if (chunk.uses === (change > 0 ? 1 : 0)) this.#account(chunk, change);
+    this.#chunks.put(id, chunk);
+  }
+
+  /** Makes the next read go to the disk. */
+  dropCache(): void {
+    this.#inflated = undefined;
+  }
+
+  forget(id: ChunkId): void {
+    this.#chunks.delete(id);
+    this.#inflated = undefined;
+  }
+
+  #account({ pack, stored, length }: Chunk, sign: number): void {
+    const record = this.packs.get(pack);
+    if (record) this.packs.put(pack, { ...record, used: record.used + sign * stored });
+    this.counters.uniqueBytes += sign * length;
+    this.counters.storedBytes += sign * stored;
+  }
+
+  #readStored({ pack, offset, stored, checksum }: Chunk): Buffer {
+    const data = this.#scratch.subarray(0, stored);
+    const whole = tolerating(['ENOENT'], () => this.files.read(pack, offset, data));
+    if (whole && crc32(data) === checksum) return data;
+    throw damaged(
+      `${stored} bytes at offset ${offset} of pack ${hex(pack)} are ${whole ? 'damaged' : 'missing'}`,
+    );
+  }
+}

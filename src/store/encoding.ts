@@ -1,0 +1,21 @@
+import { Encoder } from '@msgpack/msgpack';
+
+/** The store holds no extension types, and offering every array and object to the default ones takes time. */
+export const encoder = new Encoder({
+  ignoreUndefined: true,
+  extensionCodec: { tryToEncode: (): null => null, decode: (): null => null },
+});
+
+const BYTES = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
+
+/** Fixed width, so that keys sort by number. */
+export function hex(value: number): string {
+  const [high, low] = [Math.floor(value / 2 ** 32), value >>> 0];
+  return (
+    BYTES[high]! +
+    BYTES[low >>> 24]! +
+    BYTES[(low >>> 16) & 255]! +
+    BYTES[(low >>> 8) & 255]! +
+    BYTES[low & 255]!
+  );
+}

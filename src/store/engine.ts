@@ -1,0 +1,174 @@
+import fs from 'node:fs';
+import { dirname, join } from 'node:path';
+import { syncPath } from '../system/durable.js';
+import { codeOf, EpochfsError, FsError, isOutOfSpace } from '../system/errors.js';
+import type { Log } from '../system/log.js';
+import { EditEvent, eventsOf, type Observer, type StoreEvent } from './events.js';
+import { Flusher } from './flusher.js';
+import { createFormat, readFormat } from './format.js';
+import { Database } from './index/database.js';
+import { type Edit, MUTATIONS, PAYLOAD } from './journal/edit.js';
+import { Journal } from './journal/journal.js';
+import { encodeRecord, type JournalRecord, type Mutation } from './journal/records.js';
+import { recover, type Recovered } from './journal/recovery.js';
+import { Space } from './space.js';
+import { applyRecord, replay } from './tree/apply.js';
+import { State } from './tree/state.js';
+import { Tree } from './tree/tree.js';
+import { type Branch, type Epoch, NO_SESSION, type Time } from './types.js';
+
+/** About what a mutation adds to the journal and the index. */
+const MUTATION_BYTES = 256;
+/** A full disk does not refuse these, since they are how space is freed. */
+const FREEING = new Set<Mutation[0]>(['unlink', 'resize', 'punch', 'adopt', 'release', 'attributes']);
+
+function isFreeing(mutation: Mutation): boolean {
+  return FREEING.has(mutation[0]);
+}
+
+/** A store from the inside: its journal, its index, and the one way to change them. Only one process has it open. */
+export class Engine {
+  readonly state: State;
+  readonly space: Space;
+  readonly flusher: Flusher;
+  readonly observers = new Set<Observer>();
+  /** When a mount last had work for us, by `performance.now`. */
+  busyAt = -Infinity;
+  #lastMilliseconds = 0;
+  #ticks = 0;
+
+  private constructor(
+    readonly directory: string,
+    readonly database: Database,
+    readonly journal: Journal,
+    readonly log: Log,
+  ) {
+    this.state = new State(database, journal);
+    this.space = new Space(directory);
+    this.flusher = new Flusher(database, journal, this.state, this.space, log);
+  }
+
+  /** Opens the store, or creates it, and replays the part of the journal that the index lacks. */
+  static async open(directory: string, log: Log): Promise<Engine> {
+    const exists = readFormat(directory) !== undefined;
+    const journalDirectory = join(directory, 'journal');
+    fs.mkdirSync(journalDirectory, { recursive: true, mode: 0o700 });
+    if (!exists && fs.readdirSync(journalDirectory).length > 0) {
+      throw new EpochfsError(
+        'STORE_DAMAGED',
+        `${directory} has a journal but no format.json`,
+        'run `epochfs fsck --repair`',
+      );
+    }
+    const database = await openIndex(directory, !exists);
+    let engine: Engine | undefined;
+    try {
+      const { salt } = readFormat(directory) ?? createFormat(directory);
+      engine = new Engine(directory, database, new Journal(journalDirectory, salt), log);
+      await engine.#recover();
+      return engine;
+    } catch (error) {
+      await (engine ? engine.#abandon() : database.close());
+      throw error;
+    }
+  }
+
+  treeAt(epoch: Epoch): Tree {
+    return new Tree(this.state, epoch);
+  }
+
+  /** The wall clock, made unique: an inode with an unchanged ctime is unchanged. */
+  now(): Time {
+    const milliseconds = Date.now();
+    this.#ticks = milliseconds === this.#lastMilliseconds ? this.#ticks + 1 : 0;
+    this.#lastMilliseconds = milliseconds;
+    return [Math.floor(milliseconds / 1000), (milliseconds % 1000) * 1e6 + this.#ticks];
+  }
+
+  edit(branch: Branch, edit: Edit, session = NO_SESSION, request = 0): void {
+    const mutations = edit[MUTATIONS];
+    const payload = edit[PAYLOAD];
+    if (mutations.length === 0) return;
+    if (!mutations.every(isFreeing))
+      this.space.claim(mutations.length * MUTATION_BYTES + (payload?.length ?? 0));
+    this.commit(['edit', branch.id, session, request, this.now(), mutations], payload);
+  }
+
+  /** The one way to change the tree: journal first, then memory. */
+  commit(record: JournalRecord, payload?: Buffer): void {
+    // A record that was journalled must be applied in full, which takes the index.
+    if (!this.database.isOpen) throw new FsError('ENOSPC');
+    const position = this.#append(record, payload);
+    applyRecord(this.state, record, position);
+    this.flusher.appended();
+    if (payload) this.busyAt = performance.now();
+    if (record[0] === 'edit') this.emit(new EditEvent(this.state, record));
+    else for (const event of eventsOf(this.state, record)) this.emit(event);
+  }
+
+  emit(event: StoreEvent): void {
+    for (const observer of this.observers) observer(event);
+  }
+
+  async close(): Promise<void> {
+    this.flusher.stop();
+
+    await this.journal.sync().finally(async () => {
+      await this.flusher
+        .flush()
+        .catch((err: unknown) => this.log.warn({ err }, 'the index stays behind the journal'));
+      await this.#abandon();
+    });
+  }
+
+  async #abandon(): Promise<void> {
+    this.flusher.stop();
+    this.journal.close();
+    this.state.chunks.files.closeAll();
+    await this.database.close();
+  }
+
+  #append(record: JournalRecord, payload: Buffer | undefined): number {
+    const subject = record[0] === 'edit' ? record[5][0]![1] : 0;
+    try {
+      return this.journal.append(encodeRecord(record), subject, payload);
+    } catch (error) {
+      if (isOutOfSpace(error)) this.space.ranOut();
+      if (!isOutOfSpace(error) || payload || !this.space.releaseSome()) throw error;
+      return this.#append(record, undefined);
+    }
+  }
+
+  async #recover(): Promise<void> {
+    await this.state.load();
+    const tail = recover(this.journal, this.state.counters.position);
+    let next = tail.next();
+    for (; !next.done; next = tail.next()) this.#replay(next.value);
+    this.journal.resume(next.value);
+  }
+
+  #replay(found: Recovered): void {
+    const loss = replay(this.state, found);
+    if (loss)
+      this.log.error({ ...loss, position: found.position }, 'recovery lost a change; run `epochfs fsck`');
+  }
+}
+
+async function openIndex(directory: string, create: boolean): Promise<Database> {
+  const path = join(directory, 'index');
+  const space = new Space(directory);
+  const open = (): Promise<Database> =>
+    Database.open(path, create).catch((error: unknown) => {
+      if (!isOutOfSpace(error) || !(space.releaseReserve() || space.releaseReserve(0))) throw error;
+      return open();
+    });
+  const database = await open().catch((error: unknown) => {
+    // LevelDB names its first manifest without syncing it. A store that has no format yet holds nothing.
+    if (!create || codeOf(error) !== 'STORE_DAMAGED') throw error;
+    fs.rmSync(path, { recursive: true, force: true });
+    return open();
+  });
+  // LevelDB does not sync the directory after it has named its new log and manifest there.
+  for (const made of create ? [path, directory, dirname(directory)] : [path]) syncPath(made);
+  return database;
+}

@@ -1,0 +1,123 @@
+/** Finding what a purge must remove. No collection may run meanwhile. */
+import { type ByteString, toText } from '../../system/bytes.js';
+import { EpochfsError } from '../../system/errors.js';
+import { breathe } from '../../system/tasks.js';
+import type { ChunkId } from '../data/pack.js';
+import type { Removal } from '../journal/records.js';
+import { type Epoch, hasLink, type Ino, isDirectory, type Link, NO_INO } from '../types.js';
+import type { View } from '../view.js';
+import type { Job } from './job.js';
+
+type Context = Pick<Job, 'engine' | 'state' | 'roots'>;
+
+export interface PurgeTargets extends Removal {
+  /** Every path at which the entries appear. A directory above one may have been moved. */
+  paths: ByteString[];
+  /** The checkpoints, open epochs and pinned epochs that see any of them. */
+  epochs: Epoch[];
+}
+
+function keptEpochs({ state, roots }: Context): Epoch[] {
+  const ofBranches = [...state.branches.values()].flatMap(({ head, fork }) => [
+    head,
+    ...(fork ? [fork.base, ...fork.merged.map(({ state }) => state)] : []),
+  ]);
+  return [
+    ...new Set([...state.checkpoints.all().map(({ epoch }) => epoch), ...ofBranches, ...roots.pins.epochs()]),
+  ];
+}
+
+/** For each version of an inode that has a name, a kept epoch that sees it. */
+function versionsOf(context: Context, ino: Ino): View[] {
+  const { inodes } = context.state;
+  const roots = inodes.epochsOf(ino).flatMap((epoch) => context.roots.rootSeeing(inodes, epoch, ino) ?? []);
+  return roots.map((epoch) => context.engine.treeAt(epoch)).filter((view) => view.find(ino)?.links.length);
+}
+
+async function entriesAt(
+  context: Context,
+  paths: ByteString[],
+  known: Removal['entries'],
+): Promise<Pick<PurgeTargets, 'entries' | 'paths' | 'epochs'>> {
+  const views = keptEpochs(context).map((epoch) => context.engine.treeAt(epoch));
+  const entries = new Map(known.map((entry) => [entry.flat().join('/'), entry]));
+  for (const view of views) {
+    for (const path of paths) {
+      const ino = view.resolve(path);
+      const slash = path.lastIndexOf('/');
+      const link: Link = [view.resolve(path.slice(0, slash + 1)) ?? NO_INO, path.slice(slash + 1)];
+      if (ino !== undefined) entries.set([ino, ...link].join('/'), [ino, link]);
+    }
+    await breathe();
+  }
+  const links = new Map([...entries.values()].map(([, link]) => [link.join('/'), link]));
+  const [shown, epochs] = [new Set<ByteString>(), new Set<Epoch>()];
+  for (const view of views) {
+    for (const link of links.values()) {
+      const directory = view.find(link[0]);
+      if (!directory || !entries.has([view.child(directory, link[1]), ...link].join('/'))) continue;
+      shown.add(view.pathOfLink(link));
+      epochs.add(view.epoch);
+    }
+    await breathe();
+  }
+  return { entries: [...entries.values()], paths: [...shown].sort(), epochs: [...epochs] };
+}
+
+/** Everything that these paths name, or have named in any checkpoint, and what is already `known`. */
+export async function findToPurge(
+  context: Context,
+  paths: ByteString[],
+  known: Removal = { entries: [], directories: [], files: [] },
+): Promise<PurgeTargets> {
+  const found = await entriesAt(context, paths, known.entries);
+  const [directories, files] = [new Set<Ino>(), new Set<Ino>()];
+  const all = new Set([...found.entries.map(([ino]) => ino), ...known.directories]);
+  for (const ino of all) {
+    for (const view of versionsOf(context, ino)) {
+      const inode = view.inode(ino);
+      (isDirectory(inode) ? directories : files).add(ino);
+      for (const entry of isDirectory(inode) ? view.entries(inode) : []) all.add(entry.ino);
+      await breathe();
+    }
+  }
+  for (const ino of directories) {
+    const isPurged = (view: View): boolean =>
+      directories.has(view.inode(ino).links[0]![0]) ||
+      found.entries.some((entry) => entry[0] === ino && hasLink(view.find(ino), entry[1]));
+    const elsewhere = versionsOf(context, ino).find((view) => !isPurged(view));
+    if (!elsewhere) continue;
+    const path = toText(elsewhere.pathOf(ino));
+    throw new EpochfsError(
+      'CONFLICT',
+      `a directory to be purged has also been at ${path}, and shares its history with that`,
+      'name that path too, or only files',
+    );
+  }
+  return {
+    ...found,
+    entries: found.entries.filter(([, link]) => !directories.has(link[0])),
+    directories: [...directories],
+    files: [...files],
+  };
+}
+
+/** The paths that an inode has had. None if it is only open. */
+export function pathsEverOf(context: Context, ino: Ino): ByteString[] {
+  return versionsOf(context, ino).flatMap((view) =>
+    view.inode(ino).links.map((link) => view.pathOfLink(link)),
+  );
+}
+
+/** The inodes that use any of these chunks. This reads every stream, and only if some are still in use. */
+export async function holdersOf(job: Job, chunks: Set<ChunkId>): Promise<Ino[]> {
+  const holders: Ino[] = [];
+  if (![...chunks].some((id) => job.state.chunks.find(id)?.uses)) return holders;
+  for await (const inos of job.state.streams.inos()) {
+    for (const ino of inos) {
+      if (job.state.streams.chunksOf(ino).some((id) => chunks.has(id))) holders.push(ino);
+      await job.pace();
+    }
+  }
+  return holders;
+}

@@ -1,0 +1,47 @@
+/** Moves the live data of finished journal segments into packs, and removes them. */
+import { syncPath } from '../../system/durable.js';
+import { segmentOf } from '../journal/frames.js';
+import { type Job, sparingDamage } from './job.js';
+import { livenessOf } from './liveness.js';
+import { bytesOf, type Move, pack } from './packing.js';
+
+/** Bounds the memory that packing a segment of small files takes. */
+const FILES_PER_PACK = 4096;
+
+export function finishedSegments({ engine: { journal } }: Job): number[] {
+  return journal.segments().filter((segment) => segment < segmentOf(journal.end));
+}
+
+/** Says whether the segment is now unused. It is left alone if more than `maxLiveBytes` of it are live. */
+export async function emptySegment(job: Job, segment: number, maxLiveBytes = Infinity): Promise<boolean> {
+  const { streams } = job.state;
+  const moves: Move[] = [];
+  const packMoves = async (): Promise<void> => {
+    for (const ino of await pack(job, moves.splice(0))) streams.unlist(segment, ino);
+  };
+  let liveBytes = 0;
+  for (const ino of await streams.inodesIn(segment)) {
+    const move = await sparingDamage(job, async () => {
+      // From here on, what is overwritten is swept again later.
+      streams.expectChunks(ino);
+      const { ranges } = await livenessOf(job, ino);
+      return { ino, pieces: streams.piecesIn(segment, ino), live: ranges };
+    });
+    if (move) moves.push(move);
+    if (move && (liveBytes += bytesOf(move)) > maxLiveBytes) return false;
+    if (maxLiveBytes === Infinity && moves.length === FILES_PER_PACK) await packMoves();
+  }
+  await packMoves();
+  // A revert may have cloned one of its pieces meanwhile.
+  return (await streams.inodesIn(segment)).length === 0;
+}
+
+export async function removeSegments({ engine, state }: Job, segments: number[]): Promise<void> {
+  if (segments.length === 0) return;
+  await engine.flusher.flush();
+  // Recovery reads from this position on.
+  for (const segment of segments)
+    if (segment < segmentOf(state.counters.position)) engine.journal.remove(segment);
+  // Or a power cut could bring back what was purged.
+  syncPath(engine.journal.directory);
+}

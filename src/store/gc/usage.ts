@@ -1,0 +1,120 @@
+/** Which checkpoints and directories hold the space, in bytes of file data before deduplication and compression. */
+import type { ByteString } from '../../system/bytes.js';
+import { breathe } from '../../system/tasks.js';
+import { type Range, sizeOf, subtract, union } from '../data/ranges.js';
+import type { Engine } from '../engine.js';
+import { type Epoch, type Ino, isFile } from '../types.js';
+import { rangesOf } from './liveness.js';
+import { Roots } from './roots.js';
+
+export interface Held {
+  /** What the live tree has. */
+  live: number;
+  /** What only checkpoints and forks have. */
+  history: number;
+}
+
+export interface Share {
+  /** What was written since the checkpoint before, and is still kept. */
+  added: number;
+  /** What deleting this checkpoint alone would free. */
+  exclusive: number;
+}
+
+interface Kept {
+  epoch: Epoch;
+  /** The topmost kept epochs that see this version. */
+  holders: Epoch[];
+  ranges: Range[];
+}
+
+function outside(ranges: Range[], others: Range[]): number {
+  return sizeOf(subtract(ranges, others));
+}
+
+/** The bytes that two or more of the versions use. */
+function sharedBy(versions: Kept[]): Range[] {
+  const shared: Range[] = [];
+  let reach = 0;
+  for (const [start, end] of versions.flatMap(({ ranges }) => ranges).sort((a, b) => a[0] - b[0])) {
+    if (start < reach) shared.push([start, Math.min(end, reach)]);
+    reach = Math.max(reach, end);
+  }
+  return union(shared);
+}
+
+export interface Usage {
+  directories: Map<ByteString, Held>;
+  checkpoints: Map<Epoch, Share>;
+}
+
+class Tally implements Usage {
+  readonly directories = new Map<ByteString, Held>();
+  readonly checkpoints = new Map<Epoch, Share>();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly roots: Roots,
+    private readonly present: Epoch,
+    private readonly depth: number,
+  ) {}
+
+  async add(ino: Ino): Promise<void> {
+    const { engine } = this;
+    const versions = await this.#versionsOf(ino);
+    if (versions.length === 0) return;
+    const all = sizeOf(union(versions.flatMap(({ ranges }) => ranges)));
+    const live = engine.treeAt(this.present).find(ino)?.allocated;
+    const holder = versions.at(-1)!.holders[0]!;
+    const home =
+      live !== undefined
+        ? this.present
+        : engine.state.isOpen(holder)
+          ? engine.state.epochs.parentOf(holder)
+          : holder;
+    this.#addToPath(engine.treeAt(home).pathOf(ino), live ?? 0, Math.max(all - (live ?? 0), 0));
+    const [shared, byEpoch] = [
+      sharedBy(versions),
+      new Map(versions.map((version) => [version.epoch, version])),
+    ];
+    for (const { epoch, holders, ranges } of versions) {
+      const earlier = byEpoch.get(engine.state.inodes.sourceOf(engine.state.epochs.parentOf(epoch), ino));
+      const share = this.checkpoints.get(holders[0]!) ?? { added: 0, exclusive: 0 };
+      share.added += outside(ranges, earlier?.ranges ?? []);
+      const below = engine.state.epochs.childrenOf(holders[0]!).flatMap((child) => this.roots.nearest(child));
+      if (holders.length === 1 && !below.some((root) => engine.state.inodes.sourceOf(root, ino) === epoch))
+        share.exclusive += outside(ranges, shared);
+      this.checkpoints.set(holders[0]!, share);
+    }
+  }
+
+  async #versionsOf(ino: Ino): Promise<Kept[]> {
+    const { engine } = this;
+    const { state } = engine;
+    const versions: Kept[] = [];
+    for (const epoch of state.inodes.epochsOf(ino)) {
+      await breathe();
+      const holders = this.roots.nearest(epoch).filter((root) => state.inodes.sourceOf(root, ino) === epoch);
+      const inode = holders.length > 0 && !state.isOpen(epoch) ? state.inodes.get(epoch, ino) : undefined;
+      if (inode && isFile(inode) && inode.links.length > 0)
+        versions.push({ epoch, holders, ranges: union([...rangesOf({ state, engine }, epoch, inode.root)]) });
+    }
+    return versions;
+  }
+
+  #addToPath(path: ByteString, live: number, history: number): void {
+    const names = path.split('/');
+    for (let depth = 0; depth <= Math.min(this.depth, names.length); depth++) {
+      const key = names.slice(0, depth).join('/');
+      const held = this.directories.get(key) ?? { live: 0, history: 0 };
+      this.directories.set(key, { live: held.live + live, history: held.history + history });
+    }
+  }
+}
+
+/** Reads the whole index, and no file data. What only a reader keeps is left out. Collection must be paused. */
+export async function measureUsage(engine: Engine, present: Epoch, depth: number): Promise<Usage> {
+  const tally = new Tally(engine, new Roots(engine.state), present, depth);
+  for await (const inos of engine.state.streams.inos()) for (const ino of inos) await tally.add(ino);
+  return tally;
+}

@@ -1,0 +1,52 @@
+/** The store's only door. Nothing that it exports tells how a record, a key, a page or a file of the store is laid out. */
+export type { Application } from './branches.js';
+export type { Fingerprint } from './data/fingerprint.js';
+export type { StoreEvent } from './events.js';
+export type { CheckOptions, CheckReport } from './fsck/check.js';
+export type { Problem, ProblemKind } from './fsck/findings.js';
+export { LOST_AND_FOUND } from './fsck/losses.js';
+export { repairStore } from './fsck/repair.js';
+export { type Collected, type Effort, QUIET_MS } from './gc/collector.js';
+export type { PurgeTargets } from './gc/purge-search.js';
+export { Edit } from './journal/edit.js';
+export type { Purge } from './purge.js';
+export type { Reader, Revision } from './reader.js';
+export { Store } from './store.js';
+export {
+  type Attributes,
+  blankInode,
+  type Branch,
+  type BranchId,
+  type Checkpoint,
+  type CheckpointKind,
+  type Epoch,
+  hasLink,
+  type Ino,
+  INO_LIMIT,
+  type Inode,
+  isDirectory,
+  isFile,
+  isSymlink,
+  type Link,
+  linksMissingFrom,
+  MAIN,
+  type Mirror,
+  type NewCheckpoint,
+  NO_EPOCH,
+  NO_INO,
+  NO_SESSION,
+  ROOT,
+  sameTime,
+  type Session,
+  type SessionNumber,
+  SLOT_LIMIT,
+  type StoredHandoff,
+  successor,
+  type Time,
+  typeOf,
+  type Undone,
+  UNKNOWN_SESSION,
+  type Xattr,
+  xattrOf,
+} from './types.js';
+export type { View } from './view.js';

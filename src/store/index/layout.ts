@@ -1,0 +1,299 @@
+/** Every key and value of the index. docs/store-format.md mirrors this file. */
+import { hex } from '../encoding.js';
+import type {
+  BranchId,
+  BranchRecord,
+  Checkpoint,
+  CheckpointDetails,
+  Epoch,
+  Ino,
+  InodeRecord,
+  Mirror,
+  Page,
+  PageId,
+  Resumption,
+  Row,
+  Session,
+  SessionNumber,
+  Time,
+} from '../types.js';
+import type { Layout } from './table.js';
+
+/** The epochs that hold a version of one inode or page, ascending. */
+export interface History {
+  recent: Epoch[];
+  /** Whether earlier ones are in a record of their own, which a read of the present never needs. */
+  spilled: boolean;
+  /** Not stored: the key of the version that was last asked for. Building and hashing one costs more than the look-up. */
+  last?: readonly [Epoch, string];
+}
+
+/** What one epoch did to an inode or page. A null value is a removal. */
+export interface Version<T> {
+  value: T | null;
+  writers: SessionNumber[];
+}
+
+/** Says where the bytes ever written to one inode are now. */
+export interface Stream {
+  length: number;
+  /** The last journal segment that is recorded as holding some of them. */
+  segment: number;
+  /** Whether it may have chunks, which unlike journal pieces must be swept when they die. */
+  packed: boolean;
+  root: Page;
+}
+
+export interface Chunk {
+  pack: number;
+  offset: number;
+  stored: number;
+  length: number;
+  codec: number;
+  checksum: number;
+  uses: number;
+}
+
+/** The stored bytes of all its chunks, and of those in use. */
+export interface Pack {
+  held: number;
+  used: number;
+}
+
+export interface EpochRecord {
+  parent: Epoch;
+  changed: boolean;
+  resumes?: Resumption;
+  /** The file data that its tree holds, without holes. */
+  bytes: number;
+  /** Whether what only this epoch saw has been collected, now that nothing keeps it. */
+  swept?: boolean;
+}
+
+export interface Counters {
+  /** The index reflects every journal record before this position. */
+  position: number;
+  nextIno: Ino;
+  nextPage: PageId;
+  nextEpoch: Epoch;
+  nextSlot: number;
+  nextBranch: BranchId;
+  nextPack: number;
+  /** Packed data: as streams use it, with each chunk counted once, and as it is stored. */
+  referencedBytes: number;
+  uniqueBytes: number;
+  storedBytes: number;
+}
+
+/** A part of the journal that recovery could not apply. */
+export interface Loss {
+  /** The inode that the record changed, or `NO_INO` if that is unknown. */
+  ino: Ino;
+  epoch: Epoch;
+  reason: string;
+}
+
+const MB = 1 << 20;
+
+export function pairKey(first: number, second: number): string {
+  return hex(first) + hex(second);
+}
+
+export function firstOf<Id extends number>(key: string): Id {
+  return parseInt(key.slice(0, 10), 16) as Id;
+}
+
+export function secondOf<Id extends number>(key: string): Id {
+  return parseInt(key.slice(10), 16) as Id;
+}
+
+function byNumber<Id extends number, V>(prefix: string, cacheBytes: number): Layout<Id, V> {
+  return { prefix, cacheBytes, format: hex, parse: firstOf };
+}
+
+function byText<V>(prefix: string, cacheBytes: number): Layout<string, V> {
+  return { prefix, cacheBytes, format: (key) => key, parse: (text) => text };
+}
+
+type StoredChunk = [number, number, number, number, number, number, number];
+type StoredPage = [height: number, rows: Row[]];
+const packPage = (page: Page): StoredPage => [page.height, page.rows];
+const unpackPage = ([height, rows]: StoredPage): Page => ({ height, rows });
+const weighPage = (page: Page): number => 200 + page.rows.length * 120;
+
+function packInode(inode: InodeRecord): StoredInode {
+  const { mode, uid, gid, rdev, size, allocated, subdirectories, generation } = inode;
+  const { atime, mtime, ctime, links, xattrs, target, root } = inode;
+  return [
+    mode,
+    uid,
+    gid,
+    rdev,
+    size,
+    allocated,
+    subdirectories,
+    generation,
+    atime,
+    mtime,
+    ctime,
+    links,
+    xattrs,
+    target,
+    packPage(root),
+  ];
+}
+
+type StoredInode = [
+  ...numbers: [number, number, number, number, number, number, number, number],
+  ...rest: [Time, Time, Time, InodeRecord['links'], InodeRecord['xattrs'], string, StoredPage],
+];
+
+function unpackInode(stored: StoredInode): InodeRecord {
+  const [
+    mode,
+    uid,
+    gid,
+    rdev,
+    size,
+    allocated,
+    subdirectories,
+    generation,
+    atime,
+    mtime,
+    ctime,
+    links,
+    xattrs,
+    target,
+    root,
+  ] = stored;
+  return {
+    mode,
+    uid,
+    gid,
+    rdev,
+    size,
+    allocated,
+    subdirectories,
+    generation,
+    atime,
+    mtime,
+    ctime,
+    links,
+    xattrs,
+    target,
+    root: unpackPage(root),
+  };
+}
+
+function weighInode(inode: InodeRecord): number {
+  const xattrs = inode.xattrs.reduce((sum, [, value]) => sum + 200 + value.length, 0);
+  return 500 + inode.links.length * 100 + inode.target.length + xattrs + weighPage(inode.root);
+}
+
+export interface VersionedLayout<Id, T> {
+  histories: Layout<Id, History>;
+  spills: Layout<Id, Epoch[]>;
+  /** Keyed by epoch first, so this is also each epoch's change index. */
+  versions: Layout<string, Version<T>>;
+}
+
+function versioned<Id extends number, T, S>(
+  prefixes: string,
+  pack: (value: T) => S,
+  unpack: (stored: S) => T,
+  weigh: (value: T) => number,
+  cacheBytes: number,
+): VersionedLayout<Id, T> {
+  return {
+    histories: {
+      ...byNumber(prefixes[0]!, cacheBytes / 4),
+      pack: ({ recent, spilled }) => [recent, spilled],
+      unpack: ([recent, spilled]: [Epoch[], boolean]) => ({ recent, spilled }),
+    },
+    spills: { ...byNumber(prefixes[1]!, 2 * MB), weigh: (epochs) => 200 + epochs.length * 8 },
+    versions: {
+      ...byText(prefixes[2]!, cacheBytes),
+      pack: ({ value, writers }) => [writers, value && pack(value)],
+      unpack: ([writers, stored]: [SessionNumber[], S | null]) => ({
+        value: stored && unpack(stored),
+        writers,
+      }),
+      weigh: ({ value }) => (value ? weigh(value) : 200),
+    },
+  };
+}
+
+export const layouts = {
+  inodes: versioned<Ino, InodeRecord, StoredInode>('ijI', packInode, unpackInode, weighInode, 32 * MB),
+  pages: versioned<PageId, Page, StoredPage>('pqP', packPage, unpackPage, weighPage, 16 * MB),
+  streams: {
+    ...byNumber<Ino, Stream>('s', 8 * MB),
+    pack: ({ length, segment, packed, root }) => [length, segment, packed, packPage(root)],
+    unpack: ([length, segment, packed, root]: [number, number, boolean, StoredPage]) => ({
+      length,
+      segment,
+      packed,
+      root: unpackPage(root),
+    }),
+    weigh: ({ root }) => 100 + weighPage(root),
+  } satisfies Layout<Ino, Stream>,
+  streamPages: {
+    ...byNumber('t', 8 * MB),
+    pack: packPage,
+    unpack: unpackPage,
+    weigh: weighPage,
+  } satisfies Layout<PageId, Page>,
+  /** Keyed by segment and inode: that inode's stream has bytes in that journal segment, from this address on. */
+  segmentFiles: byText<number>('u', 0),
+  chunks: {
+    ...byText('h', 4 * MB),
+    pack: ({ pack, offset, stored, length, codec, checksum, uses }) => [
+      pack,
+      offset,
+      stored,
+      length,
+      codec,
+      checksum,
+      uses,
+    ],
+    unpack: ([pack, offset, stored, length, codec, checksum, uses]: StoredChunk) => ({
+      pack,
+      offset,
+      stored,
+      length,
+      codec,
+      checksum,
+      uses,
+    }),
+  } satisfies Layout<string, Chunk>,
+  packs: byNumber<number, Pack>('k', MB),
+  /** Keyed by the first letter of the candidate's kind, and an id. */
+  candidates: byText<true>('g', 0),
+  epochs: byNumber<Epoch, EpochRecord>('e', 0),
+  sessions: byNumber<SessionNumber, Session>('a', 0),
+  branches: byNumber<BranchId, BranchRecord>('b', 0),
+  checkpoints: byNumber<Epoch, Checkpoint>('c', 0),
+  details: {
+    ...byNumber<Epoch, CheckpointDetails>('d', 2 * MB),
+    weigh: (d) =>
+      [d.message, d.metadata, d.handoff?.observed, d.handoff?.reported].reduce(
+        (sum, text) => sum + (text?.length ?? 0),
+        200,
+      ),
+  } satisfies Layout<Epoch, CheckpointDetails>,
+  /** Keyed by the host's inode number. */
+  mirrors: {
+    ...byText('m', 0),
+    pack: ({ ino, ctime, hostCtime, hostMtime, hostSize }) => [ino, ctime, hostCtime, hostMtime, hostSize],
+    unpack: ([ino, ctime, hostCtime, hostMtime, hostSize]: [Ino, Time, Time, Time, number]) => ({
+      ino,
+      ctime,
+      hostCtime,
+      hostMtime,
+      hostSize,
+    }),
+  } satisfies Layout<string, Mirror>,
+  /** Keyed by journal position. */
+  losses: byText<Loss>('l', 0),
+  counters: byText<Counters>('n', 0),
+};

@@ -1,0 +1,173 @@
+import { Decoder } from '@msgpack/msgpack';
+import { crc32 } from 'node:zlib';
+import type { EpochfsError } from '../../system/errors.js';
+import { encoder } from '../encoding.js';
+import { damaged } from '../errors.js';
+
+/** How one kind of record is keyed and stored. */
+export interface Layout<K, V> {
+  /** One character, which starts every key of this table. */
+  prefix: string;
+  format(key: K): string;
+  parse(text: string): K;
+  /** To and from what MessagePack stores, where that is not the value itself. */
+  pack?(value: V): unknown;
+  unpack?(stored: never): V;
+  /** Roughly how many bytes of memory the cache may use. */
+  cacheBytes: number;
+  /** Roughly how many bytes of memory a value takes, if not about `RECORD_BYTES`. */
+  weigh?(value: V): number;
+}
+
+export interface Backing {
+  get(key: string): Buffer | undefined;
+  /** Reads from a snapshot that is taken when this is called. */
+  keys(from: string, before: string): AsyncIterable<string[]>;
+  changed(): void;
+}
+
+export interface Batch {
+  put(key: string, value: Buffer): unknown;
+  del(key: string): unknown;
+}
+
+const RECORD_BYTES = 200;
+const decoder = new Decoder();
+
+/** LevelDB does not verify its checksums on a read, so each value carries one, over its key too. */
+function encode(key: string, value: unknown): Buffer {
+  const body = encoder.encodeSharedRef(value);
+  const bytes = Buffer.allocUnsafe(body.length + 4);
+  bytes.writeUInt32LE(crc32(body, crc32(key)), 0);
+  bytes.set(body, 4);
+  return bytes;
+}
+
+export function isIntact(key: string, bytes: Buffer): boolean {
+  return bytes.length > 4 && bytes.readUInt32LE(0) === crc32(bytes.subarray(4), crc32(key));
+}
+
+function decode(key: string, bytes: Buffer): unknown {
+  if (!isIntact(key, bytes)) throw failsChecksum(key);
+  return decoder.decode(bytes.subarray(4));
+}
+
+export function failsChecksum(key: string): EpochfsError {
+  return damaged(`the index record ${key} fails its checksum`);
+}
+
+/**
+ * One kind of record, read and written synchronously: a bounded write-back cache over LevelDB.
+ * Whoever changes a value in place must `put` it in the same tick of the event loop.
+ */
+export class Table<K, V> {
+  /** In all four maps, null records that the key is absent. */
+  #dirty = new Map<K, V | null>();
+  #flushing = new Map<K, V | null>();
+  #young = new Map<K, V | null>();
+  #old = new Map<K, V | null>();
+  #youngBytes = 0;
+
+  constructor(
+    private readonly layout: Layout<K, V>,
+    private readonly backing: Backing,
+  ) {}
+
+  get dirtyCount(): number {
+    return this.#dirty.size;
+  }
+
+  get(key: K): V | undefined {
+    let value = this.#dirty.get(key);
+    if (value === undefined) value = this.#flushing.get(key);
+    if (value === undefined) value = this.#young.get(key);
+    if (value === undefined) {
+      value = this.#old.get(key);
+      if (value === undefined) value = this.#load(key);
+      this.#cache(key, value);
+    }
+    return value ?? undefined;
+  }
+
+  /** The value, if that needs no reading. */
+  peek(key: K): V | undefined {
+    return this.#dirty.get(key) ?? this.#young.get(key) ?? undefined;
+  }
+
+  put(key: K, value: V): void {
+    this.#dirty.set(key, value);
+    this.backing.changed();
+  }
+
+  delete(key: K): void {
+    this.#dirty.set(key, null);
+    this.backing.changed();
+  }
+
+  /** The keys that start with `prefix` at the time of this call, in batches and in no promised order. */
+  keys(prefix = ''): AsyncIterable<K[]> {
+    const { layout } = this;
+    const unflushed = new Map<K, boolean>();
+    for (const pending of [this.#flushing, this.#dirty]) {
+      for (const [key, value] of pending) {
+        if (layout.format(key).startsWith(prefix)) unflushed.set(key, value !== null);
+      }
+    }
+    const stored = this.backing.keys(layout.prefix + prefix, `${layout.prefix + prefix}~`);
+    return (async function* () {
+      for await (const texts of stored) {
+        yield texts.map((text) => layout.parse(text.slice(1))).filter((key) => !unflushed.has(key));
+      }
+      yield [...unflushed].filter(([, present]) => present).map(([key]) => key);
+    })();
+  }
+
+  /** Every record, for a table that is small. */
+  async all(): Promise<[K, V][]> {
+    const records: [K, V][] = [];
+    for await (const keys of this.keys()) {
+      for (const key of keys) {
+        const value = this.get(key);
+        if (value !== undefined) records.push([key, value]);
+      }
+    }
+    return records;
+  }
+
+  beginFlush(batch: Batch): void {
+    this.#flushing = this.#dirty;
+    this.#dirty = new Map();
+    for (const [key, value] of this.#flushing) {
+      const text = this.layout.prefix + this.layout.format(key);
+      if (value === null) batch.del(text);
+      else batch.put(text, encode(text, this.layout.pack ? this.layout.pack(value) : value));
+    }
+  }
+
+  endFlush(written: boolean): void {
+    for (const [key, value] of this.#flushing) {
+      if (written) this.#cache(key, value);
+      else if (!this.#dirty.has(key)) this.#dirty.set(key, value);
+    }
+    this.#flushing = new Map();
+  }
+
+  #load(key: K): V | null {
+    const text = this.layout.prefix + this.layout.format(key);
+    const bytes = this.backing.get(text);
+    if (!bytes) return null;
+    const stored = decode(text, bytes);
+    return this.layout.unpack ? this.layout.unpack(stored as never) : (stored as V);
+  }
+
+  /** Two generations: what is not used during one is dropped at the end of the next. */
+  #cache(key: K, value: V | null): void {
+    if (this.#youngBytes > this.layout.cacheBytes / 2) {
+      this.#old = this.#young;
+      this.#young = new Map();
+      this.#youngBytes = 0;
+    }
+    this.#young.set(key, value);
+    this.#youngBytes += (value !== null && this.layout.weigh?.(value)) || RECORD_BYTES;
+  }
+}

@@ -1,0 +1,87 @@
+import type { ByteString } from '../../system/bytes.js';
+import type { Attributes, Epoch, Ino } from '../types.js';
+import { type Mutation, writeMutation } from './records.js';
+
+/** The door does not export these, so only the store can look into an edit. */
+export const MUTATIONS = Symbol('mutations');
+export const PAYLOAD = Symbol('payload');
+
+export interface NewInode {
+  mode: number;
+  uid: number;
+  gid: number;
+  rdev: number;
+  target: ByteString;
+}
+
+/** Mutations of a live tree that are applied together, in order, or not at all. Its maker checks that they are valid. */
+export class Edit {
+  readonly [MUTATIONS]: Mutation[] = [];
+  [PAYLOAD]: Buffer | undefined = undefined;
+
+  get isEmpty(): boolean {
+    return this[MUTATIONS].length === 0;
+  }
+
+  /** `ino` is the store's `nextIno`. With `NO_INO` as its directory, the inode starts in limbo. */
+  create(ino: Ino, directory: Ino, name: ByteString, { mode, uid, gid, rdev, target }: NewInode): this {
+    return this.#add(['create', ino, directory, name, mode, uid, gid, rdev, target]);
+  }
+
+  link(ino: Ino, directory: Ino, name: ByteString): this {
+    return this.#add(['link', ino, directory, name]);
+  }
+
+  /** An inode that the edit leaves with no name goes to limbo. */
+  unlink(ino: Ino, directory: Ino, name: ByteString): this {
+    return this.#add(['unlink', ino, directory, name]);
+  }
+
+  setAttributes(ino: Ino, attributes: Attributes): this {
+    return this.#add(['attributes', ino, attributes]);
+  }
+
+  /** Null removes it. */
+  setXattr(ino: Ino, name: ByteString, value: Uint8Array | null): this {
+    return this.#add(['xattr', ino, name, value]);
+  }
+
+  /** An edit has at most one write. `data` is not copied, and must stay as it is until the edit is applied. */
+  write(ino: Ino, offset: number, data: Buffer): this {
+    if (this[PAYLOAD]) throw new Error('an edit has at most one write');
+    this[PAYLOAD] = data;
+    return this.#add(writeMutation(ino, offset, data));
+  }
+
+  resize(ino: Ino, size: number): this {
+    return this.#add(['resize', ino, size]);
+  }
+
+  /** Makes `[start, end)` a hole. */
+  punch(ino: Ino, start: number, end: number): this {
+    return this.#add(['punch', ino, start, end]);
+  }
+
+  /**
+   * Gives an inode the content and attributes that `source` has in another epoch, and makes it if need
+   * be. Its names, and a directory's entries, stay as they are.
+   */
+  restore(ino: Ino, from: Epoch, source: Ino): this {
+    return this.#add(['restore', ino, from, source]);
+  }
+
+  /** Copies into limbo an inode that a rollback took away. */
+  adopt(ino: Ino, from: Epoch): this {
+    return this.#add(['adopt', ino, from]);
+  }
+
+  /** Drops an inode from limbo. */
+  release(ino: Ino): this {
+    return this.#add(['release', ino]);
+  }
+
+  #add(mutation: Mutation): this {
+    this[MUTATIONS].push(mutation);
+    return this;
+  }
+}

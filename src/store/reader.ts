@@ -1,0 +1,114 @@
+import { EpochfsError } from '../system/errors.js';
+import { breathe } from '../system/tasks.js';
+import type { Checkpoints } from './checkpoints.js';
+import type { Engine } from './engine.js';
+import type { PinSet } from './gc/pins.js';
+import type { Roots } from './gc/roots.js';
+import type { Sessions } from './sessions.js';
+import type { Epochs } from './tree/epoch-tree.js';
+import { type Epoch, type Ino, type Link, NO_EPOCH, type SessionNumber } from './types.js';
+import type { View } from './view.js';
+
+/** What one epoch did to one inode. */
+export interface Revision {
+  ino: Ino;
+  writers: readonly SessionNumber[];
+  /** Its names after that epoch, and before. */
+  links: Link[];
+}
+
+/**
+ * Whatever reads history across an `await` does so through a reader. Until that is closed, each epoch that
+ * it has pinned keeps its whole tree and its ancestors, even if its checkpoint is deleted. Collection goes
+ * on meanwhile, and may move any data, since a read finds its bytes afresh each time.
+ */
+export class Reader {
+  readonly epochs: Epochs;
+  readonly #engine: Engine;
+  readonly #roots: Roots;
+  readonly #pinned: PinSet;
+
+  constructor(
+    engine: Engine,
+    roots: Roots,
+    readonly checkpoints: Checkpoints,
+    readonly sessions: Sessions,
+  ) {
+    this.epochs = engine.state.epochs;
+    this.#engine = engine;
+    this.#roots = roots;
+    this.#pinned = roots.pins.open();
+  }
+
+  /** Call it in the tick in which the epoch was found. One that may already have lost part of its tree is refused. */
+  pin(epoch: Epoch): Epoch {
+    if (epoch === NO_EPOCH) return epoch;
+    if (!this.#roots.has(epoch) && !this.#roots.isKept(epoch))
+      throw new EpochfsError(
+        'CHECKPOINT_NOT_FOUND',
+        'checkpoint not found: it has just been deleted',
+        '`epochfs list` shows the checkpoints',
+      );
+    this.#roots.pins.add(this.#pinned, epoch);
+    return epoch;
+  }
+
+  /** Pins the epoch too. */
+  view(epoch: Epoch): View {
+    return this.#engine.treeAt(this.pin(epoch));
+  }
+
+  /**
+   * The inodes that may differ between two epochs, which it pins. The cost follows their number, not the tree.
+   * Collection may thin the epochs between them meanwhile, but it keeps each version that either end sees.
+   */
+  async changedBetween(a: Epoch, b: Epoch): Promise<Set<Ino>> {
+    const { epochs, inodes } = this.#engine.state;
+    const changed = new Set<Ino>();
+    for (const epoch of epochs
+      .between(this.pin(a), this.pin(b))
+      .filter((epoch) => epochs.hasChanges(epoch))) {
+      for await (const inos of inodes.changedIn(epoch)) for (const ino of inos) changed.add(ino);
+    }
+    return changed;
+  }
+
+  /**
+   * Visits what an ancestor of a pinned epoch wrote. Collection passes the writers of a version that it
+   * erases on to the later ones, so whoever goes through the epochs oldest first misses no writer.
+   */
+  async visitRevisions(epoch: Epoch, visit: (revision: Revision) => void): Promise<void> {
+    const { epochs, inodes } = this.#engine.state;
+    for await (const inos of inodes.changedIn(epoch)) {
+      for (const ino of inos) {
+        const version = inodes.sourceOf(epoch, ino) === epoch ? inodes.version(epoch, ino) : undefined;
+        if (version?.writers.length) {
+          const before = inodes.get(epochs.parentOf(epoch), ino);
+          visit({
+            ino,
+            writers: version.writers,
+            links: [...(version.value?.links ?? []), ...(before?.links ?? [])],
+          });
+        }
+        await breathe();
+      }
+    }
+  }
+
+  /** No pin holds against a purge. This throws if one has changed a pinned tree, since what was read may be a mixture. */
+  requireUnpurged(): void {
+    if (this.#pinned.purged)
+      throw new EpochfsError(
+        'INTERRUPTED',
+        'a purge has changed the state that was being read',
+        'run the command again',
+      );
+  }
+
+  close(): void {
+    const roots = this.#roots;
+    roots.pins.close(this.#pinned);
+    if ([...this.#pinned.epochs].some((epoch) => !roots.has(epoch) && !roots.isKept(epoch)))
+      this.#engine.emit({ type: 'abandoned' });
+  }
+}

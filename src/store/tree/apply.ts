@@ -1,0 +1,77 @@
+/** How each journal record changes the state. */
+import { messageOf } from '../../system/errors.js';
+import { damaged } from '../errors.js';
+import type { Loss } from '../index/layout.js';
+import type { JournalRecord, Mutation, RecordOf } from '../journal/records.js';
+import type { Recovered } from '../journal/recovery.js';
+import { MAIN } from '../types.js';
+import { Mutator } from './mutator.js';
+import { purge } from './purge.js';
+import type { State } from './state.js';
+import * as transitions from './transitions.js';
+
+/** Apart from a move, one request at most is applied and unanswered when a server dies. The rest is margin. */
+const REMEMBERED_REQUESTS = 16;
+
+/** Whether the mutations are a rename from one directory to another. */
+function isMove(mutations: readonly Mutation[]): boolean {
+  const [first, last] = [mutations[0], mutations.at(-1)];
+  return first?.[0] === 'unlink' && last?.[0] === 'link' && first[2] !== last[2];
+}
+
+function edit(
+  state: State,
+  [, id, session, request, time, mutations]: RecordOf<'edit'>,
+  payloadPosition: number,
+): void {
+  const branch = state.editBranch(id);
+  if (request !== 0 && branch.requests.push(request) > REMEMBERED_REQUESTS) branch.requests.shift();
+  if (request !== 0 && isMove(mutations)) branch.move = request;
+  new Mutator(state, branch, session, time, payloadPosition).apply(mutations);
+}
+
+export function applyRecord(state: State, record: JournalRecord, payloadPosition: number): void {
+  if (record[0] === 'edit') return edit(state, record, payloadPosition);
+  state.revision++;
+  switch (record[0]) {
+    case 'seal':
+      return transitions.seal(state, state.editBranch(record[1]), record[3], record[2]);
+    case 'rollback':
+      return transitions.rollBack(state, state.editBranch(record[1]), record);
+    case 'apply':
+      return transitions.apply(state, state.editBranch(record[1]), record);
+    case 'settled':
+      return transitions.settle(state.editBranch(record[1]));
+    case 'connect':
+      return transitions.connect(state, state.editBranch(record[1]), record[2]);
+    case 'fork':
+      return transitions.openFork(state, record);
+    case 'close':
+      return transitions.closeFork(state, state.editBranch(record[1]), record);
+    case 'delete':
+      return transitions.deleteCheckpoints(state, record[1]);
+    case 'pin':
+      return state.checkpoints.pin(record[1], record[2]);
+    case 'handoff':
+      return state.checkpoints.attach(record[1], record[2], record[3]);
+    case 'session':
+      return state.sessions.put(record[1]);
+    case 'purge':
+      return purge(state, record[1]);
+    default:
+      throw damaged(`its kind, ${String(record[0])}, is unknown`);
+  }
+}
+
+/** Applies what was found. What cannot be applied is recorded as a loss, and returned. */
+export function replay(state: State, found: Recovered): Loss | undefined {
+  let reason = 'a journal record is damaged';
+  try {
+    if (found.record) return void applyRecord(state, found.record, found.payloadPosition);
+  } catch (error) {
+    reason = `a journal record cannot be applied: ${messageOf(error)}`;
+  }
+  const loss = { ino: found.subject, epoch: state.branch(MAIN).head, reason };
+  state.recordLoss(found.position, loss);
+  return loss;
+}

@@ -1,0 +1,114 @@
+/** How the journal records that concern whole epochs change a branch. */
+import type { Naming, RecordOf, RedoUpdate } from '../journal/records.js';
+import { type BranchRecord, type Epoch, NO_EPOCH, successor } from '../types.js';
+import { Mutator } from './mutator.js';
+import { newBranch, type State } from './state.js';
+
+const MAX_REDO = 100;
+const MAX_MERGES = 20;
+
+function addCheckpoint(state: State, branch: BranchRecord, [checkpoint, details]: Naming): void {
+  state.checkpoints.add([{ ...checkpoint, epoch: branch.head }, details]);
+  state.counters.nextSlot = checkpoint.slot + 1;
+}
+
+/** Seals the open epoch, and opens `child` below `parent`. */
+export function seal(
+  state: State,
+  branch: BranchRecord,
+  naming: Naming | null,
+  child: Epoch,
+  parent = branch.head,
+): void {
+  branch.edited ||= state.epochs.hasChanges(branch.head);
+  if (naming) addCheckpoint(state, branch, naming);
+  if (naming && branch.edited && naming[0].kind !== 'safety') branch.redo = [];
+  branch.head = state.openEpoch(child, parent);
+}
+
+/** After a rollback or an application, the kernel has yet to be told, and the redo list has changed. */
+function leave(branch: BranchRecord, former: Epoch, { redone, undone }: RedoUpdate): void {
+  branch.former = former;
+  branch.redo = [...branch.redo.filter((_, i) => !redone.includes(i)), ...undone].slice(-MAX_REDO);
+  branch.edited = false;
+}
+
+export function rollBack(
+  state: State,
+  branch: BranchRecord,
+  [, , child, naming, target, touch, redo]: RecordOf<'rollback'>,
+): void {
+  const former = branch.head;
+  seal(state, branch, naming, child, target);
+  branch.touch = touch;
+  leave(branch, former, redo);
+}
+
+/** The mutations get an epoch of their own, so that what the kernel must be told is the difference of two sealed ones. */
+export function apply(
+  state: State,
+  branch: BranchRecord,
+  [, , child, naming, application]: RecordOf<'apply'>,
+): void {
+  const former = branch.head;
+  seal(state, branch, naming, child);
+  if (application.resumes) state.epochs.setResumption(child, application.resumes);
+  new Mutator(state, branch, application.session, application.time, 0).apply(application.steps);
+  seal(state, branch, null, successor(child));
+  leave(branch, former, application.travel);
+  const merged = application.merged && state.branches.get(application.merged.branch);
+  if (!merged?.fork) return;
+  merged.fork.merged = [
+    ...merged.fork.merged.slice(1 - MAX_MERGES),
+    { state: application.merged!.epoch, into: child },
+  ];
+  branch.edited = true;
+  state.saveBranch(merged);
+}
+
+export function openFork(state: State, [, id, head, fork]: RecordOf<'fork'>): void {
+  const branch = newBranch(id, state.openEpoch(head, fork.base), state.openEpoch(successor(head), NO_EPOCH));
+  state.saveBranch({ ...branch, fork });
+  state.counters.nextBranch = successor(id);
+}
+
+/** Its checkpoints, and the forks made from it, pass to the branch that it came from. */
+export function closeFork(
+  state: State,
+  branch: BranchRecord,
+  [, , naming, renames]: RecordOf<'close'>,
+): void {
+  const { origin, base } = branch.fork!;
+  if (naming) addCheckpoint(state, branch, naming);
+  const newNames = new Map(renames);
+  for (const checkpoint of state.checkpoints.all().filter((checkpoint) => checkpoint.branch === branch.id)) {
+    state.checkpoints.move(checkpoint, origin, newNames.get(checkpoint.epoch) ?? checkpoint.name);
+  }
+  for (const child of state.branches.values()) {
+    if (child.fork?.origin !== branch.id) continue;
+    const merged = branch.fork!.merged.filter((merge) => state.epochs.sees(child.head, merge.state));
+    state.saveBranch(Object.assign(child, { fork: { ...child.fork, origin, base, merged } }));
+  }
+  state.removeBranch(branch);
+}
+
+export function settle(branch: BranchRecord): void {
+  branch.former = NO_EPOCH;
+  branch.touch = false;
+}
+
+export function connect(state: State, branch: BranchRecord, limbo: Epoch): void {
+  branch.limbo = state.openEpoch(limbo, NO_EPOCH);
+  branch.requests = [];
+  branch.move = 0;
+}
+
+/** An undo that led from or to a deleted checkpoint cannot be redone. */
+export function deleteCheckpoints(state: State, epochs: readonly Epoch[]): void {
+  const { checkpoints, branches } = state;
+  for (const epoch of epochs) checkpoints.delete(epoch);
+  for (const branch of branches.values()) {
+    branch.redo = branch.redo.filter(({ state, target }) => checkpoints.at(state) && checkpoints.at(target));
+    state.saveBranch(branch);
+  }
+}

@@ -1,0 +1,188 @@
+import { hex } from '../encoding.js';
+import { damaged } from '../errors.js';
+import type { Database } from '../index/database.js';
+import { type History, pairKey, secondOf, type Version, type VersionedLayout } from '../index/layout.js';
+import type { Table } from '../index/table.js';
+import { type Epoch, NO_EPOCH, type SessionNumber } from '../types.js';
+import type { EpochTree } from './epoch-tree.js';
+
+const RECENT_LIMIT = 64;
+/** The change index of this many open or lately sealed epochs is kept in memory too, while it is small. */
+const REMEMBERED_EPOCHS = 256;
+const REMEMBERED_CHANGES = 1024;
+
+/** Records that have one version for each epoch that changed them. An epoch sees its nearest ancestor's. */
+export class Versioned<Id extends number, T> {
+  readonly #histories: Table<Id, History>;
+  readonly #spills: Table<Id, Epoch[]>;
+  readonly #versions: Table<string, Version<T>>;
+  readonly #remembered = new Map<Epoch, Set<Id>>();
+
+  constructor(
+    database: Database,
+    layout: VersionedLayout<Id, T>,
+    private readonly epochs: EpochTree,
+    private readonly copy: (value: T) => T,
+    /** Called when an open epoch first hides an ancestor's version. */
+    private readonly onShadow: (epoch: Epoch, id: Id) => void,
+  ) {
+    this.#histories = database.table(layout.histories);
+    this.#spills = database.table(layout.spills);
+    this.#versions = database.table(layout.versions);
+  }
+
+  get(epoch: Epoch, id: Id): T | undefined {
+    const source = this.sourceOf(epoch, id);
+    return source === NO_EPOCH ? undefined : (this.version(source, id).value ?? undefined);
+  }
+
+  /** The epoch whose version `epoch` sees. */
+  sourceOf(epoch: Epoch, id: Id): Epoch {
+    const history = epoch === NO_EPOCH ? undefined : this.#histories.get(id);
+    if (!history) return NO_EPOCH;
+    const source = this.#nearest(epoch, history.recent);
+    if (source !== NO_EPOCH || !history.spilled) return source;
+    // Limbo sees only itself, so it need not search the epochs before it.
+    const alone = epoch >= history.recent[0]! && this.epochs.parentOf(epoch) === NO_EPOCH;
+    return alone ? NO_EPOCH : this.#nearest(epoch, this.#spill(id));
+  }
+
+  /** The version that `epoch` itself wrote. */
+  version(epoch: Epoch, id: Id): Version<T> {
+    const version = this.#versions.get(this.#keyOf(epoch, id));
+    if (!version) throw damaged(`the index lacks record ${id} of epoch ${epoch}`);
+    return version;
+  }
+
+  /** Every epoch that holds a version of `id`, ascending. */
+  epochsOf(id: Id): Epoch[] {
+    const history = this.#histories.get(id);
+    if (!history) return [];
+    return history.spilled ? [...this.#spill(id), ...history.recent] : [...history.recent];
+  }
+
+  /** The value, to be changed in place. The open `epoch` gets a copy of its own the first time. */
+  edit(epoch: Epoch, id: Id, writer?: SessionNumber): T {
+    const source = this.sourceOf(epoch, id);
+    const seen = source === NO_EPOCH ? undefined : this.version(source, id);
+    if (!seen?.value) throw damaged(`record ${id} does not exist in epoch ${epoch}`);
+    const value = source === epoch ? seen.value : this.copy(seen.value);
+    if (source !== epoch) this.#addToHistory(epoch, id, source);
+    this.#write(epoch, id, source === epoch ? seen : { value, writers: [] }, writer);
+    return value;
+  }
+
+  /** Stores the first version of an id that has never been used. */
+  create(epoch: Epoch, id: Id, value: T, writer?: SessionNumber): void {
+    this.#histories.put(id, { recent: [epoch], spilled: false });
+    this.#remember(epoch, id);
+    this.#write(epoch, id, { value, writers: [] }, writer);
+  }
+
+  /** Makes `epoch` see a copy of `value`, or nothing. */
+  set(epoch: Epoch, id: Id, value: T | null, writer?: SessionNumber): void {
+    const source = this.sourceOf(epoch, id);
+    const own = source === epoch;
+    if (value === null && this.get(this.epochs.parentOf(epoch), id) === undefined) {
+      if (own) this.erase([epoch], id);
+      return;
+    }
+    const writers = own ? this.version(epoch, id).writers : [];
+    if (!own) this.#addToHistory(epoch, id, source);
+    this.#write(epoch, id, { value: value && this.copy(value), writers }, writer);
+  }
+
+  addWriters(epoch: Epoch, id: Id, writers: readonly SessionNumber[]): void {
+    for (const writer of writers) this.#write(epoch, id, this.version(epoch, id), writer);
+  }
+
+  /** Removes the versions that these epochs wrote, as if they had never done so. */
+  erase(epochs: readonly Epoch[], id: Id): void {
+    const gone = new Set(epochs);
+    for (const epoch of gone) {
+      this.#versions.delete(pairKey(epoch, id));
+      this.#remembered.get(epoch)?.delete(id);
+    }
+    this.#storeHistory(
+      id,
+      this.epochsOf(id).filter((epoch) => !gone.has(epoch)),
+    );
+  }
+
+  /** Announces an epoch that has no records yet. */
+  opened(epoch: Epoch): void {
+    this.#remembered.set(epoch, new Set());
+    if (this.#remembered.size > REMEMBERED_EPOCHS)
+      this.#remembered.delete(this.#remembered.keys().next().value!);
+  }
+
+  /** The ids that `epoch` holds a version of, in batches. */
+  async *changedIn(epoch: Epoch): AsyncGenerator<Id[]> {
+    const remembered = this.#remembered.get(epoch);
+    if (remembered) yield [...remembered];
+    else for await (const keys of this.#versions.keys(hex(epoch))) yield keys.map(secondOf<Id>);
+  }
+
+  /** Every id that has a version, in batches. */
+  ids(): AsyncIterable<Id[]> {
+    return this.#histories.keys();
+  }
+
+  #keyOf(epoch: Epoch, id: Id): string {
+    const history = this.#histories.peek(id);
+    if (!history) return pairKey(epoch, id);
+    if (history.last?.[0] !== epoch) history.last = [epoch, pairKey(epoch, id)];
+    return history.last[1];
+  }
+
+  #nearest(epoch: Epoch, candidates: readonly Epoch[]): Epoch {
+    let end = candidates.length;
+    // Later epochs cannot be ancestors, and an old checkpoint has many of them to get past.
+    for (let step = end >> 1; step > 0; step >>= 1)
+      while (end > step && candidates[end - step]! > epoch) end -= step;
+    for (let i = end - 1; i >= 0; i--) {
+      if (this.epochs.sees(epoch, candidates[i]!)) return candidates[i]!;
+    }
+    return NO_EPOCH;
+  }
+
+  #spill(id: Id): Epoch[] {
+    const spill = this.#spills.get(id);
+    if (!spill) throw damaged(`the index lacks the earlier history of record ${id}`);
+    return spill;
+  }
+
+  #write(epoch: Epoch, id: Id, version: Version<T>, writer: SessionNumber | undefined): void {
+    if (writer !== undefined && !version.writers.includes(writer)) version.writers.push(writer);
+    this.#versions.put(this.#keyOf(epoch, id), version);
+  }
+
+  #addToHistory(epoch: Epoch, id: Id, hidden: Epoch): void {
+    if (hidden !== NO_EPOCH) this.onShadow(epoch, id);
+    this.#remember(epoch, id);
+    const history = this.#histories.get(id) ?? { recent: [], spilled: false };
+    const { recent } = history;
+    if (recent.length >= RECENT_LIMIT || (history.spilled && epoch < recent[0]!)) {
+      this.#storeHistory(
+        id,
+        [...this.epochsOf(id), epoch].sort((a, b) => a - b),
+      );
+      return;
+    }
+    recent.splice(recent.findLastIndex((other) => other < epoch) + 1, 0, epoch);
+    this.#histories.put(id, history);
+  }
+
+  #storeHistory(id: Id, epochs: Epoch[]): void {
+    const spilled = epochs.length > RECENT_LIMIT;
+    if (spilled) this.#spills.put(id, epochs.splice(0, epochs.length - RECENT_LIMIT / 2));
+    else if (this.#histories.get(id)?.spilled) this.#spills.delete(id);
+    if (epochs.length > 0) this.#histories.put(id, { recent: epochs, spilled });
+    else this.#histories.delete(id);
+  }
+
+  #remember(epoch: Epoch, id: Id): void {
+    const ids = this.#remembered.get(epoch);
+    if (ids && ids.add(id).size > REMEMBERED_CHANGES) this.#remembered.delete(epoch);
+  }
+}

@@ -1,0 +1,105 @@
+import fs from 'node:fs';
+import type { ByteString } from '../system/bytes.js';
+import { Fingerprint } from './data/fingerprint.js';
+import type { Engine } from './engine.js';
+import { type CheckOptions, type CheckReport, checkStore } from './fsck/check.js';
+import { acceptLosses } from './fsck/losses.js';
+import type { Collected, Collector, Effort } from './gc/collector.js';
+import { findToPurge, type PurgeTargets } from './gc/purge-search.js';
+import { measureUsage, type Usage } from './gc/usage.js';
+import { Purge } from './purge.js';
+import type { Epoch } from './types.js';
+
+/** In bytes. The last three are of the whole store. */
+export interface Sizes {
+  /** The file data of the tree, without holes. */
+  liveBytes: number;
+  /** What the store keeps beyond that, or has yet to collect, before the two savings. */
+  historyBytes: number;
+  deduplicatedBytes: number;
+  compressedBytes: number;
+}
+
+/** The work that goes through the whole store: collecting, measuring, purging and checking. */
+export class Upkeep {
+  readonly #engine: Engine;
+  readonly #collector: Collector;
+
+  constructor(engine: Engine, collector: Collector) {
+    this.#engine = engine;
+    this.#collector = collector;
+  }
+
+  /** Roughly how many bytes have been overwritten or deleted since the store was opened. */
+  get discardedBytes(): number {
+    return this.#engine.state.streams.discarded;
+  }
+
+  /** Whether a reader keeps a state that could otherwise be collected. */
+  get isWaitingForReaders(): boolean {
+    const { roots } = this.#collector;
+    return roots.pins.epochs().some((epoch) => !roots.isKept(epoch));
+  }
+
+  /** Whether recovery could not apply part of the journal, and nobody has accepted that yet. */
+  get hasLosses(): boolean {
+    return this.#engine.state.losses.size > 0;
+  }
+
+  collect(effort: Effort): Promise<Collected> {
+    return this.#collector.run(effort);
+  }
+
+  sizesAt(epoch: Epoch): Sizes {
+    const { journal, state } = this.#engine;
+    const { referencedBytes, uniqueBytes, storedBytes } = state.counters;
+    const journalBytes = journal
+      .segments()
+      .reduce((sum, segment) => sum + fs.statSync(journal.pathOf(segment)).size, 0);
+    const liveBytes = state.epochs.bytesAt(epoch);
+    return {
+      liveBytes,
+      historyBytes: Math.max(referencedBytes + journalBytes - liveBytes, 0),
+      deduplicatedBytes: referencedBytes - uniqueBytes,
+      compressedBytes: uniqueBytes - storedBytes,
+    };
+  }
+
+  /** Each path is counted in itself and in the directories above it, down to `depth` components. */
+  measureUsage(present: Epoch, depth: number): Promise<Usage> {
+    return this.#collector.paused(() => measureUsage(this.#engine, present, depth));
+  }
+
+  /** What a purge of these paths would remove. */
+  previewPurge(paths: ByteString[]): Promise<PurgeTargets> {
+    const [engine, { roots }] = [this.#engine, this.#collector];
+    return this.#collector.paused(() => findToPurge({ engine, state: engine.state, roots }, paths));
+  }
+
+  purge<T>(stages: (purge: Purge) => Promise<T>): Promise<T> {
+    return this.#collector.exclusively('exhaustive', (job) => stages(new Purge(this.#collector, job)));
+  }
+
+  /** Checks all that a checkpoint or a branch can see, and changes nothing. */
+  check(options?: CheckOptions): Promise<CheckReport> {
+    return this.#collector.paused(() => checkStore(this.#engine, options));
+  }
+
+  /** Lets the files that lost a change be read as they are without it. Returns what it did. */
+  acceptLosses(): Promise<string[]> {
+    return acceptLosses(this.#engine);
+  }
+
+  /** An `earlier` one spares reading the same bytes twice. */
+  fingerprint(earlier?: Fingerprint): Promise<Fingerprint> {
+    return Fingerprint.of(this.#engine.journal, this.#engine.state.chunks, earlier);
+  }
+
+  /** Makes the next read of any file data go to the files that are on the disk now. */
+  dropDataCaches(): void {
+    const { journal, state } = this.#engine;
+    journal.files.closeAll();
+    state.chunks.files.closeAll();
+    state.chunks.dropCache();
+  }
+}
