@@ -28,6 +28,7 @@ export interface GcResult {
  * index and no file data.
  */
 export interface DiskUsage {
+  /** `epochfs du` prints the two sizes as ADDED and ONLY HERE. */
   checkpoints: {
     name: string;
     /** What was written since the checkpoint before, and is still kept. */
