@@ -48,17 +48,21 @@ def describe(path, info, details):
     return " ".join(words + [f"{name}={DETAILS[name](path, info)}" for name in details])
 
 
-def walk(directory, details):
-    for name in sorted(os.listdir(directory)):
-        path = directory + b"/" + name
-        info = os.lstat(path)
-        yield escaped(path[2:]), describe(path, info, details)
+def walk(prefix, details):
+    """Stands in each directory, since a driver without caches looks up every part of a path."""
+    here = os.open(".", os.O_RDONLY)
+    for name in sorted(os.listdir(b".")):
+        info = os.lstat(name)
+        yield escaped(prefix + name), describe(name, info, details)
         if stat.S_ISDIR(info.st_mode):
-            yield from walk(path, details)
+            os.chdir(name)
+            yield from walk(prefix + name + b"/", details)
+            os.chdir(here)
+    os.close(here)
 
 
 os.chdir(sys.argv[1])
-entries = list(walk(b".", sys.argv[2:]))
+entries = list(walk(b"", sys.argv[2:]))
 tree = dict(entries)
 assert len(tree) == len(entries), "a directory listed a name twice"
 print("{" + ",".join(f"{quoted(path)}:{quoted(text)}" for path, text in entries) + "}")
