@@ -6,7 +6,7 @@ import { Engine } from '../../src/store/engine.js';
 import { Edit, ROOT, Store } from '../../src/store/index.js';
 import { WritableTree } from '../../src/store/tree/writable-tree.js';
 import { silentLog } from '../../src/system/log.js';
-import { mounted, openWorkspace, scratch } from '../support/index.js';
+import { count, mounted, openWorkspace, scratch } from '../support/index.js';
 
 /** A store with the directory `d`, 300 files in it, and the checkpoint `sound`. */
 async function seeded() {
@@ -93,7 +93,7 @@ test('finds nothing wrong while the workspace is written, checkpointed and rolle
       attempt(os.mkdir, f'd{i % 3}'); attempt(write, f'd{i % 3}/{i % 500}', b'y' * (i % 5000))
       attempt(os.rename, f'd{i % 3}/{i * 7 % 500}', f'd{i % 2}/{i * 3 % 500}')`);
   await writer.printed('writing');
-  for (let round = 0; round < 6; round++) {
+  for (let round = 0; round < count('FSCK_ROUNDS', 3, 6); round++) {
     const switched = round % 3 === 2 ? workspace.rollback('start') : workspace.checkpoint();
     expect(await workspace.fsck({ deep: true })).toMatchObject({ problems: [], warnings: [] });
     await switched;

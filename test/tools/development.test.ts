@@ -13,7 +13,8 @@ afterAll(() => box.dispose());
 
 test('git clones, commits, collects and checks', async () => {
   await box.sh(`
-    git init -q "$T/origin"; cd "$T/origin"; cp -r "$PROJECT"/{src,test} .; ln -s src link
+    git init -q "$T/origin"; cd "$T/origin"; ${isLong ? 'cp -r "$PROJECT"/{src,test} .' : 'cp -rT "$PROJECT/src/cli" src; cp -rT "$PROJECT/test/support" test'}
+    ln -s src link
     git add .; git commit -qm first`);
   await box.sh('git clone -q --no-local "$T/origin" clone');
   expect(await box.tree(`${box.dir}/clone/src`)).toEqual(await box.tree(`${box.tmp}/origin/src`));

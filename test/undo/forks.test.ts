@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { expectSound } from '../model/real-workspace.js';
 import {
+  count,
   killIfAlive,
   mounted,
   mountsUnder,
@@ -168,18 +169,20 @@ describe('a fork', () => {
   });
 });
 
-test("32 forks build side by side, and none sees another's writes", async () => {
+const FORKS = count('FORKS', 6, 32);
+
+test(`${FORKS} forks build side by side, and none sees another's writes`, async () => {
   const rule = String.raw`out: id $(addsuffix .o,$(wildcard *.c))\n\tcat *.o >out\n%%.c.o: %%.c id\n\tcat $< id >$@\n`;
   const { box, ws, sh, files } = await openFixture(
     await mounted(`printf '${rule}' >Makefile; for n in a b c; do echo $n >$n.c; done`),
   );
   const before = await files();
-  const numbers = Array.from({ length: 32 }, (_, n) => n);
+  const numbers = Array.from({ length: FORKS }, (_, n) => n);
   await Promise.all(numbers.map((n) => ws.fork(`${box.tmp}/${n}`).then((fork) => fork.close())));
   await Promise.all(
     numbers.map((n) => sh(`echo ${n} | tee id own-${n} >>a.c; make -r; ck built`, `${box.tmp}/${n}`)),
   );
-  const seen = await sh('for n in {0..31}; do cd $T/$n; echo own-* $(<out); done');
+  const seen = await sh(`for n in {0..${FORKS - 1}}; do cd $T/$n; echo own-* $(<out); done`);
   expect(seen).toBe(numbers.map((n) => `own-${n} a ${n} ${n} b ${n} c ${n}\n`).join(''));
   expect(await files()).toEqual(before);
   await expectSound(ws);
