@@ -7,7 +7,7 @@ import { build } from 'esbuild';
 const { bin } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 /** Most commands call no function of these, so they are loaded at the first call. */
-const SELDOM_USED = /^node:(child_process|crypto|readline|worker_threads|tty|stream\/consumers)$/;
+const SELDOM_USED = /^node:(child_process|crypto|module|readline|worker_threads|tty|stream\/consumers)$/;
 
 function exportOf(path, [name, value]) {
   const module = `require('${path}')`;
