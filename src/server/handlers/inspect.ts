@@ -8,7 +8,7 @@ import { changeAt } from '../../history/diff/file-log.js';
 import { IgnoreRules } from '../../history/diff/ignored.js';
 import { batchesOf, linesOfEach } from '../../history/diff/lines/compare.js';
 import { patchPieces } from '../../history/diff/lines/patch.js';
-import { withCopiesAsRenames } from '../../history/diff/renames.js';
+import { withRenames } from '../../history/diff/renames.js';
 import { EVERYTHING, type Selection, selectToShow } from '../../history/diff/selection.js';
 import { gitHead } from '../../history/git.js';
 import { lineOf, parentOf } from '../../history/refs.js';
@@ -43,7 +43,7 @@ async function select(call: Call, params: Params<'diff'>, expand = false): Promi
     { session, paths: pathsIn(call, params.paths) },
     expand,
   );
-  return { ...selection, changes: await withCopiesAsRenames(selection.changes) };
+  return { ...selection, changes: await withRenames(selection.changes) };
 }
 
 /** The folded directory that holds all of a change, if one does. */
@@ -156,11 +156,7 @@ export const inspect = {
       checkpoint.epoch,
       EVERYTHING,
     );
-    const changes = await statOf(
-      call,
-      { ...selection, changes: await withCopiesAsRenames(selection.changes) },
-      all,
-    );
+    const changes = await statOf(call, { ...selection, changes: await withRenames(selection.changes) }, all);
     return { ...describeCheckpoint(store, checkpoint), gitHead: gitHead(selection.to), changes };
   },
 

@@ -1,11 +1,14 @@
+import { posix } from 'node:path';
 import type { ContentKind } from '../../../api/results/index.js';
 import { isDirectory, isFile, isSymlink } from '../../../store/index.js';
 import { toBuffer } from '../../../system/bytes.js';
 import { tolerating } from '../../../system/errors.js';
+import { breathe } from '../../../system/tasks.js';
 import { WorkerThread } from '../../../system/worker.js';
 import { type PathChange, type Side, sidesOf } from '../diff.js';
 import type { Hunks } from './hunks.js';
 import type { Merged, MergeOptions } from './merge.js';
+import type { NamedFile } from './similarity.js';
 import type { LineFunctions } from './worker.js';
 
 export const MAX_DIFF_BYTES = 10 << 20;
@@ -75,4 +78,22 @@ export function mergeOffThread(
   options: MergeOptions,
 ): Promise<Merged> {
   return worker.call('mergeLines', base, ours, theirs, options);
+}
+
+/** A damaged file counts as empty, and so is like no other. */
+async function namedFiles(sides: Side[]): Promise<NamedFile[]> {
+  const files: NamedFile[] = [];
+  for (const side of sides) {
+    const data = tolerating(['STORE_DAMAGED'], () => bytesOf(side)) ?? new Uint8Array();
+    files.push({ name: posix.basename(side.path), data });
+    await breathe();
+  }
+  return files;
+}
+
+/** Pairs the files that are at least half alike, on another thread. It reads them all. */
+export async function pairSimilar(lost: Side[], gained: Side[]): Promise<[before: Side, after: Side][]> {
+  if (lost.length === 0 || gained.length === 0) return [];
+  const pairs = await worker.call('similarPairs', await namedFiles(lost), await namedFiles(gained));
+  return pairs.map(([before, after]) => [lost[before]!, gained[after]!]);
 }

@@ -1,6 +1,7 @@
 import { serveCalls } from '../../../system/worker.js';
 import { type Hunks, hunksOf } from './hunks.js';
 import { mergeLines } from './merge.js';
+import { similarPairs } from './similarity.js';
 
 type Pair = (Uint8Array | undefined)[];
 
@@ -8,7 +9,7 @@ function hunksOfEach(pairs: Pair[], withBody: boolean): Hunks[] {
   return pairs.map(([before, after]) => hunksOf(before, after, withBody));
 }
 
-const functions = { hunksOfEach, mergeLines };
+const functions = { hunksOfEach, mergeLines, similarPairs };
 export type LineFunctions = typeof functions;
 
 serveCalls(functions);
