@@ -20,9 +20,12 @@ function searchPath({ path, forks = [] }: WorkspaceRecord): string | undefined {
     .join(':');
 }
 
+/** `XDG_CONFIG_HOME` and git's variables say where the user's ignore rules are. */
+const KEPT_VARIABLES = /^(HOME|TZ|XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EPOCHFS_.*)$/;
+
 /** The server outlives its caller, so it gets only what it needs of the caller's environment. */
 function environment(folder: Folder): NodeJS.ProcessEnv {
-  const kept = Object.entries(process.env).filter(([name]) => /^(HOME|TZ|EPOCHFS_.*)$/.test(name));
+  const kept = Object.entries(process.env).filter(([name]) => KEPT_VARIABLES.test(name));
   // With an arena for each thread, malloc would hold on to what each has freed.
   const tuning = { UV_THREADPOOL_SIZE: '8', MALLOC_ARENA_MAX: '2' };
   return { ...Object.fromEntries(kept), PATH: searchPath(folder.read()), ...tuning };

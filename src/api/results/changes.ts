@@ -61,7 +61,7 @@ export interface FileStat extends Change {
 
 export interface DiffStat {
   files: FileStat[];
-  /** Each `.git` and git-ignored directory that has changes, with their number. */
+  /** Each directory of version control and each git-ignored directory that has changes, with their number. */
   folded: { path: string; changes: number }[];
   /** How many lines were added in all of `files`. */
   added: number;

@@ -32,8 +32,6 @@ export interface GitState extends GitHead {
   unstaged: Listing<string>;
   untracked: Listing<string>;
   conflicts: Listing<string>;
-  /** Files that git tracks although an ignore rule matches them. */
-  forceAdded: Listing<string>;
 }
 
 export interface TestRun {
@@ -104,6 +102,8 @@ export interface HandoffRecord extends Pick<Handoff, 'name' | 'label' | 'created
 }
 
 export interface SortedChange extends Change {
-  /** The `.git`, the ignored directory or the ignored file that covers it. */
+  /** The directory of version control, the ignored directory or the ignored file that covers it. */
   under?: string;
+  /** The name of the directory of version control, such as `.git`, that one of its paths lies in. */
+  vcs?: string;
 }

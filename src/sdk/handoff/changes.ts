@@ -1,6 +1,5 @@
 /** Sorts what the server found changed into what counts and what does not. */
-import { gitRootOf } from '../../api/names.js';
-import type { Change, Drift, GitState, Listing, SortedChange } from '../../api/results/index.js';
+import type { Change, Drift, Listing, SortedChange } from '../../api/results/index.js';
 import { directoryOf } from '../../system/bytes.js';
 import type { Client } from '../client.js';
 
@@ -25,23 +24,12 @@ function withoutParents(changes: SortedChange[]): SortedChange[] {
   );
 }
 
-/** Git does not ignore a file that it tracks, whatever the rules say. */
-export async function changesBetween(
-  client: Client,
-  from: string,
-  to: string,
-  git: GitState | null,
-): Promise<Changes> {
+export async function changesBetween(client: Client, from: string, to: string): Promise<Changes> {
   const all = withoutParents(await client.call('drift', { from, to }));
-  const tracked = new Set(git?.forceAdded.items);
-  // If there were too many to list, any file that was there may be one.
-  const isListed = tracked.size === (git?.forceAdded.total ?? 0);
-  const mayBeTracked = ({ kind, path, from = path }: Change): boolean =>
-    isListed ? tracked.has(from) : kind !== 'added' && gitRootOf(from) === undefined;
   const [changes, ignored] = [[] as Change[], new Map<string, number>()];
-  for (const { under, ...change } of all) {
-    if (under === undefined || mayBeTracked(change)) changes.push(change);
-    else if (gitRootOf(under) === undefined) ignored.set(under, (ignored.get(under) ?? 0) + 1);
+  for (const { under, vcs, ...change } of all) {
+    if (under === undefined) changes.push(change);
+    else if (vcs === undefined) ignored.set(under, (ignored.get(under) ?? 0) + 1);
   }
   return { all, changes, ignored: [...ignored].map(([path, changes]) => ({ path, changes })) };
 }

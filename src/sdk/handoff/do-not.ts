@@ -2,7 +2,6 @@
 import fs from 'node:fs';
 import { join, posix } from 'node:path';
 import ignore from 'ignore';
-import { gitRootOf } from '../../api/names.js';
 import type { Claim, Drift, SortedChange } from '../../api/results/index.js';
 import { isAtOrBelow } from '../../system/bytes.js';
 import { isWithin } from '../../system/mounts.js';
@@ -25,21 +24,29 @@ function leadsOut(rule: string): boolean {
   return isAtOrBelow('..', pathOf(rule));
 }
 
-/** A pattern is read as in `.gitignore`. Git's own files count only for a rule that names them. */
-function matcherFor(rule: string): (path: string) => boolean {
+/** A pattern is read as in `.gitignore`. Version control's own files count only for a rule that names them. */
+function matcherFor(rule: string): (path: string, vcs: string | undefined) => boolean {
   const literal = pathOf(rule);
   const pattern = WILDCARD.test(rule)
     ? ignore({ ignorecase: false, allowRelativePaths: true }).add([rule.replace(/^\.\//, '/')])
     : undefined;
-  return (path) =>
-    (gitRootOf(path) === undefined || gitRootOf(literal) !== undefined) &&
+  const has = (path: string, name: string): boolean => path.split('/').includes(name);
+  return (path, vcs) =>
+    (vcs === undefined || !has(path, vcs) || has(literal, vcs)) &&
     (isAtOrBelow(literal, path) || (pattern?.ignores(path) ?? false));
 }
 
 export function forbiddenAmong(changes: SortedChange[], rules: Claim[]): Drift['forbidden'] {
-  const touched = [...new Set(changes.flatMap(({ path, from = path }) => [from, path]))];
+  const touched = new Map(
+    changes.flatMap(({ path, from = path, vcs }) => [
+      [from, vcs],
+      [path, vcs],
+    ]),
+  );
+  const pathsFor = (matches: ReturnType<typeof matcherFor>): string[] =>
+    [...touched].flatMap(([path, vcs]) => (matches(path, vcs) ? path : []));
   return rules
-    .map((rule) => ({ rule, paths: touched.filter(matcherFor(rule)) }))
+    .map((rule) => ({ rule, paths: pathsFor(matcherFor(rule)) }))
     .filter(({ paths }) => paths.length > 0);
 }
 

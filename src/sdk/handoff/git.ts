@@ -103,7 +103,7 @@ export class Repository {
   async state(tree: string): Promise<GitState> {
     const head = await this.head();
     return this.#borrowing(tree, head.commit, async (git) => {
-      const [status, forceAdded, commit] = await Promise.all([
+      const [status, commit] = await Promise.all([
         // To look inside a submodule, git would run with that one's configuration.
         git(
           'status',
@@ -113,7 +113,6 @@ export class Repository {
           '--untracked-files=all',
           '--ignore-submodules=dirty',
         ),
-        git('ls-files', '-z', '--cached', '--ignored', '--exclude-standard'),
         head.commit && git('log', '-1', '--no-walk', '--format=%ct %s', head.commit, '--'),
       ]);
       const [, seconds, subject] = /^(\d+) (.*)/s.exec(textOf(commit ?? '')) ?? [];
@@ -122,7 +121,6 @@ export class Repository {
         subject: subject === undefined ? null : redact(subject).slice(0, SUBJECT_LENGTH),
         committedAt: new Date(Number(seconds) * 1000).toJSON(),
         ...filesIn(status),
-        forceAdded: listing(records(forceAdded).map(toText)),
       };
     });
   }

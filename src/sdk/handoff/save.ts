@@ -48,12 +48,8 @@ async function gitStateOf(root: string, name: string): Promise<GitState | null> 
 }
 
 /** A test that passes after rewriting its snapshots says little about the saved files. */
-async function rewrittenIn(
-  fork: Client,
-  name: string,
-  git: GitState | null,
-): Promise<Pick<TestRun, 'rewrote'>> {
-  const { changes } = await changesBetween(fork, name, 'live', git);
+async function rewrittenIn(fork: Client, name: string): Promise<Pick<TestRun, 'rewrote'>> {
+  const { changes } = await changesBetween(fork, name, 'live');
   const paths = changes.flatMap(({ kind, path, from = path }) => (kind === 'added' ? [] : from));
   return paths.length > 0 ? { rewrote: { items: paths.slice(0, REWRITTEN_SHOWN), total: paths.length } } : {};
 }
@@ -69,8 +65,8 @@ async function observe(
     warnings.push(`${messageOf(error)}; the handoff records no git state`);
     return null;
   });
-  const { changes } = await changesBetween(client, lineage.changedSince ?? name, name, git);
-  const runs = await runTests(client, name, tests, options, (fork) => rewrittenIn(fork, name, git));
+  const { changes } = await changesBetween(client, lineage.changedSince ?? name, name);
+  const runs = await runTests(client, name, tests, options, (fork) => rewrittenIn(fork, name));
   return { ...lineage, changed: listing(changes), git, tests: runs };
 }
 

@@ -32,7 +32,7 @@ function bySession(changes: Change[]): Drift['sessions'] {
 }
 
 async function driftOf(client: Client, { name, observed: { git }, reported }: Handoff): Promise<Drift> {
-  const { all, changes, ignored } = await changesBetween(client, name, 'live', git);
+  const { all, changes, ignored } = await changesBetween(client, name, 'live');
   return {
     changes,
     sessions: bySession(changes),

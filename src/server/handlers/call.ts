@@ -3,6 +3,8 @@ import { posix } from 'node:path';
 import { LIVE } from '../../api/names.js';
 import type { Params, Result, ServerOperation, StreamOperation } from '../../api/operations/index.js';
 import { type CheckpointRequest, freeze } from '../../history/checkpoint.js';
+import { Classifier } from '../../history/classes.js';
+import type { Difference } from '../../history/diff/diff.js';
 import { resolveRef } from '../../history/refs.js';
 import type { Checkpoint, Epoch, Reader, SessionNumber } from '../../store/index.js';
 import { type ByteString, fromText } from '../../system/bytes.js';
@@ -89,6 +91,11 @@ export function pathIn({ mount }: Call, text: string): ByteString {
 
 export function pathsIn(call: Call, texts: string[] | undefined): ByteString[] | null {
   return texts?.length ? texts.map((text) => pathIn(call, text)) : null;
+}
+
+/** For showing a difference: the later state's rules count first. */
+export function classifierOf({ mount }: Call, { from, to }: Difference): Classifier {
+  return new Classifier([to, from], mount.path);
 }
 
 export function pathNotFound(text: string, where: string): EpochfsError {

@@ -1,14 +1,15 @@
 /** What the server does for handoffs: it stores them, reads content and lends forks. It never runs a command. */
-import { checkName, gitRootOf, LATEST } from '../../api/names.js';
-import type { HandoffRecord, Observations } from '../../api/results/index.js';
+import { posix } from 'node:path';
+import { checkName, LATEST } from '../../api/names.js';
+import type { HandoffRecord, Observations, SortedChange } from '../../api/results/index.js';
 import { takeCheckpoint } from '../../history/checkpoint.js';
-import { type PathChange, type Side, sidesOf } from '../../history/diff/diff.js';
-import { IgnoreRules } from '../../history/diff/ignored.js';
+import { Classifier, type PathClass } from '../../history/classes.js';
+import { type Side, sidesOf } from '../../history/diff/diff.js';
 import { EVERYTHING, selectToShow } from '../../history/diff/selection.js';
 import { isHandoff, problemWith, withDigests } from '../../history/digest/handoffs.js';
 import { labelled, lineOf } from '../../history/refs.js';
 import { type Checkpoint, isDirectory, type Store } from '../../store/index.js';
-import { type ByteString, directoryOf, toText } from '../../system/bytes.js';
+import { toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import { type Call, checkpointOf, epochOf, type Handlers, owningSession, queued } from './call.js';
@@ -38,10 +39,12 @@ export function afterPurge(text: string): string {
   }
 }
 
-function coverOf(rules: IgnoreRules, { path, inode }: Side): ByteString | undefined {
-  const ignoredItself = (): ByteString | undefined =>
-    rules.matches(path, isDirectory(inode)) ? path : undefined;
-  return gitRootOf(path) ?? rules.foldedRootOf(directoryOf(path)) ?? ignoredItself();
+/** `classes` are those of a change's sides. */
+function coverOf(classes: PathClass[]): Pick<SortedChange, 'under' | 'vcs'> {
+  const last = classes.at(-1)!;
+  const vcs = classes.findLast((sorted) => sorted.kind === 'vcs');
+  const counts = last.kind === 'source' || classes[0]!.kind === 'source';
+  return { under: counts ? undefined : toText(last.root), vcs: vcs && posix.basename(toText(vcs.root)) };
 }
 
 export const handoffs = {
@@ -94,16 +97,15 @@ export const handoffs = {
     const { store } = call.workspace;
     const [from, to] = [await epochOf(call, params.from), await epochOf(call, params.to)];
     const selection = await selectToShow(call.reader, from, to, EVERYTHING, true);
-    const rules = new Map([selection.from, selection.to].map((view) => [view, new IgnoreRules([view])]));
-    const under = (change: PathChange): string | undefined => {
-      const covers = sidesOf(change).map((side) => coverOf(rules.get(side.view)!, side));
-      return covers.includes(undefined) ? undefined : toText(covers.at(-1)!);
-    };
+    const views = [selection.from, selection.to];
+    const classifiers = new Map(views.map((view) => [view, new Classifier([view], call.mount.path)]));
+    const classOf = ({ view, path, inode }: Side): PathClass =>
+      classifiers.get(view)!.classify(path, isDirectory(inode));
     const sorted = [];
     for (const change of selection.changes) {
       sorted.push({
         ...describeChanges(store, { ...selection, changes: [change] })[0]!,
-        under: under(change),
+        ...coverOf(sidesOf(change).map(classOf)),
       });
       await breathe();
     }

@@ -3,9 +3,9 @@ import { LIVE } from '../../api/names.js';
 import type { Params } from '../../api/operations/index.js';
 import type { DiffStat, FileStat, FileVersion, LogEntry } from '../../api/results/index.js';
 import { freeze } from '../../history/checkpoint.js';
+import type { Classifier } from '../../history/classes.js';
 import { type PathChange, sidesOf } from '../../history/diff/diff.js';
 import { changeAt } from '../../history/diff/file-log.js';
-import { IgnoreRules } from '../../history/diff/ignored.js';
 import { batchesOf, linesOfEach } from '../../history/diff/lines/compare.js';
 import { patchPieces } from '../../history/diff/lines/patch.js';
 import { withRenames } from '../../history/diff/renames.js';
@@ -17,7 +17,16 @@ import { type Checkpoint, isDirectory, isFile, isSymlink, NO_EPOCH, type Store }
 import { type ByteString, directoryOf, toBuffer, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
-import { type Call, checkpointOf, epochOf, type Handlers, pathIn, pathNotFound, pathsIn } from './call.js';
+import {
+  type Call,
+  checkpointOf,
+  classifierOf,
+  epochOf,
+  type Handlers,
+  pathIn,
+  pathNotFound,
+  pathsIn,
+} from './call.js';
 import { describeChange, describeChanges, describeCheckpoint } from './describe.js';
 
 const BLOCK_BYTES = 256 << 10;
@@ -47,10 +56,11 @@ async function select(call: Call, params: Params<'diff'>, expand = false): Promi
 }
 
 /** The folded directory that holds all of a change, if one does. */
-function foldOf(rules: IgnoreRules, change: PathChange): ByteString | undefined {
-  const [first, ...others] = sidesOf(change).map(({ path, inode }) =>
-    rules.foldedRootOf(isDirectory(inode) ? path : directoryOf(path)),
-  );
+function foldOf(classifier: Classifier, change: PathChange): ByteString | undefined {
+  const [first, ...others] = sidesOf(change).map(({ path, inode }) => {
+    const sorted = classifier.classify(isDirectory(inode) ? path : directoryOf(path), true);
+    return sorted.kind === 'source' ? undefined : sorted.root;
+  });
   return others.every((root) => root !== undefined) ? first : undefined;
 }
 
@@ -60,10 +70,10 @@ function modifiedAtOf({ after }: PathChange): string | null {
 }
 
 async function statOf(call: Call, selection: Selection, all: boolean): Promise<DiffStat> {
-  const rules = new IgnoreRules([selection.to, selection.from]);
+  const classifier = classifierOf(call, selection);
   const [shown, folded] = [[] as PathChange[], new Map<ByteString, number>()];
   for (const change of selection.changes) {
-    const root = all ? undefined : foldOf(rules, change);
+    const root = all ? undefined : foldOf(classifier, change);
     if (root === undefined) shown.push(change);
     else folded.set(root, (folded.get(root) ?? 0) + 1);
     await breathe();
@@ -113,7 +123,8 @@ export const inspect = {
   diffStat: async (call, params) => statOf(call, await select(call, params), params.all ?? false),
 
   async patch(call, params) {
-    for await (const piece of patchPieces((await select(call, params, true)).changes)) {
+    const selection = await select(call, params, true);
+    for await (const piece of patchPieces(selection.changes, classifierOf(call, selection))) {
       call.signal.throwIfAborted();
       await (call.emit(toBuffer(piece)) ?? breathe());
     }

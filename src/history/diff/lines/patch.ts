@@ -1,7 +1,7 @@
 /** A patch that `git apply` accepts. What git cannot express is named on a line that starts with `#`, which it skips. */
-import { gitRootOf } from '../../../api/names.js';
 import { type Inode, isDirectory, isSymlink, typeOf } from '../../../store/index.js';
 import type { ByteString } from '../../../system/bytes.js';
+import type { Classifier } from '../../classes.js';
 import { isRename, type PathChange, pathOf, sidesOf } from '../diff.js';
 import { splitRenames } from '../scope.js';
 import { linesOf } from './compare.js';
@@ -66,11 +66,16 @@ function takesTwoPatches(change: PathChange): boolean {
   return typeOf(before.inode) !== typeOf(after.inode) || (isSymlink(before.inode) && isRename(change));
 }
 
-/** One piece for each of the changes of an expanded difference. Git takes no path in a `.git`, so those are left out. */
-export async function* patchPieces(changes: PathChange[]): AsyncGenerator<ByteString> {
-  for (const change of splitRenames(changes, gitRootOf)) {
+/** One piece for each of the changes of an expanded difference. Version control's own files are left out. */
+export async function* patchPieces(
+  changes: PathChange[],
+  classifier: Classifier,
+): AsyncGenerator<ByteString> {
+  const isVcs = (path: ByteString, directory = false): boolean =>
+    classifier.classify(path, directory).kind === 'vcs';
+  for (const change of splitRenames(changes, isVcs)) {
     const { before, after } = change;
-    if (gitRootOf(pathOf(change)) !== undefined || isImplied(change)) continue;
+    if (isVcs(pathOf(change), isDirectory((after ?? before)!.inode)) || isImplied(change)) continue;
     if (!takesTwoPatches(change)) yield await patchOf(change);
     else
       yield (
