@@ -8,7 +8,9 @@ const typeCheck = {
   create: (context) => ({
     Program(node) {
       const { program, esTreeNodeToTSNodeMap } = context.sourceCode.parserServices;
-      for (const { start, messageText } of program.getSemanticDiagnostics(esTreeNodeToTSNodeMap.get(node)))
+      const found = program.getSemanticDiagnostics(esTreeNodeToTSNodeMap.get(node));
+      // The parser turns on the reports of unused names, which have a rule of their own.
+      for (const { start, messageText } of found.filter(({ reportsUnnecessary }) => !reportsUnnecessary))
         context.report({
           loc: context.sourceCode.getLocFromIndex(start ?? 0),
           message: ts.flattenDiagnosticMessageText(messageText, '\n'),

@@ -1,6 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import {
-  count,
   isRoot,
   killIfAlive,
   mounted,

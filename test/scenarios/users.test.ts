@@ -2,7 +2,6 @@ import { beforeEach, describe, expect, test } from 'vitest';
 import {
   asUser,
   DROP_INHERITED_MOUNTS,
-  mounted,
   needsRoot,
   ordinaryUser,
   type Sandbox,

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { count, isLong, projectRoot, Sandbox, type TreeDetail } from '../support/index.js';
+import { isLong, projectRoot, Sandbox, type TreeDetail } from '../support/index.js';
 
 // The tests share one mount, so that the last of them wipes and restores what real tools have made.
 let box: Sandbox;

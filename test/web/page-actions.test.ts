@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { type AddressInfo, connect, createServer as createTunnel, type Socket } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { mounted, openFixture, REPOSITORY, sharedServer } from '../support/index.js';
+import { openFixture, REPOSITORY, sharedServer } from '../support/index.js';
 import { prompt, serve, sharedBrowser } from './support.js';
 
 const server = sharedServer();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { mounted, openFixture, REPOSITORY, sharedServer } from '../support/index.js';
+import { openFixture, REPOSITORY, sharedServer } from '../support/index.js';
 import { prompt, serve, sharedBrowser } from './support.js';
 
 const server = sharedServer();
