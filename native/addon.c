@@ -35,6 +35,7 @@ napi_value start_job(napi_env env, job task) {
 NAPI_MODULE_INIT() {
   export_device(env, exports);
   export_files(env, exports);
+  export_helper(env, exports);
   export_limits(env, exports);
   export_mappings(env, exports);
   return exports;

@@ -9,7 +9,12 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
 
 #define FUNCTION(name) static napi_value name(napi_env env, napi_callback_info info)
 #define ARGUMENTS(count) \
@@ -63,5 +68,6 @@ typedef struct job {
 napi_value start_job(napi_env env, job task);
 void export_device(napi_env env, napi_value exports);
 void export_files(napi_env env, napi_value exports);
+void export_helper(napi_env env, napi_value exports);
 void export_limits(napi_env env, napi_value exports);
 void export_mappings(napi_env env, napi_value exports);

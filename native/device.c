@@ -2,12 +2,8 @@
 #include "addon.h"
 #include <sys/mount.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <uv.h>
 
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
 #define UNSHARE_TABLE 2 // CLOSE_RANGE_UNSHARE
 
 FUNCTION(call_mount) {

@@ -1,7 +1,6 @@
 // Calls on ordinary files, for copying a tree in and out. None follows a final symbolic link.
 #include "addon.h"
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/xattr.h>
 
 FUNCTION(list_xattrs) {

@@ -1,13 +1,12 @@
 import fs from 'node:fs/promises';
 import { requireAddon } from '../system/addon.js';
-import type { MountEntry } from '../system/mounts.js';
+import { type MountEntry, procDevice } from '../system/mounts.js';
 import { allPids } from '../system/processes.js';
 
 type Device = Pick<MountEntry, 'major' | 'minor'>;
 
-async function readMaps({ major, minor }: Device): Promise<number[]> {
-  const device = [major, minor].map((part) => part.toString(16).padStart(2, '0')).join(':');
-  const shared = new RegExp(`^\\S+ ...s \\S+ ${device} (\\d+)`, 'gm');
+async function readMaps(device: Device): Promise<number[]> {
+  const shared = new RegExp(`^\\S+ ...s \\S+ ${procDevice(device)} (\\d+)`, 'gm');
   const inos: number[] = [];
   for (const pid of allPids()) {
     const maps = await fs.readFile(`/proc/${pid}/maps`, 'latin1').catch(() => '');

@@ -19,6 +19,7 @@ export interface Addon {
   unwatch(watcher: Watcher): number;
   writeEach(fd: number, messages: Buffer, count: number): Promise<Buffer | number>;
   sharedMappings(major: number, minor: number): Promise<Buffer | number>;
+  callInHelper(input: Buffer): Promise<Buffer | number>;
   pageSize(): number;
   lockLimit(pid: number): number;
   setLockLimit(pid: number, limit: number): number;

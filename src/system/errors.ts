@@ -40,7 +40,7 @@ export type ErrorCode =
   | 'NOTHING_TO_DO'
   /** The call needs the live tree, and the workspace is not mounted. */
   | 'NOT_MOUNTED'
-  /** Other processes are using the directory. The message names them. */
+  /** Other processes are using the directory, or have locked a file that would change. The message names them. */
   | 'BUSY'
   /** FUSE or the addon is missing, or the mount or unmount was refused. */
   | 'MOUNT_FAILED'

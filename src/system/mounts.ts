@@ -40,6 +40,11 @@ export function epochfsMountAt(path: string): MountEntry | undefined {
   );
 }
 
+/** A device as `/proc/locks` and a process's `maps` write it. */
+export function procDevice({ major, minor }: Pick<MountEntry, 'major' | 'minor'>): string {
+  return [major, minor].map((part) => part.toString(16).padStart(2, '0')).join(':');
+}
+
 /** Whether `path` is `directory` or lies below it. Both are canonical. */
 export function isWithin(directory: string, path: string): boolean {
   return path === directory || path.startsWith(directory === '/' ? '/' : `${directory}/`);

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { tolerating } from './errors.js';
 import { isWithin } from './mounts.js';
+import { breathe } from './tasks.js';
 
 /** With its start time, a pid names one process for as long as the machine is up. */
 export interface ProcessIdentity {
@@ -42,6 +43,10 @@ export function processInfo(pid: number): ProcessInfo | undefined {
   };
 }
 
+export function describeHolder({ pid, command }: { pid: number | null; command: string | null }): string {
+  return pid === null ? 'another process' : `${command ?? 'a process'} (pid ${pid})`;
+}
+
 export function isAlive({ pid, started }: ProcessIdentity): boolean {
   const info = processInfo(pid);
   return info?.started === started && !info.dead;
@@ -65,9 +70,26 @@ function pointsInto(directory: string, link: string): boolean {
   return target !== undefined && isWithin(directory, target);
 }
 
+function descriptorsOf(pid: number): string[] {
+  return tolerating(UNREADABLE, () => fs.readdirSync(`/proc/${pid}/fd`)) ?? [];
+}
+
+/** The `fdinfo` of each descriptor that we may see and whose link is `wanted`. This touches no mount. */
+export async function* descriptorInfos(
+  wanted: (target: string) => boolean,
+): AsyncGenerator<{ pid: number; info: string }> {
+  for (const pid of allPids()) {
+    for (const fd of descriptorsOf(pid)) {
+      await breathe();
+      if (!wanted(tolerating(UNREADABLE, () => fs.readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? '')) continue;
+      // On another thread: if the process closes the file meanwhile, the reader is the one who releases it.
+      yield { pid, info: await fs.promises.readFile(`/proc/${pid}/fdinfo/${fd}`, 'latin1').catch(() => '') };
+    }
+  }
+}
+
 function hasFileOpen(pid: number, directory: string, forWriting: boolean): boolean {
-  const descriptors = tolerating(UNREADABLE, () => fs.readdirSync(`/proc/${pid}/fd`)) ?? [];
-  return descriptors.some((fd) => {
+  return descriptorsOf(pid).some((fd) => {
     const link = `/proc/${pid}/fd/${fd}`;
     if (!pointsInto(directory, link)) return false;
     return !forWriting || ((tolerating(UNREADABLE, () => fs.lstatSync(link).mode) ?? 0) & 0o200) !== 0;

@@ -30,6 +30,18 @@ export class SharedTask {
   }
 }
 
+export function* inChunks<T>(items: readonly T[], size: number): Generator<T[]> {
+  for (let at = 0; at < items.length; at += size) yield items.slice(at, at + size);
+}
+
+/** Rejects if `task` has not ended in time, though it may go on. */
+export function within<T>(ms: number, task: Promise<T>): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`no answer in ${ms} ms`)), ms);
+    void task.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+}
+
 const SLICE_MS = 2;
 let sliceStart = 0;
 

@@ -44,6 +44,12 @@ export interface StaleEntry {
   moved: boolean;
 }
 
+/** A regular file of the live tree, and a path that leads to it. */
+export interface NamedFile {
+  ino: Ino;
+  path: ByteString;
+}
+
 /** A change that file watchers should hear of. */
 export interface Echo {
   kind: 'added' | 'removed' | 'changed';
@@ -69,6 +75,8 @@ export interface Caches {
   ): Promise<Set<Node>>;
   /** Those of `inos` that the kernel still holds, and so may yet read or write. */
   held(inos: Ino[]): Promise<Set<Ino>>;
+  /** Those of `files` on which a POSIX lock is held through this mount, each with a holder's pid or `NO_PROCESS`. */
+  lockHolders(files: NamedFile[]): Promise<Map<Ino, number>>;
   /** Whether the latest `flushMappedPages` found this file mapped, or there has been none. */
   mayBeMapped?(ino: Ino): boolean;
   /** Makes the kernel look these paths up, which is how it learns a directory's place or a file's size. */
@@ -82,6 +90,7 @@ export const NO_CACHES: Caches = {
   flushMappedPages: () => Promise.resolve(),
   invalidate: () => Promise.resolve(new Set()),
   held: () => Promise.resolve(new Set()),
+  lockHolders: () => Promise.resolve(new Map()),
 };
 
 export const MAX_FILE_BYTES = 2 ** 50;

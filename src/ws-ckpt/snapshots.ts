@@ -4,6 +4,7 @@ import { checkName } from '../api/names.js';
 import { checkpointIn } from '../cli/commands/checkpoint.js';
 import { ownerOf } from '../cli/commands/delete.js';
 import { checkpointsOf } from '../cli/commands/list.js';
+import { warnOfLocks } from '../cli/commands/rollback.js';
 import { confirm } from '../cli/confirm.js';
 import { parseJson } from '../cli/operation.js';
 import { done, plain, warn } from '../cli/terminal.js';
@@ -58,7 +59,8 @@ async function checkpoint(flags: SnapshotFlags): Promise<void> {
 }
 
 async function preview(workspace: Workspace, target: RollbackTarget): Promise<string[]> {
-  const name = typeof target === 'string' ? target : (await workspace.previewRollback(target)).target;
+  const { target: name, locked } = await workspace.previewRollback(target);
+  warnOfLocks(locked);
   return [
     'Rollback preview (no changes applied)',
     `Target snapshot: ${plain(name)}`,
@@ -68,8 +70,8 @@ async function preview(workspace: Workspace, target: RollbackTarget): Promise<st
   ];
 }
 
-async function rollBack(workspace: Workspace, target: RollbackTarget): Promise<string[]> {
-  const result = await workspace.rollback(target);
+async function rollBack(workspace: Workspace, target: RollbackTarget, force?: boolean): Promise<string[]> {
+  const result = await workspace.rollback(target, { force });
   if (result.saved)
     notice(`Unsaved work is kept. To return to it: ws-ckpt rollback -w ${workspace.id} -s ${result.saved}`);
   return [done(`Rolled back workspace ${workspace.id} to snapshot: ${plain(result.target)}`)];
@@ -80,7 +82,9 @@ async function rollback({ snapshot, numAncestors: steps, ...flags }: SnapshotFla
     throw new EpochfsError('INVALID_ARGUMENT', 'no target was given', 'give --snapshot or --num-ancestors');
   const workspace = await open(flags.workspace);
   const target = steps ? { steps, skipSafety: true } : resolveId(await workspace.list(), snapshot!).name;
-  finish(await whileMounted(workspace, () => (flags.preview ? preview : rollBack)(workspace, target)));
+  const run = (): Promise<string[]> =>
+    flags.preview ? preview(workspace, target) : rollBack(workspace, target, flags.force);
+  finish(await whileMounted(workspace, run));
 }
 
 async function list(flags: Partial<Flags>): Promise<void> {
@@ -136,6 +140,7 @@ export function addSnapshotCommands(program: Command): void {
     )
     .option('-n, --num-ancestors <n>', 'count back: 1 is the latest snapshot', positiveInteger)
     .option('--preview', 'show what has changed since the snapshot, and change nothing')
+    .option('--force', 'go on even if a process has locked a file that changes')
     .action(rollback);
 
   add('list', 'List snapshots; without -w, those of all workspaces', false)

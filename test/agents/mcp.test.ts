@@ -90,6 +90,20 @@ test("inside its own turn, undo takes back the caller's changes, and another's t
   await workspace.endTurn('mine');
 });
 
+test('a locked file stops a rollback, unless it has force', async () => {
+  await box.sh('echo 1 > locked');
+  const holder = box.startPython(
+    'import fcntl; fcntl.lockf(os.open("locked", os.O_RDWR), fcntl.LOCK_EX); print("ready"); input()',
+  );
+  await holder.printed('ready');
+  expect((await call('preview', { ref: 'base' })).locked).toEqual([`locked: python3 (pid ${holder.pid})`]);
+  await expect(call('rollback', { ref: 'base' })).rejects.toThrow(/BUSY.*python3[^]*user agrees/);
+  const { previous } = await call('rollback', { ref: 'base', force: true });
+  holder.kill();
+  await holder.result();
+  await call('rollback', { ref: previous });
+});
+
 test('delete takes only a whole name, and never a pin', async () => {
   await call('checkpoint', { name: 'release', pin: true });
   await call('checkpoint', { name: 'scrap' });

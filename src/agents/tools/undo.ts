@@ -1,8 +1,9 @@
 /** The tools that restore files, and their preview. */
 import { z } from 'zod';
 import { type Input, operations } from '../../api/operations/index.js';
-import type { ApplyResult, Effects } from '../../api/results/index.js';
+import type { ApplyResult, Effects, LockedFile } from '../../api/results/index.js';
 import { codeOf, EpochfsError, messageOf } from '../../system/errors.js';
+import { describeHolder } from '../../system/processes.js';
 import { fitting, MAIN_BYTES, SIDE_BYTES } from './bounds.js';
 import { changeRow, changeShape, headMoveText, somePaths } from './shapes.js';
 import { argumentsOf, ownTurnsOf, type Scope, type Tool, workspaceTool } from './tool.js';
@@ -14,11 +15,18 @@ const effectsShape = z.object({
   dropped_turns: z.array(z.object({ session: z.string(), turn: z.int() })),
   overwritten: z.array(z.string()).describe("The first of the paths where others' edits are taken back"),
   conflicts: z.array(z.string()).describe('The first of the paths that need `force`'),
+  locked: z
+    .array(z.string())
+    .optional()
+    .describe('The first of the files that a running program has locked, which need `force`'),
   saved: z.string().optional().describe('The checkpoint that was first taken of unsaved work'),
   head_moved: z.string().optional().describe("How git's HEAD differs"),
 });
 
-function effectsOf(result: Effects & Partial<ApplyResult>): z.input<typeof effectsShape> {
+function effectsOf(
+  result: Effects & Partial<ApplyResult> & { locked?: LockedFile[] },
+): z.input<typeof effectsShape> {
+  const locked = result.locked?.map((file) => `${file.path}: ${describeHolder(file)}`);
   return {
     target: result.target ?? null,
     changes: fitting(result.changes.map(changeRow), MAIN_BYTES / 2),
@@ -26,6 +34,7 @@ function effectsOf(result: Effects & Partial<ApplyResult>): z.input<typeof effec
     dropped_turns: fitting(result.droppedTurns, SIDE_BYTES),
     overwritten: somePaths(result.overwritten.map(({ path }) => path)),
     conflicts: somePaths(result.conflicts ?? []),
+    locked: locked?.length ? somePaths(locked) : undefined,
     saved: result.saved ?? undefined,
     head_moved: headMoveText(result.headMoved ?? null),
   };
@@ -34,7 +43,7 @@ function effectsOf(result: Effects & Partial<ApplyResult>): z.input<typeof effec
 const force = z
   .boolean()
   .optional()
-  .describe("Go on despite conflicts or another session's open turn. Ask the user first.");
+  .describe("Go on despite conflicts, locked files or another session's open turn. Ask the user first.");
 const session = z
   .string()
   .min(1)
@@ -45,8 +54,11 @@ const { ref, paths } = argumentsOf('revert');
 /** The server's hints are for the user, who may decide alone what to overwrite. */
 function askingTheUser(error: unknown): never {
   const code = codeOf(error);
-  if (code !== 'CONFLICT' && code !== 'TURN_OPEN') throw error;
-  const hint = 'if the user agrees to take that work back too, call again with force; it is saved first';
+  if (code !== 'CONFLICT' && code !== 'TURN_OPEN' && code !== 'BUSY') throw error;
+  const hint =
+    code === 'BUSY'
+      ? 'that program must stop first; if the user agrees to change its files under it, call again with force'
+      : 'if the user agrees to take that work back too, call again with force; it is saved first';
   throw new EpochfsError(code, messageOf(error), hint);
 }
 
@@ -111,7 +123,7 @@ export const rollback = workspaceTool({
     if (paths)
       return effectsOf(await client.call('revert', { ref, paths, force, ownTurns }).catch(askingTheUser));
     const { saved, headMove, ...result } = await client
-      .call('rollback', { ref, ownTurns, whenIdle: !force })
+      .call('rollback', { ref, force, ownTurns, whenIdle: !force })
       .catch(askingTheUser);
     return { ...result, saved: saved ?? undefined, head_moved: headMoveText(headMove) };
   },

@@ -100,6 +100,7 @@ export const handoffs = {
       ref: field('ref', ref.help, { required: true }),
       path: field('directory', 'a new or empty directory (default: beside the workspace)'),
       inPlace: field('flag', 'roll the workspace back instead'),
+      force: field('flag', 'in place, go on even if a process has locked a file that changes'),
     },
     result: returns<RestoreResult>(),
   },

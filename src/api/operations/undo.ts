@@ -44,6 +44,7 @@ export const undo = {
     input: {
       ...rollbackTarget,
       touch: field('flag', 'give the files that change a fresh mtime, so that builds notice'),
+      force: field('flag', 'go on even if a process has locked a file that changes'),
       ...turnRules,
     },
     result: returns<RollbackResult>(),

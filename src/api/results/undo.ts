@@ -47,10 +47,20 @@ export interface RollbackResult {
   headMove: HeadMove | null;
 }
 
+/** A file that would change while a process holds a POSIX lock on it, or on another file of its database. */
+export interface LockedFile {
+  path: string;
+  /** This and `command` are null if the server cannot see the process. */
+  pid: number | null;
+  command: string | null;
+}
+
 export interface RollbackPreview extends Effects {
   target: string;
   /** Whether it would first take a checkpoint. */
   unsaved: boolean;
+  /** With any of these, the rollback is refused unless it has `force`. */
+  locked: LockedFile[];
   headMove: HeadMove | null;
 }
 

@@ -1,7 +1,8 @@
 import type { Command } from 'commander';
-import type { RollbackResult } from '../../api/results/index.js';
+import type { LockedFile, RollbackResult } from '../../api/results/index.js';
 import type { RollbackTarget } from '../../sdk/options.js';
 import type { Workspace } from '../../sdk/workspace.js';
+import { describeHolder } from '../../system/processes.js';
 import { shellQuote } from '../../system/shell.js';
 import { describeHeadMove, effectLines } from '../changes.js';
 import { type CommonOptions, exactlyOne, openWorkspace, report } from '../command.js';
@@ -14,8 +15,13 @@ interface RollbackFlags extends CommonOptions {
   preview?: boolean;
 }
 
+export function warnOfLocks(locked: LockedFile[]): void {
+  for (const file of locked) warn(`${describeHolder(file)} has locked ${file.path}, so this needs --force`);
+}
+
 async function preview(workspace: Workspace, target: RollbackTarget, flags: RollbackFlags): Promise<void> {
   const result = await workspace.previewRollback(target);
+  warnOfLocks(result.locked);
   if (result.headMove) warn(`git's HEAD would move ${describeHeadMove(result.headMove)}`);
   await report(flags, result, () => [
     `A rollback to ${plain(result.target)} would do this. Nothing has been changed.`,
@@ -53,7 +59,8 @@ async function rollback({ command, flags, given }: Invocation<'rollback', Rollba
 
 const DETAILS = `That includes .git and ignored files, and it warns when git's HEAD moves. Unsaved work is first
 saved as pre-rollback-TIME, and later checkpoints stay. Give a REF, -s or -n. In a preview, a minus
-sign marks a path that would be removed.`;
+sign marks a path that would be removed. It is refused while a process, such as a database, holds a
+POSIX lock on a file that would change.`;
 
 export function addRollbackCommand(program: Command): void {
   const examples = ['rollback before-refactor', 'rollback -n 1 --preview', 'rollback latest --touch'];

@@ -1,11 +1,13 @@
 import { constants } from 'node:os';
+import type { Ino } from '../../store/index.js';
 import { fromText } from '../../system/bytes.js';
 import { EpochfsError, messageOf } from '../../system/errors.js';
-import { epochfsMountAt } from '../../system/mounts.js';
+import { epochfsMountAt, type MountEntry } from '../../system/mounts.js';
 import { SharedTask } from '../../system/tasks.js';
-import type { NodeId, StaleEntry } from '../../vfs/types.js';
+import type { NamedFile, NodeId, StaleEntry } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
 import type { Driver, MountRequest } from '../driver.js';
+import { lockHolders } from '../locks.js';
 import { abortMount, mountFailure } from '../mounting.js';
 import { type Answer, isDevice, mountWithLibfuse, type Worker } from './binding.js';
 import { InodeNumbers } from './encoding.js';
@@ -32,6 +34,7 @@ export class FuseNativeDriver implements Driver {
     return this.#context.helper.run('refresh', files);
   });
   #watch: NodeJS.Timeout | undefined;
+  #mount!: MountEntry;
   #markClosed!: () => void;
   #open = true;
 
@@ -84,6 +87,14 @@ export class FuseNativeDriver implements Driver {
     return Promise.resolve(new Set(nodes.filter((node) => this.#context.files.of(node).length > 0)));
   }
 
+  /** Each name under which a file is open has locks of its own. */
+  lockHolders(files: NamedFile[]): Promise<Map<Ino, number>> {
+    const open = files.flatMap(({ ino }) =>
+      this.#context.files.of(ino).map(({ path }) => ({ ino, path: path.slice(1) })),
+    );
+    return lockHolders(this.#mount, open);
+  }
+
   /** libfuse cannot be stopped, so whoever still uses the mount is refused by us. */
   close(): Promise<void> {
     this.#open = false;
@@ -100,6 +111,7 @@ export class FuseNativeDriver implements Driver {
     this.#watch = setInterval(() => void (isDevice(fd) || this.close()), WATCH_MS).unref();
     const mount = epochfsMountAt(request.path);
     if (!mount) throw mountFailure(`${request.path} is not in the mount table`);
+    this.#mount = mount;
     await this.#context.helper.check(mount);
   }
 

@@ -39,7 +39,7 @@ export const Opcode = {
   tmpfile: 51,
 } as const;
 
-export const Notification = { invalidateInode: 2, invalidateEntry: 3, resend: 7 } as const;
+export const Notification = { invalidateInode: 2, invalidateEntry: 3, store: 4, resend: 7 } as const;
 
 /** Which fields of a SETATTR request count. */
 export const Valid = {

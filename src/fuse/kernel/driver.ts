@@ -5,9 +5,11 @@ import { epochfsMountAt, type MountEntry } from '../../system/mounts.js';
 import { runProgram } from '../../system/programs.js';
 import { SharedTask } from '../../system/tasks.js';
 import { isLive } from '../../vfs/control.js';
-import type { Echo, NodeId, StaleEntry } from '../../vfs/types.js';
+import type { Echo, NamedFile, NodeId, StaleEntry } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
 import type { Driver, Handover, MountRequest } from '../driver.js';
+import { CALLS_PER_HELPER } from '../helper.js';
+import { lockHolders } from '../locks.js';
 import { sharedMappings } from '../mappings.js';
 import { mountDevice, mountFailure } from '../mounting.js';
 import { Channel } from './channel.js';
@@ -122,6 +124,16 @@ export class KernelDriver implements Driver {
     return this.#send(notifications);
   }
 
+  /** A locked file is open, so of many files only those that the kernel has are worth a look-up. */
+  async lockHolders(files: NamedFile[]): Promise<Map<Ino, number>> {
+    if (files.length <= CALLS_PER_HELPER) return lockHolders(this.device, files);
+    const present = await this.#present(files.map(({ ino }) => ino));
+    return lockHolders(
+      this.device,
+      files.filter(({ ino }) => present.has(ino)),
+    );
+  }
+
   /** From another process: a thread of ours that waited for our own answer would outlive a kill. */
   async lookUp(paths: ByteString[]): Promise<void> {
     const top = fromText(this.device.path);
@@ -146,6 +158,13 @@ export class KernelDriver implements Driver {
     this.#channel.stop();
     fs.closeSync(this.fd);
     this.#markClosed();
+  }
+
+  /** Unlike `held`, it leaves their attributes cached. */
+  #present(inos: Ino[]): Promise<Set<Ino>> {
+    const notifications = new Notifications<Ino>(inos.length);
+    for (const ino of inos) notifications.presence(ino);
+    return this.#send(notifications);
   }
 
   #send<Node extends NodeId>(notifications: Notifications<Node>): Promise<Set<Node>> {

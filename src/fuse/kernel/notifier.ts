@@ -48,6 +48,12 @@ export class Notifications<Node extends NodeId> {
       .u64(0);
   }
 
+  /** Stores no bytes in its cache, which shows whether the kernel has the inode and costs it nothing. */
+  presence(node: Node): void {
+    this.#start(Notification.store, 24, node);
+    this.#messages.u64(node).zeros(16);
+  }
+
   /** Asks for the requests that were read and never answered. */
   resend(): void {
     this.#start(Notification.resend, 0, undefined);

@@ -1,7 +1,21 @@
-import type { Checkpoint, Ino, Undone } from '../../store/index.js';
+import {
+  type Checkpoint,
+  hasLink,
+  type Ino,
+  isFile,
+  type Link,
+  linksMissingFrom,
+  type Reader,
+  type Undone,
+  type View,
+} from '../../store/index.js';
+import type { ByteString } from '../../system/bytes.js';
+import { breathe } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
 import { safeguard } from '../checkpoint.js';
-import { settle } from './settle.js';
+import { sameContent } from '../diff/content.js';
+import { lockedAmong, lockedError, type LockHolder } from '../locks.js';
+import { differs, settle } from './settle.js';
 
 export interface Switched {
   /** The checkpoint that holds the state that was left, and whether it was taken for that. */
@@ -11,19 +25,63 @@ export interface Switched {
   changed: Ino[];
 }
 
+/** The live paths at which a file comes, goes or is another version, each with that file and its name. */
+async function filesAtStake(reader: Reader, now: View, then: View): Promise<[ByteString, Ino, Link][]> {
+  const files: [ByteString, Ino, Link][] = [];
+  for (const ino of await reader.changedBetween(now.epoch, then.epoch)) {
+    await breathe();
+    const [present, earlier] = [now.find(ino), then.find(ino)];
+    if (!differs(present, earlier) || !isFile((present ?? earlier)!)) continue;
+    const links = present?.links ?? [];
+    const coming = linksMissingFrom(links, earlier?.links ?? []).filter(([directory]) => now.find(directory));
+    for (const link of [...links, ...coming]) files.push([now.pathOfLink(link), ino, link]);
+  }
+  return files;
+}
+
+/** A file that cannot be read, or that goes meanwhile, counts as changed. */
+async function staysAsItIs(now: View, then: View, ino: Ino, link: Link): Promise<boolean> {
+  if (!hasLink(now.find(ino), link) || !hasLink(then.find(ino), link)) return false;
+  return sameContent({ view: now, ino }, { view: then, ino }).catch(() => false);
+}
+
+/** The locked files that a rollback would bring, take away or give other bytes. Only locked ones are read. */
+export async function lockedAgainst(
+  live: Live,
+  reader: Reader,
+  target: Checkpoint,
+): Promise<Map<ByteString, LockHolder>> {
+  const [now, then] = [reader.view(live.branch.head), reader.view(target.epoch)];
+  const files = await filesAtStake(reader, now, then);
+  const locked = await lockedAmong(
+    live,
+    files.map(([path]) => path),
+  );
+  const changing = new Map<ByteString, LockHolder>();
+  for (const [path, ino, link] of files.filter(([path]) => locked.has(path))) {
+    if (!(await staysAsItIs(now, then, ino, link))) changing.set(path, locked.get(path)!);
+  }
+  return changing;
+}
+
 /**
  * One journal record saves any unsaved work and switches the epoch, so a crash leaves all of it or none.
- * `redone` names the entry of the redo list that this reverses.
+ * `redone` names the entry of the redo list that this reverses. Without `force`, a locked file stops it.
  */
 export async function rollBack(
   live: Live,
   target: Checkpoint,
   touch: boolean,
   redone?: Undone,
+  force = false,
 ): Promise<Switched> {
   const { store, branch } = live;
   await settle(live);
   await live.caches.flushMappedPages();
+  if (!force) {
+    const locked = await store.withReader((reader) => lockedAgainst(live, reader, target));
+    if (locked.size > 0) throw lockedError(locked);
+  }
   const { epoch, save } = safeguard(store, branch, 'pre-rollback', `Before the rollback to ${target.name}`);
   const undone =
     redone || epoch === target.epoch ? [] : [{ state: epoch, target: target.epoch, scope: null }];

@@ -60,7 +60,7 @@ async function expireStaleNames({ staleNames, caches }: Live): Promise<void> {
 }
 
 /** Every change sets the ctime, and no two changes set the same one. */
-function differs(before: Inode | undefined, after: Inode | undefined): boolean {
+export function differs(before: Inode | undefined, after: Inode | undefined): boolean {
   return before && after ? !sameTime(before.ctime, after.ctime) : before !== after;
 }
 

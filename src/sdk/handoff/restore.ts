@@ -18,7 +18,7 @@ async function nameOf(client: Client, ref: string): Promise<string> {
 
 export async function restore(
   client: Client,
-  { ref, path, inPlace }: Input<'restore'>,
+  { ref, path, inPlace, force }: Input<'restore'>,
 ): Promise<RestoreResult> {
   if (inPlace && path !== undefined)
     throw new EpochfsError(
@@ -28,7 +28,7 @@ export async function restore(
     );
   const name = await nameOf(client, ref);
   if (inPlace)
-    return { name, path: client.place.path, rollback: await client.call('rollback', { ref: name }) };
+    return { name, path: client.place.path, rollback: await client.call('rollback', { ref: name, force }) };
   const suffix = name
     .replace(/[^\w.-]+/g, '-')
     .slice(-SUFFIX_LENGTH)

@@ -3,13 +3,14 @@ import type { Params } from '../../api/operations/index.js';
 import type { ApplyResult, Effects } from '../../api/results/index.js';
 import type { Applied } from '../../history/apply/apply.js';
 import { merge } from '../../history/apply/merge.js';
-import { rollBack } from '../../history/apply/rollback.js';
+import { lockedAgainst, rollBack } from '../../history/apply/rollback.js';
 import { stampOf } from '../../history/apply/stamp.js';
 import { redo, revert, undo } from '../../history/apply/undo.js';
 import { freeze } from '../../history/checkpoint.js';
 import { isRename } from '../../history/diff/diff.js';
 import { EVERYTHING, type Selection, selectToShow } from '../../history/diff/selection.js';
 import { headMove } from '../../history/git.js';
+import { lockedFiles } from '../../history/locks.js';
 import { hasUnsavedWork, nthLatest } from '../../history/refs.js';
 import { droppedTurns, sessionNumber, sessionsAtWork } from '../../history/sessions.js';
 import { type Checkpoint, NO_SESSION, type SessionNumber, type Store } from '../../store/index.js';
@@ -125,7 +126,13 @@ export const undoing = {
     const { store } = live;
     const target = resolveTarget(call, params);
     requireIdleIfAsked(live, params);
-    const { previous, saved, changed } = await rollBack(live, target, params.touch ?? false);
+    const { previous, saved, changed } = await rollBack(
+      live,
+      target,
+      params.touch ?? false,
+      undefined,
+      params.force,
+    );
     store.log.info({ target: target.name, previous: previous.name }, 'rolled back');
     return {
       target: target.name,
@@ -148,6 +155,7 @@ export const undoing = {
       ...effectsOf(store, selection, target, NO_SESSION),
       target: target.name,
       unsaved,
+      locked: lockedFiles(await lockedAgainst(live, call.reader, target)),
       headMove: headMove(selection.from, selection.to),
     };
   },

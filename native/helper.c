@@ -1,0 +1,120 @@
+// System calls on our own mount, made by a short-lived child process that shares our memory, and so starts
+// as fast as a thread. Unlike a thread it has its own limits and descriptors, and can be killed alone.
+#include "addon.h"
+#include <linux/magic.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#ifndef FUSE_SUPER_MAGIC
+#define FUSE_SUPER_MAGIC 0x65735546
+#endif
+
+// The input is this header, the mount's path, and then three strings for each call: what to do, the
+// directory, and the name in it. src/fuse/helper.ts writes it.
+typedef struct {
+  uint64_t major, minor, tag, seconds, count;
+} header;
+
+static const char *next(const char *text) { return text + strlen(text) + 1; }
+
+static int or_errno(long returned) { return returned < 0 ? -errno : returned; }
+
+// Another filesystem may be mounted at any name, and must be left alone.
+static int open_ours(const header *mount, int directory, const char *name, int flags) {
+  struct statx found;
+  int fd = openat(directory, name, flags | O_NOFOLLOW);
+  if (fd < 0) return -errno;
+  if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, 0, &found) == 0 && found.stx_dev_major == mount->major &&
+      found.stx_dev_minor == mount->minor)
+    return fd;
+  close(fd);
+  return -EXDEV;
+}
+
+// 0 if nobody has a lock, 1 if the kernel does not say who, and otherwise 1 more than the holder's pid.
+static int test_lock(const header *mount, int directory, const char *name) {
+  struct flock lock = {.l_type = F_WRLCK};
+  int fd = open_ours(mount, directory, name, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  if (fd < 0) return fd;
+  int status = or_errno(syscall(SYS_fcntl, fd, F_OFD_GETLK, &lock));
+  close(fd);
+  if (status < 0 || lock.l_type == F_UNLCK) return status;
+  return lock.l_pid > 0 ? lock.l_pid + 1 : 1;
+}
+
+static int call(const header *mount, char action, int directory, const char *name) {
+  switch (action) {
+  case 'L': return test_lock(mount, directory, name);
+  default: return -EINVAL;
+  }
+}
+
+// With the server's descriptors, a helper that waits for a killed server would keep the mount from ending.
+static int isolate(const header *mount) {
+  struct sigevent kill = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGKILL};
+  struct itimerspec deadline = {.it_value.tv_sec = mount->seconds};
+  struct rlimit limit;
+  int timer;
+  if (syscall(SYS_close_range, 0, ~0U, 0) < 0 || getrlimit(RLIMIT_LOCKS, &limit) < 0) return -errno;
+  limit.rlim_cur = mount->tag;
+  if (setrlimit(RLIMIT_LOCKS, &limit) < 0 || syscall(SYS_timer_create, CLOCK_MONOTONIC, &kill, &timer) < 0)
+    return -errno;
+  return or_errno(syscall(SYS_timer_settime, timer, 0, &deadline, NULL));
+}
+
+// After an unmount, its device number may pass to a filesystem of any kind. It cannot while the root is open.
+static int open_root(const header *mount, const char *path) {
+  struct statfs kind;
+  int root = open_ours(mount, AT_FDCWD, path, O_PATH | O_DIRECTORY);
+  if (root < 0) return root;
+  return fstatfs(root, &kind) == 0 && kind.f_type == FUSE_SUPER_MAGIC ? root : -EXDEV;
+}
+
+static int make_calls(job *task) {
+  const header *mount = (header *)task->input.data;
+  const char *text = (char *)(mount + 1), *opened = NULL;
+  int status = isolate(mount), root = status < 0 ? status : open_root(mount, text), directory = -1;
+  if (root < 0) return root;
+  for (uint64_t at = 0; at < mount->count; at++) {
+    const char *action = next(text), *path = next(action), *name = text = next(path);
+    if (!opened || strcmp(opened, path) != 0) {
+      if (directory >= 0) close(directory);
+      directory = open_ours(mount, root, opened = path, O_PATH | O_DIRECTORY);
+    }
+    ((int32_t *)task->output.data)[at] = directory < 0 ? directory : call(mount, *action, directory, name);
+  }
+  return 0;
+}
+
+static int helper_main(void *data) {
+  ((job *)data)->status = make_calls(data);
+  return 0;
+}
+
+// The child borrows this thread's stack and errno while the thread is suspended. No handler of ours may run in it.
+static void run_helper(job *task) {
+  _Alignas(16) char stack[64 << 10];
+  uint64_t all = ~0ULL, before;
+  task->output.length = ((header *)task->input.data)->count * sizeof(int32_t);
+  if (!(task->output.data = malloc(task->output.length + 1))) abort();
+  task->status = -EINTR;
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof all);
+  pid_t pid = clone(helper_main, stack + sizeof stack, CLONE_VM | CLONE_VFORK, task);
+  if (pid < 0) task->status = -errno;
+  else waitpid(pid, NULL, __WALL);
+  syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+}
+
+// callInHelper(input): one 32-bit result for each call. It fails with EINTR if the helper was killed.
+FUNCTION(call_in_helper) {
+  ARGUMENTS(1);
+  return start_job(env, (job){.run = run_helper, .input = buffer(env, argv[0])});
+}
+
+void export_helper(napi_env env, napi_value exports) { EXPORT("callInHelper", call_in_helper); }
