@@ -3,16 +3,17 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { mounted, openWorkspace, type Sandbox } from '../support/index.js';
+import { mounted, openWorkspace, type Sandbox, sharedServer } from '../support/index.js';
 
 const MB = 1 << 20;
+const server = sharedServer();
 
 /**
  * The checkpoint `read`, with 16 MiB in `big` and 6 MiB in 100 text files, all copied to `$T/wanted`.
  * That is more than a client buffers. Only `read` has those, and only the checkpoint `other` has 4 MiB more.
  */
 async function seeded() {
-  const box = await mounted();
+  const box = await server.mounted();
   await box.sh(`
     ck empty; head -c 16M /dev/urandom >big
     for i in {0..99}; do head -c 60K /dev/urandom | base64 >text$i; done
@@ -85,7 +86,7 @@ test('a stalled export does not stop collection, and outlives its checkpoint', a
 });
 
 test('a stalled cat of the live tree gets the file as it was when it began', async () => {
-  const box = await mounted();
+  const box = await server.mounted();
   await box.sh('head -c 16M /dev/urandom | tee $T/big >big');
   const resume = await stalled(box, 'epochfs cat live big');
   await box.sh('head -c 16M /dev/urandom >big; epochfs gc --exhaustive; rm big; epochfs gc');
