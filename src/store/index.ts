@@ -2,8 +2,7 @@
 export type { Application } from './branches.js';
 export type { Fingerprint } from './data/fingerprint.js';
 export type { StoreEvent } from './events.js';
-export type { CheckOptions, CheckReport } from './fsck/check.js';
-export type { Problem, ProblemKind } from './fsck/findings.js';
+export type { CheckOptions } from './fsck/check.js';
 export { LOST_AND_FOUND } from './fsck/losses.js';
 export { repairStore } from './fsck/repair.js';
 export { type Collected, type Effort, QUIET_MS } from './gc/collector.js';

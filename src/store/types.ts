@@ -113,7 +113,7 @@ export interface Fork {
   throwaway?: boolean;
 }
 
-/** One step back, from the checkpoint at `state` to the one at `target`. */
+/** One undo or rollback, from the checkpoint at `state` to the one at `target`. */
 export interface Undone {
   state: Epoch;
   target: Epoch;

@@ -1,8 +1,9 @@
 import fs from 'node:fs';
+import type { CheckReport } from '../api/results/index.js';
 import type { ByteString } from '../system/bytes.js';
 import { Fingerprint } from './data/fingerprint.js';
 import type { Engine } from './engine.js';
-import { type CheckOptions, type CheckReport, checkStore } from './fsck/check.js';
+import { type CheckOptions, checkStore } from './fsck/check.js';
 import { acceptLosses } from './fsck/losses.js';
 import type { Collected, Collector, Effort } from './gc/collector.js';
 import { findToPurge, type PurgeTargets } from './gc/purge-search.js';

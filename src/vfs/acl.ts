@@ -1,4 +1,4 @@
-/** POSIX ACLs in their xattr form. The kernel validates and enforces them; we keep them in step with the mode. */
+/** POSIX ACLs in their xattr form. The kernel validates and enforces them; we keep them and the mode in agreement. */
 export const ACCESS_ACL = 'system.posix_acl_access';
 export const DEFAULT_ACL = 'system.posix_acl_default';
 

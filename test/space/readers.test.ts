@@ -105,3 +105,23 @@ test('a purge reaches what only a reader keeps, and interrupts that reader', asy
   await box.sh('cmp -n $(stat -c %s $T/out) $T/out $T/wanted/big');
   expect((await box.json('fsck', '--deep')).problems).toEqual([]);
 });
+
+test('at the size limit, no more checkpoints go to make up for one that a reader keeps', async () => {
+  const box = await mounted();
+  const workspace = await openWorkspace(box);
+  for (const [name, size] of [
+    ['large', '16M'],
+    ['small', '1M'],
+    ['last', '1M'],
+  ]) {
+    await box.sh(`head -c ${size} /dev/urandom >f`);
+    await workspace.checkpoint({ name, automatic: true });
+  }
+  const resume = await stalled(box, 'epochfs cat large f');
+  await workspace.configure({ maxSize: '8M' });
+  await expect.poll(() => box.checkpoints(), { timeout: 60_000 }).not.toContain('large');
+  expect((await workspace.gc()).afterBytes).toBeGreaterThan(16 * MB);
+  expect(await resume()).toMatchObject({ code: 0 });
+  expect((await workspace.gc()).afterBytes).toBeLessThan(3 * MB);
+  expect(await box.checkpoints()).toEqual(['small', 'last']);
+});

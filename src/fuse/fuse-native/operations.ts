@@ -124,7 +124,7 @@ function remove({ vfs, paths, helper, request }: Call, path: ByteString, asDirec
 
 /** libfuse does not remove an open file, but renames it. The tree never sees that name. */
 function hide(call: Call, from: ByteString, to: ByteString): void {
-  // Where the file is being replaced, the rename that follows removes it, in one step.
+  // Where the file is being replaced, the rename that follows removes it atomically.
   if (call.request.opcode === Opcode.unlink) remove(call, from, false);
   call.files.hide(from, to);
 }

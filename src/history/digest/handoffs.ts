@@ -1,5 +1,6 @@
 /** The digest of a handoff: making it, checking it, and renewing it after a purge. */
-import type { Checkpoint, Epoch, Problem, Store, StoredHandoff } from '../../store/index.js';
+import type { Problem } from '../../api/results/index.js';
+import type { Checkpoint, Epoch, Store, StoredHandoff } from '../../store/index.js';
 import { codeOf, messageOf, tolerating } from '../../system/errors.js';
 import { Digests } from './digests.js';
 import { hashJson } from './tree.js';

@@ -88,7 +88,7 @@ export const sessions = {
     return null;
   },
 
-  beginTurn: queued(({ workspace, mount }, params) => {
+  beginTurn: queued(({ mount }, params) => {
     const live = mount.served();
     return markTurn(
       live,
@@ -105,7 +105,7 @@ export const sessions = {
     return markTurn(mount.served(), { ...session, open: null }, 'end', params);
   }),
 
-  markTurn: queued(async ({ workspace, mount }, params) => {
+  markTurn: queued(async ({ mount }, params) => {
     const live = mount.served();
     await live.caches.flushMappedPages();
     if (!hasUnsavedWork(live.store, live.branch)) return null;

@@ -77,7 +77,7 @@ function effectsOf(
       !change.after || isRename(change) ? toText(change.before!.path) : [],
     ),
     droppedTurns: turns.map((checkpoint) => ({
-      session: store.sessions.numbered(checkpoint.session!)!.id,
+      session: store.sessions.numbered(checkpoint.session)!.id,
       turn: checkpoint.turn!,
     })),
     overwritten: describeChanges(store, { ...selection, changes: others }),

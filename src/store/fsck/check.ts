@@ -1,9 +1,10 @@
+import type { CheckReport } from '../../api/results/index.js';
 import { toText } from '../../system/bytes.js';
 import { hex } from '../encoding.js';
 import type { Engine } from '../engine.js';
 import { SEGMENT_SPAN, segmentOf } from '../journal/frames.js';
 import { type Branch, type Epoch, MAIN, NO_EPOCH } from '../types.js';
-import { Findings, type Problem, type Root } from './findings.js';
+import { Findings, type Root } from './findings.js';
 import { flawsIn } from './journal.js';
 import { checkPacks } from './packs.js';
 import { faultIn, pathsOf } from './reading.js';
@@ -15,16 +16,6 @@ export interface CheckOptions {
   deep?: boolean;
   /** A sealed epoch that equals the branch's tree. Without this, nothing may write to the store meanwhile. */
   freeze?: (branch: Branch) => Epoch | Promise<Epoch>;
-}
-
-export interface CheckReport {
-  ok: boolean;
-  problems: Problem[];
-  /** How many more problems there are than are listed. */
-  omitted: number;
-  /** Damaged journal records. Those that cost a file something are problems too. */
-  warnings: string[];
-  checked: { checkpoints: number; inodeVersions: number; bytes: number };
 }
 
 const MAX_WARNINGS = 100;

@@ -1,22 +1,6 @@
+import type { Problem, ProblemKind } from '../../api/results/index.js';
 import { type ByteString, compareBytes, toText } from '../../system/bytes.js';
 import type { Epoch } from '../types.js';
-
-/**
- * - `index`: a record of the index is unreadable or contradicts another.
- * - `data`: bytes of a file are missing or fail their checksum.
- * - `loss`: recovery could not apply part of the journal.
- */
-export type ProblemKind = 'index' | 'data' | 'loss';
-
-export interface Problem {
-  kind: ProblemKind;
-  message: string;
-  /** Relative to the workspace. `?` stands for a part that cannot be read. */
-  paths: string[];
-  checkpoints: string[];
-  /** Whether a live tree is affected. */
-  live: boolean;
-}
 
 /** A state that somebody can still look at. */
 export interface Root {

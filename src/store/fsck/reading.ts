@@ -1,10 +1,11 @@
 /** Reading a store that may be damaged. */
+import type { ProblemKind } from '../../api/results/index.js';
 import { type ByteString, joinPath } from '../../system/bytes.js';
 import { messageOf } from '../../system/errors.js';
 import { damaged } from '../errors.js';
 import type { Tree } from '../tree/tree.js';
 import { type Ino, type Link, ROOT } from '../types.js';
-import type { Fault, ProblemKind } from './findings.js';
+import type { Fault } from './findings.js';
 
 export function ensure(condition: unknown, otherwise: string): asserts condition {
   if (!condition) throw damaged(otherwise);

@@ -80,7 +80,7 @@ export class Collector {
     return this.#runs.run(() => task(job)).finally(() => (this.#waiting -= urgent));
   }
 
-  /** No collection takes a step while `task` runs. It is for work that reads dead epochs too, and must never wait for a client. */
+  /** Collection stands still while `task` runs. It is for work that reads dead epochs too, and must never wait for a client. */
   async paused<T>(task: () => Promise<T>): Promise<T> {
     this.#pauses++;
     try {
@@ -95,7 +95,7 @@ export class Collector {
     return (this.#collecting = this.#collect(job, effort));
   }
 
-  /** Ends the collection under way at its next step, and refuses others. */
+  /** Ends the collection under way when it next gives way, and refuses others. */
   async stop(): Promise<void> {
     this.#stopped = true;
     await this.#collecting?.catch(() => {});

@@ -17,7 +17,7 @@ async function sweep(job: Job, ino: Ino, maxShare: number): Promise<Move[]> {
   const touched = streams.piecesOver(ino, gapsIn(ranges, length));
   const dead = touched.filter((piece) => shareOf(piece) === 0);
   const thin = touched.filter((piece) => isChunk(piece) && shareOf(piece) > 0 && shareOf(piece) <= maxShare);
-  // Work that takes several steps stays a candidate, in case of a crash. The next run finds it done.
+  // Work that takes several batches stays a candidate, in case of a crash. The next run finds it done.
   if (dead.length <= BATCH_PIECES) candidates.done('stream', ino);
   for (const [i, batch] of inBatches(dead).entries()) {
     if (i > 0) await job.pace();

@@ -111,14 +111,14 @@ export function put(pages: PageWriter, root: Page, row: Row): void {
   else page.rows.splice(at, 0, row);
   while (page.rows.length > MAX_ROWS) {
     const upper = splitOff(pages, page);
-    const step = path.pop();
-    if (!step) {
+    const visited = path.pop();
+    if (!visited) {
       root.rows = [[-1, pages.create(copyPage(root))], upper];
       root.height++;
       return;
     }
     page = editLast(pages, root, path);
-    page.rows.splice(step.index + 1, 0, upper);
+    page.rows.splice(visited.index + 1, 0, upper);
   }
 }
 
@@ -128,13 +128,13 @@ export function remove(pages: PageWriter, root: Page, key: number): void {
   let page = editLast(pages, root, path);
   page.rows.splice(indexAfter(page.rows, key) - 1, 1);
   while (page.rows.length === 0) {
-    const step = path.pop();
-    if (!step) {
+    const visited = path.pop();
+    if (!visited) {
       root.height = 0;
       return;
     }
-    pages.drop(step.id);
+    pages.drop(visited.id);
     page = editLast(pages, root, path);
-    page.rows.splice(step.index, 1);
+    page.rows.splice(visited.index, 1);
   }
 }

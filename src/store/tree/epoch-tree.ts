@@ -5,7 +5,7 @@ import { type Epoch, NO_EPOCH, type Resumption } from '../types.js';
 
 class EpochNode {
   readonly parent: EpochNode;
-  /** A skew-binary jump pointer: any ancestor is reached in a logarithmic number of steps. */
+  /** A skew-binary jump pointer: any ancestor is reached in a logarithmic number of jumps. */
   readonly jump: EpochNode;
   readonly depth: number;
   readonly children: Epoch[] = [];

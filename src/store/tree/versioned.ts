@@ -138,8 +138,8 @@ export class Versioned<Id extends number, T> {
   #nearest(epoch: Epoch, candidates: readonly Epoch[]): Epoch {
     let end = candidates.length;
     // Later epochs cannot be ancestors, and an old checkpoint has many of them to get past.
-    for (let step = end >> 1; step > 0; step >>= 1)
-      while (end > step && candidates[end - step]! > epoch) end -= step;
+    for (let stride = end >> 1; stride > 0; stride >>= 1)
+      while (end > stride && candidates[end - stride]! > epoch) end -= stride;
     for (let i = end - 1; i >= 0; i--) {
       if (this.epochs.sees(epoch, candidates[i]!)) return candidates[i]!;
     }
