@@ -24,17 +24,28 @@ export interface RewindResult extends ApplyResult {
 export async function rewind(
   workspace: Workspace,
   ref: string,
-  options: Omit<RevertOptions, 'session' | 'paths'> = {},
+  options: Omit<RevertOptions, 'paths'> = {},
 ): Promise<RewindResult> {
-  const checkpoint = await workspace.show(ref);
+  const checkpoint = await workspace.show(ref, { session: options.session });
   const { name, session, edge } = checkpoint;
   const metadata = turnMetadata(checkpoint);
+  if (checkpoint.cutShort && !metadata) {
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      `nothing says where the conversation stood at '${name}', because the agent did not report that end`,
+      'choose the start of that turn or of the next, or restore files alone with `epochfs revert`',
+    );
+  }
   if (!metadata || !session || !edge) {
     throw new EpochfsError(
       'INVALID_ARGUMENT',
       `checkpoint '${name}' is not at the start or the end of an agent's turn`,
       'choose a before-turn or after-turn checkpoint from `epochfs chain`, or restore files alone with `epochfs revert`',
     );
+  }
+  if (session !== (options.session ?? session)) {
+    const message = `checkpoint '${name}' does not belong to ${options.session}`;
+    throw new EpochfsError('SESSION_NOT_FOUND', message, '`epochfs sessions` lists the sessions');
   }
   const { runtime, conversation = {} } = metadata;
   const files = await workspace.revert(name, { ...options, session });

@@ -42,19 +42,55 @@ function labelOf({ content, type, timedOut }: FileStat): string {
   return content === 'special' ? type : content === 'non-utf8' ? 'not UTF-8' : content;
 }
 
-export function statLines({ files, folded, added, removed }: DiffStat): string[] {
+/** Names those who made a change, unless it is the work of `own` alone. */
+export function otherWriters({ sessions = [] }: Pick<Change, 'sessions'>, own: string | null): string {
+  const others = sessions.filter((id) => id !== own);
+  if (others.length === 0) return '';
+  const names = others.map((id) => (id === null ? 'outside any session' : `by session ${plain(id)}`));
+  return `${others.length < sessions.length ? 'also ' : ''}changed ${names.join(' and ')}`;
+}
+
+/** A checkpoint's changes. Those that its session had no part in come last, and are counted apart. */
+export function checkpointStatLines(stat: DiffStat, own: string | null): string[] {
+  const part = (isOwn: boolean): DiffStat => {
+    const belongs = ({ sessions }: Pick<Change, 'sessions'>): boolean =>
+      (sessions?.includes(own) ?? true) === isOwn;
+    const files = stat.files.filter(belongs);
+    const total = (field: 'added' | 'removed'): number => files.reduce((sum, file) => sum + file[field], 0);
+    return { files, folded: stat.folded.filter(belongs), added: total('added'), removed: total('removed') };
+  };
+  const [mine, others] = [part(true), part(false)];
+  if (own === null || isEmpty(others)) return statLines(stat, own);
+  return [
+    ...(isEmpty(mine) ? ['This session changed nothing here.'] : statLines(mine, own)),
+    '',
+    'Changed meanwhile, and not by this session:',
+    ...statLines(others, own),
+  ];
+}
+
+function isEmpty({ files, folded }: DiffStat): boolean {
+  return files.length + folded.length === 0;
+}
+
+/** Given `own`, it names every other writer. */
+export function statLines({ files, folded, added, removed }: DiffStat, own?: string | null): string[] {
+  const by = (change: Pick<Change, 'sessions'>): string => {
+    const others = own === undefined ? '' : otherWriters(change, own);
+    return others && color.dim(` (${others})`);
+  };
   if (files.length + folded.length === 0) return [NO_DIFFERENCES];
   const counts = (plus: number, minus: number): string =>
     `${color.green(`+${plus}`)} ${color.red(`-${minus}`)}`;
   const rows = [
     ...files.map((file) => {
       const lines = ['text', 'non-utf8'].includes(file.content) ? ` ${counts(file.added, file.removed)}` : '';
-      return [MARKERS[file.kind], nameOf(file), lines + detailsOf(file, labelOf(file))];
+      return [MARKERS[file.kind], nameOf(file), lines + detailsOf(file, labelOf(file)) + by(file)];
     }),
-    ...folded.map(({ path, changes }) => [
+    ...folded.map(({ path, changes, sessions }) => [
       color.dim('…'),
       `${plain(path)}/`,
-      color.dim(` (${count(changes, 'change')}, folded)`),
+      color.dim(` (${count(changes, 'change')}, folded)`) + by({ sessions }),
     ]),
   ];
   const width = Math.min(

@@ -1,6 +1,10 @@
 import { LATEST } from '../api/names.js';
-import type { Branch, Checkpoint, Epoch, Store } from '../store/index.js';
+import type { Branch, Checkpoint, Epoch, Session, Store } from '../store/index.js';
 import { EpochfsError } from '../system/errors.js';
+
+const TURN_REF = /^(before|during|after)-turn-\d+$/;
+/** How many of the checkpoints that a REF may mean are named, and how much of each one's message. */
+const [LISTED, QUOTED_LENGTH] = [5, 50];
 
 /** The checkpoints that `epoch` descends from, nearest first. Its own counts. */
 export function* lineOf(store: Store, epoch: Epoch): Generator<Checkpoint, undefined> {
@@ -47,25 +51,72 @@ export function idOf({ epoch }: Checkpoint): string {
   return `epoch/${epoch}`;
 }
 
-/** A checkpoint's name or id, a handoff's label, a unique prefix of a name, or `latest`. */
-export function resolveRef(store: Store, branch: Branch, ref: string): Checkpoint {
+/** A turn's number ends where the REF does, and of a turn's ends only the last counts. */
+function withPrefix(checkpoints: Checkpoint[], ref: string): Checkpoint[] {
+  const isTurn = TURN_REF.test(ref);
+  const matches = checkpoints.filter(
+    ({ name }) => name.startsWith(ref) && !(isTurn && /\d/.test(name.charAt(ref.length))),
+  );
+  const keyOf = (one: Checkpoint): string => (one.edge === 'end' ? `${one.session}/${one.turn}` : idOf(one));
+  return [...new Map(matches.map((one) => [keyOf(one), one])).values()];
+}
+
+/** Each session counts its turns from 1, so a turn's number never means that of another session. */
+function settledBy(
+  store: Store,
+  session: Session | undefined,
+  ref: string,
+  matches: Checkpoint[],
+): Checkpoint[] {
+  const own = matches.filter((checkpoint) => session && checkpoint.session === session.number);
+  if (own.length > 0) return own;
+  if (!session?.turns || !TURN_REF.test(ref) || !matches.every(({ turn }) => turn)) return matches;
+  throw new EpochfsError(
+    'CHECKPOINT_NOT_FOUND',
+    `checkpoint not found: session ${session.id} has no ${ref}`,
+    `other sessions have ${candidates(store, matches)}`,
+  );
+}
+
+/**
+ * A checkpoint's name or id, a handoff's label, a unique prefix of a name, or `latest`. A prefix need be unique only
+ * within `session`.
+ */
+export function resolveRef(store: Store, branch: Branch, ref: string, session?: Session): Checkpoint {
   if (ref === LATEST) return nthLatest(store, branch, 1);
   const id = /^epoch\/(\d+)$/.exec(ref);
   const exact = id
     ? store.checkpoints.at(Number(id[1]) as Epoch)
     : (store.checkpoints.namedOn(branch, ref) ?? labelled(store, branch, ref));
   if (exact) return exact;
-  const near = store.checkpoints.on(branch).filter(({ name }) => name.startsWith(ref));
+  const near = withPrefix(store.checkpoints.on(branch), ref);
   // Another fork's checkpoint can be named too, but only in full.
-  const matches = near.length > 0 ? near : store.checkpoints.all().filter(({ name }) => name === ref);
-  if (matches.length === 0) throw notFound(ref);
+  const found = near.length > 0 ? near : store.checkpoints.all().filter(({ name }) => name === ref);
+  if (found.length === 0) throw notFound(ref);
+  const matches = settledBy(store, session, ref, found);
   if (matches.length === 1) return matches[0]!;
-  const some = matches.slice(-5).map(({ name }) => name);
   throw new EpochfsError(
     'AMBIGUOUS_REF',
     `ambiguous checkpoint prefix '${ref}': ${matches.length} matches`,
-    `give more of the name: ${some.join(', ')}${matches.length > some.length ? ', …' : ''}`,
+    `give more of the name: ${candidates(store, matches)}`,
   );
+}
+
+function candidate(store: Store, checkpoint: Checkpoint): string {
+  const session = store.sessions.numbered(checkpoint.session);
+  const letters = [...(store.checkpoints.detailsOf(checkpoint).message ?? '')];
+  const message = letters.slice(0, QUOTED_LENGTH).join('') + (letters.length > QUOTED_LENGTH ? '…' : '');
+  const notes = [session && `session ${session.id}`, message && JSON.stringify(message)].filter(Boolean);
+  return notes.length > 0 ? `${checkpoint.name} (${notes.join(', ')})` : checkpoint.name;
+}
+
+/** The newest first. */
+function candidates(store: Store, matches: Checkpoint[]): string {
+  const some = matches
+    .slice(-LISTED)
+    .reverse()
+    .map((checkpoint) => candidate(store, checkpoint));
+  return [...some, ...(matches.length > LISTED ? [`and ${matches.length - LISTED} older`] : [])].join('; ');
 }
 
 function notFound(what: string): EpochfsError {

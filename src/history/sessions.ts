@@ -31,7 +31,7 @@ export function sessionsAtWork(store: Store, branch: Branch): Session[] {
   return store.sessions.all().filter((session) => session.open?.branch === branch.id && isTurnOpen(session));
 }
 
-export function noSuchProcess(pid: number): EpochfsError {
+function noSuchProcess(pid: number): EpochfsError {
   return new EpochfsError(
     'INVALID_ARGUMENT',
     `there is no process ${pid}`,
@@ -39,15 +39,11 @@ export function noSuchProcess(pid: number): EpochfsError {
   );
 }
 
-/** The session with its next turn open, for as long as `pid` lives. A turn that was left open ends here. */
-export function withTurnOpened(session: Session, branch: Branch, pid: number): Session {
+/** What a session records of a turn that lasts no longer than `pid`. */
+export function turnOwner(branch: Branch, pid: number): NonNullable<Session['open']> {
   const owner = processInfo(pid);
   if (!owner || owner.dead) throw noSuchProcess(pid);
-  return {
-    ...session,
-    turns: session.turns + 1,
-    open: { branch: branch.id, boot: bootId(), pid, started: owner.started },
-  };
+  return { branch: branch.id, boot: bootId(), pid, started: owner.started };
 }
 
 /** A checkpoint from each turn that going from `present` to `target` takes back, oldest first. */

@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
-import type { RunResult } from '../api/results/index.js';
+import type { CheckpointInfo, RunResult } from '../api/results/index.js';
 import { toFailure } from '../api/wire.js';
 import { currentDirectory } from '../home/paths.js';
 import { codeOf, EpochfsError, messageOf, toEpochfsError } from '../system/errors.js';
@@ -10,7 +10,7 @@ import { isWithin } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
 import { setTag, tagFor, tagOf } from '../system/tags.js';
 import type { Client } from './client.js';
-import type { RunOptions, TurnOptions } from './options.js';
+import type { RunOptions } from './options.js';
 
 /** Where a command runs. With `keep`, an agent's hooks stay in this session instead of beginning their own. */
 interface Setting {
@@ -89,12 +89,22 @@ function startingDirectory(root: string): string {
   throw new EpochfsError('INVALID_PATH', `the current directory, ${here}, has been removed`, 'enter another');
 }
 
-/** Another run of the same session may have ended the turn. This one's work still gets its checkpoint. */
-async function endTurn(client: Client, session: string, notes: TurnOptions): Promise<string> {
-  const { name } = await client.call('endTurn', { session, ...notes }).catch((error: unknown) => {
-    if (codeOf(error) !== 'NOTHING_TO_DO') throw error;
-    return client.call('checkpoint', { ...notes, session, automatic: true });
-  });
+/**
+ * An agent's hooks or another run of the same session may have ended the turn. The command's end still gets a
+ * checkpoint, but what has changed since the last one may then be anyone's.
+ */
+async function endTurn(
+  client: Client,
+  start: CheckpointInfo,
+  { exitCode, signal }: Outcome,
+): Promise<string> {
+  const notes = { session: start.session!, message: start.message!, metadata: { exit_code: exitCode } };
+  const { name } = await client
+    .call('endTurn', { ...notes, turn: start.turn!, cutShort: signal !== null })
+    .catch((error: unknown) => {
+      if (codeOf(error) !== 'NOTHING_TO_DO') throw error;
+      return client.call('checkpoint', { ...notes, automatic: true, apart: true });
+    });
   return name;
 }
 
@@ -115,20 +125,20 @@ export async function run(client: Client, command: string[], options: RunOptions
   const { session = `run-${randomBytes(4).toString('hex')}`, rollbackOnFailure, onSpawn } = options;
   const message = command.map(shellQuote).join(' ').slice(0, MESSAGE_LENGTH);
   const cwd = startingDirectory(client.place.path);
-  const { name: before } = await client.call('beginTurn', { session, pid: process.pid, message });
+  const start = await client.call('beginTurn', { session, pid: process.pid, message });
   const keep = options.session !== undefined || rollbackOnFailure === true;
   const result: RunResult = {
     session,
     ...(await execute(command, { session, cwd, keep }, onSpawn)),
-    before,
+    before: start.name,
     after: null,
     reverted: null,
     problem: null,
   };
   try {
-    result.after = await endTurn(client, session, { message, metadata: { exit_code: result.exitCode } });
+    result.after = await endTurn(client, start, result);
     if (rollbackOnFailure && result.exitCode !== 0)
-      result.reverted = await client.call('revert', { ref: before, session });
+      result.reverted = await client.call('revert', { ref: result.before, session });
   } catch (error) {
     result.problem = toFailure(toEpochfsError(error));
   }

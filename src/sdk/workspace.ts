@@ -276,7 +276,8 @@ export class Workspace {
     return this.client.call('beginTurn', { ...input, pid });
   }
 
-  endTurn(session: string, options: Given.TurnOptions = {}): Promise<Results.CheckpointInfo> {
+  /** If the turn's process has died, the server has ended it as cut short. It then gets a second, later end. */
+  endTurn(session: string, options: Given.EndTurnOptions = {}): Promise<Results.CheckpointInfo> {
     return this.#call('endTurn', options, { session });
   }
 

@@ -3,6 +3,7 @@ import { basename, dirname, join } from 'node:path';
 import { NOTE_NAME } from '../api/names.js';
 import type { DriverName, ForkInfo, MountResult, UnmountResult } from '../api/results/index.js';
 import { newCheckpoint, safeguard, unusedName } from '../history/checkpoint.js';
+import { cutTurnShort } from '../history/turn-edges.js';
 import { checkPlace } from '../home/paths.js';
 import type { Registered, Registry } from '../home/registry.js';
 import type { Branch, BranchId, Checkpoint, Epoch, NewCheckpoint, Store } from '../store/index.js';
@@ -10,7 +11,7 @@ import { EpochfsError, messageOf, tolerating } from '../system/errors.js';
 import { isWithin, mountTable } from '../system/mounts.js';
 import { occupantsOf } from '../system/processes.js';
 import { shellQuote } from '../system/shell.js';
-import { Mount } from './mount.js';
+import { Mount, type MountOwner } from './mount.js';
 import { inUse, withoutExempt } from './occupants.js';
 
 const MAX_FORKS = 256;
@@ -25,12 +26,11 @@ function straysIn(path: string): string[] {
 }
 
 /** What forks need of the workspace that has them. */
-interface Owner extends Registered {
+interface Owner extends Registered, MountOwner {
   store: Store;
   registry: Registry;
   driverName: DriverName;
   mountOf(branch: BranchId): Mount;
-  onMountEnd(): void;
 }
 
 /** A workspace's further branches, each mounted on a directory of its own that holds nothing. */
@@ -109,6 +109,8 @@ export class Forks {
     const { store, branch } = mount.live;
     const wasMounted = mount.isMounted;
     await mount.stop(force, exempt);
+    for (const session of store.sessions.all())
+      if (session.open?.branch === branch.id) cutTurnShort(store, session);
     const label = [...basename(mount.path).replace(/[^\p{L}\p{N}._-]/gu, '-')].slice(0, 40).join('');
     const last = branch.fork!.throwaway
       ? undefined
@@ -150,9 +152,7 @@ export class Forks {
   }
 
   #add(branch: Branch): Mount {
-    const mount = new Mount(this.workspace.store, branch, branch.fork!.path, () =>
-      this.workspace.onMountEnd(),
-    );
+    const mount = new Mount(this.workspace.store, branch, branch.fork!.path, this.workspace);
     this.mounts.set(branch.id, mount);
     return mount;
   }

@@ -17,6 +17,7 @@ import { tagOf } from '../system/tags.js';
 import { Live } from '../vfs/live.js';
 import { NO_CACHES } from '../vfs/types.js';
 import { Vfs } from '../vfs/vfs.js';
+import type { TurnWatcher } from './background/turns.js';
 import { inUse, withoutExempt } from './occupants.js';
 
 /** The kernel lets go of a mount a moment after its last user has. */
@@ -28,6 +29,12 @@ async function startDriver(name: DriverName, vfs: Vfs, request: MountRequest): P
   return FuseNativeDriver.mount(vfs, request);
 }
 
+export interface MountOwner {
+  readonly turns: TurnWatcher;
+  /** Called when the mount has gone, whoever ended it. */
+  onMountEnd(): void;
+}
+
 /** A branch, and the driver that serves it at a path while it is mounted. */
 export class Mount {
   driver: Driver | undefined;
@@ -36,18 +43,18 @@ export class Mount {
   readonly live: Live;
   readonly vfs: Vfs;
 
-  /** `onEnd` is called when the mount has gone, whoever ended it. */
   constructor(
     store: Store,
     branch: Branch,
     readonly path: string,
-    private readonly onEnd: () => void,
+    private readonly owner: MountOwner,
   ) {
     this.live = new Live(store, branch);
     // Not in the queue: the kernel holds a directory's lock meanwhile, and an unmount must not wait for that.
-    this.vfs = new Vfs(this.live, (name, { pid }) =>
-      takeCheckpoint(this.live, { name, session: store.sessions.tagged(tagOf(pid))?.number }),
-    );
+    this.vfs = new Vfs(this.live, (name, { pid }) => {
+      owner.turns.endDeadNow();
+      return takeCheckpoint(this.live, { name, session: store.sessions.tagged(tagOf(pid))?.number });
+    });
   }
 
   /** The live tree, for a command that means nothing unless the directory shows it. */
@@ -135,6 +142,6 @@ export class Mount {
     live.caches = NO_CACHES;
     live.close();
     await tellKeeper({ type: 'release', branch: live.branch.id });
-    this.onEnd();
+    this.owner.onMountEnd();
   }
 }

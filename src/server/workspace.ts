@@ -9,6 +9,7 @@ import { EpochfsError } from '../system/errors.js';
 import { occupantsOf } from '../system/processes.js';
 import { Cancelled, Queue } from '../system/tasks.js';
 import { Attachment } from './attach/attachment.js';
+import { TurnWatcher } from './background/turns.js';
 import { Forks } from './forks.js';
 import { Mount } from './mount.js';
 import { inUse, withoutExempt } from './occupants.js';
@@ -25,7 +26,8 @@ export class ServedWorkspace {
   readonly main: Mount;
   readonly record: WorkspaceRecord;
   /** Whatever mounts, unmounts or switches an epoch waits here for the one before it. */
-  readonly queue = new Queue();
+  readonly queue: Queue = new Queue(() => this.turns.endDeadNow());
+  readonly turns: TurnWatcher;
   readonly forks: Forks;
   readonly registry: Registry;
   forgotten = false;
@@ -38,7 +40,8 @@ export class ServedWorkspace {
   ) {
     this.record = folder.read();
     this.registry = new Registry(folder.home);
-    this.main = new Mount(store, store.branches.main, this.record.path, () => this.onMountEnd());
+    this.turns = new TurnWatcher(store, this.queue);
+    this.main = new Mount(store, store.branches.main, this.record.path, this);
     this.main.explainAbsence = () => this.#checkWhereabouts();
     this.forks = new Forks(this);
     this.#attachment = new Attachment(folder, this.record, this.main.live);

@@ -8,8 +8,13 @@ export class Cancelled extends Error {}
 export class Queue {
   #last: Promise<unknown> = Promise.resolve();
 
+  constructor(private readonly beforeEach?: () => void) {}
+
   run<T>(task: () => T | Promise<T>): Promise<T> {
-    const result = this.#last.then(task);
+    const result = this.#last.then(() => {
+      this.beforeEach?.();
+      return task();
+    });
     this.#last = result.catch(() => {});
     return result;
   }

@@ -44,7 +44,7 @@ test('it shows what each turn changed, and choosing a row changes nothing', asyn
   await review.select('Tidy');
   await review.paths().toEqual(['a.ts', 'gone', 'new', '.git/', 'deps/']);
   await review.texts('.files .pill').toEqual(['Modified', 'Deleted', 'Renamed', 'Folded', 'Folded']);
-  await review.texts('.files .session').toEqual(['one', 'one', 'one']);
+  await review.texts('.files .session').toEqual(['one', 'one', 'one', 'one', 'one']);
   await review.texts('.files header').toEqual(['3 changes +1 −4']);
   await review.texts('.viewer tr').toEqual(['@@ -1,1 +1,1 @@', '1 const a = 1;', '1 const a = 2;']);
   await review.texts('.hljs-keyword').toEqual(['const', 'const']);

@@ -65,11 +65,12 @@ async function bind(context: EventContext): Promise<string | undefined> {
 async function startSession(context: EventContext): Promise<AgentReply> {
   const { workspace, event } = context;
   const notice = await bind(context);
-  const { name } = await workspace.checkpoint({
+  const { name } = await workspace.client.call('checkpoint', {
     ...turnOptions(context),
     message: 'Session start',
     session: event.session,
     automatic: true,
+    apart: true,
   });
   return { checkpoint: name, notice };
 }
@@ -103,8 +104,10 @@ async function bindAgain(context: EventContext): Promise<AgentReply> {
 
 /** A turn can end well twice: another hook may send the agent back to work. */
 async function endTurn(context: EventContext): Promise<AgentReply> {
-  if (!context.open) return context.event.success === false ? {} : markTurn(context);
-  return { checkpoint: (await context.workspace.endTurn(context.event.session, turnOptions(context))).name };
+  const { workspace, event, open } = context;
+  if (!open) return event.success === false ? {} : markTurn(context);
+  const options = { ...turnOptions(context), cutShort: event.success === false };
+  return { checkpoint: (await workspace.endTurn(event.session, options)).name };
 }
 
 function parseArguments(text: string): { steps: number | undefined; force: boolean } {

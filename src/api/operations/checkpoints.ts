@@ -17,6 +17,9 @@ export const checkpoints = {
       automatic: field('flag', "mark it as taken by a program, so that it expires like a turn's", {
         callers: 'programs',
       }),
+      apart: field('flag', 'the changes so far are not its own, and first get a safety checkpoint', {
+        callers: 'internal',
+      }),
     },
     result: returns<TakenCheckpoint>(),
   },

@@ -59,7 +59,11 @@ export const inspect = {
   show: {
     summary: 'Describe a checkpoint, and what changed since its parent',
     effect: 'reads',
-    input: { ref: field('ref', ref.help, { default: 'latest' }), all },
+    input: {
+      ref: field('ref', ref.help, { default: 'latest' }),
+      session: field('session', 'the session whose checkpoint is meant, where a REF fits several'),
+      all,
+    },
     result: returns<CheckpointDescription>(),
   },
   read: {

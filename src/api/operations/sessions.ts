@@ -5,6 +5,7 @@ import type { Change, CheckpointInfo, OpenTurn, RunResult, SessionInfo } from '.
 import { notes } from './common.js';
 
 const session = field('session', "the session's id", { required: true });
+const pid = field('integer', 'the turn lasts no longer than this process', { min: 1, required: true });
 
 export const sessions = {
   run: {
@@ -29,18 +30,27 @@ export const sessions = {
     summary: "Take a checkpoint, and open the session's next turn",
     effect: 'adds',
     callers: 'programs',
-    input: {
-      session,
-      pid: field('integer', 'the turn lasts no longer than this process', { min: 1, required: true }),
-      ...notes,
-    },
+    input: { session, pid, ...notes },
     result: returns<CheckpointInfo>(),
+  },
+  resumeTurn: {
+    summary: "Open the session's latest turn again and give its start, unless this directory lacks that",
+    effect: 'adds',
+    callers: 'internal',
+    input: { session, pid },
+    result: returns<CheckpointInfo | null>(),
   },
   endTurn: {
     summary: "Close the session's open turn with a checkpoint",
     effect: 'adds',
     callers: 'programs',
-    input: { session, ...notes },
+    input: {
+      session,
+      ...notes,
+      cutShort: field('flag', 'the turn was interrupted, or failed'),
+      turn: field('integer', 'end no other turn than this', { min: 1, callers: 'internal' }),
+      again: field('flag', 'a turn that has ended gets a later end', { callers: 'internal' }),
+    },
     result: returns<CheckpointInfo>(),
   },
   markTurn: {

@@ -61,8 +61,8 @@ export interface FileStat extends Change {
 
 export interface DiffStat {
   files: FileStat[];
-  /** Each directory of version control and each git-ignored directory that has changes, with their number. */
-  folded: { path: string; changes: number }[];
+  /** Each directory of version control and each git-ignored directory that has changes, with their number and writers. */
+  folded: { path: string; changes: number; sessions?: (string | null)[] }[];
   /** How many lines were added in all of `files`. */
   added: number;
   /** How many were removed. */

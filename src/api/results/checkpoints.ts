@@ -26,6 +26,8 @@ export interface CheckpointInfo {
   turn: number | null;
   /** Which edge of that turn it marks. */
   edge: 'start' | 'end' | null;
+  /** Given at the end of a turn that was interrupted, failed, or whose process died. */
+  cutShort?: true;
   /** The paths that a revert or an undo to it is limited to. It still holds the whole tree. */
   only: string[] | null;
   /** It is left out unless `save` took the checkpoint. */

@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import type { FileVersion, LogEntry } from '../../api/results/index.js';
+import { otherWriters } from '../changes.js';
 import { atMostOne, openWorkspace, pathsFrom, report } from '../command.js';
 import { drawGraph } from '../graph.js';
 import { gistOf, NO_HANDOFFS } from '../handoffs/gist.js';
@@ -46,6 +47,14 @@ function handoffLogLines(entries: LogEntry[], here: string): string[] {
   return logLines(rehung, here);
 }
 
+/** A prompt stands only beside a change that its session had a part in. */
+function messageCell({ checkpoint, change }: Omit<FileVersion, 'size'>): string {
+  const { session = null, message = null } = checkpoint ?? {};
+  const others = otherWriters(change, session);
+  const isOwn = change.sessions?.includes(session) ?? true;
+  return [isOwn && brief(message), others && color.dim(`(${others})`)].filter(Boolean).join(' ');
+}
+
 function versionCells({ checkpoint, change, size }: FileVersion): string[] {
   const created = checkpoint ? localTime(checkpoint.createdAt) : 'now';
   return [
@@ -53,7 +62,7 @@ function versionCells({ checkpoint, change, size }: FileVersion): string[] {
     created,
     change.kind,
     size === null || change.type === 'directory' ? '-' : bytes(size),
-    brief(checkpoint?.message ?? null),
+    messageCell({ checkpoint, change }),
   ];
 }
 

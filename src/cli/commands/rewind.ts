@@ -49,9 +49,9 @@ export function addRewindCommand(program: Command): void {
     name: 'rewind',
     summary: "Take an agent's files and its conversation back to the start or the end of a turn",
     details: DETAILS,
-    examples: ['rewind before-turn-3', 'rewind after-turn-2 --preview'],
+    examples: ['rewind before-turn-3', 'rewind after-turn-2 --session A --preview'],
     operands: ['ref'],
-    omit: ['paths', 'session'],
+    omit: ['paths'],
   };
   addOperation(program, 'revert', usage, inOpenWorkspace(rewind));
 }

@@ -18,7 +18,12 @@ function sessionCells({ id, createdAt, turns, turnOpen, checkpointCount, latest 
 }
 
 function chainCells({ name, createdAt, turn, edge, message }: CheckpointInfo): string[] {
-  return [plain(name), localTime(createdAt), turn === null ? '-' : `${turn} ${edge}`, brief(message)];
+  return [
+    plain(name),
+    localTime(createdAt),
+    turn === null ? '-' : `${turn} ${edge ?? 'during'}`,
+    brief(message),
+  ];
 }
 
 async function sessions(workspace: Workspace, _: Input<'sessions'>, flags: CommonOptions): Promise<void> {

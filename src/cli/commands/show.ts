@@ -4,7 +4,7 @@ import type { Command } from 'commander';
 import { type Input, operations } from '../../api/operations/index.js';
 import type { CheckpointDescription } from '../../api/results/index.js';
 import type { Workspace } from '../../sdk/workspace.js';
-import { describeHead, statLines } from '../changes.js';
+import { checkpointStatLines, describeHead } from '../changes.js';
 import { type CommonOptions, report, snakeCase, wantsJson } from '../command.js';
 import { handoffLines } from '../handoffs/records.js';
 import type { CommandJson } from '../json.js';
@@ -32,7 +32,10 @@ function showLines(checkpoint: CheckpointDescription): string[] {
     Kind: pinned ? `${kind}, pinned` : kind,
     Label: checkpoint.handoff?.label,
     Parent: parent,
-    Session: turn === null ? session : `${session}, ${edge} of turn ${turn}`,
+    Session:
+      turn === null
+        ? session
+        : `${session}, ${edge ? `${edge} of` : 'during'} turn ${turn}${checkpoint.cutShort ? ', cut short' : ''}`,
     Only: only?.join(', '),
     Git: gitHead && describeHead(gitHead),
     Metadata: metadata === null ? null : JSON.stringify(metadata),
@@ -43,7 +46,7 @@ function showLines(checkpoint: CheckpointDescription): string[] {
       value ? `${`${label}:`.padEnd(10)}${plain(value)}` : [],
     ),
     ...(message ? ['', ...message.split(/\r?\n/).map((line) => `    ${plain(line)}`)] : []),
-    ...(parent === null ? [] : ['', ...statLines(changes)]),
+    ...(parent === null ? [] : ['', ...checkpointStatLines(changes, session)]),
   ];
 }
 

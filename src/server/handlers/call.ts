@@ -6,7 +6,7 @@ import { type CheckpointRequest, freeze } from '../../history/checkpoint.js';
 import { Classifier } from '../../history/classes.js';
 import type { Difference } from '../../history/diff/diff.js';
 import { resolveRef } from '../../history/refs.js';
-import type { Checkpoint, Epoch, Reader, SessionNumber } from '../../store/index.js';
+import type { Checkpoint, Epoch, Reader, Session, SessionNumber } from '../../store/index.js';
 import { type ByteString, fromText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
@@ -32,6 +32,8 @@ export interface Call extends Server {
   reader: Reader;
   /** The session tag that the client carries. */
   tag: Tag;
+  /** The session that the request names, if it exists. It settles a REF that could mean several checkpoints. */
+  session?: Session;
   /** Sends the client an event ahead of the result. If it returns a promise, the client is behind. */
   emit: (event: unknown) => Promise<void> | undefined;
   /** Aborted when the client has gone. */
@@ -62,13 +64,13 @@ export function owningSession(
 export function notesOf({
   message,
   metadata,
-}: Omit<Params<'endTurn'>, 'session'>): Pick<CheckpointRequest, 'message' | 'metadata'> {
+}: Omit<Params<'markTurn'>, 'session'>): Pick<CheckpointRequest, 'message' | 'metadata'> {
   return { message, metadata: JSON.stringify(metadata) };
 }
 
 /** The checkpoint stays readable until the request ends, even if it is deleted. */
-export function checkpointOf({ mount: { live }, reader }: Call, ref: string): Checkpoint {
-  const checkpoint = resolveRef(live.store, live.branch, ref);
+export function checkpointOf({ mount: { live }, reader, session }: Call, ref: string): Checkpoint {
+  const checkpoint = resolveRef(live.store, live.branch, ref, session);
   reader.pin(checkpoint.epoch);
   return checkpoint;
 }

@@ -2,9 +2,10 @@
 import { type Rule, ruleInWords } from '../../api/cleanup-rule.js';
 import type { Params } from '../../api/operations/index.js';
 import type { PruneResult } from '../../api/results/index.js';
-import { deleteCheckpoints, takeCheckpoint } from '../../history/checkpoint.js';
+import { checkpointNow, deleteCheckpoints } from '../../history/checkpoint.js';
 import { anchorsOf, expired } from '../../history/retention.js';
 import { sessionNumber } from '../../history/sessions.js';
+import { saveChangesApart } from '../../history/turn-edges.js';
 import { ruleOf } from '../../home/settings.js';
 import { type Checkpoint, NO_SESSION } from '../../store/index.js';
 import { EpochfsError } from '../../system/errors.js';
@@ -57,9 +58,11 @@ function deletable(call: Call, { ref, force, wholeName }: Params<'delete'>): Che
 }
 
 export const checkpoints = {
-  checkpoint: queued(async (call, { name, pin, session, only, automatic, ...notes }) => {
+  checkpoint: queued(async (call, { name, pin, session, only, automatic, apart, ...notes }) => {
     const live = call.mount.served();
-    const checkpoint = await takeCheckpoint(live, {
+    await live.caches.flushMappedPages();
+    if (apart) saveChangesApart(live.store, live.branch);
+    const checkpoint = checkpointNow(live.store, live.branch, {
       name,
       pin,
       ...notesOf(notes),
@@ -67,6 +70,7 @@ export const checkpoints = {
       only: pathsIn(call, only) ?? undefined,
       session: owningSession(call, session),
     });
+    await live.store.sync();
     return { ...describeCheckpoint(live.store, checkpoint), warning: call.policies.warning };
   }),
 

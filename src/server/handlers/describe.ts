@@ -13,6 +13,7 @@ import { JsonText } from '../../api/wire.js';
 import { type PathChange, pathOf } from '../../history/diff/diff.js';
 import type { Selection } from '../../history/diff/selection.js';
 import { lineOf, parentOf } from '../../history/refs.js';
+import { isCutShort } from '../../history/turn-edges.js';
 import {
   type Branch,
   type Checkpoint,
@@ -40,11 +41,14 @@ function exactBytes(path: ByteString): string | undefined {
   return isText(path) ? undefined : toBuffer(path).toString('base64');
 }
 
-export function describeChanges({ sessions }: Store, { changes, writers }: Selection): Change[] {
-  const idOf = (session: SessionNumber): string | null => sessions.numbered(session)?.id ?? null;
+export function describeWriters({ sessions }: Store, writers: SessionNumber[]): Change['sessions'] {
+  return sessions.count > 0 ? writers.map((session) => sessions.numbered(session)?.id ?? null) : undefined;
+}
+
+export function describeChanges(store: Store, { changes, writers }: Selection): Change[] {
   return changes.map((change) => ({
     ...describeChange(change),
-    sessions: sessions.count > 0 ? writers.of(change).map(idOf) : undefined,
+    sessions: store.sessions.count > 0 ? describeWriters(store, writers.of(change)) : undefined,
   }));
 }
 
@@ -93,6 +97,7 @@ export function describeCheckpoint(store: Store, checkpoint: Checkpoint): Checkp
     session: store.sessions.numbered(session)?.id ?? null,
     turn,
     edge,
+    cutShort: isCutShort(checkpoint) || undefined,
     only: only?.map(toText) ?? null,
     parent: parentOf(store, checkpoint)?.name ?? null,
     handoff: handoff && summaryOf(checkpoint, handoff),

@@ -42,5 +42,8 @@ export function dispatch(call: Call, name: string, input: unknown): unknown {
       'after an upgrade, run `epochfs restart`',
     );
   if (!schemas.has(name)) schemas.set(name, z.strictObject(shapeOf(name)));
-  return handlers[name](call, parsed(schemas.get(name)!, input, 'see `epochfs --help`') as never);
+  const params = parsed(schemas.get(name)!, input, 'see `epochfs --help`') as { session?: string };
+  const session =
+    params.session === undefined ? undefined : call.workspace.store.sessions.named(params.session);
+  return handlers[name]({ ...call, session }, params as never);
 }

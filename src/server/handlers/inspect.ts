@@ -10,10 +10,20 @@ import { batchesOf, linesOfEach } from '../../history/diff/lines/compare.js';
 import { patchPieces } from '../../history/diff/lines/patch.js';
 import { withRenames } from '../../history/diff/renames.js';
 import { EVERYTHING, type Selection, selectToShow } from '../../history/diff/selection.js';
+import { Writers } from '../../history/diff/writers.js';
 import { gitHead } from '../../history/git.js';
 import { lineOf, parentOf } from '../../history/refs.js';
 import { sessionNumber, startOf } from '../../history/sessions.js';
-import { type Checkpoint, isDirectory, isFile, isSymlink, NO_EPOCH, type Store } from '../../store/index.js';
+import {
+  type Checkpoint,
+  isDirectory,
+  isFile,
+  isSymlink,
+  NO_EPOCH,
+  type Reader,
+  type SessionNumber,
+  type Store,
+} from '../../store/index.js';
 import { type ByteString, directoryOf, toBuffer, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
@@ -27,7 +37,7 @@ import {
   pathNotFound,
   pathsIn,
 } from './call.js';
-import { describeChange, describeChanges, describeCheckpoint } from './describe.js';
+import { describeChange, describeChanges, describeCheckpoint, describeWriters } from './describe.js';
 
 const BLOCK_BYTES = 256 << 10;
 
@@ -69,13 +79,24 @@ function modifiedAtOf({ after }: PathChange): string | null {
   return after ? new Date(after.inode.mtime[0] * 1000 + after.inode.mtime[1] / 1e6).toJSON() : null;
 }
 
+interface Folded {
+  changes: number;
+  writers: Set<SessionNumber>;
+}
+
+function withChange(folded: Folded = { changes: 0, writers: new Set() }, writers: SessionNumber[]): Folded {
+  folded.changes++;
+  for (const writer of writers) folded.writers.add(writer);
+  return folded;
+}
+
 async function statOf(call: Call, selection: Selection, all: boolean): Promise<DiffStat> {
   const classifier = classifierOf(call, selection);
-  const [shown, folded] = [[] as PathChange[], new Map<ByteString, number>()];
+  const [shown, folded] = [[] as PathChange[], new Map<ByteString, Folded>()];
   for (const change of selection.changes) {
     const root = all ? undefined : foldOf(classifier, change);
     if (root === undefined) shown.push(change);
-    else folded.set(root, (folded.get(root) ?? 0) + 1);
+    else folded.set(root, withChange(folded.get(root), selection.writers.of(change)));
     await breathe();
   }
   const described = describeChanges(call.workspace.store, { ...selection, changes: shown });
@@ -90,7 +111,11 @@ async function statOf(call: Call, selection: Selection, all: boolean): Promise<D
   }
   return {
     files,
-    folded: [...folded].map(([path, changes]) => ({ path: toText(path), changes })),
+    folded: [...folded].map(([path, { changes, writers }]) => ({
+      path: toText(path),
+      changes,
+      sessions: describeWriters(call.workspace.store, [...writers]),
+    })),
     added: files.reduce((sum, file) => sum + file.added, 0),
     removed: files.reduce((sum, file) => sum + file.removed, 0),
   };
@@ -109,10 +134,18 @@ function log({ workspace }: Call): LogEntry[] {
   }));
 }
 
-function versionOf(store: Store, checkpoint: Checkpoint | undefined, change: PathChange): FileVersion {
+/** What a session's checkpoint holds may be another's work, so there the writers are looked up. */
+async function versionOf(
+  reader: Reader,
+  store: Store,
+  checkpoint: Checkpoint | undefined,
+  change: PathChange,
+): Promise<FileVersion> {
+  const parent = checkpoint?.session ? parentOf(store, checkpoint) : undefined;
+  const writers = parent && (await Writers.between(reader, parent.epoch, checkpoint!.epoch));
   return {
     checkpoint: checkpoint ? describeCheckpoint(store, checkpoint) : null,
-    change: describeChange(change),
+    change: { ...describeChange(change), sessions: writers && describeWriters(store, writers.of(change)) },
     size: change.after?.inode.size ?? null,
   };
 }
@@ -143,12 +176,12 @@ export const inspect = {
     for (const { epoch } of checkpoints) call.reader.pin(epoch);
     for (const checkpoint of checkpoints) {
       const change = await changeAt(call.reader, parentOf(store, checkpoint), checkpoint.epoch, path);
-      if (change) versions.push(versionOf(store, checkpoint, change));
+      if (change) versions.push(await versionOf(call.reader, store, checkpoint, change));
     }
     const present = call.mount.isMounted ? await freeze(call.mount.live, call.reader) : NO_EPOCH;
     const unsaved =
       present && (await changeAt(call.reader, lineOf(store, present).next().value, present, path));
-    if (unsaved) versions.push(versionOf(store, undefined, unsaved));
+    if (unsaved) versions.push(await versionOf(call.reader, store, undefined, unsaved));
     if (versions.length === 0)
       throw new EpochfsError(
         'PATH_NOT_FOUND',

@@ -1,36 +1,40 @@
 /** What the server does for sessions and their turns. */
 import type { Params } from '../../api/operations/index.js';
 import type { Change, CheckpointInfo, OpenTurn, SessionInfo } from '../../api/results/index.js';
-import { freeze, takeCheckpoint } from '../../history/checkpoint.js';
+import { freeze } from '../../history/checkpoint.js';
 import { EVERYTHING, selectToApply } from '../../history/diff/selection.js';
 import { hasUnsavedWork, lineOf } from '../../history/refs.js';
-import { findSession, isTurnOpen, sessionsAtWork, withTurnOpened } from '../../history/sessions.js';
-import type { Checkpoint, Reader, Session, SessionNumber } from '../../store/index.js';
+import { findSession, isTurnOpen, sessionsAtWork, turnOwner } from '../../history/sessions.js';
+import { beginTurn, edgeOf, endTurn, isCutShort, markTurn, resumeTurn } from '../../history/turn-edges.js';
+import type { Checkpoint, Reader, Session, SessionNumber, Store } from '../../store/index.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
+import type { Mount } from '../mount.js';
 import { type Call, checkpointOf, type Handlers, notesOf, queued } from './call.js';
 import { describeChanges, describeCheckpoint } from './describe.js';
 
-const PREFIXES = { start: 'before', end: 'after', none: 'during' };
-
-async function markTurn(
-  live: Live,
-  session: Session,
-  edge: Checkpoint['edge'],
-  notes: Params<'endTurn'>,
-): Promise<CheckpointInfo> {
-  const prefix = `${PREFIXES[edge ?? 'none']}-turn-${session.turns}`;
-  const request = {
-    prefix,
-    kind: 'automatic',
-    session: session.number,
-    turn: session.turns,
-    edge,
-    ...notesOf(notes),
-  } as const;
-  const checkpoint = await takeCheckpoint(live, request);
-  live.store.sessions.update(session);
+/** Resolves when what `take` has done to the live tree's history is on the disk. */
+function recorded(call: Call, take: (live: Live) => Checkpoint, mount?: Mount): Promise<CheckpointInfo>;
+function recorded(call: Call, take: (live: Live) => Checkpoint | undefined): Promise<CheckpointInfo | null>;
+async function recorded(
+  call: Call,
+  take: (live: Live) => Checkpoint | undefined,
+  mount = call.mount,
+): Promise<CheckpointInfo | null> {
+  const live = mount.served();
+  await live.caches.flushMappedPages();
+  const checkpoint = take(live);
+  call.workspace.turns.watch();
+  if (!checkpoint) return null;
+  await live.store.sync();
   return describeCheckpoint(live.store, checkpoint);
+}
+
+/** A program may report the end of a turn after the process that did the work has gone. */
+function canEnd(store: Store, session: Session, { turn, again }: Params<'endTurn'>): boolean {
+  if (session.turns === 0 || (turn ?? session.turns) !== session.turns) return false;
+  const end = edgeOf(store, session, 'end');
+  return session.open !== null || again === true || (end !== undefined && isCutShort(end));
 }
 
 function listSessions({ workspace: { store } }: Call): SessionInfo[] {
@@ -50,15 +54,12 @@ function listSessions({ workspace: { store } }: Call): SessionInfo[] {
 
 function openTurns({ mount }: Call): OpenTurn[] {
   const { store, branch } = mount.live;
-  const { checkpoints } = store;
-  return sessionsAtWork(store, branch).map(({ id, number, turns, open }) => {
-    const start = checkpoints
-      .all()
-      .findLast(({ session, turn, edge }) => session === number && turn === turns && edge === 'start');
+  return sessionsAtWork(store, branch).map((session) => {
+    const start = edgeOf(store, session, 'start');
     return {
-      session: id,
-      turn: turns,
-      pid: open!.pid,
+      session: session.id,
+      turn: session.turns,
+      pid: session.open!.pid,
       start: start ? describeCheckpoint(store, start) : null,
     };
   });
@@ -88,29 +89,36 @@ export const sessions = {
     return null;
   },
 
-  beginTurn: queued(({ mount }, params) => {
-    const live = mount.served();
-    return markTurn(
-      live,
-      withTurnOpened(live.store.sessions.ensure(params.session), live.branch, params.pid),
-      'start',
-      params,
-    );
-  }),
+  beginTurn: queued((call, params) =>
+    recorded(call, ({ store, branch }) => {
+      const owner = turnOwner(branch, params.pid);
+      return beginTurn(store, branch, store.sessions.ensure(params.session), owner, notesOf(params));
+    }),
+  ),
 
-  endTurn: queued(({ workspace, mount }, params) => {
-    const session = findSession(workspace.store, params.session);
-    if (!session.open)
+  resumeTurn: queued((call, { session, pid }) =>
+    recorded(call, ({ store, branch }) =>
+      resumeTurn(store, branch, store.sessions.ensure(session), turnOwner(branch, pid)),
+    ),
+  ),
+
+  endTurn: queued((call, params) => {
+    const { store } = call.workspace;
+    const session = findSession(store, params.session);
+    if (!canEnd(store, session, params))
       throw new EpochfsError('NOTHING_TO_DO', `session ${session.id} has no open turn`, 'begin one first');
-    return markTurn(mount.served(), { ...session, open: null }, 'end', params);
+    const notes = { ...notesOf(params), cutShort: params.cutShort };
+    const mount = session.open ? call.workspace.mountOf(session.open.branch) : call.mount;
+    return recorded(call, ({ branch }) => endTurn(store, branch, session, notes), mount);
   }),
 
-  markTurn: queued(async ({ mount }, params) => {
-    const live = mount.served();
-    await live.caches.flushMappedPages();
-    if (!hasUnsavedWork(live.store, live.branch)) return null;
-    return markTurn(live, live.store.sessions.ensure(params.session), undefined, params);
-  }),
+  markTurn: queued((call, params) =>
+    recorded(call, ({ store, branch }) =>
+      hasUnsavedWork(store, branch)
+        ? markTurn(store, branch, store.sessions.ensure(params.session), notesOf(params))
+        : undefined,
+    ),
+  ),
 
   restoredFiles: queued(({ mount, reader }, { session }) => restoredFiles(mount.served(), reader, session)),
 

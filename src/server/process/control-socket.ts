@@ -112,6 +112,7 @@ export class ControlServer {
     this.#running++;
     try {
       await workspace.store.outage;
+      await workspace.turns.endDead();
       send({ id, result: await workspace.store.withReader(run) });
     } catch (err) {
       if (!(err instanceof EpochfsError) && !signal.aborted)

@@ -68,6 +68,7 @@ async function serve(): Promise<void> {
   const restart = (): void => leave(workspace, control, true);
   const control: ControlServer = new ControlServer({ workspace, collection, policies, restart }, stopIfIdle);
   workspace.forks.publish();
+  workspace.turns.endDeadNow();
   await workspace.takeOver(held);
   await finishInterrupted(workspace, interrupted);
   workspace.onMountEnd = stopIfIdle;

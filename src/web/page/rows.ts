@@ -31,6 +31,8 @@ function isSessionStart({ id, sessionStart, session, turn, message }: TimelineEn
 
 function safetyTitle(name: string): string | undefined {
   if (name.startsWith('mount-')) return t().mounted;
+  if (name.startsWith('edits-')) return t().edits;
+  if (name.startsWith('meanwhile-')) return t().meanwhile;
   if (/^pre-(revert|undo|rollback)-/.test(name)) return t().saved.rewind;
   if (name.startsWith('pre-redo-')) return t().saved.redo;
   return name.startsWith('pre-fork-') ? t().saved.fork : undefined;
@@ -74,14 +76,14 @@ function liveRows({ openTurns, head, mounted }: Timeline, only: string | undefin
   ];
 }
 
-/** A turn's row stands for the checkpoints at its start and within it. */
+/** A turn's row stands for the checkpoints at its start and within it, and for its earlier ends. */
 function foldedAmong({ checkpoints, openTurns, head }: Timeline): Map<string, TimelineEntry> {
   const turns = new Set(openTurns.map(turnKey));
   const folded = new Map<string, TimelineEntry>();
   for (const entry of checkpoints) {
     const stays = entry.pinned || isSessionStart(entry) || (entry.id === head?.id && openTurns.length === 0);
+    if (entry.turn && turns.has(turnKey(entry)) && !stays) folded.set(entry.id, entry);
     if (entry.edge === 'end') turns.add(turnKey(entry));
-    else if (entry.turn && turns.has(turnKey(entry)) && !stays) folded.set(entry.id, entry);
   }
   return folded;
 }
@@ -92,8 +94,13 @@ export function rowsOf(timeline: Timeline, only: string | undefined, showAll: bo
     ...liveRows(timeline, only),
     ...timeline.checkpoints.filter(({ id }) => !folded.has(id)).map(rowOf),
   ];
-  for (const row of rows)
+  const keys = new Set<string>();
+  for (const row of rows) {
     while (row.parent && folded.has(row.parent)) row.parent = folded.get(row.parent)!.follows;
+    // A turn that went on after it had ended has several ends.
+    if (keys.has(row.key)) row.key = row.id;
+    keys.add(row.key);
+  }
   return rows;
 }
 

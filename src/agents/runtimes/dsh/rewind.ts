@@ -14,7 +14,7 @@ async function targetOf(
   ref: string | undefined,
 ): Promise<CheckpointInfo> {
   const own = (await workspace.list()).filter((one) => positionAt(one)?.id === session);
-  const named = ref && (await workspace.show(ref)).name;
+  const named = ref && (await workspace.show(ref, { session: sessionFor(session) })).name;
   const target = own.findLast(({ name, edge }) => (named ? name === named : edge === 'start'));
   if (target) return target;
   if (!named) throw new EpochfsError('NOTHING_TO_DO', 'this conversation has had no turn of its own yet');

@@ -31,7 +31,8 @@ export function answerHook(request: string): Promise<AgentReply> {
     const start = turns.find((turn) => turnMetadata(turn.start))?.start;
     if (start) return { checkpoint: start.name, notice: HAS_PLUGIN };
     const message = startOfPrompt(request) || undefined;
-    const { name } = await workspace.checkpoint({ message, session: turns[0]?.session, automatic: true });
+    const input = { message, session: turns[0]?.session, automatic: true, apart: true };
+    const { name } = await workspace.client.call('checkpoint', input);
     return { checkpoint: name };
   }).catch((error: unknown) => withoutServer(directory, error));
 }

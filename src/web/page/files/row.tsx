@@ -55,7 +55,7 @@ export function FileRow({ file }: { file: FileStat }): JSX.Element {
   );
 }
 
-export function FoldedRow({ path, changes }: DiffStat['folded'][number]): JSX.Element {
+export function FoldedRow({ path, changes, sessions }: DiffStat['folded'][number]): JSX.Element {
   return (
     <div role="gridcell" class="file lines directory">
       <div class="line">
@@ -66,7 +66,8 @@ export function FoldedRow({ path, changes }: DiffStat['folded'][number]): JSX.El
       </div>
       <div class="line meta">
         <span class="pill">{t().folded}</span>
-        {t().changeCount(changes)}
+        <span class="grow">{t().changeCount(changes)}</span>
+        <Writers sessions={sessions} />
       </div>
     </div>
   );

@@ -17,7 +17,7 @@ const fewAtOnce = pLimit(2);
 const known = new Map<string, DiffPage>();
 
 function Totals({ row }: { row: Row }): JSX.Element | null {
-  const query = { from: row.base, to: row.id, session: session.value, limit: 0 };
+  const query = { from: row.base, to: row.id, session: row.session ?? session.value, limit: 0 };
   const [key, version] = [JSON.stringify(query), row.id === LIVE ? snapshot.value : undefined];
   const { data = known.get(key) } = useQuery(key, version, async (signal) => {
     const load = (): Promise<DiffPage> => get('diff', { ...query, snapshot: version }, signal);
@@ -38,6 +38,7 @@ export function Tags({ row: { checkpoint, standing } }: { row: Row }): JSX.Eleme
   return (
     <>
       {checkpoint?.pinned && <Pin class="pinned" role="img" aria-label={t().pinned} />}
+      {checkpoint?.cutShort && <span class="tag">{t().cutShort}</span>}
       {checkpoint?.handoff && <span class="tag handoff-tag">{t().handoff}</span>}
       {fork && (
         <span class="tag fork" title={t().inFork(fork)}>
