@@ -34,7 +34,7 @@ test: tools-test build
 	exit $$((tests || lint))
 
 test-long: tools-test build
-	EPOCHFS_TEST_LONG=1 npx vitest run $(ARGS)
+	EPOCHFS_TEST_LONG=1 EPOCHFS_TEST_GIT=$$(sh test/new-git.sh) npx vitest run $(ARGS)
 
 # The tarball under other versions of Node.js, which micromamba installs.
 test-nodes: tools-nodes build

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { onTestFinished, type TestContext, vi } from 'vitest';
 import { HostDirectory } from '../../dist/server/attach/host.js';
 import { Importer } from '../../dist/server/attach/importer.js';
-import { Store } from '../../dist/store/index.js';
+import { Edit, ROOT, Store } from '../../dist/store/index.js';
 import { Live } from '../../dist/vfs/live.js';
 
 const QUIET = { info() {}, warn() {}, error() {} };
@@ -16,7 +16,7 @@ const [major, minor] = execFileSync('git', ['--version'], { env: { PATH }, encod
 const hasReftable = Number(major) * 1000 + Number(minor) >= 2045;
 
 export function needsReftable({ skip }: TestContext): void {
-  skip(!hasReftable, 'needs git 2.45, which `make test-long` installs');
+  skip(!hasReftable, 'needs git 2.45, which `make test-long` installs with micromamba');
 }
 
 /** For a script in a sandbox, which then runs the same git as a `Project`. */
@@ -73,6 +73,14 @@ export class Project {
 
   path(relative: string): Buffer {
     return Buffer.concat([Buffer.from(`${this.dir}/`), Buffer.from(relative, 'latin1')]);
+  }
+
+  /** As `after`, but first renames an entry of the top directory, which keeps its inode as in a mount. */
+  moved(from: string, to: string, script: string) {
+    const { store, branch, head } = this.#live!;
+    const ino = head.resolve(from);
+    store.edit(branch, new Edit().unlink(ino, ROOT, from).link(ino, ROOT, to));
+    return this.after(`mv ${from} ${to}; ${script}`);
   }
 
   /** Runs a script, and gives the state that it leaves. */

@@ -165,6 +165,10 @@ export class Files {
     this.root = new ViewNode(this, mountPath === undefined ? NOWHERE : fromText(mountPath), ROOT);
   }
 
+  get isPlaced(): boolean {
+    return this.mountPath !== undefined;
+  }
+
   /** A node's path from the workspace's root, unless it lies outside. */
   relative({ path }: FileNode): ByteString | undefined {
     return isWithin(this.root.path, path) ? path.slice(this.root.path.length + 1) : undefined;
@@ -176,7 +180,7 @@ export class Files {
    */
   enter(path: ByteString): FileNode | undefined {
     if (path === this.root.path) return this.root;
-    if (this.mountPath === undefined) return undefined;
+    if (!this.isPlaced) return undefined;
     const isOwn = (this.#mounts ??= mountsAround(this.root.path)).get(path);
     if (isOwn === undefined) return HostNode.at(this, path);
     return isOwn ? this.root : undefined;

@@ -37,7 +37,25 @@ export class GitDirectory {
     const node = top.at('.git');
     if (!node?.isFile) return GitDirectory.at(node);
     const [, path] = /^gitdir: ([^]+)/.exec(pathIn(node) ?? '') ?? [];
-    return path === undefined ? undefined : GitDirectory.at(top.at(path));
+    if (path === undefined) return undefined;
+    return (
+      GitDirectory.at(top.at(path)) ?? (top.files.isPlaced ? undefined : GitDirectory.#inside(top, path))
+    );
+  }
+
+  /**
+   * Git notes a linked worktree's directory by its absolute path. If the place of the mount is not known, this
+   * looks for the end of that path in the workspace. A worktree's record must name the `.git` in return.
+   */
+  static #inside({ files, path: topPath }: FileNode, path: ByteString): GitDirectory | undefined {
+    const gitFile = `${topPath.slice(files.root.path.length)}/.git`;
+    for (const { index } of path.startsWith('/') ? path.matchAll(/\/(?=[^/])/g) : []) {
+      const git = GitDirectory.at(files.root.at(path.slice(index + 1)));
+      const expected = path.slice(0, index) + gitFile;
+      if (git && (pathIn(git.node.fileAt('gitdir')) ?? (gitFile === '/.git' && expected)) === expected)
+        return git;
+    }
+    return undefined;
   }
 
   /** The repository's own git directory. */

@@ -73,19 +73,15 @@ export class Reftable {
     this.#readRefs();
   }
 
-  logOf(wanted: ByteString): LogRecord[] {
-    const records: LogRecord[] = [];
+  /** By the name of the ref. */
+  readLogs(): Map<ByteString, LogRecord[]> {
+    const logs = new Map<ByteString, LogRecord[]>();
     for (const [key, type, cursor] of this.#logRecords()) {
       const [name, entry] = [key.slice(0, -9), type === DELETED ? null : readEntry(cursor, this.idBytes)];
-      if (name > wanted) break;
-      if (name === wanted)
-        records.push({
-          name,
-          entry,
-          update: Number(LAST_UPDATE - toBuffer(key.slice(-8)).readBigUInt64BE()),
-        });
+      const record = { name, entry, update: Number(LAST_UPDATE - toBuffer(key.slice(-8)).readBigUInt64BE()) };
+      if (!logs.get(name)?.push(record)) logs.set(name, [record]);
     }
-    return records;
+    return logs;
   }
 
   /** The first block counts the file's header as its own. Zero bytes may pad a block. */

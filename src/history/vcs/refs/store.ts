@@ -30,7 +30,7 @@ export interface RefUpdate {
   logged: LogEntry[];
 }
 
-/** A file to write. Null removes it, or a directory that the writes before it have emptied. */
+/** A file to write. Null removes it, or a directory with all that is in it. */
 export interface Write {
   path: ByteString;
   data: Buffer | null;

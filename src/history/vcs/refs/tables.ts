@@ -27,6 +27,7 @@ export class TableRefs implements RefStore {
   /** Oldest first. */
   readonly #list: ByteString[];
   readonly #tables = new Map<ByteString, Reftable>();
+  #logs: Map<ByteString, LogRecord[]>[] | undefined;
 
   constructor(
     private readonly directory: FileNode,
@@ -95,7 +96,8 @@ export class TableRefs implements RefStore {
 
   /** Those that still stand, oldest first. */
   #logRecords(name: ByteString): LogRecord[] {
-    const all = this.#list.flatMap((table) => this.#table(table).logOf(name));
+    this.#logs ??= this.#list.map((table) => this.#table(table).readLogs());
+    const all = this.#logs.flatMap((logs) => logs.get(name) ?? []);
     const latest = new Map(all.map((record) => [record.update, record]));
     return [...latest.values()].filter(({ entry }) => entry).sort((a, b) => a.update - b.update);
   }
