@@ -78,11 +78,11 @@ export class Classifier {
 
   /**
    * A file of rules is read from the first view that has it, and what any view tracks is source.
-   * `root` is the absolute path of the mount.
+   * `root` is the absolute path of the mount. Without it, no rules or repositories outside the workspace count.
    */
   constructor(
     private readonly views: View[],
-    private readonly root: string,
+    private readonly root?: string,
   ) {}
 
   classify(path: ByteString, isDirectory: boolean): PathClass {

@@ -4,6 +4,7 @@ import { NOTE_NAME } from '../api/names.js';
 import type { DriverName, ForkInfo, MountResult, UnmountResult } from '../api/results/index.js';
 import { newCheckpoint, safeguard, unusedName } from '../history/checkpoint.js';
 import { cutTurnShort } from '../history/turn-edges.js';
+import { dropInheritedLocks } from '../history/vcs/stale-locks.js';
 import { checkPlace } from '../home/paths.js';
 import type { Registered, Registry } from '../home/registry.js';
 import type { Branch, BranchId, Checkpoint, Epoch, NewCheckpoint, Store } from '../store/index.js';
@@ -76,6 +77,7 @@ export class Forks {
       tolerating(['EEXIST', 'ENOSPC'], () =>
         fs.writeFileSync(join(path, NOTE_NAME), noteFor(path), { flag: 'wx' }),
       );
+      dropInheritedLocks(mount.live);
       await mount.start(this.workspace.driverName, {
         source: this.workspace.record.id,
         allowOther: mount.live.branch.fork!.allowOther,

@@ -13,6 +13,7 @@ import {
 } from '../../store/index.js';
 import type { Live } from '../../vfs/live.js';
 import type { StaleEntry } from '../../vfs/types.js';
+import { dropRevivedLocks } from '../vcs/stale-locks.js';
 import { echoesOf } from './echoes.js';
 
 const BATCH = 500;
@@ -38,6 +39,7 @@ async function announceSwitch(live: Live, reader: Reader): Promise<Ino[]> {
     const batch = candidates
       .slice(at, at + BATCH)
       .filter((ino) => differs(before.find(ino), after.find(ino)));
+    dropRevivedLocks(live, before, after, batch);
     if (branch.touch) touch(live, batch);
     const held = await announce(live, before, after, batch);
     unnoticed.push(...held.filter((ino) => needsLookUp(live, ino, before.find(ino), after.find(ino))));

@@ -29,5 +29,8 @@ export const DIRECTORIES = new Map<ByteString, System>([
   ['CVS', { marker: 'Entries' }],
 ]);
 
+/** The last name of every lock above, for a quick first test. */
+export const LOCK_NAME = /lock(?:\.break)?$|^(?:gc\.pid|packed-refs\.new|held)$/;
+
 /** The file that stands for a git directory elsewhere, and Fossil's database with its journals. */
 export const FILES = /^(?:\.git|(?:\.fslckout|_FOSSIL_)(?:-journal|-wal|-shm)?)$/;
