@@ -21,8 +21,8 @@ function nameOf({ path, from }: Change): string {
   return from === undefined ? plain(path) : `${plain(from)} → ${plain(path)}`;
 }
 
-function detailsOf({ oldMode, newMode }: Change, label: string): string {
-  const details = [label, oldMode ? `mode ${oldMode} → ${newMode}` : ''].filter(Boolean);
+function detailsOf({ oldMode, newMode }: Change, ...labels: string[]): string {
+  const details = [...labels, oldMode ? `mode ${oldMode} → ${newMode}` : ''].filter(Boolean);
   return details.length > 0 ? color.dim(` (${details.join(', ')})`) : '';
 }
 
@@ -85,7 +85,11 @@ export function statLines({ files, folded, added, removed }: DiffStat, own?: str
   const rows = [
     ...files.map((file) => {
       const lines = ['text', 'non-utf8'].includes(file.content) ? ` ${counts(file.added, file.removed)}` : '';
-      return [MARKERS[file.kind], nameOf(file), lines + detailsOf(file, labelOf(file)) + by(file)];
+      return [
+        MARKERS[file.kind],
+        nameOf(file),
+        lines + detailsOf(file, labelOf(file), file.ignored ? 'ignored' : '') + by(file),
+      ];
     }),
     ...folded.map(({ path, changes, sessions }) => [
       color.dim('…'),

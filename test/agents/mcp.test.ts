@@ -69,6 +69,21 @@ test('checkpoint, look, preview, roll back and return', async () => {
   expect(await box.sh('cat src/a.txt')).toBe('two\n');
 });
 
+test("a diff has an ignored file's patch only when it is asked for", async () => {
+  await call('checkpoint', { name: 'no-secret' });
+  await box.sh('echo .env > .gitignore; echo secret > src/.env');
+  const secretIn = async (input: object) =>
+    (await call('diff', { from: 'no-secret', patch: true, ...input })).files.at(-1);
+  for (const input of [{}, { paths: ['.'] }, { paths: ['src'] }]) {
+    const file = await secretIn(input);
+    expect([file.path, file.ignored, file.patch]).toEqual(['src/.env', true, undefined]);
+  }
+  for (const input of [{ all: true }, { paths: ['./src/.env'] }])
+    expect((await secretIn(input)).patch).toContain('+secret');
+  await call('rollback', { ref: 'no-secret' });
+  await call('delete', { name: 'no-secret' });
+});
+
 test("inside its own turn, undo takes back the caller's changes, and another's turn stops a rollback", async () => {
   const workspace = await openWorkspace(box);
   await workspace.beginTurn('other', { pid: box.start('sleep 60').pid });

@@ -147,7 +147,9 @@ test('a fork, session, pattern or reader that matches nothing is named', async (
       Session none has no checkpoints. \`epochfs sessions\` lists the sessions.
       $ epochfs diff latest -- "*.js"
       warning: '*.js' is taken as a path, not as a pattern
-      No differences found.
+      error: *.js does not exist in either state
+      hint: \`epochfs log PATH\` shows where it does
+      [exit 1]
       $ epochfs resume gemini
       error: 'gemini' is neither a target nor a handoff
       hint: the targets are claude, codex, glm, plain, and \`epochfs list --handoffs\` shows the handoffs

@@ -57,6 +57,7 @@ test('a path that cannot be reverted is refused by name', async () => {
 test('a checkpoint of some paths limits revert and undo to those, but not rollback', async () => {
   const { ws, sh, files, a } = fixture();
   const scribble = () => sh('echo 2 | tee src/f src/new other later');
+  await sh('touch later; ck $b; rm later');
   await sh('mkdir src; echo 1 | tee src/f other; cd src; epochfs checkpoint $a --only . ../later');
   expect((await ws.show(a)).only).toEqual(['src', 'later']);
   for (const goBack of [() => ws.undo(), () => ws.revert(a)]) {

@@ -108,7 +108,7 @@ test('names and messages cannot drive a terminal', async () => {
   const { box, ws, sh, fork } = await openFixture(await mounted());
   const [hostile, session] = ['x\x1b]0;title\x07\r\x9b2J\u202e', 'S\u202e'];
   box.env.NAME = hostile;
-  await sh('mkdir .git; echo "ref: refs/heads/$NAME" >.git/HEAD; ck base');
+  await sh('mkdir .git; echo "ref: refs/heads/$NAME" >.git/HEAD; touch "$NAME"; ck base; rm "$NAME"');
   await ws.checkpoint({ name: 'only\u202e', session, only: [hostile], message: hostile, metadata: hostile });
   const { path } = await fork(hostile);
   await sh('echo "$NAME" >"$NAME"', path);

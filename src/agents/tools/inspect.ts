@@ -1,6 +1,8 @@
 /** The tools that only read. */
+import { posix } from 'node:path';
 import { z } from 'zod';
 import type { FileStat } from '../../api/results/index.js';
+import { codeOf } from '../../system/errors.js';
 import { clip, fitting, MAIN_BYTES, paged, pageOf, paging, SIDE_BYTES, sizeOf } from './bounds.js';
 import { changeRow, changeShape, checkpointRow, checkpointShape, pathText, somePaths } from './shapes.js';
 import { argumentsOf, ownSession, workspaceTool } from './tool.js';
@@ -9,6 +11,10 @@ const fileShape = changeShape.extend({
   content: z.string().describe('Such as text or binary'),
   added: z.int(),
   removed: z.int(),
+  ignored: z
+    .boolean()
+    .optional()
+    .describe('Git ignores it, so it has a patch only with `all` or if `paths` names it'),
   patch: z.string().optional(),
   patch_truncated: z.boolean().optional(),
 });
@@ -34,12 +40,25 @@ export const list = workspaceTool({
 });
 
 function fileRow(file: FileStat): FileRow {
-  return { ...changeRow(file), content: file.content, added: file.added, removed: file.removed };
+  return {
+    ...changeRow(file),
+    content: file.content,
+    added: file.added,
+    removed: file.removed,
+    ignored: file.ignored || undefined,
+  };
+}
+
+/** A file may be removed again between its listing and its patch. */
+function unlessGone(error: unknown): string {
+  if (codeOf(error) === 'PATH_NOT_FOUND') return '';
+  throw error;
 }
 
 /** One file at a time, so that no more is compared than the page can hold. */
 async function rowsWithPatches(
   files: FileStat[],
+  isWanted: (path: string) => boolean,
   patchOf: (paths: string[]) => Promise<Buffer>,
 ): Promise<FileRow[]> {
   const rows: FileRow[] = [];
@@ -48,7 +67,9 @@ async function rowsWithPatches(
     const row = fileRow(file);
     rows.push(row);
     if (!['text', 'non-utf8', 'symlink'].includes(file.content) || file.pathBytes || file.fromBytes) continue;
-    const whole = (await patchOf([file.path, file.from ?? file.path])).toString();
+    const paths = [file.path, file.from ?? file.path];
+    if (file.ignored && !paths.every(isWanted)) continue;
+    const whole = (await patchOf(paths).catch(unlessGone)).toString();
     row.patch = clip(whole, MAIN_BYTES - sizeOf(row));
     if (row.patch !== whole) row.patch_truncated = true;
   }
@@ -84,8 +105,11 @@ export const diff = workspaceTool({
   ) {
     const stat = await workspace.diffStat(from, to, { session, ...options });
     const page = stat.files.slice(offset, offset + limit);
+    const absolute = (path: string): string => posix.resolve(workspace.path, path);
+    const named = new Set(options.paths?.map(absolute));
+    const isWanted = (path: string): boolean => options.all === true || named.has(absolute(path));
     const rows = patch
-      ? await rowsWithPatches(page, (only) => workspace.patch(from, to, { session, paths: only }))
+      ? await rowsWithPatches(page, isWanted, (only) => workspace.patch(from, to, { session, paths: only }))
       : page.map(fileRow);
     const files = fitting(rows, MAIN_BYTES);
     const folded = stat.folded.map(({ path, changes }) => ({ path: pathText(path), changes }));

@@ -1,7 +1,7 @@
 /** The tools that restore files, and their preview. */
 import { z } from 'zod';
 import { type Input, operations } from '../../api/operations/index.js';
-import type { ApplyResult, Effects, LockedFile } from '../../api/results/index.js';
+import type { ApplyResult, Effects, LockedFile, WorktreeChanges } from '../../api/results/index.js';
 import { codeOf, EpochfsError, messageOf } from '../../system/errors.js';
 import { describeHolder } from '../../system/processes.js';
 import { fitting, MAIN_BYTES, SIDE_BYTES } from './bounds.js';
@@ -22,6 +22,16 @@ const effectsShape = z.object({
   saved: z.string().optional().describe('The checkpoint that was first taken of unsaved work'),
   head_moved: z.string().optional().describe("How git's HEAD differs"),
 });
+
+const worktreesShape = z.object({
+  orphaned_worktrees: z.array(z.string()).optional().describe('Linked worktrees that git no longer knows'),
+  revived_worktrees: z.array(z.string()).optional().describe('Linked worktrees that git knows again'),
+});
+
+function worktreeFields({ orphaned, revived }: WorktreeChanges): z.input<typeof worktreesShape> {
+  const listed = (paths: string[]): string[] | undefined => (paths.length > 0 ? somePaths(paths) : undefined);
+  return { orphaned_worktrees: listed(orphaned), revived_worktrees: listed(revived) };
+}
 
 function effectsOf(
   result: Effects & Partial<ApplyResult> & { locked?: LockedFile[] },
@@ -91,7 +101,7 @@ export const preview = workspaceTool({
     steps: z.int().min(1).optional(),
     session,
   },
-  output: effectsShape.shape,
+  output: { ...effectsShape.shape, ...worktreesShape.shape },
   async run({ action, ref, paths, ...input }, scope) {
     const { workspace } = scope;
     if (action !== 'rollback' && !ref && !paths) return step(scope, action, { ...input, preview: true });
@@ -101,7 +111,7 @@ export const preview = workspaceTool({
     }
     if (paths) return effectsOf(await workspace.revert(ref, { paths, preview: true }));
     const result = await workspace.previewRollback(ref);
-    return effectsOf({ ...result, headMoved: result.headMove });
+    return { ...worktreeFields(result.worktrees), ...effectsOf({ ...result, headMoved: result.headMove }) };
   },
 });
 
@@ -114,6 +124,7 @@ export const rollback = workspaceTool({
   input: { ref, paths, force },
   output: {
     ...effectsShape.partial().shape,
+    ...worktreesShape.shape,
     target: effectsShape.shape.target,
     changed: z.int(),
     previous: z.string().optional().describe('Roll back to this checkpoint to return'),
@@ -122,10 +133,15 @@ export const rollback = workspaceTool({
     const [{ client }, ownTurns] = [scope.workspace, await ownTurnsOf(scope)];
     if (paths)
       return effectsOf(await client.call('revert', { ref, paths, force, ownTurns }).catch(askingTheUser));
-    const { saved, headMove, ...result } = await client
+    const { saved, headMove, worktrees, ...result } = await client
       .call('rollback', { ref, force, ownTurns, whenIdle: !force })
       .catch(askingTheUser);
-    return { ...result, saved: saved ?? undefined, head_moved: headMoveText(headMove) };
+    return {
+      ...worktreeFields(worktrees),
+      ...result,
+      saved: saved ?? undefined,
+      head_moved: headMoveText(headMove),
+    };
   },
 });
 

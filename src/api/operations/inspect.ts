@@ -21,7 +21,10 @@ const difference = {
   paths: field('paths', 'only these files and directories'),
 };
 
-const all = field('flag', 'list the changes in .git and ignored directories too');
+const all = field(
+  'flag',
+  'list the changes in .git and ignored directories too; a patch then shows ignored files',
+);
 const path = field('path', 'the file', { required: true });
 
 export const inspect = {
@@ -41,7 +44,7 @@ export const inspect = {
     summary: 'Give what differs between two states as a patch that `git apply` accepts',
     effect: 'reads',
     streams: true,
-    input: difference,
+    input: { ...difference, all: field('flag', 'show ignored files too, even those that no path names') },
     result: returns<Uint8Array>(),
   },
   log: {

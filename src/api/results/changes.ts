@@ -57,6 +57,8 @@ export interface FileStat extends Change {
   timedOut: boolean;
   /** Its mtime on the later side. Null if it was removed. */
   modifiedAt: string | null;
+  /** Whether git ignores it, on either side. A patch then only names it. */
+  ignored: boolean;
 }
 
 export interface DiffStat {

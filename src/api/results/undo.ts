@@ -35,6 +35,14 @@ export interface MergeResult extends ApplyResult {
   commits: GitHead | null;
 }
 
+/** The linked git worktrees whose records a rollback takes away or brings back, by their absolute paths. */
+export interface WorktreeChanges {
+  /** Git no longer knows these. The files of one outside the workspace stay, but git does not work there. */
+  orphaned: string[];
+  /** Git knows these again, even one outside the workspace whose files have been removed. */
+  revived: string[];
+}
+
 export interface RollbackResult {
   /** The checkpoint's whole name. */
   target: string;
@@ -45,6 +53,7 @@ export interface RollbackResult {
   /** How many files and directories differ from before, if only in their times. */
   changed: number;
   headMove: HeadMove | null;
+  worktrees: WorktreeChanges;
 }
 
 /** A file that would change while a process holds a POSIX lock on it, or on another file of its database. */
@@ -62,6 +71,7 @@ export interface RollbackPreview extends Effects {
   /** With any of these, the rollback is refused unless it has `force`. */
   locked: LockedFile[];
   headMove: HeadMove | null;
+  worktrees: WorktreeChanges;
 }
 
 export interface RunResult {

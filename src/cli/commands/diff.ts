@@ -80,12 +80,17 @@ async function diff({ command, flags, given, inputFor }: Invocation<'diffStat', 
     { from: from ?? null, to: to ?? LIVE },
   ];
   if (!flags.patch) return printChanges(workspace, input, range, flags);
-  await printPatch(await workspace.patch(from, to, { session: input.session, paths }), range, flags);
+  await printPatch(
+    await workspace.patch(from, to, { session: input.session, paths, all: input.all }),
+    range,
+    flags,
+  );
 }
 
 const DETAILS = `A and B are each a REF or live. B defaults to live, which needs the workspace to be mounted. With
 --session, A may be left out. Between two handoffs, it also shows how HEAD, the tests and the claims
-differ. The exit code is 0 whether or not anything differs.`;
+differ. A patch only names ignored files, unless you give --all or their paths. The exit code is 0
+whether or not anything differs.`;
 
 export function addDiffCommand(program: Command): void {
   const examples = [

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { LockedFile, RollbackResult } from '../../api/results/index.js';
+import type { LockedFile, RollbackResult, WorktreeChanges } from '../../api/results/index.js';
 import type { RollbackTarget } from '../../sdk/options.js';
 import type { Workspace } from '../../sdk/workspace.js';
 import { describeHolder } from '../../system/processes.js';
@@ -19,10 +19,18 @@ export function warnOfLocks(locked: LockedFile[]): void {
   for (const file of locked) warn(`${describeHolder(file)} has locked ${file.path}, so this needs --force`);
 }
 
+function warnOfWorktrees({ orphaned, revived }: WorktreeChanges, isPreview: boolean): void {
+  const [forgets, knows] = isPreview ? ['would no longer know', 'would know'] : ['no longer knows', 'knows'];
+  for (const path of orphaned) warn(`git ${forgets} the linked worktree ${path}`);
+  for (const path of revived)
+    warn(`git ${knows} the linked worktree ${path} again; if its files are gone, run: git worktree prune`);
+}
+
 async function preview(workspace: Workspace, target: RollbackTarget, flags: RollbackFlags): Promise<void> {
   const result = await workspace.previewRollback(target);
   warnOfLocks(result.locked);
   if (result.headMove) warn(`git's HEAD would move ${describeHeadMove(result.headMove)}`);
+  warnOfWorktrees(result.worktrees, true);
   await report(flags, result, () => [
     `A rollback to ${plain(result.target)} would do this. Nothing has been changed.`,
     ...(result.unsaved ? ['Your unsaved work would first be saved as a checkpoint.'] : []),
@@ -30,12 +38,13 @@ async function preview(workspace: Workspace, target: RollbackTarget, flags: Roll
   ]);
 }
 
-/** It also warns if git's HEAD has moved. */
+/** It also warns if git's HEAD has moved, or its linked worktrees have changed. */
 export function rollbackLines(workspace: Workspace, result: RollbackResult, flags: CommonOptions): string[] {
   const { previous, saved, changed, headMove } = result;
   const scope = flags.workspace === undefined ? '' : `-w ${shellQuote(workspace.path)} `;
   const back = `epochfs rollback ${scope}${previous.startsWith('-') ? '-- ' : ''}${shellQuote(previous)}`;
   if (headMove) warn(`git's HEAD moves ${describeHeadMove(headMove)}; to bring it back, run: ${back}`);
+  warnOfWorktrees(result.worktrees, false);
   return [
     done(`Rolled back to ${plain(result.target)} (${count(changed, 'entry', 'entries')} changed)`),
     ...(saved ? [`  Your unsaved work is saved as ${saved}.`] : []),
@@ -57,10 +66,10 @@ async function rollback({ command, flags, given }: Invocation<'rollback', Rollba
   await report(flags, result, () => lines);
 }
 
-const DETAILS = `That includes .git and ignored files, and it warns when git's HEAD moves. Unsaved work is first
-saved as pre-rollback-TIME, and later checkpoints stay. Give a REF, -s or -n. In a preview, a minus
-sign marks a path that would be removed. It is refused while a process, such as a database, holds a
-POSIX lock on a file that would change.`;
+const DETAILS = `That includes .git and ignored files, and it warns when git's HEAD moves or a linked
+worktree comes or goes. Unsaved work is first saved as pre-rollback-TIME, and later checkpoints stay.
+Give a REF, -s or -n. In a preview, a minus sign marks a path that would be removed. It is refused
+while a process, such as a database, holds a POSIX lock on a file that would change.`;
 
 export function addRollbackCommand(program: Command): void {
   const examples = ['rollback before-refactor', 'rollback -n 1 --preview', 'rollback latest --touch'];

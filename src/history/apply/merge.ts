@@ -4,7 +4,7 @@ import type { Live } from '../../vfs/live.js';
 import { freeze } from '../checkpoint.js';
 import { diffEpochs } from '../diff/diff.js';
 import { EVERYTHING, overlapsWith, selectToApply } from '../diff/selection.js';
-import { gitHead } from '../git.js';
+import { gitHead } from '../vcs/head.js';
 import { type Applied, applyChoice, type ApplyFlags } from './apply.js';
 import { undoLineage } from './undo.js';
 

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { type Checkpoint, isDirectory } from '../../store/index.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Selection } from '../diff/selection.js';
-import { gitHead } from '../git.js';
+import { gitHead } from '../vcs/head.js';
 
 /** Covers the target, git's HEAD, the paths, and the present version of each file that would be replaced. */
 export function stampOf({ changes, from }: Selection, target: Checkpoint | undefined): string {

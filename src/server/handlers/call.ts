@@ -3,11 +3,9 @@ import { posix } from 'node:path';
 import { LIVE } from '../../api/names.js';
 import type { Params, Result, ServerOperation, StreamOperation } from '../../api/operations/index.js';
 import { type CheckpointRequest, freeze } from '../../history/checkpoint.js';
-import { Classifier } from '../../history/classes.js';
-import type { Difference } from '../../history/diff/diff.js';
 import { resolveRef } from '../../history/refs.js';
-import type { Checkpoint, Epoch, Reader, Session, SessionNumber } from '../../store/index.js';
-import { type ByteString, fromText } from '../../system/bytes.js';
+import type { Checkpoint, Epoch, Reader, Session, SessionNumber, View } from '../../store/index.js';
+import { type ByteString, fromText, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
 import type { Tag } from '../../system/tags.js';
@@ -95,15 +93,16 @@ export function pathsIn(call: Call, texts: string[] | undefined): ByteString[] |
   return texts?.length ? texts.map((text) => pathIn(call, text)) : null;
 }
 
-/** For showing a difference: the later state's rules count first. */
-export function classifierOf({ mount }: Call, { from, to }: Difference): Classifier {
-  return new Classifier([to, from], mount.path);
-}
-
 export function pathNotFound(text: string, where: string): EpochfsError {
   return new EpochfsError(
     'PATH_NOT_FOUND',
     `${text} does not exist ${where}`,
     '`epochfs log PATH` shows where it does',
   );
+}
+
+/** A mistyped path would select nothing, which would look like no change. */
+export function requirePaths(paths: ByteString[] | null, views: View[], where: string): void {
+  const unknown = paths?.find((path) => views.every((view) => view.resolve(path) === undefined));
+  if (unknown !== undefined) throw pathNotFound(toText(unknown), where);
 }

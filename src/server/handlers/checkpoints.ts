@@ -3,14 +3,25 @@ import { type Rule, ruleInWords } from '../../api/cleanup-rule.js';
 import type { Params } from '../../api/operations/index.js';
 import type { PruneResult } from '../../api/results/index.js';
 import { checkpointNow, deleteCheckpoints } from '../../history/checkpoint.js';
+import { lineOf } from '../../history/refs.js';
 import { anchorsOf, expired } from '../../history/retention.js';
 import { sessionNumber } from '../../history/sessions.js';
 import { saveChangesApart } from '../../history/turn-edges.js';
 import { ruleOf } from '../../home/settings.js';
 import { type Checkpoint, NO_SESSION } from '../../store/index.js';
+import type { ByteString } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { parseDuration } from '../../system/quantities.js';
-import { type Call, checkpointOf, type Handlers, notesOf, owningSession, pathsIn, queued } from './call.js';
+import {
+  type Call,
+  checkpointOf,
+  type Handlers,
+  notesOf,
+  owningSession,
+  pathsIn,
+  queued,
+  requirePaths,
+} from './call.js';
 import { describeCheckpoint, listCheckpoints } from './describe.js';
 
 /** A count that was asked for counts within the session. The configured one does not. */
@@ -57,9 +68,18 @@ function deletable(call: Call, { ref, force, wholeName }: Params<'delete'>): Che
   );
 }
 
+function onlyPaths(call: Call, only: string[] | undefined): ByteString[] | undefined {
+  const [paths, { store, head }] = [pathsIn(call, only), call.mount.live];
+  if (!paths) return undefined;
+  const latest = lineOf(store, head.epoch).next().value ?? head;
+  requirePaths(paths, [head, store.view(latest.epoch)], 'now or in the latest checkpoint');
+  return paths;
+}
+
 export const checkpoints = {
   checkpoint: queued(async (call, { name, pin, session, only, automatic, apart, ...notes }) => {
     const live = call.mount.served();
+    const paths = onlyPaths(call, only);
     await live.caches.flushMappedPages();
     if (apart) saveChangesApart(live.store, live.branch);
     const checkpoint = checkpointNow(live.store, live.branch, {
@@ -67,7 +87,7 @@ export const checkpoints = {
       pin,
       ...notesOf(notes),
       kind: automatic ? 'automatic' : 'named',
-      only: pathsIn(call, only) ?? undefined,
+      only: paths,
       session: owningSession(call, session),
     });
     await live.store.sync();

@@ -3,7 +3,6 @@ import { LIVE } from '../../api/names.js';
 import type { Params } from '../../api/operations/index.js';
 import type { DiffStat, FileStat, FileVersion, LogEntry } from '../../api/results/index.js';
 import { freeze } from '../../history/checkpoint.js';
-import type { Classifier } from '../../history/classes.js';
 import { type PathChange, sidesOf } from '../../history/diff/diff.js';
 import { changeAt } from '../../history/diff/file-log.js';
 import { batchesOf, linesOfEach } from '../../history/diff/lines/compare.js';
@@ -11,7 +10,8 @@ import { patchPieces } from '../../history/diff/lines/patch.js';
 import { withRenames } from '../../history/diff/renames.js';
 import { EVERYTHING, type Selection, selectToShow } from '../../history/diff/selection.js';
 import { Writers } from '../../history/diff/writers.js';
-import { gitHead } from '../../history/git.js';
+import { SideClasses } from '../../history/diff/side-classes.js';
+import { gitHead } from '../../history/vcs/head.js';
 import { lineOf, parentOf } from '../../history/refs.js';
 import { sessionNumber, startOf } from '../../history/sessions.js';
 import {
@@ -30,12 +30,12 @@ import { breathe } from '../../system/tasks.js';
 import {
   type Call,
   checkpointOf,
-  classifierOf,
   epochOf,
   type Handlers,
   pathIn,
   pathNotFound,
   pathsIn,
+  requirePaths,
 } from './call.js';
 import { describeChange, describeChanges, describeCheckpoint, describeWriters } from './describe.js';
 
@@ -55,20 +55,16 @@ async function select(call: Call, params: Params<'diff'>, expand = false): Promi
       ? call.reader.pin(startOf(store, branch, session).epoch)
       : await epochOf(call, params.from);
   const to = await epochOf(call, params.to ?? LIVE);
-  const selection = await selectToShow(
-    call.reader,
-    from,
-    to,
-    { session, paths: pathsIn(call, params.paths) },
-    expand,
-  );
+  const paths = pathsIn(call, params.paths);
+  requirePaths(paths, [call.reader.view(from), call.reader.view(to)], 'in either state');
+  const selection = await selectToShow(call.reader, from, to, { session, paths }, expand);
   return { ...selection, changes: await withRenames(selection.changes) };
 }
 
 /** The folded directory that holds all of a change, if one does. */
-function foldOf(classifier: Classifier, change: PathChange): ByteString | undefined {
+function foldOf(classes: SideClasses, change: PathChange): ByteString | undefined {
   const [first, ...others] = sidesOf(change).map(({ path, inode }) => {
-    const sorted = classifier.classify(isDirectory(inode) ? path : directoryOf(path), true);
+    const sorted = classes.ofDirectory(isDirectory(inode) ? path : directoryOf(path));
     return sorted.kind === 'source' ? undefined : sorted.root;
   });
   return others.every((root) => root !== undefined) ? first : undefined;
@@ -91,10 +87,10 @@ function withChange(folded: Folded = { changes: 0, writers: new Set() }, writers
 }
 
 async function statOf(call: Call, selection: Selection, all: boolean): Promise<DiffStat> {
-  const classifier = classifierOf(call, selection);
+  const classes = new SideClasses(selection, call.mount.path);
   const [shown, folded] = [[] as PathChange[], new Map<ByteString, Folded>()];
   for (const change of selection.changes) {
-    const root = all ? undefined : foldOf(classifier, change);
+    const root = all ? undefined : foldOf(classes, change);
     if (root === undefined) shown.push(change);
     else folded.set(root, withChange(folded.get(root), selection.writers.of(change)));
     await breathe();
@@ -104,8 +100,9 @@ async function statOf(call: Call, selection: Selection, all: boolean): Promise<D
   for (const batch of batchesOf(shown)) {
     call.signal.throwIfAborted();
     for (const { content, added, removed, timedOut } of await linesOfEach(batch, false)) {
-      const modifiedAt = modifiedAtOf(shown[files.length]!);
-      files.push({ ...described[files.length]!, content, added, removed, timedOut, modifiedAt });
+      const change = shown[files.length]!;
+      const [modifiedAt, ignored] = [modifiedAtOf(change), classes.ignoredRoots(change).length > 0];
+      files.push({ ...described[files.length]!, content, added, removed, timedOut, modifiedAt, ignored });
     }
     await breathe();
   }
@@ -157,7 +154,9 @@ export const inspect = {
 
   async patch(call, params) {
     const selection = await select(call, params, true);
-    for await (const piece of patchPieces(selection.changes, classifierOf(call, selection))) {
+    const classes = new SideClasses(selection, call.mount.path);
+    const named = params.all ? null : (pathsIn(call, params.paths) ?? []);
+    for await (const piece of patchPieces(selection.changes, classes, named)) {
       call.signal.throwIfAborted();
       await (call.emit(toBuffer(piece)) ?? breathe());
     }

@@ -7,9 +7,10 @@ import { lockedAgainst, rollBack } from '../../history/apply/rollback.js';
 import { stampOf } from '../../history/apply/stamp.js';
 import { redo, revert, undo } from '../../history/apply/undo.js';
 import { freeze } from '../../history/checkpoint.js';
-import { isRename } from '../../history/diff/diff.js';
+import { isRename, sidesOf } from '../../history/diff/diff.js';
 import { EVERYTHING, type Selection, selectToShow } from '../../history/diff/selection.js';
-import { headMove } from '../../history/git.js';
+import { headMove } from '../../history/vcs/head.js';
+import { worktreeChanges } from '../../history/vcs/worktrees.js';
 import { lockedFiles } from '../../history/locks.js';
 import { hasUnsavedWork, nthLatest } from '../../history/refs.js';
 import { droppedTurns, sessionNumber, sessionsAtWork } from '../../history/sessions.js';
@@ -134,12 +135,14 @@ export const undoing = {
       params.force,
     );
     store.log.info({ target: target.name, previous: previous.name }, 'rolled back');
+    const [before, after] = [call.reader.view(previous.epoch), call.reader.view(target.epoch)];
     return {
       target: target.name,
       saved: saved ? previous.name : null,
       previous: previous.name,
       changed: changed.length,
-      headMove: headMove(store.view(previous.epoch), store.view(target.epoch)),
+      headMove: headMove(before, after),
+      worktrees: await worktreeChanges(before, after, changed, call.mount.path),
     };
   }),
 
@@ -157,6 +160,12 @@ export const undoing = {
       unsaved,
       locked: lockedFiles(await lockedAgainst(live, call.reader, target)),
       headMove: headMove(selection.from, selection.to),
+      worktrees: await worktreeChanges(
+        selection.from,
+        selection.to,
+        selection.changes.flatMap(sidesOf).map(({ ino }) => ino),
+        call.mount.path,
+      ),
     };
   },
 

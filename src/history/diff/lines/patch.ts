@@ -1,9 +1,10 @@
 /** A patch that `git apply` accepts. What git cannot express is named on a line that starts with `#`, which it skips. */
 import { type Inode, isDirectory, isSymlink, typeOf } from '../../../store/index.js';
-import type { ByteString } from '../../../system/bytes.js';
-import type { Classifier } from '../../classes.js';
+import { type ByteString, isAtOrBelow } from '../../../system/bytes.js';
+import { breathe } from '../../../system/tasks.js';
 import { isRename, type PathChange, pathOf, sidesOf } from '../diff.js';
-import { splitRenames } from '../scope.js';
+import type { Paths } from '../scope.js';
+import type { SideClasses } from '../side-classes.js';
 import { linesOf } from './compare.js';
 
 const ESCAPES: Record<string, string> = { '"': '\\"', '\\': '\\\\', '\n': '\\n', '\t': '\\t' };
@@ -66,20 +67,50 @@ function takesTwoPatches(change: PathChange): boolean {
   return typeOf(before.inode) !== typeOf(after.inode) || (isSymlink(before.inode) && isRename(change));
 }
 
-/** One piece for each of the changes of an expanded difference. Version control's own files are left out. */
+/** A rename between classes is a removal and an addition, so that each end is treated as its own class is. */
+function splitByClass(change: PathChange, classes: SideClasses): PathChange[] {
+  const { before, after } = change;
+  if (!isRename(change) || classes.of(before!).kind === classes.of(after!).kind) return [change];
+  return [
+    { before, contentDiffers: true },
+    { after, contentDiffers: true },
+  ];
+}
+
+async function pieceOf(change: PathChange): Promise<ByteString> {
+  const { before, after } = change;
+  if (!takesTwoPatches(change)) return patchOf(change);
+  return (await patchOf({ before, contentDiffers: true })) + (await patchOf({ after, contentDiffers: true }));
+}
+
+/** The ignored file or directory that keeps a change out of the patch. A directory above it does not name it. */
+function hiddenBy(change: PathChange, classes: SideClasses, named: Paths): ByteString | undefined {
+  const covers = (path: ByteString): boolean => sidesOf(change).some((side) => isAtOrBelow(path, side.path));
+  const isNamed = (root: ByteString): boolean =>
+    named?.some((path) => isAtOrBelow(root, path) && covers(path)) ?? true;
+  return classes.ignoredRoots(change).findLast((root) => !isNamed(root));
+}
+
+/**
+ * The patch for the changes of an expanded difference, in pieces. Version control's own files are left out.
+ * Ignored files often hold secrets, so only those in `named` are shown, or all if that is null.
+ */
 export async function* patchPieces(
   changes: PathChange[],
-  classifier: Classifier,
+  classes: SideClasses,
+  named: Paths,
 ): AsyncGenerator<ByteString> {
-  const isVcs = (path: ByteString, directory = false): boolean =>
-    classifier.classify(path, directory).kind === 'vcs';
-  for (const change of splitRenames(changes, isVcs)) {
-    const { before, after } = change;
-    if (isVcs(pathOf(change), isDirectory((after ?? before)!.inode)) || isImplied(change)) continue;
-    if (!takesTwoPatches(change)) yield await patchOf(change);
-    else
-      yield (
-        (await patchOf({ before, contentDiffers: true })) + (await patchOf({ after, contentDiffers: true }))
-      );
+  const noted = new Set<ByteString>();
+  for (const whole of changes) {
+    await breathe();
+    for (const change of splitByClass(whole, classes)) {
+      const side = (change.after ?? change.before)!;
+      if (classes.of(side).kind === 'vcs' || isImplied(change)) continue;
+      const root = hiddenBy(change, classes, named);
+      if (root === undefined) yield await pieceOf(change);
+      else if (root === side.path && !isDirectory(side.inode)) yield note(change, 'ignored file');
+      else if (!noted.has(root)) yield `# ignored files changed, and not in this patch: ${quoted(root)}\n`;
+      if (root !== undefined) noted.add(root);
+    }
   }
 }

@@ -1,0 +1,35 @@
+import { isDirectory } from '../../store/index.js';
+import type { ByteString } from '../../system/bytes.js';
+import { Classifier, type PathClass } from '../classes.js';
+import { type Difference, type PathChange, type Side, sidesOf } from './diff.js';
+
+/** The classes of a difference's sides. Each is judged by its own state's rules, and then by the other's. */
+export class SideClasses {
+  readonly #earlier: Classifier;
+  readonly #later: Classifier;
+
+  constructor(
+    private readonly difference: Difference,
+    root: string,
+  ) {
+    const { from, to } = difference;
+    [this.#earlier, this.#later] = [new Classifier([from, to], root), new Classifier([to, from], root)];
+  }
+
+  of({ view, path, inode }: Side): PathClass {
+    return (view === this.difference.to ? this.#later : this.#earlier).classify(path, isDirectory(inode));
+  }
+
+  /** By the later state's rules. */
+  ofDirectory(path: ByteString): PathClass {
+    return this.#later.classify(path, true);
+  }
+
+  /** For each side that is ignored, the ignored directory that it lies in, or else its own path. */
+  ignoredRoots(change: PathChange): ByteString[] {
+    return sidesOf(change).flatMap((side) => {
+      const found = this.of(side);
+      return found.kind === 'ignored' ? found.root : [];
+    });
+  }
+}
