@@ -1,5 +1,5 @@
 /** `epochfs/agents`: the SDK's part for harnesses. */
-export type { AgentEvent, AgentReply, Conversation } from './hooks/events.js';
+export type { AgentEvent, AgentReply, Conversation, EndRecord } from './hooks/events.js';
 export {
   installPlugin,
   type PluginFile,

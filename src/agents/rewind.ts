@@ -3,7 +3,7 @@ import type { ApplyResult } from '../api/results/index.js';
 import type { RevertOptions } from '../sdk/options.js';
 import type { Workspace } from '../sdk/workspace.js';
 import { EpochfsError, messageOf } from '../system/errors.js';
-import { turnMetadata } from './hooks/turns.js';
+import { turnMetadata } from './hooks/edges.js';
 import { findRuntime } from './runtimes/index.js';
 
 export interface RewindResult extends ApplyResult {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { type Job, mounted, projectRoot, type Sandbox } from '../support/index.js';
-import { expectTwoTurns } from './native.js';
+import { type Job, mounted, openWorkspace, projectRoot, type Sandbox, until } from '../support/index.js';
+import { edgesOf, expectTwoTurns } from './native.js';
 
 const FILES = 'echo one > a.txt; echo kept > b.txt';
 
@@ -43,6 +43,116 @@ test('Hermes: turns, a subagent, commands, tools and settings', async () => {
   const before = await box.checkpoints();
   await run('hermes.turn("Unwatched", "echo three > a.txt")');
   expect(await box.checkpoints()).toEqual(before);
+});
+
+test("Hermes: a session's own directory, a failure, background work, a review and compression", async () => {
+  const box = await mounted(FILES);
+  const workspace = await openWorkspace(box);
+  await box.sh('epochfs plugin install --runtime hermes');
+  const run = dialogue(box.spawn(['python3', join(import.meta.dirname, 'hermes-stand-in.py')]));
+  const turn = (text: string) => run(`hermes.turn(${text}, directory="${box.dir}")`);
+  const ended = () => until('the turn to end', async () => (await workspace.openTurns()).length === 0);
+
+  await turn('"Fail", "rm b.txt", fails=True');
+  await ended();
+  await run('hermes.commands["undo-files"]("")');
+  expect(await files(box)).toBe('one\nkept\n');
+
+  await turn('"Lead", lambda: hermes.delegate("until [ -e $T/go ]; do sleep 0.02; done; rm $W/b.txt")');
+  expect(await run('hermes.commands["undo-files"]("")')).toContain('a subagent is still at work');
+  await box.sh('touch $T/go');
+  await ended();
+  await turn('"[ASYNC DELEGATION COMPLETE — d1]\\nIt has finished."');
+  await turn('"[IMPORTANT: Background process p1 completed normally (exit code 0).]"');
+  await turn('"Review the conversation above", parent="chat"');
+  await turn('"Long", compressed="shorter"');
+  await turn('"Next", session="shorter"');
+  expect(await edgesOf(workspace, 'chat')).toEqual([
+    ...['before-turn-1 Fail', 'after-turn-1-cut-short Fail'],
+    ...['before-turn-2 Lead', 'during-turn-2 Lead', ...Array(3).fill('after-turn-2 Lead')],
+    ...['before-turn-3 Long', 'after-turn-3 Long', 'before-turn-4 Next', 'after-turn-4 Next'],
+  ]);
+});
+
+test('OpenClaw: attempts, background work, housekeeping, compaction and a new conversation', async () => {
+  const box = await mounted(FILES);
+  const workspace = await openWorkspace(box);
+  const play = replay(box, join(projectRoot, 'dist/agents/native/openclaw.js'));
+  const chat = { sessionKey: 'agent:main:main', sessionId: 'chat', workspaceDir: box.dir };
+  const begin = (prompt: string, context: object) =>
+    play({ hook: 'before_prompt_build', args: [{ prompt }, { ...chat, ...context }] });
+  const end = (context: object, success = true) =>
+    play({ hook: 'agent_end', args: [{ success }, { ...chat, ...context }] });
+  const spawn = (childSessionKey: string) =>
+    play({ hook: 'subagent_spawned', args: [{ childSessionKey }, { requesterSessionKey: chat.sessionKey }] });
+
+  await begin('Retried', { runId: '1' });
+  await end({ runId: '1' }, false);
+  await begin('Retried', { runId: '1' });
+  await end({ runId: '1' });
+
+  await begin('Lead', { runId: '2' });
+  await end({ runId: '1' }, false);
+  for (const name of ['ends', 'killed']) await spawn(`agent:main:subagent:${name}`);
+  await end({ runId: '2' });
+  await end({ sessionKey: 'agent:main:subagent:ends', sessionId: 'child', runId: 'c' });
+  expect((await play({ command: 'undo', args: [chat] })).text).toContain('a subagent is still at work');
+  await play({ hook: 'subagent_ended', args: [{ targetSessionKey: 'agent:main:subagent:killed' }] });
+  await begin('It is done', {
+    runId: '3',
+    inputProvenance: { kind: 'inter_session', sourceTool: 'subagent_announce' },
+  });
+  await end({ runId: '3' });
+
+  await begin('Save', {
+    sessionKey: 'agent:main:internal-session-effects:4',
+    sessionId: 'flush',
+    runId: '4',
+  });
+  await begin('Long', { runId: '5' });
+  await play({
+    hook: 'session_end',
+    args: [{ sessionId: 'chat', reason: 'compaction', nextSessionId: 'shorter' }],
+  });
+  await play({ hook: 'session_start', args: [{}, { ...chat, sessionId: 'shorter' }] });
+  await end({ runId: '5', sessionId: 'shorter' });
+  await begin('Left', { runId: '6', sessionId: 'shorter' });
+  await play({ hook: 'session_end', args: [{ sessionId: 'shorter', reason: 'new' }] });
+
+  expect(await workspace.sessions()).toMatchObject([{ id: 'chat', turnOpen: false }]);
+  expect(await edgesOf(workspace)).toEqual([
+    ...['before-turn-1 Retried', 'after-turn-1-cut-short Retried', 'after-turn-1 Retried'],
+    ...['before-turn-2 Lead', 'during-turn-2 Lead', 'after-turn-2 Lead', 'after-turn-2 Lead'],
+    ...['before-turn-3 Long', 'after-turn-3 Long', 'before-turn-4 Left', 'after-turn-4-cut-short Left'],
+  ]);
+});
+
+test('dsh: a prompt, a reminder and a new goal begin a turn, and news of earlier work does not', async () => {
+  const box = await mounted(FILES);
+  const workspace = await openWorkspace(box);
+  await box.sh('epochfs plugin install --runtime dsh');
+  const play = replay(box, join(box.env.HOME!, '.dsh/profiles/node_modules/epochfs-dsh/index.js'));
+  const session = { id: 'chat', header: { cwd: box.dir } };
+  const turn = async (text: string, source: object, kind = 'completed') => {
+    const messages = [{ content: [{ text }], source }];
+    await play({ hook: 'agent/pre-step', args: [{ agent: { session }, messages, step: 1 }] });
+    await play({
+      hook: 'session/event',
+      args: [session, { type: 'turn/end', seq: 1, data: { reason: { kind } } }],
+    });
+  };
+  await turn('Prompt', { kind: 'user' });
+  await turn('Job', { kind: 'plugin', plugin: 'tool-jobs' });
+  await turn('Child', { kind: 'subagent-settled' });
+  await turn('Goal', { kind: 'goal', round: 1 });
+  await turn('Round', { kind: 'goal', round: 2 });
+  await turn('Reminder', { kind: 'plugin', plugin: 'schedule' }, 'aborted');
+  await play({ hook: 'session/flush', args: [] });
+  expect(await edgesOf(workspace)).toEqual([
+    ...['before-turn-1 Prompt', ...Array(3).fill('after-turn-1 Prompt')],
+    ...['before-turn-2 Goal', ...Array(2).fill('after-turn-2 Goal')],
+    ...['before-turn-3 Reminder', 'after-turn-3-cut-short Reminder'],
+  ]);
 });
 
 test('OpenClaw: turns, commands, tools, and settings that are wrong', async () => {

@@ -1,4 +1,5 @@
 import { expect } from 'vitest';
+import type { Workspace } from '../../src/index.js';
 import type { Sandbox } from '../support/index.js';
 
 /** Checks the history of a session whose first turn changed `a.txt`, and whose second deleted `b.txt`. */
@@ -14,4 +15,12 @@ export async function expectTwoTurns(box: Sandbox, first: string, second: string
   ]);
   const changes = await box.sh(`epochfs diff --session ${session} --json`);
   expect(changes.match(/\w+\.txt/g)).toEqual(['a.txt', 'b.txt']);
+}
+
+/** The checkpoints of the turns, or of one session's: each as its name without the time, and its message. */
+export async function edgesOf(workspace: Workspace, session?: string): Promise<string[]> {
+  const all = await workspace.list({ session });
+  return all
+    .filter(({ turn }) => turn)
+    .map(({ name, message }) => `${name.replace(/-\d{8}T.*/, '')} ${message}`);
 }

@@ -1,6 +1,8 @@
-import { scenarios, writeAtHome } from './scenarios.js';
+import { expect, test } from 'vitest';
+import { atTerminal, edgeScenarios, waitFor } from './edges.js';
+import { type Driver, scenarios, writeAtHome } from './scenarios.js';
 
-scenarios({
+const claude: Driver = {
   runtime: 'claude-code',
   program: 'claude',
   hooks: '.claude/settings.json',
@@ -21,6 +23,7 @@ scenarios({
   },
   headless: (prompt, session) => ['claude', ...(session ? ['--resume', session] : []), '-p', prompt],
   shell: (command) => ({ name: 'Bash', input: { command } }),
+  background: (command) => ({ name: 'Bash', input: { command, run_in_background: true } }),
   delegate: (prompt, description) => ({
     name: 'Agent',
     input: { prompt, description, subagent_type: 'general-purpose' },
@@ -37,4 +40,43 @@ scenarios({
     if ((await terminal.screen()).includes('No, keep')) await terminal.press('Escape');
     await terminal.shows('accept edits on');
   },
+};
+
+scenarios(claude);
+edgeScenarios(claude);
+
+test('what follows a notification is part of the turn, and of the conversation that a rewind keeps', async () => {
+  const { box, model, say, terminal, edges } = await atTerminal(claude);
+  model.on('start the kettle', claude.background(waitFor(`${box.tmp}/go`)));
+  model.on('completed (exit code 0)', claude.shell('rm deleted'));
+  await terminal.enter('start the kettle');
+  await edges().toContain('after-turn-1 start the kettle');
+  await box.sh('touch $T/go');
+  await edges().toEqual([
+    'before-turn-1 start the kettle',
+    ...Array(2).fill('after-turn-1 start the kettle'),
+  ]);
+  await terminal.enter('polish the teapot');
+  await edges().toContain('after-turn-2 polish the teapot');
+
+  const { resume } = await box.json('rewind', 'after-turn-1');
+  expect(await box.sh('cat *')).toBe('one\nmine\n');
+  await say('admire the heron', resume[2]);
+  expect(model.requests.at(-1)).toContain('rm deleted');
+  expect(model.requests.at(-1)).not.toContain('polish the teapot');
+});
+
+test('a turn that waits for a subagent refuses /undo-files, and ends when that is stopped', async () => {
+  const { box, model, terminal, edges, files } = await atTerminal(claude);
+  model.on('lead the geese', claude.delegate('feed the ducks', 'lead the geese'));
+  model.on('feed the ducks', claude.shell(`rm deleted; ${waitFor(`${box.tmp}/never`)}`));
+  await terminal.enter('lead the geese');
+  await files().not.toContain('deleted');
+  await edges().toContain('during-turn-1 lead the geese');
+  await terminal.enter(claude.undo);
+  await terminal.shows('a subagent is still at work');
+  for (let presses = 0; presses < 2; presses++) await terminal.press('C-x', 'C-k');
+  await edges().toContain('after-turn-1 lead the geese');
+  await terminal.enter(claude.undo);
+  await files().toContain('deleted');
 });

@@ -2,6 +2,7 @@ import { readdirSync, readlinkSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { tolerating } from '../../src/system/errors.js';
 import { killIfAlive, type Sandbox } from '../support/index.js';
+import { edgeScenarios } from './edges.js';
 import { type Driver, installed, scenarios, writeAtHome } from './scenarios.js';
 import { Terminal } from './terminal.js';
 
@@ -49,6 +50,7 @@ plugins = false
     prompt,
   ],
   shell: (cmd) => ({ name: 'exec_command', input: { cmd, yield_time_ms: 30_000 } }),
+  background: (cmd) => ({ name: 'exec_command', input: { cmd, yield_time_ms: 300 } }),
   delegate: (message, own) => ({ namespace: 'multi_agent_v1', name: 'spawn_agent', input: { message, own } }),
   mcpCheckpoint: (name) => [{ namespace: 'mcp__epochfs', name: 'checkpoint', input: { name } }],
   undo: 'epochfs undo',
@@ -65,6 +67,7 @@ plugins = false
 };
 
 scenarios(codex);
+edgeScenarios(codex);
 
 test("without the plugin, the skill's command names the sandbox that stops it", async () => {
   const { box, model, say } = await installed(codex);

@@ -1,7 +1,10 @@
 import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { expect, onTestFailed, onTestFinished, test } from 'vitest';
-import { expectTwoTurns } from '../agents/native.js';
+import { edgesOf, expectTwoTurns } from '../agents/native.js';
+import { openWorkspace, type Sandbox } from '../support/index.js';
+import { waitFor } from './edges.js';
+import { FAILURE } from './model.js';
 import { harnessDirectory, setUp } from './set-up.js';
 
 const ORIGIN = 'http://127.0.0.1:3080';
@@ -42,8 +45,7 @@ test('under `epochfs run --session`, the job stays in that session', async () =>
   expect(await box.sh('cat b.txt')).toBe('kept\n');
 });
 
-test('in the browser: two turns, /undo, /redo, /rewind and the tab', async () => {
-  const { box, model } = await dsh();
+async function inBrowser(box: Sandbox) {
   const server = box.start('exec epochfs run -- dsh web --no-open');
   await server.printed(ORIGIN);
   const request = {
@@ -62,12 +64,54 @@ test('in the browser: two turns, /undo, /redo, /rewind and the tab', async () =>
   onTestFailed(() => console.log(server.stdout, server.stderr));
   await page.goto(ORIGIN);
   await page.getByRole('button', { name: 'Continue' }).click();
-  const files = () => box.sh('cat *.txt');
   const say = async (text: string, answer?: string) => {
     await page.locator('textarea').fill(text);
     await page.keyboard.press('Enter');
     if (answer) await page.getByText(answer).first().waitFor();
   };
+  return { page, say };
+}
+
+test('in the browser: a job and a subagent in the background, and a failure', async () => {
+  const { box, model } = await dsh();
+  const [workspace, { say }] = [await openWorkspace(box), await inBrowser(box)];
+  const edges = () => expect.poll(() => edgesOf(workspace), PATIENT);
+  const job = { command: waitFor(`${box.tmp}/job`), description: 'Wait', run_in_background: true };
+  model.on('Start the kettle', { name: 'bash', input: job });
+  model.on('Lead the otters', {
+    name: 'subagent',
+    input: { prompt: 'Feed the stoats', description: 'Lead the otters' },
+  });
+  model.on('Feed the stoats', {
+    name: 'bash',
+    input: { command: `${waitFor(`${box.tmp}/go`)}; rm b.txt`, description: 'Delete' },
+  });
+  model.on('Break the spell', FAILURE);
+
+  await say('Start the kettle', 'Finished job 3.');
+  await edges().toContain('after-turn-1 Start the kettle');
+  await box.sh('touch $T/job');
+  await edges().toEqual([
+    'before-turn-1 Start the kettle',
+    ...Array(2).fill('after-turn-1 Start the kettle'),
+  ]);
+
+  await say('Lead the otters', 'Finished job 4.');
+  await say('/undo ', 'a subagent is still at work');
+  await box.sh('touch $T/go');
+  await expect
+    .poll(async () => (await edgesOf(workspace)).slice(-2), PATIENT)
+    .toEqual(Array(2).fill('after-turn-2 Lead the otters'));
+  expect(await box.sh('ls; epochfs undo >&2; cat b.txt')).toBe('a.txt\nkept\n');
+
+  await say('Break the spell');
+  await edges().toContain('after-turn-3-cut-short Break the spell');
+});
+
+test('in the browser: two turns, /undo, /redo, /rewind and the tab', async () => {
+  const { box, model } = await dsh();
+  const { page, say } = await inBrowser(box);
+  const files = () => box.sh('cat *.txt');
 
   // Before a conversation's first turn there is nothing to fork, so an empty one takes its place.
   await say(SECOND, 'Finished job 2.');

@@ -1,6 +1,7 @@
-import { scenarios, writeAtHome } from './scenarios.js';
+import { edgeScenarios } from './edges.js';
+import { type Driver, scenarios, writeAtHome } from './scenarios.js';
 
-scenarios({
+const gemini: Driver = {
   runtime: 'gemini',
   program: 'gemini',
   hooks: '.gemini/settings.json',
@@ -25,9 +26,13 @@ scenarios({
     prompt,
   ],
   shell: (command) => ({ name: 'run_shell_command', input: { command } }),
+  background: (command) => ({ name: 'run_shell_command', input: { command, is_background: true } }),
   delegate: (prompt, own) => ({ name: 'invoke_agent', input: { agent_name: 'generalist', prompt, own } }),
   mcpCheckpoint: (name) => [{ name: 'mcp_epochfs_checkpoint', input: { name } }],
   undo: '/undo',
   redo: '/redo',
   open: (terminal) => terminal.shows('Type your message'),
-});
+};
+
+scenarios(gemini);
+edgeScenarios(gemini);

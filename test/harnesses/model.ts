@@ -12,6 +12,9 @@ export interface ToolCall {
   input: object;
 }
 
+/** In place of a call: the request is refused, in a way that no harness tries again. */
+export const FAILURE: ToolCall = { name: 'failure', input: {} };
+
 /** A model server on loopback. It answers a prompt with the tool calls scripted for it, and then with a word. */
 export class ScriptedModel {
   url = '';
@@ -46,7 +49,14 @@ export async function scriptedModel(): Promise<ScriptedModel> {
     const body = await text(request);
     const dialect = DIALECTS.find(({ path }) => request.method === 'POST' && path.test(request.url!));
     if (!dialect) return void response.writeHead(404).end('{}');
-    const events = dialect.events(model.next(body));
+    const step = model.next(body);
+    if ('name' in step && step.name === FAILURE.name) {
+      const error = { code: 400, type: 'invalid_request_error', message: 'The script refuses this.' };
+      return void response
+        .writeHead(400, { 'content-type': 'application/json' })
+        .end(JSON.stringify({ error }));
+    }
+    const events = dialect.events(step);
     if (!dialect.streams)
       return void response.setHeader('content-type', 'application/json').end(JSON.stringify(events[0]));
     response.setHeader('content-type', 'text/event-stream');

@@ -1,7 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFailed, test } from 'vitest';
-import { expectTwoTurns } from '../agents/native.js';
+import { edgesOf, expectTwoTurns } from '../agents/native.js';
+import { openWorkspace } from '../support/index.js';
+import { waitFor } from './edges.js';
+import { FAILURE } from './model.js';
 import { harnessDirectory, setUp } from './set-up.js';
 
 const PATIENT = { timeout: 30_000, interval: 500 };
@@ -37,7 +40,7 @@ async function openClaw() {
   return { box, model, openclaw };
 }
 
-test('the gateway: two turns, attribution, /undo, /redo and the tools', async () => {
+async function withGateway() {
   const { box, model, openclaw } = await openClaw();
   const gateway = openclaw('gateway', 'run');
   onTestFailed(() => console.log(gateway.stdout, gateway.stderr));
@@ -60,6 +63,44 @@ test('the gateway: two turns, attribution, /undo, /redo and the tools', async ()
     const { runId } = await call('chat.send', { sessionKey, message, idempotencyKey: message });
     await call('agent.wait', { runId, timeoutMs: 180_000 });
   };
+  return { box, model, gateway, say };
+}
+
+test('the gateway: a subagent and a server in the background, and a failure', async () => {
+  const { box, model, say } = await withGateway();
+  const workspace = await openWorkspace(box);
+  const isIdle = async () => (await workspace.openTurns()).length === 0;
+  const spawn = { id: 'sessions_spawn', args: { task: 'Feed the stoats', label: 'Lead the otters' } };
+  model.on('Lead the otters', { name: 'tool_call', input: spawn });
+  model.on('Feed the stoats', {
+    name: 'exec',
+    input: { command: `${waitFor(`${box.tmp}/go`)}; rm b.txt`, yieldMs: 120_000 },
+  });
+  model.on('Start the kettle', {
+    name: 'exec',
+    input: { command: `rm a.txt; ${waitFor(`${box.tmp}/never`)}`, background: true },
+  });
+  model.on('Break the spell', FAILURE);
+
+  await say('Lead the otters');
+  expect((await box.tryJson('undo')).error.code).toBe('TURN_OPEN');
+  await box.sh('touch $T/go');
+  const ends = async () => (await edgesOf(workspace)).filter((edge) => edge.startsWith('after'));
+  await expect
+    .poll(ends, { ...PATIENT, timeout: 120_000 })
+    .toEqual(Array(2).fill('after-turn-1 Lead the otters'));
+
+  await say('Start the kettle');
+  await expect.poll(isIdle, PATIENT).toBe(true);
+  expect(await box.sh('ls; epochfs undo >&2; ls')).toBe('a.txt\n');
+
+  await say('Break the spell');
+  await expect.poll(isIdle, PATIENT).toBe(true);
+  expect(await workspace.sessions()).toMatchObject([{ turns: 3 }]);
+});
+
+test('the gateway: two turns, attribution, /undo, /redo and the tools', async () => {
+  const { box, model, gateway, say } = await withGateway();
   const files = () => box.sh('cat *.txt');
 
   model.on('Change the first file', { name: 'write', input: { path: 'a.txt', content: 'two\n' } });

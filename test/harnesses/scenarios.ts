@@ -21,6 +21,8 @@ export interface Driver {
   /** The command for one turn without a terminal. */
   headless(prompt: string, session?: string): string[];
   shell(command: string): ToolCall;
+  /** Starts a command, and does not wait for it. */
+  background(command: string): ToolCall;
   /** Hands `task` to a subagent. `own` must follow it in the call, or the model would take the task for the parent's. */
   delegate(task: string, own: string): ToolCall;
   /** Calls of the MCP server's `checkpoint`. */

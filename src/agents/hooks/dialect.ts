@@ -18,11 +18,11 @@ export interface Dialect {
   /** Matches a prompt that is our command. The groups are `undo` or `redo`, and the arguments. */
   command: RegExp;
   /** The fields that it gives in a way of its own. */
-  details(input: HookInput, pid: number): Partial<AgentEvent>;
+  details(input: HookInput, pid: number, type: AgentEvent['type']): Partial<AgentEvent>;
 }
 
 /** The other events that end a turn cut it short. */
-const SUCCESSFUL_ENDINGS = ['Stop', 'AfterAgent'];
+const SUCCESSFUL_ENDINGS = ['Stop', 'SubagentStop', 'AfterAgent'];
 
 /** Undefined for an event that means nothing to us. */
 function translate(dialect: Dialect, input: HookInput): AgentEvent | undefined {
@@ -33,7 +33,7 @@ function translate(dialect: Dialect, input: HookInput): AgentEvent | undefined {
   // Compaction happens within a session, even within a turn. And Gemini reports the end of our commands.
   if (!type || input.source === 'compact' || (command && type !== 'turn-start')) return undefined;
   const pid = harnessPid();
-  const details = dialect.details(input, pid);
+  const details = dialect.details(input, pid, type);
   // A shared process has the environment of whoever started it first.
   const kept = process.env.EPOCHFS_KEEP_SESSION && !details.shared ? process.env.EPOCHFS_SESSION : undefined;
   return checkedEvent({

@@ -16,6 +16,16 @@ export const EVENT_TYPES = [
 /** Where a conversation stands, in whatever terms its harness needs to fork it there. */
 export type Conversation = Record<string, string | number | null>;
 
+/** A line that a harness adds to its log when a turn stops. */
+export interface EndRecord {
+  /** The log's absolute path. */
+  file: string;
+  /** The log's size when the turn began. */
+  offset: number;
+  /** The line holds all of these. */
+  texts: string[];
+}
+
 /** One event of a harness. `epochfs hook NAME` reads it as JSON, without `runtime`. */
 export interface AgentEvent {
   /**
@@ -46,7 +56,16 @@ export interface AgentEvent {
   tool?: string;
   /** True if a subagent raised it. It has no turns of its own; `session` is its parent's. */
   subagent?: boolean;
-  /** How the turn ended. */
+  /**
+   * True at a `turn-start` that nobody asked for, as when background work wakes the agent. The session's latest turn
+   * then goes on, unless files have gone back since it. At a `before-tool`, it opens that turn again if it has ended.
+   */
+  resumes?: boolean;
+  /** True at a `turn-end` while subagents are still at work. The turn stays open until the next `turn-end`. */
+  waiting?: boolean;
+  /** For a harness that does not report every end of a turn. The server then looks for it in the harness's log. */
+  endRecord?: EndRecord;
+  /** How the turn ended. If it is false, the turn was cut short. */
   success?: boolean;
   conversation?: Conversation;
   /** More fields for the checkpoint's metadata. */
@@ -71,5 +90,6 @@ export interface TurnMetadata {
   turn_id?: string;
   tool?: string;
   success?: boolean;
+  waiting?: boolean;
   conversation?: Conversation;
 }

@@ -2,14 +2,20 @@
 import { Queue } from '../../system/tasks.js';
 import { sessionFor, withWorkspace } from '../own-turn.js';
 import type { AgentEvent, AgentReply } from './events.js';
-import { turnOpenError, type CommandName, failedReply } from './messages.js';
+import { type CommandName, failedReply, turnOpenError } from './messages.js';
 import { handleEvent } from './turns.js';
 
-export type Details = Pick<AgentEvent, 'prompt' | 'turnId' | 'tool' | 'success' | 'conversation'>;
+export type Details = Pick<AgentEvent, 'prompt' | 'turnId' | 'tool' | 'resumes' | 'success' | 'conversation'>;
 
 interface SessionState {
   directory: string;
   running: boolean;
+  /** The harness's id for the latest turn. */
+  turnId?: string;
+  /** The subagents that are at work. They keep the turn open. */
+  subagents: Set<string>;
+  /** How the agent itself last stopped. */
+  end?: Details;
   /** Repeating a notice at every turn would teach the user to skip it. */
   lastNotice?: string;
 }
@@ -32,12 +38,15 @@ export class Reporter {
     return this.#queue.run(() => this.#started(session, directory, details));
   }
 
-  /** `notice` is left out if the session has had it. */
+  /** Another attempt with the same `turnId` belongs to the same turn. `notice` is left out if the session has had it. */
   startTurn(session: string, directory: string, details: Details): Promise<AgentReply> {
     return this.#queue.run(async () => {
       const state = await this.#started(session, directory, { conversation: details.conversation });
-      const reply = await this.#report('turn-start', session, directory, details);
-      if (reply.checkpoint) [state.running, this.#bound] = [true, session];
+      const resumes = details.resumes || (details.turnId !== undefined && details.turnId === state.turnId);
+      const reply = await this.#report('turn-start', session, directory, { ...details, resumes });
+      // It takes no checkpoint for another attempt at a turn that is still open.
+      if (!reply.failure) [state.running, state.turnId] = [true, details.turnId];
+      if (reply.checkpoint) this.#bound = session;
       const notice = reply.notice === state.lastNotice ? undefined : reply.notice;
       state.lastNotice = reply.notice;
       return { ...reply, notice };
@@ -56,18 +65,40 @@ export class Reporter {
           workspace.bind(sessionFor(session), process.pid, { alone: this.shared }),
         ).catch(() => {});
       }
-      if (this.beforeTools && state.running)
+      if (this.beforeTools && (state.running || state.subagents.size > 0))
         await this.#report('before-tool', session, state.directory, { tool });
     });
   }
 
-  /** The turn ends where it began, whatever has become of the settings. */
+  /** The turn ends where it began, whatever has become of the settings. An earlier turn's end may come late. */
   endTurn(session: string, details: Details): Promise<AgentReply> {
     return this.#queue.run(() => {
       const state = this.#sessions.get(session);
-      if (!state?.running) return {};
-      state.running = false;
-      return this.#report('turn-end', session, state.directory, details);
+      if (!state?.running || (details.turnId ?? state.turnId) !== state.turnId) return {};
+      [state.running, state.end] = [false, details];
+      return this.#reportEnd(session, state);
+    });
+  }
+
+  startSubagent(session: string, id: string): Promise<void> {
+    return this.#queue.run(() => void this.#sessions.get(session)?.subagents.add(id));
+  }
+
+  endSubagent(session: string, id: string): Promise<AgentReply> {
+    return this.#queue.run(() => {
+      const state = this.#sessions.get(session);
+      if (!state?.subagents.delete(id) || state.subagents.size > 0) return {};
+      return state.running || !state.end ? {} : this.#reportEnd(session, state);
+    });
+  }
+
+  /** The conversation is over, though the process lives on. */
+  endSession(session: string): Promise<AgentReply> {
+    return this.#queue.run(() => {
+      const state = this.#sessions.get(session);
+      this.#sessions.delete(session);
+      const isOpen = state && (state.running || state.subagents.size > 0);
+      return isOpen ? this.#report('turn-end', session, state.directory, { success: false }) : {};
     });
   }
 
@@ -89,17 +120,21 @@ export class Reporter {
   async #started(session: string, directory: string, details: Details): Promise<SessionState> {
     const known = this.#sessions.get(session);
     if (known?.directory === directory) return known;
-    const state = { directory, running: false };
+    const state = { directory, running: false, subagents: new Set<string>() };
     this.#sessions.set(session, state);
     if ((await this.#report('session-start', session, directory, details)).checkpoint) this.#bound = session;
     return state;
+  }
+
+  #reportEnd(session: string, { directory, subagents, end }: SessionState): Promise<AgentReply> {
+    return this.#report('turn-end', session, directory, { ...end, waiting: subagents.size > 0 });
   }
 
   #report(
     type: AgentEvent['type'],
     session: string,
     directory: string,
-    details: Details,
+    details: Details & Pick<AgentEvent, 'waiting'>,
   ): Promise<AgentReply> {
     return handleEvent({
       ...details,

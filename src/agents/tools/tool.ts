@@ -5,7 +5,7 @@ import type { FieldsFor, OperationName, Params } from '../../api/operations/inde
 import { shapeOf } from '../../api/schemas.js';
 import type { Workspace } from '../../sdk/workspace.js';
 import { EpochfsError, toEpochfsError } from '../../system/errors.js';
-import { turnMetadata } from '../hooks/turns.js';
+import { turnMetadata } from '../hooks/edges.js';
 import { enclosingTurns, sessionFor, withWorkspace } from '../own-turn.js';
 import { clip } from './bounds.js';
 

@@ -40,6 +40,18 @@ export const sessions = {
     input: { session, pid },
     result: returns<CheckpointInfo | null>(),
   },
+  followTranscript: {
+    summary: "Cut the session's open turn short when a line of its harness's log says that it has stopped",
+    effect: 'adds',
+    callers: 'internal',
+    input: {
+      session,
+      file: field('word', 'the log, by its absolute path', { required: true }),
+      offset: field('integer', "where the turn's lines begin", { required: true }),
+      texts: field('words', 'what such a line holds', { required: true }),
+    },
+    result: returns<null>(),
+  },
   endTurn: {
     summary: "Close the session's open turn with a checkpoint",
     effect: 'adds',
@@ -58,7 +70,11 @@ export const sessions = {
       "Take a checkpoint within the session's latest turn, unless nothing has changed since the last one",
     effect: 'adds',
     callers: 'programs',
-    input: { session, ...notes },
+    input: {
+      session,
+      ...notes,
+      always: field('flag', 'take it even if nothing has changed', { callers: 'internal' }),
+    },
     result: returns<CheckpointInfo | null>(),
   },
   openTurns: {

@@ -1,13 +1,16 @@
 import { cutTurnShort, sessionsLeftOpen } from '../../history/turn-edges.js';
-import type { Store } from '../../store/index.js';
+import type { Session, SessionNumber, Store } from '../../store/index.js';
 import type { Queue } from '../../system/tasks.js';
+import type { Transcript } from './transcript.js';
 
 const CHECK_MS = 1000;
 
-/** Ends the turns whose processes have died. While no turn is open, it has no timer. */
+/** Ends the turns whose processes have died, or whose transcripts say that they have stopped. While no turn is open, it has no timer. */
 export class TurnWatcher {
   #timer: NodeJS.Timeout | undefined;
   #failed = false;
+  /** A successor lacks these, and waits for the process or the next turn. */
+  readonly #transcripts = new Map<SessionNumber, { turn: number; transcript: Transcript }>();
 
   /** `queue` must call `endDeadNow` before each of its tasks. */
   constructor(
@@ -19,6 +22,11 @@ export class TurnWatcher {
   watch(): void {
     if (!this.store.sessions.all().some(({ open }) => open)) return;
     this.#timer ??= setTimeout(() => void this.#check(), CHECK_MS).unref();
+  }
+
+  /** For the session's open turn. */
+  follow({ number, turns }: Session, transcript: Transcript): void {
+    this.#transcripts.set(number, { turn: turns, transcript });
   }
 
   /** If there is a turn to end, this waits for the command that is under way. */
@@ -38,8 +46,26 @@ export class TurnWatcher {
     }
   }
 
+  async #endStopped(): Promise<void> {
+    for (const [number, followed] of this.#transcripts) {
+      const isOpen = (): boolean => {
+        const { open, turns } = this.store.sessions.numbered(number)!;
+        return open !== null && turns === followed.turn;
+      };
+      if (isOpen() && !(await followed.transcript.showsEnd())) continue;
+      await this.queue.run(() => {
+        if (this.#transcripts.get(number) !== followed) return;
+        this.#transcripts.delete(number);
+        if (isOpen()) cutTurnShort(this.store, this.store.sessions.numbered(number)!);
+      });
+    }
+  }
+
   async #check(): Promise<void> {
     await this.endDead();
+    await this.#endStopped().catch((err: unknown) =>
+      this.store.log.warn({ err }, 'cannot end a turn that has stopped'),
+    );
     this.#timer = undefined;
     if (!this.#failed) this.watch();
   }

@@ -9,6 +9,7 @@ import { beginTurn, edgeOf, endTurn, isCutShort, markTurn, resumeTurn } from '..
 import type { Checkpoint, Reader, Session, SessionNumber, Store } from '../../store/index.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
+import { Transcript } from '../background/transcript.js';
 import type { Mount } from '../mount.js';
 import { type Call, checkpointOf, type Handlers, notesOf, queued } from './call.js';
 import { describeChanges, describeCheckpoint } from './describe.js';
@@ -102,6 +103,11 @@ export const sessions = {
     ),
   ),
 
+  followTranscript({ workspace }, { session, file, offset, texts }) {
+    workspace.turns.follow(findSession(workspace.store, session), new Transcript(file, offset, texts));
+    return null;
+  },
+
   endTurn: queued((call, params) => {
     const { store } = call.workspace;
     const session = findSession(store, params.session);
@@ -114,7 +120,7 @@ export const sessions = {
 
   markTurn: queued((call, params) =>
     recorded(call, ({ store, branch }) =>
-      hasUnsavedWork(store, branch)
+      params.always || hasUnsavedWork(store, branch)
         ? markTurn(store, branch, store.sessions.ensure(params.session), notesOf(params))
         : undefined,
     ),

@@ -20,7 +20,7 @@ export interface Agent {
 
 export interface Message {
   content: { text?: string }[];
-  source: { kind: string };
+  source: { kind: string; plugin?: string; round?: number };
 }
 
 export interface Decision {

@@ -2,8 +2,8 @@
 import { randomUUID } from 'node:crypto';
 import type { CheckpointInfo } from '../../../api/results/index.js';
 import { EpochfsError } from '../../../system/errors.js';
+import { turnMetadata } from '../../hooks/edges.js';
 import type { Conversation } from '../../hooks/events.js';
-import { turnMetadata } from '../../hooks/turns.js';
 import type { Context, Services, Session } from './api.js';
 
 export function directoryOf({ header }: Session): string {

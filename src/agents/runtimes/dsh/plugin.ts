@@ -29,6 +29,11 @@ function promptOf(messages: Message[]): string {
     .join(' ');
 }
 
+/** A prompt, a reminder or a new goal. dsh also begins a turn when a job or a subagent ends, and for each round of a goal. */
+function isNewWork({ source: { kind, plugin, round } }: Message): boolean {
+  return kind === 'user' || plugin === 'schedule' || (kind === 'goal' && round === 1);
+}
+
 /** The model reads it, and the chat shows it as a row. */
 function noteOf(text: string): Message {
   const summary = text.split('\n')[0]!.slice(0, SUMMARY_LENGTH);
@@ -46,6 +51,8 @@ function warn({ notice }: AgentReply): void {
 }
 
 function addHooks(context: Context, reporter: Reporter): void {
+  /** For each subagent at work. Its parent may be gone by the time that it ends. */
+  const owners = new Map<string, string>();
   context.on('agent/session-start', ({ agent: { session } }) => {
     if (!isSubagent(session))
       void reporter.startSession(session.id, directoryOf(session), {
@@ -54,7 +61,8 @@ function addHooks(context: Context, reporter: Reporter): void {
   });
   context.on('agent/pre-step', async ({ agent: { session }, messages, step }, next) => {
     if (step !== 1 || messages.length === 0 || isSubagent(session)) return next();
-    const details = { prompt: promptOf(messages), conversation: currentPosition(session) };
+    const resumes = !messages.some(isNewWork);
+    const details = { prompt: promptOf(messages), resumes, conversation: currentPosition(session) };
     const reply = await reporter.startTurn(session.id, directoryOf(session), details);
     warn(reply);
     const decision = await next();
@@ -68,9 +76,15 @@ function addHooks(context: Context, reporter: Reporter): void {
   });
   // Unlike agent/turn-stopping, this comes also when a turn fails or is stopped.
   context.on('session/event', (session, { type, seq, data }) => {
+    if (type === 'turn/start' && isSubagent(session)) {
+      owners.set(session.id, ownerOf(context, session).id);
+      void reporter.startSubagent(owners.get(session.id)!, session.id);
+    }
     if (type !== 'turn/end') return;
+    const owner = owners.get(session.id);
+    owners.delete(session.id);
     const details = { success: data.reason?.kind === 'completed', conversation: { id: session.id, seq } };
-    void reporter.endTurn(session.id, details).then(warn);
+    void (owner ? reporter.endSubagent(owner, session.id) : reporter.endTurn(session.id, details)).then(warn);
   });
   // dsh waits for this before it exits.
   context.on('session/flush', () => reporter.recorded());

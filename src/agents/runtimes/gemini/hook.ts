@@ -1,7 +1,33 @@
-import { statSync } from 'node:fs';
-import { tolerating } from '../../../system/errors.js';
+import { closeSync, openSync, readSync } from 'node:fs';
 import { answerInDialect, type Dialect } from '../../hooks/dialect.js';
-import { type HookOptions, nonEmpty } from '../../hooks/input.js';
+import { type HookInput, type HookOptions, nonEmpty } from '../../hooks/input.js';
+import { transcriptSize } from '../shared/transcripts.js';
+
+const CANCELLED = '"type":"info","content":"Request cancelled."';
+/** Enough for the few short records that follow a hook's refusal. */
+const TAIL_BYTES = 4096;
+
+function tailOf(path: string, size: number, length: number): string {
+  const [tail, fd] = [Buffer.alloc(Math.min(length, size)), openSync(path, 'r')];
+  try {
+    return tail.toString('utf8', 0, readSync(fd, tail, 0, tail.length, size - tail.length));
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** When another hook refuses the agent's answer, its reason comes as a prompt. Only the transcript shows that. */
+function isRetry(prompt: string, transcript: string, size: number): boolean {
+  const record = `"type":"warning","content":${JSON.stringify(`Agent execution blocked: ${prompt}`)}`;
+  const tail = tailOf(transcript, size, Buffer.byteLength(record) + TAIL_BYTES);
+  return tail.lastIndexOf(record) > tail.lastIndexOf('"type":"gemini"');
+}
+
+/** A hint that came too late for its turn, and the end of a background command, both come as a steering update. */
+function isContinuation({ prompt }: HookInput, transcript?: string, size?: number): boolean {
+  if (typeof prompt !== 'string') return false;
+  return prompt.startsWith('User steering update:\n') || Boolean(size && isRetry(prompt, transcript!, size));
+}
 
 export const dialect: Dialect = {
   runtime: 'gemini',
@@ -10,17 +36,21 @@ export const dialect: Dialect = {
     BeforeAgent: 'turn-start',
     BeforeTool: 'before-tool',
     AfterAgent: 'turn-end',
-    // It does not report a turn that the user interrupts.
+    // It runs no hook when the user interrupts a turn.
     SessionEnd: 'turn-end',
   },
   // A hook sees what a command expands to, and not its name.
   command: /^epochfs:(undo|redo)(?:\s+(.*))?$/s,
 
   /** Its transcript is a log of changes, written before the hook runs, so a size is a place in the conversation. */
-  details(input) {
-    const transcript = nonEmpty(input.transcript_path) ?? null;
-    const size = transcript === null ? null : tolerating(['ENOENT'], () => statSync(transcript).size);
-    return { conversation: { transcript, size: size ?? null } };
+  details(input, _, type) {
+    const file = nonEmpty(input.transcript_path);
+    const size = transcriptSize(file);
+    return {
+      conversation: { transcript: file ?? null, size: size ?? null },
+      resumes: type === 'turn-start' && isContinuation(input, file, size),
+      endRecord: file === undefined ? undefined : { file, offset: size ?? 0, texts: [CANCELLED] },
+    };
   },
 };
 

@@ -5,63 +5,43 @@ import { Reporter } from '../../hooks/reporter.js';
 import type { PluginOptions } from '../../install/installer.js';
 import { directoryForCommand, directoryForTurn } from '../shared/settings.js';
 import { pluginTools } from '../shared/tools.js';
+import type { Api, Context } from './api.js';
 import { openClawPaths, openClawSettings } from './paths.js';
-
-/** The part of OpenClaw's plugin interface that is used. */
-interface Context {
-  sessionId?: string;
-  sessionKey?: string;
-  agentId?: string;
-  runId?: string;
-  workspaceDir?: string;
-  requesterSessionKey?: string;
-}
-
-interface Events {
-  gateway_start: object;
-  session_start: object;
-  subagent_spawned: { childSessionKey: string };
-  before_prompt_build: { prompt: string; currentUserMessage?: string };
-  before_tool_call: { toolName: string };
-  agent_end: { success: boolean };
-  reply_payload_sending: { kind: string; sessionKey?: string; payload: { text?: string } };
-}
-
-interface Api {
-  config: unknown;
-  logger: { warn(message: string): void };
-  runtime: { agent: { resolveAgentWorkspaceDir(config: unknown, agentId: string): string } };
-  on<Name extends keyof Events>(
-    name: Name,
-    handler: (event: Events[Name], context: Context) => unknown,
-  ): void;
-  registerTool(factory: (context: Context) => object, options: { name: string }): void;
-  registerCommand(command: {
-    name: string;
-    description: string;
-    acceptsArgs: boolean;
-    handler(context: Context & { args?: string }): Promise<{ text: string }>;
-  }): void;
-}
 
 const READ_ONLY_TOOLS =
   /^(read|web_\w+|memory_(search|get)|sessions_(list|history)|session_status|epochfs_\w+)$/;
+
+/** What begins a run that only takes up the result of earlier work. */
+const FOLLOW_UPS =
+  /^(subagent_(announce|settle)|exec(_approval_followup)?|agent_harness_task|(image|music|video)_generate|main_session_restart_recovery)$/;
 
 // OpenClaw may register a plugin several times in one process, so what outlasts a turn is kept here.
 let reporter: Reporter;
 /** Each of these is by session key. A subagent's session is that of the conversation that began it. */
 const sessions = new Map<string | undefined, string>();
 const parents = new Map<string | undefined, string | undefined>();
+/** The session for which a subagent is at work, which `/new` does not change. */
+const owners = new Map<string, string>();
 const notices = new Map<string | undefined, { text: string; shown?: boolean; relayed?: boolean }>();
+
+/** Compaction may give a conversation a new id, even within a run. It stays in the session of its first. */
+const firstIds = new Map<string | undefined, string>();
+/** The session of each run that is under way. */
+const runs = new Map<string | undefined, string>();
+
+/** Such a run saves memories or reviews skills, and its end is not reported. */
+function isHousekeeping({ sessionKey }: Context): boolean {
+  return sessionKey?.includes(':internal-session-effects:') ?? false;
+}
 
 function isSubagent({ sessionKey }: Context): boolean {
   return /(^|:)subagent:/.test(sessionKey ?? '');
 }
 
 function sessionOf(context: Context): string | undefined {
-  const { sessionId, sessionKey } = context;
+  const { sessionId, sessionKey, runId } = context;
   if (isSubagent(context)) return sessionOf({ sessionKey: parents.get(sessionKey) });
-  return sessionId ?? sessions.get(sessionKey) ?? sessionKey;
+  return runs.get(runId) ?? firstIds.get(sessionId) ?? sessionId ?? sessions.get(sessionKey) ?? sessionKey;
 }
 
 function directoryOf(api: Api, { workspaceDir, agentId }: Context): string {
@@ -86,10 +66,32 @@ function noticeForModel({ sessionKey }: Context): string | undefined {
   return `Pass this warning on to the user. ${notice.text}`;
 }
 
+async function startSubagent(key: string): Promise<void> {
+  const session = sessionOf({ sessionKey: key });
+  if (!session) return;
+  owners.set(key, session);
+  await reporter.startSubagent(session, key);
+}
+
+async function endSubagent(key: string): Promise<void> {
+  const session = owners.get(key);
+  owners.delete(key);
+  if (session) await reporter.endSubagent(session, key);
+}
+
+function addSubagentHooks(api: Api): void {
+  api.on('subagent_spawned', async ({ childSessionKey }, { requesterSessionKey }) => {
+    parents.set(childSessionKey, requesterSessionKey);
+    if (isSubagent({ sessionKey: childSessionKey })) await startSubagent(childSessionKey);
+  });
+  // One that is killed or cannot start has no `agent_end`.
+  api.on('subagent_ended', ({ targetSessionKey }) => endSubagent(targetSessionKey));
+}
+
 function addHooks(api: Api): void {
   const locate = async (context: Context): Promise<[session: string, directory: string] | undefined> => {
     const session = sessionOf(context);
-    if (!session || isSubagent(context)) return undefined;
+    if (!session || isSubagent(context) || isHousekeeping(context)) return undefined;
     sessions.set(context.sessionKey, session);
     const { directory, notice } = await directoryForTurn(openClawSettings(), directoryOf(api, context));
     notify(api, context, notice);
@@ -106,17 +108,22 @@ function addHooks(api: Api): void {
     const where = await locate(context);
     if (where) await reporter.startSession(...where);
   });
-  api.on('subagent_spawned', ({ childSessionKey }, { requesterSessionKey }) => {
-    parents.set(childSessionKey, requesterSessionKey);
+  api.on('session_end', async ({ sessionId, reason, nextSessionId }) => {
+    const session = sessionOf({ sessionId })!;
+    if (reason !== 'compaction') await reporter.endSession(session);
+    else if (nextSessionId) firstIds.set(nextSessionId, session);
   });
   // Unlike before_agent_run, every runner raises this one, and a failure in it cannot block the agent.
   api.on('before_prompt_build', async ({ prompt, currentUserMessage }, context) => {
+    if (isSubagent(context)) await startSubagent(context.sessionKey!);
     const where = await locate(context);
+    if (where && context.runId) runs.set(context.runId, where[0]);
     const reply: AgentReply = !where
       ? {}
       : await reporter.startTurn(...where, {
           prompt: currentUserMessage ?? prompt,
           turnId: context.runId,
+          resumes: FOLLOW_UPS.test(context.inputProvenance?.sourceTool ?? ''),
         });
     notify(api, context, reply.notice);
     const prependContext = [reply.context, noticeForModel(context)].filter(Boolean).join('\n');
@@ -126,10 +133,13 @@ function addHooks(api: Api): void {
     const session = sessionOf(context);
     if (session && !READ_ONLY_TOOLS.test(toolName)) await reporter.beforeTool(session, toolName);
   });
+  // It comes after each attempt, and another with the same id may follow.
   api.on('agent_end', async ({ success }, context) => {
     const session = sessionOf(context);
-    if (session && !isSubagent(context))
-      notify(api, context, (await reporter.endTurn(session, { success })).notice);
+    runs.delete(context.runId);
+    if (isSubagent(context)) await endSubagent(context.sessionKey!);
+    else if (session)
+      notify(api, context, (await reporter.endTurn(session, { success, turnId: context.runId })).notice);
   });
   api.on('reply_payload_sending', ({ kind, sessionKey, payload }) => {
     const notice = notices.get(sessionKey);
@@ -187,6 +197,7 @@ function addTools(api: Api): void {
 export function register(api: Api, { beforeTools = false }: PluginOptions): void {
   reporter ??= new Reporter('openclaw', beforeTools, false);
   addHooks(api);
+  addSubagentHooks(api);
   addCommands(api);
   addTools(api);
 }

@@ -2,9 +2,9 @@
 import { EpochfsError, messageOf } from '../../../system/errors.js';
 import { epochfsMountAt } from '../../../system/mounts.js';
 import { NO_TAG, tagFor, tagOf } from '../../../system/tags.js';
+import { turnMetadata } from '../../hooks/edges.js';
 import type { AgentReply } from '../../hooks/events.js';
 import { failedReply, startOfPrompt } from '../../hooks/messages.js';
-import { turnMetadata } from '../../hooks/turns.js';
 import { enclosingTurns, withWorkspace } from '../../own-turn.js';
 
 const HAS_PLUGIN = 'epochfs: a plugin takes the checkpoints here.';
