@@ -20,8 +20,8 @@ export class TurnWatcher {
 
   /** Call it when a turn may have been opened. */
   watch(): void {
-    if (!this.store.sessions.all().some(({ open }) => open)) return;
-    this.#timer ??= setTimeout(() => void this.#check(), CHECK_MS).unref();
+    if (this.#timer || !this.store.sessions.all().some(({ open }) => open)) return;
+    this.#timer = setTimeout(() => void this.#check(), CHECK_MS).unref();
   }
 
   /** For the session's open turn. */
