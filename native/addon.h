@@ -54,6 +54,13 @@ static inline napi_value outcome(napi_env env, int64_t returned) {
   return number(env, returned < 0 ? -errno : returned);
 }
 
+// The headers of glibc 2.38 turn atoi and strtol into a function that older versions lack.
+static inline uint64_t leading_number(const char *text) {
+  uint64_t value = 0;
+  for (; *text >= '0' && *text <= '9'; text++) value = value * 10 + (*text - '0');
+  return value;
+}
+
 // A call that may block. It runs on the thread pool, and its promise gives `status` if that is
 // negative, otherwise `output` as a buffer.
 typedef struct job {

@@ -15,8 +15,8 @@
 #define FUSE_SUPER_MAGIC 0x65735546
 #endif
 
-// The input is this header, the mount's path, and then three strings for each call: what to do, the
-// directory, and the name in it. src/fuse/helper.ts writes it.
+// The input is this header, the mount's path, and then four strings for each call: what to do, the
+// directory, the name in it, and an argument. src/fuse/helper.ts writes it.
 typedef struct {
   uint64_t major, minor, tag, seconds, count;
 } header;
@@ -48,9 +48,31 @@ static int test_lock(const header *mount, int directory, const char *name) {
   return lock.l_pid > 0 ? lock.l_pid + 1 : 1;
 }
 
-static int call(const header *mount, char action, int directory, const char *name) {
+// Setting the mtime alone raises IN_MODIFY.
+static int reach(const header *mount, int directory, const char *name, int touch) {
+  struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}, {.tv_nsec = UTIME_NOW}};
+  int fd = open_ours(mount, directory, name, O_PATH);
+  if (fd < 0) return fd;
+  int status = touch ? or_errno(utimensat(fd, "", times, AT_EMPTY_PATH)) : 0;
+  close(fd);
+  return status;
+}
+
+static int create(int directory, const char *name, long type) {
+  if (type == S_IFDIR) return or_errno(mkdirat(directory, name, 0));
+  if (type == S_IFLNK) return or_errno(symlinkat(name, directory, name));
+  return or_errno(syscall(SYS_mknodat, directory, name, type, 0L));
+}
+
+static int call(const header *mount, int root, int directory, char action, const char *name, const char *argument) {
   switch (action) {
   case 'L': return test_lock(mount, directory, name);
+  case 'K': return reach(mount, directory, name, 0);
+  case 'T': return reach(mount, directory, name, 1);
+  case 'C': return create(directory, name, leading_number(argument));
+  case 'U': return or_errno(unlinkat(directory, name, 0));
+  case 'R': return or_errno(unlinkat(directory, name, AT_REMOVEDIR));
+  case 'M': return or_errno(renameat2(root, argument, directory, name, RENAME_NOREPLACE));
   default: return -EINVAL;
   }
 }
@@ -82,12 +104,13 @@ static int make_calls(job *task) {
   int status = isolate(mount), root = status < 0 ? status : open_root(mount, text), directory = -1;
   if (root < 0) return root;
   for (uint64_t at = 0; at < mount->count; at++) {
-    const char *action = next(text), *path = next(action), *name = text = next(path);
+    const char *action = next(text), *path = next(action), *name = next(path), *argument = text = next(name);
     if (!opened || strcmp(opened, path) != 0) {
       if (directory >= 0) close(directory);
       directory = open_ours(mount, root, opened = path, O_PATH | O_DIRECTORY);
     }
-    ((int32_t *)task->output.data)[at] = directory < 0 ? directory : call(mount, *action, directory, name);
+    ((int32_t *)task->output.data)[at] =
+        directory < 0 ? directory : call(mount, root, directory, *action, name, argument);
   }
   return 0;
 }

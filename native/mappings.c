@@ -43,13 +43,6 @@ static int query_process(job *task, int proc, const char *pid, FILE *found) {
   return error;
 }
 
-// The headers of glibc 2.38 turn atoi and strtol into a function that older versions lack.
-static uint64_t leading_number(const char *text) {
-  uint64_t value = 0;
-  for (; *text >= '0' && *text <= '9'; text++) value = value * 10 + (*text - '0');
-  return value;
-}
-
 static void query_processes(job *task) {
   DIR *proc = opendir("/proc");
   FILE *found = proc ? open_memstream(&task->output.data, &task->output.length) : NULL;

@@ -5,17 +5,26 @@ import type { MountEntry } from '../system/mounts.js';
 import { NO_TAG, type Tag } from '../system/tags.js';
 import { within } from '../system/tasks.js';
 
-const ACTIONS = { testLock: 'L' } as const;
+const ACTIONS = {
+  testLock: 'L',
+  lookUp: 'K',
+  touch: 'T',
+  create: 'C',
+  unlink: 'U',
+  rmdir: 'R',
+  moveHere: 'M',
+} as const;
 
-export type HelperCall = readonly [action: keyof typeof ACTIONS, path: ByteString];
+/** The argument of `create` is the type's mode bits, and that of `moveHere` the source's path. */
+export type HelperCall = readonly [action: keyof typeof ACTIONS, path: ByteString, argument?: ByteString];
 
 /** What one helper is given. It takes some milliseconds over them. */
 export const CALLS_PER_HELPER = 256;
 /** A helper is killed after this long. One that cannot even be killed is left behind a second later. */
 const HELPER_SECONDS = 5;
 
-function encode([action, path]: HelperCall): ByteString {
-  return `${ACTIONS[action]}\0${directoryOf(path) || '.'}\0${path.slice(path.lastIndexOf('/') + 1)}\0`;
+function encode([action, path, argument = '']: HelperCall): ByteString {
+  return `${ACTIONS[action]}\0${directoryOf(path) || '.'}\0${path.slice(path.lastIndexOf('/') + 1)}\0${argument}\0`;
 }
 
 /** Gives each call's result, which is negative for an errno. It rejects if the helper dies or takes too long. */

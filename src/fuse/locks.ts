@@ -11,6 +11,9 @@ import { inChunks } from '../system/tasks.js';
 import { type NamedFile, NO_PROCESS } from '../vfs/types.js';
 import { callInHelper, CALLS_PER_HELPER, type HelperCall } from './helper.js';
 
+/** The kernel gives the first pid namespace this fixed number. */
+const FIRST_NAMESPACE = 'pid:[4026531836]';
+
 /** The holders in `/proc/locks` or in a descriptor's `fdinfo`, which have the same lines. A waiter's line has an arrow. */
 function parseLocks(mount: MountEntry, text: string): [Ino, pid: number][] {
   const line = new RegExp(`\\d: (?:POSIX|OFDLCK) +\\S+ +\\S+ (\\S+) ${procDevice(mount)}:(\\d+) `, 'g');
@@ -18,6 +21,18 @@ function parseLocks(mount: MountEntry, text: string): [Ino, pid: number][] {
     Number(ino) as Ino,
     Math.max(Number(pid), NO_PROCESS),
   ]);
+}
+
+/** Twice, because the list comes a page at a time, and an entry can slip between two pages. */
+async function listLocks(mount: MountEntry): Promise<Map<Ino, number>> {
+  const read = (): Promise<string> => fs.readFile('/proc/locks', 'latin1');
+  return new Map(parseLocks(mount, (await read()) + (await read())));
+}
+
+/** Every locked file of the mount, if no holder can be hidden from us. */
+export async function listLocked(mount: MountEntry): Promise<Ino[] | undefined> {
+  const seesAll = (await fs.readlink('/proc/self/ns/pid').catch(() => '')) === FIRST_NAMESPACE;
+  return seesAll ? [...(await listLocks(mount)).keys()] : undefined;
 }
 
 /** Adds to `holders`, and returns the files that the helper could not ask about, such as those that we may not read. */
@@ -49,7 +64,7 @@ export async function lockHolders(mount: MountEntry, files: NamedFile[]): Promis
     unasked.push(...(left ?? chunk));
   }
   if (unasked.length > 0) {
-    const listed = new Map(parseLocks(mount, await fs.readFile('/proc/locks', 'latin1')));
+    const listed = await listLocks(mount);
     for (const { ino } of unasked) if (listed.has(ino)) holders.set(ino, listed.get(ino)!);
   }
   if ([...holders.values()].includes(NO_PROCESS)) await nameOfdHolders(mount, holders);

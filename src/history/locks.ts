@@ -13,6 +13,8 @@ import { type NamedFile, NO_PROCESS } from '../vfs/types.js';
 
 const SUFFIXES = ['-wal', '-shm', '-journal'];
 const NAMED = 10;
+/** For more databases than this, it is quicker to start from a list of all locks. */
+const FEW = 1000;
 
 /** Both are null for a process that the server cannot see. */
 export type LockHolder = Omit<LockedFile, 'path'>;
@@ -46,6 +48,21 @@ async function filesOf(view: View, databases: Set<ByteString>): Promise<NamedFil
   return files;
 }
 
+/** A cheap way out for a caller who has yet to find the paths of `count` files. False only if nothing is locked. */
+export async function mayBeLocked(live: Live, count: number): Promise<boolean> {
+  return count <= FEW || (await live.caches.listLocked())?.length !== 0;
+}
+
+/** The files of these databases that may be locked. */
+async function candidatesAmong(live: Live, databases: Set<ByteString>): Promise<NamedFile[]> {
+  const listed = databases.size > FEW ? await live.caches.listLocked() : undefined;
+  if (!listed) return filesOf(live.head, databases);
+  const { head } = live;
+  return listed
+    .flatMap((ino) => (head.find(ino)?.links ?? []).map((link) => ({ ino, path: head.pathOfLink(link) })))
+    .filter(({ path }) => databases.has(databaseOf(path)));
+}
+
 function holderWith(pid: number): LockHolder {
   return pid === NO_PROCESS
     ? { pid: null, command: null }
@@ -57,7 +74,7 @@ function holderWith(pid: number): LockHolder {
  * lock through this mount. A path need not exist: a journal that would come back counts too.
  */
 export async function lockedAmong(live: Live, paths: ByteString[]): Promise<Map<ByteString, LockHolder>> {
-  const files = await filesOf(live.head, new Set(paths.map(databaseOf)));
+  const files = await candidatesAmong(live, new Set(paths.map(databaseOf)));
   const pids = await live.caches.lockHolders(files);
   const holders = new Map<ByteString, LockHolder>();
   for (const { ino, path } of files) {

@@ -19,7 +19,8 @@ export const CONTROL: NodeId = SLOT_LIMIT * INO_LIMIT + 1;
 export const CHECKPOINTS: NodeId = CONTROL + 1;
 /** This node and the next stand for a directory and a file that do not exist. */
 export const PHANTOM: NodeId = CONTROL + 2;
-const CHECKPOINTS_NAME = 'checkpoints';
+export const CHECKPOINTS_NAME = 'checkpoints';
+const SPARE_PREFIX = '.epochfs-gone-';
 export const DIRECTORY_TYPE = constants.S_IFDIR >>> 12;
 /** The offsets of `.` and `..` come first. */
 const FIRST_OFFSET = 3;
@@ -39,6 +40,15 @@ export function inoOf(node: NodeId): Ino {
 /** The node that shows an inode below `checkpoints/`. */
 export function nodeIn({ slot }: Checkpoint, ino: Ino): NodeId {
   return slot * INO_LIMIT + ino;
+}
+
+/** A name under which the helper that raises inotify events, and nobody else, finds an inode in any directory. */
+export function spareName(ino: Ino): ByteString {
+  return SPARE_PREFIX + ino;
+}
+
+export function inoOfSpareName(name: ByteString): Ino | undefined {
+  return name.startsWith(SPARE_PREFIX) ? (Number(name.slice(SPARE_PREFIX.length)) as Ino) : undefined;
 }
 
 export function checkpointName(name: ByteString): string | undefined {

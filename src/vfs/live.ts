@@ -27,6 +27,8 @@ export class Live {
   anyResized = false;
   /** Names that a rename gave out while the kernel's idea of its source may have been stale. */
   readonly staleNames: Link[] = [];
+  /** How many switches file watchers are still being told of. */
+  echoing = 0;
   #head: View;
   #forgotten = new Set<Ino>();
   #timer: NodeJS.Timeout | undefined;

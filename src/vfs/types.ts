@@ -1,4 +1,4 @@
-import type { Ino, Inode } from '../store/index.js';
+import type { Ino, Inode, Link } from '../store/index.js';
 import type { ByteString } from '../system/bytes.js';
 
 /** An inode number for the live tree; above `INO_LIMIT`, something in the control directory. */
@@ -52,12 +52,13 @@ export interface NamedFile {
 
 /** A change that file watchers should hear of. */
 export interface Echo {
-  kind: 'added' | 'removed' | 'changed';
-  link: NodeLink;
-  parentPath: ByteString;
-  type: 'file' | 'directory' | 'other';
-  /** The file that had this name, if the kernel still holds it. */
-  former?: Ino;
+  /** `moved` is the new name of a file, and `vanished` an inode that has left the tree, under its spare name. */
+  kind: 'added' | 'moved' | 'removed' | 'changed' | 'vanished';
+  ino: Ino;
+  /** The mode's type bits. */
+  type: number;
+  link: Link;
+  path: ByteString;
 }
 
 /** What a driver knows of the kernel's caches. No method may block the thread that serves requests. */
@@ -77,12 +78,16 @@ export interface Caches {
   held(inos: Ino[]): Promise<Set<Ino>>;
   /** Those of `files` on which a POSIX lock is held through this mount, each with a holder's pid or `NO_PROCESS`. */
   lockHolders(files: NamedFile[]): Promise<Map<Ino, number>>;
+  /** Every file that has such a lock, or undefined if a complete list cannot be had. It takes 10 to 20 ms. */
+  listLocked(): Promise<Ino[] | undefined>;
   /** Whether the latest `flushMappedPages` found this file mapped, or there has been none. */
   mayBeMapped?(ino: Ino): boolean;
   /** Makes the kernel look these paths up, which is how it learns a directory's place or a file's size. */
   lookUp?(paths: ByteString[]): Promise<void>;
-  /** Raises inotify events a moment later, and changes nothing. */
-  echo?(echoes: Echo[]): void;
+  /** Raises inotify events, and changes nothing. It resolves when watchers can read them, and never rejects. */
+  echo?(echoes: Echo[]): Promise<void>;
+  /** Resolves when the calls that `echo` is making just now have returned. */
+  awaitEchoes?(): Promise<void>;
 }
 
 /** For a branch that is not mounted. */
@@ -91,6 +96,7 @@ export const NO_CACHES: Caches = {
   invalidate: () => Promise.resolve(new Set()),
   held: () => Promise.resolve(new Set()),
   lockHolders: () => Promise.resolve(new Map()),
+  listLocked: () => Promise.resolve([]),
 };
 
 export const MAX_FILE_BYTES = 2 ** 50;

@@ -1,6 +1,15 @@
 import fs from 'node:fs';
 import { CONTROL_NAME } from '../api/names.js';
-import { type Ino, INO_LIMIT, isDirectory, isSymlink, ROOT, type View, xattrOf } from '../store/index.js';
+import {
+  type Ino,
+  INO_LIMIT,
+  isDirectory,
+  isSymlink,
+  NO_EPOCH,
+  ROOT,
+  type View,
+  xattrOf,
+} from '../store/index.js';
 import { type ByteString, toText } from '../system/bytes.js';
 import { codeOf, type Errno, FsError, isOutOfSpace } from '../system/errors.js';
 import * as attributes from './attributes.js';
@@ -73,9 +82,9 @@ export class Vfs {
     return ino && directory - inoOf(directory) + ino;
   }
 
-  /** Whether the absence of a name from this directory may be cached. */
+  /** Whether the absence of a name from this directory may be cached. Once it is, no removal can be echoed there. */
   cachesAbsence(directory: NodeId): boolean {
-    return !isControl(directory);
+    return !isControl(directory) && this.live.branch.former === NO_EPOCH && this.live.echoing === 0;
   }
 
   /** Lists from offset `after`, which is 0 or one that `lister` was given. */

@@ -100,6 +100,13 @@ describe.each(['kernel', 'fuse-native'])('with the %s driver', (driver) => {
     expect(await sh('cat changed; ls d')).toBe('1\ndb\ndb-journal\n');
   });
 
+  test('a change that is only in a shared mapping counts', async () => {
+    const { box, ws, sh, a } = fixture();
+    await sh('echo 1 >f; ck $a');
+    await holding(box, 'view = mmap.mmap(lock("f"), 1); view[:] = b"2"; lock("f")');
+    await expect(ws.rollback(a)).rejects.toThrow('has locked f');
+  });
+
   test('a lock in a fork counts there, and only there', async () => {
     const { box, ws, sh, fork, a } = fixture();
     await sh(`${create('wal')}; ck $a; sqlite3 db 'insert into t values (2)'`);
@@ -154,7 +161,9 @@ describe('on one mount', () => {
   test('one lock is found among many files', async () => {
     const { box, ws, sh, a } = fixture();
     const write = (text: string) =>
-      box.python(`for n in range(${count('LOCKED_AMONG', 600, 50_000)}): open(str(n), "w").write("${text}")`);
+      box.python(
+        `for n in range(${count('LOCKED_AMONG', 1100, 50_000)}): open(str(n), "w").write("${text}")`,
+      );
     await write('1');
     await sh('ck $a');
     await write('2');
@@ -174,9 +183,9 @@ test("an ordinary user's locks count, also on a file that may not be read", asyn
 test("a holder outside the server's pid namespace counts", async (context) => {
   needsRoot(context);
   const box = scratch();
-  await box.sh('echo 1 >f');
+  await box.sh('touch f $(seq 1100)');
   const inside =
-    'epochfs mount "$W"; epochfs checkpoint -w "$W" a; echo ready; read; epochfs rollback -w "$W" a';
+    'epochfs mount "$W"; epochfs checkpoint -w "$W" a; echo ready; read; chmod 600 "$W"/*; epochfs rollback -w "$W" a';
   const namespace = box.spawn([
     'unshare',
     '--pid',

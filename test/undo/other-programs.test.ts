@@ -1,8 +1,9 @@
 /** Faults that users of other tools have met when an agent works beside people, builds and watchers. */
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { type Job, REPOSITORY, sharedFixture } from '../support/index.js';
+import { type Job, projectRoot, REPOSITORY, sharedFixture, until } from '../support/index.js';
 
 const fixture = sharedFixture();
 
@@ -89,6 +90,28 @@ test('watchers notice the files of a directory that a rollback replaces with ano
   await expectHeard(watchers, ['chokidar change out/in/f.js', 'chokidar unlink out/g.js']);
   expect((await ws.status()).unsaved).toBe(false);
   expect(await sh('ls -A .epochfs')).toBe('checkpoints\n');
+});
+
+test('tsc follows a file and a directory that a rollback replaces, and later edits there', async () => {
+  const { box, ws, sh, a } = fixture();
+  const compilerOptions = { outDir: box.tmp, lib: ['es5'], types: [], skipLibCheck: true };
+  const write = (n: number) => `echo 'export const n = ${n}' | tee a.ts d/b.ts`;
+  await sh(`echo '${JSON.stringify({ compilerOptions })}' >tsconfig.json; mkdir d; ${write(1)}; ck $a
+    rm -r a.ts d; mkdir d; ${write(2)}`);
+  const tsc = box.spawn(['node', join(projectRoot, 'node_modules/typescript/bin/tsc'), '--watch'], {
+    cwd: box.dir,
+  });
+  await tsc.printed('Found 0 errors');
+  const built = (n: number, ...names: string[]) =>
+    until(`tsc to build ${n}`, () =>
+      names
+        .map((name) => join(box.tmp, name))
+        .every((path) => existsSync(path) && readFileSync(path, 'utf8').includes(`n = ${n}`)),
+    );
+  await ws.rollback(a);
+  await built(1, 'a.js', 'd/b.js');
+  await sh(`${write(3)} d/c.ts`);
+  await built(3, 'a.js', 'd/b.js', 'd/c.js');
 });
 
 test('events for watchers never touch what is written meanwhile', async () => {

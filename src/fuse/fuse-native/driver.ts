@@ -7,7 +7,7 @@ import { SharedTask } from '../../system/tasks.js';
 import type { NamedFile, NodeId, StaleEntry } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
 import type { Driver, MountRequest } from '../driver.js';
-import { lockHolders } from '../locks.js';
+import { listLocked, lockHolders } from '../locks.js';
 import { abortMount, mountFailure } from '../mounting.js';
 import { type Answer, isDevice, mountWithLibfuse, type Worker } from './binding.js';
 import { InodeNumbers } from './encoding.js';
@@ -93,6 +93,10 @@ export class FuseNativeDriver implements Driver {
       this.#context.files.of(ino).map(({ path }) => ({ ino, path: path.slice(1) })),
     );
     return lockHolders(this.#mount, open);
+  }
+
+  listLocked(): Promise<Ino[] | undefined> {
+    return listLocked(this.#mount);
   }
 
   /** libfuse cannot be stopped, so whoever still uses the mount is refused by us. */

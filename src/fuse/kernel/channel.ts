@@ -4,10 +4,10 @@ import type { Errno } from '../../system/errors.js';
 import type { NodeId } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
 import { MAX_TRANSFER_BYTES, Opcode } from './abi.js';
-import type { Echoer } from './echo.js';
 import { type Features, negotiate } from './features.js';
 import { type Context, handle, type Outcome } from './handlers.js';
 import { AttributeRace } from './attribute-race.js';
+import type { Pretence } from './pretence.js';
 import { Reply } from './reply.js';
 import { Request } from './request.js';
 import { Spin } from './spin.js';
@@ -40,7 +40,7 @@ export class Channel implements Context {
     readonly vfs: Vfs,
     private readonly fd: number,
     public features: Features,
-    private readonly echoer: Echoer,
+    private readonly pretence: Pretence,
     private readonly events: ChannelEvents,
   ) {
     shared ??= { request: new Request(), reply: new Reply(MAX_TRANSFER_BYTES), spin: new Spin() };
@@ -122,7 +122,7 @@ export class Channel implements Context {
 
   #dispatch(): Outcome {
     this.#attributeRace.prevent(this.request);
-    return this.echoer.claims(this) ? this.echoer.answer(this) : handle(this);
+    return this.pretence.claims(this) ? this.pretence.answer(this) : handle(this);
   }
 
   #initialise(): void {

@@ -9,7 +9,7 @@ import type { Echo, NamedFile, NodeId, StaleEntry } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
 import type { Driver, Handover, MountRequest } from '../driver.js';
 import { CALLS_PER_HELPER } from '../helper.js';
-import { lockHolders } from '../locks.js';
+import { listLocked, lockHolders } from '../locks.js';
 import { sharedMappings } from '../mappings.js';
 import { mountDevice, mountFailure } from '../mounting.js';
 import { Channel } from './channel.js';
@@ -49,10 +49,14 @@ export class KernelDriver implements Driver {
     let initialised!: () => void;
     this.#initialised = new Promise((resolve) => (initialised = resolve));
     this.closed = new Promise((resolve) => (this.#markClosed = resolve));
-    this.#echoer = new Echoer(device, (err) =>
-      vfs.live.store.log.warn({ err }, 'cannot tell file watchers of a change'),
+    this.#echoer = new Echoer(device, vfs.live, (links) =>
+      this.invalidate(
+        links.map((link) => ({ link, moved: false })),
+        [],
+        [],
+      ),
     );
-    this.#channel = new Channel(vfs, fd, features, this.#echoer, {
+    this.#channel = new Channel(vfs, fd, features, this.#echoer.pretence, {
       initialised,
       ended: () => {
         this.#channel.stop();
@@ -134,6 +138,10 @@ export class KernelDriver implements Driver {
     );
   }
 
+  listLocked(): Promise<Ino[] | undefined> {
+    return listLocked(this.device);
+  }
+
   /** From another process: a thread of ours that waited for our own answer would outlive a kill. */
   async lookUp(paths: ByteString[]): Promise<void> {
     const top = fromText(this.device.path);
@@ -142,8 +150,12 @@ export class KernelDriver implements Driver {
     await runProgram('xargs', ['-0', 'stat', '--'], { input }).catch(() => {});
   }
 
-  echo(echoes: Echo[]): void {
-    this.#echoer.add(echoes);
+  echo(echoes: Echo[]): Promise<void> {
+    return this.#echoer.echo(echoes);
+  }
+
+  awaitEchoes(): Promise<void> {
+    return this.#echoer.helperLeft();
   }
 
   quiet(): Promise<void> {
@@ -153,6 +165,7 @@ export class KernelDriver implements Driver {
   async close(): Promise<void> {
     if (!this.#open) return this.closed;
     this.#open = false;
+    void this.#echoer.quiet();
     // A notification may be waiting for a request of ours, and uses the descriptor until it returns.
     await Promise.allSettled(this.#sending);
     this.#channel.stop();

@@ -1,133 +1,116 @@
 /**
- * Invalidating a cache raises no inotify event; only a system call does. So after a rollback a helper
- * process goes through the motions of creating, touching and removing what changed, and is told that it
- * worked while nothing is done. It is known by its tag, so a server that knows nothing of it, such as a
- * successor, does not obey it either.
+ * Invalidating a cache raises no inotify event; only a system call does. So after a rollback a helper goes
+ * through the motions of removing, creating and touching what changed, and `pretence.ts` answers it.
  */
-import { type ChildProcess, spawn } from 'node:child_process';
 import { constants } from 'node:fs';
-import { fileURLToPath } from 'node:url';
-import { blankInode } from '../../store/index.js';
-import { codeOf } from '../../system/errors.js';
+import { CONTROL_NAME } from '../../api/names.js';
+import type { Ino } from '../../store/index.js';
+import { compareBytes, directoryOf } from '../../system/bytes.js';
 import type { MountEntry } from '../../system/mounts.js';
-import { ECHO_TAG, tagOf } from '../../system/tags.js';
-import { SharedTask } from '../../system/tasks.js';
-import { PHANTOM } from '../../vfs/control.js';
-import type { Echo, Stat } from '../../vfs/types.js';
-import { Opcode } from './abi.js';
-import type { Context, Outcome } from './handlers.js';
+import { ECHO_TAG } from '../../system/tags.js';
+import { inChunks, Queue } from '../../system/tasks.js';
+import { CHECKPOINTS_NAME, CONTROL, spareName } from '../../vfs/control.js';
+import type { Live } from '../../vfs/live.js';
+import type { Echo, NodeLink } from '../../vfs/types.js';
+import { callInHelper, CALLS_PER_HELPER, type HelperCall } from '../helper.js';
+import { Pretence } from './pretence.js';
+import { watchedInodes } from './watchers.js';
 
-export interface EchoBatch {
-  mount: MountEntry;
-  echoes: Echo[];
+/** Raising this many events costs about as much as finding out who watches. */
+const FEW_ECHOES = 1000;
+
+function isOfDirectory({ type }: Echo): boolean {
+  return type === constants.S_IFDIR;
 }
 
-const PROGRAM = fileURLToPath(new URL('echo-process.js', import.meta.url));
-/** The command has returned by then, and rollbacks in quick succession share a batch. */
-const DELAY_MS = 20;
-/** Where each of the helper's requests has its name. */
-const NAME_AT: Partial<Record<number, number>> = {
-  [Opcode.lookup]: 0,
-  [Opcode.unlink]: 0,
-  [Opcode.rmdir]: 0,
-  [Opcode.mknod]: 16,
-  [Opcode.mkdir]: 8,
-};
+/** Nobody watches the control directory, so a file is touched there, or moved from there, with no stray event. */
+function motionFor(echo: Echo): HelperCall {
+  const { kind, path, type, ino } = echo;
+  if (kind === 'changed') return ['touch', path];
+  if (kind === 'added') return ['create', path, String(type)];
+  if (kind === 'moved') return ['moveHere', path, `${CONTROL_NAME}/${CHECKPOINTS_NAME}/${spareName(ino)}`];
+  if (kind === 'removed') return [isOfDirectory(echo) ? 'rmdir' : 'unlink', path];
+  return isOfDirectory(echo) ? ['lookUp', path] : ['touch', `${CONTROL_NAME}/${spareName(ino)}`];
+}
+
+/** Where the motion is refused, as in a directory that may not be written, a touch still makes watchers look. */
+function secondWay(echo: Echo): Echo[] {
+  if (echo.kind === 'removed') return [{ ...echo, kind: 'changed', path: directoryOf(echo.path) || '.' }];
+  if (echo.kind === 'moved') return [{ ...echo, kind: 'added' }];
+  return echo.kind === 'added' ? [{ ...echo, kind: 'changed' }] : [];
+}
+
+function spareLinkOf(echo: Echo): NodeLink {
+  return isOfDirectory(echo) ? echo.link : [CONTROL, echo.link[1]];
+}
 
 export class Echoer {
-  #waiting = new Map<string, Echo>();
-  #current = new Map<string, Echo>();
-  #helper: ChildProcess | undefined;
-  #timer: NodeJS.Timeout | undefined;
-  readonly #sending = new SharedTask(() => this.#send());
+  readonly pretence = new Pretence();
+  readonly #queue = new Queue();
+  /** Rises to end the deliveries that are under way. */
+  #quietings = 0;
 
+  /** `dropNames` makes the kernel forget those names. */
   constructor(
     private readonly mount: MountEntry,
-    private readonly onError: (error: unknown) => void,
+    private readonly live: Live,
+    private readonly dropNames: (links: NodeLink[]) => Promise<unknown>,
   ) {}
 
-  add(echoes: Echo[]): void {
-    for (const echo of echoes) this.#waiting.set(echo.link.join('/'), echo);
-    this.#timer ??= setTimeout(() => void this.#sending.run().catch(this.onError), DELAY_MS);
+  /**
+   * The kernel does not say whether an inode is watched, and `/proc` hides some processes. So no event is
+   * ever left out, but of many, only those that are known to have a watcher are waited for.
+   */
+  async echo(echoes: Echo[]): Promise<void> {
+    const quietings = this.#quietings;
+    this.live.echoing++;
+    const [awaited, rest] = echoes.length > FEW_ECHOES ? await this.#split(echoes) : [echoes, []];
+    await this.#deliver(awaited, quietings);
+    void this.#deliver(rest, quietings).then(() => this.live.echoing--);
   }
 
   /** Drops what is waiting, and resolves when the helper has left the mount. */
   quiet(): Promise<void> {
-    this.#waiting.clear();
-    return this.#sending.run();
+    this.#quietings++;
+    return this.helperLeft();
   }
 
-  /** Whether the request is one that the helper may make, and is the helper's. */
-  claims({ request: { opcode, pid } }: Context): boolean {
-    if (
-      opcode === Opcode.lookup
-        ? this.#current.size === 0
-        : opcode !== Opcode.setattr && NAME_AT[opcode] === undefined
-    )
-      return false;
-    return pid !== 0 && tagOf(pid) === ECHO_TAG;
+  /** Resolves when the helper that runs now has ended. */
+  helperLeft(): Promise<void> {
+    return this.#queue.run(() => {});
   }
 
-  /** Nothing that the helper is told may be cached, or others would see it too. */
-  answer(context: Context): Outcome {
-    const { vfs, request, reply } = context;
-    if (request.opcode === Opcode.setattr)
-      return request.node >= PHANTOM ? 'ENOENT' : void reply.attributes(vfs.stat(request.node));
-    const name = request.name(NAME_AT[request.opcode]!);
-    const [real, echo] = [vfs.lookup(request.node, name), this.#current.get(`${request.node}/${name}`)];
-    if (request.opcode === Opcode.unlink || request.opcode === Opcode.rmdir)
-      return real === undefined ? undefined : 'EPERM';
-    if (request.opcode === Opcode.lookup && echo?.kind === 'added') return void reply.noEntry(false);
-    const pretends = echo?.kind === 'changed' || (echo?.kind === 'removed' && real === undefined);
-    const pretended = pretends && this.#pretend(context, echo);
-    if (pretended) return void reply.entry({ ...pretended, nlink: 1, cacheable: false });
-    if (echo?.kind === 'added') this.#current.delete(`${request.node}/${name}`);
-    return real === undefined ? 'ENOENT' : void reply.entry(vfs.stat(real));
+  async #split(echoes: Echo[]): Promise<[watched: Echo[], others: Echo[]]> {
+    const watched = await watchedInodes(this.mount).catch(() => new Set<Ino>());
+    const isWatched = ({ kind, ino, link }: Echo): boolean =>
+      kind === 'vanished' || watched.has(ino) || watched.has(link[0]);
+    return [echoes.filter(isWatched), echoes.filter((echo) => !isWatched(echo))];
   }
 
-  /** The inode that had the name, so that a watch on that file hears of it too. Failing that, a phantom. */
-  #pretend({ vfs }: Context, { kind, former, type }: Echo): Stat | undefined {
-    if (former && !vfs.live.head.find(former) && vfs.live.limbo.find(former)) return vfs.stat(former);
-    if (kind !== 'removed') return undefined;
-    const [mode, node] =
-      type === 'directory' ? [constants.S_IFDIR, PHANTOM] : [constants.S_IFREG, PHANTOM + 1];
-    return {
-      node,
-      inode: blankInode(mode, process.geteuid!(), process.getegid!(), [0, 0]),
-      nlink: 1,
-      generation: 0,
-      cacheable: false,
-    };
-  }
-
-  async #send(): Promise<void> {
-    clearTimeout(this.#timer);
-    this.#timer = undefined;
-    [this.#current, this.#waiting] = [this.#waiting, new Map<string, Echo>()];
-    if (this.#current.size === 0) return;
-    const batch: EchoBatch = { mount: this.mount, echoes: [...this.#current.values()] };
-    // The helper leaves when it has been idle, which may be just now.
-    await this.#deliver(batch)
-      .then((done) => done || this.#deliver(batch))
-      .finally(() => this.#current.clear());
-  }
-
-  #deliver(batch: EchoBatch): Promise<boolean> {
-    if (!this.#helper?.connected) {
-      this.#helper = spawn(process.execPath, [PROGRAM], {
-        cwd: '/',
-        stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
-      });
-      this.#helper.on('error', (error) => codeOf(error) === 'EPIPE' || this.onError(error));
+  /** As with real changes, a watch ends before another inode gets its name, and a directory comes before its files. */
+  async #deliver(echoes: Echo[], quietings: number): Promise<void> {
+    const sorted = echoes.toSorted((a, b) => compareBytes(a.path, b.path));
+    const goes = ({ kind }: Echo): boolean => kind === 'removed' || kind === 'vanished';
+    try {
+      for (const phase of [sorted.filter(goes), sorted.filter((echo) => !goes(echo))]) {
+        for (const chunk of inChunks(phase, CALLS_PER_HELPER))
+          await this.#queue.run(() => (quietings === this.#quietings ? this.#raise(chunk) : undefined));
+      }
+    } catch (err) {
+      if (quietings === this.#quietings)
+        this.live.store.log.warn({ err }, 'cannot tell file watchers of a change');
     }
-    const helper = this.#helper;
-    return new Promise((resolve) => {
-      const finish = (done: boolean): void => {
-        helper.removeAllListeners('message').removeAllListeners('disconnect');
-        resolve(done);
-      };
-      helper.on('message', () => finish(true)).on('disconnect', () => finish(false));
-      helper.send(batch, (error) => error && finish(false));
-    });
+  }
+
+  /** A watch on an inode with no link ends, with IN_DELETE_SELF, when the kernel drops its last name. */
+  async #raise(echoes: Echo[]): Promise<void> {
+    const attempt = (): Promise<Int32Array> =>
+      this.pretence.during(echoes, () => callInHelper(this.mount, echoes.map(motionFor), ECHO_TAG));
+    // A motion can be repeated, so a helper that dies is followed by one more.
+    const results = await attempt().catch(attempt);
+    const vanished = echoes.filter(({ kind }) => kind === 'vanished');
+    if (vanished.length > 0) await this.dropNames(vanished.map(spareLinkOf));
+    const again = echoes.filter((_, at) => results[at]! < 0).flatMap(secondWay);
+    if (again.length > 0) await this.#raise(again);
   }
 }

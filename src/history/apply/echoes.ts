@@ -1,64 +1,88 @@
-import { CONTROL_NAME } from '../../api/names.js';
-import { type Ino, isDirectory, isFile, type Link, linksMissingFrom, type View } from '../../store/index.js';
-import { CONTROL } from '../../vfs/control.js';
+import {
+  hasLink,
+  type Ino,
+  isDirectory,
+  isFile,
+  type Link,
+  linksMissingFrom,
+  typeOf,
+  type View,
+} from '../../store/index.js';
+import { type ByteString, joinPath } from '../../system/bytes.js';
+import { breathe } from '../../system/tasks.js';
+import { spareName } from '../../vfs/control.js';
 import type { Echo } from '../../vfs/types.js';
 
-/** Past this, watchers have long been told to look, and a queue of inotify events would overflow. */
-const MAX_ECHOES = 10_000;
-
-/** Whether a directory that has gone, or one above it that has too, has left its path to another. */
-function isReplaced(before: View, after: View, directory: Ino): boolean {
-  const [link] = before.inode(directory).links;
-  const parent = after.find(link![0]);
-  return parent ? after.child(parent, link![1]) !== undefined : isReplaced(before, after, link![0]);
-}
-
-/** No name leads to such a file any more, so it gets one in the control directory, which nobody watches. */
-function echoOfOrphan(ino: Ino): Echo {
-  return {
-    kind: 'changed',
-    link: [CONTROL, String(ino)],
-    parentPath: CONTROL_NAME,
-    type: 'file',
-    former: ino,
-  };
-}
-
 /**
- * What file watchers should hear of a switch of epoch. A directory that comes or goes is one event. A
- * watch keeps its inode in the kernel, so nothing is said of a directory that the kernel does not hold.
+ * What file watchers should hear of a switch of epoch. A directory that comes or goes is one event in its
+ * parent. A watch keeps its inode in the kernel, so nothing is said of names in a directory that is not held.
  */
-export function echoesOf(before: View, after: View, changed: Ino[], held: Set<Ino>): Echo[] {
-  const echoes = new Map<string, Echo>();
-  const add = (kind: Echo['kind'], view: View, ino: Ino, link: Link): void => {
-    const [directory] = link;
-    const inode = view.inode(ino);
-    if (!before.find(directory) || !after.find(directory)) {
-      if (kind === 'removed' && isFile(inode) && held.has(ino) && isReplaced(before, after, directory))
-        echoes.set(String(ino), echoOfOrphan(ino));
-      return;
-    }
-    if (kind !== 'changed' && !held.has(directory)) return;
-    const other = echoes.get(link.join('/'));
-    const former = kind === 'removed' && !isDirectory(inode) && held.has(ino) ? ino : other?.former;
-    const type = isDirectory(inode) ? 'directory' : isFile(inode) ? 'file' : 'other';
-    echoes.set(link.join('/'), {
-      kind: other ? 'changed' : kind,
-      link,
-      parentPath: after.pathOf(directory),
-      type,
-      former,
-    });
-  };
-  for (const ino of changed) {
-    if (echoes.size >= MAX_ECHOES) break;
-    const [old, now] = [before.find(ino), after.find(ino)];
+class Echoes {
+  readonly all: Echo[] = [];
+  readonly #paths = new Map<Ino, ByteString>();
+
+  constructor(
+    private readonly before: View,
+    private readonly after: View,
+    private readonly held: Set<Ino>,
+  ) {}
+
+  add(ino: Ino): void {
+    const [old, now] = [this.before.find(ino), this.after.find(ino)];
+    const type = typeOf((now ?? old)!);
+    const say = (kind: Echo['kind'], link: Link): void =>
+      void this.all.push({ kind, ino, type, link, path: joinPath(this.#pathOf(link[0]), link[1]) });
+    if (old?.links.length === 1 && now?.links.length === 1 && hasLink(old, now.links[0]!))
+      return isDirectory(now) ? undefined : say('changed', now.links[0]!);
+    const lost = linksMissingFrom(now?.links ?? [], old?.links ?? []);
     const gained = linksMissingFrom(old?.links ?? [], now?.links ?? []);
-    for (const link of linksMissingFrom(now?.links ?? [], old?.links ?? []))
-      add('removed', before, ino, link);
-    for (const link of gained) add('added', after, ino, link);
-    for (const link of now && !isDirectory(now) ? linksMissingFrom(gained, now.links) : [])
-      add('changed', after, ino, link);
+    for (const link of lost)
+      if (this.#mayBeWatched(link) && !this.#isTaken(this.after, link)) say('removed', link);
+    if (!now) return this.held.has(ino) ? say('vanished', this.#spareLink(ino)) : undefined;
+    const moved = lost.length > 0 && !isDirectory(now) && this.held.has(ino);
+    for (const link of gained) {
+      if (moved || this.#mayBeWatched(link)) say(moved ? 'moved' : 'added', link);
+      if (isFile(now) && this.#mayBeWatched(link) && this.#isTaken(this.before, link)) say('changed', link);
+    }
+    if (!isDirectory(now)) for (const link of linksMissingFrom(gained, now.links)) say('changed', link);
   }
-  return [...echoes.values()];
+
+  #mayBeWatched([directory]: Link): boolean {
+    return this.held.has(directory) && !!this.before.find(directory) && !!this.after.find(directory);
+  }
+
+  #isTaken(view: View, [directory, name]: Link): boolean {
+    return view.child(view.inode(directory), name) !== undefined;
+  }
+
+  /**
+   * The kernel moves a directory to wherever it is looked up, and someone may stand in it. So it keeps its
+   * parent. One that is not held has nobody below it, and is skipped.
+   */
+  #spareLink(ino: Ino): Link {
+    let [parent] = this.before.inode(ino).links[0]!;
+    while (!this.after.find(parent) && !this.held.has(parent)) [parent] = this.before.inode(parent).links[0]!;
+    return [parent, spareName(ino)];
+  }
+
+  #pathOf(directory: Ino): ByteString {
+    if (!this.#paths.has(directory)) {
+      const spare = this.after.find(directory) ? undefined : this.#spareLink(directory);
+      this.#paths.set(
+        directory,
+        spare ? joinPath(this.#pathOf(spare[0]), spare[1]) : this.after.pathOf(directory),
+      );
+    }
+    return this.#paths.get(directory)!;
+  }
+}
+
+/** `held` are those of the `changed` inodes that the kernel still holds. */
+export async function echoesOf(before: View, after: View, changed: Ino[], held: Set<Ino>): Promise<Echo[]> {
+  const echoes = new Echoes(before, after, held);
+  for (const ino of changed) {
+    echoes.add(ino);
+    await breathe();
+  }
+  return echoes.all;
 }

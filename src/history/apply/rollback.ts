@@ -14,7 +14,7 @@ import { breathe } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
 import { safeguard } from '../checkpoint.js';
 import { sameContent } from '../diff/content.js';
-import { lockedAmong, lockedError, type LockHolder } from '../locks.js';
+import { lockedAmong, lockedError, type LockHolder, mayBeLocked } from '../locks.js';
 import { differs, settle } from './settle.js';
 
 export interface Switched {
@@ -26,9 +26,9 @@ export interface Switched {
 }
 
 /** The live paths at which a file comes, goes or is another version, each with that file and its name. */
-async function filesAtStake(reader: Reader, now: View, then: View): Promise<[ByteString, Ino, Link][]> {
+async function filesAtStake(inos: Set<Ino>, now: View, then: View): Promise<[ByteString, Ino, Link][]> {
   const files: [ByteString, Ino, Link][] = [];
-  for (const ino of await reader.changedBetween(now.epoch, then.epoch)) {
+  for (const ino of inos) {
     await breathe();
     const [present, earlier] = [now.find(ino), then.find(ino)];
     if (!differs(present, earlier) || !isFile((present ?? earlier)!)) continue;
@@ -52,7 +52,8 @@ export async function lockedAgainst(
   target: Checkpoint,
 ): Promise<Map<ByteString, LockHolder>> {
   const [now, then] = [reader.view(live.branch.head), reader.view(target.epoch)];
-  const files = await filesAtStake(reader, now, then);
+  const inos = await reader.changedBetween(now.epoch, then.epoch);
+  const files = (await mayBeLocked(live, inos.size)) ? await filesAtStake(inos, now, then) : [];
   const locked = await lockedAmong(
     live,
     files.map(([path]) => path),
@@ -62,6 +63,20 @@ export async function lockedAgainst(
     if (!(await staysAsItIs(now, then, ino, link))) changing.set(path, locked.get(path)!);
   }
   return changing;
+}
+
+/** Both at once, since each mostly waits. If anything was written meanwhile, mapped pages included, it asks again. */
+async function flushAndCheckLocks(live: Live, target: Checkpoint): Promise<void> {
+  const { store, branch, caches } = live;
+  const ask = (): Promise<Map<ByteString, LockHolder>> =>
+    store.withReader((reader) => lockedAgainst(live, reader, target));
+  let written = false;
+  const stop = store.observe(
+    (event) => void (written ||= event.type === 'edit' && event.branch === branch.id),
+  );
+  const [, first] = await Promise.all([caches.flushMappedPages(), ask()]).finally(stop);
+  const locked = written ? await ask() : first;
+  if (locked.size > 0) throw lockedError(locked);
 }
 
 /**
@@ -77,11 +92,7 @@ export async function rollBack(
 ): Promise<Switched> {
   const { store, branch } = live;
   await settle(live);
-  await live.caches.flushMappedPages();
-  if (!force) {
-    const locked = await store.withReader((reader) => lockedAgainst(live, reader, target));
-    if (locked.size > 0) throw lockedError(locked);
-  }
+  await (force ? live.caches.flushMappedPages() : flushAndCheckLocks(live, target));
   const { epoch, save } = safeguard(store, branch, 'pre-rollback', `Before the rollback to ${target.name}`);
   const undone =
     redone || epoch === target.epoch ? [] : [{ state: epoch, target: target.epoch, scope: null }];

@@ -20,8 +20,9 @@ const BATCH = 500;
 const RENAME_PASSES = 4;
 
 /**
- * Makes the kernel forget what a switch of epoch has changed. Requests are served meanwhile. A server
- * that takes over calls this again, so all of it can be repeated. Resolves to the inodes that differ.
+ * Makes the kernel forget what a switch of epoch has changed, and tells file watchers. Requests are served
+ * meanwhile. A server that takes over calls this again, so all of it can be repeated.
+ * Resolves to the inodes that differ.
  */
 export async function settle(live: Live): Promise<Ino[]> {
   if (live.branch.former === NO_EPOCH) return [];
@@ -32,6 +33,8 @@ async function announceSwitch(live: Live, reader: Reader): Promise<Ino[]> {
   const { store, branch } = live;
   const [before, after] = [reader.view(branch.former), reader.view(store.epochs.parentOf(branch.head))];
   const candidates = [...(await reader.changedBetween(before.epoch, after.epoch))];
+  // A touch that was answered before this switch would put the old size back in the kernel's cache.
+  if (live.echoing > 0) await live.caches.awaitEchoes?.();
   const changed: Ino[] = [];
   const unnoticed: Ino[] = [];
   const known = new Set<Ino>();
@@ -47,9 +50,10 @@ async function announceSwitch(live: Live, reader: Reader): Promise<Ino[]> {
     for (const ino of held) known.add(ino);
   }
   if (unnoticed.length > 0) await live.caches.lookUp?.(unnoticed.map((ino) => after.pathOf(ino)));
+  const echoes = live.caches.echo ? await echoesOf(before, after, changed, known) : [];
   await expireStaleNames(live);
   store.branches.markSettled(branch);
-  live.caches.echo?.(echoesOf(before, after, changed, known));
+  await live.caches.echo?.(echoes);
   return changed;
 }
 

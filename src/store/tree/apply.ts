@@ -27,7 +27,7 @@ function edit(
   const branch = state.editBranch(id);
   if (request !== 0 && branch.requests.push(request) > REMEMBERED_REQUESTS) branch.requests.shift();
   if (request !== 0 && isMove(mutations)) branch.move = request;
-  new Mutator(state, branch, session, time, payloadPosition).apply(mutations);
+  new Mutator(state, branch, session, time, payloadPosition).apply(mutations, true);
 }
 
 export function applyRecord(state: State, record: JournalRecord, payloadPosition: number): void {

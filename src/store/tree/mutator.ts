@@ -40,11 +40,12 @@ export class Mutator {
     this.#limbo = new WritableTree(state, branch.limbo);
   }
 
-  apply(mutations: readonly Mutation[]): void {
+  /** `seen` says that the kernel asked for them, which it does not for an application. */
+  apply(mutations: readonly Mutation[], seen: boolean): void {
     for (const mutation of mutations) this.#mutate(mutation);
     // Only now, because an exchange leaves two inodes without a name for a moment.
     for (const [, ino] of this.#unlinked ?? []) {
-      if (this.#head.find(ino)?.links.length === 0) this.#retire(ino);
+      if (this.#head.find(ino)?.links.length === 0) this.#retire(ino, seen);
     }
   }
 
@@ -173,10 +174,10 @@ export class Mutator {
     return parent;
   }
 
-  /** The kernel never uses a removed directory again, so if this one comes back it must look new. */
-  #retire(ino: Ino): void {
+  /** The kernel never again uses a directory that it has seen removed, so if this one comes back it must look new. */
+  #retire(ino: Ino, seen: boolean): void {
     const inode = this.#moveToLimbo(ino, this.#head);
-    if (isDirectory(inode)) inode.generation++;
+    if (seen && isDirectory(inode)) inode.generation++;
     this.#head.copyInode(ino, undefined, this.session);
   }
 

@@ -53,7 +53,7 @@ export function apply(
   const former = branch.head;
   seal(state, branch, naming, child);
   if (application.resumes) state.epochs.setResumption(child, application.resumes);
-  new Mutator(state, branch, application.session, application.time, 0).apply(application.steps);
+  new Mutator(state, branch, application.session, application.time, 0).apply(application.steps, false);
   seal(state, branch, null, successor(child));
   leave(branch, former, application.travel);
   const merged = application.merged && state.branches.get(application.merged.branch);
