@@ -1,7 +1,7 @@
 // Bundles each program as one script, since a hook starts one for every checkpoint.
 // The bundles lie as deep in dist/ as the modules do, so paths relative to a module still hold.
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, relative } from 'node:path';
 import { build } from 'esbuild';
 
 const { bin } = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -121,7 +121,6 @@ await build({
 // A running keeper and the harnesses' settings hold these paths across upgrades, so they do not follow the source.
 const FIXED_ENTRIES = {
   'dist/daemon/keeper.js': "import '../server/process/keeper.js';",
-  'dist/daemon/server.js': "import '../server/process/server.js';",
   'dist/agents/native/openclaw.js': "export * from '../runtimes/openclaw/plugin.js';",
   'dist/agents/native/dsh/plugin.js': "export * from '../../runtimes/dsh/plugin.js';",
 };
@@ -129,6 +128,34 @@ for (const [path, source] of Object.entries(FIXED_ENTRIES)) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, `${source}\n`);
 }
+
+/** Keeps each module's own URL, and lets esbuild drop the parts of zod that are not used. */
+const serverModules = {
+  name: 'server modules',
+  setup(bundler) {
+    bundler.onLoad({ filter: /\.js$/ }, ({ path }) => {
+      if (relative('dist', path).startsWith('..')) return undefined;
+      const url = `new URL(${JSON.stringify(relative('dist/daemon', path))}, import.meta.url).href`;
+      const source = readFileSync(path, 'utf8').replaceAll('import.meta.url', url);
+      return { contents: source.replace("import { z } from 'zod'", "import * as z from 'zod'") };
+    });
+  },
+};
+
+// Finding and linking hundreds of modules is most of what a server's start would cost.
+await build({
+  entryPoints: ['dist/server/process/server.js'],
+  outfile: 'dist/daemon/server.js',
+  bundle: true,
+  platform: 'node',
+  format: 'esm',
+  target: 'node20.15',
+  // These load a binary that lies beside them.
+  external: ['level', '@node-rs/crc32', 'blake3-wasm', 'fuse-native'],
+  banner: { js: "const require = (await import('node:module')).createRequire(import.meta.url);" },
+  plugins: [serverModules],
+  logLevel: 'warning',
+});
 
 const MAINS = { epochfs: 'src/cli/main.ts', 'ws-ckpt': 'src/ws-ckpt/main.ts' };
 for (const [name, path] of Object.entries(bin)) {
