@@ -5,7 +5,7 @@ ENGINE ?= $(if $(shell command -v podman),podman,docker)
 BASE_IMAGE ?= node:20-bookworm-slim
 
 .PHONY: build pack docs demo lint test test-long test-nodes test-harnesses bench docker-test docker-base clean
-.PHONY: tools-build tools-pack tools-demo tools-test tools-nodes tools-harnesses tools-bench
+.PHONY: tools-build tools-pack tools-demo tools-test tools-long tools-nodes tools-harnesses tools-bench
 # Each step needs the one before it: system packages, npm packages, then the build.
 .NOTPARALLEL:
 
@@ -33,7 +33,7 @@ test: tools-test build
 	wait $$!; lint=$$?; cat "$$report"; rm "$$report"; \
 	exit $$((tests || lint))
 
-test-long: tools-test build
+test-long: tools-long build
 	EPOCHFS_TEST_LONG=1 EPOCHFS_TEST_GIT=$$(sh test/new-git.sh) npx vitest run $(ARGS)
 
 # The tarball under other versions of Node.js, which micromamba installs.
@@ -59,7 +59,7 @@ docker-base:
 clean:
 	rm -rf dist bench/dist native/prebuilt
 
-tools-build tools-pack tools-demo tools-test tools-nodes tools-harnesses tools-bench:
+tools-build tools-pack tools-demo tools-test tools-long tools-nodes tools-harnesses tools-bench:
 	@sh test/install-tools.sh $(@:tools-%=%)
 
 node_modules/.package-lock.json: package-lock.json

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: install-tools.sh build|pack|demo|test|nodes|harnesses|bench
+# Usage: install-tools.sh build|pack|demo|test|long|nodes|harnesses|bench
 # Installs the Debian packages that a make target lacks, or prints the command when it may not.
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
@@ -11,7 +11,7 @@ case $(uname -m) in
   *) cross='aarch64-linux-gnu-gcc:gcc-aarch64-linux-gnu,libc6-dev-arm64-cross' ;;
 esac
 demo="$build fusermount3:fuse3 git:git"
-test="$demo $cross python3:python3 sqlite3:sqlite3 rsync:rsync setfattr:attr setfacl:acl"
+test="$demo $cross python3:python3 sqlite3:sqlite3 hg:mercurial rsync:rsync setfattr:attr setfacl:acl"
 test="$test unshare:util-linux mount:mount ps:procps strace:strace stress-ng:stress-ng"
 test="$test mkfs.ext4:e2fsprogs script:bsdutils"
 test="$test chromium-headless-shell:chromium-headless-shell"
@@ -23,10 +23,11 @@ case ${1-} in
   pack) required="$build $cross" ;;
   demo) required=$demo ;;
   test) required=$test ;;
+  long) required="$test cargo:cargo" ;;
   nodes) required="$demo $cross python3:python3" ;;
   harnesses) required="$demo python3:python3 unshare:util-linux ip:iproute2 tmux:tmux chromium:chromium" ;;
   bench) required="$demo python3:python3" optional='bindfs:bindfs mkfs.btrfs:btrfs-progs fio:fio' ;;
-  *) echo "usage: $0 build|pack|demo|test|nodes|harnesses|bench" >&2 && exit 2 ;;
+  *) echo "usage: $0 build|pack|demo|test|long|nodes|harnesses|bench" >&2 && exit 2 ;;
 esac
 
 require_node() {

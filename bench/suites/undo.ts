@@ -1,24 +1,39 @@
+import { appendFile } from 'node:fs/promises';
 import type { Suite } from '../bench.js';
 import { type EpochfsPlace, kernel } from '../contenders/epochfs.js';
 import { timeCall } from '../shell.js';
 import { count } from '../sizes.js';
-import { generatedTree } from '../trees.js';
+import { generatedPath, generatedTree } from '../trees.js';
 import { EDITED_FILES, WARM_UP_CYCLES, withEdits } from './cycle.js';
 
-const OPERATIONS = ['diff --stat', 'undo'] as const;
+const OPERATIONS = ['diff --stat', 'undo', 'undo of a turn, by lines'] as const;
 
-function cycle(place: EpochfsPlace, name: string): Promise<Record<(typeof OPERATIONS)[number], number>> {
+/** A turn changes the first line of ten files, and someone else then adds a last one. */
+async function undoTurn({ workspace, dir }: EpochfsPlace): Promise<number> {
+  const paths = Array.from({ length: EDITED_FILES }, (_, n) => generatedPath(dir, 3 + n * 2));
+  await workspace.run(['sed', '-i', '1s/.*/edited/', ...paths], { session: 'agent' });
+  for (const path of paths) await appendFile(path, '// mine\n');
+  return timeCall(async () => {
+    const { merged } = await workspace.undo();
+    if (merged.length !== EDITED_FILES) throw new Error(`the undo merged ${merged.length} files`);
+  });
+}
+
+async function cycle(
+  place: EpochfsPlace,
+  name: string,
+): Promise<Record<(typeof OPERATIONS)[number], number>> {
   const { workspace } = place;
   const diff = async (): Promise<void> => {
     const { files } = await workspace.diffStat('latest');
     if (files.length !== EDITED_FILES) throw new Error(`the diff has ${files.length} files`);
   };
-  return place.checkpoint(name).then(() =>
-    withEdits(place, name, async (read) => {
-      await read();
-      return { 'diff --stat': await timeCall(diff), undo: await timeCall(() => workspace.undo()) };
-    }),
-  );
+  await place.checkpoint(name);
+  const times = await withEdits(place, name, async (read) => {
+    await read();
+    return { 'diff --stat': await timeCall(diff), undo: await timeCall(() => workspace.undo()) };
+  });
+  return { ...times, 'undo of a turn, by lines': await undoTurn(place) };
 }
 
 export const undo: Suite = {

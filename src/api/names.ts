@@ -1,5 +1,4 @@
 /** The names that epochfs reserves, and those that a checkpoint may have. */
-import type { ByteString } from '../system/bytes.js';
 import { EpochfsError } from '../system/errors.js';
 
 export const LATEST = 'latest';
@@ -32,9 +31,4 @@ export function checkName(name: string): void {
       'choose another name',
     );
   }
-}
-
-/** The `.git` that a path is, or lies in. */
-export function gitRootOf(path: ByteString): ByteString | undefined {
-  return /^(?:[^]*?\/)??\.git(?=\/|$)/.exec(path)?.[0];
 }

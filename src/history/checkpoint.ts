@@ -110,3 +110,10 @@ export async function deleteCheckpoints(store: Store, checkpoints: Checkpoint[])
   store.checkpoints.delete(checkpoints);
   await store.sync();
 }
+
+/** What the name of a checkpoint that a schedule took starts with. */
+export const SCHEDULED = 'scheduled';
+
+export function isScheduled({ kind, name }: Checkpoint): boolean {
+  return kind === 'automatic' && name.startsWith(`${SCHEDULED}-`);
+}

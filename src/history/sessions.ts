@@ -1,7 +1,6 @@
 import {
   type Branch,
   type Checkpoint,
-  type Epoch,
   NO_SESSION,
   type Session,
   type SessionNumber,
@@ -9,7 +8,6 @@ import {
 } from '../store/index.js';
 import { EpochfsError } from '../system/errors.js';
 import { bootId, isAlive, processInfo } from '../system/processes.js';
-import { undoLineage } from './apply/undo.js';
 import { lineOf } from './refs.js';
 
 export function findSession(store: Store, id: string): Session {
@@ -44,28 +42,6 @@ export function turnOwner(branch: Branch, pid: number): NonNullable<Session['ope
   const owner = processInfo(pid);
   if (!owner || owner.dead) throw noSuchProcess(pid);
   return { branch: branch.id, boot: bootId(), pid, started: owner.started };
-}
-
-/** A checkpoint from each turn that going from `present` to `target` takes back, oldest first. */
-export function droppedTurns(
-  store: Store,
-  present: Epoch,
-  target: Epoch,
-  session: SessionNumber,
-): Checkpoint[] {
-  const { epochs, checkpoints } = store;
-  const turns = new Map<string, Checkpoint>();
-  for (const epoch of undoLineage(store, present, session)) {
-    const checkpoint = checkpoints.at(epoch);
-    const isPast = epochs.sees(target, epoch);
-    const counts =
-      checkpoint?.turn &&
-      [NO_SESSION, checkpoint.session].includes(session) &&
-      (!isPast || (epoch === target && checkpoint.edge === 'start'));
-    if (counts) turns.set(`${checkpoint.session}/${checkpoint.turn}`, checkpoint);
-    if (isPast) break;
-  }
-  return [...turns.values()].sort((a, b) => a.epoch - b.epoch);
 }
 
 /** A session's oldest checkpoint already holds work of its own, unless it opens a turn or the session itself. */

@@ -183,7 +183,7 @@ export class Workspace {
     return this.#call('revert', options, { ref });
   }
 
-  undo(options: Given.UndoOptions = {}): Promise<Results.ApplyResult> {
+  undo(options: Given.UndoOptions = {}): Promise<Results.UndoResult> {
     return this.#call('undo', options);
   }
 

@@ -5,6 +5,7 @@ import type { Driver, MountRequest } from '../fuse/driver.js';
 import { KernelDriver } from '../fuse/kernel/driver.js';
 import { abortMount, unmountPath } from '../fuse/mounting.js';
 import { settle } from '../history/apply/settle.js';
+import { Boundaries } from '../history/boundaries.js';
 import { takeCheckpoint } from '../history/checkpoint.js';
 import { DESCRIPTOR_SOCKET, type HeldMount, tellKeeper } from '../home/keeper-link.js';
 import type { Branch, Store } from '../store/index.js';
@@ -50,6 +51,8 @@ export class Mount {
     private readonly owner: MountOwner,
   ) {
     this.live = new Live(store, branch);
+    const boundaries = new Boundaries(this.live, path);
+    this.live.beforeChange = (ino, writer) => boundaries.beforeChange(ino, writer);
     // Not in the queue: the kernel holds a directory's lock meanwhile, and an unmount must not wait for that.
     this.vfs = new Vfs(this.live, (name, { pid }) => {
       owner.turns.endDeadNow();

@@ -9,10 +9,11 @@ import {
   type Checkpoint,
   type Epoch,
   type Fork,
+  type Ino,
   MAIN,
   type NewCheckpoint,
-  type Resumption,
   type SessionNumber,
+  type TakenBack,
   type Undone,
 } from './types.js';
 
@@ -33,10 +34,12 @@ export interface Rollback extends Switch {
 
 export interface Application extends Switch {
   session: SessionNumber;
-  resumes?: Resumption;
+  takenBack?: TakenBack;
   /** The fork that the changes come from, and the state that it was in. */
   merged?: { branch: BranchId; epoch: Epoch };
 }
+
+const NOBODY: readonly SessionNumber[] = [];
 
 function redoUpdateOf(branch: Branch, { redone = [], undone = [] }: Switch): RedoUpdate {
   return { redone: redone.map((entry) => branch.redo.indexOf(entry)), undone: [...undone] };
@@ -77,6 +80,17 @@ export class Branches {
     return epochs.parentOf(branch.head);
   }
 
+  /** Seals the open epoch as a boundary, so that its writers stay apart from the next. */
+  sealBoundary(branch: Branch): void {
+    this.#engine.commit(['seal', branch.id, this.#nextEpoch, null, true]);
+  }
+
+  /** Who has changed an inode in the open epoch. */
+  writersOf({ head }: Branch, ino: Ino): readonly SessionNumber[] {
+    const { inodes } = this.#state;
+    return inodes.sourceOf(head, ino) === head ? inodes.version(head, ino).writers : NOBODY;
+  }
+
   /** Makes the live tree the target's. The branch has a `former` state until it is marked as settled. */
   rollBack(branch: Branch, target: Epoch, rollback: Rollback): void {
     const [naming, redo] = [namingOf(this.#state, branch, rollback.save), redoUpdateOf(branch, rollback)];
@@ -86,8 +100,13 @@ export class Branches {
   /** Applies an edit that the kernel did not ask for, in an epoch of its own. It must be settled like a rollback. */
   apply(branch: Branch, edit: Edit, application: Application): void {
     if (edit[PAYLOAD]) throw new Error('an application cannot write');
-    const { save, session, resumes, merged } = application;
-    const [time, steps, travel] = [this.#engine.now(), edit[MUTATIONS], redoUpdateOf(branch, application)];
+    const { save, session, takenBack: resumes, merged } = application;
+    const undone = application.undone?.map((entry) => ({ ...entry, applied: this.#nextEpoch }));
+    const [time, steps, travel] = [
+      this.#engine.now(),
+      edit[MUTATIONS],
+      redoUpdateOf(branch, { ...application, undone }),
+    ];
     const naming = namingOf(this.#state, branch, save);
     this.#engine.commit([
       'apply',

@@ -41,6 +41,7 @@ export {
   SLOT_LIMIT,
   type StoredHandoff,
   successor,
+  type TakenBack,
   type Time,
   typeOf,
   type Undone,

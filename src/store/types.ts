@@ -117,16 +117,31 @@ export interface Fork {
 export interface Undone {
   state: Epoch;
   target: Epoch;
+  /** The epoch that the revert or the undo made. Format 1 did not record it. */
+  applied?: Epoch;
+  /** Set if it also took back refs and the index. */
+  git?: true;
   /** Null for a rollback, which takes everything. */
   scope: { session: SessionNumber; paths: ByteString[] | null } | null;
 }
 
-/** Says that undo, on reaching this epoch, goes on at another, because what lies between was taken back. */
-export interface Resumption {
+/** What an application took back: the changes that a session, or anyone, made after an epoch. */
+export interface TakenBack {
   epoch: Epoch;
-  /** If not `NO_SESSION`, that holds for this session alone. */
   session: SessionNumber;
+  /** Set for a turn: only what its processes wrote, up to this epoch. */
+  until?: Epoch;
+  /** Set if that includes what they did to git's refs and index. */
+  git?: true;
+  /** Set for a redo, and for the undo of a merge: only the application that made this epoch. */
+  reverses?: Epoch;
 }
+
+/**
+ * Why an epoch that has no name keeps its whole tree: it parts two writers of one file, or an application or a merge
+ * made it. That ends when the checkpoint before it or after it is deleted.
+ */
+export type Boundary = 'writers' | 'application' | 'merge';
 
 export interface Session {
   number: SessionNumber;

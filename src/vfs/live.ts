@@ -21,6 +21,8 @@ const RELEASE_BATCH = 1000;
 /** One branch as a mount sees it: the open epoch, and the inodes that have left it but are still in use. */
 export class Live {
   caches: Caches = NO_CACHES;
+  /** Called before a process changes an inode, once the workspace has sessions. It may seal the open epoch. */
+  beforeChange: ((ino: Ino, writer: SessionNumber) => void) | undefined;
   /** Files whose size the kernel may have wrong, since a rollback changed them while it held them. */
   readonly resized = new Set<Ino>();
   /** Set after a takeover, when `resized` is incomplete. */
@@ -71,7 +73,10 @@ export class Live {
   }
 
   edit(caller: Caller, edit: Edit): void {
-    this.store.edit(this.branch, edit, this.sessionOf(caller.pid), caller.request);
+    const { store, beforeChange } = this;
+    const session = this.sessionOf(caller.pid);
+    if (beforeChange && store.sessions.count > 0) edit.forEachChanged((ino) => beforeChange(ino, session));
+    store.edit(this.branch, edit, session, caller.request);
   }
 
   sessionOf(pid: number): SessionNumber {

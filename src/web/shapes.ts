@@ -1,14 +1,19 @@
 /** The answers of the HTTP API that the SDK has no type for. A field is never removed or changed. */
-import type { ApplyResult, Change, DiffStat, DiskUsage, Sizes, TurnRef } from '../api/results/index.js';
+import type {
+  ApplyResult,
+  Change,
+  DiffStat,
+  DiskUsage,
+  Sizes,
+  TurnRef,
+  UndoResult,
+} from '../api/results/index.js';
 
 export type Action = 'rewind' | 'undo' | 'redo';
 
-export type Outcome = Omit<ApplyResult, 'changes' | 'preview' | 'stamp'>;
+/** Only an undo has `step`, `left`, `git` and `onlyIn`. */
+export type Outcome = Omit<ApplyResult & Partial<UndoResult>, 'changes' | 'preview' | 'stamp'>;
 
-/**
- * In the preview of a redo without a session, `overwritten` lists what was done to its paths since the latest step
- * back.
- */
 export interface Preview extends Outcome {
   /** Pass it as `expect`, and the action does what the preview showed or nothing. */
   stamp: string;

@@ -1,7 +1,7 @@
 /** Rewind, undo and redo as the HTTP API offers them: a preview to confirm, and then the action. */
 import { Hono } from 'hono';
 import { type Input, type OperationName, operations } from '../api/operations/index.js';
-import type { ApplyResult, Change } from '../api/results/index.js';
+import type { ApplyResult } from '../api/results/index.js';
 import type { Client } from '../sdk/client.js';
 import { bodyOf, queryOf } from './requests.js';
 import { ACTIONS, shaped } from './shaped-routes.js';
@@ -16,21 +16,11 @@ function outcomeOf({ changes, preview, stamp, ...outcome }: ApplyResult): Outcom
   return outcome;
 }
 
-/** What a redo costs is whatever was done to its paths after the step back, by anyone. */
-async function editedSince(client: Client, { written, deleted }: ApplyResult): Promise<Change[]> {
-  const { rewound } = await client.call('timeline', { limit: 1 });
-  const affected = new Set([...written, ...deleted]);
-  const since = rewound ? await client.call('diff', { from: rewound.to.id }) : [];
-  return since.filter(({ path, from = path }) => affected.has(path) || affected.has(from));
-}
-
 async function previewOf(client: Client, action: Action, input: Input<'undo'>): Promise<Preview> {
   const result = await client.call(ACTIONS[action], { ...input, preview: true });
-  const isPlainRedo = action === 'redo' && input.session === undefined;
   return {
     ...outcomeOf(result),
     stamp: result.stamp!,
-    overwritten: isPlainRedo ? await editedSince(client, result) : result.overwritten,
     unattributed: action === 'redo' ? [] : result.changes.filter(({ sessions }) => sessions?.includes(null)),
     openTurns: (await client.call('openTurns', {})).map(({ session, turn }) => ({ session, turn })),
   };

@@ -88,7 +88,7 @@ test('diff and rollback, also from a directory that the rollback removed', async
     No differences found.
     $ epochfs rollback b
     error: ambiguous checkpoint prefix 'b': 2 matches
-    hint: give more of the name: base, busy
+    hint: give more of the name: busy; base
     [exit 1]
     $ epochfs rollback -n 9
     error: checkpoint not found: this line has only 3

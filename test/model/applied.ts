@@ -1,7 +1,7 @@
 /** Revert, undo, redo and merge promise what each path holds, and choose for themselves which inode that is. */
 import { expect } from 'vitest';
 import { type Seen, withoutLinks } from './checks.js';
-import { type Description, nameOf, newId, type Node, parentOf, Tree } from './tree.js';
+import { describeNode, type Description, nameOf, newId, type Node, parentOf, Tree } from './tree.js';
 import type { World } from './world.js';
 
 /** A checkpoint's files show their inode's number in the low bits. */
@@ -20,9 +20,12 @@ export async function identify({ real }: Pick<World, 'real'>, tree: Tree, top = 
   return tree;
 }
 
-/** The live tree as it really is. Each file in it must be one that `sources` or the former tree has. */
-export async function observe({ real, model }: World, sources: Tree[]): Promise<Tree> {
-  const [byText, ids] = [new Map<string, Node>(), new Map<number | undefined, number>()];
+/** The live tree as it really is. Each file in it must be one that `sources` or the former tree has, or one of `others`. */
+export async function observe({ real, model }: World, sources: Tree[], others: Node[] = []): Promise<Tree> {
+  const [byText, ids] = [
+    new Map(others.map((node) => [describeNode(node, 0), node])),
+    new Map<number | undefined, number>(),
+  ];
   for (const source of [...sources, model.live]) {
     const texts = withoutLinks(source);
     for (const [path, node] of source.walk()) {

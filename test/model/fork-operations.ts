@@ -4,7 +4,8 @@ import { expectLive } from './checks.js';
 import { fileOperations } from './file-operations.js';
 import type { Model } from './model.js';
 import type { RealWorkspace } from './real-workspace.js';
-import { type Description, isBelow, isDirectory, type Tree } from './tree.js';
+import { type Description, isBelow, isDirectory, type Node, type Tree } from './tree.js';
+import { arrive } from './undo-operations.js';
 import { fileOperation, type Operation, someCheckpoint, type World } from './world.js';
 
 interface Fork {
@@ -46,10 +47,32 @@ async function fork(world: World): Promise<void> {
   if (random.oneIn(2)) await merge(world);
 }
 
+/** The mode, the content and the xattrs of a file, each from the side that changed it. Undefined if both changed one. */
+function combined(...texts: string[]): string | undefined {
+  if (!texts.every(Boolean)) return undefined;
+  const [base, ours, theirs] = texts.map((text) => /^(\S+) (\S+ \S+ \S+) (.*)$/s.exec(text)!.slice(1));
+  if (base.some((part, at) => new Set([part, ours[at], theirs[at]]).size === 3)) return undefined;
+  return base.map((part, at) => (theirs[at] === part ? ours[at] : theirs[at])).join(' ');
+}
+
+/** Every file that those parts can make, for any two files that are one inode or have one path. */
+function mixtures(ours: Tree, theirs: Tree): Node[] {
+  return ours.walk().flatMap(([path, one]) =>
+    [theirs.nodes.get(one.id), theirs.find(path)].flatMap((other) => {
+      const pair = other ? [one, other] : [];
+      return pair.flatMap(({ mode }) =>
+        pair.flatMap(({ xattrs }) => pair.map((node) => ({ ...node, mode, xattrs }))),
+      );
+    }),
+  );
+}
+
 /** Each path as the side that changed it has it. A directory stays for as long as something is in it. */
 function threeWay(base: Description, ours: Description, theirs: Description): Description {
   const paths = Object.keys({ ...ours, ...theirs });
-  const pick = (path: string) => (theirs[path] === base[path] ? ours[path] : theirs[path]);
+  const pick = (path: string) =>
+    combined(base[path], ours[path], theirs[path]) ??
+    (theirs[path] === base[path] ? ours[path] : theirs[path]);
   const kept = paths.filter(pick);
   const all = paths.filter((path) => pick(path) || kept.some((other) => isBelow(other, path)));
   return Object.fromEntries(all.map((path) => [path, pick(path) ?? ours[path] ?? theirs[path]]));
@@ -59,6 +82,16 @@ function threeWay(base: Description, ours: Description, theirs: Description): De
 function movesDirectory(base: Tree, side: Tree): boolean {
   const places = new Map(base.walk().map(([path, node]) => [node.id, path]));
   return side.walk().some(([path, node]) => isDirectory(node) && (places.get(node.id) ?? path) !== path);
+}
+
+async function undoAndRedo(world: World, before: Description): Promise<void> {
+  const { real, model } = world;
+  const merged = pathsOf(model.live);
+  real.note('undo and redo the merge');
+  await arrive(world, () => real.workspace.undo());
+  expect(pathsOf(model.live), 'after the undo of a merge').toEqual(before);
+  await arrive(world, () => real.workspace.redo());
+  expect(pathsOf(model.live), 'after the redo of a merge').toEqual(merged);
 }
 
 async function merge(world: World): Promise<void> {
@@ -74,20 +107,30 @@ async function merge(world: World): Promise<void> {
   const hasMoves = sides.some((side) => movesDirectory(fork.base, side));
   if (result) {
     if (result.saved) model.checkpoint(result.saved);
-    model.become(await observe(world, [fork.model.live]));
+    model.become(await observe(world, [fork.model.live], mixtures(model.live, fork.model.live)));
+    model.hasMerged = true;
   } else {
     if (!hasMoves) for (const side of [ours, theirs]) expect(side, 'a side of a conflict').not.toEqual(base);
     await expectLive(real, model, false);
   }
-  if (result?.conflicts.length === 0 && !hasMoves) {
+  // New attributes are no reason to keep a directory that the other side has removed.
+  const isMoot = (path: string) =>
+    isDirectory(fork.base.find(path)!) &&
+    new Set([base[path], ours[path], theirs[path], undefined]).size === 3 &&
+    !(ours[path] && theirs[path]);
+  if (result?.conflicts.length === 0 && !hasMoves && !Object.keys(base).some(isMoot)) {
     const merged = threeWay(base, ours, theirs);
     const isSpared = (path: string) => !theirs[path] && merged[path] === ours[path];
     const clashes = Object.keys({ ...ours, ...theirs }).filter(
-      (path) => new Set([base[path], ours[path], theirs[path]]).size === 3 && !isSpared(path),
+      (path) =>
+        new Set([base[path], ours[path], theirs[path]]).size === 3 &&
+        !isSpared(path) &&
+        !combined(base[path], ours[path], theirs[path]),
     );
     expect(clashes, 'conflicts that were not named').toEqual([]);
     expect(pathsOf(model.live), 'after a merge').toEqual(merged);
   }
+  if (result?.changes.length && random.oneIn(2)) await undoAndRedo(world, ours);
   await expectLive(fork.real, fork.model, false);
   model.receive(await fork.real.closeFork(), fork.model);
   forks.delete(model);

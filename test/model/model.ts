@@ -30,6 +30,7 @@ export class Model {
   /** Oldest first. */
   readonly checkpoints = new Map<string, Tree>();
   readonly handles = new Map<number, Handle>();
+  hasMerged = false;
   #line: Tree[] = [];
   readonly #lines = new Map<Tree, Tree[]>();
 

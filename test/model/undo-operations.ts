@@ -5,7 +5,7 @@ import { identify, observe, pathsOf } from './applied.js';
 import { hasCheckpoint, type Operation, someCheckpoint, type World } from './world.js';
 
 /** Runs a command that must leave every path as its target has it. */
-async function arrive(world: World, command: () => Promise<ApplyResult>): Promise<ApplyResult> {
+export async function arrive(world: World, command: () => Promise<ApplyResult>): Promise<ApplyResult> {
   const { model } = world;
   await identify(world, model.live);
   const result = await command();
@@ -26,9 +26,13 @@ async function revert(world: World): Promise<boolean> {
   return changes.length > 0;
 }
 
-/** Directories that are alike and have changed places differ for undo, and not for the model. */
+/**
+ * Directories that are alike and have changed places differ for undo, and not for the model. A merge is a step, and
+ * its undo is tried where the merge is.
+ */
 async function undo(world: World): Promise<boolean> {
   const { real, model } = world;
+  if (model.hasMerged) return false;
   const [line, now] = [model.line, pathsOf(model.live)];
   const nearest = line.find((name) => !isDeepStrictEqual(pathsOf(model.checkpoints.get(name)!), now));
   real.note('undo');

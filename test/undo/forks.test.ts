@@ -117,7 +117,7 @@ describe('a fork', () => {
     ['echo w >d/f', 'rm -r d', 'd/f'],
     ['echo w >n', 'mkdir n; echo 1 >n/f', 'n'],
     ['mkdir n; echo w >n/f', 'echo 1 >n', 'n'],
-    ['mv d/f g', 'mv d/f h', 'h'],
+    ['mv d/f g', 'mv d/f h', 'g'],
     ['rm -r d; echo w >d', 'echo 1 >d/new', 'd'],
   ])('conflicts after `%s` here and `%s` there', async (ours, theirs, path) => {
     const { box, sh, files, fork } = fixture();

@@ -78,6 +78,18 @@ test("--rollback-on-failure takes back a failed command's changes, and only thos
   expect(await files()).toEqual({ 'sub/g': 'x', mine: 'mine', kept: '' });
 });
 
+test("--rollback-on-failure keeps someone else's lines in the command's file", async () => {
+  const { box, sh, files } = fixture();
+  await sh('seq 5 >f');
+  const job = box.start(
+    `epochfs run --rollback-on-failure sh -c 'sed -i s/1/x/ f; echo ready; read x; exit 2'`,
+  );
+  await job.printed('ready');
+  await sh('echo mine >>f');
+  expect((await job.result()).code).toBe(2);
+  expect(await files()).toEqual({ f: '1\n2\n3\n4\n5\nmine' });
+});
+
 test('a conflict stops --rollback-on-failure, and does not hide the exit code', async () => {
   const { box, sh, files } = fixture();
   const job = box.start(`epochfs run --rollback-on-failure sh -c 'echo x >f; echo ready; read x; exit 2'`);

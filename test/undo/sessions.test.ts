@@ -97,7 +97,7 @@ describe('turns', () => {
         code: 'TURN_OPEN',
         message: expect.stringContaining(a),
       });
-    expect((await ws.undo({ preview: true })).written).toEqual(['f']);
+    expect((await ws.undo({ preview: true })).deleted).toEqual(['b']);
     await ws.undo({ session: b });
     await ws.revert(a, { force: true });
     expect(await files()).toEqual({ f: '1' });
@@ -139,7 +139,7 @@ describe("a session's undo", () => {
     ['wrote it after a save by a rename', 'sed -i s/0/a/ f', 'echo mine >>f'],
     ['made it again', 'rm f', 'echo mine >f'],
     ['removed it', 'echo a >>f', 'rm f'],
-    ['changed its mode', 'echo a >>f', 'chmod +x f'],
+    ['changed its mode too', 'chmod 600 f', 'chmod +x f'],
     ['took its old name', 'mv f g', 'echo mine >f'],
   ])('is a conflict if someone else %s', async (_, theirs, mine) => {
     const { box, ws, sh, turn, files, a } = fixture();

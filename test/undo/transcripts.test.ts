@@ -68,7 +68,7 @@ test('what the commands print', async () => {
     +5
     +mine
     $ epochfs undo --session A --preview
-    This is a preview. Nothing has been changed.
+    This would undo turn 1 of session A. Nothing has been changed.
 
     To be written: 1. To be deleted: 5.
     -  build (directory)
@@ -84,11 +84,11 @@ test('what the commands print', async () => {
     Others' edits that are overwritten:
       f (no session, A)
 
-    Conflicts, which need --force:
+    Conflicts, which need --markers or --force:
       f
     $ epochfs undo --session A
     error: conflict, so nothing was changed: someone else also changed f
-    hint: look with --preview; --force overwrites their changes, after saving them in a checkpoint
+    hint: --markers writes both versions of the lines that overlap; --force overwrites their changes, after saving them in a checkpoint
     [exit 1]
     $ epochfs revert base f notes
     ✓ Reverted to base: 2 changes

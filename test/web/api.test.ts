@@ -53,12 +53,14 @@ test('an editor lists, compares, previews, rewinds, redoes and undoes', async ()
   });
   await api.post('redo');
   expect(await fixture.files()).toEqual({ a: '3', b: 'mine' });
-  await api.post('undo');
-  expect(await fixture.files()).toEqual({ a: '3', b: 'new' });
+  expect(await api.post('undo')).toMatchObject(failure(409, 'CONFLICT'));
+  await fixture.sh('echo new >b');
+  expect(await api.post('undo')).toMatchObject({ step: { kind: 'turn', session: 's', turn: 2 } });
+  expect(await fixture.files()).toEqual({ a: '2' });
 
   await fixture.ws.beginTurn('other');
   expect(await api.post('undo', { session: 's', force: true })).toMatchObject(failure(409, 'TURN_OPEN'));
-  expect(await fixture.files()).toEqual({ a: '3', b: 'new' });
+  expect(await fixture.files()).toEqual({ a: '2' });
 });
 
 test('each of many files gets its own counts and time', async () => {

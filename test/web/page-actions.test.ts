@@ -56,8 +56,8 @@ test('a rewind shows what it will do, can be cancelled, asks again after a chang
   await review.sees('Rewound to “First”.');
   await fixture.sh('echo later >f');
   await review.button('Redo').click();
-  await listed('other edits').toEqual(['f No session']);
-  await review.answer('Redo');
+  await listed('in conflict').toEqual(['f']);
+  await review.answer('Overwrite and go on');
   expect(await fixture.files()).toEqual({ f: '3', g: 'new', notes: 'mine', late: 'late' });
   expect(await review.button('Redo').count()).toBe(0);
 });

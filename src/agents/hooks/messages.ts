@@ -1,5 +1,5 @@
 /** What the user and the model are told. File names are quoted, so that none can pass for our own words. */
-import type { ApplyResult, Change } from '../../api/results/index.js';
+import type { ApplyResult, Change, UndoResult } from '../../api/results/index.js';
 import { EpochfsError, toEpochfsError } from '../../system/errors.js';
 import type { AgentEvent, AgentReply } from './events.js';
 
@@ -8,7 +8,8 @@ const PROMPT_LENGTH = 200;
 const STATES = { added: 'back', removed: 'gone', modified: 'changed', renamed: 'moved' };
 
 export const COMMANDS = ['undo', 'redo'] as const;
-export const COMMAND_HINT = '[steps] [--force]';
+export const COMMAND_FLAGS = { undo: ['force', 'markers', 'git'], redo: ['force', 'markers'] };
+export const COMMAND_HINT = '[steps] [--markers] [--force]';
 export const COMMAND_SUMMARIES = {
   undo: 'Take back what the last turn did to the files, shell commands included',
   redo: 'Make again the file changes that the last undo took back',
@@ -50,10 +51,29 @@ export function restoredFilesContext(root: string, changes: Change[]): string {
   ].join('\n');
 }
 
-export function restoredNotice(type: AgentEvent['type'], { target, changes }: ApplyResult): string {
+function sentence(lead: string, names: string[] = []): string[] {
+  const listed = names.slice(0, LISTED).map((name) => JSON.stringify(name));
+  return names.length > 0 ? [`${lead}: ${listed.join(', ')}${names.length > LISTED ? ', …' : ''}.`] : [];
+}
+
+/** `withGit` says whether git's refs and index were to go back too. */
+export function restoredNotice(
+  type: AgentEvent['type'],
+  result: ApplyResult & Partial<UndoResult>,
+  withGit = false,
+): string {
+  const { target, changes, step } = result;
+  const isIdle = changes.length === 0 && step?.turn && !withGit;
   return [
-    `epochfs: the files went ${type === 'undo' ? 'back' : 'forward'} to ${target}.`,
+    isIdle
+      ? `epochfs: turn ${step.turn} left no file to take back. The next undo goes on to the turn before.`
+      : `epochfs: the files went ${type === 'undo' ? 'back' : 'forward'} to ${target}.`,
     ...listOf(changes),
+    ...sentence("Others' edits stay in", [
+      ...new Set([...result.merged, ...result.kept, ...(result.left ?? [])]),
+    ]),
+    ...sentence('There are conflict markers in', result.marked),
+    ...sentence(withGit ? 'In git, these went back' : 'In git, these stay unless you add --git', result.git),
   ].join('\n');
 }
 

@@ -1,4 +1,5 @@
 /** Handles the events of every harness. It keeps no state of its own, so a hook may be a new process each time. */
+import type { Input } from '../../api/operations/index.js';
 import type { OpenTurn } from '../../api/results/index.js';
 import { Workspace } from '../../sdk/workspace.js';
 import { codeOf, EpochfsError } from '../../system/errors.js';
@@ -16,17 +17,26 @@ import {
   waitingSince,
 } from './edges.js';
 import type { AgentEvent, AgentReply } from './events.js';
-import { type CommandName, failedReply, restoredNotice, turnOpenError } from './messages.js';
+import { COMMAND_FLAGS, type CommandName, failedReply, restoredNotice, turnOpenError } from './messages.js';
 
 /** Less than the time after which any harness gives up on a hook, which some take for a refusal. */
 const TIMEOUT_MS = 12_000;
 
-function parseArguments(text: string): { steps: number | undefined; force: boolean } {
+function parseArguments(
+  text: string,
+  flags: string[],
+): Pick<Input<'undo'>, 'steps' | 'force' | 'markers' | 'git'> {
   const words = text.split(/\s+/).filter(Boolean);
-  const rest = words.filter((word) => !/^(--)?force$/.test(word));
+  const flagOf = (word: string): string | undefined => flags.find((flag) => word.replace(/^--/, '') === flag);
+  const rest = words.filter((word) => !flagOf(word));
   if (rest.length > 1 || !/^[1-9]\d{0,5}$/.test(rest[0] ?? '1'))
-    throw new EpochfsError('INVALID_ARGUMENT', 'it takes only a number of steps, and --force', 'try again');
-  return { steps: rest[0] ? Number(rest[0]) : undefined, force: rest.length < words.length };
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      `it takes only a number of steps, and --${flags.join(', --')}`,
+      'try again',
+    );
+  const given = words.flatMap((word) => flagOf(word) ?? []).map((flag) => [flag, true] as const);
+  return { steps: rest[0] ? Number(rest[0]) : undefined, ...Object.fromEntries(given) };
 }
 
 /**
@@ -35,7 +45,7 @@ function parseArguments(text: string): { steps: number | undefined; force: boole
  */
 async function undoOrRedo(context: EventContext, command: CommandName): Promise<AgentReply> {
   const { workspace, event, open } = context;
-  const options = { ...parseArguments(event.prompt ?? ''), session: event.session };
+  const options = { ...parseArguments(event.prompt ?? '', COMMAND_FLAGS[command]), session: event.session };
   if (isUnderWay(context)) throw turnOpenError();
   if (!options.force && (await waitingSince(context)))
     throw new EpochfsError('TURN_OPEN', 'a subagent is still at work', 'stop it, or wait, or add --force');
@@ -47,7 +57,7 @@ async function undoOrRedo(context: EventContext, command: CommandName): Promise<
     if (codeOf(error) !== 'SESSION_NOT_FOUND') throw error;
     throw new EpochfsError('NOTHING_TO_DO', 'this session has had no turn yet');
   });
-  return { checkpoint: result.target ?? undefined, notice: restoredNotice(command, result) };
+  return { checkpoint: result.target ?? undefined, notice: restoredNotice(command, result, options.git) };
 }
 
 const HANDLERS: Record<AgentEvent['type'], (context: EventContext) => Promise<AgentReply>> = {

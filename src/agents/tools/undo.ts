@@ -1,7 +1,7 @@
 /** The tools that restore files, and their preview. */
 import { z } from 'zod';
 import { type Input, operations } from '../../api/operations/index.js';
-import type { ApplyResult, Effects, LockedFile, WorktreeChanges } from '../../api/results/index.js';
+import type { Effects, LockedFile, UndoResult, WorktreeChanges } from '../../api/results/index.js';
 import { codeOf, EpochfsError, messageOf } from '../../system/errors.js';
 import { describeHolder } from '../../system/processes.js';
 import { fitting, MAIN_BYTES, SIDE_BYTES } from './bounds.js';
@@ -15,6 +15,14 @@ const effectsShape = z.object({
   dropped_turns: z.array(z.object({ session: z.string(), turn: z.int() })),
   overwritten: z.array(z.string()).describe("The first of the paths where others' edits are taken back"),
   conflicts: z.array(z.string()).describe('The first of the paths that need `force`'),
+  merged: z.array(z.string()).optional().describe("The first of the files in which others' lines stay"),
+  marked: z.array(z.string()).optional().describe('The first of the files that have conflict markers now'),
+  kept: z.array(z.string()).optional().describe('Ignored paths that stay, because others have changed them'),
+  left: z.array(z.string()).optional().describe('The first of the files that others wrote during the turn'),
+  git: z
+    .array(z.string())
+    .optional()
+    .describe('The refs that the turn changed. They stay unless `git` is set.'),
   locked: z
     .array(z.string())
     .optional()
@@ -28,15 +36,17 @@ const worktreesShape = z.object({
   revived_worktrees: z.array(z.string()).optional().describe('Linked worktrees that git knows again'),
 });
 
+function listed(paths: string[] = []): string[] | undefined {
+  return paths.length > 0 ? somePaths(paths) : undefined;
+}
+
 function worktreeFields({ orphaned, revived }: WorktreeChanges): z.input<typeof worktreesShape> {
-  const listed = (paths: string[]): string[] | undefined => (paths.length > 0 ? somePaths(paths) : undefined);
   return { orphaned_worktrees: listed(orphaned), revived_worktrees: listed(revived) };
 }
 
 function effectsOf(
-  result: Effects & Partial<ApplyResult> & { locked?: LockedFile[] },
+  result: Effects & Partial<UndoResult> & { locked?: LockedFile[] },
 ): z.input<typeof effectsShape> {
-  const locked = result.locked?.map((file) => `${file.path}: ${describeHolder(file)}`);
   return {
     target: result.target ?? null,
     changes: fitting(result.changes.map(changeRow), MAIN_BYTES / 2),
@@ -44,7 +54,12 @@ function effectsOf(
     dropped_turns: fitting(result.droppedTurns, SIDE_BYTES),
     overwritten: somePaths(result.overwritten.map(({ path }) => path)),
     conflicts: somePaths(result.conflicts ?? []),
-    locked: locked?.length ? somePaths(locked) : undefined,
+    merged: listed(result.merged),
+    marked: listed(result.marked),
+    kept: listed(result.kept),
+    left: listed(result.left),
+    git: listed(result.git),
+    locked: listed(result.locked?.map((file) => `${file.path}: ${describeHolder(file)}`)),
     saved: result.saved ?? undefined,
     head_moved: headMoveText(result.headMoved ?? null),
   };
@@ -159,8 +174,12 @@ function stepTool(name: 'undo' | 'redo', title: string, description: string): To
 
 export const undo = stepTool(
   'undo',
-  'Undo the last changes',
-  "Restores the files to the last checkpoint that differs from now. If you have a session, only your changes go back: those of this turn, or else of your last one; without one, everyone's do. Git commits stay, and the present state is saved first.",
+  'Undo the last step',
+  "Takes back one step, and keeps everyone else's edits, also in the same file. If you have a session, the step is this turn, or else your last one. Without one it is the last turn or merge, or what has changed since a later checkpoint of the user's. Git commits stay unless `git` is set, and the present state is saved first.",
 );
 
-export const redo = stepTool('redo', 'Redo what was undone', 'Reverses the latest undo or rollback.');
+export const redo = stepTool(
+  'redo',
+  'Redo what was undone',
+  'Reverses the latest undo or rollback, and keeps what has been done since.',
+);

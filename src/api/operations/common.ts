@@ -18,3 +18,5 @@ export const exempt = field('pids', 'processes that may stand in the directory, 
 });
 
 export const preview = field('flag', 'show what would change, and change nothing');
+
+export const markers = field('flag', "in a conflict, write both versions of the lines between git's markers");

@@ -1,8 +1,8 @@
 /** Taking the whole tree back, or a part of it. */
 import { field } from '../fields.js';
 import { type Operation, returns } from '../operation.js';
-import type { ApplyResult, RollbackPreview, RollbackResult } from '../results/index.js';
-import { preview, ref } from './common.js';
+import type { ApplyResult, RollbackPreview, RollbackResult, UndoResult } from '../results/index.js';
+import { markers, preview, ref } from './common.js';
 
 /** Which open turns stop the operation. */
 const turnRules = {
@@ -28,6 +28,7 @@ const rollbackTarget = {
 const applying = {
   session: field('session', "touch only this session's changes"),
   preview,
+  markers,
   force: field('flag', 'go on despite conflicts or an open turn'),
   expect: field('word', "a preview's stamp: do what that preview showed, or nothing", {
     callers: 'programs',
@@ -62,13 +63,18 @@ export const undo = {
     result: returns<ApplyResult>(),
   },
   undo: {
-    summary: 'Revert to the last checkpoint that differs from now',
+    summary: "Take back the last turn or merge, and keep everyone else's edits",
     effect: 'destroys',
-    input: { steps, ...applying },
-    result: returns<ApplyResult>(),
+    input: {
+      steps,
+      turn: field('integer', 'take back this turn of the session, and keep the later ones', { min: 1 }),
+      git: field('flag', "also take back what it did to git's refs and index"),
+      ...applying,
+    },
+    result: returns<UndoResult>(),
   },
   redo: {
-    summary: 'Reverse the latest undo, revert or rollback',
+    summary: 'Reverse the latest undo, revert or rollback, and keep what has been done since',
     effect: 'destroys',
     input: { steps, ...applying },
     result: returns<ApplyResult>(),

@@ -15,6 +15,8 @@ export interface Change {
   from?: string;
   /** The exact bytes of `from` in base64, if they are not UTF-8. */
   fromBytes?: string;
+  /** For a file that has changed inside a directory that has moved, the earlier path. */
+  formerPath?: string;
   /** The mode before, in octal with the type. It is given only if the mode changed. */
   oldMode?: string;
   /** The mode afterwards, in the same way. */

@@ -15,17 +15,34 @@ export interface Effects {
 }
 
 export interface ApplyResult extends Effects {
-  /** The checkpoint that the files go to. Null for a merge. */
+  /** The checkpoint that the files go to, or that the step began at. Null for a merge. */
   target: string | null;
   preview: boolean;
   /** Only in a preview. Pass it as `expect` to do just what the preview shows, or nothing. */
   stamp?: string;
   /** The checkpoint that was taken of unsaved work, if there was any. */
   saved: string | null;
-  /** Paths that someone else also changed. Unless this is a preview, they were overwritten by force. */
+  /** Paths that someone else also changed. Unless this is a preview, `force` overwrote them, or `markers` left them to you. */
   conflicts: string[];
+  /** Those of them that have git's markers in them now. */
+  marked: string[];
+  /** The files in which only some lines go back, and others' edits stay. */
+  merged: string[];
+  /** The ignored files and directories, and the repositories, that stay because others have changed or locked them. */
+  kept: string[];
   /** How git's HEAD has moved since the target, which the files going back does not undo. */
   headMoved: HeadMove | null;
+}
+
+export interface UndoResult extends ApplyResult {
+  /** What is taken back; of several, the earliest. For a `checkpoint`, all that has changed since `target`. */
+  step: { kind: 'turn' | 'merge' | 'checkpoint'; session: string | null; turn: number | null };
+  /** The source files that others wrote during the turn. Their changes stay. */
+  left: string[];
+  /** The refs, and `index`, that the turn changed. They stay unless `git` was set. */
+  git: string[];
+  /** If the turn changed no file but version control's: those directories, such as `.git`. */
+  onlyIn: string[];
 }
 
 export interface MergeResult extends ApplyResult {

@@ -5,12 +5,12 @@ import { canonical } from '../../home/paths.js';
 import { Workspace } from '../../sdk/workspace.js';
 import { EpochfsError } from '../../system/errors.js';
 import { shellQuote } from '../../system/shell.js';
+import { appliedLines } from '../applied.js';
 import { type CommonOptions, exemptProcesses, openWorkspace, report } from '../command.js';
 import type { CommandJson } from '../json.js';
 import { addOperation, inOpenWorkspace, type Invocation } from '../operation.js';
 import { done, plain, word } from '../terminal.js';
 import { nonBlank } from '../values.js';
-import { appliedLines } from './undo.js';
 
 function commitLines({ commits, into }: MergeResult, fork: string): string[] {
   if (!commits) return [];

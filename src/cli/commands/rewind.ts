@@ -3,10 +3,10 @@ import type { RewindResult } from '../../agents/index.js';
 import type { Input } from '../../api/operations/index.js';
 import type { Workspace } from '../../sdk/workspace.js';
 import { shellQuote } from '../../system/shell.js';
+import { appliedLines } from '../applied.js';
 import { type CommonOptions, report } from '../command.js';
 import { addOperation, inOpenWorkspace, type Usage } from '../operation.js';
 import { plain, printError } from '../terminal.js';
-import { appliedLines } from './undo.js';
 
 function conversationLines({ conversation, resume, runtime }: RewindResult): string[] {
   const told = 'On its next turn, the model is told which files went back.';

@@ -1,34 +1,11 @@
+import { join, relative } from 'node:path';
 import type { Command } from 'commander';
 import type { Input } from '../../api/operations/index.js';
-import type { ApplyResult } from '../../api/results/index.js';
 import type { Workspace } from '../../sdk/workspace.js';
-import { describeHeadMove, effectLines } from '../changes.js';
-import { type CommonOptions, report } from '../command.js';
+import { appliedLines, undoneLines } from '../applied.js';
+import { type CommonOptions, pathsFrom, report } from '../command.js';
 import { addOperation, inOpenWorkspace } from '../operation.js';
-import { color, count, done, plain } from '../terminal.js';
-
-/** What revert, undo, redo and merge print. */
-export function appliedLines(result: ApplyResult, verb: string): string[] {
-  const { preview, changes, conflicts, saved, headMoved } = result;
-  const conflictTitle = preview ? 'Conflicts, which need --force:' : 'Conflicts that were overwritten:';
-  return [
-    preview
-      ? 'This is a preview. Nothing has been changed.'
-      : done(
-          changes.length > 0
-            ? `${verb}: ${count(changes.length, 'change')}`
-            : 'Nothing differs, so nothing was changed',
-        ),
-    ...effectLines(result, preview),
-    ...(conflicts.length > 0
-      ? ['', color.red(conflictTitle), ...conflicts.map((path) => `  ${plain(path)}`)]
-      : []),
-    ...(headMoved
-      ? ['', plain(`Since then git's HEAD has moved ${describeHeadMove(headMoved)}. It stays there.`)]
-      : []),
-    ...(saved ? ['', `The state before this is saved as ${saved}.`] : []),
-  ];
-}
+import { plain, word } from '../terminal.js';
 
 async function revert(
   workspace: Workspace,
@@ -41,7 +18,10 @@ async function revert(
 
 async function undo(workspace: Workspace, input: Input<'undo'>, flags: CommonOptions): Promise<void> {
   const result = await workspace.undo(input);
-  await report(flags, result, () => appliedLines(result, `Back to ${plain(result.target!)}`));
+  const scope = flags.workspace === undefined ? [] : ['-w', word(workspace.path)];
+  const pathOf = (path: string): string =>
+    relative(pathsFrom(workspace, ['.'])[0]!, join(workspace.path, path));
+  await report(flags, result, () => undoneLines(result, input.git === true, scope, pathOf));
 }
 
 async function redo(workspace: Workspace, input: Input<'redo'>, flags: CommonOptions): Promise<void> {
@@ -69,7 +49,11 @@ export function addUndoCommands(program: Command): void {
   addOperation(
     program,
     'undo',
-    { details: DETAILS, examples: ['undo', 'undo 2', 'undo --session A'], operands: ['steps'] },
+    {
+      details: DETAILS,
+      examples: ['undo', 'undo 2', 'undo --session A --turn 3', 'undo --git'],
+      operands: ['steps'],
+    },
     inOpenWorkspace(undo),
   );
   addOperation(

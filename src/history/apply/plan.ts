@@ -1,157 +1,192 @@
 import {
-  type Edit,
   type Ino,
   isDirectory,
+  isFile,
   type Link,
   linksMissingFrom,
   ROOT,
-  successor,
+  type Time,
   type View,
 } from '../../store/index.js';
 import { type ByteString, compareBytes, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
-import { type Difference, type PathChange, sameAttributes, type Side, sideOf } from '../diff/diff.js';
+import type { Write } from '../vcs/refs/store.js';
+import type { Outcome } from './outcomes.js';
 import { PlannedTree } from './planned-tree.js';
-
-/**
- * Turns chosen changes into an edit that is valid on the live tree, whatever state that is in. An inode
- * comes back under its own number where it can, so that it shares its extents' pages with history.
- */
-export class Plan {
-  /** Paths where something that was not chosen stands in the way. The edit removes it. */
-  readonly obstructed: ByteString[] = [];
-  /** Directories that were to be removed and hold something that stays. */
-  readonly spared = new Set<PathChange>();
-  readonly #planned: PlannedTree;
-  /** The live inode that stands for each inode of the target. */
-  readonly #placed = new Map<Ino, Ino>([[ROOT, ROOT]]);
-  /** Directories that have left their place, and not yet got their new one. */
-  readonly #moving = new Set<Ino>();
-
-  constructor(
-    live: View,
-    private readonly difference: Difference,
-    private nextIno: Ino,
-  ) {
-    this.#planned = new PlannedTree(live);
-    const pending = difference.changes.filter((change) => !this.#restoreInPlace(change));
-    for (const change of pending) this.#takeOut(change);
-    const removals = pending.filter(({ before, after }) => before && !after && isDirectory(before.inode));
-    for (const change of removals.sort((a, b) => compareBytes(b.before!.path, a.before!.path)))
-      this.#removeIfEmpty(change);
-    for (const { after } of pending) if (after) this.#place(after);
-    // Clearing an obstacle must not have cut off a directory that was given new entries.
-    const lost = pending.find(
-      ({ after }) => after && !this.#isInside(this.#directoryFor(after.link[0]), ROOT),
-    );
-    if (lost) throw tangled(lost.after!.path);
-  }
-
-  get edit(): Edit {
-    return this.#planned.edit;
-  }
-
-  #isThere({ ino, link }: Side): boolean {
-    return this.#planned.child(link) === ino;
-  }
-
-  #restoreInPlace({ before, after }: PathChange): boolean {
-    if (!before || before.path !== after?.path || !this.#isThere(before)) return false;
-    if (before.ino !== after.ino && !isDirectory(before.inode)) return false;
-    if (!this.#placed.has(after.ino)) this.#planned.restore(before.ino, after);
-    this.#placed.set(after.ino, before.ino);
-    return true;
-  }
-
-  #takeOut({ before, after }: PathChange): void {
-    if (!before || !this.#isThere(before) || (isDirectory(before.inode) && !after)) return;
-    this.#planned.unlink(before.ino, before.link);
-    if (!isDirectory(before.inode)) return;
-    this.#moving.add(before.ino);
-    if (!sameAttributes(before.inode, after!.inode)) this.#planned.restore(before.ino, after!);
-  }
-
-  #removeIfEmpty(change: PathChange): void {
-    const before = change.before!;
-    if (!this.#isThere(before)) return;
-    if (this.#planned.isEmpty(before.ino)) this.#planned.unlink(before.ino, before.link);
-    else this.spared.add(change);
-  }
-
-  #place(side: Side): void {
-    if (isDirectory(side.inode)) return void this.#directoryFor(side.ino);
-    const link: Link = [this.#directoryFor(side.link[0]), side.link[1]];
-    this.#clear(link, side.path);
-    this.#planned.link(this.#placed.get(side.ino) ?? this.#bringBack(side), link);
-  }
-
-  /** An inode that still has a name that it should not have belongs to that name, and is cloned. */
-  #bringBack(side: Side): Ino {
-    const planned = this.#planned;
-    const isFree = isDirectory(side.inode) ? !planned.exists(side.ino) : this.#hasOnlyRightNames(side);
-    const ino = isFree ? side.ino : this.nextIno;
-    if (!isFree) this.nextIno = successor(ino);
-    planned.restore(ino, side);
-    this.#placed.set(side.ino, ino);
-    return ino;
-  }
-
-  #hasOnlyRightNames({ ino, inode }: Side): boolean {
-    const { from, to, expanded } = this.difference;
-    const links = this.#planned.links(ino);
-    if (linksMissingFrom(inode.links, links).length > 0) return false;
-    return (
-      !expanded || links.every((link) => from.find(link[0]) && from.pathOfLink(link) === to.pathOfLink(link))
-    );
-  }
-
-  /** The live directory that stands for one of the target's, which is moved or made if need be. */
-  #directoryFor(ino: Ino): Ino {
-    const planned = this.#planned;
-    const known = this.#placed.get(ino);
-    if (known !== undefined) return known;
-    const { to, expanded } = this.difference;
-    const moving = this.#moving.delete(ino);
-    if (!moving && !expanded && planned.links(ino).length > 0) return ino;
-    const side = sideOf(to, ino, to.inode(ino).links[0]!);
-    const link: Link = [this.#directoryFor(side.link[0]), side.link[1]];
-    const present = planned.child(link);
-    if (!moving && present !== undefined && planned.isDirectory(present))
-      return this.#placed.set(ino, present).get(ino)!;
-    this.#clear(link, side.path);
-    const placed = moving ? ino : this.#bringBack(side);
-    // Someone else has moved its old parent into it. No force can put a directory inside itself.
-    if (moving && this.#isInside(link[0], ino)) throw tangled(side.path);
-    planned.link(placed, link);
-    return this.#placed.set(ino, placed).get(ino)!;
-  }
-
-  #isInside(directory: Ino, outer: Ino): boolean {
-    let at: Ino | undefined = directory;
-    while (at !== undefined && at !== outer) at = this.#planned.links(at)[0]?.[0];
-    return at === outer;
-  }
-
-  #clear(link: Link, path: ByteString): void {
-    const ino = this.#planned.child(link);
-    if (ino === undefined) return;
-    this.obstructed.push(path);
-    this.#removeTree(ino, link);
-  }
-
-  #removeTree(ino: Ino, link: Link): void {
-    const planned = this.#planned;
-    for (const name of planned.isDirectory(ino) ? planned.names(ino) : [])
-      this.#removeTree(planned.child([ino, name])!, [ino, name]);
-    planned.unlink(ino, link);
-  }
-}
+import { isSamePlace, type Track, type Version } from './tracks.js';
 
 function tangled(path: ByteString): EpochfsError {
-  const hint = "name the paths to restore, or go back with everyone's changes";
   return new EpochfsError(
     'CONFLICT',
     `${toText(path)} cannot be put back, because someone else has moved the directories around it`,
-    hint,
+    "name the paths to restore, or go back with everyone's changes",
   );
+}
+
+function keyOf({ view, ino }: Version): string {
+  return `${view.epoch}/${ino}`;
+}
+
+/**
+ * Turns outcomes into an edit that is valid on the live tree, whatever state that is in. An inode comes back
+ * under its own number where it can, so that it shares its extents' pages with history.
+ */
+export class Plan {
+  readonly tree: PlannedTree;
+  /** Something that is to stay stands in the way of each of these. The edit removes it. */
+  readonly obstructed = new Map<Outcome, ByteString>();
+  /** Where each outcome has left its file or directory. One that is missing here was to be removed, and is. */
+  readonly links = new Map<Outcome, Link>();
+  readonly #outcomes: Map<Track, Outcome>;
+  /** Of directories, the deepest first. */
+  readonly #removals: Outcome[];
+  readonly #directories = new Map<Track, Ino | undefined>();
+  /** Directories that have left their place, and not yet got their new one. */
+  readonly #moving = new Set<Ino>();
+  /** The inode that each stored version has come back as, so that hard links stay that. */
+  readonly #restored = new Map<string, Ino>();
+
+  constructor(
+    private readonly live: View,
+    outcomes: Outcome[],
+    nextIno: Ino,
+    private readonly mtimeOf: (outcome: Outcome) => Time,
+  ) {
+    this.tree = new PlannedTree(live, nextIno);
+    this.#outcomes = new Map(outcomes.map((outcome) => [outcome.track, outcome]));
+    const pending = outcomes.filter((outcome) => !this.#changeInPlace(outcome));
+    for (const outcome of pending) this.#vacate(outcome);
+    const removals = pending.filter(({ live, wanted }) => live && !wanted && isDirectory(live.inode));
+    this.#removals = removals.sort((a, b) => compareBytes(b.path, a.path));
+    for (const outcome of this.#removals) this.#removeIfEmpty(outcome);
+    const arrivals = pending
+      .filter(({ wanted }) => wanted)
+      .sort((a, b) => compareBytes(a.wanted!.path, b.wanted!.path));
+    for (const outcome of arrivals) this.#place(outcome);
+    // Clearing an obstacle must not have cut off a directory that was given new entries.
+    const lost = arrivals.find((outcome) => !this.tree.isInside(this.links.get(outcome)![0], ROOT));
+    if (lost) throw tangled(lost.wanted!.path);
+  }
+
+  /** Adds git's files. A worktree's directory may then have nothing left to be spared for. */
+  write(files: Write[]): void {
+    for (const { path, data } of files) this.tree.writeFile(path, data);
+    for (const outcome of this.#removals) if (this.links.delete(outcome)) this.#removeIfEmpty(outcome);
+  }
+
+  #isThere({ ino, link }: Version): boolean {
+    return this.tree.child(link) === ino;
+  }
+
+  #hasLiveContent({ live, wanted }: Outcome): boolean {
+    return !wanted!.data && wanted!.view.epoch === live?.view.epoch && wanted!.ino === live.ino;
+  }
+
+  /** Changing an inode changes all its names, which is right only if they were its names then too. */
+  #mayRewrite(ino: Ino, wanted: Version, links: readonly Link[]): boolean {
+    const isLinked = wanted.ino === ino || wanted.data !== undefined;
+    return (
+      isLinked &&
+      !this.tree.isRewritten(ino) &&
+      (links.length === 0 || (wanted.ino === ino && linksMissingFrom(wanted.inode.links, links).length === 0))
+    );
+  }
+
+  #changeInPlace(outcome: Outcome): boolean {
+    const { live, wanted } = outcome;
+    if (!live || !wanted || !isSamePlace(live, wanted) || !this.#isThere(live)) return false;
+    const otherNames = linksMissingFrom([live.link], this.tree.links(live.ino));
+    const keepsContent = isDirectory(live.inode) || this.#hasLiveContent(outcome);
+    const isDone = this.#restored.get(keyOf(wanted)) === live.ino;
+    if (!keepsContent && !isDone && !(isFile(live.inode) && this.#mayRewrite(live.ino, wanted, otherNames)))
+      return false;
+    if (!isDone) this.#write(live.ino, outcome, wanted, !keepsContent);
+    this.links.set(outcome, live.link);
+    return true;
+  }
+
+  #write(ino: Ino, outcome: Outcome, wanted: Version, withContent: boolean): Ino {
+    if (withContent) this.tree.setContent(ino, wanted);
+    if (withContent) this.#restored.set(keyOf(wanted), ino);
+    this.tree.setAttributes(ino, wanted.inode, isDirectory(wanted.inode) ? 'keep' : this.mtimeOf(outcome));
+    return ino;
+  }
+
+  #vacate({ live, wanted }: Outcome): void {
+    if (!live || !this.#isThere(live) || (isDirectory(live.inode) && !wanted)) return;
+    this.tree.unlink(live.ino, live.link);
+    if (isDirectory(live.inode)) this.#moving.add(live.ino);
+  }
+
+  #removeIfEmpty(outcome: Outcome): void {
+    const live = outcome.live!;
+    if (!this.#isThere(live)) return;
+    if (this.tree.isEmpty(live.ino)) this.tree.unlink(live.ino, live.link);
+    else this.links.set(outcome, live.link);
+  }
+
+  #place(outcome: Outcome): void {
+    const wanted = outcome.wanted!;
+    if (isDirectory(wanted.inode))
+      return void this.links.set(outcome, this.tree.links(this.#directoryFor(outcome.track, outcome))[0]!);
+    const link: Link = [this.#directoryFor(wanted.parent, outcome), wanted.link[1]];
+    this.#clear(link, outcome);
+    this.tree.link(this.#fileFor(outcome, wanted), link);
+    this.links.set(outcome, link);
+  }
+
+  /** An inode that still has a name that it should not have belongs to that name, and is cloned. */
+  #fileFor(outcome: Outcome, wanted: Version): Ino {
+    const known = wanted.data ? undefined : this.#restored.get(keyOf(wanted));
+    if (known !== undefined) return known;
+    const { tree, live } = this;
+    const own = wanted.data && outcome.live && isFile(outcome.live.inode) ? outcome.live.ino : wanted.ino;
+    if (this.#hasLiveContent(outcome) && tree.exists(own) && !tree.isRewritten(own))
+      return this.#write(own, outcome, wanted, false);
+    const links = tree.links(own);
+    const isWhereItWas = (link: Link): boolean =>
+      !!live.find(link[0]) && live.pathOfLink(link) === wanted.view.pathOfLink(link);
+    const isFree = this.#mayRewrite(own, wanted, links) && links.every(isWhereItWas);
+    return this.#write(isFree ? own : tree.newIno(), outcome, wanted, true);
+  }
+
+  /** The live directory that stands for a track, which is moved or made if need be. */
+  #directoryFor(track: Track, needy: Outcome): Ino {
+    if (!track.last) return ROOT;
+    const { tree } = this;
+    if (this.#directories.has(track)) return this.#directories.get(track) ?? this.#refuse(needy);
+    const ino = track.current?.ino;
+    const isMoving = ino !== undefined && this.#moving.delete(ino);
+    if (ino !== undefined && tree.links(ino).length > 0) return ino;
+    this.#directories.set(track, undefined);
+    const version = this.#outcomes.get(track)?.wanted ?? track.last;
+    const link: Link = [this.#directoryFor(version.parent, needy), version.link[1]];
+    const placed = this.#placeDirectory(isMoving ? ino : undefined, version, link, needy);
+    this.#directories.set(track, placed);
+    return placed;
+  }
+
+  #placeDirectory(moving: Ino | undefined, version: Version, link: Link, needy: Outcome): Ino {
+    const { tree } = this;
+    const present = tree.child(link);
+    if (moving === undefined && present !== undefined && tree.isDirectory(present)) return present;
+    this.#clear(link, needy);
+    // Someone else has moved its old parent into it. No force can put a directory inside itself.
+    if (moving !== undefined && tree.isInside(link[0], moving)) this.#refuse(needy);
+    const ino = moving ?? (tree.exists(version.ino) ? tree.newIno() : version.ino);
+    if (moving === undefined) tree.setContent(ino, version);
+    tree.setAttributes(ino, version.inode, 'keep');
+    tree.link(ino, link);
+    return ino;
+  }
+
+  #refuse({ wanted }: Outcome): never {
+    throw tangled(wanted!.path);
+  }
+
+  #clear(link: Link, needy: Outcome): void {
+    if (this.tree.child(link) === undefined) return;
+    this.obstructed.set(needy, this.tree.pathOf(link));
+    this.tree.removeTree(link);
+  }
 }

@@ -1,23 +1,43 @@
-import { Edit, type Ino, isDirectory, type Link, linksMissingFrom, type View } from '../../store/index.js';
+import { constants } from 'node:fs';
+import {
+  blankInode,
+  Edit,
+  type Ino,
+  type Inode,
+  isDirectory,
+  type Link,
+  linksMissingFrom,
+  ROOT,
+  successor,
+  type Time,
+  type View,
+  xattrOf,
+} from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
-import type { Side } from '../diff/diff.js';
+import { sameXattrs, type Side } from '../diff/diff.js';
 
 /** The names of the live tree as they will be after the edit so far. */
 export class PlannedTree {
   readonly edit = new Edit();
+  /** Bytes that no epoch has. Each must be in limbo, under this number, when the edit is applied. */
+  readonly staged = new Map<Ino, Buffer>();
   readonly #entries = new Map<Ino, Map<ByteString, Ino | undefined>>();
   readonly #links = new Map<Ino, readonly Link[]>();
   readonly #growth = new Map<Ino, number>();
-  readonly #made = new Map<Ino, boolean>();
+  /** The inodes that the edit makes or rewrites, each with the version whose attributes it then has. */
+  readonly #written = new Map<Ino, Inode>();
 
-  constructor(private readonly live: View) {}
+  constructor(
+    private readonly live: View,
+    private nextIno: Ino,
+  ) {}
 
   exists(ino: Ino): boolean {
-    return this.#made.has(ino) || this.live.find(ino) !== undefined;
+    return this.#written.has(ino) || this.live.find(ino) !== undefined;
   }
 
   isDirectory(ino: Ino): boolean {
-    return this.#made.get(ino) ?? isDirectory(this.live.inode(ino));
+    return isDirectory(this.#inode(ino));
   }
 
   child([directory, name]: Link): Ino | undefined {
@@ -44,9 +64,74 @@ export class PlannedTree {
     return (this.live.find(directory)?.size ?? 0) + (this.#growth.get(directory) ?? 0) === 0;
   }
 
-  restore(ino: Ino, { view, ino: source, inode }: Side): void {
-    if (!this.exists(ino)) this.#made.set(ino, isDirectory(inode));
-    this.edit.restore(ino, view.epoch, source);
+  isInside(directory: Ino, outer: Ino): boolean {
+    let at: Ino | undefined = directory;
+    while (at !== undefined && at !== outer) at = this.links(at)[0]?.[0];
+    return at === outer;
+  }
+
+  pathOf(link: Link): ByteString {
+    const names: ByteString[] = [];
+    for (let at: Link | undefined = link; at; at = this.links(at[0])[0]) names.push(at[1]);
+    return names.reverse().join('/');
+  }
+
+  isRewritten(ino: Ino): boolean {
+    return this.#written.has(ino);
+  }
+
+  newIno(): Ino {
+    const ino = this.nextIno;
+    this.nextIno = successor(ino);
+    return ino;
+  }
+
+  /** Makes the inode if need be. A directory starts empty. */
+  setContent(ino: Ino, { view, ino: source, data }: Side): void {
+    const isRestored = !data || !this.exists(ino);
+    this.#written.set(ino, isRestored ? view.inode(source) : this.#inode(ino));
+    if (isRestored) this.edit.restore(ino, view.epoch, source);
+    if (data) this.#fill(ino, data);
+  }
+
+  setAttributes(ino: Ino, wanted: Inode, mtime: Time | 'keep'): void {
+    const [present, { mode, uid, gid }] = [this.#inode(ino), wanted];
+    const names = new Set([...present.xattrs, ...wanted.xattrs].map(([name]) => name));
+    for (const name of sameXattrs(present, wanted) ? [] : names)
+      this.edit.setXattr(ino, name, xattrOf(wanted, name) ?? null);
+    this.edit.setAttributes(ino, {
+      mode: mode & 0o7777,
+      uid,
+      gid,
+      mtime: mtime === 'keep' ? undefined : mtime,
+    });
+  }
+
+  /**
+   * Replaces or removes the file at a path of the live tree, wherever the plan takes its directory. What it makes has
+   * the owner and the permissions of that directory.
+   */
+  writeFile(path: ByteString, data: Buffer | null): void {
+    let directory = ROOT;
+    const names = path.split('/');
+    const name = names.pop()!;
+    for (const [at, part] of names.entries()) {
+      const known = this.live.resolve(names.slice(0, at + 1).join('/'));
+      const child = known !== undefined && this.isInside(known, ROOT) ? known : this.child([directory, part]);
+      if (child === undefined && !data) return;
+      directory = child ?? this.#create([directory, part], constants.S_IFDIR, 0o7777);
+    }
+    if (this.child([directory, name]) !== undefined) this.removeTree([directory, name]);
+    if (data) this.#fill(this.#create([directory, name], constants.S_IFREG, 0o666), data);
+  }
+
+  removeTree(top: Link): void {
+    const links = [top];
+    for (const link of links) {
+      const ino = this.child(link)!;
+      for (const name of this.isDirectory(ino) ? this.names(ino) : []) links.push([ino, name]);
+    }
+    for (const link of links.reverse()) this.unlink(this.child(link)!, link);
   }
 
   link(ino: Ino, link: Link): void {
@@ -59,6 +144,26 @@ export class PlannedTree {
     this.#set(link, undefined, -1);
     this.#links.set(ino, linksMissingFrom([link], this.links(ino)));
     this.edit.unlink(ino, ...link);
+  }
+
+  #inode(ino: Ino): Inode {
+    return this.#written.get(ino) ?? this.live.inode(ino);
+  }
+
+  #create(link: Link, type: number, permissions: number): Ino {
+    const [ino, { mode, uid, gid }] = [this.newIno(), this.#inode(link[0])];
+    const inode = blankInode(type | (mode & permissions), uid, gid, [0, 0]);
+    this.#written.set(ino, inode);
+    this.#set(link, ino, 1);
+    this.#links.set(ino, [link]);
+    this.edit.create(ino, ...link, inode);
+    return ino;
+  }
+
+  #fill(ino: Ino, data: Buffer): void {
+    const source = this.newIno();
+    this.staged.set(source, data);
+    this.edit.fill(ino, source);
   }
 
   #set([directory, name]: Link, ino: Ino | undefined, growth: number): void {

@@ -1,12 +1,12 @@
 /** A preview's stamp lets a later command insist on doing exactly what was shown. */
 import { createHash } from 'node:crypto';
-import { type Checkpoint, isDirectory } from '../../store/index.js';
+import { type Checkpoint, isDirectory, type View } from '../../store/index.js';
 import { EpochfsError } from '../../system/errors.js';
-import type { Selection } from '../diff/selection.js';
+import type { PathChange } from '../diff/diff.js';
 import { gitHead } from '../vcs/head.js';
 
 /** Covers the target, git's HEAD, the paths, and the present version of each file that would be replaced. */
-export function stampOf({ changes, from }: Selection, target: Checkpoint | undefined): string {
+export function stampOf(changes: PathChange[], from: View, target: Checkpoint | undefined): string {
   const versions = changes.map(({ before, after }) => [
     before?.path,
     before && !isDirectory(before.inode) && before.inode.ctime,

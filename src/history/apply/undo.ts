@@ -1,5 +1,4 @@
-/** Revert, undo and redo. */
-import { gitRootOf } from '../../api/names.js';
+/** Chooses what an undo takes back: the last step, or what has changed since a person's checkpoint. */
 import {
   type Checkpoint,
   type Epoch,
@@ -8,234 +7,235 @@ import {
   NO_SESSION,
   type Reader,
   type SessionNumber,
-  type Store,
-  type Undone,
 } from '../../store/index.js';
-import { type ByteString, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
-import type { Live } from '../../vfs/live.js';
-import { freeze } from '../checkpoint.js';
-import { covers, type Paths } from '../diff/scope.js';
-import {
-  EVERYTHING,
-  overlapsWith,
-  type Scope,
-  type Selection,
-  selectToApply,
-  selectToShow,
-} from '../diff/selection.js';
-import { type Applied, applyChoice, type ApplyFlags, type Choice } from './apply.js';
-import { rollBack } from './rollback.js';
-import { previewOutdated, stampOf } from './stamp.js';
+import { isScheduled } from '../checkpoint.js';
+import { isJump, Lineage } from '../lineage.js';
+import { endOf, isStepUndone, type Merge, type Step, stepsOn, type Turn } from '../steps.js';
+import { type Applied, carryOut, carryOutEach } from './apply.js';
+import { type Action, type ApplyContext, evaluate, type Evaluation, gitChangesOf } from './evaluate.js';
+import { hasOwn, type Hop, hopAlong } from './hops.js';
+import type { Outcome } from './outcomes.js';
+import { onlyOf, revertAction } from './revert.js';
 
-/** Like the lineage of an epoch, but without the stretches that have been undone. */
-export function* undoLineage({ epochs }: Store, from: Epoch, session: SessionNumber): Generator<Epoch> {
-  for (let at = from; at !== NO_EPOCH;) {
-    yield at;
-    const resumes = epochs.resumptionAt(at);
-    at = resumes && [NO_SESSION, session].includes(resumes.session) ? resumes.epoch : epochs.parentOf(at);
-  }
+export interface UndoRequest {
+  count: number;
+  session: SessionNumber;
+  turn?: number;
+  git?: boolean;
 }
 
-/**
- * Where undo may stop, nearest first. Others' checkpoints can fall in the middle of a session's turn,
- * so for a session they count only before its own, and only back to its start.
- */
-function* stopsFor(store: Store, from: Epoch, session: SessionNumber): Generator<Checkpoint, undefined> {
-  const { checkpoints, sessions } = store;
-  let others: Checkpoint[] = [];
-  for (const epoch of undoLineage(store, from, session)) {
-    const checkpoint = checkpoints.at(epoch);
-    if (!checkpoint) continue;
-    if (session === NO_SESSION || checkpoint.session === session) {
-      others = [];
-      yield checkpoint;
-    } else if (others.push(checkpoint) && checkpoint.createdAt < sessions.numbered(session)!.createdAt) {
-      break;
-    }
-  }
-  yield* others;
+export function tooFew(command: string, available: number, why = ''): EpochfsError {
+  const message =
+    available === 0
+      ? `nothing to ${command}${why}`
+      : `there ${available === 1 ? 'is only 1 step' : `are only ${available} steps`} to ${command}`;
+  const hint = '`epochfs log` shows every checkpoint, and `epochfs revert` goes back to one';
+  return new EpochfsError('NOTHING_TO_DO', message, hint);
 }
 
-function onlyOf(store: Store, checkpoint: Checkpoint): Paths {
-  return store.checkpoints.detailsOf(checkpoint).only ?? null;
-}
-
-function intersect(a: Paths, b: Paths): Paths {
-  return a && b ? [...a.filter((path) => covers(b, path)), ...b.filter((path) => covers(a, path))] : (a ?? b);
-}
-
-/** A directory that holds what must stay, such as a `.git`, is never removed, and so is no difference. */
-function differs({ changes }: Selection): boolean {
-  return changes.some(
-    ({ before, after }) => after !== undefined || !isDirectory(before!.inode) || before!.inode.size === 0,
-  );
-}
-
-/** Goes to the last of `stops`, and lets redo return through the others one at a time. */
-function goingBack(
-  selection: Selection,
-  stops: Checkpoint[],
-  { session, paths }: Scope,
-  resumes: boolean,
-): Choice {
-  const target = stops.at(-1)!;
-  const scope = { session, paths: paths && [...paths] };
+function mergeAction(step: Merge): Action {
+  const { span, start } = step;
   return {
-    selection,
-    target,
+    hops: [{ from: span.from, to: span.to, authors: 'own' }],
+    session: NO_SESSION,
+    vcs: 'stays',
+    target: start,
+    source: span.from,
+    step,
     record: (previous) => ({
-      session,
-      resumes: resumes ? { epoch: target.epoch, session } : undefined,
-      undone: stops.map((stop, i) => ({ state: stops[i - 1]?.epoch ?? previous, target: stop.epoch, scope })),
+      takenBack: { epoch: start.epoch, session: NO_SESSION, reverses: span.to },
+      undone: [{ state: previous, target: start.epoch, scope: { session: NO_SESSION, paths: null } }],
     }),
   };
 }
 
-/** A path that was asked for by name is never passed over in silence. */
-function checkRestorable({ head }: Live, path: ByteString, target: Checkpoint, only: Paths): void {
-  const refuse = (reason: string): never => {
-    const hint = `\`epochfs cat\` prints a file from any checkpoint`;
-    throw new EpochfsError('INVALID_PATH', `cannot revert ${toText(path)}: ${reason}`, hint);
-  };
-  const git = gitRootOf(path);
-  if (git !== undefined && head.resolve(git) !== undefined) refuse('a revert leaves every .git as it is');
-  if (intersect([path], only)!.length === 0)
-    refuse(`${target.name} was taken only for ${only!.map(toText).join(', ')}`);
+function isPersons(checkpoint: Checkpoint): boolean {
+  return !checkpoint.session && checkpoint.kind !== 'safety' && !isScheduled(checkpoint);
 }
 
-export function revert(
-  live: Live,
-  reader: Reader,
-  target: Checkpoint,
-  { session, paths }: Scope,
-  flags: ApplyFlags,
-): Promise<Applied> {
-  const only = onlyOf(live.store, target);
-  for (const path of paths ?? []) checkRestorable(live, path, target, only);
-  const scope = { session, paths: intersect(paths, only) };
-  return applyChoice(live, reader, 'revert', session !== NO_SESSION, flags, async (present) =>
-    goingBack(
-      await selectToApply(reader, present, target.epoch, scope),
-      [target],
-      scope,
-      scope.paths === null,
-    ),
-  );
+/** A directory that holds what must stay, such as a `.git`, is never removed, and so is no difference. */
+function isDifference({ differs, live, wanted }: Outcome): boolean {
+  return differs && (wanted !== undefined || !isDirectory(live!.inode) || live!.inode.size === 0);
 }
 
-function tooFew(command: string, available: number): EpochfsError {
-  const message =
-    available === 0
-      ? `nothing to ${command}`
-      : `there ${available === 1 ? 'is only 1 step' : `are only ${available} steps`} to ${command}`;
-  return new EpochfsError('NOTHING_TO_DO', message, '`epochfs log` shows every state that can be restored');
-}
+/** Finds, one after another, what undo would take back. */
+class Chooser {
+  readonly #reader: Reader;
+  readonly #lineage: Lineage;
+  readonly #steps: Step[];
+  /** The state that the undos so far have gone back to as a whole. */
+  #end: Epoch;
+  /** The oldest state that is known not to differ from that. */
+  #same: Epoch;
 
-export function undo(
-  live: Live,
-  reader: Reader,
-  steps: number,
-  session: SessionNumber,
-  flags: ApplyFlags,
-): Promise<Applied> {
-  const { store } = live;
-  return applyChoice(live, reader, 'undo', session !== NO_SESSION, flags, async (present) => {
-    const stops: Checkpoint[] = [];
-    let [selection, tried] = [undefined as Selection | undefined, present];
-    for (const stop of stopsFor(store, present, session)) {
-      const paths = onlyOf(store, stop);
-      if (!paths && !store.epochs.between(tried, stop.epoch).some((epoch) => store.epochs.hasChanges(epoch)))
-        continue;
-      if (!paths) tried = stop.epoch;
-      selection = await selectToApply(reader, stops.at(-1)?.epoch ?? present, stop.epoch, { session, paths });
-      if (differs(selection) && stops.push(stop) === steps) break;
+  constructor(
+    private readonly context: ApplyContext,
+    private readonly request: UndoRequest,
+    present: Epoch,
+  ) {
+    this.#reader = context.reader;
+    this.#lineage = new Lineage(context.reader, present);
+    this.#steps = stepsOn(context.reader, this.#lineage, request.session);
+    this.#end = this.#same = present;
+  }
+
+  async first(count: number): Promise<Evaluation> {
+    const found: Evaluation[] = [];
+    for await (const one of this.request.turn === undefined ? this.#inOrder() : [await this.#named()])
+      if (found.push(one) === count) break;
+    if (found.length < count)
+      throw tooFew(
+        'undo',
+        found.length,
+        this.#floor() ? ': no turn or merge is left that changed anything' : '',
+      );
+    if (count === 1) return found[0]!;
+    const all = await evaluate(
+      this.context,
+      found.flatMap(({ actions }) => actions),
+      this.#lineage.head,
+    );
+    return { ...all, repositories: [...new Set(found.flatMap(({ repositories }) => repositories))] };
+  }
+
+  /** When the last step was made or undone. Going back to an older checkpoint would take others' edits with it. */
+  #floor(): Epoch {
+    const { epochs } = this.#reader;
+    const undos = this.#lineage.marks.filter((mark) =>
+      mark.reverses ? epochs.boundaryAt(mark.reverses) === 'merge' : !isJump(mark),
+    );
+    const last = this.#steps.find((step) => step.kind === 'merge' || step.number !== undefined);
+    return Math.max(last?.latest ?? NO_EPOCH, undos[0]?.at ?? NO_EPOCH) as Epoch;
+  }
+
+  async *#inOrder(): AsyncGenerator<Evaluation> {
+    const floor = this.#floor();
+    const mayStop = (stop: Checkpoint): boolean =>
+      stop.epoch > floor && (isPersons(stop) || (floor === NO_EPOCH && !this.#lineage.isDetour(stop.epoch)));
+    const stops =
+      this.request.session === NO_SESSION && !this.request.git
+        ? this.#lineage.checkpoints().filter(mayStop)
+        : [];
+    for (const step of [...this.#steps, undefined]) {
+      while ((stops.at(-1)?.epoch ?? NO_EPOCH) > (step?.latest ?? NO_EPOCH))
+        yield* await this.#since(stops.pop()!);
+      const found = step && (await this.#takingBack(step));
+      if (!found) continue;
+      stops.length = 0;
+      yield found;
     }
-    if (stops.length < steps) throw tooFew('undo', stops.length);
-    const limits = stops.map((stop) => onlyOf(store, stop));
-    const scope = { session, paths: limits.every((paths) => paths !== null) ? limits.flat() : null };
-    if (steps > 1) selection = await selectToApply(reader, present, stops.at(-1)!.epoch, scope);
-    return goingBack(selection!, stops, scope, true);
-  });
-}
+  }
 
-/** Makes again only what these steps took back, so later edits elsewhere stay. They share one scope. */
-function redoChanges(live: Live, reader: Reader, steps: Undone[], flags: ApplyFlags): Promise<Applied> {
-  const { store } = live;
-  const [scope, state] = [steps[0]!.scope!, steps.at(-1)!.state];
-  return applyChoice(live, reader, 'redo', scope.session !== NO_SESSION, flags, async (present) => {
-    const undone = [];
-    for (const step of steps)
-      undone.push((await selectToApply(reader, step.target, step.state, scope)).changes);
-    const wasUndone = overlapsWith(undone.flat());
-    const all = await selectToApply(reader, present, state, scope);
+  async #named(): Promise<Evaluation> {
+    const { turn: number } = this.request;
+    const turns = this.#steps.filter((step): step is Turn => step.kind === 'turn' && step.number === number);
+    const ids = [...new Set(turns.map(({ session }) => this.#reader.sessions.numbered(session)!.id))];
+    if (ids.length > 1)
+      throw new EpochfsError(
+        'AMBIGUOUS_REF',
+        `several sessions have a turn ${number}: ${ids.slice(0, 10).join(', ')}`,
+        'name one with --session',
+      );
+    if (ids.length === 0)
+      throw new EpochfsError(
+        'CHECKPOINT_NOT_FOUND',
+        `turn ${number} is not in this directory's history`,
+        '`epochfs chain` lists the turns of a session',
+      );
+    const turn = { ...turns[0]!, start: turns.at(-1)!.start };
+    const found = await this.#takingBack(turn);
+    if (found) return found;
+    throw tooFew(
+      'undo',
+      0,
+      `: turn ${number} ${isStepUndone(this.#lineage, turn) ? 'is undone already' : 'changed nothing'}`,
+    );
+  }
+
+  /** Nothing if the files are as the checkpoint has them. A log that has only grown since the last return does not count. */
+  async #since(stop: Checkpoint): Promise<Evaluation[]> {
+    const [{ epochs }, paths] = [this.#reader, onlyOf(this.#reader, stop)];
+    if (!epochs.between(this.#same, stop.epoch).some((epoch) => epochs.hasChanges(epoch))) return [];
+    if (!paths) this.#same = stop.epoch;
+    const action = await revertAction(this.#reader, stop, this.#end, { session: NO_SESSION, paths }, true);
+    const found = await evaluate(this.context, [action], this.#end);
+    const hasReturned = this.#lineage.marks.some((mark) => isJump(mark) && mark.epoch === stop.epoch);
+    if (
+      !found.all.some(
+        (outcome) => isDifference(outcome) && !(hasReturned && outcome.class.kind === 'ignored'),
+      )
+    )
+      return [];
+    this.#end = this.#same = stop.epoch;
+    return [found];
+  }
+
+  /** Undefined if it is undone already, or changed nothing. */
+  async #takingBack(step: Step): Promise<Evaluation | undefined> {
+    if (isStepUndone(this.#lineage, step, this.request.git)) return undefined;
+    if (step.kind === 'merge') return evaluate(this.context, [mergeAction(step)], this.#end);
+    const action = await this.#turnAction(step);
+    if (![...action.hops, ...(action.git ?? [])].some(hasOwn)) return undefined;
+    const found = await evaluate(this.context, [action], this.#end);
+    if (action.git)
+      found.repositories = (
+        await evaluate(this.context, [{ ...action, hops: action.git }], this.#end)
+      ).repositories;
+    return found.hasEffect || this.#changedRepository(action, found) ? found : undefined;
+  }
+
+  /** Git also writes when it only looks. What other systems have changed is not known. */
+  #changedRepository({ git, hops }: Action, { repositories, present }: Evaluation): boolean {
+    if (!git && repositories.some((root) => !/(^|\/)\.git$/.test(root))) return true;
+    return gitChangesOf(this.context, git ?? hops, repositories, present).changed.length > 0;
+  }
+
+  async #turnAction(turn: Turn): Promise<Action> {
+    const [{ session, start }, git] = [turn, this.request.git || undefined];
+    const until = endOf(this.#lineage, this.#steps, turn, git);
+    const hasFiles = !isStepUndone(this.#lineage, turn);
     return {
-      selection: {
-        ...all,
-        changes: all.changes.filter(wasUndone),
-        conflicts: all.conflicts.filter(wasUndone),
-      },
-      target: store.checkpoints.at(state),
-      always: true,
-      record: () => ({
-        session: scope.session,
-        resumes: { epoch: state, session: scope.session },
-        redone: steps,
+      hops: hasFiles ? await this.#hopsOf(turn, until) : [],
+      git: git && (await this.#hopsOf(turn, until, true)),
+      session,
+      vcs: 'turn',
+      target: start,
+      source: start.epoch,
+      step: turn,
+      record: (previous) => ({
+        takenBack: { epoch: start.epoch, session, until, git },
+        undone: [{ state: previous, target: start.epoch, scope: { session, paths: null }, git }],
       }),
     };
-  });
-}
-
-async function redoRollback(
-  live: Live,
-  reader: Reader,
-  step: Undone,
-  { preview, expect }: ApplyFlags,
-): Promise<Applied> {
-  const target = live.store.checkpoints.at(step.state)!;
-  if (expect !== undefined) {
-    const { selection } = await redoRollback(live, reader, step, { preview: true });
-    if (expect !== stampOf(selection, target)) throw previewOutdated();
   }
-  const switched = preview ? undefined : await rollBack(live, target, false, step);
-  const selection = await selectToShow(
-    reader,
-    switched?.previous.epoch ?? (await freeze(live, reader)),
-    target.epoch,
-    EVERYTHING,
-  );
-  return { selection, target, conflicts: [], saved: switched?.saved ? switched.previous : undefined };
-}
 
-/** Steps in a row with the same scope are made at once. The result describes the last such run. */
-export async function redo(
-  live: Live,
-  reader: Reader,
-  count: number,
-  session: SessionNumber,
-  flags: ApplyFlags,
-): Promise<Applied> {
-  const steps = live.branch.redo
-    .filter(({ scope }) => session === NO_SESSION || scope?.session === session)
-    .reverse()
-    .slice(0, count);
-  if (steps.length < count) throw tooFew('redo', steps.length);
-  let saved: Checkpoint | undefined;
-  for (;;) {
-    const scope = JSON.stringify(steps[0]!.scope);
-    const end = steps[0]!.scope ? steps.findIndex((step) => JSON.stringify(step.scope) !== scope) : 1;
-    const run = steps.splice(0, end < 0 ? steps.length : end);
-    if ((flags.preview || flags.expect !== undefined) && steps.length > 0) {
-      throw new EpochfsError(
-        'INVALID_ARGUMENT',
-        'these steps are of different kinds, and cannot be previewed together',
-        'preview fewer',
-      );
+  async #hopsOf({ session, start, latest, hasEnded }: Turn, until: Epoch, git = false): Promise<Hop[]> {
+    const lineage = this.#lineage;
+    const isOwn = (epoch: Epoch, writer: SessionNumber): boolean =>
+      writer === session && !lineage.isApplication(epoch) && !lineage.isTakenBack(epoch, session, git);
+    const hops: Hop[] = [];
+    for (const span of lineage.spans.filter(
+      ({ from, to }) => from >= start.epoch && to <= Math.min(until, this.#end),
+    )) {
+      const hop = await hopAlong(this.#reader, span, isOwn);
+      const isDuring = (!hasEnded || span.to <= latest) && !lineage.isApplication(span.to);
+      if (hasOwn(hop) || (isDuring && hop.authors.size > 0)) hops.push({ ...hop, isDuring });
     }
-    const applied = await (run[0]!.scope
-      ? redoChanges(live, reader, run, flags)
-      : redoRollback(live, reader, run[0]!, flags));
-    saved ??= applied.saved;
-    if (steps.length === 0) return { ...applied, saved };
+    return hops;
   }
+}
+
+export function undo(context: ApplyContext, request: UndoRequest): Promise<Applied> {
+  if (request.turn !== undefined && request.count > 1)
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      'a turn is one step',
+      'give either a number of steps or a turn',
+    );
+  const together = (count: number, present: Epoch): Promise<Evaluation> =>
+    new Chooser(context, request, present).first(count);
+  return carryOutEach(context, request.count, together, (one) =>
+    carryOut(one, (present) => together(1, present)),
+  );
 }

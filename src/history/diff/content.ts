@@ -5,6 +5,12 @@ import { breathe } from '../../system/tasks.js';
 export interface Located {
   view: View;
   ino: Ino;
+  /** If set, the file has these bytes in place of its own: they were merged, and no epoch has them. */
+  data?: Buffer;
+}
+
+export function bytesOf({ view, ino, data }: Located): Buffer {
+  return data ?? view.content(ino);
 }
 
 const BLOCK_BYTES = 256 << 10;
@@ -14,7 +20,8 @@ export async function sameContent(a: Located, b: Located): Promise<boolean> {
   const [first, second] = [a.view.inode(a.ino), b.view.inode(b.ino)];
   if (typeOf(first) !== typeOf(second)) return false;
   if (!isFile(first)) return first.target === second.target && first.rdev === second.rdev;
-  if (first.size !== second.size) return false;
+  if ((a.data?.length ?? first.size) !== (b.data?.length ?? second.size)) return false;
+  if (a.data ?? b.data) return bytesOf(a).equals(bytesOf(b));
   for (const [start, end] of a.view.rangesThatMayDiffer(a.ino, b.view, b.ino)) {
     for (let at = start; at < end; at += BLOCK_BYTES) {
       const [x, y] = [a, b].map(({ view, ino }) => {

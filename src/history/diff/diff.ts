@@ -83,15 +83,15 @@ export async function compare(before: Side, after: Side): Promise<PathChange | u
 }
 
 /** The names that the changed inodes lost and gained, by link, and those that they kept. */
-class Names {
+export class Names {
   readonly lost = new Map<string, Side>();
   readonly gained = new Map<string, Side>();
   readonly kept = new Map<string, [Side, Side]>();
   readonly moved: [Side, Side][] = [];
 
   constructor(
-    private readonly from: View,
-    private readonly to: View,
+    readonly from: View,
+    readonly to: View,
   ) {}
 
   add(ino: Ino): void {
@@ -158,6 +158,15 @@ export function pairOff(
   });
 }
 
+export async function namesBetween(reader: Reader, a: Epoch, b: Epoch): Promise<Names> {
+  const names = new Names(reader.view(a), reader.view(b));
+  for (const ino of await reader.changedBetween(a, b)) {
+    names.add(ino);
+    await breathe();
+  }
+  return names;
+}
+
 /** What differs between two sealed epochs, which it pins. A difference in times alone is no change. */
 export async function diffEpochs(
   reader: Reader,
@@ -165,12 +174,7 @@ export async function diffEpochs(
   b: Epoch,
   splits: Splits = () => false,
 ): Promise<Difference> {
-  const [from, to] = [reader.view(a), reader.view(b)];
-  const names = new Names(from, to);
-  for (const ino of await reader.changedBetween(a, b)) {
-    names.add(ino);
-    await breathe();
-  }
+  const names = await namesBetween(reader, a, b);
   const expanded =
     names.isTangled() || names.moved.some(([before, after]) => splits(before.path, after.path));
   if (expanded) await names.expand();
@@ -191,5 +195,5 @@ export async function diffEpochs(
     if (change) changes.push(change);
     await breathe();
   }
-  return { from, to, changes: changes.sort(byPath), expanded };
+  return { from: names.from, to: names.to, changes: changes.sort(byPath), expanded };
 }

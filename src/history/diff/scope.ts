@@ -1,6 +1,5 @@
 /** Which changes a path filter, or the rule that spares `.git`, lets through. */
-import { gitRootOf } from '../../api/names.js';
-import { isDirectory } from '../../store/index.js';
+import { isDirectory, type View } from '../../store/index.js';
 import { type ByteString, isAtOrBelow } from '../../system/bytes.js';
 import { isRename, type PathChange, sidesOf, type Splits } from './diff.js';
 
@@ -12,7 +11,7 @@ export function covers(paths: Paths, path: ByteString): boolean {
 }
 
 /** A move splits if the filter takes only one end of it, or only something inside it. */
-export function splitsAt(paths: Paths): Splits {
+function splitsAt(paths: Paths): Splits {
   return (from, to) => {
     if (covers(paths, from) && covers(paths, to)) return false;
     return [from, to].some((end) => covers(paths, end) || paths!.some((path) => isAtOrBelow(end, path)));
@@ -32,26 +31,41 @@ export function splitRenames(changes: PathChange[], kindOf: (path: ByteString) =
   });
 }
 
-export function within(paths: Paths, changes: PathChange[]): PathChange[] {
-  if (!paths) return changes;
-  return splitRenames(changes, (path) => covers(paths, path)).filter((change) =>
-    covers(paths, sidesOf(change)[0]!.path),
-  );
-}
+/**
+ * The paths that a diff or a revert is limited to. One that the earlier state lacks may have come from another by a move, and
+ * then means that: a revert gives it its earlier content, and leaves it where it is.
+ */
+export class PathFilter {
+  readonly #followed: ByteString[];
+  readonly #splits: Splits;
 
-/** Leaves every `.git` that exists as it is, and brings back whole one that does not. */
-export function sparingGit(changes: PathChange[]): PathChange[] {
-  const split = splitRenames(changes, gitRootOf);
-  const replaced = new Set(split.flatMap(({ before }) => before?.path ?? []));
-  const added = split.flatMap(({ before, after }) =>
-    !before && gitRootOf(after!.path) === after!.path ? after!.path : [],
-  );
-  const returning = new Set(added.filter((root) => !replaced.has(root)));
-  return split.filter(({ before, after }) => {
-    const root = gitRootOf((before ?? after)!.path);
-    return root === undefined || (!before && returning.has(root));
-  });
-}
+  constructor(
+    private readonly paths: readonly ByteString[],
+    earlier: View,
+  ) {
+    this.#followed = paths.filter((path) => earlier.resolve(path) === undefined);
+    this.#splits = splitsAt(paths.filter((path) => earlier.resolve(path) !== undefined));
+  }
 
-/** A repository moves with the directory that holds it, but nothing moves into, out of or as a `.git`. */
-export const splitsGit: Splits = (from, to) => gitRootOf(from) !== gitRootOf(to);
+  readonly splits: Splits = (from, to) => !this.takesMove(from, to) && this.#splits(from, to);
+
+  takesMove(from: ByteString, to: ByteString): boolean {
+    return covers(this.paths, from) && covers(this.paths, to);
+  }
+
+  /** A file's rename with one end outside the paths shows as the end that is inside. */
+  within(changes: PathChange[]): PathChange[] {
+    const isSplit = (change: PathChange): boolean =>
+      isRename(change) && this.splits(change.before!.path, change.after!.path);
+    return changes
+      .flatMap((change) => (isSplit(change) ? splitRenames([change], (path) => path) : [change]))
+      .filter((change) => sidesOf(change).some(({ path }) => covers(this.paths, path)));
+  }
+
+  selects(before: ByteString | undefined, after: ByteString | undefined, now: ByteString): boolean {
+    return (
+      [before, after].some((path) => path !== undefined && covers(this.paths, path)) ||
+      covers(this.#followed, now)
+    );
+  }
+}

@@ -3,45 +3,57 @@ import {
   type Ino,
   NO_SESSION,
   type Reader,
-  type Revision,
   type SessionNumber,
   UNKNOWN_SESSION,
 } from '../../store/index.js';
+import { type Mark, reverses, takesBack } from '../lineage.js';
 import { type PathChange, sidesOf } from './diff.js';
 
 /** An inode or a name, since saving a file often replaces its inode. */
 type Key = Ino | string;
 
-/** Who had changed each key by each epoch, along one line of history. */
+interface Write {
+  epoch: Epoch;
+  writers: readonly SessionNumber[];
+  /** Set if it took back earlier writes on the same way, and so is nobody's work. */
+  mark?: Mark;
+}
+
+/** Who changed each key along one line of history. */
 class Line {
-  readonly #marks = new Map<Key, [Epoch, SessionNumber[]][]>();
+  readonly #writes = new Map<Key, Write[]>();
 
   /** `path` is oldest first. */
   static async along(reader: Reader, path: Epoch[]): Promise<Line> {
     const { epochs, checkpoints } = reader;
     const line = new Line();
     for (const epoch of path.filter((epoch) => epochs.hasChanges(epoch))) {
+      const takenBack = epochs.takenBackAt(epoch);
       // Once a checkpoint is deleted, collection may pass its writers on to later epochs.
-      const target = checkpoints.at(epochs.resumptionAt(epoch)?.epoch)?.epoch;
+      const target = checkpoints.at(takenBack?.epoch)?.epoch;
       const isOnLine =
         target !== undefined && target >= epochs.parentOf(path[0]!) && epochs.sees(epoch, target);
-      await reader.visitRevisions(epoch, (revision) =>
-        line.#add(epoch, revision, isOnLine ? target : undefined),
-      );
+      const mark = isOnLine ? { ...takenBack!, at: epoch } : undefined;
+      await reader.visitRevisions(epoch, ({ ino, writers, links }) => {
+        for (const key of [ino, ...links.map((link) => link.join('/'))])
+          line.#add(key, { epoch, writers, mark });
+      });
     }
     return line;
   }
 
-  of(key: Key, until = Infinity): SessionNumber[] {
-    return this.#marks.get(key)?.findLast(([epoch]) => epoch <= until)?.[1] ?? [];
+  /** A change that has been undone does not count, and one that has been redone does again. */
+  of(key: Key): SessionNumber[] {
+    const marks: Mark[] = [];
+    return (this.#writes.get(key) ?? []).toReversed().flatMap(({ epoch, writers, mark }) => {
+      if (marks.some((later) => (mark ? reverses(later, mark) : later.reverses === epoch))) return [];
+      if (mark) marks.push(mark);
+      return mark ? [] : writers.filter((writer) => !marks.some((later) => takesBack(later, epoch, writer)));
+    });
   }
 
-  /** What an undo or a redo restored is the work of whoever had written it by then, and of nobody since. */
-  #add(epoch: Epoch, { ino, writers, links }: Revision, restoredTo: Epoch | undefined): void {
-    for (const key of [ino, ...links.map((link) => link.join('/'))]) {
-      const sessions = restoredTo ? this.of(key, restoredTo) : [...new Set([...this.of(key), ...writers])];
-      if (!this.#marks.get(key)?.push([epoch, sessions])) this.#marks.set(key, [[epoch, sessions]]);
-    }
+  #add(key: Key, write: Write): void {
+    if (!this.#writes.get(key)?.push(write)) this.#writes.set(key, [write]);
   }
 }
 

@@ -1,6 +1,6 @@
 /** What a server does unasked, as its settings say: cleanup, the size limit and scheduled checkpoints. */
 import type { Config } from '../../api/results/index.js';
-import { deleteCheckpoints, takeCheckpoint } from '../../history/checkpoint.js';
+import { deleteCheckpoints, SCHEDULED, takeCheckpoint } from '../../history/checkpoint.js';
 import { hasUnsavedWork } from '../../history/refs.js';
 import { anchorsOf, expendable, expired } from '../../history/retention.js';
 import { effectiveOf, ruleOf, SettingsFile, sizeLimitOf } from '../../home/settings.js';
@@ -136,7 +136,7 @@ export class Policies {
       for (const { live } of this.workspace.mounts.filter(({ isMounted }) => isMounted)) {
         await live.caches.flushMappedPages();
         if (hasUnsavedWork(live.store, live.branch))
-          await takeCheckpoint(live, { prefix: 'scheduled', kind: 'automatic' });
+          await takeCheckpoint(live, { prefix: SCHEDULED, kind: 'automatic' });
       }
     });
   }

@@ -11,7 +11,6 @@ import type {
 } from '../../api/results/index.js';
 import { JsonText } from '../../api/wire.js';
 import { type PathChange, pathOf } from '../../history/diff/diff.js';
-import type { Selection } from '../../history/diff/selection.js';
 import { lineOf, parentOf } from '../../history/refs.js';
 import { isCutShort } from '../../history/turn-edges.js';
 import {
@@ -45,7 +44,10 @@ export function describeWriters({ sessions }: Store, writers: SessionNumber[]): 
   return sessions.count > 0 ? writers.map((session) => sessions.numbered(session)?.id ?? null) : undefined;
 }
 
-export function describeChanges(store: Store, { changes, writers }: Selection): Change[] {
+export function describeChanges<Described extends PathChange>(
+  store: Store,
+  { changes, writers }: { changes: Described[]; writers: { of(change: Described): SessionNumber[] } },
+): Change[] {
   return changes.map((change) => ({
     ...describeChange(change),
     sessions: store.sessions.count > 0 ? describeWriters(store, writers.of(change)) : undefined,
@@ -64,6 +66,8 @@ export function describeChange(change: PathChange): Change {
   };
   if (kind === 'renamed')
     Object.assign(described, { from: toText(before!.path), fromBytes: exactBytes(before!.path) });
+  const former = kind === 'modified' ? before!.view.pathOfLink(before!.link) : path;
+  if (former !== path) described.formerPath = toText(former);
   if (before && after && before.inode.mode !== after.inode.mode) {
     Object.assign(described, {
       oldMode: before.inode.mode.toString(8),

@@ -5,7 +5,7 @@ import type { HandoffRecord, Observations, SortedChange } from '../../api/result
 import { takeCheckpoint } from '../../history/checkpoint.js';
 import { Classifier, type PathClass } from '../../history/classes.js';
 import { type Side, sidesOf } from '../../history/diff/diff.js';
-import { EVERYTHING, selectToShow } from '../../history/diff/selection.js';
+import { EVERYTHING, selectChanges } from '../../history/diff/selection.js';
 import { isHandoff, problemWith, withDigests } from '../../history/digest/handoffs.js';
 import { labelled, lineOf } from '../../history/refs.js';
 import { type Checkpoint, isDirectory, type Store } from '../../store/index.js';
@@ -96,7 +96,7 @@ export const handoffs = {
   async drift(call, params) {
     const { store } = call.workspace;
     const [from, to] = [await epochOf(call, params.from), await epochOf(call, params.to)];
-    const selection = await selectToShow(call.reader, from, to, EVERYTHING, true);
+    const selection = await selectChanges(call.reader, from, to, EVERYTHING, true);
     const views = [selection.from, selection.to];
     const classifiers = new Map(views.map((view) => [view, new Classifier([view], call.mount.path)]));
     const classOf = ({ view, path, inode }: Side): PathClass =>

@@ -2,18 +2,19 @@
 import { LIVE } from '../../api/names.js';
 import type { Params } from '../../api/operations/index.js';
 import type { DiffStat, FileStat, FileVersion, LogEntry } from '../../api/results/index.js';
+import { withOwnLines } from '../../history/apply/own-lines.js';
 import { freeze } from '../../history/checkpoint.js';
 import { type PathChange, sidesOf } from '../../history/diff/diff.js';
 import { changeAt } from '../../history/diff/file-log.js';
 import { batchesOf, linesOfEach } from '../../history/diff/lines/compare.js';
 import { patchPieces } from '../../history/diff/lines/patch.js';
 import { withRenames } from '../../history/diff/renames.js';
-import { EVERYTHING, type Selection, selectToShow } from '../../history/diff/selection.js';
-import { Writers } from '../../history/diff/writers.js';
+import { EVERYTHING, selectChanges, type Selection } from '../../history/diff/selection.js';
 import { SideClasses } from '../../history/diff/side-classes.js';
-import { gitHead } from '../../history/vcs/head.js';
+import { Writers } from '../../history/diff/writers.js';
 import { lineOf, parentOf } from '../../history/refs.js';
 import { sessionNumber, startOf } from '../../history/sessions.js';
+import { gitHead } from '../../history/vcs/head.js';
 import {
   type Checkpoint,
   isDirectory,
@@ -57,7 +58,8 @@ async function select(call: Call, params: Params<'diff'>, expand = false): Promi
   const to = await epochOf(call, params.to ?? LIVE);
   const paths = pathsIn(call, params.paths);
   requirePaths(paths, [call.reader.view(from), call.reader.view(to)], 'in either state');
-  const selection = await selectToShow(call.reader, from, to, { session, paths }, expand);
+  const selection = await selectChanges(call.reader, from, to, { session, paths }, expand);
+  if (session) selection.changes = await withOwnLines(call.reader, call.mount.path, selection, session);
   return { ...selection, changes: await withRenames(selection.changes) };
 }
 
@@ -193,7 +195,7 @@ export const inspect = {
   async show(call, { ref, all = false }) {
     const { store } = call.workspace;
     const checkpoint = checkpointOf(call, ref);
-    const selection = await selectToShow(
+    const selection = await selectChanges(
       call.reader,
       parentOf(store, checkpoint)?.epoch ?? checkpoint.epoch,
       checkpoint.epoch,

@@ -2,11 +2,13 @@
 import type { Params } from '../../api/operations/index.js';
 import type { Change, CheckpointInfo, OpenTurn, SessionInfo } from '../../api/results/index.js';
 import { freeze } from '../../history/checkpoint.js';
-import { EVERYTHING, selectToApply } from '../../history/diff/selection.js';
+import { Classifier } from '../../history/classes.js';
+import { type PathChange, pathOf } from '../../history/diff/diff.js';
+import { EVERYTHING, selectChanges } from '../../history/diff/selection.js';
 import { hasUnsavedWork, lineOf } from '../../history/refs.js';
 import { findSession, isTurnOpen, sessionsAtWork, turnOwner } from '../../history/sessions.js';
 import { beginTurn, edgeOf, endTurn, isCutShort, markTurn, resumeTurn } from '../../history/turn-edges.js';
-import type { Checkpoint, Reader, Session, SessionNumber, Store } from '../../store/index.js';
+import type { Checkpoint, Session, SessionNumber, Store } from '../../store/index.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
 import { Transcript } from '../background/transcript.js';
@@ -66,7 +68,8 @@ function openTurns({ mount }: Call): OpenTurn[] {
   });
 }
 
-async function restoredFiles(live: Live, reader: Reader, id: string): Promise<Change[]> {
+async function restoredFiles({ mount, reader }: Call, id: string): Promise<Change[]> {
+  const live = mount.served();
   const { store, branch } = live;
   const { sessions, checkpoints, epochs } = store;
   const number = sessions.named(id)?.number;
@@ -77,11 +80,14 @@ async function restoredFiles(live: Live, reader: Reader, id: string): Promise<Ch
   const wentBack =
     undone ??
     (!epochs.sees(branch.head, last.epoch) ||
-      epochs.between(branch.head, last.epoch).some((epoch) => epochs.resumptionAt(epoch)));
+      epochs.between(branch.head, last.epoch).some((epoch) => epochs.takenBackAt(epoch)));
   if (!wentBack) return [];
   // A turn that was cut short has no checkpoint of what it left.
   const left = undone && last.edge !== 'end' ? undone.state : last.epoch;
-  return describeChanges(store, await selectToApply(reader, left, await freeze(live, reader), EVERYTHING));
+  const selection = await selectChanges(reader, left, await freeze(live, reader), EVERYTHING);
+  const classes = new Classifier([selection.to, selection.from], mount.path);
+  const isFile = (change: PathChange): boolean => classes.classify(pathOf(change), true).kind !== 'vcs';
+  return describeChanges(store, { ...selection, changes: selection.changes.filter(isFile) });
 }
 
 export const sessions = {
@@ -126,7 +132,7 @@ export const sessions = {
     ),
   ),
 
-  restoredFiles: queued(({ mount, reader }, { session }) => restoredFiles(mount.served(), reader, session)),
+  restoredFiles: queued((call, { session }) => restoredFiles(call, session)),
 
   openTurns,
   sessions: listSessions,

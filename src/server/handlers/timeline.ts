@@ -1,7 +1,7 @@
 /** What the server does for the review page. */
 import type { Params } from '../../api/operations/index.js';
 import type { Timeline, TimelineEntry } from '../../api/results/index.js';
-import { undoLineage } from '../../history/apply/undo.js';
+import { isUndone, type Mark, walkBack } from '../../history/lineage.js';
 import { idOf } from '../../history/refs.js';
 import { isBeforeWork, sessionsAtWork } from '../../history/sessions.js';
 import {
@@ -13,7 +13,6 @@ import {
 } from '../../store/index.js';
 import { toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
-import { breathe } from '../../system/tasks.js';
 import type { Call, Handlers } from './call.js';
 import { describeCheckpoint } from './describe.js';
 
@@ -22,44 +21,30 @@ const LISTED_SESSIONS = 200;
 
 type Test = (checkpoint: Checkpoint) => boolean;
 
-function followedBy(store: Store, epoch: Epoch, counts: Test = () => true): Checkpoint | undefined {
-  for (const earlier of undoLineage(store, epoch, NO_SESSION)) {
-    const checkpoint = earlier === epoch ? undefined : store.checkpoints.at(earlier);
-    if (checkpoint && counts(checkpoint)) return checkpoint;
+/** The checkpoints whose changes a tree still has, newest first. */
+function* keptBy(store: Store, head: Epoch): Generator<Checkpoint> {
+  const marks: Mark[] = [];
+  for (const epoch of walkBack(store, head, marks)) {
+    const checkpoint = store.checkpoints.at(epoch);
+    if (checkpoint && !isUndone(store, marks, checkpoint)) yield checkpoint;
   }
+}
+
+function followedBy(store: Store, epoch: Epoch, counts: Test = () => true): Checkpoint | undefined {
+  for (const checkpoint of keptBy(store, epoch))
+    if (checkpoint.epoch !== epoch && counts(checkpoint)) return checkpoint;
   return undefined;
 }
 
-/** The epochs whose changes a tree still has. An undo for one session takes back only that session's checkpoints. */
-async function keptBy(store: Store, head: Epoch): Promise<Set<Epoch>> {
-  const { epochs, checkpoints } = store;
-  const kept = new Set(undoLineage(store, head, NO_SESSION));
-  const undoers = new Set([...kept].flatMap((epoch) => epochs.resumptionAt(epoch)?.session || []));
-  for (const session of undoers) {
-    const own = new Set(undoLineage(store, head, session));
-    for (const epoch of kept)
-      if (checkpoints.at(epoch)?.session === session && !own.has(epoch)) kept.delete(epoch);
-    await breathe();
-  }
-  return kept;
-}
-
-async function standings(call: Call): Promise<(checkpoint: Checkpoint) => TimelineEntry['standing']> {
-  const {
-    reader,
-    workspace: { store, mounts },
-  } = call;
-  const head = reader.pin(call.mount.live.branch.head);
-  const otherHeads = mounts
-    .filter((mount) => mount !== call.mount)
-    .map(({ live }) => reader.pin(live.branch.head));
-  const here = await keptBy(store, head);
-  const others: Set<Epoch>[] = [];
-  for (const other of otherHeads) others.push(await keptBy(store, other));
-  return ({ epoch }) => {
-    if (here.has(epoch)) return 'current';
-    if (store.epochs.sees(head, epoch)) return 'undone';
-    return others.some((kept) => kept.has(epoch)) ? 'elsewhere' : 'abandoned';
+function standings({
+  workspace: { store, mounts },
+  mount,
+}: Call): (checkpoint: Checkpoint) => TimelineEntry['standing'] {
+  const kept = new Map(mounts.map((one) => [one, new Set(keptBy(store, one.live.branch.head))]));
+  return (checkpoint) => {
+    if (kept.get(mount)!.has(checkpoint)) return 'current';
+    if (store.epochs.sees(mount.live.branch.head, checkpoint.epoch)) return 'undone';
+    return [...kept.values()].some((set) => set.has(checkpoint)) ? 'elsewhere' : 'abandoned';
   };
 }
 
@@ -147,11 +132,11 @@ function cursorOf(before: string | undefined): number {
   );
 }
 
-async function timeline(call: Call, { session, before, limit }: Params<'timeline'>): Promise<Timeline> {
+function timeline(call: Call, { session, before, limit }: Params<'timeline'>): Timeline {
   const { store, branch } = call.mount.live;
   const wanted = session === undefined ? undefined : (store.sessions.named(session)?.number ?? -1);
   const isListed: Test = (checkpoint) => wanted === undefined || checkpoint.session === wanted;
-  const index = new Index(store, await standings(call), isListed);
+  const index = new Index(store, standings(call), isListed);
   const listed = index.newestFirst.filter(isListed);
   const cursor = cursorOf(before);
   const rest = listed.filter(({ epoch }) => epoch < cursor);

@@ -1,25 +1,26 @@
 /** What the server does for rollback, revert, undo, redo and merge. */
 import type { Params } from '../../api/operations/index.js';
-import type { ApplyResult, Effects } from '../../api/results/index.js';
-import type { Applied } from '../../history/apply/apply.js';
+import type { ApplyContext } from '../../history/apply/evaluate.js';
 import { merge } from '../../history/apply/merge.js';
+import { redo } from '../../history/apply/redo.js';
+import { revert } from '../../history/apply/revert.js';
 import { lockedAgainst, rollBack } from '../../history/apply/rollback.js';
-import { stampOf } from '../../history/apply/stamp.js';
-import { redo, revert, undo } from '../../history/apply/undo.js';
+import { undo } from '../../history/apply/undo.js';
 import { freeze } from '../../history/checkpoint.js';
-import { isRename, sidesOf } from '../../history/diff/diff.js';
-import { EVERYTHING, type Selection, selectToShow } from '../../history/diff/selection.js';
-import { headMove } from '../../history/vcs/head.js';
-import { worktreeChanges } from '../../history/vcs/worktrees.js';
+import { sidesOf } from '../../history/diff/diff.js';
+import { EVERYTHING, selectChanges } from '../../history/diff/selection.js';
 import { lockedFiles } from '../../history/locks.js';
 import { hasUnsavedWork, nthLatest } from '../../history/refs.js';
-import { droppedTurns, sessionNumber, sessionsAtWork } from '../../history/sessions.js';
-import { type Checkpoint, NO_SESSION, type SessionNumber, type Store } from '../../store/index.js';
+import { sessionNumber, sessionsAtWork } from '../../history/sessions.js';
+import { droppedTurns } from '../../history/steps.js';
+import { headMove } from '../../history/vcs/head.js';
+import { worktreeChanges } from '../../history/vcs/worktrees.js';
+import { type Checkpoint, NO_SESSION, type SessionNumber } from '../../store/index.js';
 import { toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
 import { type Call, checkpointOf, type Handlers, pathNotFound, pathsIn, queued } from './call.js';
-import { describeChanges } from './describe.js';
+import { applyResultOf, effectsOf, isByOthers, undoResultOf } from './effects.js';
 
 function resolveTarget(call: Call, { ref, steps, skipSafety }: Params<'previewRollback'>): Checkpoint {
   const { store, branch } = call.mount.live;
@@ -58,67 +59,18 @@ function requireIdleIfAsked(
   if (whenIdle) requireNoOpenTurn(live, NO_SESSION, ownTurns, 'wait for it to end, or stop the agent');
 }
 
-/** With no session named, "others" are whoever is not the session that took the target. */
-function effectsOf(
-  store: Store,
-  selection: Selection,
-  target: Checkpoint | undefined,
-  session: SessionNumber,
-): Effects {
-  const { changes, writers, from } = selection;
-  const self = session || (target?.session ?? NO_SESSION);
-  const others = target
-    ? changes.filter((change) => writers.of(change).some((writer) => writer !== self))
-    : selection.conflicts;
-  const turns = target ? droppedTurns(store, from.epoch, target.epoch, session) : [];
-  return {
-    changes: describeChanges(store, selection),
-    written: changes.flatMap(({ after }) => (after ? toText(after.path) : [])),
-    deleted: changes.flatMap((change) =>
-      !change.after || isRename(change) ? toText(change.before!.path) : [],
-    ),
-    droppedTurns: turns.map((checkpoint) => ({
-      session: store.sessions.numbered(checkpoint.session)!.id,
-      turn: checkpoint.turn!,
-    })),
-    overwritten: describeChanges(store, { ...selection, changes: others }),
-  };
-}
-
-function resultOf(
-  { store, head }: Live,
-  { selection, target, conflicts, saved }: Applied,
-  session: SessionNumber,
-  preview = false,
-): ApplyResult {
-  if (!preview)
-    store.log.info({ target: target?.name, changes: selection.changes.length }, 'applied changes');
-  return {
-    ...effectsOf(store, selection, target, session),
-    target: target?.name ?? null,
-    preview,
-    saved: saved?.name ?? null,
-    conflicts: conflicts.map(toText),
-    headMoved: target ? headMove(store.view(target.epoch), head) : null,
-  };
-}
-
-/** Waits in the queue, and checks that no agent is at work. */
-function goBack(
-  call: Call,
-  params: Omit<Params<'undo'>, 'steps'>,
-  action: (live: Live, session: SessionNumber) => Promise<Applied>,
-): Promise<ApplyResult> {
-  return call.workspace.queue.run(async () => {
-    const live = call.mount.served();
-    const session = sessionNumber(live.store, params.session);
-    requireIdleIfAsked(live, params);
-    if (!params.force && !params.preview)
-      requireNoOpenTurn(live, session, params.ownTurns, 'wait for it to end, or add --force');
-    const applied = await action(live, session);
-    const result = resultOf(live, applied, session, params.preview);
-    return params.preview ? { ...result, stamp: stampOf(applied.selection, applied.target) } : result;
-  });
+/** Checks that no agent is at work. */
+function contextFor(
+  command: ApplyContext['command'],
+  { mount, reader }: Call,
+  params: Omit<Params<'redo'>, 'steps'>,
+): [ApplyContext, SessionNumber] {
+  const live = mount.served();
+  const session = sessionNumber(live.store, params.session);
+  requireIdleIfAsked(live, params);
+  if (!params.force && !params.preview)
+    requireNoOpenTurn(live, session, params.ownTurns, 'wait for it to end, or add --force');
+  return [{ command, live, root: mount.path, reader, flags: params }, session];
 }
 
 export const undoing = {
@@ -153,9 +105,11 @@ export const undoing = {
     call.reader.pin(target.epoch);
     const present = await freeze(live, call.reader);
     const unsaved = hasUnsavedWork(store, live.branch);
-    const selection = await selectToShow(call.reader, present, target.epoch, EVERYTHING);
+    const selection = await selectChanges(call.reader, present, target.epoch, EVERYTHING);
     return {
-      ...effectsOf(store, selection, target, NO_SESSION),
+      ...effectsOf(store, selection, droppedTurns(call.reader, present, target.epoch, NO_SESSION), (change) =>
+        isByOthers(selection.writers.of(change), target),
+      ),
       target: target.name,
       unsaved,
       locked: lockedFiles(await lockedAgainst(live, call.reader, target)),
@@ -169,24 +123,26 @@ export const undoing = {
     };
   },
 
-  revert: (call, params) =>
-    goBack(call, params, (live, session) => {
-      const [target, paths] = [checkpointOf(call, params.ref), pathsIn(call, params.paths)];
-      const unknown = paths?.find(
-        (path) =>
-          live.head.resolve(path) === undefined && live.store.view(target.epoch).resolve(path) === undefined,
-      );
-      if (unknown !== undefined) throw pathNotFound(toText(unknown), `now or in ${target.name}`);
-      return revert(live, call.reader, target, { session, paths }, params);
-    }),
+  revert: queued(async (call, params) => {
+    const [context, session] = contextFor('revert', call, params);
+    const [target, paths] = [checkpointOf(call, params.ref), pathsIn(call, params.paths)];
+    const views = [context.live.head, call.reader.view(target.epoch)];
+    const unknown = paths?.find((path) => views.every((view) => view.resolve(path) === undefined));
+    if (unknown !== undefined) throw pathNotFound(toText(unknown), `now or in ${target.name}`);
+    return applyResultOf(context, await revert(context, target, { session, paths }));
+  }),
 
-  undo: (call, params) =>
-    goBack(call, params, (live, session) => undo(live, call.reader, params.steps, session, params)),
+  undo: queued(async (call, params) => {
+    const [context, session] = contextFor('undo', call, params);
+    return undoResultOf(context, await undo(context, { ...params, count: params.steps, session }));
+  }),
 
-  redo: (call, params) =>
-    goBack(call, params, (live, session) => redo(live, call.reader, params.steps, session, params)),
+  redo: queued(async (call, params) => {
+    const [context, session] = contextFor('redo', call, params);
+    return applyResultOf(context, await redo(context, params.steps, session));
+  }),
 
-  merge: queued(async ({ workspace, mount, reader }, params) => {
+  merge: queued(async ({ workspace, mount, reader }, flags) => {
     const { fork } = mount.live.branch;
     if (!fork)
       throw new EpochfsError(
@@ -195,11 +151,14 @@ export const undoing = {
         '`epochfs status` lists the forks',
       );
     const origin = workspace.mountOf(fork.origin);
-    const merged = await merge(origin.served(), mount.live, reader, params);
-    return {
-      ...resultOf(origin.live, merged, NO_SESSION, params.preview),
-      into: origin.path,
-      commits: merged.commits,
+    const context: ApplyContext = {
+      command: 'merge',
+      live: origin.served(),
+      root: origin.path,
+      reader,
+      flags,
     };
+    const merged = await merge(context, mount.live);
+    return { ...applyResultOf(context, merged), into: origin.path, commits: merged.commits };
   }),
 } satisfies Partial<Handlers>;

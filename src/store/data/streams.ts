@@ -78,6 +78,16 @@ export class Streams {
     return address;
   }
 
+  /** Adds all of a stream that has just been written, and so is still in the journal. Returns its address. */
+  appendFrom(ino: Ino, source: Ino): number {
+    const address = this.lengthOf(ino);
+    for (const piece of this.piecesOver(source, [[0, this.lengthOf(source)]])) {
+      if (isChunk(piece)) throw damaged(`the stream of inode ${source} was packed before its use`);
+      this.append(ino, piece[2], piece[1], [piece[3]]);
+    }
+    return address;
+  }
+
   /** Starts the stream of `ino` as a copy of those parts of another that `extents` use. No data is copied. */
   clone(ino: Ino, source: Ino, extents: readonly Extent[]): void {
     const stream: Stream = { length: this.lengthOf(source), segment: 0, packed: true, root: emptyPage() };

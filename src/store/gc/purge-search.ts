@@ -18,12 +18,18 @@ export interface PurgeTargets extends Removal {
 }
 
 function keptEpochs({ state, roots }: Context): Epoch[] {
-  const ofBranches = [...state.branches.values()].flatMap(({ head, fork }) => [
+  const ofBranches = [...state.branches.values()].flatMap(({ head, fork, redo }) => [
     head,
+    ...redo.flatMap(({ applied }) => applied ?? []),
     ...(fork ? [fork.base, ...fork.merged.map(({ state }) => state)] : []),
   ]);
   return [
-    ...new Set([...state.checkpoints.all().map(({ epoch }) => epoch), ...ofBranches, ...roots.pins.epochs()]),
+    ...new Set([
+      ...state.checkpoints.all().map(({ epoch }) => epoch),
+      ...state.epochs.all().filter((epoch) => state.epochs.boundaryAt(epoch)),
+      ...ofBranches,
+      ...roots.pins.epochs(),
+    ]),
   ];
 }
 

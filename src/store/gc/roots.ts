@@ -3,7 +3,7 @@ import type { Versioned } from '../tree/versioned.js';
 import { type Branch, type Epoch, NO_EPOCH } from '../types.js';
 import { Pins } from './pins.js';
 
-/** The epochs whose trees must stay whole: checkpoints, what branches stand on, and what readers have pinned. All others are dead. */
+/** The epochs whose trees must stay whole: checkpoints, boundaries, what branches stand on, and what readers have pinned. All others are dead. */
 export class Roots {
   readonly pins = new Pins();
   #revision = -1;
@@ -66,7 +66,10 @@ export class Roots {
 
   #isDurable(epoch: Epoch): boolean {
     this.#refresh();
-    return this.#ofBranches.has(epoch) || this.state.checkpoints.at(epoch) !== undefined;
+    return (
+      this.#ofBranches.has(epoch) ||
+      (this.state.checkpoints.at(epoch) ?? this.state.epochs.boundaryAt(epoch)) !== undefined
+    );
   }
 
   #refresh(): void {
@@ -76,9 +79,10 @@ export class Roots {
     this.#revision = revision;
     this.#nearest = new Map();
     this.#ofBranches = new Set(
-      [...branches.values()].flatMap(({ head, limbo, former, fork }) => [
+      [...branches.values()].flatMap(({ head, limbo, former, fork, redo }) => [
         head,
         limbo,
+        ...redo.flatMap(({ applied }) => applied ?? []),
         ...(former === NO_EPOCH ? [] : [former, epochs.parentOf(head)]),
         ...(fork ? [fork.base, ...fork.merged.map(({ state }) => state)] : []),
       ]),

@@ -124,7 +124,7 @@ class Pruner {
       ...[...state.branches.values()].flatMap(({ fork }) => fork?.merged.map(({ into }) => into) ?? []),
     ]);
     const guidesUndo = (epoch: Epoch): boolean =>
-      state.epochs.resumptionAt(epoch) !== undefined && roots.nearest(epoch).length > 0;
+      state.epochs.takenBackAt(epoch) !== undefined && roots.nearest(epoch).length > 0;
     // The pass after its reader has ended comes back to such an epoch.
     const walked = roots.pinnedLineages();
     for (const epoch of empty) if (walked.has(epoch)) state.epochs.setSwept(epoch, false);

@@ -1,6 +1,7 @@
 /** Every key and value of the index. docs/store-format.md mirrors this file. */
 import { hex } from '../encoding.js';
 import type {
+  Boundary,
   BranchId,
   BranchRecord,
   Checkpoint,
@@ -11,10 +12,10 @@ import type {
   Mirror,
   Page,
   PageId,
-  Resumption,
   Row,
   Session,
   SessionNumber,
+  TakenBack,
   Time,
 } from '../types.js';
 import type { Layout } from './table.js';
@@ -63,7 +64,8 @@ export interface Pack {
 export interface EpochRecord {
   parent: Epoch;
   changed: boolean;
-  resumes?: Resumption;
+  resumes?: TakenBack;
+  boundary?: Boundary;
   /** The file data that its tree holds, without holes. */
   bytes: number;
   /** Whether what only this epoch saw has been collected, now that nothing keeps it. */

@@ -23,6 +23,11 @@ export class Edit {
     return this[MUTATIONS].length === 0;
   }
 
+  /** Calls `visit` with the inode that each mutation changes, but not with one that it creates. */
+  forEachChanged(visit: (ino: Ino) => void): void {
+    for (const mutation of this[MUTATIONS]) if (mutation[0] !== 'create') visit(mutation[1]);
+  }
+
   /** `ino` is the store's `nextIno`. With `NO_INO` as its directory, the inode starts in limbo. */
   create(ino: Ino, directory: Ino, name: ByteString, { mode, uid, gid, rdev, target }: NewInode): this {
     return this.#add(['create', ino, directory, name, mode, uid, gid, rdev, target]);
@@ -68,6 +73,11 @@ export class Edit {
    */
   restore(ino: Ino, from: Epoch, source: Ino): this {
     return this.#add(['restore', ino, from, source]);
+  }
+
+  /** Replaces a file's content with that of `source`, a file in limbo that was written from start to end. That then goes. */
+  fill(ino: Ino, source: Ino): this {
+    return this.#add(['fill', ino, source]).release(source);
   }
 
   /** Copies into limbo an inode that a rollback took away. */

@@ -12,10 +12,10 @@ import type {
   Fork,
   Ino,
   Link,
-  Resumption,
   Session,
   SessionNumber,
   StoredHandoff,
+  TakenBack,
   Time,
   Undone,
 } from '../types.js';
@@ -42,6 +42,7 @@ export type Mutation =
   | readonly ['resize', Ino, size: number]
   | readonly ['punch', Ino, start: number, end: number]
   | readonly ['restore', Ino, from: Epoch, source: Ino]
+  | readonly ['fill', Ino, source: Ino]
   | readonly ['adopt', Ino, from: Epoch]
   | readonly ['release', Ino];
 
@@ -61,7 +62,7 @@ export interface AppliedChanges {
   time: Time;
   steps: readonly Mutation[];
   travel: RedoUpdate;
-  resumes?: Resumption;
+  resumes?: TakenBack;
   /** The fork that the changes come from, and the state that it was in. */
   merged?: { branch: BranchId; epoch: Epoch };
 }
@@ -79,7 +80,7 @@ export interface Removal {
 export type JournalRecord =
   | readonly ['edit', BranchId, SessionNumber, request: number, Time, mutations: readonly Mutation[]]
   /** Seals the open epoch, names it if it is to be a checkpoint, and opens its child. */
-  | readonly ['seal', BranchId, child: Epoch, Naming | null]
+  | readonly ['seal', BranchId, child: Epoch, Naming | null, isBoundary?: true]
   /** Seals the open epoch likewise, and opens a child of the target. */
   | readonly ['rollback', BranchId, child: Epoch, Naming | null, target: Epoch, touch: boolean, RedoUpdate]
   /** Seals the open epoch likewise, makes the changes in `child`, and opens `child + 1` below that. */

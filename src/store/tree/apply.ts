@@ -35,6 +35,7 @@ export function applyRecord(state: State, record: JournalRecord, payloadPosition
   state.revision++;
   switch (record[0]) {
     case 'seal':
+      if (record[4]) state.epochs.setBoundary(state.branch(record[1]).head, 'writers');
       return transitions.seal(state, state.editBranch(record[1]), record[3], record[2]);
     case 'rollback':
       return transitions.rollBack(state, state.editBranch(record[1]), record);

@@ -1,7 +1,7 @@
 import { damaged } from '../errors.js';
 import type { EpochRecord } from '../index/layout.js';
 import type { Table } from '../index/table.js';
-import { type Epoch, NO_EPOCH, type Resumption } from '../types.js';
+import { type Boundary, type Epoch, NO_EPOCH, type TakenBack } from '../types.js';
 
 class EpochNode {
   readonly parent: EpochNode;
@@ -111,12 +111,21 @@ export class EpochTree {
     }
   }
 
-  resumptionAt(epoch: Epoch): Resumption | undefined {
+  takenBackAt(epoch: Epoch): TakenBack | undefined {
     return this.#node(epoch).record.resumes;
   }
 
-  setResumption(epoch: Epoch, resumes: Resumption): void {
+  setTakenBack(epoch: Epoch, resumes: TakenBack): void {
     this.table.put(epoch, Object.assign(this.#node(epoch).record, { resumes }));
+  }
+
+  boundaryAt(epoch: Epoch): Boundary | undefined {
+    return this.#node(epoch).record.boundary;
+  }
+
+  setBoundary(epoch: Epoch, boundary: Boundary | undefined): void {
+    if (this.boundaryAt(epoch) !== boundary)
+      this.table.put(epoch, Object.assign(this.#node(epoch).record, { boundary }));
   }
 
   /** Whether `ancestor` is `epoch` or above it. */
@@ -159,5 +168,5 @@ export class EpochTree {
 /** The history tree, as the door shows it. Collection removes empty epochs from it, except for a reader's pinned ones and their ancestors. */
 export type Epochs = Pick<
   EpochTree,
-  'parentOf' | 'hasChanges' | 'sees' | 'lineage' | 'between' | 'resumptionAt' | 'bytesAt'
+  'parentOf' | 'hasChanges' | 'sees' | 'lineage' | 'between' | 'takenBackAt' | 'boundaryAt' | 'bytesAt'
 >;

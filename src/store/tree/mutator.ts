@@ -69,6 +69,8 @@ export class Mutator {
         return this.#punch(mutation[1], mutation[2], mutation[3]);
       case 'restore':
         return this.#restore(mutation[1], new Tree(this.state, mutation[2]), mutation[3]);
+      case 'fill':
+        return this.#fill(mutation[1], mutation[2]);
       case 'adopt':
         return this.#adopt(mutation[1], mutation[2]);
       case 'release':
@@ -221,6 +223,15 @@ export class Mutator {
     file.allocated += length;
     home.grow(length);
     file.size = Math.max(file.size, offset + length);
+  }
+
+  #fill(ino: Ino, source: Ino): void {
+    const { size } = this.#limbo.inode(source);
+    this.#resize(ino, 0);
+    const file = this.#modify(this.#head, ino);
+    if (size > 0) cover(this.#head, file.root, 0, size, this.state.streams.appendFrom(ino, source));
+    file.allocated = file.size = size;
+    this.#head.grow(size);
   }
 
   #resize(ino: Ino, size: number): void {

@@ -52,7 +52,8 @@ export function apply(
 ): void {
   const former = branch.head;
   seal(state, branch, naming, child);
-  if (application.resumes) state.epochs.setResumption(child, application.resumes);
+  if (application.resumes) state.epochs.setTakenBack(child, application.resumes);
+  state.epochs.setBoundary(child, application.merged ? 'merge' : 'application');
   new Mutator(state, branch, application.session, application.time, 0).apply(application.steps, false);
   seal(state, branch, null, successor(child));
   leave(branch, former, application.travel);
@@ -64,6 +65,20 @@ export function apply(
   ];
   branch.edited = true;
   state.saveBranch(merged);
+}
+
+function dropBoundariesAbove({ epochs, checkpoints }: State, epoch: Epoch, limit = NO_EPOCH): void {
+  for (let at = epoch; at > limit && !checkpoints.at(at); at = epochs.parentOf(at))
+    epochs.setBoundary(at, undefined);
+}
+
+function dropBoundariesBelow({ epochs, checkpoints }: State, epoch: Epoch): void {
+  const below = [...epochs.childrenOf(epoch)];
+  for (const at of below) {
+    if (checkpoints.at(at)) continue;
+    epochs.setBoundary(at, undefined);
+    below.push(...epochs.childrenOf(at));
+  }
 }
 
 export function openFork(state: State, [, id, head, fork]: RecordOf<'fork'>): void {
@@ -80,6 +95,7 @@ export function closeFork(
 ): void {
   const { origin, base } = branch.fork!;
   if (naming) addCheckpoint(state, branch, naming);
+  else dropBoundariesAbove(state, branch.head, base);
   const newNames = new Map(renames);
   for (const checkpoint of state.checkpoints.all().filter((checkpoint) => checkpoint.branch === branch.id)) {
     state.checkpoints.move(checkpoint, origin, newNames.get(checkpoint.epoch) ?? checkpoint.name);
@@ -106,6 +122,10 @@ export function connect(state: State, branch: BranchRecord, limbo: Epoch): void 
 /** An undo that led from or to a deleted checkpoint cannot be redone. */
 export function deleteCheckpoints(state: State, epochs: readonly Epoch[]): void {
   const { checkpoints, branches } = state;
+  for (const epoch of epochs) {
+    dropBoundariesAbove(state, state.epochs.parentOf(epoch));
+    dropBoundariesBelow(state, epoch);
+  }
   for (const epoch of epochs) checkpoints.delete(epoch);
   for (const branch of branches.values()) {
     branch.redo = branch.redo.filter(({ state, target }) => checkpoints.at(state) && checkpoints.at(target));

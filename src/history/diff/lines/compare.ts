@@ -5,6 +5,7 @@ import { toBuffer } from '../../../system/bytes.js';
 import { tolerating } from '../../../system/errors.js';
 import { breathe } from '../../../system/tasks.js';
 import { WorkerThread } from '../../../system/worker.js';
+import { bytesOf } from '../content.js';
 import { type PathChange, type Side, sidesOf } from '../diff.js';
 import type { Hunks } from './hunks.js';
 import type { Merged, MergeOptions } from './merge.js';
@@ -24,10 +25,8 @@ function without(content: ContentKind): Lines {
 }
 
 /** In a buffer of its own, since all of a buffer is copied to the worker. */
-function bytesOf(side: Side | undefined): Uint8Array | undefined {
-  return (
-    side && new Uint8Array(isSymlink(side.inode) ? toBuffer(side.inode.target) : side.view.content(side.ino))
-  );
+function copyOf(side: Side | undefined): Uint8Array | undefined {
+  return side && new Uint8Array(isSymlink(side.inode) ? toBuffer(side.inode.target) : bytesOf(side));
 }
 
 /** The two sides to compare, or the reason that there are no lines. */
@@ -37,7 +36,7 @@ function contentOf(change: PathChange): (Uint8Array | undefined)[] | ContentKind
   if (inodes.some((inode) => !isFile(inode) && !isSymlink(inode))) return 'special';
   if (!change.contentDiffers) return 'none';
   if (inodes.some(({ size }) => size > MAX_DIFF_BYTES)) return 'oversized';
-  return tolerating(['STORE_DAMAGED'], () => [bytesOf(change.before), bytesOf(change.after)]) ?? 'damaged';
+  return tolerating(['STORE_DAMAGED'], () => [copyOf(change.before), copyOf(change.after)]) ?? 'damaged';
 }
 
 /** Compares the lines of each change's two sides, on another thread. */

@@ -27,12 +27,16 @@ interface Outlook extends Preview {
 /** The preview comes first, so that its stamp is no newer than anything shown with it. */
 async function outlookOf(query: Query, rewind: Rewind | undefined, signal: AbortSignal): Promise<Outlook> {
   const preview = await get<Preview>('preview', query, signal);
-  const { shown = LIVE, paths } = rewind ?? {};
+  const { shown = LIVE, paths = [] } = rewind ?? {};
   if (shown === LIVE) return { ...preview, unseen: [] };
-  return {
-    ...preview,
-    unseen: (await get<DiffPage>('diff', { from: shown, paths, all: true }, signal)).files,
-  };
+  // A file's old name, or one that was removed, is in neither state.
+  const changesAt = (path: string): Promise<DiffPage['files']> =>
+    get<DiffPage>('diff', { from: shown, paths: [path], all: true }, signal).then(
+      ({ files }) => files,
+      (cause: unknown) =>
+        toApiError(cause).code === 'PATH_NOT_FOUND' ? [] : Promise.reject(toApiError(cause)),
+    );
+  return { ...preview, unseen: (await Promise.all(paths.map(changesAt))).flat() };
 }
 
 function Group({
@@ -102,7 +106,7 @@ function Warnings({ preview }: { preview: Outlook }): JSX.Element {
 }
 
 function Effects({ preview }: { preview: Outlook }): JSX.Element {
-  const { written, deleted, droppedTurns } = preview;
+  const { written, deleted, droppedTurns, merged, kept } = preview;
   if (written.length + deleted.length === 0) return <p class="muted">{t().nothingToDo}</p>;
   return (
     <>
@@ -115,6 +119,12 @@ function Effects({ preview }: { preview: Outlook }): JSX.Element {
           <Items items={deleted} render={(path) => <code class="minus">{visibleName(path)}</code>} />
         </Group>
       </div>
+      <Group title={t().merged} size={merged.length}>
+        <Items items={merged} />
+      </Group>
+      <Group title={t().kept} size={kept.length}>
+        <Items items={kept} />
+      </Group>
       <Group title={t().laterTurns} size={droppedTurns.length}>
         <Items
           items={droppedTurns}

@@ -1,7 +1,7 @@
 /** The files that differ between two states, beside the chosen one's diff. They are loaded as they come into view. */
 import { ArrowLeft, FileCheck, FileDiff, Search } from 'lucide-preact';
 import type { JSX } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 import type { FileStat } from '../../../api/results/index.js';
 import type { DiffPage } from '../../shapes.js';
 import { get } from '../api.js';
@@ -97,7 +97,7 @@ function Listing({
     reload,
   } = useQuery(null, [view, range.to], (signal) => get<DiffPage>('diff', { ...subject, ...view }, signal));
   const located = page && locate(choice, page);
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (located?.file) setChoice(located);
     lastFile = located?.file ?? lastFile;
   }, [located?.file]);

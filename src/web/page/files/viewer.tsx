@@ -35,7 +35,7 @@ function isAddressable({ pathBytes, fromBytes }: FileStat): boolean {
 
 function sidesOf({ from, to }: Range, file: FileStat, signal: AbortSignal): Promise<Sides> {
   return Promise.all([
-    file.kind === 'added' ? undefined : readFile(from.id, file.from ?? file.path, signal),
+    file.kind === 'added' ? undefined : readFile(from.id, file.from ?? file.formerPath ?? file.path, signal),
     file.kind === 'removed' ? undefined : readFile(to, file.path, signal),
   ]);
 }

@@ -118,6 +118,8 @@ export const en = {
   scope: 'What to take back',
   toWrite: 'To be written',
   toDelete: 'To be deleted',
+  merged: 'Merged by lines, so other edits stay',
+  kept: 'Left as they are, because someone else has changed them',
   laterTurns: 'Turns taken back',
   overwritten: 'These other edits will be overwritten too',
   unseen: 'The file has changed since the version shown, and those changes go too',

@@ -115,6 +115,8 @@ export const zh: Words = {
   scope: '撤销范围',
   toWrite: '将写入',
   toDelete: '将删除',
+  merged: '按行合并，其他修改会保留',
+  kept: '已被他人改动，保持不变',
   laterTurns: '将撤销的轮次',
   overwritten: '这些其他修改也将被覆盖',
   unseen: '此文件在所示版本之后又有更改，这些更改也将被撤销',

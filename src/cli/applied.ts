@@ -1,0 +1,136 @@
+/** What revert, undo, redo, rewind and merge print. */
+import type { ApplyResult, UndoResult } from '../api/results/index.js';
+import { describeHeadMove, effectLines } from './changes.js';
+import { color, count, done, plain, word } from './terminal.js';
+
+/** Past this, a list is cut, and a command that repeats it would be no use. */
+const LISTED = 20;
+
+function section(title: string, paths: string[]): string[] {
+  const more = paths.length > LISTED ? [`  … and ${paths.length - LISTED} more`] : [];
+  return paths.length > 0
+    ? ['', title, ...paths.slice(0, LISTED).map((path) => `  ${plain(path)}`), ...more]
+    : [];
+}
+
+function conflictLines({ preview, conflicts, marked, overwritten }: ApplyResult): string[] {
+  const lost = new Set(overwritten.map(({ path }) => path));
+  const rest = conflicts.filter((path) => !marked.includes(path));
+  const withMarkers = section(
+    color.red(`Conflicts between <<<<<<< and >>>>>>>${preview ? '' : ', for you to settle'}:`),
+    marked,
+  );
+  if (preview)
+    return [
+      ...withMarkers,
+      ...(rest.length > 0
+        ? [
+            '',
+            color.red('Conflicts, which need --markers or --force:'),
+            ...rest.map((path) => `  ${plain(path)}`),
+          ]
+        : []),
+    ];
+  return [
+    ...withMarkers,
+    ...section(
+      color.red('Conflicts that were overwritten:'),
+      rest.filter((path) => lost.has(path)),
+    ),
+    ...section(
+      color.red('Other conflicts:'),
+      rest.filter((path) => !lost.has(path)),
+    ),
+  ];
+}
+
+/** `headline` says what was done. `notes` go before the last line. */
+export function appliedLines(
+  result: ApplyResult,
+  headline: string,
+  notes: string[] = headLines(result),
+): string[] {
+  const { preview, changes, merged, kept, saved } = result;
+  const summary =
+    changes.length > 0
+      ? `${headline}: ${count(changes.length, 'change')}`
+      : 'Nothing differs, so nothing was changed';
+  return [
+    preview ? 'This is a preview. Nothing has been changed.' : done(summary),
+    ...effectLines(result, preview),
+    ...section("Merged by lines, so others' edits stay:", merged),
+    ...section('Left as they are, because someone else has changed or locked them:', kept),
+    ...conflictLines(result),
+    ...notes,
+    ...(saved ? ['', `The state before this is saved as ${saved}.`] : []),
+  ];
+}
+
+function headLines({ headMoved }: ApplyResult): string[] {
+  return headMoved
+    ? ['', plain(`Since then git's HEAD has moved ${describeHeadMove(headMoved)}. It stays there.`)]
+    : [];
+}
+
+function nameOf({ step: { kind, session, turn }, target }: UndoResult): string {
+  if (kind === 'merge') return `the merge after ${plain(target!)}`;
+  if (kind === 'checkpoint') return `all changes since the checkpoint ${plain(target!)}`;
+  return turn && !target!.startsWith('during-turn-')
+    ? `turn ${turn} of session ${plain(session!)}`
+    : `what session ${plain(session!)} wrote since ${plain(target!)}`;
+}
+
+/** `scope` is the `-w` that a command must repeat. */
+function gitLines(result: UndoResult, withGit: boolean, scope: string[]): string[] {
+  const { git, step, preview } = result;
+  if (git.length === 0) return headLines(result);
+  const names = plain(git.slice(0, LISTED).join(', '));
+  if (withGit) return ['', `In git, ${preview ? 'this takes' : 'it took'} back ${names}.`];
+  const which = ['--session', word(step.session!), ...(step.turn ? ['--turn', String(step.turn)] : [])];
+  return [
+    ...headLines(result),
+    ...(result.headMoved ? [] : ['']),
+    `What it did to git stays (${names}). To take that back too:`,
+    `  epochfs undo ${[...scope, '--git', ...which].join(' ')}`,
+  ];
+}
+
+function leftLines(
+  { left, target }: UndoResult,
+  scope: string[],
+  pathOf: (path: string) => string,
+): string[] {
+  if (left.length === 0) return [];
+  const paths = left.length > LISTED ? [] : ['--', ...left.map(pathOf).map(word)];
+  return [
+    ...section('Others wrote these during the turn, and their changes stay:', left),
+    paths.length > 0 ? 'To take those back too:' : "To take back everyone's changes since the turn began:",
+    `  epochfs revert ${[...scope, word(target!), ...paths].join(' ')}`,
+  ];
+}
+
+/** `pathOf` gives a path of the workspace as the user would type it. */
+export function undoneLines(
+  result: UndoResult,
+  withGit: boolean,
+  scope: string[],
+  pathOf: (path: string) => string,
+): string[] {
+  const { preview, changes, git } = result;
+  const name = nameOf(result);
+  const [, ...rest] = appliedLines(result, '', [
+    ...leftLines(result, scope, pathOf),
+    ...gitLines(result, withGit, scope),
+  ]);
+  if (preview) return [`This would undo ${name}. Nothing has been changed.`, ...rest];
+  if (changes.length > 0 || withGit)
+    return [
+      done(`Undid ${name}${changes.length > 0 ? `: ${count(changes.length, 'change')}` : ''}`),
+      ...rest,
+    ];
+  const onlyRepository = result.onlyIn.length > 0;
+  const why = onlyRepository
+    ? `it changed only ${git.length > 0 ? 'git' : plain(result.onlyIn.join(', '))}`
+    : 'nothing of it is left to take back';
+  return [done(`No file changed for ${name}: ${why}. The next undo goes on to the step before.`), ...rest];
+}

@@ -1,0 +1,60 @@
+/** Keeps two writers of one file apart, so that undo can take back one's lines and leave the other's. */
+import { type Ino, isDirectory, type SessionNumber, UNKNOWN_SESSION } from '../store/index.js';
+import type { ByteString } from '../system/bytes.js';
+import type { Live } from '../vfs/live.js';
+import { Classifier } from './classes.js';
+
+const MAX_FILE_BYTES = 10 << 20;
+/** Two writers that take turns at one file without end must not fill the history, nor use up the others' share. */
+const [PER_PATH, PER_CHECKPOINT] = [32, 1000];
+const [BURST, PER_SECOND] = [200, 10];
+const RULES_LAST_MS = 1000;
+
+export class Boundaries {
+  readonly #counts = new Map<ByteString, number>();
+  #total = 0;
+  #revision = -1;
+  /** Each boundary moves this on by its share of a second. */
+  #paidUntil = -Infinity;
+  #rules: { classifier: Classifier; until: number } | undefined;
+
+  constructor(
+    private readonly live: Live,
+    private readonly root: string,
+  ) {}
+
+  /** Seals the open epoch if it holds another writer's change to this inode. Past the limits, the file is both writers'. */
+  beforeChange(ino: Ino, writer: SessionNumber): void {
+    const { store, branch } = this.live;
+    const writers = store.branches.writersOf(branch, ino);
+    if (writers.length === 0 || writer === UNKNOWN_SESSION || writers.includes(writer)) return;
+    if (writers.every((other) => other === UNKNOWN_SESSION)) return;
+    const path = this.#pathToKeepApart(ino);
+    if (path !== undefined && this.#spend(path)) store.branches.sealBoundary(branch);
+  }
+
+  #pathToKeepApart(ino: Ino): ByteString | undefined {
+    const { head } = this.live;
+    const inode = head.find(ino);
+    if (!inode || (!isDirectory(inode) && inode.size > MAX_FILE_BYTES)) return undefined;
+    if (this.#rules?.until === undefined || this.#rules.until < performance.now())
+      this.#rules = {
+        classifier: new Classifier([head], this.root),
+        until: performance.now() + RULES_LAST_MS,
+      };
+    const path = head.pathOf(ino);
+    return this.#rules.classifier.classify(path, isDirectory(inode)).kind === 'ignored' ? undefined : path;
+  }
+
+  #spend(path: ByteString): boolean {
+    const [{ revision }, now] = [this.live.store.checkpoints, performance.now()];
+    if (revision !== this.#revision) this.#counts.clear();
+    [this.#total, this.#revision] = [this.#counts.size > 0 ? this.#total : 0, revision];
+    const count = this.#counts.get(path) ?? 0;
+    const paidUntil = Math.max(this.#paidUntil, now - (BURST * 1000) / PER_SECOND) + 1000 / PER_SECOND;
+    if (count >= PER_PATH || this.#total >= PER_CHECKPOINT || paidUntil > now) return false;
+    this.#counts.set(path, count + 1);
+    [this.#total, this.#paidUntil, this.#rules] = [this.#total + 1, paidUntil, undefined];
+    return true;
+  }
+}

@@ -1,0 +1,322 @@
+import { describe, expect, test } from 'vitest';
+import { pathsOf, transcript } from '../support/index.js';
+import { edit, edited, editInPlace, sharedProject } from './project.js';
+
+const project = sharedProject();
+const refusal = (code: string, text = '') => ({ code, message: expect.stringContaining(text) });
+
+describe('which step', () => {
+  test("it takes back the last turn, and leaves the person's new file", async () => {
+    const { ws, sh, turn, a } = project();
+    await turn(a, 'echo bad >agent');
+    await sh('echo mine >notes');
+    expect(await ws.undo()).toMatchObject({
+      step: { kind: 'turn', session: a, turn: 1 },
+      deleted: ['agent'],
+      left: [],
+    });
+    await expect(ws.undo()).rejects.toMatchObject(refusal('NOTHING_TO_DO'));
+    expect(await sh('ls')).toBe('Makefile\na\nf\nnotes\n');
+  });
+
+  test("after a person's checkpoint and a change it goes there, and then on to the turn", async () => {
+    const { ws, sh, turn, a } = project();
+    await turn(a, edit(2, 'agent'));
+    await sh(`${edit(10, 'kept')}; ck $a; ${edit(20, 'mine')}; rm .env`);
+    expect(await ws.undo()).toMatchObject({
+      step: { kind: 'checkpoint' },
+      target: a,
+      written: ['.env', 'f'],
+    });
+    expect(await ws.undo()).toMatchObject({ step: { kind: 'turn' } });
+    await expect(ws.undo()).rejects.toMatchObject(refusal('NOTHING_TO_DO'));
+    expect(await sh(edited())).toBe('10:kept ');
+  });
+
+  test('a turn that is marked before each tool goes back a tool at a time, or whole by its number', async () => {
+    const { ws, sh, as, a } = project();
+    await ws.beginTurn(a);
+    for (const line of [2, 6, 10]) {
+      await ws.markTurn(a);
+      await as(a, edit(line, 'tool'));
+    }
+    await ws.endTurn(a);
+    await ws.undo({ session: a });
+    expect(await sh(edited())).toBe('2:tool 6:tool ');
+    await ws.undo({ session: a, turn: 1 });
+    expect(await sh(edited())).toBe('');
+    await expect(ws.undo()).rejects.toMatchObject(refusal('NOTHING_TO_DO'));
+  });
+
+  test('a checkpoint from before the last turn is not gone back to', async () => {
+    const { ws, sh, turn, a } = project();
+    await turn(a, edit(2, 'one'));
+    await sh('ck $a');
+    await turn(a, edit(6, 'two'));
+    await sh(edit(25, 'mine'));
+    await ws.undo();
+    await ws.undo();
+    expect(await sh(edited())).toBe('25:mine ');
+  });
+
+  test('a turn that changed nothing is passed over, and one that was mended by hand is not', async () => {
+    const { ws, sh, turn, a } = project();
+    await turn(a, edit(2, 'one'));
+    await turn(a, edit(6, 'two'));
+    await turn(a, 'git status >/dev/null; touch f; echo x >temp; rm temp');
+    await sh(edit(6, '6'));
+    expect(await ws.undo()).toMatchObject({ step: { turn: 2 }, changes: [] });
+    expect(await ws.undo()).toMatchObject({ step: { turn: 1 }, written: ['f'] });
+  });
+
+  test('one earlier turn goes back alone, and is then passed over', async () => {
+    const { ws, sh, turn, a, b } = project();
+    for (const n of [1, 2, 3]) await turn(a, edit(5 * n, `turn${n}`));
+    await turn(b, 'echo >other');
+    await expect(ws.undo({ turn: 1 })).rejects.toMatchObject(refusal('AMBIGUOUS_REF', a));
+    await expect(ws.undo({ session: a, turn: 4 })).rejects.toMatchObject(refusal('CHECKPOINT_NOT_FOUND'));
+    expect((await ws.undo({ session: a, turn: 2 })).droppedTurns).toEqual([{ session: a, turn: 2 }]);
+    expect(await sh(edited())).toBe('5:turn1 15:turn3 ');
+    await expect(ws.undo({ session: a, turn: 2 })).rejects.toMatchObject(
+      refusal('NOTHING_TO_DO', 'undone already'),
+    );
+    expect((await ws.undo({ session: a, steps: 2 })).droppedTurns.map(({ turn }) => turn)).toEqual([1, 3]);
+    expect(await sh(edited())).toBe('');
+    await ws.redo({ steps: 2 });
+    expect(await sh(edited())).toBe('5:turn1 15:turn3 ');
+  });
+
+  test('several steps are refused whole if an earlier one is a conflict', async () => {
+    const { box, ws, sh, turn, a } = project();
+    await turn(a, edit(2, 'one'));
+    await turn(a, edit(20, 'two'));
+    await sh(edit(2, 'mine'));
+    const before = await box.tree();
+    await expect(ws.undo({ steps: 2 })).rejects.toMatchObject(refusal('CONFLICT', 'f'));
+    expect(await box.tree()).toEqual(before);
+  });
+
+  test.each(['dev.log', 'server.txt'])(
+    "a server that goes on writing %s does not stand in the turns' way",
+    async (log) => {
+      const { box, ws, sh, turn, a } = project();
+      const server = box.start(
+        `echo ready; read; while :; do echo line >>${log}; echo wrote; sleep 0.005; done`,
+      );
+      await server.printed('ready');
+      await ws.bind(a, server.pid);
+      await ws.beginTurn(a);
+      server.send();
+      await server.printed('wrote');
+      await project().as(a, edit(2, 'one'));
+      await ws.endTurn(a);
+      await turn(a, edit(6, 'two'));
+      expect([(await ws.undo()).step.turn, (await ws.undo()).step.turn]).toEqual([2, 1]);
+      expect(await sh(edited())).toBe('');
+    },
+  );
+
+  test("a log that keeps growing does not hold undo at a person's checkpoint", async () => {
+    const { ws, sh, turn, a } = project();
+    await turn(a, edit(2, 'one'));
+    await sh('ck $a; echo 1 >>dev.log');
+    expect((await ws.undo()).step.kind).toBe('checkpoint');
+    await sh('echo 2 >>dev.log');
+    expect((await ws.undo()).step.kind).toBe('turn');
+  });
+
+  test('a merge is a step, and the next merge applies it again', async () => {
+    const { ws, sh, turn, fork, a } = project();
+    await turn(a, edit(10, 'agent'));
+    const side = await fork('side');
+    await sh(edit(25, 'fork'), side.path);
+    await side.merge();
+    await sh(edit(2, 'mine'));
+    expect((await ws.undo()).step.kind).toBe('merge');
+    expect(await sh(edited())).toBe('2:mine 10:agent ');
+    expect((await ws.undo()).step.kind).toBe('turn');
+    await side.merge();
+    expect(await sh(edited())).toBe('2:mine 25:fork ');
+  });
+
+  test('all of it holds after a collection and a restart', async () => {
+    const { ws, sh, as, turn, a } = project();
+    await turn(a, edit(14, 'one'));
+    await ws.beginTurn(a);
+    await as(a, editInPlace(2, 'two'));
+    await sh(editInPlace(25, 'mine'));
+    await as(a, editInPlace(6, 'two'));
+    await ws.endTurn(a);
+    for (const expected of ['14:one 25:mine ', '25:mine ']) {
+      await ws.gc({ exhaustive: true });
+      await ws.restart();
+      await ws.undo();
+      expect(await sh(edited())).toBe(expected);
+    }
+    await ws.gc({ exhaustive: true });
+    await ws.redo({ steps: 2 });
+    expect(await sh(edited())).toBe('2:two 6:two 14:one 25:mine ');
+    expect((await ws.fsck({ deep: true })).problems).toEqual([]);
+  });
+});
+
+describe.each([
+  ['by a rename', edit],
+  ['in place', editInPlace],
+])('lines, saved %s', (_, change) => {
+  test.each(['after', 'late in', 'early in'])(
+    'my edit %s the turn stays, and redo gives both',
+    async (when) => {
+      const { ws, sh, as, a } = project();
+      await ws.beginTurn(a);
+      if (when === 'early in') await sh(change(25, 'mine'));
+      await as(a, change(2, 'agent'));
+      if (when === 'late in') await sh(change(25, 'mine'));
+      await ws.endTurn(a);
+      if (when === 'after') await sh(change(25, 'mine'));
+      expect(await ws.diffStat(undefined, 'live', { session: a })).toMatchObject({ added: 1, removed: 1 });
+      expect(await ws.undo()).toMatchObject({ left: when === 'after' ? [] : ['f'], overwritten: [] });
+      expect(await sh(edited())).toBe('25:mine ');
+      await ws.redo();
+      expect(await sh(edited())).toBe('2:agent 25:mine ');
+    },
+  );
+
+  test('an overlap changes nothing, is marked on request, and is overwritten by force', async () => {
+    const { box, ws, sh, turn, a } = project();
+    await turn(a, `${change(2, 'agent')}; echo >new`);
+    await sh(change(2, 'mine'));
+    const before = await box.tree();
+    await expect(ws.undo()).rejects.toMatchObject(refusal('CONFLICT', 'also changed f'));
+    expect(await box.tree()).toEqual(before);
+    expect(await ws.undo({ markers: true })).toMatchObject({
+      conflicts: ['f'],
+      marked: ['f'],
+      deleted: ['new'],
+    });
+    expect(await sh('head -7 f')).toBe('1\n<<<<<<< current\nmine\n=======\n2\n>>>>>>> undone\n3\n');
+    await ws.redo();
+    expect(await box.tree()).toEqual(before);
+    expect(pathsOf((await ws.undo({ force: true })).overwritten)).toEqual(['f']);
+    expect(await sh(edited())).toBe('');
+  });
+});
+
+describe('following a file', () => {
+  test.each([
+    ['I moved it', edit(2, 'agent'), `mv f g; ${editInPlace(25, 'mine', 'g')}`, 'g'],
+    ['I moved it and saved it by a rename', edit(2, 'agent'), `mv f g; ${edit(25, 'mine', 'g')}`, 'g'],
+    ['the turn moved it', `mv f g; ${edit(2, 'agent', 'g')}`, edit(25, 'mine', 'g'), 'f'],
+    ['the turn moved its directory', `mv a b; ${edit(2, 'agent', 'b/x')}`, edit(25, 'mine', 'b/x'), 'a/x'],
+    ['I moved its directory', edit(2, 'agent', 'a/x'), `mv a b; ${edit(25, 'mine', 'b/x')}`, 'b/x'],
+    [
+      'the turn made its directory anew',
+      `cp -r a t; rm -r a; mv t a; ${edit(2, 'agent', 'a/x')}`,
+      edit(25, 'mine', 'a/x'),
+      'a/x',
+    ],
+    ['my editor keeps a backup', edit(2, 'agent'), `mv f f~; sed '25s/.*/mine/' f~ >f`, 'f'],
+  ])('%s', async (_, theirs, mine, path) => {
+    const { box, ws, sh, turn, a } = project();
+    await turn(a, theirs);
+    await sh(mine);
+    const before = await box.tree();
+    await ws.undo();
+    expect(await sh(edited(path))).toBe('25:mine ');
+    await ws.redo();
+    expect(await box.tree()).toEqual(before);
+  });
+
+  test('a program that has the file open goes on writing to it', async () => {
+    const { box, ws, sh, turn, a } = project();
+    await turn(a, editInPlace(2, 'agent'));
+    const writer = box.start('exec 3>>f; echo first >&3; echo ready; read; echo second >&3');
+    await writer.printed('ready');
+    expect((await ws.undo()).merged).toEqual(['f']);
+    writer.send();
+    await writer.output();
+    expect(await sh(edited())).toBe('31:first 32:second ');
+  });
+
+  test.each([
+    ['CRLF', "sed -i 's/$/\\r/' f", 'cat'],
+    ['UTF-16', 'iconv -t UTF-16 f >t; mv t f', 'iconv -f UTF-16'],
+  ])('%s is merged byte for byte', async (name, convert, decode) => {
+    const { ws, sh, turn, a } = project();
+    const replace = (from: string, to: string) =>
+      `${decode} f | sed 's/^${from}\\b/${to}/' | ${name === 'CRLF' ? 'cat' : 'iconv -t UTF-16'} >t; mv t f`;
+    await sh(`${convert}; cp f $T/start; ${replace('25', 'mine')}; mv f $T/wanted; cp $T/start f`);
+    await turn(a, replace('2', 'agent'));
+    await sh(replace('25', 'mine'));
+    await ws.undo();
+    expect(await sh('cmp f $T/wanted && echo same')).toBe('same\n');
+  });
+
+  test.each(['b/x', 'b'])('a revert of %s, which came by a move, gives the earlier content', async (path) => {
+    const { ws, sh, turn, a } = project();
+    await sh('ck $a');
+    await turn(a, 'mv a b; echo more >>b/x');
+    expect(await ws.diff(a, 'live', { paths: ['b/x'] })).toMatchObject([
+      { kind: 'modified', formerPath: 'a/x' },
+    ]);
+    await ws.revert(a, { paths: [path] });
+    expect(await sh('seq 101 130 | cmp - b/x; ls')).toBe('Makefile\nb\nf\n');
+  });
+
+  test('redo keeps my edit inside a directory that the turn renamed', async () => {
+    const { ws, sh, turn, a } = project();
+    await turn(a, `mv a b; ${edit(2, 'agent', 'b/x')}`);
+    await ws.undo();
+    await sh(edit(25, 'mine', 'a/x'));
+    await ws.redo();
+    expect(await sh(edited('b/x'))).toBe('2:agent 25:mine ');
+  });
+
+  test.each(['undo', 'rewind'])('%s brings back a file that I made and the turn deleted', async (how) => {
+    const { ws, sh, as, a } = project();
+    const { name } = await ws.beginTurn(a);
+    await sh('echo mine >notes');
+    await as(a, 'rm notes');
+    await ws.endTurn(a);
+    await (how === 'undo' ? ws.undo() : ws.revert(name, { session: a }));
+    expect(await sh('cat notes')).toBe('mine\n');
+  });
+
+  test("a session's revert goes forward again too", async () => {
+    const { ws, sh, turn, a } = project();
+    for (const n of [1, 2, 3]) await turn(a, edit(5 * n, `turn${n}`));
+    const names = (await ws.list({ session: a })).map(({ name }) => name);
+    await sh(edit(25, 'mine'));
+    await ws.revert(names[0], { session: a });
+    expect(await sh(edited())).toBe('25:mine ');
+    await ws.revert(names[3], { session: a });
+    expect(await sh(edited())).toBe('5:turn1 10:turn2 25:mine ');
+  });
+});
+
+test('it says what it did, and names what others wrote during the turn', async () => {
+  const { box, ws, sh, as, a } = project();
+  await ws.beginTurn(a);
+  await as(a, `${edit(2, 'agent')}; echo >new`);
+  await sh(`${edit(25, 'mine')}; echo >'a/by docker'`);
+  await ws.endTurn(a);
+  const [said, command] = (await sh('cd a; epochfs undo')).replaceAll(a, 'A').split(/(?=  epochfs revert)/);
+  expect(said).toMatchInlineSnapshot(`
+    "✓ Undid turn 1 of session A: 2 changes
+    M  f
+    -  new
+
+    Merged by lines, so others' edits stay:
+      f
+
+    Others wrote these during the turn, and their changes stay:
+      a/by docker
+      f
+    To take those back too:
+    "
+  `);
+  expect(command).toMatch(/^ {2}epochfs revert before-turn-1-\S+ -- 'by docker' \.\.\/f\n/);
+  await sh(`cd a; ${command.split('\n')[0]}`);
+  expect(await sh(`${edited()}; ls a`)).toBe('x\n');
+  expect(await transcript(box, 'epochfs undo')).toContain('nothing to undo: no turn or merge is left');
+});
