@@ -36,6 +36,12 @@ test.each(pages)('every relative link in %s resolves', (page) => {
   expect([...new Set(targets)].filter((target) => !resolves(target))).toEqual([]);
 });
 
+test('every file of the project that a page names exists', () => {
+  const named = pages.flatMap((page) => matches(prose(page), /`((?:src|test|bench|docs)\/[a-z\d/.-]+)`/g));
+  expect(named).toContain('test/layers.test.ts');
+  expect(named.filter((path) => !resolves(path))).toEqual([]);
+});
+
 test('every page that the source names exists', () => {
   const named = filesIn('src', /\.(tsx?|md|py)$/).flatMap((file) =>
     matches(read(file), /\b(docs\/[\w/-]+\.md(#[\w-]+)?)/g),
