@@ -30,7 +30,7 @@ export type Step = Turn | Merge;
  */
 function beginsWork({ sessions }: Reader, { session, turn, edge, kind }: Checkpoint, last?: Turn): boolean {
   if (turn) return edge === 'start' || (!edge && kind === 'automatic' && last?.hasEnded === false);
-  return kind === 'automatic' || (kind === 'named' && sessions.numbered(session!)!.turns === 0);
+  return kind === 'automatic' || (kind === 'named' && sessions.numbered(session)!.turns === 0);
 }
 
 /** Oldest first. A turn whose start has been deleted begins at the checkpoint before its next. */

@@ -300,7 +300,7 @@ test('it says what it did, and names what others wrote during the turn', async (
   await as(a, `${edit(2, 'agent')}; echo >new`);
   await sh(`${edit(25, 'mine')}; echo >'a/by docker'`);
   await ws.endTurn(a);
-  const [said, command] = (await sh('cd a; epochfs undo')).replaceAll(a, 'A').split(/(?=  epochfs revert)/);
+  const [said, command] = (await sh('cd a; epochfs undo')).replaceAll(a, 'A').split(/(?= {2}epochfs revert)/);
   expect(said).toMatchInlineSnapshot(`
     "✓ Undid turn 1 of session A: 2 changes
     M  f

@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { test } from 'vitest';
 import { mounted, openFixture } from '../support/index.js';
 import { prompt, serve, sharedBrowser } from './support.js';
 

@@ -1,6 +1,5 @@
 /** The tools that pass work on to another agent, and take it over. */
 import { z } from 'zod';
-import { ref } from '../../api/operations/common.js';
 import { operations } from '../../api/operations/index.js';
 import type { Verification } from '../../api/results/index.js';
 import { clip, fitting, MAIN_BYTES, SIDE_BYTES } from './bounds.js';

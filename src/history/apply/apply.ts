@@ -153,12 +153,17 @@ async function commit(
   { live, command }: ApplyContext,
   { actions }: Evaluation,
   { tree }: Plan,
+  takesLate: boolean,
 ): Promise<Checkpoint | undefined> {
   const [{ store, branch }, action] = [live, actions[0]!];
   const message = `Before the ${command}${action.target ? ` to ${action.target.name}` : ''}`;
   const { epoch, save } = safeguard(store, branch, `pre-${command}`, message);
   stage(live, tree.staged);
-  store.branches.apply(branch, tree.edit, { ...action.record(epoch), session: action.session, save });
+  store.branches.apply(branch, tree.edit, {
+    ...action.record(epoch, takesLate),
+    session: action.session,
+    save,
+  });
   const saved = save && store.checkpoints.at(epoch);
   await Promise.all([settle(live), store.sync()]);
   return saved;
@@ -280,7 +285,10 @@ export async function carryOut(
     return {
       ...prepared,
       writersOf,
-      saved: flags.preview || isNothing ? undefined : await commit(context, evaluation, plan),
+      saved:
+        flags.preview || isNothing
+          ? undefined
+          : await commit(context, evaluation, plan, written.length > outdated.length),
     };
   }
 }

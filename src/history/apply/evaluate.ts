@@ -53,8 +53,11 @@ export interface Action {
   step?: Step;
   /** Set if what these hops did to git's refs and index goes back too. */
   git?: Hop[];
-  /** What is recorded besides the edit, given the epoch of the checkpoint that holds the present. */
-  record(previous: Epoch): Omit<Application, 'save' | 'session'>;
+  /**
+   * What is recorded besides the edit, given the epoch of the checkpoint that holds the present. `takesLate` says that
+   * writes which came after the evaluation go back too.
+   */
+  record(previous: Epoch, takesLate: boolean): Omit<Application, 'save' | 'session'>;
 }
 
 export interface Evaluation extends Outcomes {

@@ -10,7 +10,7 @@ import { tooFew } from './undo.js';
 /** An entry of format 1 does not say what its undo did, only what that covered. */
 async function hopOf(reader: Reader, { state: from, target: to, applied, scope }: Undone): Promise<Hop> {
   if (applied ?? !scope) return { from, to: applied ?? to, authors: 'own' };
-  const { session, paths } = scope!;
+  const { session, paths } = scope;
   const isOwn = (_: Epoch, writer: SessionNumber): boolean => session === NO_SESSION || writer === session;
   const hop = await hopAlong(reader, { from, to, epochs: reader.epochs.between(from, to).reverse() }, isOwn);
   return { ...hop, filter: paths ? new PathFilter(paths, reader.view(from)) : undefined };

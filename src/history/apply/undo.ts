@@ -203,8 +203,13 @@ class Chooser {
       target: start,
       source: start.epoch,
       step: turn,
-      record: (previous) => ({
-        takenBack: { epoch: start.epoch, session, until, git },
+      record: (previous, takesLate) => ({
+        takenBack: {
+          epoch: start.epoch,
+          session,
+          until: takesLate && until === this.#lineage.head ? previous : until,
+          git,
+        },
         undone: [{ state: previous, target: start.epoch, scope: { session, paths: null }, git }],
       }),
     };

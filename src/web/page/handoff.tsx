@@ -2,13 +2,11 @@
 import { Eye, MessageSquareQuote, ShieldAlert, ShieldCheck } from 'lucide-preact';
 import type { ComponentChildren, JSX } from 'preact';
 import type { Change, Claims, Observations, TestRun, Verification } from '../../api/results/index.js';
-import { code } from '../../sdk/handoff/statements.js';
 import { get } from './api.js';
 import { snapshot } from './feed.js';
 import { Pill, Writers } from './files/row.js';
 import { Callout, Failure, Head, Items, Waiting } from './parts.js';
 import { useQuery } from './query.js';
-import { span } from './settings.js';
 import { visible, visibleName } from './text.js';
 import { t } from './words.js';
 

@@ -10,7 +10,7 @@ import { connected, failure, follow, reload, timeline } from './feed.js';
 import { Button, Empty, Failure, Waiting } from './parts.js';
 import { Rail } from './rail/rail.js';
 import { Review } from './review.js';
-import { language, railWidth, span, theme } from './settings.js';
+import { language, railWidth, theme } from './settings.js';
 import { dialog, pane, picking, railHidden, selected } from './state.js';
 import './styles/base.css';
 import './styles/diff.css';

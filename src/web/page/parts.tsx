@@ -4,7 +4,6 @@ import type { ComponentChildren, JSX } from 'preact';
 import type { GitHead } from '../../api/results/index.js';
 import type { ApiError } from './api.js';
 import { count } from './locales/count.js';
-import { span } from './settings.js';
 import { visible, visibleName } from './text.js';
 import { fullTime, shortTime, t } from './words.js';
 

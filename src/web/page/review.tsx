@@ -3,7 +3,6 @@ import { ArrowLeft, Flag, GitCompareArrows, GitFork, Pin, PinOff, RotateCcw, Ste
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { TimelineEntry } from '../../api/results/index.js';
-import { code } from '../../sdk/handoff/statements.js';
 import { post, toApiError } from './api.js';
 import { reload, session, timeline } from './feed.js';
 import { Changes } from './files/changes.js';

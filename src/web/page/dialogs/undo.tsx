@@ -2,7 +2,6 @@
 import { GitCommitHorizontal } from 'lucide-preact';
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { code } from '../../../sdk/handoff/statements.js';
 import type { DiffPage, Preview } from '../../shapes.js';
 import { get, post, type Query, toApiError } from '../api.js';
 import { session as filter, timeline } from '../feed.js';
@@ -11,7 +10,6 @@ import { count } from '../locales/count.js';
 import { Button, Callout, Head, Items, Segments, Session, sessionName, Waiting } from '../parts.js';
 import { useQuery } from '../query.js';
 import { LIVE } from '../rows.js';
-import { span } from '../settings.js';
 import { chosenKey, type Dialog, notice } from '../state.js';
 import { visibleName } from '../text.js';
 import { t } from '../words.js';

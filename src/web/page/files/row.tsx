@@ -2,7 +2,6 @@ import { ChevronRight } from 'lucide-preact';
 import type { JSX } from 'preact';
 import type { Change, DiffStat, FileStat } from '../../../api/results/index.js';
 import { Counts, Session } from '../parts.js';
-import { span } from '../settings.js';
 import { splitPath, visibleName } from '../text.js';
 import { t } from '../words.js';
 

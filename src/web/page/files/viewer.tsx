@@ -8,7 +8,7 @@ import { timeline } from '../feed.js';
 import { Button, Empty, Failure, Segments, Time, Waiting } from '../parts.js';
 import { useQuery } from '../query.js';
 import { LIVE } from '../rows.js';
-import { layout, span } from '../settings.js';
+import { layout } from '../settings.js';
 import { dialog, pane, type Range } from '../state.js';
 import { visibleName } from '../text.js';
 import { formatBytes, t } from '../words.js';

@@ -7,7 +7,6 @@ import { session, snapshot, timeline } from '../feed.js';
 import { Counts, Session, Spinner, Time } from '../parts.js';
 import { useQuery } from '../query.js';
 import { isRunning, LIVE, type Row } from '../rows.js';
-import { span } from '../settings.js';
 import { dialog, picking } from '../state.js';
 import { splitPath, visibleName } from '../text.js';
 import { t } from '../words.js';
