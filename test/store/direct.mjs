@@ -40,6 +40,7 @@ export class Direct {
     const held = async (inos) => new Set(inos.filter((ino) => this.#isOpen(ino)));
     this.live.caches = {
       flushMappedPages() {},
+      lockHolders: async () => new Map(),
       held,
       invalidate: (_entries, _directories, inos) => held(inos),
     };
