@@ -82,21 +82,23 @@ test('the gateway: a subagent and a server in the background, and a failure', as
   });
   model.on('Break the spell', FAILURE);
 
-  await say('Lead the otters');
-  expect((await box.tryJson('undo')).error.code).toBe('TURN_OPEN');
-  await box.sh('touch $T/go');
-  const ends = async () => (await edgesOf(workspace)).filter((edge) => edge.startsWith('after'));
-  await expect
-    .poll(ends, { ...PATIENT, timeout: 120_000 })
-    .toEqual(Array(2).fill('after-turn-1 Lead the otters'));
-
   await say('Start the kettle');
   await expect.poll(isIdle, PATIENT).toBe(true);
-  expect(await box.sh('ls; epochfs undo >&2; ls')).toBe('a.txt\n');
+  expect(await box.sh('ls; epochfs undo >&2; ls')).toBe('b.txt\na.txt\nb.txt\n');
 
   await say('Break the spell');
   await expect.poll(isIdle, PATIENT).toBe(true);
-  expect(await workspace.sessions()).toMatchObject([{ turns: 3 }]);
+
+  // It comes last, since OpenClaw names recent subagents after each later prompt.
+  await say('Lead the otters');
+  expect((await box.tryJson('undo')).error.code).toBe('TURN_OPEN');
+  await box.sh('touch $T/go');
+  const ends = async () => (await edgesOf(workspace)).filter((edge) => edge.startsWith('after-turn-3'));
+  await expect
+    .poll(ends, { ...PATIENT, timeout: 120_000 })
+    .toEqual(Array(2).fill('after-turn-3 Lead the otters'));
+  expect(await workspace.sessions()).toMatchObject([{ turns: 3, turnOpen: false }]);
+  expect(await box.sh('ls; epochfs undo >&2; cat b.txt')).toBe('a.txt\nkept\n');
 });
 
 test('the gateway: two turns, attribution, /undo, /redo and the tools', async () => {
