@@ -41,6 +41,7 @@ export class Direct {
     this.live.caches = {
       flushMappedPages() {},
       lockHolders: async () => new Map(),
+      listLocked: async () => [],
       held,
       invalidate: (_entries, _directories, inos) => held(inos),
     };
