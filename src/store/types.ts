@@ -52,6 +52,8 @@ export interface Inode {
   atime: Time;
   mtime: Time;
   ctime: Time;
+  /** When it was made, here or in the directory that it was imported from. */
+  btime: Time;
   /** Every name of this inode: its path is found without a search. */
   links: readonly Link[];
   xattrs: readonly Xattr[];
@@ -72,6 +74,7 @@ export interface Attributes {
   gid?: number;
   atime?: Time;
   mtime?: Time;
+  btime?: Time;
 }
 
 export interface BranchRecord {
@@ -217,6 +220,7 @@ export function newInode(mode: number, uid: number, gid: number, time: Time): In
     atime: time,
     mtime: time,
     ctime: time,
+    btime: time,
     links: [],
     xattrs: [],
     target: '',

@@ -21,6 +21,8 @@ export interface HostStat {
   atime: Time;
   mtime: Time;
   ctime: Time;
+  /** The mtime, where the filesystem keeps no birth time. */
+  btime: Time;
 }
 
 function timeOf(nanoseconds: bigint): Time {
@@ -42,6 +44,7 @@ export function toHostStat(stat: fs.BigIntStats): HostStat {
     atime: timeOf(stat.atimeNs),
     mtime: timeOf(stat.mtimeNs),
     ctime: timeOf(stat.ctimeNs),
+    btime: timeOf(stat.birthtimeNs || stat.mtimeNs),
   };
 }
 

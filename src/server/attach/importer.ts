@@ -134,10 +134,10 @@ export class Importer {
     const path = directory.path(name);
     const ino = this.live.store.nextIno();
     const target = isSymlink(stat) ? fs.readlinkSync(path, 'latin1') : '';
-    const { mode, uid, gid, rdev, atime, mtime } = stat;
+    const { mode, uid, gid, rdev, atime, mtime, btime } = stat;
     let edit = new Edit().create(ino, parent, name, { mode, uid, gid, rdev, target });
     if (isFile(stat) && stat.size > 0) edit = await this.#copyContent(edit, ino, file);
-    edit.setAttributes(ino, { atime, mtime });
+    edit.setAttributes(ino, { atime, mtime, btime });
     for (const [key, value] of isDirectory(stat) ? [] : readXattrs(path)) edit.setXattr(ino, key, value);
     this.#apply(edit);
     return ino;
@@ -163,11 +163,11 @@ export class Importer {
 
   #updateAttributes({ directory, name, stat }: HostFile, ino: Ino): void {
     const inode = this.live.head.inode(ino);
-    const { mode, uid, gid, atime, mtime } = stat;
+    const { mode, uid, gid, atime, mtime, btime } = stat;
     const xattrs = tolerating(['EACCES'], () => readXattrs(directory.path(name)));
     const wanted: Inode = { ...inode, mode, uid, gid, xattrs: xattrs ?? inode.xattrs };
     if (sameAttributes(inode, wanted) && sameTime(inode.mtime, mtime)) return;
-    const edit = new Edit().setAttributes(ino, { mode, uid, gid, atime, mtime });
+    const edit = new Edit().setAttributes(ino, { mode, uid, gid, atime, mtime, btime });
     for (const [key] of inode.xattrs) edit.setXattr(ino, key, null);
     for (const [key, value] of wanted.xattrs) edit.setXattr(ino, key, value);
     this.#apply(edit);

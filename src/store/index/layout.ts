@@ -125,7 +125,7 @@ const weighPage = (page: Page): number => 200 + page.rows.length * 120;
 
 function packInode(inode: InodeRecord): StoredInode {
   const { mode, uid, gid, rdev, size, allocated, subdirectories, generation } = inode;
-  const { atime, mtime, ctime, links, xattrs, target, root } = inode;
+  const { atime, mtime, ctime, btime, links, xattrs, target, root } = inode;
   return [
     mode,
     uid,
@@ -142,13 +142,18 @@ function packInode(inode: InodeRecord): StoredInode {
     xattrs,
     target,
     packPage(root),
+    btime,
   ];
 }
 
 type StoredInode = [
   ...numbers: [number, number, number, number, number, number, number, number],
-  ...rest: [Time, Time, Time, InodeRecord['links'], InodeRecord['xattrs'], string, StoredPage],
+  ...rest: [Time, Time, Time, InodeRecord['links'], InodeRecord['xattrs'], string, StoredPage, Time?],
 ];
+
+function earliest(...times: Time[]): Time {
+  return times.sort((a, b) => a[0] - b[0] || a[1] - b[1])[0]!;
+}
 
 function unpackInode(stored: StoredInode): InodeRecord {
   const [
@@ -167,6 +172,8 @@ function unpackInode(stored: StoredInode): InodeRecord {
     xattrs,
     target,
     root,
+    // Format 1 has none. Reads leave the atime alone, so it mostly still says when the inode was made.
+    btime = earliest(atime, mtime, ctime),
   ] = stored;
   return {
     mode,
@@ -180,6 +187,7 @@ function unpackInode(stored: StoredInode): InodeRecord {
     atime,
     mtime,
     ctime,
+    btime,
     links,
     xattrs,
     target,

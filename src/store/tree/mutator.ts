@@ -199,13 +199,14 @@ export class Mutator {
     return inode;
   }
 
-  #setAttributes(ino: Ino, { mode, uid, gid, atime, mtime }: Attributes): void {
+  #setAttributes(ino: Ino, { mode, uid, gid, atime, mtime, btime }: Attributes): void {
     const inode = this.#touch(this.#home(ino), ino);
     if (mode !== undefined) inode.mode = (inode.mode & ~0o7777) | (mode & 0o7777);
     inode.uid = uid ?? inode.uid;
     inode.gid = gid ?? inode.gid;
     inode.atime = atime ?? inode.atime;
     inode.mtime = mtime ?? inode.mtime;
+    inode.btime = btime ?? inode.btime;
   }
 
   #setXattr(ino: Ino, name: ByteString, value: Uint8Array | null): void {
