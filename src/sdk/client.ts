@@ -1,7 +1,7 @@
 import type { Input, Result, ServerOperation, StreamOperation } from '../api/operations/index.js';
 import type { Place } from '../home/registry.js';
 import { toEpochfsError } from '../system/errors.js';
-import { type Connection, NotBegun } from './connection.js';
+import { type Connection, NotBegun } from '../home/connection.js';
 import { connect } from './upgrade.js';
 
 /** Calls a workspace's server, connecting when first needed and again after the server has been replaced. */

@@ -6,7 +6,7 @@ import { SERVER_PROGRAM } from '../home/keeper-link.js';
 import type { Folder, Place } from '../home/registry.js';
 import { codeOf, EpochfsError, tolerating } from '../system/errors.js';
 import { UNREADABLE } from '../system/processes.js';
-import { Connection } from './connection.js';
+import { Connection } from '../home/connection.js';
 
 const POLL_MS = 10;
 

@@ -5,8 +5,8 @@ import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Input, Result, ServerOperation, StreamOperation } from '../api/operations/index.js';
 import { encodeRequest, fromFailure, MessageReader, type Response } from '../api/wire.js';
-import type { Folder } from '../home/registry.js';
-import { socketPath } from '../home/socket.js';
+import type { Folder } from './registry.js';
+import { socketPath } from './socket.js';
 import { codeOf, EpochfsError, tolerating } from '../system/errors.js';
 import { lockLimitOf } from '../system/processes.js';
 
@@ -80,7 +80,7 @@ export class Connection {
       const connection = socket && new Connection(socket, folder, branch);
       if (connection && (await connection.#isAccepted())) return connection;
       if (folder.keeper() !== undefined) await sleep(RETRY_MS);
-      else await import('../home/launch.js').then(({ launch }) => launch(folder)).catch(waitIfLocked);
+      else await import('./launch.js').then(({ launch }) => launch(folder)).catch(waitIfLocked);
     }
     throw new EpochfsError('SERVER_UNAVAILABLE', 'the server does not answer', `see ${folder.logPath}`);
   }
