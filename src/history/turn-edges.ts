@@ -34,10 +34,15 @@ export function markTurn(
   store: Store,
   branch: Branch,
   { number: session, turns: turn }: Session,
-  { edge, cutShort, ...notes }: Notes & Pick<Checkpoint, 'edge'> & { cutShort?: boolean },
+  {
+    edge,
+    kind = 'automatic',
+    cutShort,
+    ...notes
+  }: Notes & Pick<CheckpointRequest, 'edge' | 'kind'> & { cutShort?: boolean },
 ): Checkpoint {
   const prefix = `${PREFIXES[edge ?? 'none']}-turn-${turn}${cutShort ? CUT_SHORT : ''}`;
-  return checkpointNow(store, branch, { ...notes, prefix, kind: 'automatic', session, turn, edge });
+  return checkpointNow(store, branch, { ...notes, prefix, kind, session, turn, edge });
 }
 
 /**

@@ -57,6 +57,7 @@ test('claude-code: what it does at a notification belongs to the turn before', a
 test.each(['subagent', 'workflow'])('claude-code: a turn waits for a %s', async (type) => {
   const { box, agent, edges } = await started('claude-code', type);
   await agent.prompt('lead');
+  await agent.run('echo early > a');
   await agent.stop(running(type));
   await agent.run('rm b');
   expect((await box.tryJson('undo')).error.code).toBe('TURN_OPEN');

@@ -29,7 +29,7 @@ export async function atTerminal(driver: Driver) {
   onTestFailed(() => console.log(screen));
   await driver.open(terminal);
   const seen = <T>(look: () => Promise<T>) =>
-    expect.poll(async () => ((screen = await terminal.screen()), look()), PATIENT);
+    expect.poll(async () => ((screen = await terminal.screen().catch(() => screen)), look()), PATIENT);
   return {
     ...{ box, model, say, workspace, terminal },
     edges: () => seen(() => edgesOf(workspace)),

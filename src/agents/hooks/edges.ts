@@ -168,7 +168,7 @@ export async function endTurn(context: EventContext): Promise<AgentReply> {
   if (event.subagent) return {};
   const input = { ...turnOptions(context), session: event.session };
   const taken = await (event.waiting
-    ? workspace.client.call('markTurn', { ...input, always: true })
+    ? workspace.client.call('markTurn', { ...input, waiting: true })
     : workspace.client.call('endTurn', { ...input, cutShort: event.success === false }));
   return { checkpoint: taken?.name };
 }

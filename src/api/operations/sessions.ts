@@ -73,7 +73,9 @@ export const sessions = {
     input: {
       session,
       ...notes,
-      always: field('flag', 'take it even if nothing has changed', { callers: 'internal' }),
+      waiting: field('flag', 'the turn waits for subagents: take it in any case, as no stop for undo', {
+        callers: 'internal',
+      }),
     },
     result: returns<CheckpointInfo | null>(),
   },

@@ -126,8 +126,11 @@ export const sessions = {
 
   markTurn: queued((call, params) =>
     recorded(call, ({ store, branch }) =>
-      params.always || hasUnsavedWork(store, branch)
-        ? markTurn(store, branch, store.sessions.ensure(params.session), notesOf(params))
+      params.waiting || hasUnsavedWork(store, branch)
+        ? markTurn(store, branch, store.sessions.ensure(params.session), {
+            ...notesOf(params),
+            kind: params.waiting ? 'safety' : 'automatic',
+          })
         : undefined,
     ),
   ),

@@ -41,7 +41,7 @@ function safetyTitle(name: string): string | undefined {
 export function titleOf(entry: TimelineEntry): string {
   const { turn, edge, message, name, kind, handoff } = entry;
   if (isSessionStart(entry)) return t().sessionStart;
-  if (kind === 'safety') return safetyTitle(name) ?? visible(message || name);
+  if (kind === 'safety' && turn === null) return safetyTitle(name) ?? visible(message || name);
   if (handoff) return visible(handoff.label ?? (message || name));
   if (turn === null) return visible(message || name);
   if (edge === 'end') return visible(message || t().turn(turn));
