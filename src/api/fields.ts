@@ -8,9 +8,10 @@
  * - `anyone`: every surface.
  * - `user`: the commands and the SDK, but neither an agent's tools nor the HTTP API.
  * - `programs`: the SDK and the HTTP API.
+ * - `sdk`: the SDK alone, for what only a program on this machine can mean.
  * - `internal`: only epochfs's own code.
  */
-export type Callers = 'anyone' | 'user' | 'programs' | 'internal';
+export type Callers = 'anyone' | 'user' | 'programs' | 'sdk' | 'internal';
 
 export interface FieldOptions {
   required?: true;

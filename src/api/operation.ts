@@ -19,10 +19,11 @@ export interface Operation {
   result: unknown;
 }
 
-export const SURFACES: Record<Callers, readonly Surface[]> = {
+const SURFACES: Record<Callers, readonly Surface[]> = {
   anyone: ['cli', 'sdk', 'http', 'mcp'],
   user: ['cli', 'sdk'],
   programs: ['sdk', 'http'],
+  sdk: ['sdk'],
   internal: [],
 };
 

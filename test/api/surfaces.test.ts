@@ -85,6 +85,15 @@ test('the HTTP API has a route for each operation that it is offered, and none f
   expect(await api.post('delete', { ref: 'over-http', force: true })).toMatchObject({ status: 400 });
 });
 
+test('the HTTP API exempts no process, since only a local program can enter a directory again', async () => {
+  const { box } = fixture();
+  const api = await serve(box);
+  expect(await api.post('fork', { path: `${box.tmp}/fork`, exempt: [process.pid] })).toMatchObject({
+    status: 400,
+    error: { message: expect.stringContaining('exempt') },
+  });
+});
+
 test("undo's command has a flag for each field that it is offered", async () => {
   const help = await fixture().sh('epochfs undo --help');
   for (const [name] of fieldsOf(operations.undo, 'cli')) expect(help).toContain(spelled(name, '-'));

@@ -1,6 +1,7 @@
 /** The tools that a model may call, in a form that the MCP server and the native plugins share. */
 import { z } from 'zod';
-import { spelled } from '../../api/operation.js';
+import type { Callers } from '../../api/fields.js';
+import { type Operation, spelled } from '../../api/operation.js';
 import type { FieldsFor, OperationName, Params } from '../../api/operations/index.js';
 import { shapeOf } from '../../api/schemas.js';
 import type { Workspace } from '../../sdk/workspace.js';
@@ -22,8 +23,7 @@ export interface Tool {
   name: string;
   title: string;
   description: string;
-  /** A tool that `destroys` takes away files or checkpoints, even if it saves them first. */
-  effect: 'reads' | 'adds' | 'destroys';
+  effect: Operation['effect'];
   /** Whether it runs commands that the model chose. */
   runsCommands?: boolean;
   input: z.ZodObject;
@@ -52,7 +52,7 @@ const ERROR_BYTES = 4000;
 
 /** The schema of each field that an operation offers a model. */
 type ShapeOf<Name extends OperationName> = {
-  [Key in Exclude<keyof Params<Name>, FieldsFor<Name, 'user' | 'programs' | 'internal'>>]-?: z.ZodType<
+  [Key in Exclude<keyof Params<Name>, FieldsFor<Name, Exclude<Callers, 'anyone'>>>]-?: z.ZodType<
     Params<Name>[Key]
   >;
 };

@@ -13,7 +13,7 @@ export const notes = {
 };
 
 export const exempt = field('pids', 'processes that may stand in the directory, and will enter it again', {
-  callers: 'programs',
+  callers: 'sdk',
   default: [],
 });
 
