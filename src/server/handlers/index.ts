@@ -39,7 +39,7 @@ export function dispatch(call: Call, name: string, input: unknown): unknown {
     throw new EpochfsError(
       'INVALID_ARGUMENT',
       `the server does not know the request '${name}'`,
-      'after an upgrade, run `epochfs restart`',
+      'use the epochfs that mounted the workspace',
     );
   if (!schemas.has(name)) schemas.set(name, z.strictObject(shapeOf(name)));
   const params = parsed(schemas.get(name)!, input, 'see `epochfs --help`') as { session?: string };
