@@ -7,9 +7,10 @@ import { Registry } from '../home/registry.js';
 import { codeOf, tolerating } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
 import { type Client, withCallerExempt } from './client.js';
-import { restart, status } from './maintenance.js';
 import type { MountOptions, UnmountOptions } from './options.js';
 import { ensuredPlace } from './places.js';
+import { restart } from './restart.js';
+import { status } from './status.js';
 
 /** A process keeps the directory that it stood in before a mount or unmount, so this one steps in again. */
 export async function reentering<T>({ place }: Client, action: () => Promise<T>): Promise<T> {

@@ -1,14 +1,12 @@
 /** A server outlives an upgrade of the package, and would misread the new clients. So the first of them replaces it. */
 import fs from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { PROTOCOL } from '../api/wire.js';
+import { Connection } from '../home/connection.js';
 import { SERVER_PROGRAM } from '../home/keeper-link.js';
 import type { Folder, Place } from '../home/registry.js';
 import { codeOf, EpochfsError, tolerating } from '../system/errors.js';
 import { UNREADABLE } from '../system/processes.js';
-import { Connection } from '../home/connection.js';
-
-const POLL_MS = 10;
+import { whileTrue } from '../system/tasks.js';
 
 /** A keeper starts each server from where it was itself installed. */
 function isOfThisInstallation(pid: number): boolean {
@@ -44,7 +42,7 @@ export async function replaceIfEarlier(folder: Folder, force?: boolean): Promise
   } finally {
     connection.close();
   }
-  while (folder.server()?.pid === pid) await sleep(POLL_MS);
+  await whileTrue(() => folder.server()?.pid === pid);
 }
 
 /** Connects to a server that speaks this client's protocol. */

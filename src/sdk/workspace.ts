@@ -6,12 +6,14 @@ import type { Place } from '../home/registry.js';
 import { promised } from '../system/tasks.js';
 import { checkKeys, checkOptions } from './checks.js';
 import { Client, withCallerExempt } from './client.js';
+import { fsck } from './fsck.js';
 import type * as Handoffs from './handoff/index.js';
-import * as maintenance from './maintenance.js';
 import * as mounting from './mounting.js';
 import type * as Given from './options.js';
 import { ensuredPlace, existingPlace, registryOf } from './places.js';
+import { restart } from './restart.js';
 import type * as Settings from './settings.js';
+import { status } from './status.js';
 import { watch } from './watch.js';
 
 const TEST_HOOKS = ['onTest', 'signal'];
@@ -118,7 +120,7 @@ export class Workspace {
 
   /** Says whether it is protected. If the store cannot be opened, this still resolves, and `problem` says why. */
   status(): Promise<Results.WorkspaceStatus> {
-    return maintenance.status(this.client);
+    return status(this.client);
   }
 
   /** Mounts a second, writable branch at a new directory, and opens it. No file is copied. */
@@ -382,7 +384,7 @@ export class Workspace {
 
   /** Checks the store. Damage does not reject: the result lists it, even if the store does not open. */
   async fsck(options: Given.FsckOptions = {}): Promise<Results.FsckResult> {
-    return maintenance.fsck(this.client, checkOptions('fsck', options));
+    return fsck(this.client, checkOptions('fsck', options));
   }
 
   /** Copies a REF, or `live`, to a new or empty directory. Damaged files are left out, and the result lists them. */
@@ -393,7 +395,7 @@ export class Workspace {
   /** Replaces the server. Where the kernel can hand a mount over, programs see only a pause. */
   async restart(options: Given.RestartOptions = {}): Promise<Results.RestartResult> {
     checkOptions('restart', options);
-    return mounting.reentering(this.client, () => maintenance.restart(this.client, options));
+    return mounting.reentering(this.client, () => restart(this.client, options));
   }
 
   /** An operation's input, from a method's options and the fields that it takes by position. */

@@ -1,4 +1,4 @@
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { toEpochfsError } from './errors.js';
 
 /** Thrown into a task whose result nobody waits for any more. */
@@ -45,6 +45,13 @@ export function within<T>(ms: number, task: Promise<T>): Promise<T> {
     const timer = setTimeout(() => reject(new Error(`no answer in ${ms} ms`)), ms);
     void task.then(resolve, reject).finally(() => clearTimeout(timer));
   });
+}
+
+const POLL_MS = 10;
+
+/** Waits for something that raises no event, such as the end of another's process. */
+export async function whileTrue(condition: () => boolean): Promise<void> {
+  while (condition()) await sleep(POLL_MS);
 }
 
 const SLICE_MS = 2;

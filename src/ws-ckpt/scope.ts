@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { Option } from 'commander';
 import type { ListedCheckpoint } from '../api/results/index.js';
-import { mountWorkspace } from '../cli/commands/mount.js';
+import { mountWorkspace } from '../cli/mounting.js';
 import { nonBlank } from '../cli/values.js';
 import { canonical, looksLikeId } from '../home/paths.js';
 import { Workspace } from '../sdk/workspace.js';

@@ -2,7 +2,7 @@
 import type { Command } from 'commander';
 import type { WorkspaceStatus } from '../api/results/index.js';
 import { exactlyOne, exemptProcesses } from '../cli/command.js';
-import { mountWorkspace, printWarnings } from '../cli/commands/mount.js';
+import { mountWorkspace, printWarnings } from '../cli/mounting.js';
 import { confirm } from '../cli/confirm.js';
 import type { StatusJson } from '../cli/json.js';
 import { statusShape } from '../cli/shapes.js';

@@ -10,7 +10,6 @@ import { addOperation, type Invocation } from '../operation.js';
 import { checkpointShape } from '../shapes.js';
 import { done, plain, warn } from '../terminal.js';
 import { nonBlank } from '../values.js';
-import { mountWorkspace } from './mount.js';
 
 /** With a named directory that is not mounted, this mounts it first. */
 export async function checkpointIn(
@@ -26,7 +25,7 @@ export async function checkpointIn(
   options = { ...options, only: options.only && pathsFrom(workspace, options.only) };
   const { warning, ...checkpoint } = await workspace.checkpoint(options).catch(async (error: unknown) => {
     if (directory === undefined || codeOf(error) !== 'NOT_MOUNTED') throw error;
-    await mountWorkspace(workspace);
+    await (await import('../mounting.js')).mountWorkspace(workspace);
     return workspace.checkpoint(options);
   });
   if (warning) warn(warning);

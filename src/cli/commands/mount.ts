@@ -1,58 +1,19 @@
 import { type Command, Option } from 'commander';
-import type { Bypass, MountResult, Progress } from '../../api/results/index.js';
-import { canonical, currentDirectory } from '../../home/paths.js';
+import type { MountResult } from '../../api/results/index.js';
+import { canonical } from '../../home/paths.js';
 import { mountAll } from '../../sdk/mount-all.js';
-import type { MountOptions } from '../../sdk/options.js';
 import { Workspace } from '../../sdk/workspace.js';
 import { EpochfsError } from '../../system/errors.js';
-import { isWithin } from '../../system/mounts.js';
 import { atMostOne, type CommonOptions, exactlyOne, exemptProcesses, report } from '../command.js';
 import type { CommandJson } from '../json.js';
+import { mountWorkspace, printWarnings, remindToEnter } from '../mounting.js';
 import { addOperation, type Invocation } from '../operation.js';
-import { bytes, count, done, plain, printError, warn } from '../terminal.js';
+import { count, done, plain, printError } from '../terminal.js';
 import { nonBlank } from '../values.js';
 
 interface MountFlags extends CommonOptions {
   foreground?: boolean;
   all?: boolean;
-}
-
-async function progressBar(): Promise<{ update: (progress: Progress) => void; stop: () => void }> {
-  const { default: progress } = await import('cli-progress');
-  const format = 'Importing {bar} {percentage}% | {value}/{total} files | {size}';
-  const bar = new progress.SingleBar(
-    { format, clearOnComplete: true, linewrap: true },
-    progress.Presets.shades_classic,
-  );
-  return {
-    update({ files, totalFiles, bytes: size }) {
-      if (!bar.isActive) bar.start(totalFiles, 0, { size: '' });
-      bar.update(files, { size: bytes(size) });
-    },
-    stop: () => bar.stop(),
-  };
-}
-
-export function printWarnings({ bypassed, warnings }: { bypassed: Bypass[]; warnings: string[] }): void {
-  for (const { path, keptAs } of bypassed) {
-    warn(`a write to ${path} bypassed the mount; it is kept${keptAs === path ? '' : ` as ${keptAs}`}`);
-  }
-  warnings.forEach(warn);
-}
-
-function remindToEnter(workspace: { path: string }): void {
-  if (isWithin(workspace.path, currentDirectory()))
-    warn('your shell still stands in the old directory: run `cd .`');
-}
-
-/** Mounts, with a progress bar at a terminal, and prints what the user must know. */
-export async function mountWorkspace(workspace: Workspace, given: MountOptions = {}): Promise<MountResult> {
-  const bar = process.stderr.isTTY ? await progressBar() : undefined;
-  const options = { ...given, exempt: exemptProcesses(), onProgress: bar?.update };
-  const result = await workspace.mount(options).finally(bar?.stop);
-  printWarnings(result);
-  if (!result.alreadyMounted) remindToEnter(workspace);
-  return result;
 }
 
 function stopSignal(): Promise<true> {

@@ -7,9 +7,9 @@ import { Workspace } from '../../sdk/workspace.js';
 import { codeOf } from '../../system/errors.js';
 import { describeHeadMove } from '../changes.js';
 import { snakeCase, wantsJson } from '../command.js';
+import { mountWorkspace } from '../mounting.js';
 import { addOperation, type Invocation } from '../operation.js';
 import { count, printError, printJson, warn } from '../terminal.js';
-import { mountWorkspace } from './mount.js';
 
 const FROM_KEYBOARD = ['SIGINT', 'SIGQUIT'] as const;
 const FORWARDED = [...FROM_KEYBOARD, 'SIGTERM', 'SIGHUP', 'SIGUSR1', 'SIGUSR2', 'SIGALRM'] as const;
