@@ -80,13 +80,6 @@ export function openWorkspace(options: CommonOptions): Promise<Workspace> {
   return Workspace.open(options.workspace);
 }
 
-/** The workspace that was named, else the one that holds the current directory, else all of them. */
-export async function workspacesInScope(options: CommonOptions & { all?: boolean }): Promise<Workspace[]> {
-  if (options.workspace !== undefined) return [await openWorkspace(options)];
-  const here = options.all ? undefined : await Workspace.open().catch(() => undefined);
-  return here ? [here] : Workspace.all();
-}
-
 /** Relative paths start at the current directory if that is in the workspace, and otherwise at its root. */
 export function pathsFrom(workspace: Pick<Workspace, 'path'>, paths: string[]): string[] {
   const cwd = currentDirectory();

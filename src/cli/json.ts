@@ -1,8 +1,12 @@
 /** What the commands print with `--json`, before its names are put in snake case. A field is never removed or changed. */
+import fs from 'node:fs';
+import { dirname } from 'node:path';
 import type { AgentReply, PluginResult, RewindResult } from '../agents/index.js';
 import type * as Results from '../api/results/index.js';
+import { stateDirectory } from '../home/registry.js';
 import type { DoctorResult } from '../sdk/doctor.js';
 import type { ServiceResult } from '../sdk/service.js';
+import type { Workspace } from '../sdk/workspace.js';
 
 /** The workspace or fork that a command worked on. */
 export interface PlaceJson {
@@ -99,4 +103,38 @@ export interface CommandJson {
   doctor: DoctorResult;
   restart: PlaceJson & Results.RestartResult;
   service: ServiceResult;
+}
+
+/** What stands for the live tree among a checkpoint's children. */
+export const LIVE_ID = '__live__';
+
+export function checkpointJson(
+  workspace: Workspace,
+  checkpoint: Results.CheckpointInfo & Partial<Results.ListedCheckpoint>,
+): CheckpointJson {
+  const { name, parent, children = [], current = true, ...rest } = checkpoint;
+  const meta = {
+    ...rest,
+    missing: false as const,
+    parentId: parent,
+    childIds: current ? [...children, LIVE_ID] : children,
+  };
+  return { id: name, name, workspace: workspace.path, wsId: workspace.id, meta };
+}
+
+export function statusJson(statuses: Results.WorkspaceStatus[]): StatusJson {
+  let directory = stateDirectory();
+  while (!fs.existsSync(directory)) directory = dirname(directory);
+  const { blocks, bfree, bsize } = fs.statfsSync(directory);
+  return {
+    uptimeSecs: Math.max(0, ...statuses.map(({ uptimeSeconds }) => uptimeSeconds)),
+    workspaces: statuses.map(({ id, checkpointCount, uptimeSeconds, ...rest }) => ({
+      wsId: id,
+      snapshotCount: checkpointCount,
+      uptimeSecs: uptimeSeconds,
+      ...rest,
+    })),
+    fsTotalBytes: blocks * bsize,
+    fsUsedBytes: (blocks - bfree) * bsize,
+  };
 }

@@ -1,10 +1,10 @@
 /** What `list` and `diff` print. */
 import type { Change, ListedCheckpoint } from '../api/results/index.js';
-import type { Row } from '../cli/commands/list.js';
+import type { Row } from '../cli/across-workspaces.js';
+import { LIVE_ID } from '../cli/json.js';
 import { brief, localTime, plain, table } from '../cli/terminal.js';
 import { isSnapshot } from './scope.js';
 
-const LIVE_ID = '__live__';
 const MARKERS = { added: '+', removed: '-', modified: 'M', renamed: 'R' };
 
 /** One workspace's tree of checkpoints, given oldest first, with the safety ones cut out. */

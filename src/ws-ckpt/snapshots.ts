@@ -1,9 +1,8 @@
 /** checkpoint, rollback, list, diff, delete and cleanup. */
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { checkName } from '../api/names.js';
+import { checkpointsOf, ownerOf } from '../cli/across-workspaces.js';
 import { checkpointIn } from '../cli/commands/checkpoint.js';
-import { ownerOf } from '../cli/commands/delete.js';
-import { checkpointsOf } from '../cli/commands/list.js';
 import { warnOfLocks } from '../cli/commands/rollback.js';
 import { confirm } from '../cli/confirm.js';
 import { parseJson } from '../cli/operation.js';

@@ -4,8 +4,7 @@ import type { WorkspaceStatus } from '../api/results/index.js';
 import { exactlyOne, exemptProcesses } from '../cli/command.js';
 import { mountWorkspace, printWarnings } from '../cli/mounting.js';
 import { confirm } from '../cli/confirm.js';
-import type { StatusJson } from '../cli/json.js';
-import { statusShape } from '../cli/shapes.js';
+import { type StatusJson, statusJson } from '../cli/json.js';
 import { bytes, done, plain, print, table, warn } from '../cli/terminal.js';
 import type { Workspace } from '../sdk/workspace.js';
 import { EpochfsError, toEpochfsError } from '../system/errors.js';
@@ -44,7 +43,7 @@ async function status(flags: Partial<Flags>): Promise<void> {
   // A plugin answers this failure with `init`, which mounts it.
   if (flags.workspace !== undefined && !statuses[0]!.mounted)
     throw new EpochfsError('NOT_MOUNTED', `${statuses[0]!.path} is not mounted`);
-  const totals = statusShape(statuses);
+  const totals = statusJson(statuses);
   if (flags.format !== 'json') return finish(await statusLines(statuses, totals));
   finishJson({
     uptime_secs: totals.uptimeSecs,

@@ -13,8 +13,9 @@ import { addListCommand } from './list.js';
 import { addLogCommand } from './log.js';
 import { addMcpCommand } from './mcp.js';
 import { addMountCommands } from './mount.js';
+import { addPinCommands } from './pin.js';
 import { addPluginCommands } from './plugin.js';
-import { addPruneCommands } from './prune.js';
+import { addPruneCommand } from './prune.js';
 import { addRestartCommand } from './restart.js';
 import { addRewindCommand } from './rewind.js';
 import { addRollbackCommand } from './rollback.js';
@@ -52,7 +53,8 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
   'Hand work on:': [addHandoffCommands],
   'Keep the disk bounded:': [
     addDeleteCommand,
-    addPruneCommands,
+    addPinCommands,
+    addPruneCommand,
     addConfigCommand,
     addScheduleCommands,
     addSpaceCommands,

@@ -6,8 +6,8 @@ import type { CheckpointOptions } from '../../sdk/options.js';
 import { Workspace } from '../../sdk/workspace.js';
 import { codeOf } from '../../system/errors.js';
 import { atMostOne, openWorkspace, pathsFrom, report } from '../command.js';
+import { checkpointJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
-import { checkpointShape } from '../shapes.js';
 import { done, plain, warn } from '../terminal.js';
 import { nonBlank } from '../values.js';
 
@@ -39,7 +39,7 @@ async function checkpoint({
 }: Invocation<'checkpoint', { snapshot?: string }>): Promise<void> {
   const name = atMostOne(command, 'NAME and -s', [given.name, flags.snapshot]);
   const [workspace, taken] = await checkpointIn(flags.workspace, { ...given, name });
-  await report(flags, checkpointShape(workspace, taken), () => [
+  await report(flags, checkpointJson(workspace, taken), () => [
     done(`Checkpoint created: ${plain(taken.name)}`),
   ]);
 }

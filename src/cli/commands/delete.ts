@@ -1,37 +1,12 @@
 import type { Command } from 'commander';
 import { operations } from '../../api/operations/index.js';
 import { Workspace } from '../../sdk/workspace.js';
-import { EpochfsError } from '../../system/errors.js';
+import { ownerOf } from '../across-workspaces.js';
 import { exactlyOne, openWorkspace, report } from '../command.js';
 import type { CommandJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
 import { done, plain } from '../terminal.js';
 import { nonBlank } from '../values.js';
-
-/** Across workspaces only a whole name counts: a prefix could delete what nobody meant. */
-export async function ownerOf(workspaces: Workspace[], name: string): Promise<Workspace> {
-  const owners: Workspace[] = [];
-  for (const workspace of workspaces) {
-    const checkpoints = await workspace.list().catch(() => []);
-    if (checkpoints.some((checkpoint) => checkpoint.name === name)) owners.push(workspace);
-  }
-  if (owners.length === 1) return owners[0]!;
-  if (owners.length === 0)
-    throw new EpochfsError(
-      'CHECKPOINT_NOT_FOUND',
-      `checkpoint not found: ${name}`,
-      '`epochfs list` shows the checkpoints',
-    );
-  const paths = owners
-    .map(({ path }) => path)
-    .sort()
-    .join(', ');
-  throw new EpochfsError(
-    'AMBIGUOUS_REF',
-    `checkpoint '${name}' exists in several workspaces: ${paths}`,
-    'pick one with -w',
-  );
-}
 
 async function remove({ command, flags, given }: Invocation<'delete', { snapshot?: string }>): Promise<void> {
   const ref = exactlyOne(command, 'REF or -s', [command.args[0], flags.snapshot]);

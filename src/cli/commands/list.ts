@@ -1,13 +1,11 @@
 import type { Command } from 'commander';
-import type { Options } from '../../api/operations/index.js';
 import type { ListedCheckpoint } from '../../api/results/index.js';
-import type { Workspace } from '../../sdk/workspace.js';
-import { messageOf } from '../../system/errors.js';
-import { type CommonOptions, report, workspacesInScope } from '../command.js';
+import { checkpointsOf, type Row, workspacesInScope } from '../across-workspaces.js';
+import { type CommonOptions, report } from '../command.js';
 import { gistOf, NO_HANDOFFS } from '../handoffs/gist.js';
+import { checkpointJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
-import { checkpointShape } from '../shapes.js';
-import { brief, color, count, localTime, plain, table, warn } from '../terminal.js';
+import { brief, color, count, localTime, plain, table } from '../terminal.js';
 import { positiveInteger } from '../values.js';
 
 interface ListFlags extends CommonOptions {
@@ -15,28 +13,6 @@ interface ListFlags extends CommonOptions {
   session?: string;
   handoffs?: boolean;
   limit?: number;
-}
-
-export interface Row {
-  workspace: Workspace;
-  checkpoint: ListedCheckpoint;
-}
-
-/** Oldest first. Among several workspaces, one that cannot be read is named and left out. */
-export async function checkpointsOf(workspaces: Workspace[], options?: Options<'list'>): Promise<Row[]> {
-  const rows: Row[] = [];
-  for (const workspace of workspaces) {
-    const checkpoints = await workspace.list(options).catch((error: unknown) => {
-      if (workspaces.length === 1) throw error;
-      warn(`${workspace.path}: ${messageOf(error)}`);
-      return [];
-    });
-    await workspace.close();
-    for (const checkpoint of checkpoints) rows.push({ workspace, checkpoint });
-  }
-  return workspaces.length > 1
-    ? rows.sort((a, b) => Date.parse(a.checkpoint.createdAt) - Date.parse(b.checkpoint.createdAt))
-    : rows;
 }
 
 function cells({ name, current, createdAt, kind, pinned, message, handoff }: ListedCheckpoint): string[] {
@@ -72,7 +48,7 @@ async function list({ flags, given }: Invocation<'list', ListFlags>): Promise<vo
   const rows = (await checkpointsOf(workspaces, given))
     .filter(({ checkpoint }) => !flags.handoffs || checkpoint.handoff)
     .slice(-(flags.limit ?? 0));
-  const shapes = rows.map(({ workspace, checkpoint }) => checkpointShape(workspace, checkpoint));
+  const shapes = rows.map(({ workspace, checkpoint }) => checkpointJson(workspace, checkpoint));
   await report(flags, shapes, () =>
     rows.length === 0 ? [whyNone(flags)] : lines(rows, workspaces.length > 1),
   );

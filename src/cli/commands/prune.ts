@@ -1,9 +1,8 @@
 import type { Command } from 'commander';
-import { type Input, operations } from '../../api/operations/index.js';
+import type { Input } from '../../api/operations/index.js';
 import type { PruneResult } from '../../api/results/index.js';
 import type { Workspace } from '../../sdk/workspace.js';
 import { type CommonOptions, report } from '../command.js';
-import type { CommandJson } from '../json.js';
 import { addOperation, inOpenWorkspace } from '../operation.js';
 import { count, done, localTime, plain, table } from '../terminal.js';
 
@@ -20,32 +19,12 @@ async function lines({ dryRun, rule, deleted }: PruneResult): Promise<string[]> 
   ];
 }
 
-function addPinCommand(program: Command, name: 'pin' | 'unpin', summary: string, outcome: string): void {
-  const pin = async (workspace: Workspace, { ref }: Input<'pin'>, flags: CommonOptions): Promise<void> => {
-    const { pinned, name: checkpoint } = await workspace[name](ref);
-    await report<CommandJson[typeof name]>(
-      flags,
-      { name: checkpoint, pinned, workspace: workspace.path, wsId: workspace.id },
-      () => [done(`${outcome}: ${plain(checkpoint)}`)],
-    );
-  };
-  const examples = [`${name} release`, `${name} latest -w ~/code/app`];
-  addOperation(
-    program,
-    'pin',
-    { name, summary, examples, operands: ['ref'], omit: ['pinned'] },
-    inOpenWorkspace(pin),
-  );
-}
-
 async function prune(workspace: Workspace, input: Input<'prune'>, flags: CommonOptions): Promise<void> {
   const result = await workspace.prune(input);
   await report(flags, result, () => lines(result));
 }
 
-export function addPruneCommands(program: Command): void {
-  addPinCommand(program, 'pin', operations.pin.summary, 'Pinned');
-  addPinCommand(program, 'unpin', 'Take that protection away', 'Unpinned');
+export function addPruneCommand(program: Command): void {
   const examples = ['prune --dry-run', 'prune --keep 20', 'prune --older-than 7d --session fix-login'];
   addOperation(program, 'prune', { examples }, inOpenWorkspace(prune));
 }

@@ -3,8 +3,8 @@ import type { Input } from '../../api/operations/index.js';
 import type { CheckpointInfo, SessionInfo } from '../../api/results/index.js';
 import type { Workspace } from '../../sdk/workspace.js';
 import { type CommonOptions, report } from '../command.js';
+import { checkpointJson } from '../json.js';
 import { addOperation, inOpenWorkspace } from '../operation.js';
-import { checkpointShape } from '../shapes.js';
 import { brief, color, localTime, plain, table } from '../terminal.js';
 
 function sessionCells({ id, createdAt, turns, turnOpen, checkpointCount, latest }: SessionInfo): string[] {
@@ -42,7 +42,7 @@ async function chain(
 ): Promise<void> {
   const checkpoints = await workspace.chain(ref, options);
   const shapes = checkpoints.map((checkpoint) =>
-    checkpointShape(workspace, { ...checkpoint, current: false }),
+    checkpointJson(workspace, { ...checkpoint, current: false }),
   );
   await report(flags, shapes, async () => [
     `Session ${plain(checkpoints[0]!.session!)}`,

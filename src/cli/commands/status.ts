@@ -2,15 +2,16 @@ import type { Command } from 'commander';
 import { operations } from '../../api/operations/index.js';
 import type { ForkInfo, WorkspaceStatus } from '../../api/results/index.js';
 import type { Workspace } from '../../sdk/workspace.js';
-import { report, workspacesInScope } from '../command.js';
+import { workspacesInScope } from '../across-workspaces.js';
+import { report } from '../command.js';
+import { statusJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
-import { statusShape } from '../shapes.js';
 import { bytes, color, plain, table } from '../terminal.js';
 
 const STATE_COLORS = { mounted: color.green, unmounted: color.dim, missing: color.red, stale: color.red };
 
 /** One at a time, because each that is not mounted needs a server for a moment. */
-export async function statusesOf(workspaces: Workspace[]): Promise<WorkspaceStatus[]> {
+async function statusesOf(workspaces: Workspace[]): Promise<WorkspaceStatus[]> {
   const statuses: WorkspaceStatus[] = [];
   for (const workspace of workspaces)
     statuses.push(await workspace.status().finally(() => workspace.close()));
@@ -60,7 +61,7 @@ async function lines(statuses: WorkspaceStatus[]): Promise<string[]> {
 
 async function status({ flags }: Invocation<'status', { all?: boolean }>): Promise<void> {
   const statuses = await statusesOf(await workspacesInScope(flags));
-  await report(flags, statusShape(statuses), () => lines(statuses));
+  await report(flags, statusJson(statuses), () => lines(statuses));
 }
 
 const DETAILS = `The exit code is 0 whatever the state.`;
