@@ -9,7 +9,7 @@ import type { Failure } from './results/index.js';
  */
 export const PROTOCOL = 2;
 
-export const MAX_REQUEST_BYTES = 4 << 20;
+const MAX_REQUEST_BYTES = 4 << 20;
 
 export interface Request {
   id: number;

@@ -2,7 +2,7 @@
 import { type CommonOptions, wantsJson } from './command.js';
 import { addCheckpointCommand } from './commands/checkpoint.js';
 import { addHookCommand } from './commands/hook.js';
-import { createProgram, runProgram } from './program.js';
+import { createProgram, runCommandLine } from './program.js';
 import { printError, printJson } from './terminal.js';
 
 const program = createProgram(
@@ -33,7 +33,7 @@ let options: CommonOptions = {};
 program.hook('preAction', (_, command) => void (options = command.opts()));
 
 void addCommandsFor(process.argv[2]).then(() =>
-  runProgram(program, ({ code, message, hint }) => {
+  runCommandLine(program, ({ code, message, hint }) => {
     printError(message, hint);
     if (wantsJson(options)) printJson({ error: { code, message, hint: hint ?? null } });
   }),

@@ -18,7 +18,10 @@ export function createProgram(name: string, description: string): Command {
 }
 
 /** Runs the command line, and turns whatever goes wrong into a message and an exit code. */
-export async function runProgram(program: Command, onFailure: (error: EpochfsError) => void): Promise<void> {
+export async function runCommandLine(
+  program: Command,
+  onFailure: (error: EpochfsError) => void,
+): Promise<void> {
   // A reader that has seen enough, such as `head`, is no failure.
   process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : FAILURE));
   try {

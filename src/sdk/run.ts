@@ -13,7 +13,7 @@ import type { Client } from './client.js';
 import type { RunOptions } from './options.js';
 
 /** Where a command runs. With `keep`, an agent's hooks stay in this session instead of beginning their own. */
-interface Setting {
+interface Surroundings {
   session: string;
   cwd: string;
   keep: boolean;
@@ -24,7 +24,7 @@ type Outcome = Pick<RunResult, 'exitCode' | 'signal' | 'error'>;
 const MESSAGE_LENGTH = 1000;
 
 /** The child must have the tag from its first instruction, so this process wears it for the moment of the fork. */
-function spawnInSession([program, ...args]: string[], { session, cwd, keep }: Setting): ChildProcess {
+function spawnInSession([program, ...args]: string[], { session, cwd, keep }: Surroundings): ChildProcess {
   const own = tagOf(process.pid);
   try {
     setTag(process.pid, tagFor(session));
@@ -67,12 +67,12 @@ function outcomeOf(child: ChildProcess): Promise<Outcome> {
 /** Node throws for some of the reasons that a program cannot start, and emits an event for others. */
 async function execute(
   command: string[],
-  setting: Setting,
+  surroundings: Surroundings,
   onSpawn: RunOptions['onSpawn'],
 ): Promise<Outcome> {
   let child: ChildProcess;
   try {
-    child = spawnInSession(command, setting);
+    child = spawnInSession(command, surroundings);
   } catch (error) {
     return notStarted(error);
   }

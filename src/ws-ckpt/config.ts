@@ -7,7 +7,7 @@ import {
   changesAnything,
   cleanupChanges,
   type CleanupFlags,
-} from '../cli/retention-flags.js';
+} from '../cli/cleanup-flags.js';
 import { done, plain, warn } from '../cli/terminal.js';
 import { Workspace } from '../sdk/workspace.js';
 import { EpochfsError } from '../system/errors.js';

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 /** ws-ckpt's command line over the SDK. Scripts and plugins match its phrases, shapes and exit codes. */
 import { addPluginCommands } from '../cli/commands/plugin.js';
-import { createProgram, runProgram } from '../cli/program.js';
+import { createProgram, runCommandLine } from '../cli/program.js';
 import { addConfigCommands } from './config.js';
 import { printFailure } from './output.js';
 import { addSnapshotCommands } from './snapshots.js';
@@ -17,4 +17,4 @@ addWorkspaceCommands(program);
 addConfigCommands(program);
 addPluginCommands(program, 'openclaw');
 
-void runProgram(program, printFailure);
+void runCommandLine(program, printFailure);

@@ -9,7 +9,7 @@ const BOM = '\ufeff';
 const MAX_BYTES = 64 << 20;
 
 /** Undefined stands for no file. */
-export type Edit = (text: string | undefined) => string | undefined;
+export type Rewrite = (text: string | undefined) => string | undefined;
 
 /** Where a symbolic link leads, even if nothing is there yet. */
 function targetOf(path: string): string {
@@ -42,7 +42,10 @@ function asConfigError<T>(path: string, action: () => T): T {
 }
 
 /** The file's text before and after `edit`, which does not see a BOM. Nothing is written. */
-export function tryEdit(path: string, edit: Edit): [before: string | undefined, after: string | undefined] {
+export function tryEdit(
+  path: string,
+  edit: Rewrite,
+): [before: string | undefined, after: string | undefined] {
   return asConfigError(path, () => {
     const before = read(path);
     const bom = before?.startsWith(BOM) ? BOM : '';
@@ -92,7 +95,7 @@ function replace(path: string, text: string): void {
 }
 
 /** Returns whether the file changed. A symbolic link stays one. */
-export function editFile(path: string, edit: Edit): boolean {
+export function editFile(path: string, edit: Rewrite): boolean {
   const [before, after] = tryEdit(path, edit);
   if (before === after) return false;
   checkWritable(path);

@@ -8,7 +8,7 @@ import { openclaw } from './openclaw/index.js';
 import type { Runtime } from './runtime.js';
 import { skill } from './skill/index.js';
 
-export const RUNTIMES = { 'claude-code': claudeCode, codex, gemini, openclaw, hermes, dsh, skill };
+const RUNTIMES = { 'claude-code': claudeCode, codex, gemini, openclaw, hermes, dsh, skill };
 
 /** A name that `epochfs plugin install --runtime` takes. */
 export type RuntimeName = keyof typeof RUNTIMES;

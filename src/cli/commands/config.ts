@@ -3,7 +3,7 @@ import type { Config, Settings } from '../../api/results/index.js';
 import { Workspace } from '../../sdk/workspace.js';
 import { codeOf, EpochfsError, messageOf } from '../../system/errors.js';
 import { addWorkspaceCommand, type CommonOptions, openWorkspace, report } from '../command.js';
-import { addCleanupOptions, changesAnything, cleanupChanges, type CleanupFlags } from '../retention-flags.js';
+import { addCleanupOptions, changesAnything, cleanupChanges, type CleanupFlags } from '../cleanup-flags.js';
 import { plain, table, warn } from '../terminal.js';
 import { sizeLimit } from '../values.js';
 

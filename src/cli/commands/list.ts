@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { ListedCheckpoint } from '../../api/results/index.js';
 import { checkpointsOf, type Row, workspacesInScope } from '../across-workspaces.js';
 import { type CommonOptions, report } from '../command.js';
-import { gistOf, NO_HANDOFFS } from '../handoffs/gist.js';
+import { handoffSummary, NO_HANDOFFS } from '../handoffs/summary.js';
 import { checkpointJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
 import { brief, color, count, localTime, plain, table } from '../terminal.js';
@@ -20,7 +20,7 @@ function cells({ name, current, createdAt, kind, pinned, message, handoff }: Lis
     current ? color.green(`* ${plain(name)}`) : `  ${plain(name)}`,
     localTime(createdAt),
     pinned ? 'pinned' : kind,
-    handoff ? gistOf(handoff) : brief(message),
+    handoff ? handoffSummary(handoff) : brief(message),
   ];
 }
 

@@ -3,7 +3,7 @@ import type { FileVersion, LogEntry } from '../../api/results/index.js';
 import { otherWriters } from '../changes.js';
 import { atMostOne, openWorkspace, pathsFrom, report } from '../command.js';
 import { drawGraph } from '../graph.js';
-import { gistOf, NO_HANDOFFS } from '../handoffs/gist.js';
+import { handoffSummary, NO_HANDOFFS } from '../handoffs/summary.js';
 import { addOperation, type Invocation } from '../operation.js';
 import { brief, bytes, color, localTime, plain, table } from '../terminal.js';
 import { nonBlank } from '../values.js';
@@ -29,7 +29,7 @@ function logLines(entries: LogEntry[], here: string): string[] {
       color.bold(plain(name)),
       color.dim(localTime(createdAt)),
       labels.length > 0 ? color.cyan(`(${plain(labels.join(', '))})`) : '',
-      handoff ? gistOf(handoff) : brief(message),
+      handoff ? handoffSummary(handoff) : brief(message),
     ];
     return graph[i] + parts.filter(Boolean).join('  ');
   });

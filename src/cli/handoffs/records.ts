@@ -35,7 +35,7 @@ function row(title: string, text: string): string {
   return `  ${`${title}:`.padEnd(12)}${plain(text)}`;
 }
 
-export function fact(title: string, text: string & Fact): string {
+function fact(title: string, text: string & Fact): string {
   return row(title, text);
 }
 

@@ -4,7 +4,7 @@ import { type JSX, render } from 'preact';
 import 'react-diff-view/style/index.css';
 import { Banners } from './banners.js';
 import { Fork, TakeCheckpoint } from './dialogs/forms.js';
-import { GoingBack } from './dialogs/undo.js';
+import { RewindOrRedo } from './dialogs/undo.js';
 import { UsageDialog } from './dialogs/usage.js';
 import { connected, failure, follow, reload, timeline } from './feed.js';
 import { Button, Empty, Failure, Waiting } from './parts.js';
@@ -78,9 +78,9 @@ function TopBar(): JSX.Element {
 
 function OpenDialog(): JSX.Element | null {
   const open = dialog.value;
-  if (open?.type === 'rewind') return <GoingBack rewind={open} />;
+  if (open?.type === 'rewind') return <RewindOrRedo rewind={open} />;
   if (open?.type === 'fork') return <Fork from={open.from} />;
-  const Plain = open && { redo: GoingBack, checkpoint: TakeCheckpoint, usage: UsageDialog }[open.type];
+  const Plain = open && { redo: RewindOrRedo, checkpoint: TakeCheckpoint, usage: UsageDialog }[open.type];
   return Plain && <Plain />;
 }
 

@@ -160,7 +160,7 @@ function tellFramer(type: 'rewound' | 'redone', checkpoint: string | undefined):
 }
 
 /** With no `rewind`, it is a redo. */
-export function GoingBack({ rewind }: { rewind?: Rewind }): JSX.Element {
+export function RewindOrRedo({ rewind }: { rewind?: Rewind }): JSX.Element {
   const [ownOnly, setOwnOnly] = useState(Boolean(rewind?.session) && rewind!.session === filter.value);
   const [refusals, setRefusals] = useState(0);
   const action = rewind ? 'rewind' : 'redo';
