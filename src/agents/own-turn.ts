@@ -15,7 +15,11 @@ export function enclosingTurns(turns: OpenTurn[]): OpenTurn[] {
   return turns.filter(({ pid, session }) => family.includes(pid) || tagFor(session) === tag);
 }
 
-/** A conversation's session: its own, unless `epochfs run` has asked that the agent stay in the one that it began. */
+/** The session that `epochfs run` began, if it has asked that the agent stay in it. */
+export function keptSession(): string | undefined {
+  return (process.env.EPOCHFS_KEEP_SESSION && process.env.EPOCHFS_SESSION) || undefined;
+}
+
 export function sessionFor(conversation: string): string {
-  return (process.env.EPOCHFS_KEEP_SESSION && process.env.EPOCHFS_SESSION) || conversation;
+  return keptSession() ?? conversation;
 }

@@ -1,12 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { codeOf, type EpochfsError, toEpochfsError } from '../system/errors.js';
+import { packagePath } from '../system/package.js';
 import { plain } from './terminal.js';
 
 const [FAILURE, BAD_USAGE] = [1, 2];
 
 export function createProgram(name: string, description: string): Command {
-  const manifest = readFileSync(new URL('../../package.json', import.meta.url), 'utf8');
+  const manifest = readFileSync(packagePath('package.json'), 'utf8');
   const { version } = JSON.parse(manifest) as { version: string };
   return new Command(name)
     .description(description)

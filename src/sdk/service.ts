@@ -2,10 +2,10 @@
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { stateDirectory } from '../home/registry.js';
 import { replaceFile } from '../system/durable.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
+import { epochfsCommand } from '../system/package.js';
 import { promised } from '../system/tasks.js';
 import { checkKeys } from './checks.js';
 import type { OpenOptions } from './options.js';
@@ -29,7 +29,7 @@ function quoted(text: string): string {
 }
 
 function unitFor(home: string): string {
-  const program = fileURLToPath(new URL('../bin/epochfs.cjs', import.meta.url));
+  const [node, program] = epochfsCommand();
   return `${MARK}
 [Unit]
 Description=Mount the epochfs workspaces
@@ -39,7 +39,7 @@ Type=oneshot
 RemainAfterExit=yes
 Environment=${quoted(`EPOCHFS_HOME=${home}`)}
 # The dash keeps one workspace's failure from stopping the servers of the others.
-ExecStart=-${quoted(process.execPath)} ${quoted(program).replaceAll('$', '$$$$')} mount --all
+ExecStart=-${quoted(node)} ${quoted(program).replaceAll('$', '$$$$')} mount --all
 
 [Install]
 WantedBy=default.target

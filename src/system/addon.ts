@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
-import { fileURLToPath } from 'node:url';
 import { getSystemErrorMap } from 'node:util';
 import { EpochfsError, messageOf } from './errors.js';
+import { packagePath } from './package.js';
 import { shellQuote } from './shell.js';
 
 /** Bytes that end in a zero byte. */
@@ -35,7 +35,7 @@ export interface Addon {
 let loaded: Addon | undefined;
 
 function load(): Addon {
-  const native = fileURLToPath(new URL('../../native', import.meta.url));
+  const native = packagePath('native');
   try {
     return createRequire(import.meta.url)(`${native}/prebuilt/linux-${process.arch}.node`) as Addon;
   } catch (error) {

@@ -7,6 +7,7 @@ import fs from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { Script } from 'node:vm';
 import { crc32 } from 'node:zlib';
+import { withFile } from './durable.js';
 import { FILESYSTEM_TYPE, isWithin, mountTable } from './mounts.js';
 
 /** More than there are commands. An entry has about 400 KB, and the oldest go first. */
@@ -53,13 +54,10 @@ function entryFor(bundle: fs.Stats): Entry | undefined {
 }
 
 function readWithStats(path: string): [Buffer, fs.Stats] {
-  const fd = fs.openSync(path, 'r');
-  try {
+  return withFile(path, 'r', (fd) => {
     const stats = fs.fstatSync(fd);
     return [fs.readFileSync(fd), stats];
-  } finally {
-    fs.closeSync(fd);
-  }
+  });
 }
 
 /** The file is the code, the key, and the checksum of both. */

@@ -15,6 +15,8 @@ export interface ProcessInfo extends ProcessIdentity {
   dead: boolean;
   /** By a signal such as SIGSTOP. */
   stopped: boolean;
+  /** Whether its group is the one that its terminal sends Ctrl-C to. */
+  inForeground: boolean;
 }
 
 export interface Occupant {
@@ -40,6 +42,7 @@ export function processInfo(pid: number): ProcessInfo | undefined {
     started: Number(fields[19]),
     dead: 'ZX'.includes(fields[0]!),
     stopped: fields[0] === 'T',
+    inForeground: fields[2] === fields[5],
   };
 }
 

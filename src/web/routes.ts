@@ -12,7 +12,7 @@ import type { Backend } from './backend.js';
 import { sendEvents } from './events.js';
 import { HttpError } from './failures.js';
 import { bodyOf, queryOf } from './requests.js';
-import { type paging, shaped } from './shaped-routes.js';
+import { ACTIONS, type paging, shaped } from './shaped-routes.js';
 import type { DiffPage, Usage } from './shapes.js';
 import { undoRoutes, whenIdle } from './undo.js';
 
@@ -20,7 +20,7 @@ const MAX_BODY_BYTES = 1 << 20;
 const LARGEST = 10;
 
 /** These have routes of their own in `shaped`. */
-const SHAPED: OperationName[] = ['diff', 'revert', 'undo', 'redo'];
+const SHAPED: OperationName[] = ['diff', ...Object.values(ACTIONS)];
 
 /** The operations that are a route as they are declared. One that only reads is a GET, and any other a POST. */
 export function plainRoutes(): { method: 'GET' | 'POST'; path: string; name: OperationName }[] {

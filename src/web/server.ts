@@ -8,6 +8,7 @@ import { getRequestListener } from '@hono/node-server';
 import { Hono } from 'hono';
 import type { Workspace } from '../sdk/workspace.js';
 import { codeOf, EpochfsError } from '../system/errors.js';
+import { packagePath } from '../system/package.js';
 import { Backend } from './backend.js';
 import { answerFailure, HttpError } from './failures.js';
 import { apiGuard, hostGuard, isSecret, securityHeaders } from './guards.js';
@@ -23,7 +24,6 @@ export interface Address {
 
 /** A browser keeps the page's settings for each port, so the port should not change without need. */
 const USUAL_PORT = 7419;
-const PAGE = new URL('../web/page/', import.meta.url);
 const ASSETS = {
   'index.html': 'text/html; charset=utf-8',
   'main.js': 'text/javascript; charset=utf-8',
@@ -57,7 +57,7 @@ function createApp(backend: Backend, token: string, ticket: string | null, frame
   const app = new Hono().use(securityHeaders(framers), hostGuard).use('/api/*', apiGuard(token));
   for (const [name, type] of Object.entries(ASSETS)) {
     app.get(name === 'index.html' ? '/' : `/${name}`, async (c) =>
-      c.body(await readFile(new URL(name, PAGE)), 200, { 'Content-Type': type }),
+      c.body(await readFile(packagePath(`dist/web/page/${name}`)), 200, { 'Content-Type': type }),
     );
   }
   app.get('/launch', (c) => {

@@ -1,4 +1,5 @@
 /** Harnesses that run command hooks share one layout of events and answers, and each has a dialect of it. */
+import { keptSession } from '../own-turn.js';
 import type { AgentEvent, AgentReply } from './events.js';
 import {
   badEvent,
@@ -35,7 +36,7 @@ function translate(dialect: Dialect, input: HookInput): AgentEvent | undefined {
   const pid = harnessPid();
   const details = dialect.details(input, pid, type);
   // A shared process has the environment of whoever started it first.
-  const kept = process.env.EPOCHFS_KEEP_SESSION && !details.shared ? process.env.EPOCHFS_SESSION : undefined;
+  const kept = details.shared ? undefined : keptSession();
   return checkedEvent({
     type: command?.[1] ?? type,
     runtime: dialect.runtime,

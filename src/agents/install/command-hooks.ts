@@ -3,9 +3,9 @@
  * settings, since a project's would be rolled back.
  */
 import { isDeepStrictEqual } from 'node:util';
+import { epochfsCommand } from '../../system/package.js';
 import { shellQuote } from '../../system/shell.js';
 import type { Dialect } from '../hooks/dialect.js';
-import { epochfsCommand } from '../package.js';
 import type { Part } from './installer.js';
 import { appendJson, getJson, removeJson, removeJsonElements, setJson } from './json.js';
 import { getToml, removeToml, setToml, type TomlPath } from './toml.js';

@@ -1,7 +1,7 @@
 /** The files that are wholly ours: commands, the skill and the native plugins. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { packagePath } from '../package.js';
+import { packagePath } from '../../system/package.js';
 import type { Part } from './installer.js';
 
 /** Every file that is wholly ours says this. */

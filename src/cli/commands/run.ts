@@ -1,10 +1,10 @@
 import type { ChildProcess } from 'node:child_process';
-import fs from 'node:fs';
 import type { Command } from 'commander';
 import { operations } from '../../api/operations/index.js';
 import type { RunResult } from '../../api/results/index.js';
 import { Workspace } from '../../sdk/workspace.js';
 import { codeOf } from '../../system/errors.js';
+import { processInfo } from '../../system/processes.js';
 import { describeHeadMove } from '../changes.js';
 import { snakeCase, wantsJson } from '../command.js';
 import { mountWorkspace } from '../mounting.js';
@@ -13,12 +13,6 @@ import { count, printError, printJson, warn } from '../terminal.js';
 
 const FROM_KEYBOARD = ['SIGINT', 'SIGQUIT'] as const;
 const FORWARDED = [...FROM_KEYBOARD, 'SIGTERM', 'SIGHUP', 'SIGUSR1', 'SIGUSR2', 'SIGALRM'] as const;
-
-function isInForeground(): boolean {
-  const stat = fs.readFileSync('/proc/self/stat', 'utf8');
-  const [, , group, , , foregroundGroup] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  return group === foregroundGroup;
-}
 
 function dieOf(signal: NodeJS.Signals): void {
   process.removeAllListeners(signal).kill(process.pid, signal);
@@ -33,7 +27,8 @@ function forwardSignals(): (child: ChildProcess) => void {
   for (const signal of FORWARDED) {
     process.on(signal, () => {
       if (!child) dieOf(signal);
-      else if (!(FROM_KEYBOARD.some((key) => key === signal) && isInForeground())) child.kill(signal);
+      else if (!(FROM_KEYBOARD.some((key) => key === signal) && processInfo(process.pid)!.inForeground))
+        child.kill(signal);
     });
   }
   return (spawned) => void (child = spawned);

@@ -2,10 +2,10 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { packagePath } from '../../../system/package.js';
 import type { Installer, PluginOptions } from '../../install/installer.js';
 import { assetText, OWN_MARK, ownFolder } from '../../install/own-files.js';
 import { appendYaml, getYaml, removeYamlElement } from '../../install/yaml.js';
-import { packagePath } from '../../package.js';
 import { pathFromEnvironment } from '../shared/environment.js';
 
 const PACKAGE = 'epochfs-dsh';

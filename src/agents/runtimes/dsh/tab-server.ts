@@ -4,9 +4,9 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { EpochfsError } from '../../../system/errors.js';
 import { epochfsMountAt } from '../../../system/mounts.js';
+import { epochfsCommand } from '../../../system/package.js';
 import { noticeOf } from '../../hooks/messages.js';
 import { withWorkspace } from '../../own-turn.js';
-import { epochfsCommand } from '../../package.js';
 import type { Context, Session } from './api.js';
 import { directoryOf, type ConversationForks, positionAt } from './forks.js';
 

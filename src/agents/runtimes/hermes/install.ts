@@ -1,11 +1,11 @@
 /** Hermes loads the Python plugins in its `plugins` folder that its settings enable. */
 import { join } from 'node:path';
+import { epochfsCommand } from '../../../system/package.js';
 import { COMMAND_SUMMARIES } from '../../hooks/messages.js';
 import { readText } from '../../install/files.js';
 import type { Installer } from '../../install/installer.js';
 import { assetText, ownFolder, OWN_MARK } from '../../install/own-files.js';
 import { appendYaml, getYaml, removeYamlElement } from '../../install/yaml.js';
-import { epochfsCommand } from '../../package.js';
 import { settingsWarnings } from '../shared/settings.js';
 import { pluginTools } from '../shared/tools.js';
 import { hermesHome, hermesSettings } from './paths.js';

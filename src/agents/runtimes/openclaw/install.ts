@@ -1,5 +1,6 @@
 /** OpenClaw finds a plugin in its `extensions` folder, and needs leave in its settings to show it prompts. */
 import { join } from 'node:path';
+import { packagePath } from '../../../system/package.js';
 import { readText } from '../../install/files.js';
 import type { Installer, PluginOptions } from '../../install/installer.js';
 import {
@@ -12,7 +13,6 @@ import {
   setJson,
 } from '../../install/json.js';
 import { OWN_MARK, ownFolder } from '../../install/own-files.js';
-import { packagePath } from '../../package.js';
 import { settingsWarnings } from '../shared/settings.js';
 import { pluginTools } from '../shared/tools.js';
 import { openClawPaths, openClawSettings } from './paths.js';

@@ -6,7 +6,7 @@ export function packagePath(path: string): string {
   return fileURLToPath(new URL(`../../${path}`, import.meta.url));
 }
 
-/** The command that runs epochfs, whatever the harness's PATH. */
-export function epochfsCommand(...args: string[]): [string, ...string[]] {
+/** The command that runs epochfs, whatever the PATH. */
+export function epochfsCommand(...args: string[]): [node: string, program: string, ...args: string[]] {
   return [process.execPath, packagePath('dist/bin/epochfs.cjs'), ...args];
 }
