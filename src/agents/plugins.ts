@@ -1,7 +1,7 @@
 /** Installing, removing and checking a runtime's plugin. */
 import { dirname } from 'node:path';
 import { EpochfsError } from '../system/errors.js';
-import { checkWritable, type Rewrite, editFile, isLink, removeEmpty, tryEdit } from './install/files.js';
+import { checkWritable, editFile, isLink, removeEmpty, type TextEdit, tryEdit } from './install/files.js';
 import type { Installer, Part, PluginOptions } from './install/installer.js';
 import { findRuntime, RUNTIME_NAMES, type RuntimeName } from './runtimes/index.js';
 
@@ -38,15 +38,15 @@ async function installerFor(name: RuntimeName, options: PluginOptions): Promise<
 }
 
 const adding =
-  (part: Part): Rewrite =>
+  (part: Part): TextEdit =>
   (text) =>
     part.add(text);
 const removing =
-  (part: Part): Rewrite =>
+  (part: Part): TextEdit =>
   (text) =>
     text === undefined ? undefined : (part.remove(text) ?? (isLink(part.path) ? part.blank : undefined));
 
-function wouldChange(path: string, edit: Rewrite): boolean {
+function wouldChange(path: string, edit: TextEdit): boolean {
   const [before, after] = tryEdit(path, edit);
   return before !== after;
 }
@@ -57,7 +57,7 @@ function stateOf(part: Part): PluginState {
 }
 
 /** Every file is tried first, so that one that is refused leaves all as they were. */
-function editAll(parts: Part[], editOf: (part: Part) => Rewrite): Part[] {
+function editAll(parts: Part[], editOf: (part: Part) => TextEdit): Part[] {
   const due = parts.filter((part) => wouldChange(part.path, editOf(part)));
   for (const { path } of due) checkWritable(path);
   return due.filter((part) => editFile(part.path, editOf(part)));

@@ -9,7 +9,7 @@ const BOM = '\ufeff';
 const MAX_BYTES = 64 << 20;
 
 /** Undefined stands for no file. */
-export type Rewrite = (text: string | undefined) => string | undefined;
+export type TextEdit = (text: string | undefined) => string | undefined;
 
 /** Where a symbolic link leads, even if nothing is there yet. */
 function targetOf(path: string): string {
@@ -44,7 +44,7 @@ function asConfigError<T>(path: string, action: () => T): T {
 /** The file's text before and after `edit`, which does not see a BOM. Nothing is written. */
 export function tryEdit(
   path: string,
-  edit: Rewrite,
+  edit: TextEdit,
 ): [before: string | undefined, after: string | undefined] {
   return asConfigError(path, () => {
     const before = read(path);
@@ -95,7 +95,7 @@ function replace(path: string, text: string): void {
 }
 
 /** Returns whether the file changed. A symbolic link stays one. */
-export function editFile(path: string, edit: Rewrite): boolean {
+export function editFile(path: string, edit: TextEdit): boolean {
   const [before, after] = tryEdit(path, edit);
   if (before === after) return false;
   checkWritable(path);
