@@ -46,7 +46,8 @@ async function bundle(entry) {
     format: 'cjs',
     target: 'node20.15',
     supported: { 'dynamic-import': false },
-    minifyWhitespace: true,
+    // Even with its code cached, a script is read and decoded whole at every start.
+    minify: true,
     external: [
       '@hono/node-server',
       '@humanwhocodes/momoa',
