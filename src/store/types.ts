@@ -198,7 +198,7 @@ export interface CheckpointDetails {
 export interface NewCheckpoint
   extends Omit<Checkpoint, 'epoch' | 'branch' | 'slot' | 'label'>, Omit<CheckpointDetails, 'handoff'> {}
 
-/** Records that a file of the plain directory, as last seen, has the content of one version of an inode. */
+/** Records that a file of the plain directory, as last seen, has the content of one version of an inode. In a git index, the statuses may differ. */
 export interface Mirror {
   ino: Ino;
   ctime: Time;

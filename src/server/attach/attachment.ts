@@ -10,6 +10,7 @@ import { ROOT } from '../../store/index.js';
 import { toText } from '../../system/bytes.js';
 import { isOutOfSpace, tolerating } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
+import { translateGitIndexes } from '../git-indexes.js';
 import { HostDirectory } from './host.js';
 import { applyAttributes, syncFilesystem } from './host-files.js';
 import { Importer } from './importer.js';
@@ -78,6 +79,7 @@ export class Attachment {
     if (updater.updated > 0) await syncFilesystem(this.record.path);
     this.#enter('moving');
     const displaced = await this.finishMoving();
+    await translateGitIndexes(this.live, this.record.path, 'plain');
     const inPlace = strays.filter((path) => !displaced.some((bypass) => bypass.path === path));
     const kept = [...displaced, ...inPlace.map((path) => ({ path, keptAs: path }))];
     return { updated: updater.updated, bypassed: [...updater.bypassed, ...kept], warnings: updater.warnings };
@@ -114,6 +116,7 @@ export class Attachment {
     };
     const importer = new Importer(this.live, { beforeChange, progress });
     await this.#inDirectory((top) => importer.run(top));
+    await translateGitIndexes(this.live, this.record.path, 'mount');
     const worthKeeping =
       (importer.changed || interrupted) &&
       hasUnsavedWork(store, branch) &&
