@@ -26,6 +26,7 @@ import {
 import * as data from './data.js';
 import type { Live } from './live.js';
 import * as names from './names.js';
+import { hideTrashFromGit } from './trash.js';
 import type { Caller, Lister, NewNode, NodeId, Stat } from './types.js';
 
 export interface Usage {
@@ -169,6 +170,7 @@ export class Vfs {
     newName: ByteString,
     flags: number,
   ): Ino | undefined {
+    if (from !== to) hideTrashFromGit(this.live, writable(to));
     return names.rename(this.live, caller, writable(from), name, writable(to), newName, flags);
   }
 
