@@ -36,14 +36,20 @@ let loaded: Addon | undefined;
 
 function load(): Addon {
   const native = packagePath('native');
-  try {
-    return createRequire(import.meta.url)(`${native}/prebuilt/linux-${process.arch}.node`) as Addon;
-  } catch (error) {
+  const unusable = (cause: string): never => {
     throw new EpochfsError(
       'MOUNT_FAILED',
-      `the native addon cannot be loaded: ${messageOf(error).split('\n')[0]}`,
+      `the native addon ${cause}`,
       `install a C compiler (on Debian or Ubuntu, gcc and libc6-dev), then run \`sh ${shellQuote(`${native}/build.sh`)}\``,
     );
+  };
+  // Only a function that the addon lacks is looked for in its prototype.
+  const lacking = new Proxy({}, { get: (_, name) => unusable(`is out of date: it lacks ${String(name)}`) });
+  try {
+    const addon: unknown = createRequire(import.meta.url)(`${native}/prebuilt/linux-${process.arch}.node`);
+    return Object.setPrototypeOf(addon, lacking) as Addon;
+  } catch (error) {
+    return unusable(`cannot be loaded: ${messageOf(error).split('\n')[0]}`);
   }
 }
 

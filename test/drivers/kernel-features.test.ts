@@ -2,7 +2,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { FEATURES } from '../../src/fuse/kernel/features.js';
 import { isRoot, needsRoot, openWorkspace, Sandbox, scratch } from '../support/index.js';
 
-const AFTER_LINUX_5_15 = ['init_ext', 'tmpfile', 'expire_only', 'resend', 'procmap_query'];
+const AFTER_LINUX_5_15 = ['init_ext', 'tmpfile', 'expire_only', 'statx', 'resend', 'procmap_query'];
 
 /** Fills every cache, changes the tree, and checks it after each rollback. It asks the test for those. */
 const WORKLOAD = `

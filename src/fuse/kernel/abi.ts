@@ -37,6 +37,7 @@ export const Opcode = {
   lseek: 46,
   syncfs: 50,
   tmpfile: 51,
+  statx: 52,
 } as const;
 
 export const Notification = { invalidateInode: 2, invalidateEntry: 3, store: 4, resend: 7 } as const;

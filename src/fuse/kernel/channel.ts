@@ -19,6 +19,8 @@ const [DO_NOT_WAIT, DO_NOT_READ] = [0, -1];
 
 export interface ChannelEvents {
   initialised(): void;
+  /** INIT could not be answered, so the kernel refuses every use of the mount. */
+  failed(error: unknown): void;
   ended(): void;
   refresh(node: NodeId): Promise<void>;
 }
@@ -113,6 +115,7 @@ export class Channel implements Context {
       if (typeof outcome === 'object') return this.#answerLater(outcome);
       failure = outcome;
     } catch (error) {
+      if (request.opcode === Opcode.init) this.events.failed(error);
       failure = this.vfs.errnoFor(error, request.node);
       // A store to a mapping of a checkpoint's file must not stay in the cache for others to read.
       if (failure === 'EROFS' && request.opcode === Opcode.write) void this.refresh(request.node);

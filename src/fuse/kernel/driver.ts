@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import type { Ino } from '../../store/index.js';
 import { type ByteString, fromText, toBuffer } from '../../system/bytes.js';
+import { EpochfsError, messageOf } from '../../system/errors.js';
 import { epochfsMountAt, type MountEntry } from '../../system/mounts.js';
 import { runProgram } from '../../system/programs.js';
 import { SharedTask } from '../../system/tasks.js';
@@ -11,7 +12,7 @@ import type { Driver, Handover, MountRequest } from '../driver.js';
 import { CALLS_PER_HELPER } from '../helper.js';
 import { listLocked, lockHolders } from '../locks.js';
 import { sharedMappings } from '../mappings.js';
-import { mountDevice, mountFailure } from '../mounting.js';
+import { abortMount, mountDevice, mountFailure } from '../mounting.js';
 import { Channel } from './channel.js';
 import { Echoer } from './echo.js';
 import type { Feature, Features } from './features.js';
@@ -47,7 +48,8 @@ export class KernelDriver implements Driver {
     features: Features,
   ) {
     let initialised!: () => void;
-    this.#initialised = new Promise((resolve) => (initialised = resolve));
+    let failed!: (error: unknown) => void;
+    this.#initialised = new Promise((resolve, reject) => ([initialised, failed] = [resolve, reject]));
     this.closed = new Promise((resolve) => (this.#markClosed = resolve));
     this.#echoer = new Echoer(device, vfs.live, (links) =>
       this.invalidate(
@@ -58,6 +60,7 @@ export class KernelDriver implements Driver {
     );
     this.#channel = new Channel(vfs, fd, features, this.#echoer.pretence, {
       initialised,
+      failed,
       ended: () => {
         this.#channel.stop();
         void this.close();
@@ -71,10 +74,18 @@ export class KernelDriver implements Driver {
   }
 
   static async mount(vfs: Vfs, request: MountRequest): Promise<KernelDriver> {
-    const driver = KernelDriver.#serve(vfs, request.path, await mountDevice(request), new Set());
-    await Promise.race([driver.#initialised, driver.closed]);
-    if (!driver.#open) throw mountFailure('the kernel ended the connection at once');
-    return driver;
+    const fd = await mountDevice(request);
+    let driver: KernelDriver | undefined;
+    try {
+      driver = KernelDriver.#serve(vfs, request.path, fd, new Set());
+      await Promise.race([driver.#initialised, driver.closed]);
+      if (!driver.#open) throw mountFailure('the kernel ended the connection at once');
+      return driver;
+    } catch (error) {
+      await driver?.close();
+      await abortMount(request.path);
+      throw error instanceof EpochfsError ? error : mountFailure(messageOf(error));
+    }
   }
 
   /** Goes on with a mount whose server died. Its callers have been waiting. */
@@ -87,10 +98,14 @@ export class KernelDriver implements Driver {
   }
 
   static #serve(vfs: Vfs, path: string, fd: number, features: Features): KernelDriver {
-    const device = epochfsMountAt(path);
-    if (device) return new KernelDriver(vfs, fd, device, features);
-    fs.closeSync(fd);
-    throw mountFailure(`${path} is not in the mount table`);
+    try {
+      const device = epochfsMountAt(path);
+      if (!device) throw mountFailure(`${path} is not in the mount table`);
+      return new KernelDriver(vfs, fd, device, features);
+    } catch (error) {
+      fs.closeSync(fd);
+      throw error;
+    }
   }
 
   get handover(): Handover | undefined {

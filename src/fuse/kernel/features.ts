@@ -23,7 +23,7 @@ const BITS = {
 } as const;
 
 /** These are not announced in INIT, and are simply tried. */
-const TRIED = ['tmpfile', 'procmap_query'] as const;
+const TRIED = ['tmpfile', 'statx', 'procmap_query'] as const;
 
 export type Feature = keyof typeof BITS | (typeof TRIED)[number];
 export const FEATURES = [...Object.keys(BITS), ...TRIED] as Feature[];

@@ -194,6 +194,8 @@ const handlers: Record<Exclude<keyof typeof Opcode, 'init'>, Handler> = {
     return 'silence';
   },
   getattr: ({ vfs, request, reply }) => void reply.attributes(vfs.stat(request.node)),
+  statx: ({ vfs, request, reply, features }) =>
+    features.has('statx') ? void reply.statx(vfs.stat(request.node)) : 'ENOSYS',
   setattr: setAttributes,
   readlink: ({ vfs, request, reply }) => void reply.text(vfs.readLink(request.node)),
   symlink: naming(0, ({ vfs, request }, name) =>

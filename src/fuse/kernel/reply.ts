@@ -1,4 +1,4 @@
-import { isDirectory } from '../../store/index.js';
+import { type Inode, isDirectory, type Time } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
 import type { NodeId, Stat } from '../../vfs/types.js';
 import { REPLY_HEADER_BYTES } from './abi.js';
@@ -10,6 +10,17 @@ const DIRENT_BYTES = 24;
 export const DIRECTORY_SIZE = 4096;
 /** Programs size their buffers by this, and each buffer is a request. */
 export const PREFERRED_IO_BYTES = 128 << 10;
+/** `STATX_BASIC_STATS` and `STATX_BTIME`. */
+const STATX_MASK = 0xfff;
+
+function sizeOf(inode: Inode): number {
+  return isDirectory(inode) ? DIRECTORY_SIZE : inode.size;
+}
+
+/** In units of 512 bytes. */
+function blocksOf(inode: Inode): number {
+  return Math.ceil((isDirectory(inode) ? DIRECTORY_SIZE : inode.allocated) / 4096) * 8;
+}
 
 /** Builds a message to the kernel, field by field. */
 export class Reply {
@@ -80,6 +91,18 @@ export class Reply {
       .#attr(stat);
   }
 
+  /** The attributes with the birth time. */
+  statx({ node, inode, nlink, cacheable }: Stat): this {
+    const { rdev } = inode;
+    const [major, minor] = [(rdev >>> 8) & 0xfff, (rdev & 0xff) | ((rdev >>> 12) & 0xfff00)];
+    this.u64(cacheable ? CACHE_SECONDS : 0).zeros(24);
+    this.u32(STATX_MASK).u32(PREFERRED_IO_BYTES).zeros(8);
+    this.u32(nlink).u32(inode.uid).u32(inode.gid).u32(inode.mode);
+    this.u64(node).u64(sizeOf(inode)).u64(blocksOf(inode)).zeros(8);
+    this.#time(inode.atime).#time(inode.btime).#time(inode.ctime).#time(inode.mtime);
+    return this.u32(major).u32(minor).zeros(120);
+  }
+
   entry(stat: Stat): this {
     const seconds = stat.cacheable ? CACHE_SECONDS : 0;
     return this.u64(stat.node).u64(stat.generation).u64(seconds).u64(seconds).zeros(8).#attr(stat);
@@ -106,11 +129,13 @@ export class Reply {
     return this;
   }
 
+  #time(time: Time): this {
+    return this.u64(time[0]).u32(time[1]).u32(0);
+  }
+
   #attr({ node, inode, nlink }: Stat): this {
     const { atime, mtime, ctime } = inode;
-    const directory = isDirectory(inode);
-    this.u64(node).u64(directory ? DIRECTORY_SIZE : inode.size);
-    this.u64(Math.ceil((directory ? DIRECTORY_SIZE : inode.allocated) / 4096) * 8);
+    this.u64(node).u64(sizeOf(inode)).u64(blocksOf(inode));
     this.u64(atime[0]).u64(mtime[0]).u64(ctime[0]).u32(atime[1]).u32(mtime[1]).u32(ctime[1]);
     return this.u32(inode.mode)
       .u32(nlink)
