@@ -9,7 +9,8 @@ import {
   type View,
 } from '../../store/index.js';
 import { type ByteString, compareBytes, toText } from '../../system/bytes.js';
-import { EpochfsError } from '../../system/errors.js';
+import { EpochfsError, tolerating } from '../../system/errors.js';
+import { sameContentNow } from '../diff/content.js';
 import type { Write } from '../vcs/refs/store.js';
 import type { Outcome } from './outcomes.js';
 import { PlannedTree } from './planned-tree.js';
@@ -135,7 +136,7 @@ export class Plan {
     this.links.set(outcome, link);
   }
 
-  /** An inode that still has a name that it should not have belongs to that name, and is cloned. */
+  /** An inode that still has other names belongs to those. It gets this one too only if it is what is wanted here. */
   #fileFor(outcome: Outcome, wanted: Version): Ino {
     const known = wanted.data ? undefined : this.#restored.get(keyOf(wanted));
     if (known !== undefined) return known;
@@ -147,23 +148,39 @@ export class Plan {
     const isWhereItWas = (link: Link): boolean =>
       !!live.find(link[0]) && live.pathOfLink(link) === wanted.view.pathOfLink(link);
     const isFree = this.#mayRewrite(own, wanted, links) && links.every(isWhereItWas);
-    return this.#write(isFree ? own : tree.newIno(), outcome, wanted, true);
+    if (isFree && links.length === 0) return this.#write(own, outcome, wanted, true);
+    if (!isFree || !this.#holds(own, wanted)) return this.#write(tree.newIno(), outcome, wanted, true);
+    tree.edit.setAttributes(own, { mtime: this.mtimeOf(outcome) });
+    return own;
   }
 
-  /** The live directory that stands for a track, which is moved or made if need be. */
+  /** A file that cannot be read holds nothing. */
+  #holds(ino: Ino, wanted: Version): boolean {
+    return tolerating(['STORE_DAMAGED'], () => sameContentNow({ view: this.live, ino }, wanted)) ?? false;
+  }
+
+  /** The live directory that stands for a track. It and those above it are moved or made if need be. */
   #directoryFor(track: Track, needy: Outcome): Ino {
+    const missing: [Track, Version][] = [];
+    let ino: Ino | undefined;
+    for (let at = track; (ino = this.#placed(at, needy)) === undefined; at = missing.at(-1)![1].parent) {
+      this.#directories.set(at, undefined);
+      missing.push([at, this.#outcomes.get(at)?.wanted ?? at.last]);
+    }
+    for (const [at, version] of missing.reverse()) {
+      const moving = at.current && this.#moving.delete(at.current.ino) ? at.current.ino : undefined;
+      ino = this.#placeDirectory(moving, version, [ino, version.link[1]], needy);
+      this.#directories.set(at, ino);
+    }
+    return ino;
+  }
+
+  /** Undefined if the directory has no place yet. One that is waiting for a place would lie inside itself. */
+  #placed(track: Track, needy: Outcome): Ino | undefined {
     if (!track.last) return ROOT;
-    const { tree } = this;
     if (this.#directories.has(track)) return this.#directories.get(track) ?? this.#refuse(needy);
     const ino = track.current?.ino;
-    const isMoving = ino !== undefined && this.#moving.delete(ino);
-    if (ino !== undefined && tree.links(ino).length > 0) return ino;
-    this.#directories.set(track, undefined);
-    const version = this.#outcomes.get(track)?.wanted ?? track.last;
-    const link: Link = [this.#directoryFor(version.parent, needy), version.link[1]];
-    const placed = this.#placeDirectory(isMoving ? ino : undefined, version, link, needy);
-    this.#directories.set(track, placed);
-    return placed;
+    return ino !== undefined && this.tree.links(ino).length > 0 ? ino : undefined;
   }
 
   #placeDirectory(moving: Ino | undefined, version: Version, link: Link, needy: Outcome): Ino {

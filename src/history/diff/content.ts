@@ -15,8 +15,14 @@ export function bytesOf({ view, ino, data }: Located): Buffer {
 
 const BLOCK_BYTES = 256 << 10;
 
-/** Whether two inodes are of one type and hold the same bytes. It reads only where they may differ. */
-export async function sameContent(a: Located, b: Located): Promise<boolean> {
+function blockOf({ view, ino }: Located, at: number, end: number): Buffer {
+  const block = Buffer.allocUnsafe(Math.min(BLOCK_BYTES, end - at));
+  view.readAt(ino, at, block);
+  return block;
+}
+
+/** Compares a block in each step, and reads only where the two may differ. */
+function* comparing(a: Located, b: Located): Generator<void, boolean> {
   const [first, second] = [a.view.inode(a.ino), b.view.inode(b.ino)];
   if (typeOf(first) !== typeOf(second)) return false;
   if (!isFile(first)) return first.target === second.target && first.rdev === second.rdev;
@@ -24,14 +30,25 @@ export async function sameContent(a: Located, b: Located): Promise<boolean> {
   if (a.data ?? b.data) return bytesOf(a).equals(bytesOf(b));
   for (const [start, end] of a.view.rangesThatMayDiffer(a.ino, b.view, b.ino)) {
     for (let at = start; at < end; at += BLOCK_BYTES) {
-      const [x, y] = [a, b].map(({ view, ino }) => {
-        const block = Buffer.allocUnsafe(Math.min(BLOCK_BYTES, end - at));
-        view.readAt(ino, at, block);
-        return block;
-      });
-      if (!x!.equals(y!)) return false;
-      await breathe();
+      if (!blockOf(a, at, end).equals(blockOf(b, at, end))) return false;
+      yield;
     }
   }
   return true;
+}
+
+/** Whether two inodes are of one type and hold the same bytes. */
+export async function sameContent(a: Located, b: Located): Promise<boolean> {
+  for (const steps = comparing(a, b); ; await breathe()) {
+    const { done, value } = steps.next();
+    if (done) return value;
+  }
+}
+
+/** The same in one tick, for an open epoch. */
+export function sameContentNow(a: Located, b: Located): boolean {
+  for (const steps = comparing(a, b); ;) {
+    const { done, value } = steps.next();
+    if (done) return value;
+  }
 }

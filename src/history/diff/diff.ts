@@ -128,12 +128,16 @@ export class Names {
     }
   }
 
-  async #addBelow({ view, ino, inode, path, carrier = ino }: Side, into: Map<string, Side>): Promise<void> {
-    for (const { name, ino: child } of view.entries(inode)) {
-      const side = { ...sideOf(view, child, [ino, name], joinPath(path, name)), carrier };
-      into.set(side.link.join('/'), side);
-      this.kept.delete(side.link.join('/'));
-      await (isDirectory(side.inode) ? this.#addBelow(side, into) : breathe());
+  async #addBelow(top: Side, into: Map<string, Side>): Promise<void> {
+    const [{ view, ino: carrier }, directories] = [top, [top]];
+    for (const { ino, inode, path } of directories) {
+      for (const { name, ino: child } of view.entries(inode)) {
+        const side = { ...sideOf(view, child, [ino, name], joinPath(path, name)), carrier };
+        into.set(side.link.join('/'), side);
+        this.kept.delete(side.link.join('/'));
+        if (isDirectory(side.inode)) directories.push(side);
+        await breathe();
+      }
     }
   }
 }
