@@ -1,8 +1,17 @@
 /** Keeps two writers of one file apart, so that undo can take back one's lines and leave the other's. */
-import { type Ino, isDirectory, type SessionNumber, UNKNOWN_SESSION } from '../store/index.js';
+import {
+  type Epoch,
+  type Ino,
+  isDirectory,
+  NO_EPOCH,
+  sameTime,
+  type SessionNumber,
+  UNKNOWN_SESSION,
+} from '../store/index.js';
 import type { ByteString } from '../system/bytes.js';
 import type { Live } from '../vfs/live.js';
 import { Classifier } from './classes.js';
+import { isWholeTree } from './lineage.js';
 
 const MAX_FILE_BYTES = 10 << 20;
 /** Two writers that take turns at one file without end must not fill the history, nor use up the others' share. */
@@ -17,20 +26,51 @@ export class Boundaries {
   /** Each boundary moves this on by its share of a second. */
   #paidUntil = -Infinity;
   #rules: { classifier: Classifier; until: number } | undefined;
+  #whole = { epoch: NO_EPOCH, head: NO_EPOCH, revision: -1 };
 
   constructor(
     private readonly live: Live,
     private readonly root: string,
   ) {}
 
-  /** Seals the open epoch if it holds another writer's change to this inode. Past the limits, the file is both writers'. */
+  /** Seals the open epoch if no whole tree holds another writer's change to this inode. Past the limits, the file is both writers'. */
   beforeChange(ino: Ino, writer: SessionNumber): void {
     const { store, branch } = this.live;
-    const writers = store.branches.writersOf(branch, ino);
+    const writers = this.#lastWritersOf(ino);
     if (writers.length === 0 || writer === UNKNOWN_SESSION || writers.includes(writer)) return;
     if (writers.every((other) => other === UNKNOWN_SESSION)) return;
     const path = this.#pathToKeepApart(ino);
     if (path !== undefined && this.#spend(path)) store.branches.sealBoundary(branch);
+  }
+
+  /** Since the last whole tree. A diff or a preview seals epochs too, but collection does not keep their trees. */
+  #lastWritersOf(ino: Ino): readonly SessionNumber[] {
+    const { store, branch } = this.live;
+    const inOpenEpoch = store.branches.writersOf(branch, ino);
+    if (inOpenEpoch.length > 0 || !this.#isChangedInLooseEpoch(ino)) return inOpenEpoch;
+    for (let head = branch.head; head > this.#whole.epoch; head = store.epochs.parentOf(head)) {
+      const writers = store.branches.writersOf({ ...branch, head }, ino);
+      if (writers.length > 0) return writers;
+    }
+    return [];
+  }
+
+  #isChangedInLooseEpoch(ino: Ino): boolean {
+    const [{ store, branch, head }, whole] = [this.live, this.#lastWholeTree()];
+    const now = whole === store.epochs.parentOf(branch.head) ? undefined : head.find(ino);
+    const then = now && store.view(whole).find(ino);
+    return now !== undefined && !(then && sameTime(then.ctime, now.ctime));
+  }
+
+  #lastWholeTree(): Epoch {
+    const { store, branch } = this.live;
+    const [{ head }, { revision }] = [branch, store.checkpoints];
+    if (this.#whole.head !== head || this.#whole.revision !== revision) {
+      let epoch = head;
+      while (epoch !== NO_EPOCH && !isWholeTree(store, epoch)) epoch = store.epochs.parentOf(epoch);
+      this.#whole = { epoch, head, revision };
+    }
+    return this.#whole.epoch;
   }
 
   #pathToKeepApart(ino: Ino): ByteString | undefined {

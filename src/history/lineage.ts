@@ -24,6 +24,11 @@ export interface Span {
   epochs: Epoch[];
 }
 
+/** Whether the store keeps all of this epoch's tree for as long as the checkpoints around it. */
+export function isWholeTree({ epochs, checkpoints }: History, epoch: Epoch): boolean {
+  return (checkpoints.at(epoch) ?? epochs.boundaryAt(epoch)) !== undefined;
+}
+
 /** Everything went back, so the history goes on at the mark's epoch. */
 export function isJump({ session, until, reverses }: TakenBack): boolean {
   return session === NO_SESSION && until === undefined && reverses === undefined;
@@ -74,14 +79,13 @@ export class Lineage {
     private readonly history: History,
     readonly head: Epoch,
   ) {
-    const { epochs, checkpoints } = history;
     let open = { to: head, epochs: [] as Epoch[] };
     for (const epoch of walkBack(history, head, this.marks)) {
-      if (epoch !== head && (checkpoints.at(epoch) ?? epochs.boundaryAt(epoch))) {
+      if (epoch !== head && isWholeTree(history, epoch)) {
         this.spans.push({ from: epoch, to: open.to, epochs: open.epochs.reverse() });
         open = { to: epoch, epochs: [] };
       }
-      if (epochs.hasChanges(epoch)) open.epochs.push(epoch);
+      if (history.epochs.hasChanges(epoch)) open.epochs.push(epoch);
     }
     this.spans.reverse();
   }
