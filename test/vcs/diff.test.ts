@@ -46,7 +46,30 @@ test('what was ignored stays out of a patch when it is renamed or its rule is re
   expect(linesOf(await ws.patch(a))).toEqual([
     '# ignored file changed, and not in this patch: a.log',
     '# ignored file removed, and not in this patch: .env',
+    '# file from the ignored .env added, and not in this patch: example',
   ]);
+});
+
+test.each([
+  ['mv .env src/copy', 'src/copy'],
+  ['ln .env src/copy', 'src/copy'],
+  ['cp .env src/copy; rm .env', 'src/copy'],
+  ['mv .env f', 'f'],
+  ['mv out built', 'built/key'],
+])('a secret stays out of a patch after %s, until its path is named', async (move, path) => {
+  const { ws, sh, a } = fixture();
+  await sh(`${IGNORING}; echo secret >.env; echo secret key >out/key; ck $a; ${move}`);
+  const patch = async (options: object) => String(await ws.patch(a, 'live', options));
+  expect(await patch({})).toContain(`and not in this patch: ${path}`);
+  expect(await patch({})).not.toContain('secret');
+  if (!move.startsWith('cp')) expect(await patch({ paths: ['src'] })).not.toContain('secret');
+  for (const options of [{ paths: [path] }, { all: true }]) expect(await patch(options)).toContain('+secret');
+});
+
+test('what is written to a source after its move to an ignored path stays out of a patch', async () => {
+  const { ws, sh, a } = fixture();
+  await sh(`${IGNORING}; seq 30 >example; ck $a; mv example .env; echo secret >>.env`);
+  expect(linesOf(await ws.patch(a))).toEqual(['# ignored file added, and not in this patch: .env']);
 });
 
 test('--stat marks ignored files', async () => {

@@ -1,7 +1,7 @@
 import { isDirectory } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
 import { Classifier, type PathClass } from '../classes.js';
-import { type Difference, type PathChange, type Side, sidesOf } from './diff.js';
+import { type Difference, type PathChange, type Side, sideOf, sidesOf } from './diff.js';
 
 /** The classes of a difference's sides. Each is judged by its own state's rules, and then by the other's. */
 export class SideClasses {
@@ -23,6 +23,16 @@ export class SideClasses {
   /** By the later state's rules. */
   ofDirectory(path: ByteString): PathClass {
     return this.#later.classify(path, true);
+  }
+
+  /** The name that a file had among the ignored ones, if it is a source now. */
+  ignoredOrigin({ before, after }: PathChange): Side | undefined {
+    if (!after || isDirectory(after.inode) || this.of(after).kind !== 'source') return undefined;
+    const { from } = this.difference;
+    const names = (from.find(after.ino)?.links ?? []).map((link) => sideOf(from, after.ino, link));
+    const origins = before && before.path !== after.path ? [before, ...names] : names;
+    const isSource = (side: Side): boolean => this.of(side).kind === 'source';
+    return names.some(isSource) ? undefined : origins.find((side) => this.of(side).kind === 'ignored');
   }
 
   /** For each side that is ignored, the ignored directory that it lies in, or else its own path. */

@@ -91,6 +91,15 @@ function hiddenBy(change: PathChange, classes: SideClasses, named: Paths): ByteS
   return classes.ignoredRoots(change).findLast((root) => !isNamed(root));
 }
 
+/** A move takes a secret along. So the file stays out of the patch, unless one of its two paths is named. */
+function movedOutOf(change: PathChange, classes: SideClasses, named: Paths): ByteString | undefined {
+  const origin = named && classes.ignoredOrigin(change);
+  if (!origin || named.includes(pathOf(change))) return undefined;
+  return hiddenBy({ before: origin, contentDiffers: true }, classes, named) === undefined
+    ? undefined
+    : origin.path;
+}
+
 /**
  * The patch for the changes of an expanded difference, in pieces. Version control's own files are left out.
  * Ignored files often hold secrets, so only those in `named` are shown, or all if that is null.
@@ -103,11 +112,15 @@ export async function* patchPieces(
   const noted = new Set<ByteString>();
   for (const whole of changes) {
     await breathe();
+    const origin = movedOutOf(whole, classes, named);
     for (const change of splitByClass(whole, classes)) {
       const side = (change.after ?? change.before)!;
       if (classes.of(side).kind === 'vcs' || isImplied(change)) continue;
       const root = hiddenBy(change, classes, named);
-      if (root === undefined) yield await pieceOf(change);
+      if (root === undefined)
+        yield origin && change.after
+          ? note(change, `file from the ignored ${quoted(origin)}`)
+          : await pieceOf(change);
       else if (root === side.path && !isDirectory(side.inode)) yield note(change, 'ignored file');
       else if (!noted.has(root)) yield `# ignored files changed, and not in this patch: ${quoted(root)}\n`;
       if (root !== undefined) noted.add(root);
