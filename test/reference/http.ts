@@ -44,7 +44,7 @@ export function httpPage(): string {
 and the rules of access. Every request needs \`Authorization: Bearer TOKEN\`. A \`GET\` changes no file or checkpoint, and
 a \`POST\` takes a JSON body of at most 1 MiB. An unknown field is refused.`,
     `A REF may also be a checkpoint's \`id\`, such as \`epoch/12\`. Paths are relative to the workspace, an empty list of
-them is an error, and a query repeats \`paths\` for each one. A rollback, rewind, undo or redo is refused while any turn is
+them is an error, and a query repeats \`paths\` for each one. A rollback, rewind, undo, redo or merge is refused while any turn is
 open, even with \`force\`, which here only overwrites conflicts.`,
     '## Routes',
     routes.map(section),

@@ -61,6 +61,22 @@ test('an editor lists, compares, previews, rewinds, redoes and undoes', async ()
   await fixture.ws.beginTurn('other');
   expect(await api.post('undo', { session: 's', force: true })).toMatchObject(failure(409, 'TURN_OPEN'));
   expect(await fixture.files()).toEqual({ a: '2' });
+  expect(await api.post('rollback', { ref: first.id, skipSafety: true })).toMatchObject(
+    failure(400, 'INVALID_ARGUMENT'),
+  );
+});
+
+test('a merge is refused while a turn is open in the fork or in its origin', async () => {
+  const fixture = await openFixture(await server.mounted('echo 1 >a'));
+  const fork = await fixture.fork('side');
+  await fixture.sh('echo 2 >a', fork.path);
+  const api = await serve(fixture.box, '-w', fork.path);
+  for (const place of [fixture.ws, fork]) {
+    await place.beginTurn('s');
+    expect(await api.post('merge', { force: true })).toMatchObject(failure(409, 'TURN_OPEN'));
+    await place.endTurn('s');
+  }
+  expect(await api.post('merge')).toMatchObject({ written: ['a'] });
 });
 
 test('each of many files gets its own counts and time', async () => {

@@ -20,3 +20,14 @@ export const exempt = field('pids', 'processes that may stand in the directory, 
 export const preview = field('flag', 'show what would change, and change nothing');
 
 export const markers = field('flag', "in a conflict, write both versions of the lines between git's markers");
+
+/** Which open turns stop the operation. */
+export const turnRules = {
+  ownTurns: field('words', 'the sessions whose turns the caller works in, and which do not stop it', {
+    callers: 'internal',
+    default: [],
+  }),
+  whenIdle: field('flag', 'any other open turn stops it, whatever `session` and `force` say', {
+    callers: 'internal',
+  }),
+};

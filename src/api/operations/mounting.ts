@@ -2,7 +2,7 @@
 import { field } from '../fields.js';
 import { type Operation, returns } from '../operation.js';
 import type { ForkInfo, MergeResult, MountResult, UnmountResult, WorkspaceStatus } from '../results/index.js';
-import { exempt, markers, preview } from './common.js';
+import { exempt, markers, preview, turnRules } from './common.js';
 
 export const mounting = {
   mount: {
@@ -58,7 +58,7 @@ export const mounting = {
   merge: {
     summary: "Apply a fork's file changes to the directory that it came from",
     effect: 'destroys',
-    input: { preview, markers, force: field('flag', "in a conflict, take the fork's version") },
+    input: { preview, markers, force: field('flag', "in a conflict, take the fork's version"), ...turnRules },
     result: returns<MergeResult>(),
   },
 } satisfies Record<string, Operation>;

@@ -2,18 +2,7 @@
 import { field } from '../fields.js';
 import { type Operation, returns } from '../operation.js';
 import type { ApplyResult, RollbackPreview, RollbackResult, UndoResult } from '../results/index.js';
-import { markers, preview, ref } from './common.js';
-
-/** Which open turns stop the operation. */
-const turnRules = {
-  ownTurns: field('words', 'the sessions whose turns the caller works in, and which do not stop it', {
-    callers: 'internal',
-    default: [],
-  }),
-  whenIdle: field('flag', 'any other open turn stops it, whatever `session` and `force` say', {
-    callers: 'internal',
-  }),
-};
+import { markers, preview, ref, turnRules } from './common.js';
 
 const rollbackTarget = {
   ref: field('ref', ref.help),
@@ -22,7 +11,8 @@ const rollbackTarget = {
     callers: 'user',
     flag: '-n, --num-ancestors <n>',
   }),
-  skipSafety: field('flag', 'leave safety checkpoints out of that count', { callers: 'programs' }),
+  // The SDK takes it as a part of its target.
+  skipSafety: field('flag', 'leave safety checkpoints out of that count', { callers: 'internal' }),
 };
 
 const applying = {

@@ -151,6 +151,7 @@ export const undoing = {
         '`epochfs status` lists the forks',
       );
     const origin = workspace.mountOf(fork.origin);
+    for (const { live } of [origin, mount]) requireIdleIfAsked(live, flags);
     const context: ApplyContext = {
       command: 'merge',
       live: origin.served(),
