@@ -75,7 +75,7 @@ function headLines({ headMoved }: ApplyResult): string[] {
 function nameOf({ step: { kind, session, turn }, target }: UndoResult): string {
   if (kind === 'merge') return `the merge after ${plain(target!)}`;
   if (kind === 'checkpoint') return `all changes since the checkpoint ${plain(target!)}`;
-  return turn && !target!.startsWith('during-turn-')
+  return turn && target!.startsWith('before-turn-')
     ? `turn ${turn} of session ${plain(session!)}`
     : `what session ${plain(session!)} wrote since ${plain(target!)}`;
 }
@@ -95,18 +95,37 @@ function gitLines(result: UndoResult, withGit: boolean, scope: string[]): string
   ];
 }
 
+/** One that is shown with escapes does not name its file. */
+function canBeTyped(path: string): boolean {
+  return plain(path) === path && !/\\x[89a-f][\da-f]/.test(path);
+}
+
 function leftLines(
   { left, target }: UndoResult,
   scope: string[],
   pathOf: (path: string) => string,
 ): string[] {
   if (left.length === 0) return [];
-  const paths = left.length > LISTED ? [] : ['--', ...left.map(pathOf).map(word)];
+  const paths = left.length <= LISTED && left.every(canBeTyped) ? ['--', ...left.map(pathOf).map(word)] : [];
   return [
     ...section('Others wrote these during the turn, and their changes stay:', left),
     paths.length > 0 ? 'To take those back too:' : "To take back everyone's changes since the turn began:",
     `  epochfs revert ${[...scope, word(target!), ...paths].join(' ')}`,
   ];
+}
+
+function keptLines({ kept, target }: UndoResult, scope: string[]): string[] {
+  const command = `  epochfs revert ${[...scope, word(target!)].join(' ')} PATH`;
+  return kept.length > 0
+    ? ['', "To restore an ignored path that stays, over everyone's changes:", command]
+    : [];
+}
+
+function whyUnchanged({ onlyIn, git, kept, conflicts }: UndoResult): string {
+  if (onlyIn.length > 0) return `it changed only ${git.length > 0 ? 'git' : plain(onlyIn.join(', '))}`;
+  return kept.length + conflicts.length > 0
+    ? 'what it wrote has to stay'
+    : 'nothing of it is left to take back';
 }
 
 /** `pathOf` gives a path of the workspace as the user would type it. */
@@ -116,9 +135,10 @@ export function undoneLines(
   scope: string[],
   pathOf: (path: string) => string,
 ): string[] {
-  const { preview, changes, git } = result;
+  const { preview, changes } = result;
   const name = nameOf(result);
   const [, ...rest] = appliedLines(result, '', [
+    ...keptLines(result, scope),
     ...leftLines(result, scope, pathOf),
     ...gitLines(result, withGit, scope),
   ]);
@@ -128,9 +148,6 @@ export function undoneLines(
       done(`Undid ${name}${changes.length > 0 ? `: ${count(changes.length, 'change')}` : ''}`),
       ...rest,
     ];
-  const onlyRepository = result.onlyIn.length > 0;
-  const why = onlyRepository
-    ? `it changed only ${git.length > 0 ? 'git' : plain(result.onlyIn.join(', '))}`
-    : 'nothing of it is left to take back';
+  const why = whyUnchanged(result);
   return [done(`No file changed for ${name}: ${why}. The next undo goes on to the step before.`), ...rest];
 }

@@ -77,9 +77,20 @@ export function stepsOn(reader: Reader, lineage: Lineage, only: SessionNumber): 
   return [...openings, ...marked, ...merges].reverse().sort((a, b) => b.latest - a.latest);
 }
 
+/** A turn that has gone on since its undo is not, since it may have written more. */
 export function isStepUndone(lineage: Lineage, step: Step, git = false): boolean {
   if (step.kind === 'merge') return lineage.isReversed(step.latest);
-  return lineage.isTakenBack(step.start.epoch + 1, step.session, git);
+  const first = step.start.epoch + 1;
+  return [first, Math.max(first, step.latest)].every((epoch) =>
+    lineage.isTakenBack(epoch, step.session, git),
+  );
+}
+
+/** Whether it also holds earlier turns, since the checkpoints between them have been deleted. */
+export function holdsEarlierTurns(steps: Step[], { session, number = 1, start }: Turn): boolean {
+  const isPrevious = (other: Step): boolean =>
+    other.kind === 'turn' && other.session === session && other.number === number - 1 && other.hasEnded;
+  return number > 1 && !(start.session === session && start.turn === number) && !steps.some(isPrevious);
 }
 
 /** A turn holds what its session wrote until its next one began. One that has been undone does not count as that. */

@@ -37,6 +37,18 @@ describe('ignored files', () => {
     },
   );
 
+  test('a directory that I have built again stays, and undo says how to restore it', async () => {
+    const { sh, turn, a } = project();
+    await sh('make -s; echo old >out/cache');
+    await turn(a, 'rm -r out');
+    await sh('mkdir out; echo new >out/cache');
+    const said = await sh('epochfs undo');
+    expect(said).toContain('what it wrote has to stay');
+    expect(await sh('ls out')).toBe('cache\n');
+    await sh(said.match(/epochfs revert .*/)![0].replace('PATH', 'out'));
+    expect(await sh('cat out/cache; ls out')).toBe('old\ncache\nf\n');
+  });
+
   test('a text file merges if it can, and otherwise stays, with force too', async () => {
     const { ws, sh, turn, a } = project();
     await sh('seq 30 >.env');

@@ -125,6 +125,53 @@ describe('which step', () => {
     expect((await ws.undo()).step.kind).toBe('turn');
   });
 
+  test('a turn that goes on after its undo is a step again, and the one before stays', async () => {
+    const { ws, sh, as, turn, a } = project();
+    await turn(a, edit(2, 'one'));
+    await ws.beginTurn(a);
+    await as(a, edit(6, 'undone'));
+    await ws.undo({ force: true });
+    await as(a, edit(10, 'two'));
+    await ws.endTurn(a);
+    expect((await ws.undo()).step.turn).toBe(2);
+    expect(await sh(edited())).toBe('2:one ');
+    expect((await ws.undo()).step.turn).toBe(1);
+    await ws.redo({ steps: 2 });
+    expect(await sh(edited())).toBe('2:one 10:two ');
+  });
+
+  test('turns whose checkpoints are gone do not pass for one turn', async () => {
+    const { ws, sh, turn, a } = project();
+    for (const n of [1, 2, 3]) await turn(a, edit(5 * n, `turn${n}`));
+    const names = (await ws.list({ session: a })).map(({ name }) => name);
+    for (const name of [...names.slice(0, 3), names[4]]) await ws.delete(name);
+    await ws.gc({ exhaustive: true });
+    await expect(ws.undo({ session: a, turn: 2 })).rejects.toMatchObject(
+      refusal('CHECKPOINT_NOT_FOUND', 'cannot be told from the turns before it'),
+    );
+    expect((await ws.undo({ session: a, turn: 3 })).written).toEqual(['f']);
+    expect(await sh(edited())).toBe('5:turn1 10:turn2 ');
+    expect(await sh('epochfs undo')).toContain(`Undid what session ${a} wrote since`);
+    expect(await sh(edited())).toBe('');
+  });
+
+  test("an earlier turn's undo loses no line that a later one is writing", async () => {
+    const { box, ws, sh, turn, a } = project();
+    await sh('seq 30 >dev.log');
+    await turn(a, editInPlace(2, 'one', 'dev.log'));
+    const server = box.start(
+      'echo ready; read; for ((n = 31; ; n++)); do echo $n >>dev.log; echo wrote; done',
+    );
+    await server.printed('ready');
+    await ws.bind(a, server.pid);
+    await turn(a, 'true');
+    server.send();
+    await server.printed('wrote');
+    await ws.undo({ session: a, turn: 1 });
+    await box.killJobs();
+    expect(await sh("awk 'NR > 2 && $0 != NR' dev.log | head -1")).toBe('');
+  });
+
   test('a merge is a step, and the next merge applies it again', async () => {
     const { ws, sh, turn, fork, a } = project();
     await turn(a, edit(10, 'agent'));
@@ -181,6 +228,23 @@ describe.each([
       expect(await sh(edited())).toBe('2:agent 25:mine ');
     },
   );
+
+  test('a diff, a collection or a restart between two writers does not mix them up', async () => {
+    const { ws, sh, as, a } = project();
+    const { name } = await ws.beginTurn(a);
+    await as(a, change(2, 'agent'));
+    await ws.diff(name);
+    await as(a, 'echo >other');
+    await ws.undo({ preview: true });
+    await ws.restart();
+    await sh(change(25, 'mine'));
+    await ws.diff(name);
+    await as(a, change(6, 'agent'));
+    await ws.endTurn(a);
+    await ws.gc({ exhaustive: true });
+    await ws.undo();
+    expect(await sh(edited())).toBe('25:mine ');
+  });
 
   test('an overlap changes nothing, is marked on request, and is overwritten by force', async () => {
     const { box, ws, sh, turn, a } = project();
@@ -292,6 +356,48 @@ describe('following a file', () => {
     await ws.revert(names[3], { session: a });
     expect(await sh(edited())).toBe('5:turn1 10:turn2 25:mine ');
   });
+});
+
+describe('hard links', () => {
+  test.each(['rm g', edit(2, 'agent', 'g')])(
+    'a name that comes back after %s leaves my edit under the other',
+    async (theirs) => {
+      const { ws, sh, turn, a } = project();
+      await sh('ln f g');
+      await turn(a, theirs);
+      await sh(editInPlace(25, 'mine'));
+      await ws.undo();
+      expect(await sh(`${edited()}; seq 30 | cmp - g`)).toBe('25:mine ');
+    },
+  );
+
+  test('it is a link again if the bytes are the same, and my mode stays', async () => {
+    const { ws, sh, turn, a } = project();
+    await sh('ln f g');
+    await turn(a, 'rm g');
+    await sh('chmod 600 f');
+    await ws.undo();
+    expect(await sh('stat -c %h.%a f g')).toBe('2.600\n2.600\n');
+  });
+
+  test("a link that a fork has made leaves the origin's edit", async () => {
+    const { sh, fork } = project();
+    const side = await fork('side');
+    await sh('ln f g', side.path);
+    await sh(editInPlace(25, 'mine'));
+    await side.merge();
+    expect(await sh(`${edited()}; seq 30 | cmp - g`)).toBe('25:mine ');
+  });
+});
+
+test.each(['\\xff', '\\n'])("the command for others' files works if a name has %s in it", async (byte) => {
+  const { ws, sh, as, a } = project();
+  await ws.beginTurn(a);
+  await as(a, `echo >$'theirs${byte}'`);
+  await sh(`echo >$'mine${byte}'`);
+  await ws.endTurn(a);
+  await sh('eval "$(epochfs undo | grep "^  epochfs revert")"');
+  expect(await sh('ls')).toBe('Makefile\na\nf\n');
 });
 
 test('it says what it did, and names what others wrote during the turn', async () => {

@@ -81,7 +81,7 @@ function mayOverwrite(
   { live }: Outcome,
 ): boolean {
   const writers = store.branches.writersOf(branch, live!.ino);
-  const isOwn = action!.session !== NO_SESSION && writers.length === 1 && writers[0] === action!.session;
+  const isOwn = action!.isOpenEnded === true && writers.length === 1 && writers[0] === action!.session;
   return action!.overwrites === true || (isOwn && store.epochs.parentOf(branch.head) === present.epoch);
 }
 

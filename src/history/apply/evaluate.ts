@@ -46,6 +46,8 @@ export interface Action {
   vcs: VcsRule;
   /** Set if the files become the target's whoever changed them, so that nothing is merged. */
   overwrites?: true;
+  /** Set if what the session writes while the command is at work belongs to it too. */
+  isOpenEnded?: boolean;
   /** The checkpoint that the changes were made after. */
   target?: Checkpoint;
   /** The state that the wanted versions come from. */

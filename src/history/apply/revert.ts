@@ -85,6 +85,7 @@ export async function revertAction(
     session,
     vcs: session === NO_SESSION ? 'stays' : 'turn',
     overwrites: session === NO_SESSION || undefined,
+    isOpenEnded: true,
     target,
     source: target.epoch,
     record: (previous) => ({

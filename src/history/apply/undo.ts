@@ -11,7 +11,15 @@ import {
 import { EpochfsError } from '../../system/errors.js';
 import { isScheduled } from '../checkpoint.js';
 import { isJump, Lineage } from '../lineage.js';
-import { endOf, isStepUndone, type Merge, type Step, stepsOn, type Turn } from '../steps.js';
+import {
+  endOf,
+  holdsEarlierTurns,
+  isStepUndone,
+  type Merge,
+  type Step,
+  stepsOn,
+  type Turn,
+} from '../steps.js';
 import { type Applied, carryOut, carryOutEach } from './apply.js';
 import { type Action, type ApplyContext, evaluate, type Evaluation, gitChangesOf } from './evaluate.js';
 import { hasOwn, type Hop, hopAlong } from './hops.js';
@@ -144,6 +152,12 @@ class Chooser {
         '`epochfs chain` lists the turns of a session',
       );
     const turn = { ...turns[0]!, start: turns.at(-1)!.start };
+    if (holdsEarlierTurns(this.#steps, turn))
+      throw new EpochfsError(
+        'CHECKPOINT_NOT_FOUND',
+        `turn ${number} cannot be told from the turns before it, since the checkpoint at its start is gone`,
+        `\`epochfs revert ${turn.start.name} --session ID\` takes back all that the session wrote since that checkpoint`,
+      );
     const found = await this.#takingBack(turn);
     if (found) return found;
     throw tooFew(
@@ -200,6 +214,7 @@ class Chooser {
       git: git && (await this.#hopsOf(turn, until, true)),
       session,
       vcs: 'turn',
+      isOpenEnded: until === this.#lineage.head,
       target: start,
       source: start.epoch,
       step: turn,
@@ -207,7 +222,7 @@ class Chooser {
         takenBack: {
           epoch: start.epoch,
           session,
-          until: takesLate && until === this.#lineage.head ? previous : until,
+          until: takesLate ? previous : until,
           git,
         },
         undone: [{ state: previous, target: start.epoch, scope: { session, paths: null }, git }],
