@@ -116,3 +116,12 @@ test('a revert finishes under a writer that never rests, and keeps what that wro
   expect(await sh('cat f')).toBe('1\n');
   expect(String(await ws.readFile(saved!, 'log'))).toMatch(/^0\n/);
 });
+
+test('a tree of any depth can be moved and compared', async () => {
+  const { box, ws, sh, a } = fixture();
+  await box.python(`
+    for name in ['d'] + ['x'] * 9000: os.mkdir(name); os.chdir(name)
+    open('leaf', 'w').close()`);
+  await sh('ck $a; mv d e');
+  expect(String(await ws.patch(a))).toMatch(/^rename to e(\/x){9000}\/leaf$/m);
+});

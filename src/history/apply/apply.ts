@@ -10,61 +10,29 @@ import {
   NO_SESSION,
   sameTime,
   type SessionNumber,
-  type Time,
 } from '../../store/index.js';
-import { type ByteString, toText } from '../../system/bytes.js';
+import type { ByteString } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
 import { freeze, safeguard } from '../checkpoint.js';
-import { byPath, type PathChange } from '../diff/diff.js';
 import { Writers } from '../diff/writers.js';
-import { databaseOf, lockedAmong, lockedError } from '../locks.js';
-import { type ApplyContext, type Evaluation, gitChangesOf } from './evaluate.js';
-import type { Outcome } from './outcomes.js';
-import { Plan } from './plan.js';
+import { lockedAmong } from '../locks.js';
+import type { Outcome } from './draft.js';
+import type { ApplyContext, Evaluation } from './evaluate.js';
+import type { Plan } from './plan.js';
+import { type AppliedChange, groupOf, prepare, type Prepared } from './prepare.js';
 import { settle } from './settle.js';
-import { previewOutdated, stampOf } from './stamp.js';
-import { isSamePlace } from './tracks.js';
+import { previewOutdated } from './stamp.js';
 
 const ATTEMPTS = 3;
-const NAMED_CONFLICTS = 20;
 const STAGED_BYTES = 1 << 20;
 
-export interface AppliedChange extends PathChange {
-  outcome: Outcome;
-  /** Whether it overwrites what someone else did. */
-  isForced: boolean;
-}
-
-export interface Applied {
+export interface Applied extends Prepared {
   evaluation: Evaluation;
-  changes: AppliedChange[];
   /** Who made the changes that are taken back. */
   writersOf: (change: AppliedChange) => SessionNumber[];
-  conflicts: string[];
-  /** The ignored files and directories, and the repositories, that stay because others have changed or locked them. */
-  kept: ByteString[];
-  /** The refs, and the index, that the step changed. */
-  git: string[];
-  stamp: string;
-  /** Why it would be refused. */
-  refusal?: EpochfsError;
   /** The checkpoint that was taken of unsaved work. */
   saved?: Checkpoint;
-}
-
-function conflictError(paths: string[]): EpochfsError {
-  const more = paths.length > NAMED_CONFLICTS ? ` and ${paths.length - NAMED_CONFLICTS} more` : '';
-  return new EpochfsError(
-    'CONFLICT',
-    `conflict, so nothing was changed: someone else also changed ${paths.slice(0, NAMED_CONFLICTS).join(', ')}${more}`,
-    '--markers writes both versions of the lines that overlap; --force overwrites their changes, after saving them in a checkpoint',
-  );
-}
-
-/** What stays or goes back as one: an ignored directory, or an ignored file with the rest of its database. */
-function groupOf({ class: found }: Outcome): ByteString | undefined {
-  return found.kind === 'ignored' ? databaseOf(found.root) : undefined;
 }
 
 /** Whether a file that is to be replaced has been written since the evaluation. */
@@ -83,47 +51,6 @@ function mayOverwrite(
   const writers = store.branches.writersOf(branch, live!.ino);
   const isOwn = action!.isOpenEnded === true && writers.length === 1 && writers[0] === action!.session;
   return action!.overwrites === true || (isOwn && store.epochs.parentOf(branch.head) === present.epoch);
-}
-
-/** A source gets a fresh mtime, and an output its old one, so that no build takes an outdated output for current. */
-function mtimeOf({ class: found, wanted }: Outcome, now: Time, notAfter: Time | undefined): Time {
-  const { mtime } = wanted!.inode;
-  return found.kind === 'source' ? now : notAfter && notAfter[0] < mtime[0] ? notAfter : mtime;
-}
-
-/** Adds to `kept` each ignored group that something stands in the way of. */
-function planAround(
-  live: Live,
-  outcomes: Outcome[],
-  kept: Set<ByteString>,
-  notAfter: Time | undefined,
-): [Plan, Outcome[]] {
-  const { store, head } = live;
-  const [going, now] = [outcomes.filter((outcome) => !kept.has(groupOf(outcome)!)), store.now()];
-  const plan = new Plan(head, going, store.nextIno(), (outcome) => mtimeOf(outcome, now, notAfter));
-  const blocked = [...plan.obstructed.keys()].flatMap((outcome) => groupOf(outcome) ?? []);
-  for (const group of blocked) kept.add(group);
-  return blocked.length > 0 ? planAround(live, outcomes, kept, notAfter) : [plan, going];
-}
-
-function changesOf({ links, tree, obstructed }: Plan, outcomes: Outcome[]): AppliedChange[] {
-  const changes = outcomes.flatMap((outcome): AppliedChange[] => {
-    const [{ live, wanted, contentDiffers }, link] = [outcome, links.get(outcome)];
-    // A directory that holds something that stays is spared.
-    if (!outcome.differs || (link && !wanted)) return [];
-    const after = wanted && { ...wanted, link: link!, path: tree.pathOf(link!) };
-    const before = live && after && isSamePlace(live, after) ? { ...live, path: after.path } : live;
-    return [
-      {
-        before,
-        after,
-        contentDiffers,
-        outcome,
-        isForced: outcome.conflict === 'open' || obstructed.has(outcome),
-      },
-    ];
-  });
-  return changes.sort(byPath);
 }
 
 async function writersFor(
@@ -169,78 +96,11 @@ async function commit(
   return saved;
 }
 
-/** Nothing is awaited between this and the commit, so the plan holds for the live tree. */
-function prepare(
-  context: ApplyContext,
-  evaluation: Evaluation,
-  locked: Locked,
-  outdated: Outcome[],
-): [Plan, Omit<Applied, 'writersOf'>] {
-  const {
-    live,
-    flags: { force, markers, preview },
-  } = context;
-  const isLocked = ({ path }: Outcome): boolean => !force && locked.has(path);
-  const clashing = [
-    ...outdated,
-    ...evaluation.all.filter((outcome) => outcome.conflict ?? isLocked(outcome)),
-  ];
-  const kept = new Set(clashing.flatMap((outcome) => groupOf(outcome) ?? []));
-  const isLeftOpen = ({ conflict }: Outcome): boolean => conflict === 'open' && markers === true && !force;
-  const [plan, going] = planAround(
-    live,
-    evaluation.all.filter((outcome) => !isLeftOpen(outcome)),
-    kept,
-    evaluation.notAfter,
-  );
-  const gitHops = evaluation.actions.toReversed().flatMap((action) => action.git ?? []);
-  const turnHops = evaluation.actions
-    .toReversed()
-    .flatMap(({ step, hops }) => (step?.kind === 'turn' ? hops : []));
-  const git = gitChangesOf(
-    context,
-    gitHops.length > 0 ? gitHops : turnHops,
-    evaluation.repositories,
-    live.head,
-  );
-  if (gitHops.length > 0) plan.write(git.writes);
-
-  const inFiles = evaluation.all
-    .filter((outcome) => outcome.conflict && !groupOf(outcome))
-    .map(({ path }) => toText(path));
-  const inTheWay = [
-    ...[...plan.obstructed.values()].map(toText),
-    ...(gitHops.length > 0 ? git.conflicts : []),
-  ];
-  const held = new Map(going.filter(isLocked).map(({ path }) => [path, locked.get(path)!]));
-  const blocking = [...new Set([...(markers ? [] : inFiles), ...inTheWay])].sort();
-  const changes = changesOf(plan, going);
-  return [
-    plan,
-    {
-      evaluation,
-      changes,
-      conflicts: [
-        ...new Set([...inFiles, ...inTheWay, ...(preview ? [...held.keys()].map(toText) : [])]),
-      ].sort(),
-      kept: [...kept, ...evaluation.usedRepositories].sort(),
-      git: git.changed,
-      stamp: stampOf(
-        changes.filter(({ outcome }) => !groupOf(outcome)),
-        evaluation.present,
-        evaluation.actions.at(-1)!.target,
-      ),
-      refusal:
-        held.size > 0
-          ? lockedError(held)
-          : blocking.length > 0 && !force
-            ? conflictError(blocking)
-            : undefined,
-    },
-  ];
+function rewrittenPaths({ all }: Evaluation): ByteString[] {
+  return all
+    .filter(({ live, contentDiffers }) => live && contentDiffers && !isDirectory(live.inode))
+    .map(({ path }) => path);
 }
-
-type Locked = Awaited<ReturnType<typeof lockedAmong>>;
 
 /**
  * Evaluating takes a while, and writers go on meanwhile. So it works on a frozen state, and starts again if they have
@@ -254,16 +114,8 @@ export async function carryOut(
   await settle(live);
   for (let attempt = 1; ; attempt++) {
     const evaluation = await choose(await freeze(live, reader));
-    const rewritten = evaluation.all.filter(
-      (outcome) => outcome.live && outcome.contentDiffers && !isDirectory(outcome.live.inode),
-    );
-    const [writersOf, locked] = [
-      await writersFor(context, evaluation),
-      await lockedAmong(
-        live,
-        rewritten.map(({ path }) => path),
-      ),
-    ];
+    const writersOf = await writersFor(context, evaluation);
+    const locked = await lockedAmong(live, rewrittenPaths(evaluation));
     await live.caches.flushMappedPages();
     const written = flags.preview ? [] : evaluation.all.filter((outcome) => isOutdated(live, outcome));
     const outdated = written.filter((outcome) => !mayOverwrite(live, evaluation, outcome));
@@ -284,6 +136,7 @@ export async function carryOut(
     const isNothing = plan.tree.edit.isEmpty && (command === 'revert' || command === 'merge');
     return {
       ...prepared,
+      evaluation,
       writersOf,
       saved:
         flags.preview || isNothing
@@ -291,42 +144,4 @@ export async function carryOut(
           : await commit(context, evaluation, plan, written.length > outdated.length),
     };
   }
-}
-
-/**
- * Several undos or redos are carried out one by one, so that each can be reversed by itself. All are tried first, so
- * that a refusal changes nothing. `together` evaluates the first so many as one, and gives the result.
- */
-export async function carryOutEach(
-  context: ApplyContext,
-  count: number,
-  together: (count: number, present: Epoch) => Promise<Evaluation>,
-  next: (context: ApplyContext) => Promise<Applied>,
-): Promise<Applied> {
-  const { flags } = context;
-  const tryFirst = (some: number, expect?: string): Promise<Applied> =>
-    carryOut({ ...context, flags: { ...flags, preview: true, expect } }, (present) =>
-      together(some, present),
-    );
-  if (flags.preview) return tryFirst(count, flags.expect);
-  if (count === 1) return next(context);
-  const all = await tryFirst(count, flags.expect);
-  for (let some = count; some > 0; some--) {
-    const { refusal } = some === count ? all : await tryFirst(some);
-    if (refusal) throw refusal;
-  }
-  for (let done = 0; done < count; done++) {
-    const { saved } = await next({ ...context, flags: { ...flags, expect: undefined } }).catch(
-      (error: unknown) => {
-        if (done === 0 || !(error instanceof EpochfsError)) throw error;
-        throw new EpochfsError(
-          error.code,
-          `${done} of ${count} steps are done, and then: ${error.message}`,
-          error.hint,
-        );
-      },
-    );
-    all.saved ??= saved;
-  }
-  return all;
 }

@@ -15,8 +15,10 @@ import type { Live } from '../../vfs/live.js';
 import { Classifier } from '../classes.js';
 import type { Step } from '../steps.js';
 import { type GitTakeBack, takeBackGit } from '../vcs/take-back.js';
+import { Draft } from './draft.js';
 import { authorOf, type Hop, joined } from './hops.js';
-import { Decider, type Outcomes, type VcsRule } from './outcomes.js';
+import { decide, type Outcomes } from './outcomes.js';
+import type { VcsRule } from './repositories.js';
 import { isSame } from './three-way.js';
 import { livePathOf, Tracks } from './tracks.js';
 
@@ -114,7 +116,7 @@ export async function evaluate(
   const classes = new Classifier([present, source], root);
   const tracks = await Tracks.along(reader, classes, joined(hops, end));
   const markers = flags.markers ? { ours: 'current', theirs: LABELS[command] } : undefined;
-  const outcomes = await new Decider(tracks, present, classes, markers).decide(actions.at(-1)!.vcs);
+  const outcomes = await decide(new Draft(tracks, present, classes), actions.at(-1)!.vcs, markers);
   const bringsOutputs =
     command === 'merge' && outcomes.all.some((outcome) => outcome.class.kind === 'ignored');
   return {

@@ -7,7 +7,7 @@ import { MAX_DIFF_BYTES, mergeOffThread } from '../diff/lines/compare.js';
 import type { Selection } from '../diff/selection.js';
 import { Lineage } from '../lineage.js';
 import { hasOwn, type Hop, hopAlong, joined } from './hops.js';
-import { runsOf } from './outcomes.js';
+import { runsOf } from './runs.js';
 import type { Run } from './three-way.js';
 import { livePathOf, Tracks, type Version } from './tracks.js';
 

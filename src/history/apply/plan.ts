@@ -12,7 +12,7 @@ import { type ByteString, compareBytes, toText } from '../../system/bytes.js';
 import { EpochfsError, tolerating } from '../../system/errors.js';
 import { sameContentNow } from '../diff/content.js';
 import type { Write } from '../vcs/refs/store.js';
-import type { Outcome } from './outcomes.js';
+import type { Outcome } from './draft.js';
 import { PlannedTree } from './planned-tree.js';
 import { isSamePlace, type Track, type Version } from './tracks.js';
 

@@ -1,10 +1,11 @@
 /** Takes back an undo, a revert or a rollback, and keeps what has been done since. */
 import { type Epoch, NO_SESSION, type Reader, type SessionNumber, type Undone } from '../../store/index.js';
 import { PathFilter } from '../diff/scope.js';
-import { type Applied, carryOut, carryOutEach } from './apply.js';
+import { type Applied, carryOut } from './apply.js';
 import { type Action, type ApplyContext, evaluate, type Evaluation } from './evaluate.js';
 import { type Hop, hopAlong } from './hops.js';
 import { rollBack } from './rollback.js';
+import { carryOutEach } from './several.js';
 import { tooFew } from './undo.js';
 
 /** An entry of format 1 does not say what its undo did, only what that covered. */

@@ -15,9 +15,9 @@ import type { Scope } from '../diff/selection.js';
 import { Lineage } from '../lineage.js';
 import { databaseFiles } from '../locks.js';
 import { type Applied, carryOut } from './apply.js';
+import { isDatabase } from './databases.js';
 import { type Action, type ApplyContext, evaluate } from './evaluate.js';
 import { hasOwn, type Hop, hopAlong } from './hops.js';
-import { isDatabase } from './outcomes.js';
 
 export function onlyOf({ checkpoints }: Reader, checkpoint: Checkpoint): Paths {
   return checkpoints.detailsOf(checkpoint).only ?? null;

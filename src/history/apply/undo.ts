@@ -20,11 +20,12 @@ import {
   stepsOn,
   type Turn,
 } from '../steps.js';
-import { type Applied, carryOut, carryOutEach } from './apply.js';
+import { type Applied, carryOut } from './apply.js';
+import type { Outcome } from './draft.js';
 import { type Action, type ApplyContext, evaluate, type Evaluation, gitChangesOf } from './evaluate.js';
 import { hasOwn, type Hop, hopAlong } from './hops.js';
-import type { Outcome } from './outcomes.js';
 import { onlyOf, revertAction } from './revert.js';
+import { carryOutEach } from './several.js';
 
 export interface UndoRequest {
   count: number;

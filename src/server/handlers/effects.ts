@@ -1,7 +1,8 @@
 /** Describes what going back does. */
 import type { ApplyResult, Effects, UndoResult } from '../../api/results/index.js';
-import type { Applied, AppliedChange } from '../../history/apply/apply.js';
+import type { Applied } from '../../history/apply/apply.js';
 import type { ApplyContext, Evaluation } from '../../history/apply/evaluate.js';
+import type { AppliedChange } from '../../history/apply/prepare.js';
 import { isRename, type PathChange } from '../../history/diff/diff.js';
 import { droppedTurns, type Turn } from '../../history/steps.js';
 import { headMove } from '../../history/vcs/head.js';

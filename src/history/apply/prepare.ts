@@ -1,0 +1,144 @@
+/** Fits an evaluation to the live tree: the plan, what stays, and why it would be refused. */
+import type { Time } from '../../store/index.js';
+import { type ByteString, toText } from '../../system/bytes.js';
+import { EpochfsError } from '../../system/errors.js';
+import type { Live } from '../../vfs/live.js';
+import { byPath, type PathChange } from '../diff/diff.js';
+import { databaseOf, lockedError, type LockHolder } from '../locks.js';
+import type { GitTakeBack } from '../vcs/take-back.js';
+import type { Outcome } from './draft.js';
+import { type ApplyContext, type Evaluation, gitChangesOf } from './evaluate.js';
+import { Plan } from './plan.js';
+import { stampOf } from './stamp.js';
+import { isSamePlace } from './tracks.js';
+
+const NAMED_CONFLICTS = 20;
+
+export interface AppliedChange extends PathChange {
+  outcome: Outcome;
+  /** Whether it overwrites what someone else did. */
+  isForced: boolean;
+}
+
+export interface Prepared {
+  changes: AppliedChange[];
+  conflicts: string[];
+  /** The ignored files and directories, and the repositories, that stay because others have changed or locked them. */
+  kept: ByteString[];
+  /** The refs, and the index, that the step changed. */
+  git: string[];
+  stamp: string;
+  /** Why it would be refused. */
+  refusal?: EpochfsError;
+}
+
+function conflictError(paths: string[]): EpochfsError {
+  const more = paths.length > NAMED_CONFLICTS ? ` and ${paths.length - NAMED_CONFLICTS} more` : '';
+  return new EpochfsError(
+    'CONFLICT',
+    `conflict, so nothing was changed: someone else also changed ${paths.slice(0, NAMED_CONFLICTS).join(', ')}${more}`,
+    '--markers writes both versions of the lines that overlap; --force overwrites their changes, after saving them in a checkpoint',
+  );
+}
+
+/** What stays or goes back as one: an ignored directory, or an ignored file with the rest of its database. */
+export function groupOf({ class: found }: Outcome): ByteString | undefined {
+  return found.kind === 'ignored' ? databaseOf(found.root) : undefined;
+}
+
+/** A source gets a fresh mtime, and an output its old one, so that no build takes an outdated output for current. */
+function mtimeOf({ class: found, wanted }: Outcome, now: Time, notAfter: Time | undefined): Time {
+  const { mtime } = wanted!.inode;
+  return found.kind === 'source' ? now : notAfter && notAfter[0] < mtime[0] ? notAfter : mtime;
+}
+
+/** Adds to `kept` each ignored group that something stands in the way of. */
+function planAround(
+  live: Live,
+  outcomes: Outcome[],
+  kept: Set<ByteString>,
+  notAfter: Time | undefined,
+): [Plan, Outcome[]] {
+  const { store, head } = live;
+  const [going, now] = [outcomes.filter((outcome) => !kept.has(groupOf(outcome)!)), store.now()];
+  const plan = new Plan(head, going, store.nextIno(), (outcome) => mtimeOf(outcome, now, notAfter));
+  const blocked = [...plan.obstructed.keys()].flatMap((outcome) => groupOf(outcome) ?? []);
+  for (const group of blocked) kept.add(group);
+  return blocked.length > 0 ? planAround(live, outcomes, kept, notAfter) : [plan, going];
+}
+
+function changesOf({ links, tree, obstructed }: Plan, outcomes: Outcome[]): AppliedChange[] {
+  const changes = outcomes.flatMap((outcome): AppliedChange[] => {
+    const [{ live, wanted, contentDiffers }, link] = [outcome, links.get(outcome)];
+    // A directory that holds something that stays is spared.
+    if (!outcome.differs || (link && !wanted)) return [];
+    const after = wanted && { ...wanted, link: link!, path: tree.pathOf(link!) };
+    const before = live && after && isSamePlace(live, after) ? { ...live, path: after.path } : live;
+    return [
+      {
+        before,
+        after,
+        contentDiffers,
+        outcome,
+        isForced: outcome.conflict === 'open' || obstructed.has(outcome),
+      },
+    ];
+  });
+  return changes.sort(byPath);
+}
+
+/** What the turns did to git. Only where that is to go back are there writes and conflicts. */
+function gitPartOf(context: ApplyContext, { actions, repositories }: Evaluation): GitTakeBack {
+  const [oldestFirst, { head }] = [actions.toReversed(), context.live];
+  const asked = oldestFirst.flatMap(({ git }) => git ?? []);
+  if (asked.length > 0) return gitChangesOf(context, asked, repositories, head);
+  const turns = oldestFirst.flatMap(({ step, hops }) => (step?.kind === 'turn' ? hops : []));
+  return { ...gitChangesOf(context, turns, repositories, head), writes: [], conflicts: [] };
+}
+
+function refusalOf(held: Map<ByteString, LockHolder>, blocking: string[]): EpochfsError | undefined {
+  if (held.size > 0) return lockedError(held);
+  return blocking.length > 0 ? conflictError(blocking) : undefined;
+}
+
+function sortedOnce(...lists: string[][]): string[] {
+  return [...new Set(lists.flat())].sort();
+}
+
+/** Nothing may be awaited between this and the commit. `outdated` are those that have been written since the evaluation. */
+export function prepare(
+  context: ApplyContext,
+  evaluation: Evaluation,
+  locked: Map<ByteString, LockHolder>,
+  outdated: Outcome[],
+): [Plan, Prepared] {
+  const { all, actions, present, notAfter, usedRepositories } = evaluation;
+  const { force, markers, preview } = context.flags;
+  const isLocked = ({ path }: Outcome): boolean => !force && locked.has(path);
+  const clashing = [...outdated, ...all.filter((outcome) => outcome.conflict ?? isLocked(outcome))];
+  const kept = new Set(clashing.flatMap((outcome) => groupOf(outcome) ?? []));
+  const wanted = markers && !force ? all.filter(({ conflict }) => conflict !== 'open') : all;
+  const [plan, going] = planAround(context.live, wanted, kept, notAfter);
+  const git = gitPartOf(context, evaluation);
+  if (actions.some((action) => action.git?.length)) plan.write(git.writes);
+
+  const inFiles = all
+    .filter((outcome) => outcome.conflict && !groupOf(outcome))
+    .map(({ path }) => toText(path));
+  const inTheWay = [...[...plan.obstructed.values()].map(toText), ...git.conflicts];
+  const held = new Map(going.filter(isLocked).map(({ path }) => [path, locked.get(path)!]));
+  const changes = changesOf(plan, going);
+  const prepared = {
+    changes,
+    conflicts: sortedOnce(inFiles, inTheWay, preview ? [...held.keys()].map(toText) : []),
+    kept: [...kept, ...usedRepositories].sort(),
+    git: git.changed,
+    stamp: stampOf(
+      changes.filter(({ outcome }) => !groupOf(outcome)),
+      present,
+      actions.at(-1)!.target,
+    ),
+    refusal: refusalOf(held, force ? [] : sortedOnce(markers ? [] : inFiles, inTheWay)),
+  };
+  return [plan, prepared];
+}
