@@ -16,6 +16,8 @@ import { isWholeTree } from './lineage.js';
 const MAX_FILE_BYTES = 10 << 20;
 /** Two writers that take turns at one file without end must not fill the history, nor use up the others' share. */
 const [PER_PATH, PER_CHECKPOINT] = [32, 1000];
+/** An ignored file such as `.env` is kept apart only this early, so that outputs and logs cannot use up the sources' share. */
+const IGNORED_PER_CHECKPOINT = 100;
 const [BURST, PER_SECOND] = [200, 10];
 const RULES_LAST_MS = 1000;
 
@@ -39,8 +41,8 @@ export class Boundaries {
     const writers = this.#lastWritersOf(ino);
     if (writers.length === 0 || writer === UNKNOWN_SESSION || writers.includes(writer)) return;
     if (writers.every((other) => other === UNKNOWN_SESSION)) return;
-    const path = this.#pathToKeepApart(ino);
-    if (path !== undefined && this.#spend(path)) store.branches.sealBoundary(branch);
+    const allowance = this.#limitOf(ino);
+    if (allowance && this.#spend(...allowance)) store.branches.sealBoundary(branch);
   }
 
   /** Since the last whole tree. A diff or a preview seals epochs too, but collection does not keep their trees. */
@@ -73,7 +75,8 @@ export class Boundaries {
     return this.#whole.epoch;
   }
 
-  #pathToKeepApart(ino: Ino): ByteString | undefined {
+  /** The inode's path, and how many boundaries there may be when it gets one. Undefined if it never does. */
+  #limitOf(ino: Ino): [ByteString, number] | undefined {
     const { head } = this.live;
     const inode = head.find(ino);
     if (!inode || (!isDirectory(inode) && inode.size > MAX_FILE_BYTES)) return undefined;
@@ -83,16 +86,18 @@ export class Boundaries {
         until: performance.now() + RULES_LAST_MS,
       };
     const path = head.pathOf(ino);
-    return this.#rules.classifier.classify(path, isDirectory(inode)).kind === 'ignored' ? undefined : path;
+    const found = this.#rules.classifier.classify(path, isDirectory(inode));
+    if (found.kind !== 'ignored') return [path, PER_CHECKPOINT];
+    return found.root === path && !isDirectory(inode) ? [path, IGNORED_PER_CHECKPOINT] : undefined;
   }
 
-  #spend(path: ByteString): boolean {
+  #spend(path: ByteString, limit: number): boolean {
     const [{ revision }, now] = [this.live.store.checkpoints, performance.now()];
     if (revision !== this.#revision) this.#counts.clear();
     [this.#total, this.#revision] = [this.#counts.size > 0 ? this.#total : 0, revision];
     const count = this.#counts.get(path) ?? 0;
     const paidUntil = Math.max(this.#paidUntil, now - (BURST * 1000) / PER_SECOND) + 1000 / PER_SECOND;
-    if (count >= PER_PATH || this.#total >= PER_CHECKPOINT || paidUntil > now) return false;
+    if (count >= PER_PATH || this.#total >= limit || paidUntil > now) return false;
     this.#counts.set(path, count + 1);
     [this.#total, this.#paidUntil, this.#rules] = [this.#total + 1, paidUntil, undefined];
     return true;

@@ -49,6 +49,21 @@ describe('ignored files', () => {
     expect(await sh('cat out/cache; ls out')).toBe('old\ncache\nf\n');
   });
 
+  test.each(['rm .env', "mv .env t; sed '6s/.*/agent/' t >.env; rm t"])(
+    'what I save in one during the turn outlasts `%s`',
+    async (theirs) => {
+      const { ws, sh, as, a } = project();
+      await sh('seq 30 >.env');
+      await ws.beginTurn(a);
+      await as(a, edit(2, 'agent', '.env'));
+      await sh("mv .env .env~; sed '25s/.*/mine/' .env~ >.env; rm .env~");
+      await as(a, theirs);
+      await ws.endTurn(a);
+      await ws.undo();
+      expect(await sh(edited('.env'))).toBe('25:mine ');
+    },
+  );
+
   test('a text file merges if it can, and otherwise stays, with force too', async () => {
     const { ws, sh, turn, a } = project();
     await sh('seq 30 >.env');
