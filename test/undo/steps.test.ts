@@ -400,6 +400,17 @@ test.each(['\\xff', '\\n'])("the command for others' files works if a name has %
   expect(await sh('ls')).toBe('Makefile\na\nf\n');
 });
 
+test("others' files are named where the undo has moved them", async () => {
+  const { ws, sh, as, a } = project();
+  await ws.beginTurn(a);
+  await as(a, 'mv a b');
+  await sh('echo mine | tee notes b/new');
+  await as(a, 'mv notes b/moved');
+  await ws.endTurn(a);
+  expect((await ws.undo({ preview: true })).left).toEqual(['b/moved', 'b/new']);
+  expect((await ws.undo()).left).toEqual(['notes', 'a/new']);
+});
+
 test('it says what it did, and names what others wrote during the turn', async () => {
   const { box, ws, sh, as, a } = project();
   await ws.beginTurn(a);

@@ -7,7 +7,7 @@ import { isRename, type PathChange } from '../../history/diff/diff.js';
 import { droppedTurns, type Turn } from '../../history/steps.js';
 import { headMove } from '../../history/vcs/head.js';
 import { type Checkpoint, NO_SESSION, type SessionNumber, type Store } from '../../store/index.js';
-import { toText } from '../../system/bytes.js';
+import { type ByteString, directoryOf, toText } from '../../system/bytes.js';
 import { describeChanges } from './describe.js';
 
 /** `isOverwritten` tells the changes that lose someone else's work. */
@@ -72,9 +72,18 @@ export function applyResultOf(context: ApplyContext, applied: Applied): ApplyRes
   };
 }
 
+/** Where a path is after some moves. The innermost one counts, since it ends at its own final path. */
+function pathAfter(moves: Map<ByteString, ByteString>, path: ByteString): ByteString {
+  let moved = path;
+  while (moved !== '' && !moves.has(moved)) moved = directoryOf(moved);
+  return (moves.get(moved) ?? '') + path.slice(moved.length);
+}
+
 export function undoResultOf(context: ApplyContext, applied: Applied): UndoResult {
   const { actions, left, hasEffect, repositories } = applied.evaluation;
   const { step, session } = actions.at(-1)!;
+  const renames = context.flags.preview ? [] : applied.changes.filter(isRename);
+  const moves = new Map(renames.map(({ before, after }) => [before!.path, after!.path]));
   return {
     ...applyResultOf(context, applied),
     step: {
@@ -82,7 +91,7 @@ export function undoResultOf(context: ApplyContext, applied: Applied): UndoResul
       session: context.reader.sessions.numbered(session)?.id ?? null,
       turn: (step?.kind === 'turn' && step.number) || null,
     },
-    left: left.map(toText),
+    left: left.map((path) => toText(pathAfter(moves, path))),
     git: applied.git,
     onlyIn: hasEffect ? [] : repositories.map(toText),
   };
