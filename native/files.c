@@ -45,6 +45,12 @@ FUNCTION(seek) {
   return outcome(env, lseek(integer(env, argv[0]), integer(env, argv[1]), integer(env, argv[2])));
 }
 
+FUNCTION(lock_file) {
+  ARGUMENTS(1);
+  struct flock lock = {.l_type = F_WRLCK};
+  return outcome(env, syscall(SYS_fcntl, (long)integer(env, argv[0]), F_SETLK, &lock));
+}
+
 void export_files(napi_env env, napi_value exports) {
   EXPORT("listXattrs", list_xattrs);
   EXPORT("getXattr", get_xattr);
@@ -53,4 +59,5 @@ void export_files(napi_env env, napi_value exports) {
   EXPORT("setTimes", set_times);
   EXPORT("makeNode", make_node);
   EXPORT("seek", seek);
+  EXPORT("lockFile", lock_file);
 }

@@ -6,6 +6,7 @@ import { fork } from './fork.js';
 import { history } from './history.js';
 import { io } from './io.js';
 import { latency } from './latency.js';
+import { manifests } from './manifests.js';
 import { million } from './million.js';
 import { mount } from './mount.js';
 import { patterns } from './patterns.js';
@@ -28,6 +29,7 @@ export const SUITES: Suite[] = [
   cli,
   history,
   mount,
+  manifests,
   patterns,
   pause,
   space,

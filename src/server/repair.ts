@@ -1,6 +1,7 @@
 import type { Folder } from '../home/registry.js';
-import { type CheckOptions, LOST_AND_FOUND, repairStore, ROOT } from '../store/index.js';
+import { type CheckOptions, repairStore } from '../store/index.js';
 import { codeOf } from '../system/errors.js';
+import { dropCaches } from '../vfs/drop-caches.js';
 import type { ServedWorkspace } from './workspace.js';
 
 /** What this server did before it opened the store, until a client has heard of it. */
@@ -19,17 +20,25 @@ export async function restoreIfAsked(folder: Folder): Promise<void> {
   }
 }
 
+/** The kernel may have been told what the damaged store said. */
+export async function dropCachesIfRepaired({ store, mounts }: ServedWorkspace): Promise<void> {
+  if (restored.length + store.upkeep.repairs.length > 0 || store.upkeep.hasLosses)
+    for (const { live } of mounts) await dropCaches(live);
+}
+
 /** Returns what was done, with the files that each accepted loss affects. */
-export async function mend({ store, mounts }: ServedWorkspace, options: CheckOptions): Promise<string[]> {
-  const done = restored.splice(0);
-  if (!store.upkeep.hasLosses) return done;
+export async function mend(workspace: ServedWorkspace, options: CheckOptions): Promise<string[]> {
+  const { store } = workspace;
+  const done = [...restored.splice(0), ...store.upkeep.repairs.splice(0)];
+  if (store.upkeep.hasLosses) done.push(...(await acceptLosses(workspace, options)));
+  if (await store.upkeep.mendManifest()) done.push('wrote a new manifest');
+  return done;
+}
+
+async function acceptLosses({ store, mounts }: ServedWorkspace, options: CheckOptions): Promise<string[]> {
   const { problems } = await store.upkeep.check(options);
-  done.push(...(await store.upkeep.acceptLosses()));
-  for (const { head, caches } of mounts.map(({ live }) => live)) {
-    const found = head.resolve(LOST_AND_FOUND);
-    if (found)
-      await caches.invalidate([{ link: [ROOT, LOST_AND_FOUND], moved: true }], [ROOT], [ROOT, found]);
-  }
+  const done = await store.upkeep.acceptLosses();
+  for (const { live } of mounts) await dropCaches(live);
   for (const { message, paths } of problems.filter(({ kind }) => kind === 'loss'))
     done.push(`accepted that ${message}${paths.length > 0 ? `; check ${paths.join(', ')}` : ''}`);
   return done;

@@ -1,16 +1,17 @@
-import fs from 'node:fs';
-import { dirname, join } from 'node:path';
-import { syncPath } from '../system/durable.js';
-import { codeOf, EpochfsError, FsError, isOutOfSpace } from '../system/errors.js';
+import { join } from 'node:path';
+import { FsError, isOutOfSpace } from '../system/errors.js';
 import type { Log } from '../system/log.js';
 import { EditEvent, eventsOf, type Observer, type StoreEvent } from './events.js';
 import { Flusher } from './flusher.js';
-import { createFormat, readFormat } from './format.js';
-import { Database } from './index/database.js';
+import { isWhole } from './fsck/rebuild.js';
+import type { Database } from './index/database.js';
 import { type Edit, MUTATIONS, PAYLOAD } from './journal/edit.js';
 import { Journal } from './journal/journal.js';
 import { encodeRecord, type JournalRecord, type Mutation } from './journal/records.js';
 import { recover, type Recovered } from './journal/recovery.js';
+import { lockStore } from './lock.js';
+import { Manifests } from './manifest/manifests.js';
+import { type Opened, openIndex } from './opening.js';
 import { Space } from './space.js';
 import { applyRecord, replay } from './tree/apply.js';
 import { State } from './tree/state.js';
@@ -28,6 +29,11 @@ function isFreeing(mutation: Mutation): boolean {
 
 /** A store from the inside: its journal, its index, and the one way to change them. Only one process has it open. */
 export class Engine {
+  readonly database: Database;
+  readonly journal: Journal;
+  readonly manifests: Manifests;
+  /** What had to be repaired at opening, in words. */
+  readonly repairs: string[];
   readonly state: State;
   readonly space: Space;
   readonly flusher: Flusher;
@@ -39,10 +45,14 @@ export class Engine {
 
   private constructor(
     readonly directory: string,
-    readonly database: Database,
-    readonly journal: Journal,
+    { database, salt, repairs }: Opened,
     readonly log: Log,
+    private readonly unlock: () => void,
   ) {
+    const journal = new Journal(join(directory, 'journal'), salt);
+    [this.database, this.journal, this.repairs] = [database, journal, repairs];
+    this.manifests = new Manifests(directory, database, salt);
+    for (const repair of repairs) log.warn({}, repair);
     this.state = new State(database, journal);
     this.space = new Space(directory);
     this.flusher = new Flusher(database, journal, this.state, this.space, log);
@@ -50,25 +60,16 @@ export class Engine {
 
   /** Opens the store, or creates it, and replays the part of the journal that the index lacks. */
   static async open(directory: string, log: Log): Promise<Engine> {
-    const exists = readFormat(directory) !== undefined;
-    const journalDirectory = join(directory, 'journal');
-    fs.mkdirSync(journalDirectory, { recursive: true, mode: 0o700 });
-    if (!exists && fs.readdirSync(journalDirectory).length > 0) {
-      throw new EpochfsError(
-        'STORE_DAMAGED',
-        `${directory} has a journal but no format.json`,
-        'run `epochfs fsck --repair`',
-      );
-    }
-    const database = await openIndex(directory, !exists);
+    const unlock = lockStore(directory);
     let engine: Engine | undefined;
     try {
-      const { salt } = readFormat(directory) ?? createFormat(directory);
-      engine = new Engine(directory, database, new Journal(journalDirectory, salt), log);
+      engine = new Engine(directory, await openIndex(directory), log, unlock);
       await engine.#recover();
+      await engine.#describeIfNeeded();
       return engine;
     } catch (error) {
-      await (engine ? engine.#abandon() : database.close());
+      if (engine) await engine.#abandon();
+      else unlock();
       throw error;
     }
   }
@@ -116,6 +117,7 @@ export class Engine {
     await this.journal.sync().finally(async () => {
       await this.flusher
         .flush()
+        .then(() => this.database.saveChangedKeys())
         .catch((err: unknown) => this.log.warn({ err }, 'the index stays behind the journal'));
       await this.#abandon();
     });
@@ -125,7 +127,23 @@ export class Engine {
     this.flusher.stop();
     this.journal.close();
     this.state.chunks.files.closeAll();
-    await this.database.close();
+    await this.database.close().finally(this.unlock);
+  }
+
+  /** Whether the index could be rebuilt. */
+  get isDescribed(): boolean {
+    return this.manifests.latest !== undefined || isWhole(this.directory, this.journal);
+  }
+
+  /** A store of format 1 gets its first manifest here. If that fails, each collection tries again. */
+  async #describeIfNeeded(): Promise<void> {
+    if (this.isDescribed || this.state.losses.size > 0) return;
+    try {
+      await this.flusher.flush();
+      await this.manifests.write();
+    } catch (err) {
+      this.log.error({ err }, 'cannot write a manifest');
+    }
   }
 
   #append(record: JournalRecord, payload: Buffer | undefined): number {
@@ -152,23 +170,4 @@ export class Engine {
     if (loss)
       this.log.error({ ...loss, position: found.position }, 'recovery lost a change; run `epochfs fsck`');
   }
-}
-
-async function openIndex(directory: string, create: boolean): Promise<Database> {
-  const path = join(directory, 'index');
-  const space = new Space(directory);
-  const open = (): Promise<Database> =>
-    Database.open(path, create).catch((error: unknown) => {
-      if (!isOutOfSpace(error) || !(space.releaseReserve() || space.releaseReserve(0))) throw error;
-      return open();
-    });
-  const database = await open().catch((error: unknown) => {
-    // LevelDB names its first manifest without syncing it. A store that has no format yet holds nothing.
-    if (!create || codeOf(error) !== 'STORE_DAMAGED') throw error;
-    fs.rmSync(path, { recursive: true, force: true });
-    return open();
-  });
-  // LevelDB does not sync the directory after it has named its new log and manifest there.
-  for (const made of create ? [path, directory, dirname(directory)] : [path]) syncPath(made);
-  return database;
 }

@@ -67,6 +67,8 @@ export function eventsOf(state: State, record: Exclude<JournalRecord, RecordOf<'
     case 'handoff':
     case 'pin':
       return about(record[0], record[1]);
+    case 'mirrors':
+      return [];
     case 'session':
       return [{ type: 'session', session: record[1] }];
     case 'delete':

@@ -1,11 +1,11 @@
 import { randomInt } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { crc32 } from 'node:zlib';
 import { replaceFile } from '../system/durable.js';
 import { EpochfsError } from '../system/errors.js';
-import { damaged } from './errors.js';
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 /** Starts the name under which a repair keeps the index as it was. */
 export const KEPT_INDEX_PREFIX = 'index.before-';
@@ -31,21 +31,25 @@ export function readFormat(directory: string): Format | undefined {
       'upgrade epochfs',
     );
   }
-  if (format?.version !== FORMAT_VERSION || typeof format.salt !== 'number')
-    throw damaged(`${pathIn(directory)} is damaged`);
-  return { version: format.version, salt: format.salt };
+  const { version, salt, checksum } = format ?? {};
+  const isKnown =
+    typeof salt === 'number' &&
+    (version === 1 ? checksum === undefined : version === 2 && checksum === crc32(String(salt)));
+  if (!isKnown)
+    throw new EpochfsError('STORE_DAMAGED', `${pathIn(directory)} is damaged`, 'run `epochfs fsck --repair`');
+  return { version: version!, salt };
 }
 
-function parse(text: string): Partial<Format> | undefined {
+function parse(text: string): Partial<Format & { checksum: number }> | undefined {
   try {
-    return JSON.parse(text) as Partial<Format>;
+    return JSON.parse(text) as Partial<Format & { checksum: number }>;
   } catch {
     return undefined;
   }
 }
 
-export function createFormat(directory: string, salt = randomInt(2 ** 32)): Format {
+export function writeFormat(directory: string, salt = randomInt(2 ** 32)): Format {
   const format = { version: FORMAT_VERSION, salt };
-  replaceFile(pathIn(directory), `${JSON.stringify(format)}\n`);
+  replaceFile(pathIn(directory), `${JSON.stringify({ ...format, checksum: crc32(String(salt)) })}\n`);
   return format;
 }

@@ -1,17 +1,20 @@
+import { tolerating } from '../system/errors.js';
 import { breathe } from '../system/tasks.js';
 import type { Engine } from './engine.js';
-import type { Flusher } from './flusher.js';
 import type { Table } from './index/table.js';
 import type { Mirror } from './types.js';
 
-/** The mirrors of the plain directory's files, by the host's id for each. They are in the index alone, and in no journal. */
+const RECORD_CHANGES = 500;
+
+/** The mirrors of the plain directory's files, by the host's id for each. Changes reach the journal in batches, within a tick. */
 export class MirrorTable {
   readonly #table: Table<string, Mirror>;
-  readonly #flusher: Flusher;
+  readonly #engine: Engine;
+  readonly #unjournalled: [string, Mirror | null][] = [];
 
-  constructor({ state, flusher }: Engine) {
-    this.#table = state.mirrors;
-    this.#flusher = flusher;
+  constructor(engine: Engine) {
+    this.#table = engine.state.mirrors;
+    this.#engine = engine;
   }
 
   get(id: string): Mirror | undefined {
@@ -20,10 +23,19 @@ export class MirrorTable {
 
   set(id: string, mirror: Mirror): void {
     this.#table.put(id, mirror);
+    this.#note(id, mirror);
   }
 
   delete(id: string): void {
     this.#table.delete(id);
+    this.#note(id, null);
+  }
+
+  /** On a full disk the index alone gets them. A file without a mirror is compared by its content. */
+  journal(): void {
+    const changes = this.#unjournalled.splice(0);
+    if (changes.length > 0 && !this.#engine.journal.hasFailed)
+      tolerating(['ENOSPC', 'EDQUOT'], () => this.#engine.commit(['mirrors', changes]));
   }
 
   /** In batches, between which the mounts are served and the disk keeps up. */
@@ -33,7 +45,13 @@ export class MirrorTable {
         const mirror = this.get(id);
         return mirror ? [[id, mirror]] : [];
       });
-      await (this.#flusher.drain() ?? breathe());
+      await (this.#engine.flusher.drain() ?? breathe());
     }
+  }
+
+  #note(id: string, mirror: Mirror | null): void {
+    const count = this.#unjournalled.push([id, mirror]);
+    if (count === RECORD_CHANGES) this.journal();
+    else if (count === 1) setImmediate(() => this.journal());
   }
 }

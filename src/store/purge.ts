@@ -18,7 +18,7 @@ export class Purge {
 
   /** Packs everything, because only chunks can be recognised at other paths. */
   async prepare(): Promise<void> {
-    await this.#collector.collect(this.#job, 'complete');
+    await this.#collector.collect({ ...this.#job, effort: 'complete' });
   }
 
   /** Everything that these paths name, or have named in any state that is kept. */
@@ -42,7 +42,7 @@ export class Purge {
 
   /** Leaves no dead byte in any file. */
   collect(): Promise<Collected> {
-    return this.#collector.collect(this.#job, 'exhaustive');
+    return this.#collector.collect(this.#job);
   }
 
   /** For each inode that still has some of the erased bytes, its paths. It has none if it is only open. */

@@ -127,17 +127,20 @@ export class Store {
     return this.#engine.flusher.drain();
   }
 
-  /** Resolves when every change so far, apart from mirrors, would survive a power cut. */
+  /** Resolves when every change so far would survive a power cut. */
   sync(): Promise<void> {
+    this.mirrors.journal();
     return this.#engine.journal.sync();
   }
 
-  /** Like `sync`, but for mirrors too. */
+  /** Like `sync`, and then the index has them too. */
   flush(): Promise<void> {
+    this.mirrors.journal();
     return this.#engine.flusher.flush();
   }
 
   async close(): Promise<void> {
+    this.mirrors.journal();
     this.#engine.flusher.stop();
     await this.#collector.stop();
     await this.#engine.close();

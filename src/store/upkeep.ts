@@ -3,9 +3,11 @@ import type { CheckReport } from '../api/results/index.js';
 import type { ByteString } from '../system/bytes.js';
 import { Fingerprint } from './data/fingerprint.js';
 import type { Engine } from './engine.js';
+import { unlessDamaged } from './errors.js';
 import { type CheckOptions, checkStore } from './fsck/check.js';
 import { acceptLosses } from './fsck/losses.js';
-import type { Collected, Collector, Effort } from './gc/collector.js';
+import type { Collected, Collector } from './gc/collector.js';
+import type { Effort } from './gc/job.js';
 import { findToPurge, type PurgeTargets } from './gc/purge-search.js';
 import { measureUsage, type Usage } from './gc/usage.js';
 import { Purge } from './purge.js';
@@ -45,6 +47,27 @@ export class Upkeep {
   /** Whether recovery could not apply part of the journal, and nobody has accepted that yet. */
   get hasLosses(): boolean {
     return this.#engine.state.losses.size > 0;
+  }
+
+  /** Whether a pass in the background has left files for a later one to remove. */
+  get hasLeftovers(): boolean {
+    return !this.#collector.leftovers.isEmpty;
+  }
+
+  /** What had to be repaired when the store was opened, in words. */
+  get repairs(): string[] {
+    return this.#engine.repairs;
+  }
+
+  /** Writes the manifest afresh if it is damaged, and says whether it did. */
+  mendManifest(): Promise<boolean> {
+    const { manifests } = this.#engine;
+    return this.#collector.exclusively('complete', async (job) => {
+      await unlessDamaged(manifests.check());
+      if (this.#engine.isDescribed) return false;
+      await unlessDamaged(this.#collector.leftovers.remove(job));
+      return this.#engine.isDescribed;
+    });
   }
 
   collect(effort: Effort): Promise<Collected> {

@@ -30,6 +30,7 @@ export interface Addon {
   setTimes(path: CString, atime: number, atimeNanos: number, mtime: number, mtimeNanos: number): number;
   makeNode(path: CString, mode: number, device: number): number;
   seek(fd: number, offset: number, whence: number): number;
+  lockFile(fd: number): number;
 }
 
 let loaded: Addon | undefined;

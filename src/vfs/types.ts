@@ -74,6 +74,8 @@ export interface Caches {
     directories: NodeId[],
     nodes: Node[],
   ): Promise<Set<Node>>;
+  /** From Linux 6.16 on, this expires every name, even one that the store does not have. */
+  expireAllNames?(): Promise<void>;
   /** Those of `inos` that the kernel still holds, and so may yet read or write. */
   held(inos: Ino[]): Promise<Set<Ino>>;
   /** Those of `files` on which a POSIX lock is held through this mount, each with a holder's pid or `NO_PROCESS`. */

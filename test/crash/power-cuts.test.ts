@@ -19,7 +19,7 @@ import { type Event, record } from './trace.js';
 const CUTS = count('CUTS', 30, 5000);
 const STEPS = count('CUT_STEPS', 100, 200);
 /** LevelDB relies on what ext4, XFS and Btrfs do beyond POSIX. The store's own files get no such help. */
-const ORDERED = ['store/index'];
+const ORDERED = ['store/index', 'store/index.new'];
 const FATES: Fate[] = ['dropped', 'kept', 'torn', 'torn', 'torn'];
 /** It holds nothing, and is large. */
 const RESERVE = 'store/reserve';
@@ -84,9 +84,18 @@ async function expectCollectable(direct: Direct): Promise<void> {
   expect(direct.opened.journal.segments()).toHaveLength(1);
 }
 
-/** Returns how many calls the image has kept. It must also take new work, and keep that. */
-async function reopen(image: string, states: unknown[], done: number, random: Random): Promise<number> {
+/** Returns how many calls the image has kept, even without its index. It must also take new work, and keep that. */
+async function reopen(
+  image: string,
+  { states, calls }: Recording,
+  done: number,
+  losesIndex: boolean,
+  random: Random,
+): Promise<number> {
+  if (losesIndex) fs.rmSync(join(image, 'store/index'), { recursive: true, force: true });
   const direct = await new Direct(join(image, 'store')).start();
+  if (losesIndex || calls[done]?.[0] === 'loseIndex')
+    direct.complaints = direct.complaints.filter((line) => !line.includes('so it was rebuilt'));
   try {
     const found = direct.describeAll();
     const kept = states.slice(0, done + 2).findLastIndex((state) => isDeepStrictEqual(state, found));
@@ -107,7 +116,7 @@ async function reopen(image: string, states: unknown[], done: number, random: Ra
 }
 
 async function cutAt(recording: Recording, boundaries: Set<number>, random: Random, fates = FATES) {
-  const { directory, calls, states, events } = recording;
+  const { directory, calls, events } = recording;
   const [disk, image] = [new Disk(ORDERED), join(directory, 'image')];
   let done = 0;
   for (const [at, event] of events.entries()) {
@@ -119,7 +128,8 @@ async function cutAt(recording: Recording, boundaries: Set<number>, random: Rand
     fs.rmSync(image, { recursive: true, force: true });
     disk.cut(image, fate, random.fork());
     try {
-      const kept = await reopen(image, states, done, random);
+      const losesIndex = fates === FATES && done > 0 && calls[done]?.[0] !== 'migrate' && random.oneIn(3);
+      const kept = await reopen(image, recording, done, losesIndex, random);
       if (kept < promised)
         throw new Error(`lost acknowledged work: ${kept} calls kept of ${promised} synced`);
     } catch (error) {

@@ -59,7 +59,7 @@ describe('damaged data', () => {
     await shutDown(box);
     const format = storePath(box, 'format.json');
     const original = fs.readFileSync(format, 'utf8');
-    fs.writeFileSync(format, original.replace('"version":1', '"version":99'));
+    fs.writeFileSync(format, original.replace('"version":2', '"version":99'));
     for (const command of [['mount'], ['fsck', '--repair']])
       expect(await box.tryJson(command[0], ...command.slice(1))).toMatchObject({
         code: 1,
@@ -131,15 +131,14 @@ describe('a damaged index', () => {
     for (const damage of [() => fs.rmSync(index, { recursive: true }), ruin]) {
       await atRest(box);
       damage();
-      expect(await box.tryJson('fsck')).toMatchObject({ code: 1, problems: [{ kind: 'index' }] });
-      await expectRepair(box, /rebuilt the index/);
+      await expectRepair(box, /so it was rebuilt/);
     }
     await box.mount();
     expect(await box.tree()).toEqual(tree);
     expect(await box.checkpoints()).toEqual(['before', 'a', 'b', 'c']);
   });
 
-  test('is mended from its own records when the journal has been packed, and its packs are never given up', async () => {
+  test('is mended from its own records when the manifest is gone too, and its packs are never given up', async () => {
     const [box, ino] = await withHistory();
     const tree = await box.tree();
     await box.json('gc');
@@ -154,7 +153,7 @@ describe('a damaged index', () => {
       const [first] = await index.keys({ gt: 'c', lt: 'd' }).all();
       await index.put(first, Buffer.from('garbage'));
     });
-    fs.rmSync(storePath(box, 'index/CURRENT'));
+    for (const name of ['index/CURRENT', 'manifests']) fs.rmSync(storePath(box, name), { recursive: true });
     await expectRepair(box, /LevelDB's repair[^]*rebuilt the history[^]*now called recovered-/);
     await box.mount();
     expect(await box.tree()).toEqual(tree);
@@ -162,7 +161,7 @@ describe('a damaged index', () => {
 
     await shutDown(box);
     const packs = fs.readdirSync(storePath(box, 'packs'));
-    fs.rmSync(storePath(box, 'index'), { recursive: true });
+    for (const name of ['index', 'manifests']) fs.rmSync(storePath(box, name), { recursive: true });
     expect(await box.tryJson('fsck', '--repair')).toMatchObject({
       code: 1,
       problems: [{ message: expect.stringContaining('beyond repair') }],

@@ -53,8 +53,8 @@ test('an open file outlives its directory, a checkpoint and gc, and leaves no st
 test('what is overwritten is freed with no gc', async () => {
   const box = await server.mounted();
   const workspace = await openWorkspace(box);
-  await box.sh('for n in 1 2 3 4; do dd if=/dev/zero of=f bs=1M count=40; done');
-  await until('a collection', async () => (await workspace.status()).storeBytes < 100 * MB);
+  await box.sh('for n in {1..8}; do dd if=/dev/zero of=f bs=1M count=40; done');
+  await until('a collection', async () => (await workspace.status()).storeBytes < 250 * MB);
   await box.sh('cmp f <(head -c 40M /dev/zero)');
 });
 
@@ -68,17 +68,22 @@ async function openDirect() {
 
 test('a quiet store is packed, and then has no timer', async () => {
   const direct = await openDirect();
-  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] });
   onTestFinished(() => void vi.useRealTimers());
   direct.opened.busyAt = -Infinity;
   const housekeeper = new CollectionScheduler({ store: direct.door, mounts: [{ driver: {} }] });
-  const passed = new Promise((resolve) => (housekeeper.onPass = resolve));
-  const run = vi.spyOn(direct.collector, 'run');
-  await vi.advanceTimersToNextTimerAsync();
-  await passed;
-  await direct.flush();
+  const segmentsAfter = async (ms: number) => {
+    const passed = new Promise((resolve) => (housekeeper.onPass = resolve));
+    vi.advanceTimersByTime(ms);
+    await passed;
+    await direct.flush();
+    return direct.opened.journal.segments();
+  };
+  // A copy that is under way may still need the packed segment.
+  expect(await segmentsAfter(10_001)).toEqual([1, 2]);
+  expect(await segmentsAfter(60_001)).toEqual([2]);
   await vi.runOnlyPendingTimersAsync(); // The worker thread ends.
-  expect([run.mock.calls.length, vi.getTimerCount()]).toEqual([1, 0]);
+  expect(vi.getTimerCount()).toBe(0);
   expect(direct.opened.state.counters.referencedBytes).toBe(5 * MB);
   await direct.stop();
 });
@@ -110,12 +115,13 @@ test('a damaged pack gives EIO, is named by fsck, and heals when the same bytes 
   const box = await mounted('head -c 1M /dev/urandom >f; cp f $T');
   const workspace = await openWorkspace(box);
   await workspace.gc();
-  const pack = storePath(box, 'packs/0000000001.pack');
+  const [name] = fs.readdirSync(storePath(box, 'packs'));
+  const pack = storePath(box, `packs/${name}`);
   flip(pack, 'epochfs pack', 100);
   fs.truncateSync(pack, fs.statSync(pack).size - 1);
   expect((await box.trySh('dd if=f iflag=direct bs=1M')).stderr).toContain('Input/output error');
   expect((await workspace.fsck({ deep: true })).problems).toMatchObject([
-    { kind: 'data', paths: ['f'], message: expect.stringContaining('pack 0000000001') },
+    { kind: 'data', paths: ['f'], message: expect.stringContaining(name) },
     { message: expect.stringContaining('table of contents') },
   ]);
   await box.sh('cp $T/f again');

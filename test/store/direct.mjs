@@ -1,5 +1,6 @@
 // Plain JavaScript over the built package, so that a process without the test runner can use it too.
-import { constants } from 'node:fs';
+import { Level } from 'level';
+import fs, { constants } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { crc32 } from 'node:zlib';
 import { deleteCheckpoints, takeCheckpoint } from '../../dist/history/checkpoint.js';
@@ -8,6 +9,7 @@ import { settle } from '../../dist/history/apply/settle.js';
 import { Engine } from '../../dist/store/engine.js';
 import { Collector } from '../../dist/store/gc/collector.js';
 import { isDirectory, isFile, ROOT, Store } from '../../dist/store/index.js';
+import { replaceFile, syncPath } from '../../dist/system/durable.js';
 import { Cancelled } from '../../dist/system/tasks.js';
 import { Live } from '../../dist/vfs/live.js';
 import { Vfs } from '../../dist/vfs/vfs.js';
@@ -66,6 +68,35 @@ export class Direct {
     this.opened.flusher.stop();
     await this.opened.database.close();
     this.opened.journal.close();
+    await this.start();
+  }
+
+  /** Opening rebuilds it, and says so. */
+  async loseIndex() {
+    await this.stop();
+    fs.rmSync(`${this.directory}/index/CURRENT`);
+    await this.start();
+    if (!/so it was rebuilt/.test(this.complaints.pop())) throw new Error('the index was not rebuilt');
+  }
+
+  /** Takes from the store what format 1 lacks, in steps that each leave a valid store, and opens it. */
+  async migrate() {
+    await this.stop();
+    replaceFile(
+      `${this.directory}/format.json`,
+      JSON.stringify({ version: 1, salt: this.opened.journal.salt }),
+    );
+    const index = new Level(`${this.directory}/index`);
+    await index.open();
+    syncPath(index.location);
+    const keys = await index.keys({ gte: 'y' }).all();
+    await index.batch(
+      keys.map((key) => ({ type: 'del', key })),
+      { sync: true },
+    );
+    await index.close();
+    fs.rmSync(`${this.directory}/manifests`, { recursive: true, force: true });
+    syncPath(this.directory);
     await this.start();
   }
 

@@ -3,7 +3,14 @@ import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { announce, count, NO_TIME_LIMIT, Random } from '../support/index.js';
 import { Direct } from './direct.mjs';
-import { collectingOperations, expectSoundStore, scratchDirectory, script, StoreModel } from './script.js';
+import {
+  collectingOperations,
+  expectSoundStore,
+  RESTARTS,
+  scratchDirectory,
+  script,
+  StoreModel,
+} from './script.js';
 
 const RUNS = count('STORE_RUNS', 1, 50);
 const STEPS = count('STORE_STEPS', 400, 1000);
@@ -53,7 +60,7 @@ test('a pinned epoch stays whole under any work, and leaves nothing behind', NO_
     };
     for (const { call } of script(model, random, STEPS, collectingOperations)) {
       // The readers die with their server.
-      if (call[0] === 'reopen' || call[0] === 'abandon') readings.length = 0;
+      if (RESTARTS.includes(call[0])) readings.length = 0;
       await direct.perform(call);
       if (random.oneIn(5)) readings.push(startReading(direct, random));
       if (readings.length > 4) await finishOne();

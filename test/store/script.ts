@@ -11,7 +11,19 @@ import type { Direct } from './direct.mjs';
 /** Calls of `Direct` that must not change what any tree holds. */
 const UPKEEP = { flush: 3, flushMeanwhile: 6, compact: 1, rotate: 5, release: 3, idle: 0 };
 /** When one of these has returned, it and all before it must survive a power cut. */
-export const DURABLE = ['fsync', 'checkpoint', 'rollback', 'delete', 'prune', 'reopen', 'idle'];
+export const DURABLE = [
+  'fsync',
+  'checkpoint',
+  'rollback',
+  'delete',
+  'prune',
+  'reopen',
+  'loseIndex',
+  'migrate',
+  'idle',
+];
+/** After one of these, no file is open and no reader is left. */
+export const RESTARTS = ['reopen', 'abandon', 'loseIndex', 'migrate'];
 const UNNAMED = 'unnamed-';
 
 /** The model of a store that has no mount. */
@@ -29,6 +41,8 @@ export class StoreModel extends Model {
   prune = (...names: string[]) => names.forEach((name) => this.delete(name));
   reopen = () => this.handles.clear();
   abandon = () => this.handles.clear();
+  loseIndex = () => this.handles.clear();
+  migrate = () => this.handles.clear();
   named = () => [...this.checkpoints.keys()].filter((name) => !name.startsWith(UNNAMED));
 
   override rollback(name: string, unsaved: unknown): void {
@@ -73,6 +87,8 @@ export const collectingOperations: typeof fileOperations = {
   ...storeOperations,
   collect: { weight: 4, calls: (c) => [['collect', effort(c)]] },
   collectMeanwhile: { weight: 4, calls: (c) => [['collectMeanwhile', effort(c)]] },
+  loseIndex: alone('loseIndex', 1),
+  migrate: alone('migrate', 1),
   prune: {
     weight: 1,
     calls(c) {

@@ -40,7 +40,13 @@ export const Opcode = {
   statx: 52,
 } as const;
 
-export const Notification = { invalidateInode: 2, invalidateEntry: 3, store: 4, resend: 7 } as const;
+export const Notification = {
+  invalidateInode: 2,
+  invalidateEntry: 3,
+  store: 4,
+  resend: 7,
+  expireNames: 8,
+} as const;
 
 /** Which fields of a SETATTR request count. */
 export const Valid = {

@@ -137,6 +137,12 @@ export class KernelDriver implements Driver {
     return this.#send(notifications);
   }
 
+  async expireAllNames(): Promise<void> {
+    const notifications = new Notifications(1);
+    notifications.expireNames();
+    await this.#send(notifications);
+  }
+
   held(inos: Ino[]): Promise<Set<Ino>> {
     const notifications = new Notifications<Ino>(inos.length);
     for (const ino of inos) notifications.inode(ino, false);

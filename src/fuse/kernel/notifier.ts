@@ -54,6 +54,11 @@ export class Notifications<Node extends NodeId> {
     this.#messages.u64(node).zeros(16);
   }
 
+  /** An older kernel refuses it. */
+  expireNames(): void {
+    this.#start(Notification.expireNames, 0, undefined);
+  }
+
   /** Asks for the requests that were read and never answered. */
   resend(): void {
     this.#start(Notification.resend, 0, undefined);

@@ -89,6 +89,7 @@ export class CollectionScheduler {
       ];
     if (this.#isUrgent()) this.#wakeIn(0);
     else if (this.#changed || quietIn() > 0) this.#wakeIn(this.#deleted ? AFTER_DELETION_MS : QUIET_MS);
+    else if (store.upkeep.hasLeftovers) this.#wakeIn(QUIET_MS);
   }
 
   async #pass(): Promise<void> {

@@ -10,7 +10,7 @@ import { codeOf, EpochfsError, toEpochfsError, tolerating } from '../../system/e
 import { CollectionScheduler } from '../background/collection.js';
 import { Policies } from '../background/policies.js';
 import { finishInterrupted, handOver } from '../handover.js';
-import { restoreIfAsked } from '../repair.js';
+import { dropCachesIfRepaired, restoreIfAsked } from '../repair.js';
 import { ServedWorkspace } from '../workspace.js';
 import { ControlServer } from './control-socket.js';
 
@@ -70,6 +70,7 @@ async function serve(): Promise<void> {
   workspace.forks.publish();
   workspace.turns.endDeadNow();
   await workspace.takeOver(held);
+  await dropCachesIfRepaired(workspace);
   await finishInterrupted(workspace, interrupted);
   workspace.onMountEnd = stopIfIdle;
   folder.setServer(process.pid);

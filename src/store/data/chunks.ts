@@ -1,4 +1,5 @@
-import { join } from 'node:path';
+import fs from 'node:fs';
+import { basename, join } from 'node:path';
 import { crc32, inflateRawSync } from 'node:zlib';
 import { tolerating } from '../../system/errors.js';
 import { hex } from '../encoding.js';
@@ -11,6 +12,10 @@ import { MAX_CHUNK_BYTES } from './chunker.js';
 import { type ChunkId, Codec, type Listing } from './pack.js';
 
 export type PackId = number;
+
+export function packPath(directory: string, id: PackId, { name = `${hex(id)}.pack` }: Pack): string {
+  return join(directory, name);
+}
 
 /**
  * Where each chunk is, and how many pieces of streams use it. A chunk that none uses keeps its record
@@ -34,7 +39,16 @@ export class Chunks {
   }
 
   pathOf(pack: PackId): string {
-    return join(this.directory, `${hex(pack)}.pack`);
+    const record = this.packs.get(pack);
+    if (!record) throw damaged(`the index lacks pack ${hex(pack)}`);
+    return packPath(this.directory, pack, record);
+  }
+
+  /** The files that no pack's record names: those that collection has finished with, and what a crash left. */
+  async unnamedFiles(): Promise<string[]> {
+    const named = new Set((await this.packs.all()).map(([id, pack]) => packPath(this.directory, id, pack)));
+    const names = tolerating(['ENOENT'], () => fs.readdirSync(this.directory)) ?? [];
+    return names.map((name) => join(this.directory, name)).filter((path) => !named.has(path));
   }
 
   find(id: ChunkId): Chunk | undefined {
@@ -67,9 +81,9 @@ export class Chunks {
     return tolerating(['STORE_DAMAGED'], () => this.find(id) && this.#readStored(this.get(id))) !== undefined;
   }
 
-  /** The file must be on the disk, under the number that `counters.nextPack` had. */
-  addPack(held: number): PackId {
-    this.packs.put(this.counters.nextPack, { held, used: 0 });
+  /** The file must be on the disk. */
+  addPack(name: string, held: number): PackId {
+    this.packs.put(this.counters.nextPack, { name, held, used: 0 });
     return this.counters.nextPack++;
   }
 
@@ -112,7 +126,7 @@ export class Chunks {
     const whole = tolerating(['ENOENT'], () => this.files.read(pack, offset, data));
     if (whole && crc32(data) === checksum) return data;
     throw damaged(
-      `${stored} bytes at offset ${offset} of pack ${hex(pack)} are ${whole ? 'damaged' : 'missing'}`,
+      `${stored} bytes at offset ${offset} of pack ${basename(this.pathOf(pack))} are ${whole ? 'damaged' : 'missing'}`,
     );
   }
 }

@@ -1,8 +1,8 @@
 /** A pack: a magic line, the chunks, a table of contents, and a trailer. docs/store-format.md has the layout. */
-import { decode, encode } from '@msgpack/msgpack';
 import fs from 'node:fs';
-import { dirname } from 'node:path';
+import { join } from 'node:path';
 import { crc32 } from 'node:zlib';
+import { decode, encode } from '@msgpack/msgpack';
 import { syncPath, withFile } from '../../system/durable.js';
 import { damaged } from '../errors.js';
 
@@ -31,11 +31,20 @@ export interface StoredChunk {
 const MAGIC = Buffer.from('epochfs pack 1\n\0');
 const TRAILER_BYTES = 8;
 
-/** When this returns, the pack survives a power cut. */
-export function writePack(path: string, chunks: Iterable<StoredChunk>): Listing[] {
-  const listings: Listing[] = [];
+export interface Written {
+  name: string;
+  listings: Listing[];
+}
+
+/** It is named by the hash of its table, which has those of its chunks. When this returns, it survives a power cut. */
+export function writePack(
+  directory: string,
+  chunks: Iterable<StoredChunk>,
+  hash: (table: Uint8Array) => Buffer,
+): Written {
+  const [draft, listings] = [join(directory, 'draft'), [] as Listing[]];
   let size = MAGIC.length;
-  const write = (fd: number): void => {
+  const write = (fd: number): string => {
     fs.writeFileSync(fd, MAGIC);
     for (const { id, bytes, length, codec, checksum } of chunks) {
       listings.push([id, size, bytes.length, length, codec, checksum]);
@@ -48,15 +57,16 @@ export function writePack(path: string, chunks: Iterable<StoredChunk>): Listing[
       Buffer.concat([table, new Uint8Array(Uint32Array.of(table.length, crc32(table)).buffer)]),
     );
     fs.fdatasyncSync(fd);
+    return `${hash(table).toString('hex')}.pack`;
   };
   try {
-    withFile(path, 'w', write);
-    syncPath(dirname(path));
-  } catch (error) {
-    fs.rmSync(path, { force: true });
-    throw error;
+    const name = withFile(draft, 'w', write);
+    fs.renameSync(draft, join(directory, name));
+    syncPath(directory);
+    return { name, listings };
+  } finally {
+    fs.rmSync(draft, { force: true });
   }
-  return listings;
 }
 
 function readAt(fd: number, position: number, length: number): Buffer {

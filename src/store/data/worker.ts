@@ -3,6 +3,7 @@ import { getPriority, setPriority } from 'node:os';
 import { crc32, deflateRawSync, inflateRawSync } from 'node:zlib';
 import blake3 from 'blake3-wasm';
 import { serveCalls } from '../../system/worker.js';
+import { damaged } from '../errors.js';
 import { nextCut } from './chunker.js';
 import {
   type ChunkId,
@@ -12,6 +13,7 @@ import {
   readStored,
   type StoredChunk,
   writePack,
+  type Written,
 } from './pack.js';
 import type { Range } from './ranges.js';
 
@@ -25,8 +27,12 @@ const WORTHWHILE = 0.9;
 const SLACK_BYTES = 64;
 const NICENESS = 5;
 
+function hash(content: Uint8Array): Buffer {
+  return blake3.hash(content) as Buffer;
+}
+
 function idOf(content: Uint8Array): ChunkId {
-  return (blake3.hash(content) as Buffer).toString('base64url');
+  return hash(content).toString('base64url');
 }
 
 function cut(shared: SharedArrayBuffer, runs: Range[]): Cut[][] {
@@ -42,7 +48,7 @@ function cut(shared: SharedArrayBuffer, runs: Range[]): Cut[][] {
 }
 
 /** Deflating what is random or already compressed is slow and gains nothing, so two samples are tried first. */
-function compressed(data: Buffer): Buffer | undefined {
+function compressed(data: Uint8Array): Buffer | undefined {
   if (data.length > 4 * SAMPLE_BYTES) {
     const sample = Buffer.concat([data.subarray(0, SAMPLE_BYTES), data.subarray(-SAMPLE_BYTES)]);
     if (deflateRawSync(sample, { level: 1 }).length > sample.length * 0.97) return undefined;
@@ -51,12 +57,29 @@ function compressed(data: Buffer): Buffer | undefined {
   return deflated.length <= data.length * WORTHWHILE ? deflated : undefined;
 }
 
+function toStore(id: ChunkId, data: Uint8Array): StoredChunk {
+  const bytes = compressed(data) ?? data;
+  return {
+    id,
+    bytes,
+    length: data.length,
+    codec: bytes === data ? Codec.none : Codec.deflate,
+    checksum: crc32(bytes),
+  };
+}
+
 function* stored(shared: SharedArrayBuffer, cuts: Cut[]): Generator<StoredChunk> {
-  for (const [id, offset, length] of cuts) {
-    const data = Buffer.from(shared, offset, length);
-    const bytes = compressed(data) ?? data;
-    yield { id, bytes, length, codec: bytes === data ? Codec.none : Codec.deflate, checksum: crc32(bytes) };
-  }
+  for (const [id, offset, length] of cuts) yield toStore(id, Buffer.from(shared, offset, length));
+}
+
+function readChecked(path: string): StoredChunk[] {
+  const chunks = readListings(path).map((listing) => readStored(path, listing));
+  if (chunks.some(({ bytes, checksum }) => crc32(bytes) !== checksum)) throw damaged(`${path} is damaged`);
+  return chunks;
+}
+
+function contentOf({ bytes, codec }: StoredChunk): Uint8Array {
+  return codec === Codec.none ? bytes : inflateRawSync(bytes);
 }
 
 function* copied(sources: [path: string, listing: Listing][]): Generator<StoredChunk> {
@@ -66,9 +89,8 @@ function* copied(sources: [path: string, listing: Listing][]): Generator<StoredC
 /** The chunks that pass their checksums, and yet are not what their ids say. */
 function misnamed(path: string, listings: Listing[]): ChunkId[] {
   return listings.flatMap((listing) => {
-    const { id, bytes, codec, checksum } = readStored(path, listing);
-    if (crc32(bytes) !== checksum) return [];
-    return idOf(codec === Codec.none ? bytes : inflateRawSync(bytes)) === id ? [] : [id];
+    const chunk = readStored(path, listing);
+    return crc32(chunk.bytes) !== chunk.checksum || idOf(contentOf(chunk)) === chunk.id ? [] : [chunk.id];
   });
 }
 
@@ -76,9 +98,18 @@ const functions = {
   cut,
   misnamed,
   list: readListings,
-  write: (path: string, shared: SharedArrayBuffer, cuts: Cut[]): Listing[] =>
-    writePack(path, stored(shared, cuts)),
-  copy: (path: string, sources: [string, Listing][]): Listing[] => writePack(path, copied(sources)),
+  write: (directory: string, shared: SharedArrayBuffer, cuts: Cut[]): Written =>
+    writePack(directory, stored(shared, cuts), hash),
+  copy: (directory: string, sources: [string, Listing][]): Written =>
+    writePack(directory, copied(sources), hash),
+  writeWhole: (directory: string, contents: Uint8Array[]): Written =>
+    writePack(
+      directory,
+      contents.map((data) => toStore(idOf(data), data)),
+      hash,
+    ),
+  readWhole: (path: string): Uint8Array[] => readChecked(path).map(contentOf),
+  checkWhole: (path: string): void => void readChecked(path),
 };
 export type PackFunctions = typeof functions;
 

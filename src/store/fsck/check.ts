@@ -7,7 +7,7 @@ import { type Branch, type Epoch, MAIN, NO_EPOCH } from '../types.js';
 import { Findings, type Root } from './findings.js';
 import { flawsIn } from './journal.js';
 import { checkPacks } from './packs.js';
-import { faultIn, pathsOf } from './reading.js';
+import { ensure, faultIn, pathsOf } from './reading.js';
 import { checkChecksums, checkEpochs, checkHistories, checkVersions, Suspects } from './records.js';
 import { inTreeOrder, TreeChecker } from './trees.js';
 
@@ -77,6 +77,9 @@ export async function checkStore(
     ...roots.map((root) => () => trees.visit(root)),
     ...[...state.branches.values()].map((branch) => () => trees.visitLimbo(branch.limbo)),
     () => checkPacks(state, findings, deep),
+    () => engine.database.checkTables(),
+    () => engine.manifests.check(),
+    () => ensure(engine.isDescribed, 'no whole manifest is left to rebuild the index from'),
     async () => (warnings = deep ? await journalWarnings(engine) : []),
   ];
   for (const check of checks) {

@@ -6,7 +6,7 @@ import { Edit } from '../journal/edit.js';
 import { type BranchRecord, type Ino, isDirectory, ROOT } from '../types.js';
 import { ifReadable } from './reading.js';
 
-export const LOST_AND_FOUND = 'lost+found';
+const LOST_AND_FOUND = 'lost+found';
 
 function lostAndFound(engine: Engine, branch: BranchRecord): Ino | undefined {
   const head = engine.treeAt(branch.head);

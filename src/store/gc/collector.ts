@@ -4,21 +4,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { EpochfsError } from '../../system/errors.js';
 import { breathe, Cancelled, Queue } from '../../system/tasks.js';
 import type { Engine } from '../engine.js';
+import { unlessDamaged } from '../errors.js';
 import { KEPT_INDEX_PREFIX } from '../format.js';
 import { SEGMENT_SPAN } from '../journal/frames.js';
 import { compactPacks } from './compaction.js';
-import type { Job } from './job.js';
+import type { Effort, Job } from './job.js';
+import { Leftovers, LOW_SPACE_BYTES } from './leftovers.js';
 import { Roots } from './roots.js';
-import { emptySegment, finishedSegments, removeSegments } from './segments.js';
+import { emptySegment, finishedSegments } from './segments.js';
 import { sweepStreams } from './sweep.js';
 import { collectVersions } from './versions.js';
-
-/**
- * - `background`: gives way to the mounts. While they are busy it frees only what costs little.
- * - `complete`: goes on to the end, and leaves a little waste that is not worth rewriting a pack for.
- * - `exhaustive`: leaves no dead byte in any file.
- */
-export type Effort = 'background' | 'complete' | 'exhaustive';
 
 export interface Collected {
   erasedVersions: number;
@@ -35,7 +30,6 @@ const CHEAP_BYTES = 4 * MB;
 const OVERDUE_MS = 10 * 60_000;
 /** Looking into a segment costs something for each file in it, so this much must have died for each. */
 const DISCARDED_PER_FILE = 256 << 10;
-const LOW_SPACE_BYTES = 256 * MB;
 /** Beside busy mounts, the collector rests this long after each slice of work. */
 const REST_MS = 8;
 /** It does so too beside a reader of up to this age, for whose command somebody is likely to be waiting. */
@@ -45,6 +39,7 @@ const YOUNG_READER_MS = 1000;
 export class Collector {
   readonly #runs = new Queue();
   readonly roots: Roots;
+  readonly leftovers = new Leftovers();
   /** For each segment, how much had been discarded when it was last looked into. */
   readonly #examined = new Map<number, number>();
   #waiting = 0;
@@ -62,7 +57,7 @@ export class Collector {
 
   /** Must not be awaited inside `paused`, which it waits for. */
   run(effort: Effort): Promise<Collected> {
-    return this.exclusively(effort, (job) => this.collect(job, effort));
+    return this.exclusively(effort, (job) => this.collect(job));
   }
 
   /** Runs something that must not meet a collection. One in the background hurries to make way. */
@@ -74,6 +69,9 @@ export class Collector {
       engine,
       state: engine.state,
       roots: this.roots,
+      effort,
+      emptied: this.leftovers.segments,
+      makeRoom: () => this.leftovers.removeIfPressing(job),
       warnings: new Set(),
       pace: () => this.#pace(),
     };
@@ -91,8 +89,8 @@ export class Collector {
   }
 
   /** For a task that runs `exclusively`. */
-  collect(job: Job, effort: Effort): Promise<Collected> {
-    return (this.#collecting = this.#collect(job, effort));
+  collect(job: Job): Promise<Collected> {
+    return (this.#collecting = this.#collect(job));
   }
 
   /** Ends the collection under way when it next gives way, and refuses others. */
@@ -101,17 +99,19 @@ export class Collector {
     await this.#collecting?.catch(() => {});
   }
 
-  async #collect(job: Job, effort: Effort): Promise<Collected> {
-    const { database, flusher } = this.engine;
-    this.#requireTrustedIndex();
+  async #collect(job: Job): Promise<Collected> {
+    const [{ database, flusher, manifests }, { effort }] = [this.engine, job];
+    await this.#requireTrustedIndex();
+    if (effort !== 'background') await unlessDamaged(manifests.check());
     await job.pace();
     const erasedVersions = await collectVersions(job);
     await sweepStreams(job, effort === 'exhaustive');
     if (effort === 'background' || this.engine.space.available < LOW_SPACE_BYTES)
-      await this.#emptyCheapSegments(job, effort);
+      await this.#emptyCheapSegments(job);
     if (this.engine.space.available < LOW_SPACE_BYTES) await compactPacks(job, 1);
-    await this.#emptySegments(job, effort);
+    await this.#emptySegments(job);
     await compactPacks(job, effort === 'background' && this.#isBusy ? 0.75 : TOLERANCE[effort]);
+    await this.leftovers.remove(job, effort === 'exhaustive');
     if (effort !== 'background') {
       await flusher.flush();
       // A compaction that runs out of room makes LevelDB refuse writes.
@@ -121,8 +121,9 @@ export class Collector {
   }
 
   /** What a damaged index no longer mentions would look like garbage. */
-  #requireTrustedIndex(): void {
-    const { directory, state } = this.engine;
+  async #requireTrustedIndex(): Promise<void> {
+    const { directory, state, database } = this.engine;
+    await database.checkTables();
     const refuse = (cause: string, hint: string): never => {
       throw new EpochfsError('STORE_DAMAGED', `nothing is collected while ${cause}`, hint);
     };
@@ -133,10 +134,9 @@ export class Collector {
       refuse('a repair has yet to be confirmed', `check your files, then delete ${join(directory, kept)}`);
   }
 
-  async #emptyCheapSegments(job: Job, effort: Effort): Promise<void> {
-    const { streams } = job.state;
+  async #emptyCheapSegments(job: Job): Promise<void> {
+    const [{ streams }, { effort }] = [job.state, job];
     if (this.engine.space.available < LOW_SPACE_BYTES) this.#finishSegment(MB);
-    const emptied: number[] = [];
     for (const segment of finishedSegments(job)) {
       const died = streams.discarded - (this.#examined.get(segment) ?? 0);
       const worthwhile =
@@ -144,22 +144,26 @@ export class Collector {
         (died > 0 && died >= DISCARDED_PER_FILE * (await streams.inodesIn(segment)).length);
       if (!worthwhile) continue;
       this.#examined.set(segment, streams.discarded);
-      if (await emptySegment(job, segment, CHEAP_BYTES)) emptied.push(segment);
+      if (await emptySegment(job, segment, CHEAP_BYTES)) this.#retire(segment);
     }
-    await removeSegments(job, emptied);
-    for (const segment of emptied) this.#examined.delete(segment);
+    await job.makeRoom();
   }
 
-  async #emptySegments(job: Job, effort: Effort): Promise<void> {
-    const { journal } = this.engine;
+  async #emptySegments(job: Job): Promise<void> {
+    const [{ journal }, { effort }] = [this.engine, job];
     if (effort !== 'background' || !this.#isBusy)
       this.#finishSegment(effort === 'background' ? CHEAP_BYTES : 0);
     for (const segment of finishedSegments(job)) {
       const isOverdue = (): boolean => Date.now() - fs.statSync(journal.pathOf(segment)).mtimeMs > OVERDUE_MS;
       if (effort === 'background' && (this.#waiting > 0 || (this.#isBusy && !isOverdue()))) return;
-      if (await emptySegment(job, segment)) await removeSegments(job, [segment]);
-      this.#examined.delete(segment);
+      if (await emptySegment(job, segment)) this.#retire(segment);
+      await job.makeRoom();
     }
+  }
+
+  #retire(segment: number): void {
+    this.leftovers.segments.add(segment);
+    this.#examined.delete(segment);
   }
 
   #finishSegment(ifLongerThan: number): void {

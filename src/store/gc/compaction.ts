@@ -1,14 +1,13 @@
 /** Rewrites the packs that hold unused chunks, and joins small ones. A pack itself never changes. */
 import fs from 'node:fs';
-import { syncPath } from '../../system/durable.js';
-import { codeOf, tolerating } from '../../system/errors.js';
+import { codeOf } from '../../system/errors.js';
 import type { PackId } from '../data/chunks.js';
-import type { Listing } from '../data/pack.js';
 import { packWorker } from '../data/pack-thread.js';
+import type { Listing } from '../data/pack.js';
 import { damaged } from '../errors.js';
 import type { Pack } from '../index/layout.js';
 import { type Job, sparingDamage } from './job.js';
-import { nextPackPath, register } from './packing.js';
+import { register, roomFor } from './packing.js';
 
 const TARGET_BYTES = 32 << 20;
 /** A full pack of tiny files is larger than this. Joining those would take much memory, and gain nothing. */
@@ -66,42 +65,19 @@ async function rewrite(job: Job, packs: PackId[]): Promise<void> {
     for (const listing of used ?? []) sources.push([chunks.pathOf(pack), listing]);
     if (used) listed.push(pack);
   }
-  const path =
+  const directory =
     sources.length > 0 &&
-    nextPackPath(
+    roomFor(
       job,
       sources.reduce((sum, [, listing]) => sum + listing[2], 0),
     );
-  if (path) await register(job, await packWorker.call('copy', path, sources));
-  await job.engine.flusher.flush();
-  await job.pace();
-  removePacks(
-    job,
-    listed.filter((pack) => chunks.packs.get(pack)?.used === 0),
-  );
-}
-
-function removePacks({ state: { chunks } }: Job, packs: PackId[]): void {
-  for (const pack of packs) {
-    chunks.files.close(pack);
-    fs.rmSync(chunks.pathOf(pack), { force: true });
-  }
-  // A file that a power cut brought back after its record had gone would stay for ever.
-  if (packs.length > 0) tolerating(['ENOENT'], () => syncPath(chunks.directory));
-  for (const pack of packs) chunks.packs.delete(pack);
-}
-
-/** What a crash left between writing a pack and recording it. */
-function removeUnrecorded({ state: { chunks, counters } }: Job): void {
-  for (const name of tolerating(['ENOENT'], () => fs.readdirSync(chunks.directory)) ?? []) {
-    if (/^[0-9a-f]{10}\.pack$/.test(name) && parseInt(name, 16) >= counters.nextPack)
-      fs.rmSync(chunks.pathOf(parseInt(name, 16)));
-  }
+  if (directory) await register(job, await packWorker.call('copy', directory, sources));
+  for (const pack of listed) if (chunks.packs.get(pack)?.used === 0) chunks.packs.delete(pack);
+  await job.makeRoom();
 }
 
 /** A pack stays as it is if at most the share `tolerance` of it is unused. */
 export async function compactPacks(job: Job, tolerance: number): Promise<void> {
-  removeUnrecorded(job);
   let [group, bytes] = [[] as PackId[], 0];
   for (const [pack, { used }] of chosen(await job.state.chunks.packs.all(), tolerance)) {
     // Those that are wholly unused go alone, so that they need no room.

@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { syncPath } from '../../system/durable.js';
 import { startOf } from '../data/extents.js';
-import type { ChunkId, Listing } from '../data/pack.js';
 import { packWorker } from '../data/pack-thread.js';
+import type { ChunkId, Written } from '../data/pack.js';
 import { clip, type Range, sizeOf, union } from '../data/ranges.js';
 import type { Piece } from '../data/streams.js';
 import type { Cut } from '../data/worker.js';
@@ -33,21 +33,22 @@ export function bytesOf({ pieces, live }: Move): number {
   return pieces.reduce((sum, piece) => sum + sizeOf(liveParts(live, piece)), 0);
 }
 
-/** The path for the next pack, or undefined if there is no room for this many bytes. */
-export function nextPackPath({ state, engine, warnings }: Job, bytes: number): string | undefined {
-  const { chunks, counters } = state;
+/** Where packs go, or undefined if there is no room for this many bytes. */
+export function roomFor({ state: { chunks }, engine, warnings }: Job, bytes: number): string | undefined {
   if (engine.space.free < bytes + MARGIN_BYTES)
     return void warnings.add('the disk is too full to pack everything; delete something, then run it again');
   if (fs.mkdirSync(chunks.directory, { recursive: true, mode: 0o700 })) syncPath(engine.directory);
-  chunks.files.close(counters.nextPack);
-  return chunks.pathOf(counters.nextPack);
+  return chunks.directory;
 }
 
 /** Enters the pack that was just written into the index. */
-export async function register(job: Job, listings: Listing[]): Promise<void> {
+export async function register(job: Job, { name, listings }: Written): Promise<void> {
   const { chunks } = job.state;
   await job.pace();
-  const pack = chunks.addPack(listings.reduce((sum, listing) => sum + listing[2], 0));
+  const pack = chunks.addPack(
+    name,
+    listings.reduce((sum, listing) => sum + listing[2], 0),
+  );
   for (const listing of listings) {
     chunks.place(pack, listing);
     await job.pace();
@@ -102,12 +103,12 @@ async function storeChunks(job: Job, shared: SharedArrayBuffer, cuts: Cut[]): Pr
     await job.pace();
   }
   if (wanted.size === 0) return true;
-  const path = nextPackPath(
+  const directory = roomFor(
     job,
     [...wanted.values()].reduce((sum, cut) => sum + cut[2], 0),
   );
-  if (!path) return false;
-  await register(job, await packWorker.call('write', path, shared, [...wanted.values()]));
+  if (!directory) return false;
+  await register(job, await packWorker.call('write', directory, shared, [...wanted.values()]));
   return true;
 }
 

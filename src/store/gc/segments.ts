@@ -1,5 +1,4 @@
-/** Moves the live data of finished journal segments into packs, and removes them. */
-import { syncPath } from '../../system/durable.js';
+/** Moves the live data of finished journal segments into packs. */
 import { segmentOf } from '../journal/frames.js';
 import { type Job, sparingDamage } from './job.js';
 import { livenessOf } from './liveness.js';
@@ -8,8 +7,8 @@ import { bytesOf, type Move, pack } from './packing.js';
 /** Bounds the memory that packing a segment of small files takes. */
 const FILES_PER_PACK = 4096;
 
-export function finishedSegments({ engine: { journal } }: Job): number[] {
-  return journal.segments().filter((segment) => segment < segmentOf(journal.end));
+export function finishedSegments({ engine: { journal }, emptied }: Job): number[] {
+  return journal.segments().filter((segment) => segment < segmentOf(journal.end) && !emptied.has(segment));
 }
 
 /** Says whether the segment is now unused. It is left alone if more than `maxLiveBytes` of it are live. */
@@ -34,14 +33,4 @@ export async function emptySegment(job: Job, segment: number, maxLiveBytes = Inf
   await packMoves();
   // A revert may have cloned one of its pieces meanwhile.
   return (await streams.inodesIn(segment)).length === 0;
-}
-
-export async function removeSegments({ engine, state }: Job, segments: number[]): Promise<void> {
-  if (segments.length === 0) return;
-  await engine.flusher.flush();
-  // Recovery reads from this position on.
-  for (const segment of segments)
-    if (segment < segmentOf(state.counters.position)) engine.journal.remove(segment);
-  // Or a power cut could bring back what was purged.
-  syncPath(engine.journal.directory);
 }

@@ -1,8 +1,14 @@
 import { Level } from 'level';
-import { codeOf, EpochfsError, isOutOfSpace, messageOf, tolerating } from '../../system/errors.js';
+import { codeOf, isOutOfSpace, messageOf, tolerating } from '../../system/errors.js';
+import { hex } from '../encoding.js';
 import { damaged } from '../errors.js';
-import { type Backing, isIntact, type Layout, Table } from './table.js';
-import { dropTornEdit } from './torn-manifest.js';
+import { storeLocked } from '../lock.js';
+import { ChangedKeys, type SavedKeys } from './changed-keys.js';
+import { BATCH_PREFIX, CHANGED_KEY, firstOf, OWN_KEYS } from './layout.js';
+import { dropTornEdit } from './leveldb/edits.js';
+import { TableChecker } from './leveldb/tables.js';
+import { type Entry, Snapshot } from './snapshot.js';
+import { type Backing, decodeValue, encodeValue, isIntact, type Layout, Table } from './table.js';
 
 /** `level` types only what browsers have too. */
 type Classic = Level<string, Buffer> & {
@@ -10,13 +16,20 @@ type Classic = Level<string, Buffer> & {
   compactRange(from: string, to: string): Promise<void>;
 };
 
+const NOTHING = Buffer.alloc(0);
+
+function levelAt(path: string, createIfMissing = false): Classic {
+  const options = { keyEncoding: 'utf8', valueEncoding: 'buffer', maxOpenFiles: 400, createIfMissing };
+  return new Level<string, Buffer>(path, options) as Classic;
+}
+
 async function openLevel(level: Classic, createIfMissing: boolean): Promise<void> {
   try {
     await level.open({ createIfMissing });
   } catch (error) {
     const cause = (error as Error).cause ?? error;
     if (codeOf(cause) === 'LEVEL_LOCKED') {
-      throw new EpochfsError('STORE_LOCKED', 'another process has the store open', 'wait for it to finish');
+      throw storeLocked();
     }
     if (isOutOfSpace(cause)) throw cause;
     if (codeOf(cause) === 'LEVEL_CORRUPTION' && tolerating(['ENOENT'], () => dropTornEdit(level.location)))
@@ -30,33 +43,55 @@ function asDamage(error: unknown): unknown {
   return unreadable ? damaged(`the index cannot be read: ${messageOf(error)}`) : error;
 }
 
+function batchKey(batch: number): string {
+  return BATCH_PREFIX + hex(batch);
+}
+
 /** The LevelDB index: tables that are written together, in atomic batches. */
 export class Database {
   readonly #tables: Table<unknown, unknown>[] = [];
   /** Called whenever a record becomes dirty. */
   onChange: () => void = () => {};
 
-  private constructor(private readonly level: Classic) {}
+  /** The number of the latest batch. Undefined if one has been lost, or they have no numbers. */
+  batch: number | undefined;
+  changed = new ChangedKeys();
+  /** Whether the index on the disk holds `changed` as it is. */
+  #hasSavedKeys = false;
+
+  private constructor(
+    private readonly level: Classic,
+    private readonly checker: TableChecker,
+  ) {}
 
   static async open(path: string, create: boolean): Promise<Database> {
-    const options = {
-      keyEncoding: 'utf8',
-      valueEncoding: 'buffer',
-      maxOpenFiles: 400,
-      createIfMissing: create,
-    };
-    const level = new Level<string, Buffer>(path, options) as Classic;
+    const checker = new TableChecker(path);
+    // Once open, LevelDB may merge a damaged table into one whose checksums are right.
+    await checker.check();
+    const level = levelAt(path, create);
     await openLevel(level, create);
-    return new Database(level);
+    const database = new Database(level, checker);
+    try {
+      await database.#readOwnKeys();
+      return database;
+    } catch (error) {
+      await level.close();
+      throw asDamage(error);
+    }
   }
 
   /** LevelDB's own repair: it keeps the records that it can read, and moves bad files to `lost/`. */
-  static async repair(path: string): Promise<void> {
+  static async salvage(path: string): Promise<Database> {
     await (Level as unknown as { repair(path: string): Promise<void> })
       .repair(path)
       .catch((error: unknown) => {
         throw isOutOfSpace(error) ? error : asDamage(error);
       });
+    // It leaves a table with a damaged block as it is, and only a compaction writes that again.
+    const level = levelAt(path);
+    await openLevel(level, false);
+    await level.compactRange('\0', '~').finally(() => level.close());
+    return Database.open(path, false);
   }
 
   get isOpen(): boolean {
@@ -84,17 +119,54 @@ export class Database {
    * earlier one.
    */
   async flush(ready: Promise<void>): Promise<void> {
-    const batch = this.level.batch();
+    const [batch, keys] = [this.level.batch(), [] as string[]];
     let written = false;
     try {
-      for (const table of this.#tables) table.beginFlush(batch);
+      for (const table of this.#tables) table.beginFlush(batch, keys);
+      this.changed.writing(keys);
+      if (this.#hasSavedKeys) batch.del(CHANGED_KEY);
+      if (this.batch) batch.del(batchKey(this.batch)).put(batchKey(this.batch + 1), NOTHING);
       await ready;
       await batch.write({ sync: true });
-      written = true;
+      [written, this.#hasSavedKeys, this.batch] = [true, false, this.batch && this.batch + 1];
     } finally {
+      this.changed.writing([]);
       for (const table of this.#tables) table.endFlush(written);
       await batch.close();
     }
+  }
+
+  /** Declares the index whole, as of this batch. */
+  async renumber(number: number): Promise<void> {
+    const batch = this.level.batch();
+    for (const key of await this.level.keys({ gte: OWN_KEYS }).all()) batch.del(key);
+    await batch.put(batchKey(0), NOTHING).put(batchKey(number), NOTHING).write({ sync: true });
+    [this.batch, this.changed, this.#hasSavedKeys] = [number, new ChangedKeys(), false];
+  }
+
+  /** Writes records as a manifest has them, into an index that has no tables yet. */
+  async load(batches: AsyncIterable<Entry[]>): Promise<void> {
+    for await (const entries of batches) {
+      const batch = this.level.batch();
+      for (const [key, value] of entries) void (value ? batch.put(key, value as Buffer) : batch.del(key));
+      await batch.write({ sync: true });
+    }
+  }
+
+  /** So that the next manifest costs only what has changed, even if another process writes it. */
+  async saveChangedKeys(): Promise<void> {
+    const saved = !this.#hasSavedKeys && this.changed.saved();
+    if (saved)
+      await this.level.put(CHANGED_KEY, encodeValue(CHANGED_KEY, [this.batch, saved]), { sync: true });
+  }
+
+  snapshot(): Snapshot {
+    return new Snapshot(this.level);
+  }
+
+  /** Throws if one of LevelDB's tables is damaged. */
+  checkTables(): Promise<void> {
+    return this.checker.check();
   }
 
   /** After one failed write LevelDB refuses all others, until it is opened again. */
@@ -115,10 +187,19 @@ export class Database {
   /** The keys of the records on the disk that fail their checksums. */
   async *damagedKeys(): AsyncGenerator<string> {
     try {
-      for await (const [key, bytes] of this.level.iterator()) if (!isIntact(key, bytes)) yield key;
+      for await (const [key, bytes] of this.level.iterator({ lt: OWN_KEYS }))
+        if (!isIntact(key, bytes)) yield key;
     } catch (error) {
       throw asDamage(error);
     }
+  }
+
+  async #readOwnKeys(): Promise<void> {
+    const [first, last, ...more] = await this.level.keys({ gt: BATCH_PREFIX }).all();
+    if (first === batchKey(0) && last && more.length === 0) this.batch = firstOf(last.slice(1));
+    const bytes = this.#get(CHANGED_KEY);
+    const [batch, saved] = bytes ? (decodeValue(CHANGED_KEY, bytes) as [number, SavedKeys]) : [];
+    if (saved && batch === this.batch) [this.changed, this.#hasSavedKeys] = [new ChangedKeys(saved), true];
   }
 
   #get(key: string): Buffer | undefined {

@@ -57,6 +57,8 @@ export interface Chunk {
 
 /** The stored bytes of all its chunks, and of those in use. */
 export interface Pack {
+  /** Its file's. A pack of format 1 is named by its number. */
+  name?: string;
   held: number;
   used: number;
 }
@@ -96,6 +98,13 @@ export interface Loss {
 }
 
 const MB = 1 << 20;
+
+/** The keys from here on are about the index itself, and are in no manifest. */
+export const OWN_KEYS = 'y';
+/** While the index is closed, the keys that have changed since the latest manifest. */
+export const CHANGED_KEY = 'y';
+/** With 0 it marks the first batch. Each batch adds its own number and removes the one before, so a gap leaves two. */
+export const BATCH_PREFIX = 'z';
 
 export function pairKey(first: number, second: number): string {
   return hex(first) + hex(second);

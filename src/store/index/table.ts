@@ -1,5 +1,5 @@
-import { Decoder } from '@msgpack/msgpack';
 import { crc32 } from 'node:zlib';
+import { Decoder } from '@msgpack/msgpack';
 import type { EpochfsError } from '../../system/errors.js';
 import { encoder } from '../encoding.js';
 import { damaged } from '../errors.js';
@@ -35,7 +35,7 @@ const RECORD_BYTES = 200;
 const decoder = new Decoder();
 
 /** LevelDB does not verify its checksums on a read, so each value carries one, over its key too. */
-function encode(key: string, value: unknown): Buffer {
+export function encodeValue(key: string, value: unknown): Buffer {
   const body = encoder.encodeSharedRef(value);
   const bytes = Buffer.allocUnsafe(body.length + 4);
   bytes.writeUInt32LE(crc32(body, crc32(key)), 0);
@@ -47,7 +47,7 @@ export function isIntact(key: string, bytes: Buffer): boolean {
   return bytes.length > 4 && bytes.readUInt32LE(0) === crc32(bytes.subarray(4), crc32(key));
 }
 
-function decode(key: string, bytes: Buffer): unknown {
+export function decodeValue(key: string, bytes: Buffer): unknown {
   if (!isIntact(key, bytes)) throw failsChecksum(key);
   return decoder.decode(bytes.subarray(4));
 }
@@ -134,13 +134,15 @@ export class Table<K, V> {
     return records;
   }
 
-  beginFlush(batch: Batch): void {
+  /** Adds to `keys` those that it writes. */
+  beginFlush(batch: Batch, keys: string[]): void {
     this.#flushing = this.#dirty;
     this.#dirty = new Map();
     for (const [key, value] of this.#flushing) {
       const text = this.layout.prefix + this.layout.format(key);
+      keys.push(text);
       if (value === null) batch.del(text);
-      else batch.put(text, encode(text, this.layout.pack ? this.layout.pack(value) : value));
+      else batch.put(text, encodeValue(text, this.layout.pack ? this.layout.pack(value) : value));
     }
   }
 
@@ -156,7 +158,7 @@ export class Table<K, V> {
     const text = this.layout.prefix + this.layout.format(key);
     const bytes = this.backing.get(text);
     if (!bytes) return null;
-    const stored = decode(text, bytes);
+    const stored = decodeValue(text, bytes);
     return this.layout.unpack ? this.layout.unpack(stored as never) : (stored as V);
   }
 

@@ -12,6 +12,7 @@ import type {
   Fork,
   Ino,
   Link,
+  Mirror,
   Session,
   SessionNumber,
   StoredHandoff,
@@ -90,6 +91,7 @@ export type JournalRecord =
   | readonly ['close', BranchId, Naming | null, renames: (readonly [checkpoint: Epoch, name: string])[]]
   | readonly ['session', Session]
   | readonly ['purge', Removal]
+  | readonly ['mirrors', changes: readonly (readonly [id: string, Mirror | null])[]]
   /** The kernel's caches no longer hold the state before the rollback. */
   | readonly ['settled', BranchId]
   /** A new kernel connection: nothing is open or cached, and request ids start again. */

@@ -30,8 +30,13 @@ function edit(
   new Mutator(state, branch, session, time, payloadPosition).apply(mutations, true);
 }
 
+function setMirrors({ mirrors }: State, [, changes]: RecordOf<'mirrors'>): void {
+  for (const [id, mirror] of changes) void (mirror ? mirrors.put(id, mirror) : mirrors.delete(id));
+}
+
 export function applyRecord(state: State, record: JournalRecord, payloadPosition: number): void {
   if (record[0] === 'edit') return edit(state, record, payloadPosition);
+  if (record[0] === 'mirrors') return setMirrors(state, record);
   state.revision++;
   switch (record[0]) {
     case 'seal':
