@@ -5,7 +5,7 @@ import type { MountOptions } from '../sdk/options.js';
 import type { Workspace } from '../sdk/workspace.js';
 import { isWithin } from '../system/mounts.js';
 import { exemptProcesses } from './command.js';
-import { bytes, warn } from './terminal.js';
+import { bytes, note, warn } from './terminal.js';
 
 async function progressBar(): Promise<{ update: (progress: Progress) => void; stop: () => void }> {
   const { default: progress } = await import('cli-progress');
@@ -41,6 +41,7 @@ export async function mountWorkspace(workspace: Workspace, given: MountOptions =
   const options = { ...given, exempt: exemptProcesses(), onProgress: bar?.update };
   const result = await workspace.mount(options).finally(bar?.stop);
   printWarnings(result);
+  result.notes?.forEach(note);
   if (!result.alreadyMounted) remindToEnter(workspace);
   return result;
 }

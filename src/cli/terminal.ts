@@ -59,6 +59,10 @@ export function warn(text: string): void {
   process.stderr.write(`${errorColor.yellow('warning:')} ${plain(text)}\n`);
 }
 
+export function note(text: string): void {
+  process.stderr.write(`${errorColor.dim('note:')} ${plain(text)}\n`);
+}
+
 export function printError(message: string, hint?: string): void {
   process.stderr.write(`${errorColor.red('error:')} ${plain(message)}\n`);
   if (hint) process.stderr.write(`${errorColor.dim('hint:')} ${plain(hint)}\n`);

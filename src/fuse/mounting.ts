@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { checked, cString, requireAddon, socketPair } from '../system/addon.js';
+import { appArmorFinding, confinesFusermount } from '../system/apparmor.js';
 import { codeOf, EpochfsError, messageOf } from '../system/errors.js';
 import { epochfsMountAt, FILESYSTEM_TYPE } from '../system/mounts.js';
 import { isRoot } from '../system/processes.js';
@@ -8,7 +9,12 @@ import type { MountRequest } from './driver.js';
 
 const [MS_NOSUID, MS_NODEV, MS_NOATIME] = [2, 4, 1024];
 
-export function mountFailure(cause: string): EpochfsError {
+/** `path` is given where the cause may be a complaint of `fusermount3`. */
+export function mountFailure(cause: string, path?: string): EpochfsError {
+  if (path && cause.includes('mount failed: Permission denied') && confinesFusermount()) {
+    const finding = appArmorFinding(path);
+    return new EpochfsError('MOUNT_FAILED', `cannot mount: ${cause}, because ${finding.cause}`, finding.fix);
+  }
   const hint = cause.includes('user_allow_other')
     ? 'add the line user_allow_other to /etc/fuse.conf, or leave out --allow-other'
     : '`epochfs doctor` checks what FUSE needs';
@@ -45,12 +51,13 @@ async function fusermount(args: string[], options?: Parameters<typeof runProgram
 async function mountThroughHelper(request: MountRequest): Promise<number> {
   const [ours, theirs] = socketPair();
   try {
-    const options = `fsname=${request.source},subtype=epochfs,noatime,${optionsFor(request)}`;
+    // Ubuntu 25.04's AppArmor profile refuses any further flag, even noatime. FUSE leaves atimes alone without it.
+    const options = `fsname=${request.source},subtype=epochfs,${optionsFor(request)}`;
     const { ok, complaint } = await fusermount(['-o', options, '--', request.path], {
       descriptors: [theirs],
       env: { _FUSE_COMMFD: '3' },
     });
-    if (!ok) throw mountFailure(complaint);
+    if (!ok) throw mountFailure(complaint, request.path);
     return checked(requireAddon().receiveDescriptor(ours), 'recvmsg');
   } finally {
     fs.closeSync(ours);

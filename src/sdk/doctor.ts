@@ -1,15 +1,20 @@
 import fs from 'node:fs';
 import { release } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
-import type { WorkspaceRecord } from '../home/registry.js';
+import type { WorkspaceStatus } from '../api/results/index.js';
+import { currentDirectory } from '../home/paths.js';
+import type { Registered, Registry, WorkspaceRecord } from '../home/registry.js';
 import { requireAddon } from '../system/addon.js';
+import { appArmorFinding, confinesFusermount, profileAllows } from '../system/apparmor.js';
 import { codeOf, toEpochfsError, tolerating } from '../system/errors.js';
-import { FILESYSTEM_TYPE, mountTable } from '../system/mounts.js';
+import { epochfsMountAt, FILESYSTEM_TYPE, isWithin, mountTable } from '../system/mounts.js';
 import { isRoot } from '../system/processes.js';
 import { runProgram } from '../system/programs.js';
 import { shellQuote } from '../system/shell.js';
 import type { OpenOptions } from './options.js';
 import { registryOf } from './places.js';
+import { projectAround } from './surroundings/git.js';
+import { findingsFor } from './surroundings/index.js';
 import { Workspace } from './workspace.js';
 
 export interface DoctorCheck {
@@ -62,6 +67,17 @@ function helper(): Verdict {
     ];
   if (isRoot() || fs.statSync(path).mode & 0o4000) return ['ok', path];
   return ['failed', `${path} is not set-uid root`, `run \`sudo chmod u+s ${shellQuote(path)}\``];
+}
+
+/** It covers the workspaces that are not mounted, and what `run` would mount from here. */
+function appArmor(registry: Registry): Verdict {
+  if (!confinesFusermount()) return ['ok', 'does not limit where you may mount'];
+  const [known, here] = [registry.places().map(({ path }) => path), currentDirectory()];
+  const next = known.some((path) => isWithin(path, here)) ? undefined : projectAround(registry, here);
+  const refused = [...known, next].find((path) => path && !epochfsMountAt(path) && !profileAllows(path));
+  if (!refused) return ['ok', 'limits where fusermount3 may mount, and allows your workspaces'];
+  const { cause, fix } = appArmorFinding(refused);
+  return ['warning', `${cause}, and has no rule for ${refused}`, fix];
 }
 
 function allowOther(): Verdict {
@@ -129,39 +145,45 @@ async function strayMounts(known: WorkspaceRecord[]): Promise<Verdict> {
   ];
 }
 
-async function workspaceVerdicts(
-  { id, path, allowOther }: WorkspaceRecord,
-  home: string,
-): Promise<Verdict[]> {
-  const workspace = await Workspace.open(id, { home });
-  const { state, problem, mounted } = await workspace.status().finally(() => workspace.close());
+function healthOf({ state, problem, mounted }: WorkspaceStatus): Verdict {
   // A problem ends with its next step.
   const [, cause = problem, fix = 'see `epochfs status`'] = /^(.*); (.*)$/s.exec(problem ?? '') ?? [];
-  const health: Verdict = cause ? [mounted ? 'warning' : 'failed', `${state}: ${cause}`, fix] : ['ok', state];
-  if (!mounted || allowOther) return [health];
+  return cause ? [mounted ? 'warning' : 'failed', `${state}: ${cause}`, fix] : ['ok', state];
+}
+
+function reachOf(path: string): Verdict {
   const remount = `epochfs unmount ${shellQuote(path)} && epochfs mount ${shellQuote(path)} --allow-other`;
-  return [
-    health,
-    ['warning', 'containers and other users cannot reach it', `if they should, run \`${remount}\``],
-  ];
+  return ['warning', 'containers and other users cannot reach it', `if they should, run \`${remount}\``];
+}
+
+async function workspaceVerdicts({ folder, record }: Registered): Promise<[string, Verdict][]> {
+  const { id, path, allowOther } = record;
+  const workspace = await Workspace.open(id, { home: folder.home });
+  const status = await workspace.status().finally(() => workspace.close());
+  const verdicts: [string, Verdict][] = [[path, healthOf(status)]];
+  if (!status.mounted) return verdicts;
+  if (!allowOther) verdicts.push([path, reachOf(path)]);
+  for (const [name, { cause, fix, harmless }] of await findingsFor({ folder, path }))
+    verdicts.push([`${name} in ${path}`, [harmless ? 'ok' : 'warning', cause, fix]]);
+  return verdicts;
 }
 
 /** Checks what epochfs needs of this machine, and every workspace. It changes no setting. */
 export async function doctor(options: OpenOptions = {}): Promise<DoctorResult> {
   const registry = registryOf(options);
-  const records = registry.all().map(({ record }) => record);
+  const workspaces = registry.all();
+  const records = workspaces.map(({ record }) => record);
   const verdicts: [string, Verdict][] = [
     ['/dev/fuse', device()],
     ['fusermount3', helper()],
+    ['AppArmor', appArmor(registry)],
     ['user_allow_other', allowOther()],
     ['kernel', kernel()],
     ['native addon', nativeAddon()],
     ['free space', space(registry.home)],
     ['other mounts', await strayMounts(records)],
   ];
-  for (const record of records)
-    for (const verdict of await workspaceVerdicts(record, registry.home))
-      verdicts.push([record.path, verdict]);
+  for (const workspace of workspaces) verdicts.push(...(await workspaceVerdicts(workspace)));
   const checks = verdicts.map(([name, [status, detail, fix = null]]) => ({ name, status, detail, fix }));
   return { ok: checks.every(({ status }) => status !== 'failed'), checks };
 }

@@ -4,7 +4,8 @@ import { isMainThread } from 'node:worker_threads';
 import type { MountResult, UnmountResult } from '../api/results/index.js';
 import { currentDirectory } from '../home/paths.js';
 import { Registry } from '../home/registry.js';
-import { codeOf, tolerating } from '../system/errors.js';
+import { codeOf, sentenceOf, tolerating } from '../system/errors.js';
+import { groupLockOut } from '../system/lock-out.js';
 import { isWithin } from '../system/mounts.js';
 import { type Client, withCallerExempt } from './client.js';
 import type { MountOptions, UnmountOptions } from './options.js';
@@ -23,16 +24,50 @@ export async function reentering<T>({ place }: Client, action: () => Promise<T>)
   }
 }
 
-export function mount(client: Client, { onProgress, ...options }: MountOptions): Promise<MountResult> {
+/** Like any first mount that fails, a refusal leaves no workspace behind. */
+async function checkFirstMount(client: Client): Promise<void> {
+  const refusal = await (await import('./surroundings/git.js')).subdirectoryRefusal(client.place.path);
+  if (!refusal) return;
+  await client.call('unmount', { forget: true });
+  throw refusal;
+}
+
+/** Lets the server outlive this process's terminal or service. */
+export async function detachServer({ place }: Client): Promise<void> {
+  await (await import('../home/scope.js')).moveToOwnScope(place.folder);
+}
+
+async function withAdvice({ place }: Client, result: MountResult, isFirst: boolean): Promise<MountResult> {
+  const { backupFinding, findingsFor } = await import('./surroundings/index.js');
+  const findings = (await findingsFor(place)).map(([, finding]) => finding);
+  const [harmless, others] = [
+    findings.filter((one) => one.harmless),
+    findings.filter((one) => !one.harmless),
+  ];
+  return {
+    ...result,
+    warnings: [...result.warnings, ...others.map(sentenceOf)],
+    notes: isFirst ? [backupFinding(place), ...harmless].map(sentenceOf) : [],
+  };
+}
+
+export function mount(client: Client, given: MountOptions): Promise<MountResult> {
+  const { onProgress, allowSubdirectory, ...options } = given;
   const { folder, path } = client.place;
   return reentering(client, async () => {
     // A first mount that failed, or an unmount with `forget`, has removed the record.
     if (!existsSync(folder.path))
       await client.close().then(() => ensuredPlace(new Registry(folder.home), path));
+    const isFirst = folder.readOrGuess().phase === 'importing';
+    if (isFirst && !options.force && !allowSubdirectory) await checkFirstMount(client);
     // A server that has outlived its keeper is replaced by one that has a keeper.
     if (folder.server() && folder.keeper() === undefined)
       await restart(client, { force: options.force, exempt: options.exempt });
-    return client.call('mount', withCallerExempt(options), onProgress);
+    const result = await client.call('mount', withCallerExempt(options), onProgress);
+    await detachServer(client);
+    const lockOut = groupLockOut(path);
+    if (lockOut) result.warnings.push(sentenceOf(lockOut));
+    return result.alreadyMounted ? result : withAdvice(client, result, isFirst);
   });
 }
 

@@ -24,6 +24,8 @@ export type RollbackTarget = string | { steps: number; skipSafety?: boolean };
 export type MountOptions = Options<'mount'> & {
   /** Called during the import. */
   onProgress?: (progress: Progress) => void;
+  /** Mount a tracked subdirectory of a git repository, which otherwise needs `force`. */
+  allowSubdirectory?: boolean;
 };
 export type UnmountOptions = Options<'unmount'>;
 export type RestartOptions = Options<'restart'>;

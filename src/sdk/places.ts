@@ -1,8 +1,10 @@
 /** Which workspace a directory or an id means to the SDK. */
 import { existsSync } from 'node:fs';
-import { canonical, checkContent, checkPlace, findWorkspace } from '../home/paths.js';
+import { resolve } from 'node:path';
+import { canonical, checkContent, checkPlace, currentDirectory, findWorkspace } from '../home/paths.js';
 import { type Place, Registry } from '../home/registry.js';
-import { EpochfsError } from '../system/errors.js';
+import { codeOf, EpochfsError } from '../system/errors.js';
+import { groupLockOut } from '../system/lock-out.js';
 import { shellQuote } from '../system/shell.js';
 import { checkKeys } from './checks.js';
 import type { OpenOptions } from './options.js';
@@ -17,10 +19,19 @@ function checkNotBlank(directory: unknown): void {
     throw new EpochfsError('INVALID_PATH', 'the directory is blank, or is not a string', 'name a directory');
 }
 
+function explainingLockOut<T>(path: string, action: () => T): T {
+  try {
+    return action();
+  } catch (error) {
+    const lockOut = codeOf(error) === 'EACCES' && groupLockOut(resolve(currentDirectory(), path));
+    throw lockOut ? new EpochfsError('IO_ERROR', lockOut.cause, lockOut.fix) : error;
+  }
+}
+
 /** The workspace with this id, or the workspace or fork that holds this directory. */
 export function existingPlace(registry: Registry, directoryOrId: string): Place {
   checkNotBlank(directoryOrId);
-  const found = findWorkspace(registry, directoryOrId);
+  const found = explainingLockOut(directoryOrId, () => findWorkspace(registry, directoryOrId));
   if (found) return found;
   throw new EpochfsError(
     'WORKSPACE_NOT_FOUND',
@@ -34,7 +45,7 @@ export function existingPlace(registry: Registry, directoryOrId: string): Place 
 /** The workspace or fork at exactly this directory, which is registered if it is new. */
 export function ensuredPlace(registry: Registry, directory: string): Place {
   checkNotBlank(directory);
-  const path = canonical(directory);
+  const path = explainingLockOut(directory, () => canonical(directory));
   const known = registry.places().find((place) => place.path === path || place.record.id === directory);
   if (known) return known;
   checkPlace(registry, path);

@@ -6,17 +6,20 @@ import type { CheckpointInfo, RunResult } from '../api/results/index.js';
 import { toFailure } from '../api/wire.js';
 import { currentDirectory } from '../home/paths.js';
 import { codeOf, EpochfsError, messageOf, toEpochfsError } from '../system/errors.js';
+import { groupLockOut } from '../system/lock-out.js';
 import { isWithin } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
 import { setTag, tagFor, tagOf } from '../system/tags.js';
 import type { Client } from './client.js';
 import type { RunOptions } from './options.js';
+import { environmentFor } from './surroundings/index.js';
 
 /** Where a command runs. With `keep`, an agent's hooks stay in this session instead of beginning their own. */
 interface Surroundings {
   session: string;
   cwd: string;
   keep: boolean;
+  env: NodeJS.ProcessEnv;
 }
 
 type Outcome = Pick<RunResult, 'exitCode' | 'signal' | 'error'>;
@@ -24,7 +27,10 @@ type Outcome = Pick<RunResult, 'exitCode' | 'signal' | 'error'>;
 const MESSAGE_LENGTH = 1000;
 
 /** The child must have the tag from its first instruction, so this process wears it for the moment of the fork. */
-function spawnInSession([program, ...args]: string[], { session, cwd, keep }: Surroundings): ChildProcess {
+function spawnInSession(
+  [program, ...args]: string[],
+  { session, cwd, keep, env }: Surroundings,
+): ChildProcess {
   const own = tagOf(process.pid);
   try {
     setTag(process.pid, tagFor(session));
@@ -36,6 +42,7 @@ function spawnInSession([program, ...args]: string[], { session, cwd, keep }: Su
       cwd,
       stdio: 'inherit',
       env: {
+        ...env,
         ...process.env,
         PWD: cwd,
         EPOCHFS_SESSION: session,
@@ -124,12 +131,15 @@ export async function run(client: Client, command: string[], options: RunOptions
   checkCommand(command);
   const { session = `run-${randomBytes(4).toString('hex')}`, rollbackOnFailure, onSpawn } = options;
   const message = command.map(shellQuote).join(' ').slice(0, MESSAGE_LENGTH);
+  const lockOut = groupLockOut(client.place.path);
+  if (lockOut) throw new EpochfsError('IO_ERROR', lockOut.cause, lockOut.fix);
   const cwd = startingDirectory(client.place.path);
+  const env = await environmentFor(client.place.path);
   const start = await client.call('beginTurn', { session, pid: process.pid, message });
   const keep = options.session !== undefined || rollbackOnFailure === true;
   const result: RunResult = {
     session,
-    ...(await execute(command, { session, cwd, keep }, onSpawn)),
+    ...(await execute(command, { session, cwd, keep, env }, onSpawn)),
     before: start.name,
     after: null,
     reverted: null,

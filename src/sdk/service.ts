@@ -37,6 +37,8 @@ Description=Mount the epochfs workspaces
 [Service]
 Type=oneshot
 RemainAfterExit=yes
+# A keeper replaces a server that the kernel kills for want of memory, so that must not stop the unit.
+OOMPolicy=continue
 Environment=${quoted(`EPOCHFS_HOME=${home}`)}
 # The dash keeps one workspace's failure from stopping the servers of the others.
 ExecStart=-${quoted(node)} ${quoted(program).replaceAll('$', '$$$$')} mount --all

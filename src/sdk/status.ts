@@ -4,6 +4,7 @@ import type { WorkspaceStatus } from '../api/results/index.js';
 import type { Folder } from '../home/registry.js';
 import { unservedStatus } from '../home/status.js';
 import { EpochfsError, toEpochfsError } from '../system/errors.js';
+import { accessProblems } from './access.js';
 import type { Client } from './client.js';
 
 /** A running server answers `status` between any two requests. One that is starting has a journal to replay. */
@@ -39,7 +40,11 @@ export async function status(client: Client): Promise<WorkspaceStatus> {
   const { folder, path } = client.place;
   try {
     const answer = await answered(client);
-    const problems = [troubleOf(folder, answer), answer.problem].filter(Boolean);
+    const problems = [
+      troubleOf(folder, answer),
+      answer.problem,
+      ...(answer.mounted ? accessProblems(path) : []),
+    ].filter(Boolean);
     return { ...answer, problem: problems.join('. Also, ') || null };
   } catch (error) {
     const { code, message, hint } = toEpochfsError(error);

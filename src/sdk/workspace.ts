@@ -16,6 +16,7 @@ import type * as Settings from './settings.js';
 import { status } from './status.js';
 import { watch } from './watch.js';
 
+const MOUNT_HOOKS = ['onProgress', 'allowSubdirectory'];
 const TEST_HOOKS = ['onTest', 'signal'];
 
 /** These two modules are loaded at their first use, so that a checkpoint does not pay for them. */
@@ -64,7 +65,7 @@ export class Workspace {
     directory: string,
     options: Given.MountOptions & Given.OpenOptions = {},
   ): Promise<Workspace> {
-    const { home, ...rest } = checkOptions('mount', options, { hooks: ['onProgress', 'home'] });
+    const { home, ...rest } = checkOptions('mount', options, { hooks: [...MOUNT_HOOKS, 'home'] });
     const workspace = await Workspace.create(directory, { home });
     await workspace.mount(rest).catch(async (error: unknown) => {
       await workspace.close();
@@ -105,7 +106,7 @@ export class Workspace {
    * on the main thread the SDK enters it again for you. A file that is open for writing is never exempt.
    */
   async mount(options: Given.MountOptions = {}): Promise<Results.MountResult> {
-    return mounting.mount(this.client, checkOptions('mount', options, { hooks: ['onProgress'] }));
+    return mounting.mount(this.client, checkOptions('mount', options, { hooks: MOUNT_HOOKS }));
   }
 
   /** Makes it a plain, current directory again. A fork is closed. */
@@ -127,6 +128,7 @@ export class Workspace {
   async fork(directory: string, options: Given.ForkOptions = {}): Promise<Workspace> {
     const path = await promised(() => canonical(directory));
     await this.client.call('fork', withCallerExempt(this.#input('fork', options, { path })));
+    await mounting.detachServer(this.client);
     return Workspace.open(path, { home: this.client.place.folder.home });
   }
 

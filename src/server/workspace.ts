@@ -6,13 +6,12 @@ import { checkPlace } from '../home/paths.js';
 import { type Folder, Registry, type WorkspaceRecord } from '../home/registry.js';
 import { type BranchId, MAIN, ROOT, type Store } from '../store/index.js';
 import { EpochfsError } from '../system/errors.js';
-import { occupantsOf } from '../system/processes.js';
 import { Cancelled, Queue } from '../system/tasks.js';
 import { Attachment } from './attach/attachment.js';
 import { TurnWatcher } from './background/turns.js';
 import { Forks } from './forks.js';
 import { Mount } from './mount.js';
-import { inUse, withoutExempt } from './occupants.js';
+import { checkOccupants } from './occupants.js';
 
 const MAX_WARNINGS = 20;
 
@@ -83,13 +82,7 @@ export class ServedWorkspace {
     this.#checkWhereabouts();
     checkPlace(this.registry, record.path);
     if (record.phase === 'covered') await main.stop(true);
-    const occupants = options.force ? [] : withoutExempt(occupantsOf(record.path, 'written'), options.exempt);
-    if (occupants.length > 0)
-      throw inUse(
-        record.path,
-        occupants,
-        'what they write bypasses the mount, and is kept until the unmount',
-      );
+    const leftBehind = await checkOccupants(record.path, options);
     const wasCovered = record.phase === 'covered';
     // An unmount forgets the options. A reboot does not.
     record.driver = options.driver ?? (wasCovered ? record.driver : null);
@@ -110,7 +103,7 @@ export class ServedWorkspace {
       driver: main.driver!.name,
       checkpoint,
       bypassed,
-      warnings: [...this.#lockOut(), ...abridged(warnings)],
+      warnings: [...this.#lockOut(), ...leftBehind, ...abridged(warnings)],
     };
   }
 

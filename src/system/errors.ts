@@ -72,6 +72,18 @@ export class EpochfsError extends Error {
   }
 }
 
+/** Something around a workspace that the user should know of, and what to do about it. */
+export interface Finding {
+  cause: string;
+  fix: string;
+  /** Set if nothing fails because of it. */
+  harmless?: true;
+}
+
+export function sentenceOf({ cause, fix }: Finding): string {
+  return `${cause}; ${fix}`;
+}
+
 export type Errno = keyof typeof constants.errno;
 
 /** A refusal that reaches the caller of a system call as this errno. */

@@ -2,12 +2,22 @@ import fs from 'node:fs';
 
 export const FILESYSTEM_TYPE = 'fuse.epochfs';
 
-export interface MountEntry {
+export interface Device {
+  major: number;
+  minor: number;
+}
+
+export interface MountEntry extends Device {
   path: string;
   type: string;
   source: string;
-  major: number;
-  minor: number;
+  /** The filesystem's own. */
+  options: string[];
+}
+
+/** The parts of a device number as `stat` gives it. */
+export function deviceOf(dev: number): Device {
+  return { major: (dev >>> 8) & 0xfff, minor: (dev & 0xff) | ((dev >>> 12) & 0xfff00) };
 }
 
 function unescape(field: string): string {
@@ -22,6 +32,7 @@ function parse(line: string): MountEntry {
     path: unescape(fields[4]!),
     type: fields[separator + 1]!,
     source: unescape(fields[separator + 2]!),
+    options: fields[separator + 3]!.split(','),
     major,
     minor,
   };
@@ -41,7 +52,7 @@ export function epochfsMountAt(path: string): MountEntry | undefined {
 }
 
 /** A device as `/proc/locks` and a process's `maps` write it. */
-export function procDevice({ major, minor }: Pick<MountEntry, 'major' | 'minor'>): string {
+export function procDevice({ major, minor }: Device): string {
   return [major, minor].map((part) => part.toString(16).padStart(2, '0')).join(':');
 }
 

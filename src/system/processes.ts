@@ -15,6 +15,8 @@ export interface ProcessInfo extends ProcessIdentity {
   dead: boolean;
   /** By a signal such as SIGSTOP. */
   stopped: boolean;
+  /** Whether it is a copy of its parent, and has started no program. */
+  isSubshell: boolean;
   /** Whether its group is the one that its terminal sends Ctrl-C to. */
   inForeground: boolean;
 }
@@ -25,6 +27,8 @@ export interface Occupant {
   /** False if it only stands there. */
   hasFileOpen: boolean;
 }
+
+const PF_FORKNOEXEC = 0x40;
 
 /** A process may end, or be someone else's, at any point of a look into /proc. */
 export const UNREADABLE = ['ENOENT', 'ESRCH', 'EACCES', 'EPERM', 'ENAMETOOLONG'];
@@ -42,6 +46,7 @@ export function processInfo(pid: number): ProcessInfo | undefined {
     started: Number(fields[19]),
     dead: 'ZX'.includes(fields[0]!),
     stopped: fields[0] === 'T',
+    isSubshell: (Number(fields[6]) & PF_FORKNOEXEC) !== 0,
     inForeground: fields[2] === fields[5],
   };
 }

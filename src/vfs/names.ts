@@ -6,6 +6,7 @@ import type { ByteString } from '../system/bytes.js';
 import { FsError } from '../system/errors.js';
 import { ACCESS_ACL, DEFAULT_ACL, isExtended, permissionsOf, withPermissions } from './acl.js';
 import type { Live } from './live.js';
+import { isPnpmProbe } from './pnpm.js';
 import type { Caller, NewNode } from './types.js';
 
 export const RENAME_NOREPLACE = 1;
@@ -70,6 +71,7 @@ export function link(live: Live, caller: Caller, ino: Ino, directory: Ino, name:
   requireAbsent(live, directory, name);
   const inode = live.writable(ino);
   if (isDirectory(inode)) throw new FsError('EPERM');
+  if (isPnpmProbe(inode, name)) throw new FsError('EXDEV');
   if (inode.links.length >= MAX_LINKS) throw new FsError('EMLINK');
   live.edit(caller, new Edit().link(ino, directory, name));
 }

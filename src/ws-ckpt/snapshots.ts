@@ -49,7 +49,7 @@ async function checkpoint(flags: SnapshotFlags): Promise<void> {
   const name = flags.snapshot ?? flags.id;
   const options = { name, message: flags.message, metadata: parseJson('metadata', flags.metadata) };
   const { path } = await openOrCreate(flags.workspace);
-  const [, taken] = await checkpointIn(path, options).catch((error: unknown) => {
+  const [, taken] = await checkpointIn(path, options, { allowSubdirectory: true }).catch((error: unknown) => {
     if (codeOf(error) !== 'CHECKPOINT_EXISTS') throw error;
     const message = `snapshot id '${name}' already exists in workspace`;
     throw new EpochfsError('CHECKPOINT_EXISTS', message, 'choose another id, or delete that snapshot');

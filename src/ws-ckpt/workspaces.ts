@@ -13,7 +13,7 @@ import { type Flags, formatOption, isSnapshot, oneOrAll, openOrCreate, workspace
 
 async function init(flags: Flags): Promise<void> {
   const workspace = await openOrCreate(flags.workspace);
-  await mountWorkspace(workspace);
+  await mountWorkspace(workspace, { allowSubdirectory: true });
   finish([done(`Workspace initialized: ${workspace.id}`)]);
 }
 

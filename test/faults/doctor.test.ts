@@ -63,6 +63,7 @@ test('service install writes and enables a unit, and uninstall removes only that
   ]);
   const unit = fs.readFileSync(join(units, 'default.target.wants/epochfs.service'), 'utf8');
   expect(unit).toContain(`Environment="EPOCHFS_HOME=${box.tmp}/100%% \\"odd\\" home"`);
+  expect(unit).toContain('\nOOMPolicy=continue\n');
   expect(await box.sh(/^ExecStart=-(.*)$/m.exec(unit)![1])).toBe('No workspace was left mounted.\n');
 
   expect(await run('uninstall')).toEqual({ path, changed: true });

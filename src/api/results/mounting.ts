@@ -17,6 +17,8 @@ export interface MountResult {
   checkpoint: string | null;
   bypassed: Bypass[];
   warnings: string[];
+  /** What is good to know after a workspace's first mount, such as what to back up. */
+  notes?: string[];
 }
 
 export interface UnmountResult {

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { checkName } from '../../api/names.js';
 import type { CheckpointInfo } from '../../api/results/index.js';
 import { looksLikeId } from '../../home/paths.js';
-import type { CheckpointOptions } from '../../sdk/options.js';
+import type { CheckpointOptions, MountOptions } from '../../sdk/options.js';
 import { Workspace } from '../../sdk/workspace.js';
 import { codeOf } from '../../system/errors.js';
 import { atMostOne, openWorkspace, pathsFrom, report } from '../command.js';
@@ -15,6 +15,7 @@ import { nonBlank } from '../values.js';
 export async function checkpointIn(
   directory: string | undefined,
   options: CheckpointOptions,
+  mounting?: MountOptions,
 ): Promise<[Workspace, CheckpointInfo]> {
   if (options.name !== undefined) checkName(options.name);
   const workspace = await openWorkspace({ workspace: directory }).catch((error: unknown) => {
@@ -25,7 +26,7 @@ export async function checkpointIn(
   options = { ...options, only: options.only && pathsFrom(workspace, options.only) };
   const { warning, ...checkpoint } = await workspace.checkpoint(options).catch(async (error: unknown) => {
     if (directory === undefined || codeOf(error) !== 'NOT_MOUNTED') throw error;
-    await (await import('../mounting.js')).mountWorkspace(workspace);
+    await (await import('../mounting.js')).mountWorkspace(workspace, mounting);
     return workspace.checkpoint(options);
   });
   if (warning) warn(warning);

@@ -9,8 +9,8 @@ function checkLines({ name, status, detail, fix }: DoctorCheck): string[] {
   return [`${MARKS[status]} ${plain(name)}: ${plain(detail)}`, ...(fix ? [`    fix: ${plain(fix)}`] : [])];
 }
 
-const DETAILS = `It checks /dev/fuse, fusermount3, user_allow_other, the kernel's version, the addon, free space and
-stale mounts. The exit code is 1 if a check fails; a warning does not count.`;
+const DETAILS = `It checks /dev/fuse, fusermount3, AppArmor, user_allow_other, the kernel's version, the addon, free
+space and stale mounts, and what git, pnpm and systemd make of each mount. The exit code is 1 if a check fails; a warning does not count.`;
 
 export function addDoctorCommand(program: Command): void {
   const summary = 'Check this machine and every workspace, and say how to fix what is wrong';

@@ -97,7 +97,8 @@ async function unmount({ command, flags, given }: Invocation<'unmount'>): Promis
   ]);
 }
 
-const MOUNT_DETAILS = `It returns when the mount is ready, and changes nothing if it is mounted already. --driver and
+const MOUNT_DETAILS = `It returns when the mount is ready, and changes nothing if it is mounted already. The first mount
+of a tracked subdirectory of a git repository needs --force. An idle shell does not stop a mount. --driver and
 --allow-other last across a reboot, until the next unmount. Unless you are root, --allow-other needs
 the line user_allow_other in /etc/fuse.conf. With --foreground, SIGINT, SIGTERM and SIGHUP act as
 \`unmount --force\`, and the exit code is 1 if the mount goes away by other means. With --all, a

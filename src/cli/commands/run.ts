@@ -2,6 +2,9 @@ import type { ChildProcess } from 'node:child_process';
 import type { Command } from 'commander';
 import { operations } from '../../api/operations/index.js';
 import type { RunResult } from '../../api/results/index.js';
+import { currentDirectory } from '../../home/paths.js';
+import { Registry } from '../../home/registry.js';
+import { projectAround } from '../../sdk/surroundings/git.js';
 import { Workspace } from '../../sdk/workspace.js';
 import { codeOf } from '../../system/errors.js';
 import { processInfo } from '../../system/processes.js';
@@ -51,7 +54,7 @@ async function run({
 }: Invocation<'run', { force?: boolean }>): Promise<void> {
   const workspace = await Workspace.open(flags.workspace).catch((error: unknown) => {
     if (codeOf(error) !== 'WORKSPACE_NOT_FOUND') throw error;
-    return Workspace.create(flags.workspace ?? '.');
+    return Workspace.create(flags.workspace ?? projectAround(new Registry(), currentDirectory()) ?? '.');
   });
   await mountWorkspace(workspace, { force: flags.force });
   const result = await workspace.run(args, { ...inputFor(workspace), onSpawn: forwardSignals() });
@@ -63,7 +66,8 @@ async function run({
   if (signal && ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGKILL'].includes(signal)) dieOf(signal);
 }
 
-const DETAILS = `It mounts the workspace if needed, or the current directory outside any. The command starts in the
+const DETAILS = `It mounts the workspace if needed. Outside any, it mounts the root of the git repository, or
+else the current directory. It sets what git and pnpm need in a mount. The command starts in the
 current directory if that is in the workspace, and otherwise in its root; it is not run if the
 current directory has been removed. It gets the terminal, but no descriptor above 2. A new session
 is named run- and eight hex digits. With --rollback-on-failure, a conflict is reported and changes

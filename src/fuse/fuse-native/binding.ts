@@ -38,7 +38,7 @@ const MAX_PATH_BYTES = 1023;
 const RTLD_NODELETE = 0x1000;
 const HELPERS = fileURLToPath(new URL('../../../native/libfuse', import.meta.url));
 const OPTIONS = [
-  'subtype=epochfs,noatime,nonempty,use_ino,big_writes',
+  'subtype=epochfs,nonempty,use_ino,big_writes',
   'entry_timeout=0,negative_timeout=0,attr_timeout=0',
   // The binding decodes paths as UTF-8. Converted like this, each byte arrives as one character.
   'modules=iconv,from_code=UTF-8,to_code=ISO-8859-1',
@@ -68,7 +68,7 @@ function requireBinding(): Binding {
 }
 
 /** Has libfuse run `fusermount3`, and throws that program's complaint if `mount` fails. */
-function withFusermount3(mount: () => void): void {
+function withFusermount3(path: string, mount: () => void): void {
   const directory = fs.mkdtempSync(join(tmpdir(), 'epochfs-'));
   const [complaint, { PATH = '/usr/bin:/bin' }] = [join(directory, 'complaint'), process.env];
   Object.assign(process.env, { PATH: `${HELPERS}:${PATH}`, EPOCHFS_FUSERMOUNT_COMPLAINT: complaint });
@@ -76,7 +76,7 @@ function withFusermount3(mount: () => void): void {
     mount();
   } catch {
     const said = tolerating(['ENOENT'], () => fs.readFileSync(complaint, 'utf8').trim());
-    throw mountFailure(said || "libfuse refused, and gave its reason in the server's log");
+    throw mountFailure(said || "libfuse refused, and gave its reason in the server's log", path);
   } finally {
     process.env.PATH = PATH;
     fs.rmSync(directory, { recursive: true });
@@ -112,7 +112,7 @@ export function mountWithLibfuse(request: MountRequest, operations: string[], se
   const before = deviceDescriptors();
   const added = (): number[] => deviceDescriptors().filter((fd) => !before.includes(fd));
   try {
-    withFusermount3(() =>
+    withFusermount3(request.path, () =>
       binding.fuse_native_mount(request.path, options, state, { state }, allocate, handlers, implemented),
     );
   } catch (error) {

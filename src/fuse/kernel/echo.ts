@@ -14,7 +14,7 @@ import type { Live } from '../../vfs/live.js';
 import type { Echo, NodeLink } from '../../vfs/types.js';
 import { callInHelper, CALLS_PER_HELPER, type HelperCall } from '../helper.js';
 import { Pretence } from './pretence.js';
-import { watchedInodes } from './watchers.js';
+import { watchedInodes } from '../../system/watchers.js';
 
 /** Raising this many events costs about as much as finding out who watches. */
 const FEW_ECHOES = 1000;

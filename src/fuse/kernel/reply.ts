@@ -1,5 +1,6 @@
 import { type Inode, isDirectory, type Time } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
+import { deviceOf } from '../../system/mounts.js';
 import type { NodeId, Stat } from '../../vfs/types.js';
 import { REPLY_HEADER_BYTES } from './abi.js';
 
@@ -93,8 +94,7 @@ export class Reply {
 
   /** The attributes with the birth time. */
   statx({ node, inode, nlink, cacheable }: Stat): this {
-    const { rdev } = inode;
-    const [major, minor] = [(rdev >>> 8) & 0xfff, (rdev & 0xff) | ((rdev >>> 12) & 0xfff00)];
+    const { major, minor } = deviceOf(inode.rdev);
     this.u64(cacheable ? CACHE_SECONDS : 0).zeros(24);
     this.u32(STATX_MASK).u32(PREFERRED_IO_BYTES).zeros(8);
     this.u32(nlink).u32(inode.uid).u32(inode.gid).u32(inode.mode);
