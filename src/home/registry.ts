@@ -8,7 +8,7 @@ import { requireAddon } from '../system/addon.js';
 import { replaceFile, syncPath } from '../system/durable.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { FILESYSTEM_TYPE, mountTable } from '../system/mounts.js';
-import { bootId, type ProcessInfo, processInfo } from '../system/processes.js';
+import { bootId, commandLineOf, type ProcessInfo, processInfo } from '../system/processes.js';
 
 /**
  * Where the user's files are. In `plain`, and in `importing` before the first mount, they are in the directory; in `covered` they are
@@ -161,7 +161,15 @@ export class Folder {
   #process(note: string): ProcessInfo | undefined {
     const [boot, pid, started] = this.#readNote(note)?.split(' ') ?? [];
     const info = boot === bootId() ? processInfo(Number(pid)) : undefined;
-    return info?.started === Number(started) && !info.dead ? info : undefined;
+    return info?.started === Number(started) && !info.dead && !this.#servesOther(info.pid) ? info : undefined;
+  }
+
+  /** A copy of the folder, such as a backup, has the notes of the original's processes. */
+  #servesOther(pid: number): boolean {
+    const theirs = commandLineOf(pid).find((word) => word.endsWith(`/workspaces/${basename(this.path)}`));
+    if (theirs === undefined || theirs === this.path) return false;
+    const [own, other] = [this.path, theirs].map((path) => fs.statSync(path, { throwIfNoEntry: false }));
+    return other !== undefined && (own?.ino !== other.ino || own.dev !== other.dev);
   }
 
   #setProcess(note: string, pid: number): void {

@@ -51,6 +51,12 @@ export function processInfo(pid: number): ProcessInfo | undefined {
   };
 }
 
+/** Empty for a process that has ended or is hidden from us. */
+export function commandLineOf(pid: number): string[] {
+  const line = tolerating(UNREADABLE, () => fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8')) ?? '';
+  return line.split('\0').filter(Boolean);
+}
+
 export function describeHolder({ pid, command }: { pid: number | null; command: string | null }): string {
   return pid === null ? 'another process' : `${command ?? 'a process'} (pid ${pid})`;
 }

@@ -1,7 +1,7 @@
 /** What kind of program a process is, by its name and how it was started. */
 import fs from 'node:fs';
 import { tolerating } from './errors.js';
-import { type Occupant, processInfo, UNREADABLE } from './processes.js';
+import { commandLineOf, type Occupant, processInfo, UNREADABLE } from './processes.js';
 
 const NAMED = 10;
 const SHELL = /^((ba|z|da|a|k|mk|c|tc|ya|xon)?sh|fish|nu|elvish|pwsh)$/;
@@ -9,7 +9,8 @@ const SHELL = /^((ba|z|da|a|k|mk|c|tc|ya|xon)?sh|fish|nu|elvish|pwsh)$/;
 const TERMINAL =
   /^(tmux(: .*)?|screen|SCREEN|zellij|script|sudo|su|xterm|alacritty|kitty|foot|konsole|ghostty|wezterm-gui|gnome-terminal-?)$/;
 /** These name every file by its whole path, so they save through the mount. */
-const WINDOWED_EDITOR = /^(code(-insiders|-oss)?|codium|cursor|windsurf|zed(-editor)?|sublime_text|kate|gedit)$/;
+const WINDOWED_EDITOR =
+  /^(code(-insiders|-oss)?|codium|cursor|windsurf|zed(-editor)?|sublime_text|kate|gedit)$/;
 /** These save relative to where they stand. */
 const TERMINAL_EDITOR = /^(vi|[gn]?vim(\..*)?|nano|emacs.*|hx|helix|micro|kak)$/;
 
@@ -24,11 +25,11 @@ export function namesOf(processes: Named[]): string {
 export function isIdleShell({ pid, command }: Named): boolean {
   if (!SHELL.test(command) || processInfo(pid)?.isSubshell !== false) return false;
   const input = tolerating(UNREADABLE, () => fs.readlinkSync(`/proc/${pid}/fd/0`)) ?? '';
-  const line = tolerating(UNREADABLE, () => fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8')) ?? '';
-  const words = line.split('\0').filter(Boolean);
+  const words = commandLineOf(pid);
   // Terminals name a start-up file or command in these ways.
   const isOption = (word: string, n: number): boolean =>
-    /^--(rcfile|init-file|init-command)$|^-[oOC]$/.test(words[n]!) || /^(--(?!command)|[-+][^c]+$)/.test(word);
+    /^--(rcfile|init-file|init-command)$|^-[oOC]$/.test(words[n]!) ||
+    /^(--(?!command)|[-+][^c]+$)/.test(word);
   return /^\/dev\/(pts\/|tty)/.test(input) && words.slice(1).every(isOption);
 }
 
