@@ -40,6 +40,7 @@ const [TOO_LITTLE, LITTLE] = [20 * MB, 1000 * MB];
 const KERNEL_FEATURES = [
   ['6.1', 'O_TMPFILE fails'],
   ['6.2', 'a rollback that moves large directories is slower'],
+  ['6.6', 'birth times are not reported'],
   ['6.9', 'programs get errors when the server is restarted'],
 ] as const;
 

@@ -35,8 +35,10 @@ test('mounting and unmounting, and commands over several workspaces', async () =
     error: the checkpoint name 'a/b' contains a slash or a backslash
     hint: choose another name
     $ epochfs checkpoint -w $W same; mkdir $W/sub other
+    note: a backup that runs as root or stays on one filesystem skips the mount; back up $EPOCHFS_HOME, which holds the files and their history
     ✓ Checkpoint created: same
     $ epochfs checkpoint -w other same; epochfs checkpoint -w other only
+    note: a backup that runs as root or stays on one filesystem skips the mount; back up $EPOCHFS_HOME, which holds the files and their history
     ✓ Checkpoint created: same
     ✓ Checkpoint created: only
     $ epochfs mount $W --allow-other
