@@ -1,12 +1,25 @@
 /** How code that an agent has called finds that agent's workspace and turn. */
 import type { OpenTurn } from '../api/results/index.js';
+import { isDue } from '../home/registry.js';
 import { Workspace } from '../sdk/workspace.js';
+import { EpochfsError } from '../system/errors.js';
+import { epochfsMountAt } from '../system/mounts.js';
 import { ancestorsOf } from '../system/processes.js';
 import { tagFor, tagOf } from '../system/tags.js';
 
 export async function withWorkspace<T>(directory: string, use: (open: Workspace) => Promise<T>): Promise<T> {
   const workspace = await Workspace.open(directory);
   return use(workspace).finally(() => workspace.close());
+}
+
+/** With `mayMount`, a workspace that a shutdown or a crash left unmounted is mounted again. The agent `pid` may stand in it. */
+export async function requireMount(workspace: Workspace, mayMount: boolean, pid: number): Promise<void> {
+  // Asking the server would start one.
+  if (epochfsMountAt(workspace.path)) return;
+  const { folder, branch } = workspace.client.place;
+  if (!mayMount || (branch === undefined && !isDue(folder.read())))
+    throw new EpochfsError('NOT_MOUNTED', 'not mounted');
+  await workspace.mount({ exempt: [pid, ...ancestorsOf(pid), ...ancestorsOf(process.pid)] });
 }
 
 /** The turns that this process runs within. A sandbox may hide its ancestors, but not its session's tag. */

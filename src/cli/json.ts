@@ -72,6 +72,7 @@ export interface DiffJson {
 export interface CommandJson {
   /** With `--all` it is an array, in which a workspace that failed has an `error` in place of the result. */
   mount: PlaceJson & Results.MountResult;
+  /** With `--all` it is such an array too. */
   unmount: PlaceJson & Results.UnmountResult;
   status: StatusJson;
   checkpoint: CheckpointJson;

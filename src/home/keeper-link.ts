@@ -1,6 +1,6 @@
-/** What a server and its keeper tell each other. */
+/** What a server, its keeper and the rescue process are told, and tell. */
 import { fileURLToPath } from 'node:url';
-import type { Failure } from '../api/results/index.js';
+import type { Failure, UnmountResult } from '../api/results/index.js';
 
 /** A keeper outlives an upgrade, and then starts the new server from this same path. */
 export const SERVER_PROGRAM = fileURLToPath(new URL('../daemon/server.js', import.meta.url));
@@ -8,6 +8,9 @@ export const SERVER_PROGRAM = fileURLToPath(new URL('../daemon/server.js', impor
 export const DESCRIPTOR_SOCKET = 4;
 /** The exit code of a server that wants a successor. */
 export const EXIT_RESTART = 75;
+
+/** In place of a branch: the directory underneath the workspace's mount, which nothing can open once it is covered. */
+export const UNDERNEATH = 0;
 
 /** A mount that the keeper knows of. `fd` is null if it cannot outlive its server. */
 export interface HeldMount {
@@ -41,3 +44,18 @@ export type ToKeeper =
 export function tellKeeper(message: ToKeeper): Promise<void> {
   return new Promise((resolve) => (process.connected ? process.send!(message, () => resolve()) : resolve()));
 }
+
+/** What the rescue process is asked. */
+export interface Rescue {
+  path: string;
+  /** The workspace's folder, if this state directory still has it. */
+  folder: string | undefined;
+  /** Whether some of the files may be in place already. */
+  isMoving: boolean;
+  /** The keeper and the server that still run without their store. */
+  daemons: number[];
+  force: boolean;
+  exempt: number[];
+}
+
+export type Rescued = { result: UnmountResult } | { failure: Failure };

@@ -1,10 +1,10 @@
 /** Whether a workspace's directory is still where its record says. A server may call this: it touches no mount. */
 import fs from 'node:fs';
-import { dirname, join } from 'node:path';
-import { ORIGINALS_NAME } from '../api/names.js';
+import { dirname } from 'node:path';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { epochfsMountAt, FILESYSTEM_TYPE, mountTable } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
+import { hasOriginals } from './originals.js';
 import type { WorkspaceRecord } from './registry.js';
 
 const ABSENT = ['ENOENT', 'ENOTDIR'];
@@ -21,17 +21,17 @@ export function locationProblem({ id, path, phase }: WorkspaceRecord): EpochfsEr
   if (epochfsMountAt(path)) return undefined;
   const problem = (message: string, hint: string): EpochfsError =>
     new EpochfsError('INVALID_PATH', message, hint);
-  const moveBack = `move it back to ${path}: its history belongs to that path`;
+  const moveBack = `move it back to ${path}`;
   const link = linkOnTheWay(path);
-  if (link) return problem(`${link} has become a symbolic link`, moveBack);
+  if (link) return problem(`${link} has become a symbolic link`, `${moveBack}, or mount it by its new path`);
   if (phase === 'plain' || phase === 'importing')
     return fs.existsSync(path)
       ? undefined
       : problem(
           `${path} has been moved or deleted`,
-          `put a directory there to mount it, or run \`epochfs unmount --forget ${id}\``,
+          `mount it by its new path, or put a directory there, or run \`epochfs unmount --forget ${id}\``,
         );
-  if (fs.existsSync(join(path, ORIGINALS_NAME))) return undefined;
+  if (hasOriginals(path)) return undefined;
   const moved = mountTable(FILESYSTEM_TYPE).find(({ source }) => source === id);
   if (moved) return problem(`${path} has been moved to ${moved.path} while mounted`, moveBack);
   if (fs.existsSync(dirname(path))) return undefined;

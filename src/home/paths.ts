@@ -143,7 +143,7 @@ export function checkContent(path: string): void {
     refuse(
       path,
       'it is mounted from another store, or was moved here while mounted',
-      'set EPOCHFS_HOME to that store, or move it back',
+      'set EPOCHFS_HOME to that store, or move it back; if the store is lost, run `epochfs unmount` on it first',
     );
   }
   const stat = tolerating(['ENOENT', 'ENOTDIR'], () => fs.statSync(path));
@@ -159,7 +159,7 @@ export function checkContent(path: string): void {
     refuse(
       path,
       `its files were set aside in ${name} by a mount at another path, or from another store`,
-      'follow the note in it: move it back, or set EPOCHFS_HOME',
+      'set EPOCHFS_HOME to that store; for a copy, or if the store is lost, run `epochfs unmount` on it first',
     );
   }
 }

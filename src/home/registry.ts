@@ -16,6 +16,14 @@ import { bootId, commandLineOf, type ProcessInfo, processInfo } from '../system/
  */
 export type Phase = 'plain' | 'importing' | 'moving' | 'covered';
 
+/** How a directory is known again after a move. */
+export interface Marks {
+  /** Its inode number and birth time, if its filesystem has those. */
+  identity?: string;
+  /** Some of the names in it, with their mtimes. */
+  landmarks: [name: string, mtime: string][];
+}
+
 export interface WorkspaceRecord {
   id: string;
   path: string;
@@ -25,7 +33,17 @@ export interface WorkspaceRecord {
   allowOther: boolean;
   /** The file data that was set aside when it was last covered. */
   originalsBytes?: number;
+  /** Set if a shutdown, and not its user, made it plain. */
+  remount?: true;
+  /** Set from when the store loses a change until the originals, which may still have it, have been compared with it. */
+  suspect?: true;
+  marks?: Marks;
   forks?: { branch: number; path: string }[];
+}
+
+/** Whether its user left it mounted, though it may not be now. */
+export function isDue({ phase, remount }: WorkspaceRecord): boolean {
+  return phase === 'covered' || phase === 'moving' || remount === true;
 }
 
 export function stateDirectory(): string {
@@ -94,6 +112,12 @@ export class Folder {
   write(record: WorkspaceRecord): void {
     for (const path of [`${this.#recordPath}.copy`, this.#recordPath])
       replaceFile(path, `${JSON.stringify(record, null, 2)}\n`);
+  }
+
+  /** Whether nothing is left of the store. A running server may make its reserve again. */
+  isStoreGone(): boolean {
+    const names = tolerating(['ENOENT', 'ENOTDIR'], () => fs.readdirSync(this.storePath)) ?? [];
+    return names.every((name) => name === 'reserve');
   }
 
   /** The pid of the keeper, if one is running. */

@@ -2,11 +2,13 @@
 import { existsSync } from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
 import type { MountResult, UnmountResult } from '../api/results/index.js';
+import { hasOriginals } from '../home/originals.js';
 import { currentDirectory } from '../home/paths.js';
 import { Registry } from '../home/registry.js';
-import { codeOf, sentenceOf, tolerating } from '../system/errors.js';
+import { codeOf, EpochfsError, sentenceOf, tolerating } from '../system/errors.js';
 import { groupLockOut } from '../system/lock-out.js';
-import { isWithin } from '../system/mounts.js';
+import { epochfsMountAt, isWithin } from '../system/mounts.js';
+import { promised } from '../system/tasks.js';
 import { type Client, withCallerExempt } from './client.js';
 import type { MountOptions, UnmountOptions } from './options.js';
 import { ensuredPlace } from './places.js';
@@ -14,12 +16,12 @@ import { restart } from './restart.js';
 import { status } from './status.js';
 
 /** A process keeps the directory that it stood in before a mount or unmount, so this one steps in again. */
-export async function reentering<T>({ place }: Client, action: () => Promise<T>): Promise<T> {
+export async function reentering<T>(path: string, action: () => Promise<T>): Promise<T> {
   const cwd = currentDirectory();
   try {
     return await action();
   } finally {
-    if (isMainThread && isWithin(place.path, cwd))
+    if (isMainThread && isWithin(path, cwd))
       tolerating(['ENOENT', 'ENOTDIR', 'ENOTCONN', 'EACCES'], () => process.chdir(cwd));
   }
 }
@@ -54,7 +56,7 @@ async function withAdvice({ place }: Client, result: MountResult, isFirst: boole
 export function mount(client: Client, given: MountOptions): Promise<MountResult> {
   const { onProgress, allowSubdirectory, ...options } = given;
   const { folder, path } = client.place;
-  return reentering(client, async () => {
+  return reentering(path, async () => {
     // A first mount that failed, or an unmount with `forget`, has removed the record.
     if (!existsSync(folder.path))
       await client.close().then(() => ensuredPlace(new Registry(folder.home), path));
@@ -72,7 +74,37 @@ export function mount(client: Client, given: MountOptions): Promise<MountResult>
 }
 
 export function unmount(client: Client, options: UnmountOptions): Promise<UnmountResult> {
-  return reentering(client, () => client.call('unmount', withCallerExempt(options)));
+  const { folder, path, branch } = client.place;
+  const input = withCallerExempt(options);
+  const withoutStore = async (): Promise<UnmountResult> => {
+    const { rescue } = await import('./rescue.js');
+    await client.close();
+    return promised(() => rescue(path, existsSync(folder.path) ? folder : undefined, input));
+  };
+  return reentering(path, async () => {
+    if (branch === undefined && hasLostStore(client)) return withoutStore();
+    return client.call('unmount', input).catch((error: EpochfsError) => {
+      if (branch !== undefined || error.code !== 'STORE_DAMAGED' || folder.server() || !isCovered(path))
+        throw error;
+      if (options.force) return withoutStore();
+      throw new EpochfsError(
+        error.code,
+        error.message,
+        `${error.hint}; or add --force to put the originals back as they are`,
+      );
+    });
+  });
+}
+
+function isCovered(path: string): boolean {
+  return epochfsMountAt(path) !== undefined || hasOriginals(path);
+}
+
+function hasLostStore({ place: { folder, path } }: Client): boolean {
+  if (!folder.isStoreGone()) return false;
+  return existsSync(folder.path)
+    ? ['covered', 'moving'].includes(folder.readOrGuess().phase)
+    : isCovered(path);
 }
 
 export async function untilUnmounted(client: Client): Promise<void> {

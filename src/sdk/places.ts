@@ -1,6 +1,7 @@
 /** Which workspace a directory or an id means to the SDK. */
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { followMoves } from '../home/moves.js';
 import { canonical, checkContent, checkPlace, currentDirectory, findWorkspace } from '../home/paths.js';
 import { type Place, Registry } from '../home/registry.js';
 import { codeOf, EpochfsError } from '../system/errors.js';
@@ -31,7 +32,10 @@ function explainingLockOut<T>(path: string, action: () => T): T {
 /** The workspace with this id, or the workspace or fork that holds this directory. */
 export function existingPlace(registry: Registry, directoryOrId: string): Place {
   checkNotBlank(directoryOrId);
-  const found = explainingLockOut(directoryOrId, () => findWorkspace(registry, directoryOrId));
+  const known = explainingLockOut(directoryOrId, () => findWorkspace(registry, directoryOrId));
+  if (known && (known.record.phase === 'covered' || known.record.id === directoryOrId)) return known;
+  followMoves(registry, known?.path ?? canonical(directoryOrId));
+  const found = findWorkspace(registry, directoryOrId);
   if (found) return found;
   throw new EpochfsError(
     'WORKSPACE_NOT_FOUND',
@@ -46,6 +50,7 @@ export function existingPlace(registry: Registry, directoryOrId: string): Place 
 export function ensuredPlace(registry: Registry, directory: string): Place {
   checkNotBlank(directory);
   const path = explainingLockOut(directory, () => canonical(directory));
+  followMoves(registry, path);
   const known = registry.places().find((place) => place.path === path || place.record.id === directory);
   if (known) return known;
   checkPlace(registry, path);

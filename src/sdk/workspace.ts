@@ -397,7 +397,7 @@ export class Workspace {
   /** Replaces the server. Where the kernel can hand a mount over, programs see only a pause. */
   async restart(options: Given.RestartOptions = {}): Promise<Results.RestartResult> {
     checkOptions('restart', options);
-    return mounting.reentering(this.client, () => restart(this.client, options));
+    return mounting.reentering(this.path, () => restart(this.client, options));
   }
 
   /** An operation's input, from a method's options and the fields that it takes by position. */

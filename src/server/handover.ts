@@ -7,7 +7,7 @@ import { occupantsOf, processInfo } from '../system/processes.js';
 import { NO_CACHES } from '../vfs/types.js';
 import type { Mount } from './mount.js';
 import { inUse, withoutExempt } from './occupants.js';
-import type { ServedWorkspace } from './workspace.js';
+import { problemOf, type ServedWorkspace } from './workspace.js';
 
 const KEEPER_PID = process.ppid;
 
@@ -50,8 +50,9 @@ function hasKeeper(): boolean {
 /** If the keeper has died, a new one inherits the descriptors, and its server waits for the store. */
 export async function handOver(workspace: ServedWorkspace): Promise<void> {
   const mounts = servedMounts(workspace);
+  await workspace.follower.stop();
   if (!hasKeeper() && mounts.length > 0) {
-    const { pid } = spawnKeeper(workspace.folder, mounts.map(heldAs));
+    const { pid } = spawnKeeper(workspace.folder, [...mounts.map(heldAs), ...workspace.follower.held]);
     if (pid === undefined) throw new Error('a new keeper cannot be started');
     workspace.folder.setKeeper(pid);
   }
@@ -72,12 +73,9 @@ export async function finishInterrupted(workspace: ServedWorkspace, interrupted:
   try {
     const { bypassed } = await (remount
       ? workspace.mount({ force: true, exempt: [] })
-      : workspace.unmount({ exempt: [] }));
+      : workspace.finishMoving());
     store.log.warn({ bypassed, mounted: remount }, 'settled an interrupted mount or unmount');
-    if (bypassed.length > 0)
-      folder.setProblem(
-        `writes bypassed the mount, and are kept: ${bypassed.map((b) => b.keptAs).join(', ')}`,
-      );
+    folder.setProblem(problemOf(bypassed));
   } catch (err) {
     store.log.error({ err }, 'cannot settle an interrupted mount or unmount');
     folder.setProblem(`a mount or unmount was interrupted, and ${messageOf(err)}; run \`epochfs mount\``);

@@ -1,13 +1,14 @@
 import type { Params } from '../api/operations/index.js';
 import type { Bypass, DriverName, MountResult, Progress, UnmountResult } from '../api/results/index.js';
-import type { HeldMount } from '../home/keeper-link.js';
+import { type HeldMount, UNDERNEATH } from '../home/keeper-link.js';
 import { locationProblem } from '../home/location.js';
 import { checkPlace } from '../home/paths.js';
 import { type Folder, Registry, type WorkspaceRecord } from '../home/registry.js';
 import { type BranchId, MAIN, ROOT, type Store } from '../store/index.js';
-import { EpochfsError } from '../system/errors.js';
+import { EpochfsError, tolerating } from '../system/errors.js';
 import { Cancelled, Queue } from '../system/tasks.js';
 import { Attachment } from './attach/attachment.js';
+import { Follower } from './attach/follower.js';
 import { TurnWatcher } from './background/turns.js';
 import { Forks } from './forks.js';
 import { Mount } from './mount.js';
@@ -20,6 +21,12 @@ function abridged(warnings: string[]): string[] {
   return more > 0 ? [...warnings.slice(0, MAX_WARNINGS), `and ${more} more like these`] : warnings;
 }
 
+/** For `status`, when no client was there to be told. */
+export function problemOf(bypassed: Bypass[]): string | undefined {
+  const paths = bypassed.map(({ keptAs }) => keptAs).join(', ');
+  return paths ? `writes bypassed the mount, and are kept: ${paths}` : undefined;
+}
+
 /** A workspace as its server holds it: the store, the directory and the mount over it. */
 export class ServedWorkspace {
   readonly main: Mount;
@@ -29,8 +36,10 @@ export class ServedWorkspace {
   readonly turns: TurnWatcher;
   readonly forks: Forks;
   readonly registry: Registry;
+  readonly follower: Follower;
   forgotten = false;
-  onMountEnd: () => void = () => {};
+  /** Called when any of its mounts has gone. */
+  onFewerMounts: () => void = () => {};
   readonly #attachment: Attachment;
 
   constructor(
@@ -44,6 +53,19 @@ export class ServedWorkspace {
     this.main.explainAbsence = () => this.#checkWhereabouts();
     this.forks = new Forks(this);
     this.#attachment = new Attachment(folder, this.record, this.main.live);
+    this.follower = new Follower(this.main, this.#attachment);
+  }
+
+  onMountEnd(): void {
+    if (!this.main.driver) this.follower.release();
+    this.onFewerMounts();
+  }
+
+  /** Whether a client has found the directory at another path. */
+  get hasMoved(): boolean {
+    if (this.main.driver || this.forgotten) return false;
+    const now = tolerating(['STORE_DAMAGED', 'WORKSPACE_NOT_FOUND'], () => this.folder.read());
+    return now !== undefined && now.path !== this.record.path;
   }
 
   get mounts(): Mount[] {
@@ -85,8 +107,9 @@ export class ServedWorkspace {
     const leftBehind = await checkOccupants(record.path, options);
     const wasCovered = record.phase === 'covered';
     // An unmount forgets the options. A reboot does not.
-    record.driver = options.driver ?? (wasCovered ? record.driver : null);
-    record.allowOther = options.allowOther ?? (wasCovered && record.allowOther);
+    const keepsOptions = wasCovered || record.remount === true;
+    record.driver = options.driver ?? (keepsOptions ? record.driver : null);
+    record.allowOther = options.allowOther ?? (keepsOptions && record.allowOther);
     const { bypassed, warnings } =
       wasCovered && !(await this.#attachment.isDisturbed()) ? NOTHING_DONE : await this.#makePlain();
     const checkpoint = record.phase === 'covered' ? null : await this.#attachment.attach(progress);
@@ -116,6 +139,9 @@ export class ServedWorkspace {
     }
     const wasMounted = this.main.isMounted;
     if (this.record.phase === 'covered') await this.main.stop(force, exempt);
+    const wasDue = this.record.remount;
+    delete this.record.remount;
+    if (wasDue && this.record.phase === 'plain') this.#attachment.save();
     const { updated, bypassed, warnings } = await this.#makePlain().catch(async (error: unknown) => {
       if (wasMounted && this.record.phase === 'covered') await this.#start();
       throw error;
@@ -125,14 +151,37 @@ export class ServedWorkspace {
     return { wasMounted, forgotten: forget, updated, bypassed, warnings: abridged(warnings) };
   }
 
+  /** For a shutdown or a logout. It leaves the directory plain and current, and due to be mounted again. */
+  async shutDown(): Promise<void> {
+    const wasMounted = this.main.isMounted;
+    for (const mount of this.mounts) if (mount.driver) await mount.stop(true);
+    await this.follower.idle;
+    if (!wasMounted) return;
+    if (this.folder.isStoreGone()) return void (await this.#attachment.catchUp());
+    this.record.remount = true;
+    const { bypassed, warnings } = await this.#makePlain();
+    this.store.log.info({ bypassed, warnings: abridged(warnings) }, 'left the directory plain');
+    this.folder.setProblem(problemOf(bypassed));
+  }
+
+  /** Finishes or undoes a move of the files that was interrupted. */
+  async finishMoving(): Promise<{ bypassed: Bypass[] }> {
+    this.#checkWhereabouts();
+    return this.#makePlain();
+  }
+
   /** What a server does first when it replaces one that died with these mounts. */
   async takeOver(held: HeldMount[]): Promise<void> {
     const survivors: Mount[] = [];
-    for (const one of held) {
+    const underneath = held.find(({ branch }) => branch === UNDERNEATH);
+    this.follower.inherit(underneath?.fd ?? undefined);
+    for (const one of held.filter((one) => one !== underneath)) {
       const mount = this.mountOf(one.branch as BranchId);
       if (await mount.takeOver(one)) survivors.push(mount);
       else await this.#mountAfresh(mount);
     }
+    if (survivors.includes(this.main)) this.follower.start();
+    else if (!this.main.driver) this.follower.release();
     for (const mount of survivors) await mount.catchUp();
     if (survivors.length > 0) this.store.log.info({ mounts: survivors.length }, 'took over the mount');
   }
@@ -169,11 +218,19 @@ export class ServedWorkspace {
     return [`its owner (uid ${uid}) cannot reach it now; mount it as that user, or with --allow-other`];
   }
 
-  #start(): Promise<void> {
-    return this.main.start(this.driverName, { source: this.record.id, allowOther: this.record.allowOther });
+  async #start(): Promise<void> {
+    await this.follower.hold();
+    try {
+      this.follower.start();
+      await this.main.start(this.driverName, { source: this.record.id, allowOther: this.record.allowOther });
+    } catch (error) {
+      this.follower.release();
+      throw error;
+    }
   }
 
   async #makePlain(): Promise<{ updated: number; bypassed: Bypass[]; warnings: string[] }> {
+    await this.follower.idle;
     if (this.record.phase === 'covered') return this.#attachment.detach();
     return {
       ...NOTHING_DONE,

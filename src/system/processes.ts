@@ -110,12 +110,27 @@ function hasFileOpen(pid: number, directory: string, forWriting: boolean): boole
   });
 }
 
+/** A keeper or a server, and the folder of its workspace. */
+export interface Daemon {
+  pid: number;
+  folder: string;
+}
+
+export function daemonAt(pid: number): Daemon | undefined {
+  const words =
+    tolerating(UNREADABLE, () => fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0')) ?? [];
+  const at = words.findIndex((word) => /\/dist\/daemon\/(keeper|server)\.js$/.test(word));
+  const folder = words[at + 1] ?? '';
+  return at > 0 && /\/workspaces\/ws-[^/]+$/.test(folder) ? { pid, folder } : undefined;
+}
+
 /** The processes that stand in `directory`, or have a file there open. This touches no mount. */
 export function occupantsOf(directory: string, files: 'any' | 'written'): Occupant[] {
   return allPids().flatMap((pid) => {
     const open = hasFileOpen(pid, directory, files === 'written');
     const info = open || pointsInto(directory, `/proc/${pid}/cwd`) ? processInfo(pid) : undefined;
-    return info ? [{ pid, command: info.command, hasFileOpen: open }] : [];
+    // Keeper and server hold the directory underneath their mount.
+    return info && !daemonAt(pid) ? [{ pid, command: info.command, hasFileOpen: open }] : [];
   });
 }
 

@@ -1,49 +1,11 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import {
-  count,
-  ordinaryUser,
-  projectRoot,
-  scratch,
-  sharedServer,
-  type TreeDetail,
-} from '../support/index.js';
+import { count, ordinaryUser, projectRoot, scratch, sharedServer } from '../support/index.js';
+import { EVERYTHING, RANDOM_EDITS } from './support.js';
 
 const server = sharedServer();
 
 const { Workspace } = await import(join(projectRoot, 'dist/index.js'));
-const EVERYTHING: TreeDetail[] = ['mtime', 'xattrs', 'owner', 'links'];
-
-/** Few names, so that types change, links join and split, and directories swap. */
-const RANDOM_EDITS = `
-  import random, shutil
-  random.seed(os.environ['SEED'])
-  def path(): return '/'.join(random.choices(['a', 'b', 'c\\n\\udcff'], k=random.randint(1, 3)))
-  def regular(p): return os.path.isfile(p) and not os.path.islink(p)
-  def write(p):
-    if os.path.lexists(p) and not regular(p): return
-    with open(p, 'r+b' if regular(p) else 'wb') as f:
-      f.seek(random.choice([0, 0, 70000])); f.write(random.randbytes(4))
-  def disguised(p):
-    before = os.lstat(p)
-    if regular(p) and before.st_size >= 4:
-      with open(p, 'r+b') as f: f.write(random.randbytes(4))
-      os.utime(p, ns=(before.st_atime_ns, before.st_mtime_ns))
-  def swap(p):
-    q = path()
-    if len(p.split('/')) == len(q.split('/')) and p != q and os.path.lexists(q):
-      os.rename(p, 'spare'); os.rename(q, p); os.rename('spare', q)
-  def link(p): os.link(p, path(), follow_symlinks=False)
-  edits = [write, write, disguised, disguised, swap, link, link, os.makedirs, os.unlink, os.mkfifo,
-    lambda p: os.rename(p, path()),
-    lambda p: random.random() < .3 and shutil.rmtree(p) if os.path.isdir(p) else 0,
-    lambda p: os.symlink('/nowhere/%d' % random.randrange(9), p),
-    lambda p: os.chmod(p, random.choice([0o700, 0o755, 0o2775])),
-    lambda p: os.setxattr(p, 'user.k', random.randbytes(2)),
-    lambda p: os.removexattr(p, 'user.k')]
-  for _ in range(random.choice([20, 150])):
-    try: random.choice(edits)(path())
-    except OSError: pass`;
 
 test('random edits on both sides survive every mount and unmount, and so does the history', async () => {
   const box = scratch();

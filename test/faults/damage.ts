@@ -39,9 +39,9 @@ export async function reboot(box: Sandbox): Promise<void> {
   await box.sh('fusermount3 -uz "$W"', { cwd: '/' });
 }
 
-/** As a logout leaves it: not mounted, and with the index up to date. */
+/** Not mounted but still covered, and with the index up to date. */
 export async function shutDown(box: Sandbox): Promise<void> {
-  process.kill(pidOf(box, 'keeper')!, 'SIGTERM');
+  await box.sh('fusermount3 -uz "$W"', { cwd: '/' });
   await atRest(box);
 }
 

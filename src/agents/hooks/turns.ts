@@ -3,8 +3,8 @@ import type { Input } from '../../api/operations/index.js';
 import type { OpenTurn } from '../../api/results/index.js';
 import { Workspace } from '../../sdk/workspace.js';
 import { codeOf, EpochfsError } from '../../system/errors.js';
-import { epochfsMountAt } from '../../system/mounts.js';
 import { ancestorsOf } from '../../system/processes.js';
+import { requireMount } from '../own-turn.js';
 import {
   endTurn,
   type EventContext,
@@ -85,9 +85,8 @@ async function endEnclosingRun(workspace: Workspace, above: number[]): Promise<O
 }
 
 async function dispatch(workspace: Workspace, given: AgentEvent): Promise<AgentReply> {
-  // Asking the server would start one.
-  if (!epochfsMountAt(workspace.path)) throw new EpochfsError('NOT_MOUNTED', 'not mounted');
   const pid = given.pid ?? process.pid;
+  await requireMount(workspace, given.type === 'session-start' || given.type === 'turn-start', pid);
   const above = ancestorsOf(pid);
   const turns = await endEnclosingRun(workspace, above);
   // A harness that was started during another's turn, as through an agent's shell, is a subagent too.
@@ -117,7 +116,7 @@ async function withTimeout<T>(work: Promise<T>): Promise<T> {
   return Promise.race([work, expiry]).finally(() => clearTimeout(timer));
 }
 
-/** Records an event. It never rejects and never mounts: what goes wrong is in the reply. */
+/** Records an event. It never rejects: what goes wrong is in the reply. It mounts only a workspace that was left mounted. */
 export async function handleEvent(event: AgentEvent, { home }: { home?: string } = {}): Promise<AgentReply> {
   let workspace: Workspace | undefined;
   try {

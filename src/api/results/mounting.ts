@@ -24,6 +24,8 @@ export interface MountResult {
 export interface UnmountResult {
   /** For a fork, the checkpoint that holds its last state. */
   checkpoint?: string;
+  /** It is set if the store could not be used, so that the originals came back as they were at this time, or null if that is unknown. */
+  asOf?: string | null;
   wasMounted: boolean;
   /** Whether the history was deleted. */
   forgotten: boolean;
@@ -55,10 +57,20 @@ export interface ForkInfo {
 /**
  * - `mounted`: the directory is protected.
  * - `unmounted`: it is a plain directory, with its history kept.
- * - `missing`: the files are in the store and should be mounted, as after a reboot.
+ * - `missing`: it should be mounted. After a crash the directory shows a note, and after a shutdown it is plain.
  * - `stale`: it is mounted, but nothing serves the mount.
  */
 export type WorkspaceState = 'mounted' | 'unmounted' | 'missing' | 'stale';
+
+/** The plain files underneath the mount, which follow it. */
+export interface OriginalsStatus {
+  /** When they last equalled the live tree, in RFC 3339. It is null if release 0.1.0 set them aside. */
+  asOf: string | null;
+  /** Whether they are known to equal it now. */
+  current: boolean;
+  /** Why they lag, if it is not only that the mount has yet to be quiet. */
+  problem: string | null;
+}
 
 export interface WorkspaceStatus extends Sizes {
   id: string;
@@ -84,6 +96,8 @@ export interface WorkspaceStatus extends Sizes {
   logPath: string;
   /** What is wrong and what to do about it, if anything is. */
   problem: string | null;
+  /** It is null for a fork, and for a directory that is plain. */
+  originals: OriginalsStatus | null;
   /** For a fork, the directory that it was made from. */
   origin: string | null;
   /** For a workspace, all its forks; for a fork, those made from it. */

@@ -1,7 +1,14 @@
 import { type Command, Option } from 'commander';
-import type { MountResult } from '../../api/results/index.js';
+import type { Failure, MountResult } from '../../api/results/index.js';
 import { canonical } from '../../home/paths.js';
-import { mountAll } from '../../sdk/mount-all.js';
+import {
+  mountAll,
+  type MountOutcome,
+  unmount as unmountOne,
+  unmountAll,
+  type Unmounted,
+  type UnmountOutcome,
+} from '../../sdk/all-workspaces.js';
 import { Workspace } from '../../sdk/workspace.js';
 import { EpochfsError } from '../../system/errors.js';
 import { atMostOne, type CommonOptions, exactlyOne, exemptProcesses, report } from '../command.js';
@@ -47,20 +54,23 @@ function mountedLine({ id, path }: { id: string; path: string }, result: MountRe
   );
 }
 
+function printFailure({ path, error }: { path: string; error: Failure }): void {
+  printError(`${path}: ${error.message}`, error.hint);
+  process.exitCode = 1;
+}
+
+function outcomeJson({ id, path, ...rest }: MountOutcome | UnmountOutcome): object {
+  return { wsId: id, path, ...('result' in rest ? rest.result : rest) };
+}
+
 async function mountEach(force: boolean | undefined, flags: CommonOptions): Promise<void> {
   const outcomes = await mountAll({ force, exempt: exemptProcesses() });
   for (const outcome of outcomes) {
-    if ('error' in outcome) printError(`${outcome.path}: ${outcome.error.message}`, outcome.error.hint);
+    if ('error' in outcome) printFailure(outcome);
     else printWarnings(outcome.result);
-    if ('error' in outcome) process.exitCode = 1;
-    else if (!outcome.result.alreadyMounted) remindToEnter(outcome);
+    if ('result' in outcome && !outcome.result.alreadyMounted) remindToEnter(outcome);
   }
-  const shaped = outcomes.map(({ id, path, ...rest }) => ({
-    wsId: id,
-    path,
-    ...('result' in rest ? rest.result : rest),
-  }));
-  await report(flags, shaped, () =>
+  await report(flags, outcomes.map(outcomeJson), () =>
     outcomes.length === 0
       ? ['No workspace was left mounted.']
       : outcomes.flatMap((outcome) => ('result' in outcome ? mountedLine(outcome, outcome.result) : [])),
@@ -81,20 +91,44 @@ async function mount({ command, flags, given }: Invocation<'mount', MountFlags>)
   if (signalled) await stayUntilUnmounted(workspace, signalled);
 }
 
-async function unmount({ command, flags, given }: Invocation<'unmount'>): Promise<void> {
-  const named = atMostOne(command, 'DIR and -w', [command.args[0], flags.workspace]);
-  const workspace = await Workspace.open(named);
-  if (given.forget) checkIsWhole(workspace, named);
-  const result = await workspace.unmount({ ...given, exempt: exemptProcesses() });
-  printWarnings(result);
-  if (result.wasMounted) remindToEnter(workspace);
+function unmountedLine({ path, result }: Unmounted): string {
   const history = result.forgotten ? 'its history is deleted' : 'its history is kept';
   const outcome = result.checkpoint
     ? `its last state is the checkpoint ${result.checkpoint}`
     : `${count(result.updated, 'entry', 'entries')} updated; ${history}`;
-  await report<CommandJson['unmount']>(flags, { wsId: workspace.id, path: workspace.path, ...result }, () => [
-    done(`Unmounted ${plain(workspace.path)}: ${outcome}`),
-  ]);
+  return done(
+    `Unmounted ${plain(path)}${result.asOf === undefined ? `: ${outcome}` : ', without its store'}`,
+  );
+}
+
+function printAdvice({ path, result }: Unmounted): void {
+  printWarnings(result);
+  if (result.wasMounted) remindToEnter({ path });
+}
+
+async function unmountEach(force: boolean | undefined, flags: CommonOptions): Promise<void> {
+  const outcomes = await unmountAll({ force, exempt: exemptProcesses() });
+  for (const outcome of outcomes) {
+    if ('error' in outcome) printFailure(outcome);
+    else printAdvice(outcome);
+  }
+  await report(flags, outcomes.map(outcomeJson), () =>
+    outcomes.length === 0
+      ? ['No workspace is mounted.']
+      : outcomes.flatMap((outcome) => ('result' in outcome ? unmountedLine(outcome) : [])),
+  );
+}
+
+async function unmount({ command, flags, given }: Invocation<'unmount', { all?: boolean }>): Promise<void> {
+  const named = atMostOne(command, 'DIR and -w', [command.args[0], flags.workspace]);
+  if (atMostOne<unknown>(command, 'DIR and --all', [named, flags.all]) === true)
+    return unmountEach(given.force, flags);
+  const known = given.forget ? await Workspace.open(named).catch(() => undefined) : undefined;
+  if (known) checkIsWhole(known, named);
+  const outcome = await unmountOne(named, { ...given, exempt: exemptProcesses() });
+  const { id, path, result } = outcome;
+  printAdvice(outcome);
+  await report<CommandJson['unmount']>(flags, { wsId: id, path, ...result }, () => [unmountedLine(outcome)]);
 }
 
 const MOUNT_DETAILS = `It returns when the mount is ready, and changes nothing if it is mounted already. The first mount
@@ -106,7 +140,10 @@ workspace that fails does not stop the rest, and gives exit code 1.`;
 
 const UNMOUNT_DETAILS = `It also works on a workspace whose mount is gone. If it fails, the workspace is mounted again.
 --forget needs the workspace's own path or id, and deletes the history only once the directory is
-whole. After --force, the other processes get an error at their next use of the mount.`;
+whole. After --force, the other processes get an error at their next use of the mount. If the store is
+gone, it puts back the originals, which follow the mount, and says how old they are; with --force it does
+so too if the store does not open. With --all, a workspace that fails does not stop the rest, and gives
+exit code 1.`;
 
 export function addMountCommands(program: Command): void {
   const all = new Option('--all', 'mount every workspace that was left mounted, as after a reboot');
@@ -126,7 +163,14 @@ export function addMountCommands(program: Command): void {
   addOperation(
     program,
     'unmount',
-    { details: UNMOUNT_DETAILS, examples: ['unmount ~/code/app', 'unmount ~/code/app --forget'] },
+    {
+      details: UNMOUNT_DETAILS,
+      examples: ['unmount ~/code/app', 'unmount ~/code/app --forget', 'unmount --all'],
+    },
     unmount,
-  ).argument('[dir]', 'the directory', nonBlank);
+  )
+    .argument('[dir]', 'the directory', nonBlank)
+    .addOption(
+      new Option('--all', 'close every fork, and unmount every workspace').conflicts(['workspace', 'forget']),
+    );
 }

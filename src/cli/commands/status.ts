@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { operations } from '../../api/operations/index.js';
-import type { ForkInfo, WorkspaceStatus } from '../../api/results/index.js';
+import type { ForkInfo, OriginalsStatus, WorkspaceStatus } from '../../api/results/index.js';
 import type { Workspace } from '../../sdk/workspace.js';
 import { workspacesInScope } from '../across-workspaces.js';
 import { report } from '../command.js';
@@ -34,6 +34,15 @@ function forkCells({ path, mounted, driver, checkpointCount }: ForkInfo): string
   return ['  fork', plain(path), STATE_COLORS[state](state), driver ?? '-', String(checkpointCount), '-'];
 }
 
+function ageOfOriginals({ asOf, current }: OriginalsStatus): string {
+  return `the originals are ${current ? 'up to date' : `as they were ${asOf ? `at ${asOf}` : 'when it was mounted'}`}`;
+}
+
+function lagOf({ id, originals }: WorkspaceStatus): string[] {
+  if (!originals?.problem) return [];
+  return ['', `${color.yellow(id)}: ${ageOfOriginals(originals)}, because ${plain(originals.problem)}`];
+}
+
 function details({ current, unsaved, serverPid, logPath, ...sizes }: WorkspaceStatus): string[] {
   const position =
     current === null ? 'no checkpoint yet' : `${plain(current)}${unsaved ? ', with unsaved work' : ''}`;
@@ -42,6 +51,7 @@ function details({ current, unsaved, serverPid, logPath, ...sizes }: WorkspaceSt
     `At:      ${position}`,
     `Data:    ${bytes(sizes.liveBytes)} live, ${bytes(sizes.historyBytes)} of history, ${bytes(sizes.originalsBytes)} of originals set aside`,
     `Saved:   ${bytes(sizes.deduplicatedBytes)} by deduplication, ${bytes(sizes.compressedBytes)} by compression`,
+    ...(sizes.originals ? [`Copy:    ${ageOfOriginals(sizes.originals)}`] : []),
     `Server:  ${serverPid === null ? 'not running' : `pid ${serverPid}`}`,
     `Log:     ${plain(logPath)}`,
   ];
@@ -56,6 +66,7 @@ async function lines(statuses: WorkspaceStatus[]): Promise<string[]> {
     )),
     ...(statuses.length === 1 ? details(statuses[0]!) : []),
     ...statuses.flatMap(({ id, problem }) => (problem ? ['', `${color.red(id)}: ${plain(problem)}`] : [])),
+    ...statuses.flatMap(lagOf),
   ];
 }
 

@@ -1,22 +1,27 @@
 import fs from 'node:fs';
-import { join } from 'node:path';
 import { ORIGINALS_NAME } from '../../api/names.js';
 import type { Bypass, Progress } from '../../api/results/index.js';
-import { checkpointNow } from '../../history/checkpoint.js';
+import { checkpointNow, safeguard } from '../../history/checkpoint.js';
 import { hasUnsavedWork } from '../../history/refs.js';
+import { marksOf } from '../../home/moves.js';
+import { isReplaced, type Label, readLabel } from '../../home/originals.js';
 import { checkContent } from '../../home/paths.js';
 import type { Folder, Phase, WorkspaceRecord } from '../../home/registry.js';
-import { ROOT } from '../../store/index.js';
-import { toText } from '../../system/bytes.js';
+import { type Epoch, ROOT, type View } from '../../store/index.js';
 import { isOutOfSpace, tolerating } from '../../system/errors.js';
+import { breathe } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
 import { translateGitIndexes } from '../git-indexes.js';
 import { HostDirectory } from './host.js';
-import { applyAttributes, syncFilesystem } from './host-files.js';
+import { applyAttributes } from './host-files.js';
 import { Importer } from './importer.js';
 import { Mirrors } from './mirrors.js';
-import { putBack, setAside, straysIn, withOriginals } from './originals.js';
-import { Updater } from './updater.js';
+import { putBack, setAside, straysIn, withOriginals, withStrays, writeLabel } from './originals.js';
+import { leaving } from './update/drafts.js';
+import { type Updated, type UpdateOptions, updateOriginals } from './update/update.js';
+
+/** An unmount leaves this much of the disk for its renames and records. */
+const LAST_BYTES = 1 << 20;
 
 export interface Detached {
   updated: number;
@@ -50,9 +55,11 @@ export class Attachment {
     const { path } = this.record;
     checkContent(path);
     const checkpoint = await this.#import(progress);
+    const label = this.label(new Date().toISOString(), this.live.store.branches.freeze(this.live.branch));
+    this.record.marks = marksOf(path);
     this.#enter('moving');
     try {
-      await this.#inDirectory((top) => setAside(top, path, join(this.folder.path, '../..'), this.#mirrors));
+      await this.#inDirectory((top) => setAside(top, label, this.#mirrors));
     } catch (error) {
       await this.finishMoving();
       throw error;
@@ -65,24 +72,31 @@ export class Attachment {
 
   /** From covered to plain. If this fails, the directory is still covered and the store still has everything. */
   async detach(): Promise<Detached> {
-    const { store, branch } = this.live;
-    await store.sync();
-    tolerating(['EEXIST'], () => fs.mkdirSync(this.record.path));
-    const [updater, strays] = await this.#inDirectory((top) =>
-      withOriginals(top, async (files, staging) => {
-        const updater = await store.withReader((reader) =>
-          new Updater(store, reader.view(branch.head), staging).run(files),
-        );
-        return [updater, straysIn(top).map(toText)] as const;
-      }),
-    );
-    if (updater.updated > 0) await syncFilesystem(this.record.path);
+    const { path } = this.record;
+    if (isReplaced(path)) return this.#yieldToReplacement();
+    tolerating(['EEXIST'], () => fs.mkdirSync(path));
+    const { updated, bypassed, warnings } = await this.catchUp();
+    const strays = await this.#inDirectory(straysIn);
     this.#enter('moving');
     const displaced = await this.finishMoving();
-    await translateGitIndexes(this.live, this.record.path, 'plain');
-    const inPlace = strays.filter((path) => !displaced.some((bypass) => bypass.path === path));
-    const kept = [...displaced, ...inPlace.map((path) => ({ path, keptAs: path }))];
-    return { updated: updater.updated, bypassed: [...updater.bypassed, ...kept], warnings: updater.warnings };
+    await translateGitIndexes(this.live, path, 'plain');
+    return { updated, bypassed: [...bypassed, ...withStrays(displaced, strays)], warnings };
+  }
+
+  /** Makes the originals equal the live tree, as far as it can before it fails. Each round may free room for the next. */
+  async catchUp(): Promise<Detached> {
+    const [total, asOf] = [{ updated: 0, warnings: new Set<string>() }, new Date().toISOString()];
+    const bypassed = new Map<string, Bypass>();
+    for (;;) {
+      const round = await this.#update(asOf);
+      total.updated += round.updated;
+      for (const warning of round.warnings) total.warnings.add(warning);
+      for (const bypass of round.bypassed) bypassed.set(bypass.keptAs, bypass);
+      if (round.left.size === 0) break;
+      if (round.updated === 0) throw round.failure ?? new Error('the originals cannot be brought up to date');
+    }
+    delete this.record.suspect;
+    return { updated: total.updated, bypassed: [...bypassed.values()], warnings: [...total.warnings] };
   }
 
   /** From moving to plain, whichever way the files were going. */
@@ -92,8 +106,34 @@ export class Attachment {
       applyAttributes(top.path('.'), this.live.head.inode(ROOT), top.stat('.'));
       return moved;
     });
+    this.record.marks = marksOf(this.record.path);
     this.#enter('plain');
     return displaced;
+  }
+
+  label(asOf: string, epoch?: Epoch): Label {
+    const { id, path } = this.record;
+    return { id, path, home: this.folder.home, asOf, mixed: false, epoch };
+  }
+
+  /** Runs one update. The label says that it has begun before anything changes, and gets its new time only once all is on the disk. */
+  async update(
+    top: HostDirectory,
+    view: View,
+    done: Label,
+    options: Omit<UpdateOptions, 'beforeChange' | 'isStrict'>,
+  ): Promise<Updated> {
+    const { store } = this.live;
+    return withOriginals(top, async (originals) => {
+      const before = readLabel(top.path('.').toString());
+      const beforeChange = async (): Promise<void> => {
+        if (before && !before.mixed) await writeLabel(originals, { ...this.label(before.asOf), mixed: true });
+      };
+      const isStrict = this.record.suspect ?? store.upkeep.hasLosses;
+      const result = await updateOriginals(store, view, originals, { ...options, beforeChange, isStrict });
+      if (result.left.size === 0) await writeLabel(originals, done);
+      return result;
+    });
   }
 
   save(): void {
@@ -103,6 +143,26 @@ export class Attachment {
       if (!isOutOfSpace(error) || !this.live.store.space.releaseSome()) throw error;
       this.save();
     }
+  }
+
+  #update(asOf: string): Promise<Updated> {
+    const { store, branch } = this.live;
+    const options = { pace: breathe, hasRoom: leaving(() => LAST_BYTES) };
+    return store.withReader((reader) =>
+      this.#inDirectory((top) => this.update(top, reader.view(branch.head), this.label(asOf), options)),
+    );
+  }
+
+  /** The directory is the present state now, so the live tree becomes a checkpoint. */
+  async #yieldToReplacement(): Promise<Detached> {
+    const { store, branch } = this.live;
+    const { epoch, save } = safeguard(store, branch, 'pre-mount', 'Before the directory was replaced');
+    const { name } = save ? store.checkpoints.take(branch, save) : store.checkpoints.at(epoch)!;
+    await store.sync();
+    this.record.marks = marksOf(this.record.path);
+    this.#enter('plain');
+    const warning = `the directory was replaced while it was not mounted; what it held before is the checkpoint ${name}`;
+    return { updated: 0, bypassed: [], warnings: [warning] };
   }
 
   async #import(progress?: (progress: Progress) => void): Promise<string | null> {

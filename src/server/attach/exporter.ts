@@ -5,11 +5,9 @@ import { type Ino, type Inode, isDirectory, isFile, ROOT, type View } from '../.
 import { type ByteString, toText } from '../../system/bytes.js';
 import { codeOf, EpochfsError, messageOf } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
-import type { HostDirectory } from './host.js';
+import { type HostDirectory, OWNER_ALL } from './host.js';
 import { applyAttributes } from './host-files.js';
 import { placeNode } from './place.js';
-
-const OWNER_ALL = 0o700;
 
 /** Writes an epoch into an empty directory. A file appears only when it is whole; a damaged one is left out. */
 export class Exporter {
@@ -29,7 +27,7 @@ export class Exporter {
     await top
       .enter(name, (staging) => this.#fill(top, root, staging))
       .finally(() => fs.rmSync(top.path(name), { recursive: true }));
-    this.#warn('', applyAttributes(top.path('.'), root, top.stat('.')));
+    this.#warn(top, '.', applyAttributes(top.path('.'), root, top.stat('.')));
   }
 
   async #fill(directory: HostDirectory, inode: Inode, staging: HostDirectory): Promise<void> {
@@ -56,13 +54,10 @@ export class Exporter {
       fs.mkdirSync(directory.path(name), OWNER_ALL);
       await directory.enter(name, (below) => this.#fill(below, inode, staging));
       // From outside, since its mode may shut us out.
-      return this.#warn(
-        directory.nameOf(name),
-        applyAttributes(directory.path(name), inode, directory.stat(name)),
-      );
+      return this.#warn(directory, name, applyAttributes(directory.path(name), inode, directory.stat(name)));
     }
     const refused = await placeNode(directory.path(name), this.view, ino, staging);
-    this.#warn(directory.nameOf(name), refused ?? ['this kind of file']);
+    this.#warn(directory, name, refused ?? ['this kind of file']);
     if (isFile(inode)) this.result.bytes += inode.allocated;
   }
 
@@ -70,8 +65,10 @@ export class Exporter {
     this.result.damaged.push({ path: toText(path || '.'), message: messageOf(error) });
   }
 
-  #warn(path: ByteString, refused: string[]): void {
+  #warn(directory: HostDirectory, name: ByteString, refused: string[]): void {
     if (refused.length > 0)
-      this.result.warnings.push(`${toText(path || '.')}: the copy cannot hold ${refused.join(', ')}`);
+      this.result.warnings.push(
+        `${toText(directory.nameOf(name))}: the copy cannot hold ${refused.join(', ')}`,
+      );
   }
 }

@@ -1,15 +1,16 @@
 /** Reading and setting what Node cannot reach by itself. */
 import fs from 'node:fs';
+import { promisify } from 'node:util';
 import { type Inode, isSymlink, sameTime, type Time, type Xattr, xattrOf } from '../../store/index.js';
 import { checked, cString, requireAddon } from '../../system/addon.js';
 import { toBuffer } from '../../system/bytes.js';
 import { EpochfsError, tolerating } from '../../system/errors.js';
 import { runProgram } from '../../system/programs.js';
-import { breathe } from '../../system/tasks.js';
-import type { HostStat } from './host.js';
+import type { HostDirectory, HostStat } from './host.js';
 
 export const READ_FLAGS = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
 const BLOCK_BYTES = 1 << 20;
+const SYNCED_SINGLY = 32;
 const [SEEK_DATA, SEEK_HOLE] = [3, 4];
 const NOT_HERE = ['EPERM', 'EACCES', 'ENOTSUP', 'EINVAL', 'E2BIG', 'ERANGE'];
 /** The host's policy labels each filesystem as it sees fit. */
@@ -109,26 +110,42 @@ export function applyAttributes(path: Buffer, inode: Inode, present?: HostStat):
   return refused;
 }
 
+/** Await it before each unit of work. It lets the mounts be served, and throws to end the work. */
+export type Pace = () => Promise<void> | undefined;
+
 export async function writeBlocks(
-  path: Buffer,
+  fd: number,
   size: number,
   blocks: Iterable<[number, Buffer]>,
+  pace: Pace,
 ): Promise<void> {
-  const fd = fs.openSync(path, 'wx', 0o600);
-  try {
-    for (const [offset, data] of blocks) {
-      for (let done = 0; done < data.length;)
-        done += fs.writeSync(fd, data, done, data.length - done, offset + done);
-      await breathe();
-    }
-    fs.ftruncateSync(fd, size);
-  } finally {
-    fs.closeSync(fd);
+  for (const [offset, data] of blocks) {
+    for (let done = 0; done < data.length;)
+      done += fs.writeSync(fd, data, done, data.length - done, offset + done);
+    await pace();
   }
+  fs.ftruncateSync(fd, size);
 }
 
 /** One call for all the files that were written. */
-export async function syncFilesystem(path: string): Promise<void> {
-  const { ok, complaint } = await runProgram('sync', ['--file-system', '--', path]);
+export async function syncFilesystem({ fd }: HostDirectory): Promise<void> {
+  const { ok, complaint } = await runProgram('sync', ['--file-system', '/proc/self/fd/3'], {
+    descriptors: [fd],
+  });
   if (!ok) throw new EpochfsError('IO_ERROR', complaint, 'check the disk, then try again');
+}
+
+/** Syncs a few files one by one, which spares other programs' data, and many with one call for their filesystem. */
+export class Syncer {
+  #count = 0;
+
+  async add(fd: number): Promise<void> {
+    if (++this.#count <= SYNCED_SINGLY) await promisify(fs.fsync)(fd);
+  }
+
+  /** Resolves when all that was added is on the disk. */
+  async finish(directory: HostDirectory): Promise<void> {
+    if (this.#count > SYNCED_SINGLY) await syncFilesystem(directory);
+    this.#count = 0;
+  }
 }

@@ -82,7 +82,7 @@ export class Importer {
       await this.#pause();
     }
     this.#updateAttributes({ directory, name: '.', stat }, ino);
-    if (this.#mirrors.get(stat)?.ino !== ino) this.#mirrors.record(stat, this.live.head, ino);
+    if (!this.#mirrors.isCurrent(stat, this.live.head, ino)) this.#mirrors.record(stat, this.live.head, ino);
   }
 
   async #entry(directory: HostDirectory, name: ByteString, parent: Ino): Promise<void> {
@@ -95,7 +95,7 @@ export class Importer {
       stat = await sleep(CLOCK_TICK_MS).then(() => directory.stat(name));
     }
     let ino = this.live.head.child(this.live.head.inode(parent), name);
-    if (ino !== undefined && !(stat && this.#canKeep({ directory, name, stat }, ino))) {
+    if (ino !== undefined && !(stat && (await this.#canKeep({ directory, name, stat }, ino)))) {
       await this.#remove(parent, name, ino);
       ino = undefined;
     }
@@ -114,7 +114,7 @@ export class Importer {
     this.#mirrors.record(stat, this.live.head, ino);
   }
 
-  #canKeep(file: HostFile, ino: Ino): boolean {
+  #canKeep(file: HostFile, ino: Ino): boolean | Promise<boolean> {
     const { head } = this.live;
     if (isDirectory(file.stat) || isDirectory(head.inode(ino)))
       return isDirectory(file.stat) && isDirectory(head.inode(ino));
@@ -174,12 +174,13 @@ export class Importer {
   }
 
   async #remove(parent: Ino, name: ByteString, ino: Ino): Promise<void> {
+    // Waiting first empties the stack, however deep the tree is.
+    await this.#pause();
     const inode = this.live.head.inode(ino);
     for (const entry of isDirectory(inode) ? this.live.head.entries(inode) : [])
       await this.#remove(ino, entry.name, entry.ino);
     this.#apply(new Edit().unlink(ino, parent, name));
     this.#removedAny = true;
-    await this.#pause();
   }
 
   #apply(edit: Edit): void {

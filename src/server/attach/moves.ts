@@ -1,5 +1,6 @@
 /** Moving files between two directories of the host. Only renames move content. */
 import fs from 'node:fs';
+import { MAX_NAME_BYTES } from '../../api/names.js';
 import type { Bypass } from '../../api/results/index.js';
 import { blankInode, isDirectory } from '../../store/index.js';
 import { type ByteString, toText } from '../../system/bytes.js';
@@ -7,9 +8,22 @@ import { codeOf } from '../../system/errors.js';
 import type { HostDirectory, HostStat } from './host.js';
 import { applyAttributes, readXattrs } from './host-files.js';
 import type { Mirrors } from './mirrors.js';
-import { bypassName } from './updater.js';
 
 const OWNER_WRITE = 0o200;
+
+/** A name like `name` for which `isTaken` is false. */
+export function bypassName(name: ByteString, isTaken: (name: ByteString) => boolean): ByteString {
+  for (let n = 1; ; n++) {
+    const suffix = n === 1 ? '.bypassed' : `.bypassed-${n}`;
+    const candidate = name.slice(0, MAX_NAME_BYTES - suffix.length) + suffix;
+    if (!isTaken(candidate)) return candidate;
+  }
+}
+
+/** The name that `bypassName` was given, if this is one of its results. */
+export function nameBeforeBypass(name: ByteString): ByteString {
+  return name.replace(/\.bypassed(-\d+)?$/, '');
+}
 
 export interface MoveOptions {
   /** Whether two directories of one name are the halves of one that was being moved piece by piece. */
@@ -23,7 +37,7 @@ export class Mover {
   readonly displaced: Bypass[] = [];
 
   constructor(
-    private readonly mirrors: Mirrors,
+    private readonly mirrors: Mirrors | undefined,
     private readonly options: MoveOptions = {},
   ) {}
 
@@ -50,7 +64,7 @@ export class Mover {
     } finally {
       if (locked) fs.chmodSync((from.stat(name) ? from : to).path(name), stat.mode);
     }
-    this.mirrors.followRename(stat, to.stat(name));
+    this.mirrors?.followRename(stat, to.stat(name));
   }
 
   /** overlayfs will not rename a directory of a lower layer, such as one from a container's image. */

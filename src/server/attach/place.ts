@@ -2,25 +2,55 @@
 import fs from 'node:fs';
 import { type Ino, isFile, isSymlink, type View } from '../../store/index.js';
 import { toBuffer } from '../../system/bytes.js';
+import { breathe } from '../../system/tasks.js';
 import type { HostDirectory } from './host.js';
-import { applyAttributes, makeSpecial, writeBlocks } from './host-files.js';
+import { applyAttributes, makeSpecial, type Pace, type Syncer, writeBlocks } from './host-files.js';
 
 const DRAFT = 'draft';
 
-async function writeNode(path: Buffer, view: View, ino: Ino): Promise<string[] | undefined> {
+export interface Writing {
+  pace?: Pace;
+  syncer?: Syncer;
+}
+
+async function writeFile(
+  path: Buffer,
+  view: View,
+  ino: Ino,
+  { pace = breathe, syncer }: Writing,
+): Promise<string[]> {
   const inode = view.inode(ino);
   // A file that has lost a change fails this read, even if it has no block to read.
-  if (isFile(inode)) view.content(ino, 0);
-  if (isFile(inode)) await writeBlocks(path, inode.size, view.blocks(ino));
-  else if (isSymlink(inode)) fs.symlinkSync(toBuffer(inode.target), path);
+  view.content(ino, 0);
+  const fd = fs.openSync(path, 'wx', 0o600);
+  try {
+    await writeBlocks(fd, inode.size, view.blocks(ino), pace);
+    const refused = applyAttributes(path, inode);
+    await syncer?.add(fd);
+    return refused;
+  } catch (error) {
+    fs.unlinkSync(path);
+    throw error;
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+/** Makes an inode, other than a directory, at a new path. Returns what the host would not take, or undefined if it takes no such file. */
+export async function writeNode(
+  path: Buffer,
+  view: View,
+  ino: Ino,
+  writing: Writing = {},
+): Promise<string[] | undefined> {
+  const inode = view.inode(ino);
+  if (isFile(inode)) return writeFile(path, view, ino, writing);
+  if (isSymlink(inode)) fs.symlinkSync(toBuffer(inode.target), path);
   else if (!makeSpecial(path, inode)) return undefined;
   return applyAttributes(path, inode);
 }
 
-/**
- * Writes one inode, other than a directory, in `staging`, and renames it to `path` when it is whole.
- * Returns what the host would not take, or undefined if it takes no such file.
- */
+/** Like `writeNode`, but it writes in `staging`, and renames the file to `path` when it is whole. */
 export async function placeNode(
   path: Buffer,
   view: View,
@@ -33,10 +63,7 @@ export async function placeNode(
   if (shared && staging.stat(String(ino))) {
     fs.linkSync(staged, draft);
   } else {
-    refused = await writeNode(draft, view, ino).catch((error: unknown) => {
-      if (staging.stat(DRAFT)) fs.unlinkSync(draft);
-      throw error;
-    });
+    refused = await writeNode(draft, view, ino);
     if (refused && shared) fs.linkSync(draft, staged);
   }
   if (refused) fs.renameSync(draft, path);

@@ -60,8 +60,7 @@ export async function exportTree(call: Call, params: Params<'export'>): Promise<
     exporter.result.warnings.push(
       `this is the tree as it was unmounted; ${record.path} may have newer files`,
     );
-  await HostDirectory.within(destination, (top) => exporter.run(top));
-  await syncFilesystem(destination);
+  await HostDirectory.within(destination, (top) => exporter.run(top).then(() => syncFilesystem(top)));
   const { result } = exporter;
   return { ok: result.damaged.length === 0, ref: checkpoint?.name ?? LIVE, destination, ...result };
 }

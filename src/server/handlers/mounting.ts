@@ -37,6 +37,7 @@ function status(call: Call): WorkspaceStatus {
     driver: mount.driver!.name,
     serverPid: process.pid,
     keeperPid: folder.keeper() ?? null,
+    originals: mount === workspace.main ? workspace.follower.status() : null,
     uptimeSeconds: Math.floor(process.uptime()),
     problem: [full, lost ?? folder.problem(), policies.warning].filter(Boolean).join('. Also, ') || null,
   };

@@ -5,7 +5,7 @@ import type { PurgeResult, Sizes } from '../../api/results/index.js';
 import { freeze } from '../../history/checkpoint.js';
 import { intactHandoffs, renewDigests } from '../../history/digest/handoffs.js';
 import { invalidatePurged, removeFromLive } from '../../history/purge.js';
-import type { Ino, Purge, PurgeTargets } from '../../store/index.js';
+import type { Purge, PurgeTargets } from '../../store/index.js';
 import { type ByteString, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { ServedWorkspace } from '../workspace.js';
@@ -14,10 +14,10 @@ import { afterPurge } from './handoffs.js';
 
 const MAX_NAMED = 100;
 
-export function sizesOf({ workspace: { store, record }, mount }: Call): Sizes {
+export function sizesOf({ workspace: { store, record, follower }, mount }: Call): Sizes {
   return {
     ...store.upkeep.sizesAt(mount.live.branch.head),
-    originalsBytes: record.phase === 'covered' ? (record.originalsBytes ?? 0) : 0,
+    originalsBytes: record.phase === 'covered' ? (follower.bytes ?? record.originalsBytes ?? 0) : 0,
   };
 }
 
@@ -41,12 +41,6 @@ function requireSome(targets: PurgeTargets, paths: ByteString[]): PurgeTargets {
     `no checkpoint has ${paths.map(toText).join(' or ')}, and nor has the live tree`,
     'if it was deleted before any checkpoint, `epochfs gc --exhaustive` removes its bytes',
   );
-}
-
-async function hasOriginal({ store, record }: ServedWorkspace, files: Set<Ino>): Promise<boolean> {
-  for await (const batch of record.phase === 'covered' ? store.mirrors.all() : [])
-    if (batch.some(([, { ino }]) => files.has(ino))) return true;
-  return false;
 }
 
 /** Takes the paths out of the live trees and of history. It is described first, while the live trees still have them. */
@@ -76,7 +70,9 @@ async function runPurge(
   const { freedBytes, warnings } = await collection.measured(async () => {
     await purge.prepare();
     const intact = await intactHandoffs(store, (await purge.find(paths)).epochs);
-    [targets, result] = await workspace.queue.run(() => erase(workspace, purge, paths));
+    [targets, result] = await workspace.queue.run(() =>
+      workspace.follower.around(() => erase(workspace, purge, paths)),
+    );
     await renewDigests(store, targets.epochs, intact, afterPurge);
     await collection.releaseClosedFiles();
     return purge.collect();
@@ -86,8 +82,7 @@ async function runPurge(
     warnings.push(
       'a process still has some of these bytes open; run `epochfs gc --exhaustive` when it has closed them',
     );
-  if (await hasOriginal(workspace, new Set(targets.files)))
-    warnings.push('the originals underneath the mount still have a copy, which the next unmount removes');
+  warnings.push(...(await workspace.follower.remainsOf(targets)));
   return {
     ...result,
     preview: false,

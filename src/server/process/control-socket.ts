@@ -94,6 +94,7 @@ export class ControlServer {
     { id, method, branch = MAIN, tag = NO_TAG, params }: z.output<typeof envelope>,
   ): Promise<void> {
     const { workspace } = this.server;
+    if (workspace.hasMoved) this.server.restart();
     if (this.isLeaving) return void socket.write(encodeMessage({ id, again: true } satisfies Response));
     const send = (response: Response): boolean =>
       this.#closed || !socket.writable || socket.write(encodeMessage(response));

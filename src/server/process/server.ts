@@ -4,9 +4,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { pino } from 'pino';
 import { toFailure } from '../../api/wire.js';
 import { EXIT_RESTART, type Start, tellKeeper } from '../../home/keeper-link.js';
-import { Folder } from '../../home/registry.js';
+import { Folder, type WorkspaceRecord } from '../../home/registry.js';
 import { Store } from '../../store/index.js';
 import { codeOf, EpochfsError, toEpochfsError, tolerating } from '../../system/errors.js';
+import { shellQuote } from '../../system/shell.js';
 import { CollectionScheduler } from '../background/collection.js';
 import { Policies } from '../background/policies.js';
 import { finishInterrupted, handOver } from '../handover.js';
@@ -27,6 +28,13 @@ const log = pino(
   { write: (line) => void tolerating(['ENOSPC', 'EDQUOT'], () => fs.writeSync(1, line)) },
 );
 
+/** A new, empty store would be taken for the present state. */
+function requireStore({ phase, path }: WorkspaceRecord): void {
+  if (phase === 'plain' || phase === 'importing' || !folder.isStoreGone()) return;
+  const hint = `run \`epochfs unmount ${shellQuote(path)}\` to get the files back`;
+  throw new EpochfsError('STORE_DAMAGED', `the store is gone from ${folder.storePath}`, hint);
+}
+
 async function openStore(): Promise<Store> {
   const isSuccessor = held.length > 0 || interrupted;
   for (let attempt = 1; ; attempt++) {
@@ -42,13 +50,16 @@ async function openStore(): Promise<Store> {
   }
 }
 
-/** Ends the process once what is under way is done. With `restart` the mounts stay, for a successor. */
+/** Ends the process once what is under way is done. At a `restart` the mounts stay, for a successor. */
 function leave(workspace: ServedWorkspace, control: ControlServer, restart: boolean): void {
   if (control.isLeaving) return;
   control.turnAway();
   void workspace.queue.run(async () => {
     if (restart) await handOver(workspace);
-    else for (const mount of workspace.mounts) if (mount.driver) await mount.stop(true);
+    else
+      await workspace
+        .shutDown()
+        .catch((err: unknown) => log.error({ err }, 'cannot leave the directory plain'));
     await control.close();
     if (!workspace.forgotten)
       await workspace.store.close().catch((err: unknown) => log.error({ err }, 'cannot close the store'));
@@ -57,7 +68,7 @@ function leave(workspace: ServedWorkspace, control: ControlServer, restart: bool
 }
 
 async function serve(): Promise<void> {
-  folder.read();
+  requireStore(folder.read());
   const workspace = new ServedWorkspace(folder, await openStore());
   folder.setKeeper(process.ppid);
   const stop = (): void => leave(workspace, control, false);
@@ -72,7 +83,7 @@ async function serve(): Promise<void> {
   await workspace.takeOver(held);
   await dropCachesIfRepaired(workspace);
   await finishInterrupted(workspace, interrupted);
-  workspace.onMountEnd = stopIfIdle;
+  workspace.onFewerMounts = stopIfIdle;
   folder.setServer(process.pid);
   await control.listen();
   process.on('SIGTERM', stop).on('SIGINT', stop);

@@ -1,11 +1,10 @@
 /** `epochfs hook skill`: the checkpoint that the skill asks a model to take before it changes files. */
 import { EpochfsError, messageOf } from '../../../system/errors.js';
-import { epochfsMountAt } from '../../../system/mounts.js';
 import { NO_TAG, tagFor, tagOf } from '../../../system/tags.js';
 import { turnMetadata } from '../../hooks/edges.js';
 import type { AgentReply } from '../../hooks/events.js';
 import { failedReply, startOfPrompt } from '../../hooks/messages.js';
-import { enclosingTurns, withWorkspace } from '../../own-turn.js';
+import { enclosingTurns, requireMount, withWorkspace } from '../../own-turn.js';
 
 const HAS_PLUGIN = 'epochfs: a plugin takes the checkpoints here.';
 
@@ -26,7 +25,7 @@ function withoutServer(directory: string, error: unknown): AgentReply {
 export function answerHook(request: string): Promise<AgentReply> {
   const directory = process.cwd();
   return withWorkspace<AgentReply>(directory, async (workspace) => {
-    if (!epochfsMountAt(workspace.path)) throw new EpochfsError('NOT_MOUNTED', 'not mounted');
+    await requireMount(workspace, true, process.pid);
     const turns = enclosingTurns(await workspace.openTurns());
     const start = turns.find((turn) => turnMetadata(turn.start))?.start;
     if (start) return { checkpoint: start.name, notice: HAS_PLUGIN };

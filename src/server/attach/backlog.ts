@@ -1,0 +1,102 @@
+import type { Link } from '../../store/index.js';
+import { Names } from './update/names.js';
+
+/** An update starts when nothing has changed for this long. */
+const QUIET_MS = Number(process.env.EPOCHFS_QUIET_MS) || 5000;
+/** One that took long, as for a large file that keeps changing, stretches that up to four times. */
+const MOST_QUIET_MS = 4 * QUIET_MS;
+/** During steady work, an update starts when the oldest change has waited this long. */
+const STEADY_MS = 36 * QUIET_MS;
+/** Updates then take no more than about one part in this many of the time. */
+const DUTY = 10;
+/** After a failure, the wait doubles up to this. */
+const MOST_RETRY_MS = 120 * QUIET_MS;
+/** Past this many names it is cheaper to look at everything than to remember them. */
+const MAX_NAMES = 200_000;
+
+/** The names that have changed since the originals were last updated, and the timer for the next update. While it is empty it has none. */
+export class Backlog {
+  /** When the live tree last changed, by `performance.now`. */
+  changedAt = -Infinity;
+  /** Undefined stands for everything. */
+  #names: Names | undefined = new Names();
+  #since = 0;
+  #lastDuration = 0;
+  #retryMs = 0;
+  /** Set after a failure, until the next change. */
+  #retryAt: number | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #isRunning = false;
+  #isClosed = false;
+
+  constructor(private readonly update: () => Promise<void>) {}
+
+  get isEmpty(): boolean {
+    return this.#names?.size === 0;
+  }
+
+  add(links: readonly Link[]): void {
+    if (links.length === 0) return;
+    this.#changed();
+    for (const link of links) this.#names?.add(link);
+    if (this.#names && this.#names.size > MAX_NAMES) this.#names = undefined;
+  }
+
+  addEverything(): void {
+    this.#changed();
+    this.#names = undefined;
+  }
+
+  /** Empties it. */
+  take(): Names | undefined {
+    const names = this.#names;
+    this.#names = new Names();
+    return names;
+  }
+
+  /** What it holds has just failed, so there is no hurry unless something else changes. */
+  backOff(): void {
+    this.#retryMs = Math.min(2 * this.#retryMs || MOST_QUIET_MS, MOST_RETRY_MS);
+    this.#since = performance.now();
+    this.#retryAt = this.#since + this.#retryMs;
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    clearTimeout(this.#timer);
+  }
+
+  #changed(): void {
+    this.changedAt = performance.now();
+    if (this.isEmpty) this.#since = this.changedAt;
+    if (this.#timer && this.#retryAt === undefined) return;
+    this.#retryAt = undefined;
+    this.#arm();
+  }
+
+  #dueIn(): number {
+    const rest = DUTY * this.#lastDuration;
+    const whenQuiet = this.changedAt + Math.min(Math.max(QUIET_MS, rest), MOST_QUIET_MS);
+    return (
+      (this.#retryAt ?? Math.min(whenQuiet, this.#since + Math.max(STEADY_MS, rest))) - performance.now()
+    );
+  }
+
+  #arm(): void {
+    if (this.#isRunning || this.#isClosed) return;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => void this.#wake(), Math.max(this.#dueIn(), QUIET_MS / 10)).unref();
+  }
+
+  async #wake(): Promise<void> {
+    this.#timer = undefined;
+    if (!this.isEmpty && this.#dueIn() <= 0) {
+      const start = performance.now();
+      this.#isRunning = true;
+      await this.update();
+      [this.#isRunning, this.#lastDuration] = [false, performance.now() - start];
+    }
+    if (this.isEmpty) [this.#retryMs, this.#retryAt] = [0, undefined];
+    else this.#arm();
+  }
+}
