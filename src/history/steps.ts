@@ -2,6 +2,8 @@
 import { type Checkpoint, type Epoch, NO_SESSION, type Reader, type SessionNumber } from '../store/index.js';
 import { Lineage, type Span } from './lineage.js';
 
+type History = Pick<Reader, 'epochs' | 'checkpoints' | 'sessions'>;
+
 export interface Turn {
   kind: 'turn';
   session: SessionNumber;
@@ -28,13 +30,13 @@ export type Step = Turn | Merge;
  * A skill's checkpoint begins a request, and so does each checkpoint of a session that marks no turns. A turn that is
  * marked before each tool goes back a tool at a time, but the mark with which an ended turn goes on does not split it.
  */
-function beginsWork({ sessions }: Reader, { session, turn, edge, kind }: Checkpoint, last?: Turn): boolean {
+function beginsWork({ sessions }: History, { session, turn, edge, kind }: Checkpoint, last?: Turn): boolean {
   if (turn) return edge === 'start' || (!edge && kind === 'automatic' && last?.hasEnded === false);
   return kind === 'automatic' || (kind === 'named' && sessions.numbered(session)!.turns === 0);
 }
 
-/** Oldest first. A turn whose start has been deleted begins at the checkpoint before its next. */
-function turnsOn(reader: Reader, checkpoints: Checkpoint[]): Turn[] {
+/** Oldest first. A turn whose start is not on this line begins at the checkpoint before its next. */
+function turnsOn(reader: History, checkpoints: Checkpoint[]): Turn[] {
   const [turns, current] = [[] as Turn[], new Map<SessionNumber, Turn>()];
   for (const [at, checkpoint] of checkpoints.entries()) {
     const { session, epoch, edge } = checkpoint;
@@ -43,7 +45,7 @@ function turnsOn(reader: Reader, checkpoints: Checkpoint[]): Turn[] {
     const number = checkpoint.turn || turn?.number;
     const start = beginsWork(reader, checkpoint, turn)
       ? checkpoint
-      : number !== turn?.number && checkpoints[at - 1];
+      : number !== turn?.number && (checkpoints[at - 1] ?? checkpoint);
     if (start) turns.push((turn = { kind: 'turn', session, number, start, latest: epoch, hasEnded: false }));
     if (turn) current.set(session, Object.assign(turn, { latest: epoch, hasEnded: edge === 'end' }));
   }
@@ -51,7 +53,7 @@ function turnsOn(reader: Reader, checkpoints: Checkpoint[]): Turn[] {
 }
 
 /** What a session that marks no turns wrote before its first checkpoint. */
-function openingOf({ sessions }: Reader, checkpoints: Checkpoint[], session: SessionNumber): Turn[] {
+function openingOf({ sessions }: History, checkpoints: Checkpoint[], session: SessionNumber): Turn[] {
   const { turns, createdAt } = sessions.numbered(session)!;
   const isEarlier = (checkpoint: Checkpoint): boolean => checkpoint.createdAt < createdAt;
   const start = turns === 0 ? (checkpoints.findLast(isEarlier) ?? checkpoints[0]) : undefined;
@@ -60,7 +62,7 @@ function openingOf({ sessions }: Reader, checkpoints: Checkpoint[], session: Ses
     : [];
 }
 
-function mergesOn({ epochs, checkpoints }: Reader, { spans }: Lineage): Merge[] {
+function mergesOn({ epochs, checkpoints }: History, { spans }: Lineage): Merge[] {
   return spans.flatMap((span): Merge[] => {
     const start = epochs.boundaryAt(span.to) === 'merge' && checkpoints.at(span.from);
     return start ? [{ kind: 'merge', span, start, latest: span.to }] : [];
@@ -68,7 +70,7 @@ function mergesOn({ epochs, checkpoints }: Reader, { spans }: Lineage): Merge[] 
 }
 
 /** The steps of a line, the latest first, whether undone or not. With a session, only its turns. */
-export function stepsOn(reader: Reader, lineage: Lineage, only: SessionNumber): Step[] {
+export function stepsOn(reader: History, lineage: Lineage, only: SessionNumber): Step[] {
   const checkpoints = lineage.checkpoints();
   const marked = turnsOn(reader, checkpoints).filter(({ session }) => [NO_SESSION, session].includes(only));
   const sessions = only === NO_SESSION ? new Set(marked.map(({ session }) => session)) : [only];
@@ -93,15 +95,45 @@ export function holdsEarlierTurns(steps: Step[], { session, number = 1, start }:
   return number > 1 && !(start.session === session && start.turn === number) && !steps.some(isPrevious);
 }
 
-/** A turn holds what its session wrote until its next one began. One that has been undone does not count as that. */
-export function endOf(lineage: Lineage, steps: Step[], turn: Turn, git = false): Epoch {
-  const isNext = (other: Step): boolean =>
+/** Whether any of a session's turns from `first` to `last` has lost its start. */
+export function lacksTurns(
+  { checkpoints, sessions }: History,
+  session: SessionNumber,
+  first: number,
+  last = sessions.numbered(session)!.turns,
+): boolean {
+  if (first > last) return false;
+  const starts = checkpoints
+    .all()
+    .filter(
+      (one) => one.session === session && one.edge === 'start' && first <= one.turn! && one.turn! <= last,
+    );
+  return new Set(starts.map(({ turn }) => turn)).size <= last - first;
+}
+
+/**
+ * A turn holds what its session wrote until its next one began. One that has been undone does not count as that. If a
+ * later start has been deleted, the turn goes as far as its own end. Undefined if too much is gone to tell it from others.
+ */
+export function endOf(
+  history: History,
+  lineage: Lineage,
+  steps: Step[],
+  turn: Turn,
+  git = false,
+): Epoch | undefined {
+  const { session, number } = turn;
+  const isNext = (other: Step): other is Turn =>
     other.kind === 'turn' &&
-    other.session === turn.session &&
+    other.session === session &&
     other.start.epoch > turn.start.epoch &&
     other.latest > turn.latest &&
     !isStepUndone(lineage, other, git);
-  return steps.findLast(isNext)?.start.epoch ?? lineage.head;
+  const next = steps.findLast(isNext);
+  if (turn.hasEnded && turn.start.epoch === turn.latest) return undefined;
+  if (number !== undefined && lacksTurns(history, session, number + 1, next?.number))
+    return turn.hasEnded ? turn.latest : undefined;
+  return next?.start.epoch ?? lineage.head;
 }
 
 /** The turns that going from `present` to `target` takes back, oldest first. */

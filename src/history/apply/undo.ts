@@ -15,6 +15,7 @@ import {
   endOf,
   holdsEarlierTurns,
   isStepUndone,
+  lacksTurns,
   type Merge,
   type Step,
   stepsOn,
@@ -182,8 +183,25 @@ class Chooser {
       )
     )
       return [];
+    if (await this.#hasDeletedTurnSince(stop))
+      throw tooFew('undo', 0, `: the turns since ${stop.name} have been deleted`);
     this.#end = this.#same = stop.epoch;
     return [found];
+  }
+
+  /** Such a turn was the last step, and going back to the checkpoint in its place would take others' edits too. */
+  async #hasDeletedTurnSince(stop: Checkpoint): Promise<boolean> {
+    const [reader, lineage] = [this.#reader, this.#lineage];
+    const lastTurnOf = (session: SessionNumber): number =>
+      this.#steps.find((step): step is Turn => step.kind === 'turn' && step.session === session)?.number ?? 0;
+    const isDeleted = (epoch: Epoch, writer: SessionNumber): boolean =>
+      writer !== NO_SESSION &&
+      !lineage.isApplication(epoch) &&
+      lacksTurns(reader, writer, lastTurnOf(writer) + 1);
+    if (reader.sessions.all().every(({ turns }) => turns === 0)) return false;
+    for (const span of lineage.spans.filter(({ from, to }) => from >= stop.epoch && to <= this.#end))
+      if (hasOwn(await hopAlong(reader, span, isDeleted))) return true;
+    return false;
   }
 
   /** Undefined if it is undone already, or changed nothing. */
@@ -208,7 +226,9 @@ class Chooser {
 
   async #turnAction(turn: Turn): Promise<Action> {
     const [{ session, start }, git] = [turn, this.request.git || undefined];
-    const until = endOf(this.#lineage, this.#steps, turn, git);
+    const until = endOf(this.#reader, this.#lineage, this.#steps, turn, git);
+    if (until === undefined)
+      throw tooFew('undo', 0, `: a checkpoint that turn ${turn.number} needs has been deleted`);
     const hasFiles = !isStepUndone(this.#lineage, turn);
     return {
       hops: hasFiles ? await this.#hopsOf(turn, until) : [],
