@@ -8,6 +8,21 @@ export interface Rule {
   coversNamed: boolean;
 }
 
+/** A place in the order of thinning, which all workspaces share: by stage, and then by time. */
+export interface Rank {
+  stage: number;
+  time: number;
+}
+
+/** What a workspace would free by thinning as far as this, beyond its earlier offers. */
+export interface Offer extends Rank {
+  bytes: number;
+}
+
+export function byRank(a: Rank, b: Rank): number {
+  return a.stage - b.stage || a.time - b.time;
+}
+
 export function ruleInWords(rule: Rule | null): string {
   if (!rule) return 'Cleanup is off: no checkpoint is deleted for its age or their number.';
   const conditions = [

@@ -1,8 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
+import { fullDiskNotices } from '../home/space-notes.js';
 import { codeOf, type EpochfsError, toEpochfsError } from '../system/errors.js';
 import { packagePath } from '../system/package.js';
-import { plain } from './terminal.js';
+import { plain, warn } from './terminal.js';
 
 const [FAILURE, BAD_USAGE] = [1, 2];
 
@@ -25,6 +26,7 @@ export async function runCommandLine(
 ): Promise<void> {
   // A reader that has seen enough, such as `head`, is no failure.
   process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : FAILURE));
+  program.hook('preAction', () => void process.once('exit', () => fullDiskNotices().forEach(warn)));
   try {
     await program.parseAsync();
   } catch (error) {

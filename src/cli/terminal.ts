@@ -55,7 +55,11 @@ export function done(text: string): string {
   return `${color.green('✓')} ${text}`;
 }
 
+const warned = new Set<string>();
+
+/** It says each thing once. */
 export function warn(text: string): void {
+  if (warned.size === warned.add(text).size) return;
   process.stderr.write(`${errorColor.yellow('warning:')} ${plain(text)}\n`);
 }
 
@@ -72,10 +76,7 @@ export function count(n: number, noun: string, plural = `${noun}s`): string {
   return `${String(n).replace(/\B(?=(\d{3})+$)/g, ',')} ${n === 1 ? noun : plural}`;
 }
 
-export function bytes(n: number): string {
-  const unit = Math.min(Math.floor(Math.log10(Math.max(n, 1)) / 3), 4);
-  return `${(n / 1000 ** unit).toFixed(unit === 0 ? 0 : 1)} ${['B', 'kB', 'MB', 'GB', 'TB'][unit]}`;
-}
+export { sizeInWords as bytes } from '../system/quantities.js';
 
 /** In the local time zone. */
 export function localTime(iso: string): string {

@@ -1,7 +1,21 @@
 /** Which checkpoints a policy removes. Nothing here changes the store. */
 import type { Rule } from '../api/cleanup-rule.js';
-import type { Checkpoint, Epoch, Store } from '../store/index.js';
-import { lineOf } from './refs.js';
+import {
+  type Branch,
+  type Checkpoint,
+  type CheckpointKind,
+  type Epoch,
+  NO_SESSION,
+  type Store,
+} from '../store/index.js';
+import { Lineage, type Span } from './lineage.js';
+import { lineOf, parentOf } from './refs.js';
+import { type Step, stepsOn } from './steps.js';
+
+/** The order of thinning. A safety checkpoint may hold the only copy of someone's work. */
+const STAGES: CheckpointKind[] = ['automatic', 'safety'];
+/** This many turns and merges can still be undone in each directory, however short space is. */
+const KEPT_STEPS = 3;
 
 function isSafety({ kind }: Checkpoint): boolean {
   return kind === 'safety';
@@ -45,7 +59,72 @@ export function expired(
   );
 }
 
-/** Those that may go at the size limit, in the order given. */
-export function expendable(checkpoints: Checkpoint[], anchors: Set<Epoch | undefined>): Checkpoint[] {
-  return checkpoints.filter(({ epoch, kind, pinned }) => !pinned && kind !== 'named' && !anchors.has(epoch));
+/** Checkpoints that go together: all of a turn's, or one by itself. */
+export interface Lot {
+  /** Its kind's place in the order of thinning. */
+  stage: number;
+  /** When its newest checkpoint was taken. It rises from lot to lot within a stage, even if the clock was set back. */
+  time: number;
+  checkpoints: Checkpoint[];
+}
+
+function lotsOf(checkpoints: Checkpoint[]): Checkpoint[][] {
+  const lots = new Map<string, Checkpoint[]>();
+  for (const checkpoint of checkpoints.toSorted((a, b) => a.epoch - b.epoch)) {
+    const { session, turn, epoch } = checkpoint;
+    const key = turn ? `${session}/${turn}` : `${epoch}`;
+    if (!lots.get(key)?.push(checkpoint)) lots.set(key, [checkpoint]);
+  }
+  return [...lots.values()].sort((a, b) => a.at(-1)!.epoch - b.at(-1)!.epoch);
+}
+
+/** The last steps of a branch's line, as far back as the `count`th during which anything changed. */
+function lastSteps(store: Store, { head }: Branch, count: number): Step[] {
+  const lineage = new Lineage(store, head);
+  const [steps, counted] = [[] as Step[], new Set<unknown>()];
+  for (const step of stepsOn(store, lineage, NO_SESSION)) {
+    if (counted.size === count) break;
+    steps.push(step);
+    const hasChanges = ({ from, to, epochs }: Span): boolean =>
+      from >= step.start.epoch && (from === step.start.epoch || to <= step.latest) && epochs.length > 0;
+    if (lineage.spans.some(hasChanges))
+      counted.add(step.kind === 'turn' && step.number ? `${step.session}/${step.number}` : step);
+  }
+  return steps;
+}
+
+/** A merge stops being a step when a checkpoint on either side of it is deleted. */
+function neededToUndo(store: Store, step: Step): Epoch[] {
+  if (step.kind === 'turn') return [step.start.epoch, step.latest];
+  const following = store.checkpoints.all().filter((one) => parentOf(store, one) === step.start);
+  return [step.start, ...following].map(({ epoch }) => epoch);
+}
+
+function neededEpochs(store: Store, keptSteps: number): Set<Epoch | undefined> {
+  const ofBranch = (branch: Branch): Epoch[] => [
+    ...branch.redo.flatMap(({ state, target }) => [state, target]),
+    ...lastSteps(store, branch, keptSteps).flatMap((step) => neededToUndo(store, step)),
+  ];
+  return new Set([...anchorsOf(store), ...store.branches.all().flatMap(ofBranch)]);
+}
+
+/** What may go when space is short, in the order in which it goes. A turn goes whole or not at all. */
+export function thinningOrder(store: Store, keptSteps = KEPT_STEPS): Lot[] {
+  const needed = neededEpochs(store, keptSteps);
+  const isInOpenTurn = ({ session, turn }: Checkpoint): boolean => {
+    const owner = store.sessions.numbered(session);
+    return !!owner?.open && owner.turns === turn;
+  };
+  const stays = (one: Checkpoint): boolean =>
+    one.pinned || one.label !== undefined || needed.has(one.epoch) || isInOpenTurn(one);
+  return STAGES.flatMap((kind, stage) => {
+    let time = 0;
+    return lotsOf(store.checkpoints.all().filter((one) => one.kind === kind))
+      .map((checkpoints) => ({
+        stage,
+        time: (time = Math.max(checkpoints.at(-1)!.createdAt, time + 1)),
+        checkpoints,
+      }))
+      .filter(({ checkpoints }) => !checkpoints.some(stays));
+  });
 }

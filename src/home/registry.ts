@@ -157,6 +157,15 @@ export class Folder {
     this.#writeNote('problem', problem?.slice(0, 1000));
   }
 
+  /** For `space-notes.ts`. */
+  spaceNote(name: 'thinned' | 'full'): string | undefined {
+    return this.#readNote(name);
+  }
+
+  setSpaceNote(name: 'thinned' | 'full', text: string | undefined): void {
+    this.#writeNote(name, text);
+  }
+
   /** The bytes that the folder takes on the disk. */
   size(): number {
     const names =

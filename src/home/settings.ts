@@ -10,7 +10,13 @@ import { checkedCron } from './cron.js';
 import { canonical } from './paths.js';
 
 const MAX_SCHEDULES = 100;
-const DEFAULTS = { autoCleanup: true, autoCleanupKeep: '30d', autoCleanupIntervalSecs: 86_400, maxSize: 0 };
+const DEFAULTS: Effective = {
+  autoCleanup: true,
+  autoCleanupKeep: '30d',
+  autoCleanupIntervalSecs: 86_400,
+  coversNamed: false,
+  maxSize: 0,
+};
 
 type Json = Record<string, unknown>;
 type Effective = Config['effective'];
@@ -26,18 +32,20 @@ interface Field {
   parse: (text: string) => unknown;
 }
 
+const BOOLEAN: Omit<Field, 'key'> = {
+  wanted: 'true or false',
+  parse: (text) => (/^(true|false)$/i.test(text) ? text.toLowerCase() === 'true' : undefined),
+};
+
 const FIELDS: Record<keyof Settings, Field> = {
-  autoCleanup: {
-    key: 'auto_cleanup',
-    wanted: 'true or false',
-    parse: (text) => (/^(true|false)$/i.test(text) ? text.toLowerCase() === 'true' : undefined),
-  },
+  autoCleanup: { key: 'auto_cleanup', ...BOOLEAN },
   autoCleanupKeep: { key: 'auto_cleanup_keep', wanted: quantities.A_KEEP, parse: quantities.parseKeep },
   autoCleanupIntervalSecs: {
     key: 'auto_cleanup_interval_secs',
     wanted: 'a whole number of seconds',
     parse: quantities.parseCount,
   },
+  coversNamed: { key: 'covers_named', ...BOOLEAN },
   maxSize: {
     key: 'max_size',
     wanted: quantities.A_SIZE_LIMIT,
@@ -139,17 +147,20 @@ export class SettingsFile {
   }
 }
 
-/** Named checkpoints expire only for someone who has both turned cleanup on and said what to keep. */
 export function effectiveOf(global: Settings, local: Settings | null): Effective {
   const given = [global, local ?? {}].flatMap(Object.entries).filter(([, value]) => value !== null);
-  const set = Object.fromEntries(given) as Partial<Effective>;
-  return { ...DEFAULTS, ...set, coversNamed: set.autoCleanup === true && set.autoCleanupKeep !== undefined };
+  return { ...DEFAULTS, ...(Object.fromEntries(given) as Partial<Effective>) };
 }
 
 export function ruleOf({ autoCleanup, autoCleanupKeep: keep, coversNamed }: Effective): Rule | null {
   const amount = typeof keep === 'number' ? keep : quantities.parseDuration(keep)!;
   if (!autoCleanup || amount === 0) return null;
   return typeof keep === 'number' ? { keep, coversNamed } : { seconds: amount, coversNamed };
+}
+
+/** The disk budget is part of cleanup, so whoever has turned that off loses nothing to it. */
+export function cleansUnasked(effective: Effective): boolean {
+  return ruleOf(effective) !== null && effective.autoCleanupIntervalSecs > 0;
 }
 
 /** In bytes. */

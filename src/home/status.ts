@@ -5,6 +5,7 @@ import { shellQuote } from '../system/shell.js';
 import { locationProblem } from './location.js';
 import { isReplaced, readLabel } from './originals.js';
 import { isDue, type Registered, type WorkspaceRecord } from './registry.js';
+import { thinnedIn } from './space-notes.js';
 
 function troubleOf({ phase, remount }: WorkspaceRecord, path: string, state: WorkspaceState): string | null {
   const mount = `run \`epochfs mount ${shellQuote(path)}\``;
@@ -44,6 +45,7 @@ export function unservedStatus({ folder, record }: Registered, path = record.pat
     current: null,
     unsaved: false,
     storeBytes: folder.size(),
+    thinned: thinnedIn(folder),
     logPath: folder.logPath,
     problem: misplaced
       ? `${misplaced.message}; ${misplaced.hint}`

@@ -4,7 +4,7 @@ import { ruleInWords } from '../api/cleanup-rule.js';
 import type { Config, Schedule, Settings } from '../api/results/index.js';
 import { checkedCron, nextRun, tidied } from '../home/cron.js';
 import type { Folder, Registry } from '../home/registry.js';
-import { effectiveOf, ruleOf, SettingsFile, sizeLimitOf } from '../home/settings.js';
+import { cleansUnasked, effectiveOf, ruleOf, SettingsFile, sizeLimitOf } from '../home/settings.js';
 import { EpochfsError, messageOf } from '../system/errors.js';
 import { durationInWords } from '../system/quantities.js';
 import { Client } from './client.js';
@@ -15,8 +15,14 @@ function inWords(effective: Config['effective']): string {
     interval === 0
       ? 'That happens only on `epochfs prune`.'
       : `That is checked every ${durationInWords(interval).replace(/^1 /, '')}.`;
+  const budget = 'Older automatic history also goes when it outgrows its share of the disk.';
   const limit = `Above ${effective.maxSize}, the oldest automatic and safety checkpoints are deleted.`;
-  return [ruleInWords(rule), rule && when, sizeLimitOf(effective) < Infinity && limit]
+  return [
+    ruleInWords(rule),
+    rule && when,
+    cleansUnasked(effective) && budget,
+    sizeLimitOf(effective) < Infinity && limit,
+  ]
     .filter(Boolean)
     .join(' ');
 }

@@ -55,6 +55,7 @@ export class Engine {
     for (const repair of repairs) log.warn({}, repair);
     this.state = new State(database, journal);
     this.space = new Space(directory);
+    journal.segmentBytes = this.space.fileBytes;
     this.flusher = new Flusher(database, journal, this.state, this.space, log);
   }
 

@@ -10,6 +10,7 @@ export type { PurgeTargets } from './gc/purge-search.js';
 export { Edit } from './journal/edit.js';
 export type { Purge } from './purge.js';
 export type { Reader, Revision } from './reader.js';
+export type { Relief } from './space.js';
 export { Store } from './store.js';
 export {
   type Attributes,

@@ -12,11 +12,22 @@ const HEADROOM_BYTES = 8 * MB;
 /** Other programs use the disk too, so it is measured again after this much. */
 const MEASURE_EVERY = 4 * MB;
 
+/** Whoever can free space. Its promises end in a bounded time. */
+export interface Relief {
+  /** Called before each few requests, which wait if it returns a promise. */
+  hold(): Promise<void> | undefined;
+  /** For a request that needs more than is available. */
+  makeRoom(bytes: number): Promise<void>;
+}
+
 /**
  * Keeps a full disk usable. Writers are refused while there is still headroom. If another program
  * takes that too, a reserve file is given up bit by bit.
  */
 export class Space {
+  relief: Relief | undefined;
+  /** What writers have been granted since the store was opened. */
+  claimed = 0;
   readonly #reserve: string;
   #allowance = 0;
 
@@ -33,6 +44,11 @@ export class Space {
   get total(): number {
     const { blocks, bsize } = fs.statfsSync(this.directory);
     return blocks * bsize;
+  }
+
+  /** The size for a journal segment or a pack. To free part of one takes room for the rest, so a small disk has small ones. */
+  get fileBytes(): number {
+    return Math.min(Math.max(Math.floor(this.total / 32), MB), 32 * MB);
   }
 
   get free(): number {
@@ -53,6 +69,7 @@ export class Space {
       this.#allowance = Math.min(available, MEASURE_EVERY + bytes);
     }
     this.#allowance -= bytes;
+    this.claimed += bytes;
   }
 
   requireRoomForIndex(): void {

@@ -23,7 +23,10 @@ export class Store {
   readonly epochs: Epochs;
   readonly mirrors: MirrorTable;
   readonly upkeep: Upkeep;
-  readonly space: Pick<Space, 'total' | 'available' | 'reserved' | 'releaseSome'>;
+  readonly space: Pick<
+    Space,
+    'total' | 'free' | 'available' | 'claimed' | 'relief' | 'reserved' | 'releaseSome'
+  >;
   readonly log: Log;
   readonly #engine: Engine;
   readonly #collector: Collector;
@@ -119,12 +122,12 @@ export class Store {
 
   /** If this returns a promise, no request of the kernel's should be served until it has resolved. */
   hold(): Promise<void> | undefined {
-    return this.#engine.flusher.hold();
+    return this.#engine.flusher.hold() ?? this.space.relief?.hold();
   }
 
   /** A bulk writer awaits this, so that it cannot outrun the disk. */
   drain(): Promise<void> | undefined {
-    return this.#engine.flusher.drain();
+    return this.#engine.flusher.drain() ?? this.space.relief?.hold();
   }
 
   /** Resolves when every change so far would survive a power cut. */

@@ -9,6 +9,7 @@ import { acceptLosses } from './fsck/losses.js';
 import type { Collected, Collector } from './gc/collector.js';
 import type { Effort } from './gc/job.js';
 import { findToPurge, type PurgeTargets } from './gc/purge-search.js';
+import { measureSavings } from './gc/savings.js';
 import { measureUsage, type Usage } from './gc/usage.js';
 import { Purge } from './purge.js';
 import type { Epoch } from './types.js';
@@ -92,6 +93,11 @@ export class Upkeep {
   /** Each path is counted in itself and in the directories above it, down to `depth` components. */
   measureUsage(present: Epoch, depth: number): Promise<Usage> {
     return this.#collector.paused(() => measureUsage(this.#engine, present, depth));
+  }
+
+  /** The bytes on the disk that deleting each group of checkpoints would free, if those before it are deleted too. */
+  measureSavings(groups: Epoch[][]): Promise<number[]> {
+    return this.#collector.paused(() => measureSavings(this.#engine, groups));
   }
 
   /** What a purge of these paths would remove. */

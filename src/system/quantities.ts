@@ -37,3 +37,8 @@ export function durationInWords(seconds: number): string {
   const [name, length] = Object.entries(UNIT_NAMES).find(([, length]) => seconds % length === 0)!;
   return `${seconds / length} ${name}${seconds === length ? '' : 's'}`;
 }
+
+export function sizeInWords(n: number): string {
+  const unit = Math.min(Math.floor(Math.log10(Math.max(n, 1)) / 3), 4);
+  return `${(n / 1000 ** unit).toFixed(unit === 0 ? 0 : 1)} ${['B', 'kB', 'MB', 'GB', 'TB'][unit]}`;
+}

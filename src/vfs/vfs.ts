@@ -198,8 +198,23 @@ export class Vfs {
     return data.write(this.live, caller, writable(node), offset, bytes, flags);
   }
 
-  allocate(caller: Caller, node: NodeId, offset: number, length: number, mode: number): void {
-    data.allocate(this.live, caller, writable(node), offset, length, mode);
+  /** It returns a promise if room must be made first. */
+  allocate(
+    { uid, gid, pid, request }: Caller,
+    node: NodeId,
+    offset: number,
+    length: number,
+    mode: number,
+  ): Promise<void> | void {
+    const allocate = (): void =>
+      data.allocate(this.live, { uid, gid, pid, request }, writable(node), offset, length, mode);
+    try {
+      allocate();
+    } catch (error) {
+      const { relief } = this.live.store.space;
+      if (!isOutOfSpace(error) || !relief) throw error;
+      return relief.makeRoom(length).then(allocate);
+    }
   }
 
   /** There is one journal, so syncing any file syncs them all. */

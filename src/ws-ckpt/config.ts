@@ -33,7 +33,9 @@ function keepShape(keep: Keep): object {
 }
 
 function inEffect(global: Settings, local?: Settings | null): { on: boolean; keep: Keep; disabled: boolean } {
-  const on = local?.autoCleanup ?? global.autoCleanup ?? false;
+  const on =
+    (local?.autoCleanup ?? global.autoCleanup ?? false) &&
+    (local?.coversNamed ?? global.coversNamed ?? false);
   const keep = local?.autoCleanupKeep ?? global.autoCleanupKeep ?? DEFAULT_KEEP;
   return { on, keep, disabled: !on || parseInt(String(keep)) === 0 };
 }
@@ -99,8 +101,9 @@ async function overview({ format }: ConfigFlags): Promise<void> {
   });
 }
 
-/** Turning cleanup on means ws-ckpt's default count, and that counts for named checkpoints only once it is written. */
-async function update(scope: Workspace | typeof Workspace, changes: Partial<Settings>): Promise<Config> {
+/** Turning cleanup on means that snapshots, which are named, expire, and by ws-ckpt's default count if there is none. */
+async function update(scope: Workspace | typeof Workspace, given: Partial<Settings>): Promise<Config> {
+  const changes = { ...given, coversNamed: given.autoCleanup === false ? null : given.autoCleanup };
   if (!changes.autoCleanup || (changes.autoCleanupKeep ?? null) !== null) return scope.configure(changes);
   const { global, local } = await scope.config();
   const own = changes.autoCleanupKeep === null ? null : local?.autoCleanupKeep;

@@ -39,20 +39,21 @@ test('pin, unpin and prune', async () => {
 
 test('config', async () => {
   const lines = `
-    epochfs config -g --enable-auto-cleanup --auto-cleanup-keep 50 >/dev/null
+    epochfs config -g --enable-auto-cleanup --auto-cleanup-keep 50 --covers-named >/dev/null
     epochfs config --auto-cleanup-keep 7D --max-size 20G
     env -C / epochfs config --disable-auto-cleanup`;
   expect(await transcript(box, lines)).toMatchInlineSnapshot(`
     "
-    $ epochfs config -g --enable-auto-cleanup --auto-cleanup-keep 50 >/dev/null
+    $ epochfs config -g --enable-auto-cleanup --auto-cleanup-keep 50 --covers-named >/dev/null
     $ epochfs config --auto-cleanup-keep 7D --max-size 20G
     SETTING                     VALUE  FROM
     auto_cleanup                true   global
     auto_cleanup_keep           7d     workspace
     auto_cleanup_interval_secs  86400  default
+    covers_named                true   global
     max_size                    20G    workspace
 
-    Checkpoints that are older than 7 days are deleted, named ones too. That is checked every day. Above 20G, the oldest automatic and safety checkpoints are deleted.
+    Checkpoints that are older than 7 days are deleted, named ones too. That is checked every day. Older automatic history also goes when it outgrows its share of the disk. Above 20G, the oldest automatic and safety checkpoints are deleted.
     File: $EPOCHFS_HOME/workspaces/ws-xxxxxx/config.json
     $ env -C / epochfs config --disable-auto-cleanup
     error: workspace not found: /

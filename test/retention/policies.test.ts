@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { mounted, openWorkspace } from '../support/index.js';
+import { mounted, openFixture, openWorkspace } from '../support/index.js';
 
 const PATIENT = { timeout: 40_000, interval: 100 };
 
@@ -67,7 +67,7 @@ test('cleanup follows the settings without a restart, and stops while they are b
     autoCleanupIntervalSecs: 1,
   });
   await expect.poll(names, PATIENT).toEqual(['n1', 'n2', 'auto-2']);
-  await workspace.configure({ autoCleanup: true });
+  await workspace.configure({ coversNamed: true });
   await expect.poll(names, PATIENT).toEqual(['n2', 'auto-2']);
 
   const good = readFileSync(configFile, 'utf8');
@@ -80,6 +80,20 @@ test('cleanup follows the settings without a restart, and stops while they are b
   writeFileSync(configFile, good);
   await box.json('config', '--reload');
   await expect.poll(names, PATIENT).toEqual(['n3', 'n4']);
+});
+
+test('the size limit takes the last turns only after all else, and keeps the latest whole', async () => {
+  const { ws, sh, turn } = await openFixture(await mounted());
+  await sh('head -c 4000000 /dev/urandom >draft');
+  await turn('s', 'rm draft');
+  for (let n = 2; n <= 5; n++) await turn('s', 'head -c 4000000 /dev/urandom >f');
+  const left = async () => (await ws.list()).map(({ name }) => name.replace(/-\d{8}T.*/, ''));
+  const turns = (...numbers: number[]) => numbers.flatMap((n) => [`before-turn-${n}`, `after-turn-${n}`]);
+  await ws.configure({ maxSize: '18M' });
+  await expect.poll(left, PATIENT).toEqual(turns(3, 4, 5));
+  await ws.configure({ maxSize: '5M' });
+  await expect.poll(left, PATIENT).toEqual(turns(5));
+  expect((await ws.status()).thinned).toMatchObject({ checkpoints: 9, safetyCheckpoints: 1 });
 });
 
 test('at the size limit the oldest automatic checkpoints go, and then there is a warning', async () => {

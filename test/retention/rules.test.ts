@@ -1,7 +1,8 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { checkedCron } from '../../src/home/cron.js';
 import { Scheduler } from '../../src/server/background/timers.js';
-import { expendable, expired } from '../../src/history/retention.js';
+import { excessOf, lastOffersTaken, worthwhile } from '../../src/history/budget.js';
+import { expired } from '../../src/history/retention.js';
 import { parseDuration, parseSizeLimit } from '../../src/system/quantities.js';
 
 const DAY = 86_400;
@@ -41,8 +42,59 @@ test.each([
   expect(names(expired(checkpoints, { coversNamed: true, ...rule }, anchors, 0))).toBe(gone);
 });
 
-test('the size limit takes only automatic and safety checkpoints that nothing protects', () => {
-  expect(names(expendable(...history('s1 n1 a1! a2 a3^')))).toBe('s1 a2');
+describe('the disk budget', () => {
+  const GB = 1e9;
+  const offers = (...bytes) => bytes.map((bytes, time) => ({ stage: 0, time, bytes }));
+
+  test.each([
+    ['is a tenth of a large disk', 500, 300, 50],
+    ['is half of what would be free without history', 500, 20, 20],
+    ['is at least 1 GB of a small disk', 4, 2, 1],
+  ])('%s', (_, total, available, budget) => {
+    const disk = { total: total * GB, available: available * GB };
+    expect(excessOf(disk, budget * GB)).toBe(0);
+    expect(excessOf(disk, budget * GB + 1000) / GB).toBeCloseTo(budget / 4);
+  });
+
+  test('gives way to a request that history can make room for, and to no other', () => {
+    const disk = { total: 500 * GB, available: 20 * GB };
+    expect(excessOf(disk, 10 * GB, 25 * GB)).toBeGreaterThan(5 * GB);
+    expect(excessOf(disk, 10 * GB, 31 * GB)).toBe(0);
+  });
+
+  test('spares the newest checkpoints that together hold a trifle', () => {
+    const disk = { total: 500 * GB, available: 0 };
+    expect(worthwhile(offers(10, 0, GB, 1e6, 1e6), disk).map(({ time }) => time)).toEqual([0, 2]);
+    expect(worthwhile(offers(5e6, 5e6), disk)).toEqual([]);
+  });
+
+  test("takes the oldest of all workspaces first, and any workspace's safety checkpoints last", () => {
+    const all = new Map([
+      [
+        'a',
+        [
+          { stage: 0, time: 5, bytes: 10 },
+          { stage: 1, time: 1, bytes: 10 },
+        ],
+      ],
+      [
+        'b',
+        [
+          { stage: 0, time: 3, bytes: 10 },
+          { stage: 0, time: 7, bytes: 10 },
+        ],
+      ],
+    ]);
+    const times = (excess) =>
+      Object.fromEntries([...lastOffersTaken(all, excess)].map(([name, { time }]) => [name, time]));
+    expect([0, 10, 11, 30, 31].map(times)).toEqual([
+      {},
+      { b: 3 },
+      { a: 5, b: 3 },
+      { a: 5, b: 7 },
+      { a: 1, b: 7 },
+    ]);
+  });
 });
 
 test('durations take either case, except for an M that may mean months', () => {

@@ -18,7 +18,9 @@ test.each([
   [{}, 'Automatic and safety checkpoints that are older than 30 days are deleted; named ones stay.'],
   [{ autoCleanup: true }, 'older than 30 days are deleted; named ones stay.'],
   [{ autoCleanupKeep: 5 }, 'not among the newest 5 are deleted; named ones stay.'],
-  [{ autoCleanup: true, autoCleanupKeep: '12H' }, 'older than 12 hours are deleted, named ones too.'],
+  [{ autoCleanup: true, autoCleanupKeep: '12H' }, 'older than 12 hours are deleted; named ones stay.'],
+  [{ coversNamed: true, autoCleanupKeep: 5 }, 'not among the newest 5 are deleted, named ones too.'],
+  [{}, 'when it outgrows its share of the disk'],
   [{ autoCleanup: true, autoCleanupKeep: 0 }, 'Cleanup is off'],
   [{ autoCleanup: false, autoCleanupKeep: 5 }, 'Cleanup is off'],
   [{ autoCleanupIntervalSecs: 0 }, 'only on `epochfs prune`'],
@@ -30,10 +32,20 @@ test.each([
 test('a workspace overrides field by field, and null gives a field back', async () => {
   const workspace = await Workspace.create(box.dir, { home });
   await Workspace.configure({ autoCleanup: true, autoCleanupKeep: 10, maxSize: '1G' }, { home });
-  const shared = { autoCleanup: true, maxSize: '1G', autoCleanupIntervalSecs: 86_400, coversNamed: true };
+  const shared = { autoCleanup: true, maxSize: '1G', autoCleanupIntervalSecs: 86_400, coversNamed: false };
   const effective = async (autoCleanupKeep) => (await workspace.configure({ autoCleanupKeep })).effective;
   expect(await effective('7d')).toEqual({ ...shared, autoCleanupKeep: '7d' });
   expect(await effective(null)).toEqual({ ...shared, autoCleanupKeep: 10 });
+});
+
+test('writing out the defaults that the manual gives changes nothing', async () => {
+  const { effective, rule } = await Workspace.config({ home });
+  const manual = readFileSync(join(projectRoot, 'docs/retention.md'), 'utf8');
+  const rows = [...manual.matchAll(/^\| `(\w+)` \| `(.+?)` \|/gm)];
+  expect(rows).toHaveLength(Object.keys(effective).length);
+  writeFileSync(file, `{${rows.map(([, key, value]) => `"${key}": ${value}`).join()}}`);
+  expect(await Workspace.config({ home })).toMatchObject({ global: effective, effective, rule });
+  expect(rule).toContain('named ones stay');
 });
 
 test('a BOM, CRLF, capitals and quoted numbers give the same result', async () => {

@@ -91,6 +91,16 @@ describe('with a workspace', () => {
     expect(await text(box, 'ws-ckpt reload')).toBe('✓ Configuration reloaded');
   });
 
+  test('cleanup shows as enabled only where snapshots expire, and enabling it makes them', async () => {
+    const isDisabled = async (flags = '') =>
+      (await json(box, `ws-ckpt config -w $W ${flags} --format json`)).effective.is_disabled;
+    const coversNamed = async () => (await workspace.config()).effective.coversNamed;
+    await workspace.configure({ autoCleanup: true, autoCleanupKeep: 50 });
+    expect([await isDisabled(), await coversNamed()]).toEqual([true, false]);
+    expect([await isDisabled('--enable-auto-cleanup'), await coversNamed()]).toEqual([false, true]);
+    expect([await isDisabled('--reset'), await coversNamed()]).toEqual([true, false]);
+  });
+
   test('cleanup spares a pin, and delete asks about one', async () => {
     await workspace.pin('ab1');
     expect(await text(box, 'ws-ckpt cleanup -w $W --keep 1')).toBe('✓ Cleaned up 1 snapshot(s):\n  - ab2');

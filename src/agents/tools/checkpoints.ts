@@ -67,7 +67,7 @@ export const fork = workspaceTool({
 const quantity = z.union([z.int().min(0), z.string()]);
 
 export const cleanupInput = z.object({
-  auto_cleanup: z.boolean().optional().describe('If true, and a keep is set, named checkpoints expire too'),
+  auto_cleanup: z.boolean().optional().describe('Whether old automatic checkpoints are deleted'),
   auto_cleanup_keep: quantity.optional().describe('How many checkpoints to keep, or an age such as `7d`'),
   max_size: quantity.optional().describe("The store's size limit, such as `20G`; 0 is none"),
   reset: z.boolean().optional().describe('Return the cleanup settings that are not given to their defaults'),
@@ -88,6 +88,7 @@ export function cleanupChanges(args: z.output<typeof cleanupInput>): Partial<Set
     autoCleanup: args.auto_cleanup ?? unset,
     autoCleanupKeep: args.auto_cleanup_keep ?? unset,
     autoCleanupIntervalSecs: unset,
+    coversNamed: unset,
     maxSize: args.max_size ?? unset,
   };
   return Object.values(changes).some((value) => value !== undefined) ? changes : undefined;

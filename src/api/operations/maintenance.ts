@@ -1,4 +1,5 @@
 /** The store's space and health, and its server. */
+import type { Offer } from '../cleanup-rule.js';
 import { field } from '../fields.js';
 import { type Operation, returns } from '../operation.js';
 import type {
@@ -75,6 +76,23 @@ export const maintenance = {
     effect: 'adds',
     callers: 'internal',
     input: {},
+    result: returns<null>(),
+  },
+  offerHistory: {
+    summary: 'Say what thinning could free, for the disk budget',
+    effect: 'adds',
+    callers: 'internal',
+    input: { collect: field('flag', 'first free what can be freed without deleting a checkpoint') },
+    result: returns<Offer[]>(),
+  },
+  thinHistory: {
+    summary: 'Delete what was offered, up to and including one offer',
+    effect: 'destroys',
+    callers: 'internal',
+    input: {
+      stage: field('integer', "the offer's stage", { required: true, min: 0 }),
+      time: field('integer', "the offer's time", { required: true, min: 0 }),
+    },
     result: returns<null>(),
   },
   ping: {

@@ -1,3 +1,4 @@
+import type { Thinned } from './retention.js';
 import type { Sizes } from './space.js';
 
 export type DriverName = 'kernel' | 'fuse-native';
@@ -92,6 +93,8 @@ export interface WorkspaceStatus extends Sizes {
   unsaved: boolean;
   /** What the store takes on the disk, with the reserve of 8 MiB that keeps a full disk usable. */
   storeBytes: number;
+  /** Null if no checkpoint has been deleted to save space. */
+  thinned: Thinned | null;
   /** The server's log, in JSON lines. */
   logPath: string;
   /** What is wrong and what to do about it, if anything is. */

@@ -10,12 +10,14 @@ export interface PruneResult {
 }
 
 export interface SettingValues {
-  /** Whether cleanup runs. Named checkpoints go only if this and `autoCleanupKeep` have both been set. */
+  /** Whether cleanup runs, and with it the disk budget. */
   autoCleanup: boolean;
   /** A count, or a duration such as `30d`. 0 turns cleanup off. */
   autoCleanupKeep: number | string;
   /** 0 means that cleanup runs only on `prune`. */
   autoCleanupIntervalSecs: number;
+  /** Whether `autoCleanupKeep` applies to named checkpoints and handoffs too. */
+  coversNamed: boolean;
   /** Bytes, or a size such as `20G`. 0 is no limit. */
   maxSize: number | string;
 }
@@ -29,12 +31,23 @@ export interface Config {
   /** Null in the global scope. */
   local: Settings | null;
   global: Settings;
-  /** With the defaults filled in. `coversNamed` says whether cleanup deletes named checkpoints. */
-  effective: SettingValues & { coversNamed: boolean };
+  /** With the defaults filled in. */
+  effective: SettingValues;
   /** What that comes to, in words. */
   rule: string;
   /** Names each running server that could not take up a change. */
   warnings: string[];
+}
+
+/** What the disk budget and the size limit have deleted from a workspace, in all. */
+export interface Thinned {
+  checkpoints: number;
+  /** How many of those were safety checkpoints. */
+  safetyCheckpoints: number;
+  /** When the newest of them was taken, in RFC 3339. */
+  through: string;
+  /** When that last happened, in RFC 3339. */
+  lastAt: string;
 }
 
 export interface Schedule {

@@ -8,6 +8,7 @@ import { plain, table, warn } from '../terminal.js';
 import { sizeLimit } from '../values.js';
 
 interface ConfigFlags extends CommonOptions, CleanupFlags {
+  coversNamed?: boolean;
   maxSize?: string;
   reload?: boolean;
 }
@@ -16,6 +17,7 @@ const LABELS: [keyof Settings, string][] = [
   ['autoCleanup', 'auto_cleanup'],
   ['autoCleanupKeep', 'auto_cleanup_keep'],
   ['autoCleanupIntervalSecs', 'auto_cleanup_interval_secs'],
+  ['coversNamed', 'covers_named'],
   ['maxSize', 'max_size'],
 ];
 
@@ -40,16 +42,21 @@ export function addConfigCommand(program: Command): void {
   const command = addWorkspaceCommand(program, 'config', 'Show or set how long checkpoints are kept', [
     'config',
     'config --auto-cleanup-keep 7d --max-size 20G',
-    'config -g --enable-auto-cleanup --auto-cleanup-keep 50',
+    'config -g --auto-cleanup-keep 50 --covers-named',
+    'config -g --disable-auto-cleanup',
   ]);
   addCleanupOptions(command)
+    .option('--covers-named', 'let cleanup delete named checkpoints and handoffs too')
+    .option('--no-covers-named', 'keep them, as by default')
     .option('--max-size <size>', 'the size limit of a store, such as 20G; 0 is none', sizeLimit)
     .option('--reload', 'have running servers read the files again, after you have edited one')
-    .addHelpText('after', '\nNamed checkpoints expire only if you both enable cleanup and set what to keep.')
+    .addHelpText('after', '\nTurning cleanup off also turns off the disk budget.')
     .action(async (flags: ConfigFlags) => {
+      const otherwise = flags.reset ? null : undefined;
       const changes = {
         ...cleanupChanges(flags),
-        maxSize: flags.maxSize ?? (flags.reset ? null : undefined),
+        coversNamed: flags.coversNamed ?? otherwise,
+        maxSize: flags.maxSize ?? otherwise,
       };
       const writes = changesAnything(changes);
       const scope = await scopeOf(flags, writes);

@@ -6,7 +6,7 @@ import { workspacesInScope } from '../across-workspaces.js';
 import { report } from '../command.js';
 import { statusJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
-import { bytes, color, plain, table } from '../terminal.js';
+import { bytes, color, count, localTime, plain, table } from '../terminal.js';
 
 const STATE_COLORS = { mounted: color.green, unmounted: color.dim, missing: color.red, stale: color.red };
 
@@ -57,6 +57,19 @@ function details({ current, unsaved, serverPid, logPath, ...sizes }: WorkspaceSt
   ];
 }
 
+function thinning({ id, thinned }: WorkspaceStatus): string[] {
+  if (!thinned) return [];
+  const { checkpoints, safetyCheckpoints: safety, through, lastAt } = thinned;
+  const kinds = [
+    checkpoints > safety && count(checkpoints - safety, 'automatic checkpoint'),
+    safety > 0 && count(safety, 'safety checkpoint'),
+  ];
+  return [
+    '',
+    `${id}: thinned ${kinds.filter(Boolean).join(' and ')} from up to ${localTime(through)} to save space, last at ${localTime(lastAt)}; \`epochfs config\` shows the rule`,
+  ];
+}
+
 async function lines(statuses: WorkspaceStatus[]): Promise<string[]> {
   if (statuses.length === 0) return ['No workspaces yet. Make one with `epochfs mount DIR`.'];
   return [
@@ -65,6 +78,7 @@ async function lines(statuses: WorkspaceStatus[]): Promise<string[]> {
       statuses.flatMap((status) => [cells(status), ...status.forks.map(forkCells)]),
     )),
     ...(statuses.length === 1 ? details(statuses[0]!) : []),
+    ...statuses.flatMap(thinning),
     ...statuses.flatMap(({ id, problem }) => (problem ? ['', `${color.red(id)}: ${plain(problem)}`] : [])),
     ...statuses.flatMap(lagOf),
   ];

@@ -128,6 +128,7 @@ export class FuseNativeDriver implements Driver {
       const request = this.#requests.of(worker);
       node = files.withId(request.node)?.node;
       await paths.holdFor(request);
+      await vfs.live.store.space.relief?.hold();
       while (vfs.live.store.outage) await vfs.live.store.outage;
       if (!this.#open) return failure(name, constants.errno.ENOTCONN, args);
       const outcome = operations[name]!({ ...this.#context, request }, ...(args as never[]));

@@ -258,9 +258,11 @@ const handlers: Record<Exclude<keyof typeof Opcode, 'init'>, Handler> = {
   },
   setxattr: setXattr,
   removexattr: once(({ vfs, request }) => vfs.removeXattr(request, request.node, request.name(0))),
-  fallocate: once(({ vfs, request }) =>
-    vfs.allocate(request, request.node, request.u64(8), request.u64(16), request.u32(24)),
-  ),
+  fallocate(context) {
+    const { vfs, request } = context;
+    if (!isRepeat(context))
+      return vfs.allocate(request, request.node, request.u64(8), request.u64(16), request.u32(24));
+  },
   lseek({ vfs, request, reply }) {
     const whence = request.u32(16);
     if (whence !== SEEK_DATA && whence !== SEEK_HOLE) return 'EINVAL';

@@ -1,24 +1,29 @@
-/** What a server does unasked, as its settings say: cleanup, the size limit and scheduled checkpoints. */
+/** What a server does unasked, as its settings say: cleanup, the disk budget, the size limit and scheduled checkpoints. */
 import type { Config } from '../../api/results/index.js';
 import { deleteCheckpoints, SCHEDULED, takeCheckpoint } from '../../history/checkpoint.js';
 import { hasUnsavedWork } from '../../history/refs.js';
-import { anchorsOf, expendable, expired } from '../../history/retention.js';
-import { effectiveOf, ruleOf, SettingsFile, sizeLimitOf } from '../../home/settings.js';
+import { anchorsOf, expired, type Lot, thinningOrder } from '../../history/retention.js';
+import { cleansUnasked, effectiveOf, ruleOf, SettingsFile, sizeLimitOf } from '../../home/settings.js';
+import { fullDiskNotice, noteThinned } from '../../home/space-notes.js';
 import type { BranchId, Checkpoint } from '../../store/index.js';
 import { toEpochfsError } from '../../system/errors.js';
 import { SharedTask } from '../../system/tasks.js';
 import type { ServedWorkspace } from '../workspace.js';
+import { Budget } from './budget.js';
 import type { CollectionScheduler } from './collection.js';
+import { Thinner } from './thinner.js';
 import { Alarm, Scheduler } from './timers.js';
 
 /** A server may not live for a whole interval, so its first cleanup, or the first by a new rule, comes sooner. */
 const FIRST_CLEANUP_SECONDS = 300;
-/** At the size limit, the expendable checkpoints go in this many batches at most. */
+/** At the size limit, the checkpoints that may go do so in this many batches at most. */
 const BATCHES = 16;
 
 type Effective = Config['effective'];
 
 export class Policies {
+  readonly thinner: Thinner;
+  readonly #budget: Budget;
   readonly #scheduler = new Scheduler(() => this.#inBackground(this.#takeScheduled()));
   readonly #cleanup = new Alarm(() => this.#inBackground(this.#cleanUp()));
   readonly #limit = new SharedTask(() => this.#holdLimit());
@@ -33,13 +38,19 @@ export class Policies {
     private readonly workspace: ServedWorkspace,
     private readonly collection: CollectionScheduler,
   ) {
+    this.thinner = new Thinner(workspace, collection, () => {
+      this.refresh();
+      return this.#settings !== undefined && cleansUnasked(this.#settings);
+    });
+    this.#budget = new Budget(workspace, this.thinner);
     collection.onPass = () => this.review();
     this.refresh();
   }
 
   /** Something that the user should hear of in `status` and after `checkpoint`. */
   get warning(): string | undefined {
-    if (!this.#overLimit || !this.#isOver()) return this.#settingsProblem;
+    if (!this.#overLimit || !this.#isOver())
+      return this.#settingsProblem ?? fullDiskNotice(this.workspace.folder);
     return `the store is over its size limit of ${this.#settings!.maxSize}, and no more checkpoints may go unasked; \`epochfs du\` shows what holds the space`;
   }
 
@@ -69,6 +80,7 @@ export class Policies {
     this.refresh();
     this.#scheduler.alarm.check();
     this.#cleanup.check();
+    this.#budget.reviewSoon();
     this.#inBackground(this.#limit.run());
   }
 
@@ -95,13 +107,24 @@ export class Policies {
   async #holdLimit(): Promise<void> {
     const { store } = this.workspace;
     if (!this.#isMounted() || !this.#isOver()) return void (this.#overLimit = false);
-    const candidates = (): Checkpoint[] => expendable(store.checkpoints.all(), anchorsOf(store));
+    // A limit that was asked for takes the last turns too, once nothing else is left.
+    const candidates = (): Lot[] =>
+      [thinningOrder(store), thinningOrder(store, 0)].find((lots) => lots.length > 0) ?? [];
     const batch = Math.ceil(candidates().length / BATCHES);
     // A full collection after every background pass would cost much and free little.
     if (this.#overLimit && batch === 0) return;
-    const nextBatch = (): Checkpoint[] => (this.#isOver() ? candidates().slice(0, batch || 1) : []);
-    do if (!(await this.#collectAll())) return;
-    while (await this.#delete('deleted at the size limit', nextBatch));
+    const nextBatch = (): Checkpoint[] =>
+      this.#isOver()
+        ? candidates()
+            .slice(0, batch || 1)
+            .flatMap(({ checkpoints }) => checkpoints)
+        : [];
+    for (;;) {
+      if (!(await this.#collectAll())) return;
+      const deleted = await this.#delete('deleted at the size limit', nextBatch);
+      if (deleted.length === 0) break;
+      noteThinned(this.workspace.folder, deleted);
+    }
     const wasOver = this.#overLimit;
     this.#overLimit = this.#isOver();
     if (this.#overLimit && !wasOver) store.log.warn({}, this.warning!);
@@ -118,16 +141,16 @@ export class Policies {
     return !upkeep.isWaitingForReaders;
   }
 
-  /** Chooses in the queue, by the files as they are then. Says whether anything went. */
-  #delete(why: string, choose: (settings: Effective) => Checkpoint[]): Promise<boolean> {
+  /** Chooses in the queue, by the files as they are then. Returns what went. */
+  #delete(why: string, choose: (settings: Effective) => Checkpoint[]): Promise<Checkpoint[]> {
     const { store, queue } = this.workspace;
     return queue.run(async () => {
       this.refresh();
       const chosen = this.#settings && this.#isMounted() ? choose(this.#settings) : [];
-      if (chosen.length === 0) return false;
+      if (chosen.length === 0) return chosen;
       await deleteCheckpoints(store, chosen);
       store.log.info({ checkpoints: chosen.map(({ name }) => name) }, why);
-      return true;
+      return chosen;
     });
   }
 

@@ -32,5 +32,9 @@ export const maintenance = {
     return null;
   },
 
+  offerHistory: ({ policies }, { collect = false }) => policies.thinner.offer(collect),
+
+  thinHistory: ({ policies }, rank) => policies.thinner.thin(rank).then(() => null),
+
   ping: () => PROTOCOL,
 } satisfies Partial<Handlers>;

@@ -9,7 +9,6 @@ import type { Pack } from '../index/layout.js';
 import { type Job, sparingDamage } from './job.js';
 import { register, roomFor } from './packing.js';
 
-const TARGET_BYTES = 32 << 20;
 /** A full pack of tiny files is larger than this. Joining those would take much memory, and gain nothing. */
 const SMALL_BYTES = 128 << 10;
 const SMALL_PACKS = 16;
@@ -81,7 +80,7 @@ export async function compactPacks(job: Job, tolerance: number): Promise<void> {
   let [group, bytes] = [[] as PackId[], 0];
   for (const [pack, { used }] of chosen(await job.state.chunks.packs.all(), tolerance)) {
     // Those that are wholly unused go alone, so that they need no room.
-    if (group.length > 0 && (bytes + used > TARGET_BYTES || (bytes === 0 && used > 0))) {
+    if (group.length > 0 && (bytes + used > job.engine.space.fileBytes || (bytes === 0 && used > 0))) {
       await rewrite(job, group);
       [group, bytes] = [[], 0];
     }

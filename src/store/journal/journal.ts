@@ -8,7 +8,6 @@ import { hex } from '../encoding.js';
 import { OpenFiles } from '../open-files.js';
 import { FrameType, type Header, HEADER_BYTES, SEGMENT_SPAN, segmentOf, writeFrame } from './frames.js';
 
-const SEGMENT_BYTES = 32 << 20;
 const MAX_FRAME_BYTES = 64 << 20;
 const NOTHING = Buffer.alloc(0);
 const fdatasync = promisify(fs.fdatasync);
@@ -19,6 +18,8 @@ const fdatasync = promisify(fs.fdatasync);
  */
 export class Journal {
   readonly files: OpenFiles;
+  /** A segment is finished when it has reached this size. */
+  segmentBytes = 32 << 20;
   #fd = -1;
   #end = 0;
   #recordsEnd = 0;
@@ -82,7 +83,7 @@ export class Journal {
   append(body: Uint8Array, subject: number, payload: Buffer = NOTHING): number {
     if (this.#failure) throw this.#failure;
     if (body.length + payload.length > MAX_FRAME_BYTES) throw new FsError('E2BIG');
-    if (this.#end % SEGMENT_SPAN >= SEGMENT_BYTES) this.rotate();
+    if (this.#end % SEGMENT_SPAN >= this.segmentBytes) this.rotate();
     const header = {
       type: FrameType.record,
       bodyLength: body.length,

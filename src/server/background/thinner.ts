@@ -1,0 +1,113 @@
+import { byRank, type Offer, type Rank } from '../../api/cleanup-rule.js';
+import { isNearlyFull, marginOf, trifleOf, worthwhile } from '../../history/budget.js';
+import { deleteCheckpoints } from '../../history/checkpoint.js';
+import { type Lot, thinningOrder } from '../../history/retention.js';
+import { noteFullDisk, noteThinned } from '../../home/space-notes.js';
+import type { StoreEvent } from '../../store/index.js';
+import type { ServedWorkspace } from '../workspace.js';
+import { adviceFor } from './advice.js';
+import type { CollectionScheduler } from './collection.js';
+
+/** A workspace's part in the disk budget. */
+export interface Thinnable {
+  /** With `collect`, what packing or collection can save has been saved first, so no history goes in its place. */
+  offer(collect: boolean): Promise<Offer[]>;
+  /** Resolves when the space is free. */
+  thin(last: Rank): Promise<void>;
+}
+
+/** Thins this server's own workspace, for whichever server has found the disk to be over its budget. */
+export class Thinner implements Thinnable {
+  /** These two are remembered until the history changes. */
+  #offers: Promise<Offer[]> | undefined;
+  #advice: Promise<string | undefined> | undefined;
+  /** The counts of bytes at the last collection, unless history has been let go of since. */
+  #atCollection: { discarded: number; claimed: number } | undefined;
+  /** A store that cannot be collected must offer nothing, since deleting would free nothing. */
+  #isCollectable = true;
+
+  constructor(
+    private readonly workspace: ServedWorkspace,
+    private readonly collection: CollectionScheduler,
+    private readonly isAllowed: () => boolean,
+  ) {
+    workspace.store.observe((event) => this.#observe(event));
+  }
+
+  /** Whether enough has been deleted or written for another collection to be worth its cost. */
+  get mayHaveGarbage(): boolean {
+    const { space, upkeep } = this.workspace.store;
+    const then = this.#atCollection;
+    return (
+      !then ||
+      upkeep.discardedBytes - then.discarded >= trifleOf(space) ||
+      space.claimed - then.claimed >= marginOf(space) / 2
+    );
+  }
+
+  async offer(collect: boolean): Promise<Offer[]> {
+    if (collect && (this.mayHaveGarbage || !this.#isCollectable)) await this.#collect();
+    const offers = this.isAllowed() ? await (this.#offers ??= this.#measure()) : [];
+    if (collect && offers.length === 0) await this.#advise();
+    return offers;
+  }
+
+  async thin(last: Rank): Promise<void> {
+    const { queue, mounts } = this.workspace;
+    const remove = (): Promise<void> => this.#delete(this.isAllowed() ? this.#lotsThrough(last) : []);
+    // With no mount nothing can be undoing, and the queue may be held by an import that is waiting for this.
+    await (mounts.some(({ driver }) => driver) ? queue.run(remove) : remove());
+    await this.#collect();
+  }
+
+  #lotsThrough(last: Rank): Lot[] {
+    return thinningOrder(this.workspace.store).filter((lot) => byRank(lot, last) <= 0);
+  }
+
+  async #delete(lots: Lot[]): Promise<void> {
+    const { store, folder } = this.workspace;
+    const checkpoints = lots.flatMap((lot) => lot.checkpoints);
+    if (checkpoints.length === 0) return;
+    await deleteCheckpoints(store, checkpoints);
+    noteThinned(folder, checkpoints);
+    store.log.info({ checkpoints: checkpoints.map(({ name }) => name) }, 'thinned to fit the disk');
+  }
+
+  async #collect(): Promise<void> {
+    const { space, upkeep } = this.workspace.store;
+    this.#atCollection = { discarded: upkeep.discardedBytes, claimed: space.claimed };
+    this.#isCollectable = false;
+    await this.collection.collect();
+    this.#isCollectable = true;
+    this.#offers = this.#advice = undefined;
+  }
+
+  async #measure(): Promise<Offer[]> {
+    const { store } = this.workspace;
+    const lots = thinningOrder(store);
+    const savings = await store.upkeep.measureSavings(
+      lots.map((lot) => lot.checkpoints.map(({ epoch }) => epoch)),
+    );
+    return worthwhile(
+      lots.map(({ stage, time }, at) => ({ stage, time, bytes: savings[at]! })),
+      store.space,
+    );
+  }
+
+  async #advise(): Promise<void> {
+    const {
+      folder,
+      store: { space },
+    } = this.workspace;
+    const text = isNearlyFull(space) ? await (this.#advice ??= adviceFor(this.workspace)) : undefined;
+    const whileBelow = marginOf(space) + space.free - space.available;
+    noteFullDisk(folder, text === undefined ? undefined : { text, whileBelow });
+  }
+
+  #observe({ type }: StoreEvent): void {
+    if (type === 'edit') return;
+    this.#offers = this.#advice = undefined;
+    if (type === 'delete' || type === 'close' || type === 'abandoned') this.#atCollection = undefined;
+    if (type === 'delete') noteFullDisk(this.workspace.folder);
+  }
+}
