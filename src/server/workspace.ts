@@ -10,6 +10,7 @@ import { Cancelled, Queue } from '../system/tasks.js';
 import { Attachment } from './attach/attachment.js';
 import { Follower } from './attach/follower.js';
 import { TurnWatcher } from './background/turns.js';
+import { Bypasses } from './bypasses.js';
 import { Forks } from './forks.js';
 import { Mount } from './mount.js';
 import { checkOccupants } from './occupants.js';
@@ -37,6 +38,7 @@ export class ServedWorkspace {
   readonly forks: Forks;
   readonly registry: Registry;
   readonly follower: Follower;
+  readonly bypasses: Bypasses;
   forgotten = false;
   /** Called when any of its mounts has gone. */
   onFewerMounts: () => void = () => {};
@@ -54,6 +56,7 @@ export class ServedWorkspace {
     this.forks = new Forks(this);
     this.#attachment = new Attachment(folder, this.record, this.main.live);
     this.follower = new Follower(this.main, this.#attachment);
+    this.bypasses = new Bypasses(store, this.record.path, this.follower);
   }
 
   onMountEnd(): void {
@@ -113,6 +116,7 @@ export class ServedWorkspace {
     const { bypassed, warnings } =
       wasCovered && !(await this.#attachment.isDisturbed()) ? NOTHING_DONE : await this.#makePlain();
     const checkpoint = record.phase === 'covered' ? null : await this.#attachment.attach(progress);
+    if (!wasCovered) this.bypasses.reset();
     try {
       await this.#start();
     } catch (error) {

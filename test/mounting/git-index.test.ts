@@ -83,3 +83,17 @@ test('a locked or damaged index is left as it is, and no program of the reposito
   await box.unmount();
   expect([await sums(), await box.sh('ls "$T"')]).toEqual([before, 'main\n']);
 });
+
+test.each([1, 2])(
+  "after %i mounts and the loss of the store's own index, git's is no bypassed write",
+  async (mounts) => {
+    const box = await mounted(commit());
+    if (mounts > 1) await box.unmount().then(() => box.mount());
+    await box.sh('ck a; epochfs gc');
+    await box.killDaemons();
+    await box.sh('rm -r "$EPOCHFS_HOME"/workspaces/*/store/index', { cwd: '/' });
+    await box.mount();
+    expect([(await box.status()).problem, await dirty(box)]).toEqual([null, '']);
+    expect([(await box.json('unmount')).bypassed, await dirty(box)]).toEqual([[], '']);
+  },
+);

@@ -84,3 +84,25 @@ test('an editor that would save past the mount must be closed, or after --force 
   ]);
   expect((await box.status()).problem).toContain(vim);
 });
+
+test('status names a write that bypassed the mount at once, and still does after its writer and the server have gone', async () => {
+  const box = scratch();
+  await box.sh('mkdir d e; echo 1 | tee d/f e/f e/untouched log');
+  const writers = [
+    box.start('echo ready; read; echo past >top'),
+    box.start('cd d; echo ready; read; echo past | tee new f ../e/f'),
+    box.start('exec 3>>log; cd /; echo ready; read; echo past >&3'),
+  ];
+  for (const job of writers) await job.printed('ready');
+  await box.mount('--force');
+  expect((await box.status()).problem).not.toContain('writes bypassed');
+  for (const job of writers) job.send();
+  for (const job of writers) await job.output();
+
+  const { problem } = await box.status();
+  expect(problem).toMatch(/^writes bypassed the mount, .*: d\/f, d\/new, e\/f, log, top; /);
+  await box.json('restart');
+  expect((await box.status()).problem).toBe(problem);
+  await box.sh(/`(.*)`/.exec(problem)![1], { cwd: '/' });
+  expect([(await box.status()).problem, await box.sh('cat top d/new')]).toEqual([null, 'past\npast\n']);
+});

@@ -77,6 +77,11 @@ export class Follower {
     await tellKeeper({ type: 'hold', mount: this.held[0]! });
   }
 
+  /** Lends the covered directory, if there is a way to it. */
+  async underneath<T>(use: (top: HostDirectory) => T | Promise<T>): Promise<T | undefined> {
+    return this.#fd === undefined ? undefined : HostDirectory.at(this.#fd, use);
+  }
+
   inherit(fd: number | undefined): void {
     this.#fd = fd;
   }

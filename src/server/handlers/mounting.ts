@@ -9,8 +9,9 @@ import { withSuccessor } from '../handover.js';
 import { type Call, checkpointOf, type Handlers, queued } from './call.js';
 import { sizesOf } from './space.js';
 
-function status(call: Call): WorkspaceStatus {
+async function status(call: Call): Promise<WorkspaceStatus> {
   const { workspace, mount, policies } = call;
+  const bypassed = mount === workspace.main && mount.isMounted && (await workspace.bypasses.problem());
   const { store, folder, forks } = workspace;
   policies.refresh();
   const { branch } = mount.live;
@@ -39,7 +40,8 @@ function status(call: Call): WorkspaceStatus {
     keeperPid: folder.keeper() ?? null,
     originals: mount === workspace.main ? workspace.follower.status() : null,
     uptimeSeconds: Math.floor(process.uptime()),
-    problem: [full, lost ?? folder.problem(), policies.warning].filter(Boolean).join('. Also, ') || null,
+    problem:
+      [full, lost ?? folder.problem(), policies.warning, bypassed].filter(Boolean).join('. Also, ') || null,
   };
 }
 
