@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
+import { Connection } from '../home/connection.js';
 import { fullDiskNotices } from '../home/space-notes.js';
 import { codeOf, type EpochfsError, toEpochfsError } from '../system/errors.js';
 import { packagePath } from '../system/package.js';
-import { plain, warn } from './terminal.js';
+import { note, plain, warn } from './terminal.js';
 
 const [FAILURE, BAD_USAGE] = [1, 2];
 
@@ -27,6 +28,7 @@ export async function runCommandLine(
   // A reader that has seen enough, such as `head`, is no failure.
   process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : FAILURE));
   program.hook('preAction', () => void process.once('exit', () => fullDiskNotices().forEach(warn)));
+  Connection.onWait = (what) => note(`waiting for ${what}`);
   try {
     await program.parseAsync();
   } catch (error) {

@@ -12,11 +12,20 @@ import { lockLimitOf } from '../system/processes.js';
 
 const RETRY_MS = 20;
 const PATIENCE_MS = 30_000;
+const NOTICE_MS = 5000;
 
 /** The server was leaving and never began the request, so the next one may be asked. */
 export class NotBegun extends EpochfsError {
   constructor() {
     super('SERVER_UNAVAILABLE', 'the server was stopping', 'try again');
+  }
+}
+
+/** The server ended during a call, which may have taken effect. */
+export class Unanswered extends EpochfsError {
+  constructor({ logPath }: Folder) {
+    const hint = `check with \`epochfs status\` and \`epochfs list\` whether it took effect; the log is ${logPath}`;
+    super('SERVER_UNAVAILABLE', 'the server stopped during the command', hint);
   }
 }
 
@@ -43,6 +52,8 @@ async function dial(folder: Folder): Promise<net.Socket | undefined> {
 
 /** One connection to a workspace's server. It keeps the program alive only while a call is under way. */
 export class Connection {
+  /** A command sets this, to be told what a call has been waiting for. */
+  static onWait: ((what: string) => void) | undefined;
   readonly #pending = new Map<number, Pending>();
   /** The version that the server speaks. */
   protocol = 0;
@@ -65,14 +76,17 @@ export class Connection {
       reader.push(chunk).forEach((response) => this.#receive(response as Response)),
     );
     socket.on('close', () => {
-      const hint = `check with \`epochfs status\` and \`epochfs list\` whether it took effect; the log is ${folder.logPath}`;
-      for (const { reject } of this.#pending.values())
-        reject(new EpochfsError('SERVER_UNAVAILABLE', 'the server stopped during the command', hint));
+      for (const { reject } of this.#pending.values()) reject(new Unanswered(folder));
     });
   }
 
   /** Starts the server if none is running, and waits for one that is starting. */
   static async open(folder: Folder, branch?: number): Promise<Connection> {
+    const notice = setTimeout(() => Connection.onWait?.('the server to start or answer'), NOTICE_MS).unref();
+    return Connection.#reach(folder, branch).finally(() => clearTimeout(notice));
+  }
+
+  static async #reach(folder: Folder, branch?: number): Promise<Connection> {
     for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline;) {
       folder.read();
       refuseIfStopped(folder);
@@ -98,7 +112,8 @@ export class Connection {
       const id = this.#nextId++;
       // A fork that has been closed must not hide the server's version.
       const branch = method === 'ping' ? undefined : this.branch;
-      const frame = encodeRequest({ id, method, branch, tag: lockLimitOf('self'), params });
+      const tellWaits = Connection.onWait && true;
+      const frame = encodeRequest({ id, method, branch, tag: lockLimitOf('self'), tellWaits, params });
       this.#pending.set(id, { resolve, reject, onEvent });
       this.socket.ref().write(frame);
     });
@@ -137,6 +152,7 @@ export class Connection {
   #receive(response: Response): void {
     const pending = this.#pending.get(response.id);
     if ('event' in response) return pending?.onEvent?.(response.event as never);
+    if ('waitingFor' in response) return Connection.onWait?.(response.waitingFor);
     this.#pending.delete(response.id);
     if (this.#pending.size === 0) this.socket.unref();
     this.#leaving ||= 'again' in response;

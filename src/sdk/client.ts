@@ -1,7 +1,7 @@
-import type { Input, Result, ServerOperation, StreamOperation } from '../api/operations/index.js';
+import { type Input, operations, type Result, type ServerOperation, type StreamOperation } from '../api/operations/index.js';
 import type { Place } from '../home/registry.js';
 import { toEpochfsError } from '../system/errors.js';
-import { type Connection, NotBegun } from '../home/connection.js';
+import { type Connection, NotBegun, Unanswered } from '../home/connection.js';
 import { connect } from './upgrade.js';
 
 /** Calls a workspace's server, connecting when first needed and again after the server has been replaced. */
@@ -19,6 +19,7 @@ export class Client {
       return await (await this.#connect()).call(name, input, onEvent);
     } catch (error) {
       if (error instanceof NotBegun) return this.call(name, input, onEvent);
+      if (error instanceof Unanswered && operations[name].effect !== 'reads') await this.#awaitSuccessor();
       throw toEpochfsError(error);
     }
   }
@@ -48,6 +49,11 @@ export class Client {
     const connection = this.#connection;
     this.#connection = undefined;
     (await connection?.catch(() => undefined))?.close();
+  }
+
+  /** Until a successor answers, the kernel may show files as they were before a step that has in fact been taken. */
+  async #awaitSuccessor(): Promise<void> {
+    if (this.#connection && this.place.folder.keeper() !== undefined) await this.#connect().catch(() => {});
   }
 
   #connect(): Promise<Connection> {

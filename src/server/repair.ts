@@ -28,15 +28,17 @@ export async function dropCachesIfRepaired({ store, mounts }: ServedWorkspace): 
 
 /** Returns what was done, with the files that each accepted loss affects. */
 export async function mend(workspace: ServedWorkspace, options: CheckOptions): Promise<string[]> {
-  const { store } = workspace;
+  const { store, queue } = workspace;
   const done = [...restored.splice(0), ...store.upkeep.repairs.splice(0)];
-  if (store.upkeep.hasLosses) done.push(...(await acceptLosses(workspace, options)));
-  if (await store.upkeep.mendManifest()) done.push('wrote a new manifest');
+  if (store.upkeep.hasLosses) done.push(...(await queue.run(() => acceptLosses(workspace, options), options.requester)));
+  // Not in the queue: this waits for a purge to end, which waits for the queue.
+  if (await store.upkeep.mendManifest(options.requester)) done.push('wrote a new manifest');
   return done;
 }
 
 async function acceptLosses({ store, mounts }: ServedWorkspace, options: CheckOptions): Promise<string[]> {
   const { problems } = await store.upkeep.check(options);
+  options.requester?.commit();
   const done = await store.upkeep.acceptLosses();
   for (const { live } of mounts) await dropCaches(live);
   for (const { message, paths } of problems.filter(({ kind }) => kind === 'loss'))

@@ -1,5 +1,5 @@
 import { EpochfsError } from '../system/errors.js';
-import { breathe } from '../system/tasks.js';
+import { breathe, type Requester } from '../system/tasks.js';
 import type { Checkpoints } from './checkpoints.js';
 import type { Engine } from './engine.js';
 import type { PinSet } from './gc/pins.js';
@@ -33,6 +33,7 @@ export class Reader {
     roots: Roots,
     readonly checkpoints: Checkpoints,
     readonly sessions: Sessions,
+    readonly requester: Requester,
   ) {
     this.epochs = engine.state.epochs;
     this.#engine = engine;
@@ -55,7 +56,7 @@ export class Reader {
 
   /** Pins the epoch too. */
   view(epoch: Epoch): View {
-    return this.#engine.treeAt(this.pin(epoch));
+    return this.#engine.treeAt(this.pin(epoch)).readFor(this.requester);
   }
 
   /**
@@ -68,7 +69,10 @@ export class Reader {
     for (const epoch of epochs
       .between(this.pin(a), this.pin(b))
       .filter((epoch) => epochs.hasChanges(epoch))) {
-      for await (const inos of inodes.changedIn(epoch)) for (const ino of inos) changed.add(ino);
+      for await (const inos of inodes.changedIn(epoch)) {
+        this.requester.check();
+        for (const ino of inos) changed.add(ino);
+      }
     }
     return changed;
   }
@@ -81,6 +85,7 @@ export class Reader {
     const { epochs, inodes } = this.#engine.state;
     for await (const inos of inodes.changedIn(epoch)) {
       for (const ino of inos) {
+        this.requester.check();
         const version = inodes.sourceOf(epoch, ino) === epoch ? inodes.version(epoch, ino) : undefined;
         if (version?.writers.length) {
           const before = inodes.get(epochs.parentOf(epoch), ino);

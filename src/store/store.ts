@@ -1,5 +1,6 @@
 import { FsError } from '../system/errors.js';
 import type { Log } from '../system/log.js';
+import { BACKGROUND } from '../system/tasks.js';
 import { Branches } from './branches.js';
 import { Checkpoints } from './checkpoints.js';
 import { Engine } from './engine.js';
@@ -65,13 +66,13 @@ export class Store {
   }
 
   /** The caller must close it. */
-  openReader(): Reader {
-    return new Reader(this.#engine, this.#collector.roots, this.checkpoints, this.sessions);
+  openReader(requester = BACKGROUND): Reader {
+    return new Reader(this.#engine, this.#collector.roots, this.checkpoints, this.sessions, requester);
   }
 
   /** Calls `read` at once, with a reader that lasts until it has ended. */
-  async withReader<T>(read: (reader: Reader) => T | Promise<T>): Promise<T> {
-    const reader = this.openReader();
+  async withReader<T>(read: (reader: Reader) => T | Promise<T>, requester = BACKGROUND): Promise<T> {
+    const reader = this.openReader(requester);
     try {
       return await read(reader);
     } finally {

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import type { CheckReport } from '../api/results/index.js';
 import type { ByteString } from '../system/bytes.js';
+import type { Requester } from '../system/tasks.js';
 import { Fingerprint } from './data/fingerprint.js';
 import type { Engine } from './engine.js';
 import { unlessDamaged } from './errors.js';
@@ -13,6 +14,7 @@ import { measureSavings } from './gc/savings.js';
 import { measureUsage, type Usage } from './gc/usage.js';
 import { Purge } from './purge.js';
 import type { Epoch } from './types.js';
+import type { View } from './view.js';
 
 /** In bytes. The last three are of the whole store. */
 export interface Sizes {
@@ -61,18 +63,18 @@ export class Upkeep {
   }
 
   /** Writes the manifest afresh if it is damaged, and says whether it did. */
-  mendManifest(): Promise<boolean> {
+  mendManifest(requester?: Requester): Promise<boolean> {
     const { manifests } = this.#engine;
     return this.#collector.exclusively('complete', async (job) => {
       await unlessDamaged(manifests.check());
       if (this.#engine.isDescribed) return false;
       await unlessDamaged(this.#collector.leftovers.remove(job));
       return this.#engine.isDescribed;
-    });
+    }, requester);
   }
 
-  collect(effort: Effort): Promise<Collected> {
-    return this.#collector.run(effort);
+  collect(effort: Effort, requester?: Requester): Promise<Collected> {
+    return this.#collector.run(effort, requester);
   }
 
   sizesAt(epoch: Epoch): Sizes {
@@ -91,7 +93,7 @@ export class Upkeep {
   }
 
   /** Each path is counted in itself and in the directories above it, down to `depth` components. */
-  measureUsage(present: Epoch, depth: number): Promise<Usage> {
+  measureUsage(present: View, depth: number): Promise<Usage> {
     return this.#collector.paused(() => measureUsage(this.#engine, present, depth));
   }
 
@@ -101,13 +103,13 @@ export class Upkeep {
   }
 
   /** What a purge of these paths would remove. */
-  previewPurge(paths: ByteString[]): Promise<PurgeTargets> {
+  previewPurge(paths: ByteString[], requester?: Requester): Promise<PurgeTargets> {
     const [engine, { roots }] = [this.#engine, this.#collector];
-    return this.#collector.paused(() => findToPurge({ engine, state: engine.state, roots }, paths));
+    return this.#collector.paused(() => findToPurge({ engine, state: engine.state, roots, requester }, paths));
   }
 
-  purge<T>(stages: (purge: Purge) => Promise<T>): Promise<T> {
-    return this.#collector.exclusively('exhaustive', (job) => stages(new Purge(this.#collector, job)));
+  purge<T>(stages: (purge: Purge) => Promise<T>, requester?: Requester): Promise<T> {
+    return this.#collector.exclusively('exhaustive', (job) => stages(new Purge(this.#collector, job)), requester);
   }
 
   /** Checks all that a checkpoint or a branch can see, and changes nothing. */

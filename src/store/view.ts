@@ -1,4 +1,5 @@
 import type { ByteString } from '../system/bytes.js';
+import type { Requester } from '../system/tasks.js';
 import type { Range } from './data/ranges.js';
 import type { Epoch, Ino, Inode, Link } from './types.js';
 
@@ -16,6 +17,8 @@ export type Visitor = (name: ByteString, ino: Ino, type: number, next: number) =
  */
 export interface View {
   readonly epoch: Epoch;
+  /** Whom it is read for. Once they have left, a read throws `Cancelled`, which is what ends their loops. */
+  readonly requester: Requester;
   find(ino: Ino): Inode | undefined;
   /** For an inode that must exist. */
   inode(ino: Ino): Inode;

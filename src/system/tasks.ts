@@ -4,15 +4,74 @@ import { toEpochfsError } from './errors.js';
 /** Thrown into a task whose result nobody waits for any more. */
 export class Cancelled extends Error {}
 
+/** Whoever asked for a piece of work. Once they have left, it stops at its next `check`, unless it has committed. */
+export class Requester {
+  /** While the work waits for something else, this says for what. */
+  obstacle: (() => string) | undefined;
+  readonly #stopping = new AbortController();
+  #isStopped = false;
+  #isCommitted = false;
+
+  /** `name` is what others are told that they wait for. `isGone` finds a departure that no event has told of yet. */
+  constructor(
+    readonly name = 'work in the background',
+    private readonly isGone: () => boolean = () => false,
+  ) {}
+
+  /** For work that cannot check, such as another thread's. */
+  get signal(): AbortSignal {
+    return this.#stopping.signal;
+  }
+
+  leave(): void {
+    if (this.#isCommitted) return;
+    this.#isStopped = true;
+    this.#stopping.abort(new Cancelled('the client has gone'));
+  }
+
+  check(): void {
+    if (this.#isStopped) throw this.signal.reason;
+  }
+
+  /** Like `check`, but it asks, which costs a system call. */
+  confirm(): void {
+    if (this.isGone()) this.leave();
+    this.check();
+  }
+
+  /** Call it in the tick of the first change. From then on, the work goes on to its end. */
+  commit(): void {
+    this.confirm();
+    this.#isCommitted = true;
+  }
+
+  async waitFor<T>(what: string, event: T): Promise<Awaited<T>> {
+    this.obstacle = () => what;
+    try {
+      return await event;
+    } finally {
+      this.obstacle = undefined;
+    }
+  }
+}
+
+/** For work that no client waits for, or that must not stop. */
+export const BACKGROUND = new Requester();
+
 /** Runs tasks one after another, in the order given. */
 export class Queue {
   #last: Promise<unknown> = Promise.resolve();
+  #running = BACKGROUND;
 
   constructor(private readonly beforeEach?: () => void) {}
 
-  run<T>(task: () => T | Promise<T>): Promise<T> {
+  /** A task whose requester has left meanwhile does not start. */
+  run<T>(task: () => T | Promise<T>, requester = BACKGROUND): Promise<T> {
+    if (requester !== BACKGROUND) requester.obstacle = () => this.#running.name;
     const result = this.#last.then(() => {
+      [requester.obstacle, this.#running] = [undefined, requester];
       this.beforeEach?.();
+      requester.confirm();
       return task();
     });
     this.#last = result.catch(() => {});

@@ -77,11 +77,12 @@ function stage({ store, branch }: Live, staged: Map<Ino, Buffer>): void {
 }
 
 async function commit(
-  { live, command }: ApplyContext,
+  { live, command, reader }: ApplyContext,
   { actions }: Evaluation,
   { tree }: Plan,
   takesLate: boolean,
 ): Promise<Checkpoint | undefined> {
+  reader.requester.commit();
   const [{ store, branch }, action] = [live, actions[0]!];
   const message = `Before the ${command}${action.target ? ` to ${action.target.name}` : ''}`;
   const { epoch, save } = safeguard(store, branch, `pre-${command}`, message);

@@ -3,7 +3,7 @@ import { isFile, type Reader, type SessionNumber } from '../../store/index.js';
 import { Classifier } from '../classes.js';
 import { bytesOf, sameContent } from '../diff/content.js';
 import { type PathChange, pathOf, sidesOf } from '../diff/diff.js';
-import { MAX_DIFF_BYTES, mergeOffThread } from '../diff/lines/compare.js';
+import { MAX_DIFF_BYTES, mergeOffThread, signalOf } from '../diff/lines/compare.js';
 import type { Selection } from '../diff/selection.js';
 import { Lineage } from '../lineage.js';
 import { hasOwn, type Hop, hopAlong, joined } from './hops.js';
@@ -26,7 +26,7 @@ async function withChanges(
     const [base, ours, theirs] = sides.every(hasLines)
       ? sides.map((side) => new Uint8Array(bytesOf(side)))
       : [];
-    const data = base && (await mergeOffThread(base, ours!, theirs!, { onConflict: 'theirs' })).data;
+    const data = base && (await mergeOffThread(base, ours!, theirs!, { onConflict: 'theirs' }, signalOf(sides))).data;
     state = data ? { ...state!, inode: { ...state!.inode, size: data.length }, data: Buffer.from(data) } : to;
   }
   return state;

@@ -66,6 +66,7 @@ export function redo(context: ApplyContext, count: number, session: SessionNumbe
           false,
           entry,
           flags.force,
+          one.reader.requester,
         );
         return { ...shown, saved: saved ? previous : undefined };
       }

@@ -10,7 +10,7 @@ import {
   type View,
 } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
-import { breathe } from '../../system/tasks.js';
+import { BACKGROUND, breathe, type Requester } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
 import { safeguard } from '../checkpoint.js';
 import { sameContent } from '../diff/content.js';
@@ -66,10 +66,10 @@ export async function lockedAgainst(
 }
 
 /** Both at once, since each mostly waits. If anything was written meanwhile, mapped pages included, it asks again. */
-async function flushAndCheckLocks(live: Live, target: Checkpoint): Promise<void> {
+async function flushAndCheckLocks(live: Live, target: Checkpoint, requester: Requester): Promise<void> {
   const { store, branch, caches } = live;
   const ask = (): Promise<Map<ByteString, LockHolder>> =>
-    store.withReader((reader) => lockedAgainst(live, reader, target));
+    store.withReader((reader) => lockedAgainst(live, reader, target), requester);
   let written = false;
   const stop = store.observe(
     (event) => void (written ||= event.type === 'edit' && event.branch === branch.id),
@@ -89,10 +89,12 @@ export async function rollBack(
   touch: boolean,
   redone?: Undone,
   force = false,
+  requester = BACKGROUND,
 ): Promise<Switched> {
   const { store, branch } = live;
   await settle(live);
-  await (force ? live.caches.flushMappedPages() : flushAndCheckLocks(live, target));
+  await (force ? live.caches.flushMappedPages() : flushAndCheckLocks(live, target, requester));
+  requester.commit();
   const { epoch, save } = safeguard(store, branch, 'pre-rollback', `Before the rollback to ${target.name}`);
   const undone =
     redone || epoch === target.epoch ? [] : [{ state: epoch, target: target.epoch, scope: null }];

@@ -19,6 +19,8 @@ import { echoesOf } from './echoes.js';
 const BATCH = 500;
 const RENAME_PASSES = 4;
 
+const underWay = new WeakMap<Live, Promise<unknown>>();
+
 /**
  * Makes the kernel forget what a switch of epoch has changed, and tells file watchers. Requests are served
  * meanwhile. A server that takes over calls this again, so all of it can be repeated.
@@ -26,7 +28,14 @@ const RENAME_PASSES = 4;
  */
 export async function settle(live: Live): Promise<Ino[]> {
   if (live.branch.former === NO_EPOCH) return [];
-  return live.store.withReader((reader) => announceSwitch(live, reader));
+  const settled = live.store.withReader((reader) => announceSwitch(live, reader));
+  underWay.set(live, Promise.allSettled([settled]));
+  return settled;
+}
+
+/** Set while the kernel may still show the files as they were before a switch. It never rejects. */
+export function settling(live: Live): Promise<unknown> | undefined {
+  return live.branch.former === NO_EPOCH ? undefined : underWay.get(live);
 }
 
 async function announceSwitch(live: Live, reader: Reader): Promise<Ino[]> {

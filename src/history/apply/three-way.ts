@@ -4,7 +4,7 @@ import { type Inode, isDirectory, isFile, sameTime, typeOf } from '../../store/i
 import { codeOf } from '../../system/errors.js';
 import { bytesOf, sameContent } from '../diff/content.js';
 import { sameAttributes, sameXattrs } from '../diff/diff.js';
-import { MAX_DIFF_BYTES, mergeOffThread } from '../diff/lines/compare.js';
+import { MAX_DIFF_BYTES, mergeOffThread, signalOf } from '../diff/lines/compare.js';
 import type { MergeOptions } from '../diff/lines/merge.js';
 import { isSamePlace, type Version } from './tracks.js';
 
@@ -81,7 +81,7 @@ async function mergedLines(
   const { data, conflicts } = await mergeOffThread(a!, b!, c!, {
     onConflict: markers ? 'markers' : 'refuse',
     labels: markers,
-  });
+  }, signalOf(sides));
   const inode = { ...theirs.inode, size: data?.length ?? 0 };
   return {
     version: data && { ...theirs, inode, data: Buffer.from(data) },

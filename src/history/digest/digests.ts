@@ -1,5 +1,5 @@
 import type { Epoch, Fingerprint, Ino, Reader, Store, View } from '../../store/index.js';
-import { breathe, Queue } from '../../system/tasks.js';
+import { BACKGROUND, breathe, Queue } from '../../system/tasks.js';
 import { digestOf } from './tree.js';
 
 interface Reading {
@@ -11,9 +11,12 @@ interface Reading {
 
 /** A directory's digest covers all that is below it. */
 function forgetUpwards(view: View, ino: Ino, known: Map<Ino, string>, seen: Set<Ino>): void {
-  if (seen.size === seen.add(ino).size) return;
-  known.delete(ino);
-  for (const [directory] of view.find(ino)?.links ?? []) forgetUpwards(view, directory, known, seen);
+  const queue = [ino];
+  for (const at of queue) {
+    if (seen.size === seen.add(at).size) continue;
+    known.delete(at);
+    for (const [directory] of view.find(at)?.links ?? []) queue.push(directory);
+  }
 }
 
 /**
@@ -30,11 +33,11 @@ export class Digests {
   }
 
   /** With `afresh`, every byte is read. */
-  of(epoch: Epoch, afresh = false): Promise<string> {
+  of(epoch: Epoch, afresh = false, requester = BACKGROUND): Promise<string> {
     return this.store.withReader((reader) => {
       const view = reader.view(epoch);
-      return this.#runs.run(() => this.#read(reader, view, afresh));
-    });
+      return this.#runs.run(() => this.#read(reader, view, afresh), requester);
+    }, requester);
   }
 
   async #read(reader: Reader, view: View, afresh: boolean): Promise<string> {

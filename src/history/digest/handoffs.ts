@@ -2,6 +2,7 @@
 import type { Problem } from '../../api/results/index.js';
 import type { Checkpoint, Epoch, Store, StoredHandoff } from '../../store/index.js';
 import { codeOf, messageOf, tolerating } from '../../system/errors.js';
+import type { Requester } from '../../system/tasks.js';
 import { Digests } from './digests.js';
 import { hashJson } from './tree.js';
 
@@ -11,9 +12,9 @@ const ALTERED = 'has been altered since it was saved';
 
 const digests = new WeakMap<Store, Digests>();
 
-function contentDigestOf(store: Store, { epoch }: Checkpoint, afresh?: boolean): Promise<string> {
+function contentDigestOf(store: Store, { epoch }: Checkpoint, afresh?: boolean, requester?: Requester): Promise<string> {
   if (!digests.has(store)) digests.set(store, new Digests(store));
-  return digests.get(store)!.of(epoch, afresh);
+  return digests.get(store)!.of(epoch, afresh, requester);
 }
 
 function handoffDigestOf(
@@ -31,9 +32,10 @@ export async function withDigests(
   store: Store,
   checkpoint: Checkpoint,
   texts: Texts,
+  requester?: Requester,
 ): Promise<StoredHandoff> {
   const { observed, reported } = texts;
-  const parts = { observed, reported, contentDigest: await contentDigestOf(store, checkpoint) };
+  const parts = { observed, reported, contentDigest: await contentDigestOf(store, checkpoint, false, requester) };
   return { ...parts, digest: await handoffDigestOf(checkpoint, parts) };
 }
 
@@ -42,12 +44,13 @@ export async function problemWith(
   store: Store,
   checkpoint: Checkpoint,
   deep?: boolean,
+  requester?: Requester,
 ): Promise<string | null> {
   try {
     const stored = store.checkpoints.detailsOf(checkpoint).handoff;
     if (!stored) return 'the handoff is missing from the store';
     if ((await handoffDigestOf(checkpoint, stored)) !== stored.digest) return `the handoff ${ALTERED}`;
-    const isSame = (await contentDigestOf(store, checkpoint, deep)) === stored.contentDigest;
+    const isSame = (await contentDigestOf(store, checkpoint, deep, requester)) === stored.contentDigest;
     return isSame ? null : "the checkpoint's files have been altered since it was saved";
   } catch (error) {
     if (codeOf(error) !== 'STORE_DAMAGED') throw error;
@@ -71,12 +74,12 @@ function handoffsAt({ checkpoints }: Store, epochs: Epoch[]): Checkpoint[] {
   return epochs.flatMap((epoch) => checkpoints.at(epoch) ?? []).filter(isHandoff);
 }
 
-export function intactHandoffs(store: Store, epochs: Epoch[]): Promise<Set<Checkpoint>> {
+export function intactHandoffs(store: Store, epochs: Epoch[], requester: Requester): Promise<Set<Checkpoint>> {
   return store.withReader(async (reader) => {
     const [handoffs, intact] = [handoffsAt(store, epochs), new Set<Checkpoint>()];
     for (const { epoch } of handoffs) reader.pin(epoch);
     for (const checkpoint of handoffs)
-      if ((await problemWith(store, checkpoint)) === null) intact.add(checkpoint);
+      if ((await problemWith(store, checkpoint, false, requester)) === null) intact.add(checkpoint);
     return intact;
   });
 }

@@ -60,28 +60,46 @@ class Leaves {
   }
 }
 
+/** Whether it has a digest of its own. A small file is part of its directory's. */
+function isNode(inode: Inode): boolean {
+  return isDirectory(inode) || inode.size > BLOCK_BYTES;
+}
+
 async function contentOf(view: View, ino: Ino, known: Map<Ino, string>, leaves: Leaves): Promise<unknown[]> {
   const inode = view.inode(ino);
   if (!isDirectory(inode)) return leaves.add(view, ino);
   const rows: unknown[] = [];
   for (const { name, ino: child } of view.entries(inode).sort((a, b) => compareBytes(a.name, b.name))) {
     const entry = view.inode(child);
-    const isNode = isDirectory(entry) || entry.size > BLOCK_BYTES;
-    rows.push([
-      name,
-      isNode ? await digestOf(view, known, child) : [attributesOf(entry), await leaves.add(view, child)],
-    ]);
+    rows.push([name, isNode(entry) ? known.get(child) : [attributesOf(entry), await leaves.add(view, child)]]);
     await breathe();
   }
   return rows;
 }
 
+/** The nodes that lack a digest, each before all that is below it. */
+async function unknownNodes(view: View, known: Map<Ino, string>): Promise<Ino[]> {
+  const nodes = new Set(known.has(ROOT) ? [] : [ROOT]);
+  for (const ino of nodes) {
+    const inode = view.inode(ino);
+    for (const child of isDirectory(inode) ? view.entries(inode) : []) {
+      if (!known.has(child.ino) && isNode(view.inode(child.ino))) {
+        // A file with several names must come after each of its directories.
+        if (!isDirectory(view.inode(child.ino))) nodes.delete(child.ino);
+        nodes.add(child.ino);
+      }
+      await breathe();
+    }
+  }
+  return [...nodes];
+}
+
 /** `known` holds the digests of directories and large files, and is added to. */
-export async function digestOf(view: View, known: Map<Ino, string>, ino = ROOT): Promise<string> {
-  if (!known.has(ino)) {
+export async function digestOf(view: View, known: Map<Ino, string>): Promise<string> {
+  for (const ino of (await unknownNodes(view, known)).reverse()) {
     const leaves = new Leaves();
     const content = await contentOf(view, ino, known, leaves);
     known.set(ino, await hashJson([attributesOf(view.inode(ino)), content, await leaves.hashes()]));
   }
-  return known.get(ino)!;
+  return known.get(ROOT)!;
 }

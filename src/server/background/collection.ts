@@ -1,6 +1,6 @@
 import type { GcResult } from '../../api/results/index.js';
 import { type Collected, type Effort, QUIET_MS, type StoreEvent } from '../../store/index.js';
-import { Cancelled } from '../../system/tasks.js';
+import { Cancelled, type Requester } from '../../system/tasks.js';
 import type { ServedWorkspace } from '../workspace.js';
 
 /** When this much has been overwritten or deleted, a pass starts at once. */
@@ -26,10 +26,10 @@ export class CollectionScheduler {
   }
 
   /** Packs and collects to the end. */
-  collect(effort: Effort = 'complete'): Promise<GcResult> {
+  collect(effort: Effort = 'complete', requester?: Requester): Promise<GcResult> {
     return this.measured(async () => {
       await this.releaseClosedFiles();
-      return this.workspace.store.upkeep.collect(effort);
+      return this.workspace.store.upkeep.collect(effort, requester);
     });
   }
 

@@ -1,6 +1,6 @@
 import { cutTurnShort, sessionsLeftOpen } from '../../history/turn-edges.js';
 import type { Session, SessionNumber, Store } from '../../store/index.js';
-import type { Queue } from '../../system/tasks.js';
+import type { Queue, Requester } from '../../system/tasks.js';
 import type { Transcript } from './transcript.js';
 
 const CHECK_MS = 1000;
@@ -30,8 +30,8 @@ export class TurnWatcher {
   }
 
   /** If there is a turn to end, this waits for the command that is under way. */
-  endDead(): Promise<void> | undefined {
-    return sessionsLeftOpen(this.store).length > 0 ? this.queue.run(() => {}) : undefined;
+  endDead(requester?: Requester): Promise<void> | undefined {
+    return sessionsLeftOpen(this.store).length > 0 ? this.queue.run(() => {}, requester) : undefined;
   }
 
   /** It never throws: on a full disk, the command that frees space must still run. The next request tries again. */

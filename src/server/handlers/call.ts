@@ -9,6 +9,7 @@ import { type ByteString, fromText, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
 import type { Tag } from '../../system/tags.js';
+import type { Requester } from '../../system/tasks.js';
 import type { CollectionScheduler } from '../background/collection.js';
 import type { Policies } from '../background/policies.js';
 import type { Mount } from '../mount.js';
@@ -34,7 +35,9 @@ export interface Call extends Server {
   session?: Session;
   /** Sends the client an event ahead of the result. If it returns a promise, the client is behind. */
   emit: (event: unknown) => Promise<void> | undefined;
-  /** Aborted when the client has gone. */
+  /** Stops the request when its client has gone. A handler calls `commit` before its first change. */
+  requester: Requester;
+  /** Aborted when the connection has ended, even if the request has been answered. */
   signal: AbortSignal;
 }
 
@@ -47,7 +50,7 @@ export type Handlers = {
 
 /** For a handler that mounts, unmounts or switches an epoch: it waits for the one before it. */
 export function queued<Input, Answer>(handler: Handler<Input, Answer>): Handler<Input, Answer> {
-  return (call, params) => call.workspace.queue.run(() => handler(call, params));
+  return (call, params) => call.workspace.queue.run(() => handler(call, params), call.requester);
 }
 
 /** The session that was named, which is made if it is new, or else the caller's. */

@@ -81,6 +81,7 @@ export const checkpoints = {
     const live = call.mount.served();
     const paths = onlyPaths(call, only);
     await live.caches.flushMappedPages();
+    call.requester.commit();
     if (apart) saveChangesApart(live.store, live.branch);
     const checkpoint = checkpointNow(live.store, live.branch, {
       name,

@@ -67,11 +67,12 @@ export const handoffs = {
     const { store } = call.workspace;
     const checkpoint = checkpointOf(call, name);
     const texts = { observed: JSON.stringify(observed), reported: JSON.stringify(reported) };
-    const handoff = await withDigests(store, { ...checkpoint, label }, texts);
+    const handoff = await withDigests(store, { ...checkpoint, label }, texts, call.requester);
     // It may have been deleted meanwhile.
     if (isHandoff(checkpointOf(call, checkpoint.name)))
       throw new EpochfsError('CHECKPOINT_EXISTS', `'${name}' has a handoff already`, 'save another');
     call.reader.requireUnpurged();
+    call.requester.commit();
     store.checkpoints.setHandoff(checkpoint, label, handoff);
     await store.sync();
     return recordOf(store, checkpoint);
@@ -88,7 +89,7 @@ export const handoffs = {
   },
 
   async integrity(call, { name, deep }) {
-    const problem = await problemWith(call.workspace.store, checkpointOf(call, name), deep);
+    const problem = await problemWith(call.workspace.store, checkpointOf(call, name), deep, call.requester);
     return { ok: problem === null, problem };
   },
 

@@ -100,7 +100,6 @@ async function statOf(call: Call, selection: Selection, all: boolean): Promise<D
   const described = describeChanges(call.workspace.store, { ...selection, changes: shown });
   const files: FileStat[] = [];
   for (const batch of batchesOf(shown)) {
-    call.signal.throwIfAborted();
     for (const { content, added, removed, timedOut } of await linesOfEach(batch, false)) {
       const change = shown[files.length]!;
       const [modifiedAt, ignored] = [modifiedAtOf(change), classes.ignoredRoots(change).length > 0];
@@ -159,7 +158,7 @@ export const inspect = {
     const classes = new SideClasses(selection, call.mount.path);
     const named = params.all ? null : (pathsIn(call, params.paths) ?? []);
     for await (const piece of patchPieces(selection.changes, classes, named)) {
-      call.signal.throwIfAborted();
+      call.requester.check();
       await (call.emit(toBuffer(piece)) ?? breathe());
     }
     return null;
@@ -215,7 +214,7 @@ export const inspect = {
     else if (!isFile(inode))
       throw new EpochfsError('INVALID_PATH', `${path} is not a regular file in ${ref}`, 'name a file');
     const block = Buffer.allocUnsafe(BLOCK_BYTES);
-    for (let at = 0; isFile(inode) && at < inode.size && !call.signal.aborted; at += BLOCK_BYTES) {
+    for (let at = 0; isFile(inode) && at < inode.size; at += BLOCK_BYTES) {
       await (call.emit(block.subarray(0, view.readAt(ino, at, block))) ?? breathe());
     }
     return null;

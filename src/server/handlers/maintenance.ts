@@ -9,10 +9,10 @@ import { type Handlers, queued } from './call.js';
 import { exportTree } from './export.js';
 
 export const maintenance = {
-  async fsck({ workspace, reader }, { deep, repair }) {
-    const { store, queue } = workspace;
-    const options: CheckOptions = { freeze: (branch) => freeze(workspace.mountOf(branch.id).live, reader) };
-    const repaired = repair ? await queue.run(() => mend(workspace, options)) : [];
+  async fsck({ workspace, reader, requester }, { deep, repair }) {
+    const { store } = workspace;
+    const options: CheckOptions = { freeze: (branch) => freeze(workspace.mountOf(branch.id).live, reader), requester };
+    const repaired = repair ? await mend(workspace, options) : [];
     const report = await store.upkeep.check({ ...options, deep });
     const problems = [...report.problems, ...(await alteredHandoffs(store))];
     return { ...report, ok: problems.length === 0, problems, repaired };

@@ -4,7 +4,6 @@ import type { Progress, WorkspaceStatus } from '../../api/results/index.js';
 import { hasUnsavedWork, lineOf } from '../../history/refs.js';
 import { unservedStatus } from '../../home/status.js';
 import { EpochfsError } from '../../system/errors.js';
-import { Cancelled } from '../../system/tasks.js';
 import { withSuccessor } from '../handover.js';
 import { type Call, checkpointOf, type Handlers, queued } from './call.js';
 import { sizesOf } from './space.js';
@@ -48,9 +47,9 @@ async function status(call: Call): Promise<WorkspaceStatus> {
 export const mounting = {
   status,
 
-  mount: queued(({ workspace, mount, emit, signal }, params) => {
+  mount: queued(({ workspace, mount, emit, requester }, params) => {
     const report = (progress: Progress): void => {
-      if (signal.aborted) throw new Cancelled('the client has gone');
+      requester.check();
       void emit(progress);
     };
     return mount === workspace.main

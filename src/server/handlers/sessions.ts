@@ -26,6 +26,7 @@ async function recorded(
 ): Promise<CheckpointInfo | null> {
   const live = mount.served();
   await live.caches.flushMappedPages();
+  call.requester.commit();
   const checkpoint = take(live);
   call.workspace.turns.watch();
   if (!checkpoint) return null;

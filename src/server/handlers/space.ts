@@ -45,12 +45,13 @@ function requireSome(targets: PurgeTargets, paths: ByteString[]): PurgeTargets {
 
 /** Takes the paths out of the live trees and of history. It is described first, while the live trees still have them. */
 async function erase(
-  workspace: ServedWorkspace,
+  { workspace, requester }: Call,
   purge: Purge,
   paths: ByteString[],
 ): Promise<[PurgeTargets, PurgeResult]> {
   const targets = requireSome(await purge.find(paths), paths);
   const described = describe(workspace, targets);
+  requester.commit();
   for (const { live } of workspace.mounts) await removeFromLive(live, targets);
   await purge.erase(targets);
   await Promise.all([
@@ -61,17 +62,18 @@ async function erase(
 }
 
 async function runPurge(
-  { workspace, collection }: Call,
+  call: Call,
   purge: Purge,
   paths: ByteString[],
 ): Promise<PurgeResult> {
+  const { workspace, collection, requester } = call;
   const { store } = workspace;
   let targets!: PurgeTargets, result!: PurgeResult;
   const { freedBytes, warnings } = await collection.measured(async () => {
     await purge.prepare();
-    const intact = await intactHandoffs(store, (await purge.find(paths)).epochs);
+    const intact = await intactHandoffs(store, (await purge.find(paths)).epochs, requester);
     [targets, result] = await workspace.queue.run(() =>
-      workspace.follower.around(() => erase(workspace, purge, paths)),
+      workspace.follower.around(() => erase(call, purge, paths)), requester
     );
     await renewDigests(store, targets.epochs, intact, afterPurge);
     await collection.releaseClosedFiles();
@@ -103,11 +105,11 @@ function pathsToPurge(call: Call, { paths }: Params<'purge'>): ByteString[] {
 }
 
 export const space = {
-  gc: ({ collection }, { exhaustive }) => collection.collect(exhaustive ? 'exhaustive' : 'complete'),
+  gc: ({ collection, requester }, { exhaustive }) => collection.collect(exhaustive ? 'exhaustive' : 'complete', requester),
 
   async du({ workspace: { store }, mount, reader }, { depth }) {
     const { checkpoints, directories } = await store.upkeep.measureUsage(
-      await freeze(mount.live, reader),
+      reader.view(await freeze(mount.live, reader)),
       depth,
     );
     const shares = store.checkpoints.all().map(({ name, epoch }) => {
@@ -126,12 +128,12 @@ export const space = {
   },
 
   async purge(call, params) {
-    const { workspace } = call;
+    const { workspace, requester } = call;
     const paths = pathsToPurge(call, params);
     // A plain directory would give the path back at the next mount.
     workspace.main.served();
     const { upkeep } = workspace.store;
-    const preview = describe(workspace, requireSome(await upkeep.previewPurge(paths), paths));
-    return params.preview ? preview : upkeep.purge((purge) => runPurge(call, purge, paths));
+    const preview = describe(workspace, requireSome(await upkeep.previewPurge(paths, requester), paths));
+    return params.preview ? preview : upkeep.purge((purge) => runPurge(call, purge, paths), requester);
   },
 } satisfies Partial<Handlers>;

@@ -85,6 +85,7 @@ export const undoing = {
       params.touch ?? false,
       undefined,
       params.force,
+      call.requester,
     );
     store.log.info({ target: target.name, previous: previous.name }, 'rolled back');
     const [before, after] = [call.reader.view(previous.epoch), call.reader.view(target.epoch)];

@@ -21,6 +21,7 @@ type Untimed<E> = E extends unknown ? Omit<E, 'time'> : never;
 interface Switch {
   reader: Reader;
   views: [before: View, after: View];
+  event: Untimed<WatchEvent>;
 }
 
 const GATHER_MS = 50;
@@ -79,15 +80,16 @@ class Watcher {
     this.#switch = {
       reader,
       views: [reader.view(branch.former), reader.view(store.epochs.parentOf(branch.head))],
+      event: { type, target: store.checkpoints.at(target)?.name ?? null },
     };
-    this.send({ type, target: store.checkpoints.at(target)?.name ?? null });
   }
 
-  /** Only once the kernel has been told, so that whoever reads these paths gets the new content. */
+  /** Only once the kernel has been told, so that whoever hears of it and reads a file gets the new content. */
   #endSwitch(): void {
     const ended = this.#switch;
     this.#switch = undefined;
     if (!ended) return;
+    this.send(ended.event);
     void this.#addChanged(ended)
       .catch((err: unknown) => this.live.store.log.warn({ err }, 'cannot list the changed paths'))
       .finally(() => ended.reader.close());

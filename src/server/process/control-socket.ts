@@ -1,13 +1,16 @@
 import { once, setMaxListeners } from 'node:events';
 import fs from 'node:fs';
 import net from 'node:net';
-import { setImmediate } from 'node:timers/promises';
+import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { spelled } from '../../api/operation.js';
 import { encodeMessage, MessageReader, type Response, toFailure } from '../../api/wire.js';
+import { settling } from '../../history/apply/settle.js';
 import { socketPath } from '../../home/socket.js';
-import { type BranchId, MAIN, type Reader } from '../../store/index.js';
+import { type BranchId, MAIN } from '../../store/index.js';
 import { EpochfsError, toEpochfsError } from '../../system/errors.js';
 import { NO_TAG } from '../../system/tags.js';
+import { Requester } from '../../system/tasks.js';
 import type { Call, Server } from '../handlers/call.js';
 import { dispatch } from '../handlers/index.js';
 
@@ -19,8 +22,34 @@ const envelope = z.object({
     .transform((id) => id as BranchId)
     .optional(),
   tag: z.number().optional(),
+  tellWaits: z.boolean().optional(),
   params: z.unknown(),
 });
+type Envelope = z.output<typeof envelope>;
+
+const NOTICE_MS = 1000;
+const STATUS_PATIENCE_MS = 1500;
+
+/** Writing nothing fails at once if the other end has closed, while the event may wait behind a long task. */
+function isGone(socket: net.Socket): boolean {
+  if (socket.writable && socket.writableLength === 0) socket.write('');
+  return !socket.writable;
+}
+
+/** Says each thing that a request is found waiting for, once. */
+function reportWaits(requester: Requester, say: (what: string) => void): NodeJS.Timeout {
+  let said: string | undefined;
+  return setInterval(() => {
+    const what = requester.obstacle?.();
+    if (what !== undefined && what !== said) say((said = what));
+  }, NOTICE_MS);
+}
+
+/** Clients take a late answer to `ping` or `status` for a server that is stuck. */
+async function holdBack(method: string, until: () => Promise<unknown> | undefined): Promise<void> {
+  const event = method === 'ping' ? undefined : until();
+  await (event && method === 'status' ? Promise.race([event, sleep(STATUS_PATIENCE_MS)]) : event);
+}
 
 async function drained(socket: net.Socket, signal: AbortSignal): Promise<void> {
   await once(socket, 'drain', { signal }).catch(() => {});
@@ -88,39 +117,57 @@ export class ControlServer {
     });
   }
 
-  async #answer(
-    socket: net.Socket,
-    signal: AbortSignal,
-    { id, method, branch = MAIN, tag = NO_TAG, params }: z.output<typeof envelope>,
-  ): Promise<void> {
-    const { workspace } = this.server;
-    if (workspace.hasMoved) this.server.restart();
+  async #answer(socket: net.Socket, signal: AbortSignal, request: Envelope): Promise<void> {
+    const { id, method, tellWaits } = request;
+    if (this.server.workspace.hasMoved) this.server.restart();
     if (this.isLeaving) return void socket.write(encodeMessage({ id, again: true } satisfies Response));
     const send = (response: Response): boolean =>
       this.#closed || !socket.writable || socket.write(encodeMessage(response));
-    const run = async (reader: Reader): Promise<unknown> => {
+    const requester = new Requester(`another command (${spelled(method, '-')})`, () => isGone(socket));
+    const leave = (): void => requester.leave();
+    const emit: Call['emit'] = (event) => (send({ id, event }) ? undefined : drained(socket, signal));
+    const notices = tellWaits ? reportWaits(requester, (waitingFor) => send({ id, waitingFor })) : undefined;
+    signal.addEventListener('abort', leave);
+    this.#running++;
+    try {
+      send({ id, result: await this.#run(request, { requester, emit, signal }) });
+    } catch (err) {
+      if (!(err instanceof EpochfsError) && !signal.aborted && socket.writable)
+        this.server.workspace.store.log.error({ err, method }, 'a command failed');
+      send({ id, failure: toFailure(toEpochfsError(err)) });
+    }
+    signal.removeEventListener('abort', leave);
+    clearInterval(notices);
+    this.#running--;
+    this.onQuiet();
+  }
+
+  async #run(
+    { method, branch = MAIN, tag = NO_TAG, params }: Envelope,
+    client: Pick<Call, 'requester' | 'emit' | 'signal'>,
+  ): Promise<unknown> {
+    const [{ workspace }, { requester }] = [this.server, client];
+    const { store, turns } = workspace;
+    if (method !== 'ping') await requester.waitFor("free space on the store's disk", store.outage);
+    await holdBack(method, () => turns.endDead(requester));
+    requester.confirm();
+    const result = await store.withReader(async (reader) => {
       const emit: Call['emit'] = (event) => {
         reader.requireUnpurged();
-        return send({ id, event }) ? undefined : drained(socket, signal);
+        return client.emit(event);
       };
-      const call = { ...this.server, mount: workspace.mountOf(branch), reader, tag, emit, signal };
+      const call = { ...this.server, ...client, mount: workspace.mountOf(branch), reader, tag, emit };
       try {
         return await dispatch(call, method, params);
       } finally {
         reader.requireUnpurged();
       }
-    };
-    this.#running++;
-    try {
-      await workspace.store.outage;
-      await workspace.turns.endDead();
-      send({ id, result: await workspace.store.withReader(run) });
-    } catch (err) {
-      if (!(err instanceof EpochfsError) && !signal.aborted)
-        workspace.store.log.error({ err, method }, 'a command failed');
-      send({ id, failure: toFailure(toEpochfsError(err)) });
-    }
-    this.#running--;
-    this.onQuiet();
+    }, requester);
+    // An answer may tell of another's step, and whoever has heard of one must read its files.
+    await holdBack(method, () => {
+      const steps = workspace.mounts.flatMap(({ live }) => settling(live) ?? []);
+      return steps.length > 0 ? requester.waitFor("the kernel to drop the files that changed", Promise.all(steps)) : undefined;
+    });
+    return result;
   }
 }

@@ -1,5 +1,6 @@
 import type { CheckReport } from '../../api/results/index.js';
 import { toText } from '../../system/bytes.js';
+import type { Requester } from '../../system/tasks.js';
 import { hex } from '../encoding.js';
 import type { Engine } from '../engine.js';
 import { SEGMENT_SPAN, segmentOf } from '../journal/frames.js';
@@ -16,6 +17,7 @@ export interface CheckOptions {
   deep?: boolean;
   /** A sealed epoch that equals the branch's tree. Without this, nothing may write to the store meanwhile. */
   freeze?: (branch: Branch) => Epoch | Promise<Epoch>;
+  requester?: Requester;
 }
 
 const MAX_WARNINGS = 100;
@@ -48,9 +50,9 @@ function place(position: number): string {
   return `offset ${position % SEGMENT_SPAN} of journal segment ${hex(segmentOf(position))}`;
 }
 
-async function journalWarnings(engine: Engine): Promise<string[]> {
+async function journalWarnings(engine: Engine, requester?: Requester): Promise<string[]> {
   const warnings: string[] = [];
-  for await (const { position, ino } of flawsIn(engine.journal)) {
+  for await (const { position, ino } of flawsIn(engine.journal, requester)) {
     const [path] = pathsOf(engine.treeAt(engine.state.branch(MAIN).head), ino);
     const about = path === undefined ? '' : `, a change to ${toText(path)},`;
     if (warnings.push(`the record at ${place(position)}${about} is damaged`) === MAX_WARNINGS) break;
@@ -61,17 +63,17 @@ async function journalWarnings(engine: Engine): Promise<string[]> {
 /** Checks all that a checkpoint or a branch can see, and changes nothing. The cost follows the number of versions. */
 export async function checkStore(
   engine: Engine,
-  { deep = false, freeze }: CheckOptions = {},
+  { deep = false, freeze, requester }: CheckOptions = {},
 ): Promise<CheckReport> {
   const { state } = engine;
-  const [findings, suspects] = [new Findings(), new Suspects(state)];
+  const [findings, suspects] = [new Findings(requester), new Suspects(state)];
   const trees = new TreeChecker(engine, findings, suspects, deep);
   const roots = await rootsOf(engine, freeze);
   let warnings: string[] = [];
   const checks = [
     () => checkEpochs(state, findings),
     () => checkChecksums(engine, findings, suspects),
-    () => checkHistories(state, suspects),
+    () => checkHistories(state, findings, suspects),
     () => checkVersions(state, findings, suspects),
     () => reportLosses(engine, roots, findings),
     ...roots.map((root) => () => trees.visit(root)),
@@ -80,7 +82,7 @@ export async function checkStore(
     () => engine.database.checkTables(),
     () => engine.manifests.check(),
     () => ensure(engine.isDescribed, 'no whole manifest is left to rebuild the index from'),
-    async () => (warnings = deep ? await journalWarnings(engine) : []),
+    async () => (warnings = deep ? await journalWarnings(engine, requester) : []),
   ];
   for (const check of checks) {
     const fault = await faultIn('index', check);

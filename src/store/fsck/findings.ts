@@ -1,5 +1,6 @@
 import type { Problem, ProblemKind } from '../../api/results/index.js';
 import { type ByteString, compareBytes, toText } from '../../system/bytes.js';
+import { BACKGROUND, breathe } from '../../system/tasks.js';
 import type { Epoch } from '../types.js';
 
 /** A state that somebody can still look at. */
@@ -25,6 +26,14 @@ const MAX_PROBLEMS = 1000;
 export class Findings {
   readonly #found = new Map<string, Finding>();
   readonly #omitted = new Set<string>();
+
+  constructor(private readonly requester = BACKGROUND) {}
+
+  /** Await this between two checks. It throws once nobody waits for the findings. */
+  pace(): Promise<void> | undefined {
+    this.requester.check();
+    return breathe();
+  }
 
   get omitted(): number {
     return this.#omitted.size;

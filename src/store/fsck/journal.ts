@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { codeOf } from '../../system/errors.js';
-import { breathe } from '../../system/tasks.js';
+import { BACKGROUND, breathe } from '../../system/tasks.js';
 import { framesIn, FrameType, SEGMENT_SPAN } from '../journal/frames.js';
 import type { Journal } from '../journal/journal.js';
 import { decodeRecord, payloadMatches } from '../journal/records.js';
@@ -35,7 +35,10 @@ async function* flawsInSegment(journal: Journal, segment: number, end: number): 
 }
 
 /** The records that fail a checksum, in the segments that exist. */
-export async function* flawsIn(journal: Journal): AsyncGenerator<Flaw> {
+export async function* flawsIn(journal: Journal, requester = BACKGROUND): AsyncGenerator<Flaw> {
   const { end } = journal;
-  for (const segment of journal.segments()) yield* flawsInSegment(journal, segment, end);
+  for (const segment of journal.segments()) {
+    requester.check();
+    yield* flawsInSegment(journal, segment, end);
+  }
 }

@@ -1,5 +1,4 @@
 /** The counts and lists that collection trusts when it deletes a file. */
-import { breathe } from '../../system/tasks.js';
 import type { PackId } from '../data/chunks.js';
 import type { ChunkId } from '../data/pack.js';
 import { packWorker } from '../data/pack-thread.js';
@@ -18,7 +17,7 @@ class Audit {
   /** For each pack, the stored bytes and the number of the chunks in use. */
   readonly #used = new Map<PackId, [bytes: number, chunks: number]>();
 
-  constructor(private readonly state: State) {}
+  constructor(private readonly state: State, private readonly findings: Findings) {}
 
   /** Each stage relies on the one before it. */
   async run(deep: boolean): Promise<void> {
@@ -37,7 +36,7 @@ class Audit {
     for (const item of items) {
       const fault = await faultIn(kind, () => check(item));
       if (fault) this.faults.push(fault);
-      await breathe();
+      await this.findings.pace();
     }
   }
 
@@ -54,7 +53,7 @@ class Audit {
           );
       }
       at = Math.max(at + WINDOW_BYTES, pieces.at(-1)?.[0] ?? 0);
-      await breathe();
+      await this.findings.pace();
     }
   }
 
@@ -93,7 +92,7 @@ class Audit {
 
 /** Collection must be paused meanwhile. Writers do not change the counts; a revert may, and then this starts again. */
 export async function checkPacks(state: State, findings: Findings, deep: boolean): Promise<void> {
-  const [audit, referenced] = [new Audit(state), state.counters.referencedBytes];
+  const [audit, referenced] = [new Audit(state, findings), state.counters.referencedBytes];
   await audit.run(deep);
   if (audit.faults.length > 0 && state.counters.referencedBytes !== referenced)
     return checkPacks(state, findings, deep);

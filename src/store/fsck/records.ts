@@ -1,5 +1,4 @@
 /** The checks that go through the index record by record, whatever tree a record belongs to. */
-import { breathe } from '../../system/tasks.js';
 import type { Engine } from '../engine.js';
 import { firstOf, layouts, secondOf } from '../index/layout.js';
 import { failsChecksum } from '../index/table.js';
@@ -47,7 +46,7 @@ export async function checkChecksums(engine: Engine, findings: Findings, suspect
 }
 
 /** Every epoch that an inode's history lists holds a version of it. */
-export async function checkHistories({ inodes, epochs }: State, suspects: Suspects): Promise<void> {
+export async function checkHistories({ inodes, epochs }: State, findings: Findings, suspects: Suspects): Promise<void> {
   const check = (ino: Ino): void => {
     const listed = ifReadable(() => inodes.epochsOf(ino)) ?? [];
     if (!listed.every((epoch, i) => epochs.has(epoch) && (i === 0 || listed[i - 1]! < epoch)))
@@ -58,7 +57,7 @@ export async function checkHistories({ inodes, epochs }: State, suspects: Suspec
   for await (const inos of inodes.ids()) {
     for (const ino of inos) {
       check(ino);
-      await breathe();
+      await findings.pace();
     }
   }
 }
@@ -75,7 +74,7 @@ export async function checkVersions(
         const listed = ifReadable(() => inodes.sourceOf(epoch, ino) === epoch);
         if (listed === false && ifReadable(() => inodes.version(epoch, ino)))
           suspects.add(ino, epoch, `the history of inode ${ino} lacks its version of epoch ${epoch}`);
-        await breathe();
+        await findings.pace();
       }
       if (inos.length > 0 && epochs.has(epoch) && !epochs.hasChanges(epoch))
         findings.add({ kind: 'index', message: `epoch ${epoch} has changes, and is marked as having none` });

@@ -1,4 +1,3 @@
-import { breathe } from '../../system/tasks.js';
 import type { Range } from '../data/ranges.js';
 import type { Engine } from '../engine.js';
 import type { EpochTree } from '../tree/epoch-tree.js';
@@ -57,7 +56,7 @@ export class TreeChecker {
     for (const ino of await this.#changedSincePrevious(root.epoch)) {
       await this.#inode(tree, ino);
       this.#bytes += allocatedIn(tree, ino) - allocatedIn(this.#previous, ino);
-      await breathe();
+      await this.findings.pace();
     }
     this.#previous = tree;
     this.#checkBytes(root);
@@ -78,7 +77,7 @@ export class TreeChecker {
         })) ?? (await this.#stream(ino, ranges));
       if (fault && state.inodes.sourceOf(epoch, ino) === epoch)
         this.findings.add(fault, { epoch, live: true });
-      await breathe();
+      await this.findings.pace();
     }
   }
 
@@ -133,7 +132,7 @@ export class TreeChecker {
     const fault = await faultIn('index', () => checkName(tree, link, ino));
     if (fault) this.#nameFaults.set(key, [fault, link]);
     else this.#nameFaults.delete(key);
-    await breathe();
+    await this.findings.pace();
   }
 
   async #stream(ino: Ino, ranges: Range[]): Promise<Fault | undefined> {
@@ -146,7 +145,7 @@ export class TreeChecker {
           (this.deep ? await faultIn('data', () => streams.read(ino, at, block)) : undefined);
         if (fault) return fault;
         if (this.deep) this.bytesRead += block.length;
-        await breathe();
+        await this.findings.pace();
       }
     }
     return undefined;

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EpochfsError } from '../../system/errors.js';
-import { breathe, Cancelled, Queue } from '../../system/tasks.js';
+import { BACKGROUND, breathe, Cancelled, Queue } from '../../system/tasks.js';
 import type { Engine } from '../engine.js';
 import { unlessDamaged } from '../errors.js';
 import { KEPT_INDEX_PREFIX } from '../format.js';
@@ -56,12 +56,12 @@ export class Collector {
   }
 
   /** Must not be awaited inside `paused`, which it waits for. */
-  run(effort: Effort): Promise<Collected> {
-    return this.exclusively(effort, (job) => this.collect(job));
+  run(effort: Effort, requester = BACKGROUND): Promise<Collected> {
+    return this.exclusively(effort, (job) => this.collect(job), requester);
   }
 
   /** Runs something that must not meet a collection. One in the background hurries to make way. */
-  exclusively<T>(effort: Effort, task: (job: Job) => Promise<T>): Promise<T> {
+  exclusively<T>(effort: Effort, task: (job: Job) => Promise<T>, requester = BACKGROUND): Promise<T> {
     const { engine } = this;
     const urgent = Number(effort !== 'background');
     this.#waiting += urgent;
@@ -75,7 +75,7 @@ export class Collector {
       warnings: new Set(),
       pace: () => this.#pace(),
     };
-    return this.#runs.run(() => task(job)).finally(() => (this.#waiting -= urgent));
+    return this.#runs.run(() => task(job), requester).finally(() => (this.#waiting -= urgent));
   }
 
   /** Collection stands still while `task` runs. It is for work that reads dead epochs too, and must never wait for a client. */

@@ -1,14 +1,14 @@
 /** Finding what a purge must remove. No collection may run meanwhile. */
 import { type ByteString, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
-import { breathe } from '../../system/tasks.js';
+import { BACKGROUND, breathe, type Requester } from '../../system/tasks.js';
 import type { ChunkId } from '../data/pack.js';
 import type { Removal } from '../journal/records.js';
 import { type Epoch, hasLink, type Ino, isDirectory, type Link, NO_INO } from '../types.js';
 import type { View } from '../view.js';
 import type { Job } from './job.js';
 
-type Context = Pick<Job, 'engine' | 'state' | 'roots'>;
+type Context = Pick<Job, 'engine' | 'state' | 'roots'> & { requester?: Requester };
 
 export interface PurgeTargets extends Removal {
   /** Every path at which the entries appear. A directory above one may have been moved. */
@@ -33,11 +33,15 @@ function keptEpochs({ state, roots }: Context): Epoch[] {
   ];
 }
 
+function viewOf({ engine, requester = BACKGROUND }: Context, epoch: Epoch): View {
+  return engine.treeAt(epoch).readFor(requester);
+}
+
 /** For each version of an inode that has a name, a kept epoch that sees it. */
 function versionsOf(context: Context, ino: Ino): View[] {
   const { inodes } = context.state;
   const roots = inodes.epochsOf(ino).flatMap((epoch) => context.roots.rootSeeing(inodes, epoch, ino) ?? []);
-  return roots.map((epoch) => context.engine.treeAt(epoch)).filter((view) => view.find(ino)?.links.length);
+  return roots.map((epoch) => viewOf(context, epoch)).filter((view) => view.find(ino)?.links.length);
 }
 
 async function entriesAt(
@@ -45,7 +49,7 @@ async function entriesAt(
   paths: ByteString[],
   known: Removal['entries'],
 ): Promise<Pick<PurgeTargets, 'entries' | 'paths' | 'epochs'>> {
-  const views = keptEpochs(context).map((epoch) => context.engine.treeAt(epoch));
+  const views = keptEpochs(context).map((epoch) => viewOf(context, epoch));
   const entries = new Map(known.map((entry) => [entry.flat().join('/'), entry]));
   for (const view of views) {
     for (const path of paths) {

@@ -4,6 +4,7 @@ import { breathe } from '../../system/tasks.js';
 import { type Range, sizeOf, subtract, union } from '../data/ranges.js';
 import type { Engine } from '../engine.js';
 import { type Epoch, type Ino, isFile } from '../types.js';
+import type { View } from '../view.js';
 import { rangesOf } from './liveness.js';
 import { Roots } from './roots.js';
 
@@ -51,28 +52,30 @@ export interface Usage {
 class Tally implements Usage {
   readonly directories = new Map<ByteString, Held>();
   readonly checkpoints = new Map<Epoch, Share>();
+  /** A view remembers the paths of its directories. */
+  readonly #views = new Map<Epoch, View>();
 
   constructor(
     private readonly engine: Engine,
     private readonly roots: Roots,
-    private readonly present: Epoch,
+    private readonly present: View,
     private readonly depth: number,
   ) {}
 
   async add(ino: Ino): Promise<void> {
     const { engine } = this;
+    const live = this.present.find(ino)?.allocated;
     const versions = await this.#versionsOf(ino);
     if (versions.length === 0) return;
     const all = sizeOf(union(versions.flatMap(({ ranges }) => ranges)));
-    const live = engine.treeAt(this.present).find(ino)?.allocated;
     const holder = versions.at(-1)!.holders[0]!;
     const home =
       live !== undefined
-        ? this.present
+        ? this.present.epoch
         : engine.state.isOpen(holder)
           ? engine.state.epochs.parentOf(holder)
           : holder;
-    this.#addToPath(engine.treeAt(home).pathOf(ino), live ?? 0, Math.max(all - (live ?? 0), 0));
+    this.#addToPath(this.#viewAt(home).pathOf(ino), live ?? 0, Math.max(all - (live ?? 0), 0));
     const [shared, byEpoch] = [
       sharedBy(versions),
       new Map(versions.map((version) => [version.epoch, version])),
@@ -86,6 +89,11 @@ class Tally implements Usage {
         share.exclusive += outside(ranges, shared);
       this.checkpoints.set(holders[0]!, share);
     }
+  }
+
+  #viewAt(epoch: Epoch): View {
+    if (!this.#views.has(epoch)) this.#views.set(epoch, this.engine.treeAt(epoch));
+    return this.#views.get(epoch)!;
   }
 
   async #versionsOf(ino: Ino): Promise<Kept[]> {
@@ -103,8 +111,8 @@ class Tally implements Usage {
   }
 
   #addToPath(path: ByteString, live: number, history: number): void {
-    const names = path.split('/');
-    for (let depth = 0; depth <= Math.min(this.depth, names.length); depth++) {
+    const names = path.split('/', this.depth);
+    for (let depth = 0; depth <= names.length; depth++) {
       const key = names.slice(0, depth).join('/');
       const held = this.directories.get(key) ?? { live: 0, history: 0 };
       this.directories.set(key, { live: held.live + live, history: held.history + history });
@@ -113,7 +121,7 @@ class Tally implements Usage {
 }
 
 /** Reads the whole index, and no file data. What only a reader keeps is left out. Collection must be paused. */
-export async function measureUsage(engine: Engine, present: Epoch, depth: number): Promise<Usage> {
+export async function measureUsage(engine: Engine, present: View, depth: number): Promise<Usage> {
   const tally = new Tally(engine, new Roots(engine.state), present, depth);
   for await (const inos of engine.state.streams.inos()) for (const ino of inos) await tally.add(ino);
   return tally;

@@ -1,5 +1,6 @@
 import { type ByteString, joinPath } from '../../system/bytes.js';
 import { codeOf } from '../../system/errors.js';
+import { BACKGROUND, type Requester } from '../../system/tasks.js';
 import { type Extent, extentsIn, seek, startOf, uncertainRanges } from '../data/extents.js';
 import type { Range } from '../data/ranges.js';
 import { damaged } from '../errors.js';
@@ -26,12 +27,20 @@ function childOf([, name, ino]: Entry): Child {
 
 /** A view, with the pages and extents that only the store sees. */
 export class Tree implements View, PageReader {
+  requester = BACKGROUND;
+
   constructor(
     protected readonly state: State,
     readonly epoch: Epoch,
   ) {}
 
+  readFor(requester: Requester): this {
+    this.requester = requester;
+    return this;
+  }
+
   find(ino: Ino): InodeRecord | undefined {
+    this.requester.check();
     return this.state.inodes.get(this.epoch, ino);
   }
 

@@ -20,6 +20,11 @@ export type Lines = Omit<Hunks, 'content'> & { content: ContentKind };
 
 const worker = new WorkerThread<LineFunctions>(new URL('worker.js', import.meta.url));
 
+/** Says when the command that reads these sides has lost its client. */
+export function signalOf(sides: (Side | undefined)[]): AbortSignal | undefined {
+  return sides.find((side) => side)?.view.requester.signal;
+}
+
 function without(content: ContentKind): Lines {
   return { content, added: 0, removed: 0, timedOut: false, body: '', ids: '' };
 }
@@ -43,7 +48,7 @@ function contentOf(change: PathChange): (Uint8Array | undefined)[] | ContentKind
 export async function linesOfEach(changes: PathChange[], withBody: boolean): Promise<Lines[]> {
   const contents = changes.map(contentOf);
   const pairs = contents.filter((content) => typeof content !== 'string');
-  const compared = pairs.length > 0 ? await worker.call('hunksOfEach', pairs, withBody) : [];
+  const compared = pairs.length > 0 ? await worker.callUntil(signalOf(sidesOf(changes[0]!)), 'hunksOfEach', pairs, withBody) : [];
   return contents.map((content, i) => {
     if (typeof content === 'string') return without(content);
     const hunks = compared.shift()!;
@@ -75,8 +80,9 @@ export function mergeOffThread(
   ours: Uint8Array,
   theirs: Uint8Array,
   options: MergeOptions,
+  signal?: AbortSignal,
 ): Promise<Merged> {
-  return worker.call('mergeLines', base, ours, theirs, options);
+  return worker.callUntil(signal, 'mergeLines', base, ours, theirs, options);
 }
 
 /** A damaged file counts as empty, and so is like no other. */
@@ -93,6 +99,6 @@ async function namedFiles(sides: Side[]): Promise<NamedFile[]> {
 /** Pairs the files that are at least half alike, on another thread. It reads them all. */
 export async function pairSimilar(lost: Side[], gained: Side[]): Promise<[before: Side, after: Side][]> {
   if (lost.length === 0 || gained.length === 0) return [];
-  const pairs = await worker.call('similarPairs', await namedFiles(lost), await namedFiles(gained));
+  const pairs = await worker.callUntil(signalOf(lost), 'similarPairs', await namedFiles(lost), await namedFiles(gained));
   return pairs.map(([before, after]) => [lost[before]!, gained[after]!]);
 }
