@@ -19,6 +19,13 @@ async function readAll(paths: string[]): Promise<string> {
   return (await Promise.all(paths.map((path) => readFile(path, 'utf8')))).join('\0');
 }
 
+/** A stale size and stale bytes have different causes, so this tells them apart. */
+function firstDifference(expected: string, found: string): string {
+  const at = expected.split('\0').findIndex((text, n) => text !== found.split('\0')[n]);
+  const [wanted, read] = [expected, found].map((all) => all.split('\0')[at] ?? '') as [string, string];
+  return `file ${at}: it has ${read.length} bytes for ${wanted.length}, starting ${JSON.stringify(read.slice(0, 40))}`;
+}
+
 /** Edits ten files. `goBack` must take the edits back, while they are in the kernel's caches. */
 export async function withEdits<T>(
   place: VersionedPlace,
@@ -29,8 +36,9 @@ export async function withEdits<T>(
   const original = await readAll(paths);
   for (const path of paths) await writeFile(path, `// edited for ${name}\n`.repeat(50));
   const result = await goBack(() => readAll(paths));
-  if ((await readAll(paths)) !== original)
-    throw new Error(`${place.contender} shows edits that it took back`);
+  const now = await readAll(paths);
+  if (now !== original)
+    throw new Error(`${place.contender} did not restore ${firstDifference(original, now)}, in ${name}`);
   return result;
 }
 

@@ -3,11 +3,12 @@ import { z } from 'zod';
 import { EpochfsError } from '../system/errors.js';
 import { A_DURATION, parseDuration } from '../system/quantities.js';
 import type { Field, FieldKind } from './fields.js';
+import { isNestedTooDeeply, MAX_ITEMS, NESTED_TOO_DEEPLY } from './limits.js';
 import { fieldsOf, type Surface } from './operation.js';
 import { type OperationName, operations } from './operations/index.js';
 
 const [WORD_BYTES, SESSION_BYTES, PATH_BYTES] = [4096, 256, 65_536];
-const [MAX_ITEMS, MAX_PIDS] = [10_000, 4096];
+const MAX_PIDS = 4096;
 
 function text(maxBytes: number): z.ZodString {
   return z
@@ -33,6 +34,7 @@ const KINDS: Record<FieldKind, (field: Field, surface?: Surface) => z.ZodType> =
   json: ({ maxBytes = WORD_BYTES }) =>
     z
       .unknown()
+      .refine((value) => !isNestedTooDeeply(value), { error: NESTED_TOO_DEEPLY, abort: true })
       .refine(
         (value) => value !== undefined && Buffer.byteLength(JSON.stringify(value)) <= maxBytes,
         `is longer than the limit of ${maxBytes} bytes`,

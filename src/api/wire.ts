@@ -1,6 +1,7 @@
 /** Messages on the control socket: MessagePack, each after its length as four little-endian bytes. */
 import { Decoder, Encoder, ExtensionCodec } from '@msgpack/msgpack';
 import { EpochfsError, messageOf } from '../system/errors.js';
+import { answerTooLarge, isNestedTooDeeply, MAX_ANSWER_BYTES, NESTED_TOO_DEEPLY } from './limits.js';
 import type { Failure } from './results/index.js';
 
 /**
@@ -40,12 +41,15 @@ extensionCodec.register({
   decode: (bytes): unknown => JSON.parse(Buffer.from(bytes).toString()),
 });
 
-const encoder = new Encoder({ extensionCodec, ignoreUndefined: true });
+const ENCODING = { extensionCodec, ignoreUndefined: true };
+/** An encoder keeps the largest buffer that it has needed, so it is replaced after a message of this size. */
+const KEPT_BYTES = 1 << 20;
+let encoder = new Encoder(ENCODING);
 
 const READING = {
   // The decoder allocates an array as soon as it reads its length, so a few nested ones could fill the memory.
   request: { maxBytes: MAX_REQUEST_BYTES, decoder: new Decoder({ extensionCodec, maxArrayLength: 0 }) },
-  response: { maxBytes: 2 ** 31, decoder: new Decoder({ extensionCodec }) },
+  response: { maxBytes: MAX_ANSWER_BYTES, decoder: new Decoder({ extensionCodec }) },
 };
 
 export function toFailure({ code, message, hint }: EpochfsError): Failure {
@@ -67,6 +71,8 @@ function checkSize(bytes: number, limit: number): void {
 
 export function encodeMessage(message: unknown): Buffer {
   const body = encoder.encodeSharedRef(message);
+  if (body.length > KEPT_BYTES) encoder = new Encoder(ENCODING);
+  if (body.length > MAX_ANSWER_BYTES) throw answerTooLarge();
   const frame = Buffer.allocUnsafe(4 + body.length);
   frame.writeUInt32LE(body.length, 0);
   frame.set(body, 4);
@@ -75,6 +81,12 @@ export function encodeMessage(message: unknown): Buffer {
 
 /** A request holds no MessagePack array, so lists and objects go as JSON. */
 function encodeParam([name, value]: [string, unknown]): [string, unknown] {
+  if (isNestedTooDeeply(value))
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      `${name}: ${NESTED_TOO_DEEPLY}`,
+      'give the inner part as a string',
+    );
   try {
     const isPlain = ['undefined', 'boolean', 'number', 'string'].includes(typeof value);
     const text = isPlain ? undefined : JSON.stringify(value);

@@ -14,11 +14,14 @@ import type { Live } from '../vfs/live.js';
 import type { StaleEntry } from '../vfs/types.js';
 import { settle } from './apply/settle.js';
 
-function unlinkTree(edit: Edit, view: View, ino: Ino, link: Link): void {
-  const inode = view.inode(ino);
-  for (const child of isDirectory(inode) ? view.entries(inode) : [])
-    unlinkTree(edit, view, child.ino, [ino, child.name]);
-  edit.unlink(ino, ...link);
+function unlinkTree(edit: Edit, view: View, top: Ino, link: Link): void {
+  const names: [Ino, Link][] = [[top, link]];
+  for (const [ino] of names) {
+    const inode = view.inode(ino);
+    for (const child of isDirectory(inode) ? view.entries(inode) : [])
+      names.push([child.ino, [ino, child.name]]);
+  }
+  for (const [ino, name] of names.reverse()) edit.unlink(ino, ...name);
 }
 
 /** The one removal that takes no checkpoint first: that would keep what is to go. */

@@ -1,5 +1,6 @@
 /** Checks the options that a method of the SDK is given. */
 import type { Field } from '../api/fields.js';
+import { MAX_ITEMS } from '../api/limits.js';
 import { fieldsOf } from '../api/operation.js';
 import { type OperationName, operations } from '../api/operations/index.js';
 import { EpochfsError } from '../system/errors.js';
@@ -15,6 +16,19 @@ export function checkKeys<T extends object>(options: T, known: string[]): T {
     refuse('the options must be an object', known);
   const unknown = Object.keys(options).find((key) => !known.includes(key));
   return unknown === undefined ? options : refuse(`unknown option '${unknown}'`, known);
+}
+
+/** Before they are sent, since so many may not fit in a request. */
+export function checkPathCount(name: OperationName, input: Record<string, unknown>): void {
+  for (const [key, { kind, max = MAX_ITEMS }] of fieldsOf(operations[name])) {
+    const paths = input[key];
+    if (kind === 'paths' && Array.isArray(paths) && paths.length > max)
+      throw new EpochfsError(
+        'INVALID_ARGUMENT',
+        `${paths.length} paths are more than the limit of ${max}`,
+        'name the directories that hold them, or give them in several commands',
+      );
+  }
 }
 
 /**

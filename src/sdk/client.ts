@@ -1,12 +1,20 @@
-import { type Input, operations, type Result, type ServerOperation, type StreamOperation } from '../api/operations/index.js';
+import {
+  type Input,
+  operations,
+  type Result,
+  type ServerOperation,
+  type StreamOperation,
+} from '../api/operations/index.js';
 import type { Place } from '../home/registry.js';
-import { toEpochfsError } from '../system/errors.js';
+import { EpochfsError, toEpochfsError } from '../system/errors.js';
 import { type Connection, NotBegun, Unanswered } from '../home/connection.js';
+import { checkPathCount } from './checks.js';
 import { connect } from './upgrade.js';
 
 /** Calls a workspace's server, connecting when first needed and again after the server has been replaced. */
 export class Client {
   #connection: Promise<Connection> | undefined;
+  #signal: AbortSignal | undefined;
 
   constructor(readonly place: Pick<Place, 'folder' | 'path' | 'branch'>) {}
 
@@ -15,8 +23,11 @@ export class Client {
     input: Input<Name>,
     onEvent?: (event: never) => void,
   ): Promise<Result<Name>> {
+    checkPathCount(name, input);
     try {
-      return await (await this.#connect()).call(name, input, onEvent);
+      const connection = await this.#connect();
+      if (this.#signal?.aborted) throw new EpochfsError('INTERRUPTED', 'the call was cancelled');
+      return await connection.call(name, input, onEvent);
     } catch (error) {
       if (error instanceof NotBegun) return this.call(name, input, onEvent);
       if (error instanceof Unanswered && operations[name].effect !== 'reads') await this.#awaitSuccessor();
@@ -30,6 +41,7 @@ export class Client {
     input: Input<Name>,
     signal?: AbortSignal,
   ): AsyncGenerator<Result<Name>> {
+    checkPathCount(name, input);
     const connection = await connect(this.place).catch((error: unknown) =>
       Promise.reject(toEpochfsError(error)),
     );
@@ -43,6 +55,14 @@ export class Client {
       signal?.removeEventListener('abort', close);
       close();
     }
+  }
+
+  /** Runs `use`, whose calls end at the signal. Closing the connection is how the server is told, so nobody else may be using it. */
+  async until<T>(signal: AbortSignal, use: (client: Client) => Promise<T>): Promise<T> {
+    const close = (): void => void this.close();
+    signal.addEventListener('abort', close);
+    this.#signal = signal;
+    return use(this).finally(() => signal.removeEventListener('abort', close));
   }
 
   async close(): Promise<void> {

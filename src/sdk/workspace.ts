@@ -1,8 +1,9 @@
-import { buffer } from 'node:stream/consumers';
 import type { Input, Options, Result, ServerOperation, StreamOperation } from '../api/operations/index.js';
 import type * as Results from '../api/results/index.js';
 import { canonical } from '../home/paths.js';
 import type { Place } from '../home/registry.js';
+import { EpochfsError } from '../system/errors.js';
+import { readUpTo } from '../system/streams.js';
 import { promised } from '../system/tasks.js';
 import { checkKeys, checkOptions } from './checks.js';
 import { Client, withCallerExempt } from './client.js';
@@ -18,6 +19,21 @@ import { watch } from './watch.js';
 
 const MOUNT_HOOKS = ['onProgress', 'allowSubdirectory'];
 const TEST_HOOKS = ['onTest', 'signal'];
+const MAX_BUFFER_BYTES = 256 << 20;
+
+async function inOneBuffer(
+  what: string,
+  streamer: string,
+  stream: AsyncIterable<Uint8Array>,
+): Promise<Buffer> {
+  const whole = await readUpTo(MAX_BUFFER_BYTES, stream);
+  if (whole) return whole;
+  throw new EpochfsError(
+    'INVALID_ARGUMENT',
+    `${what} is larger than the limit of 256 MiB for one answer`,
+    `leave out --json, or use ${streamer} in a program`,
+  );
+}
 
 /** These two modules are loaded at their first use, so that a checkpoint does not pay for them. */
 function withHandoffs<T>(use: (handoffs: typeof Handoffs) => Promise<T>): Promise<T> {
@@ -212,13 +228,22 @@ export class Workspace {
     return this.#call('diffStat', options, { from, to });
   }
 
-  /** Like `diff`, as the bytes of a patch that `git apply` accepts. */
-  async patch(
+  /** Like `diff`, as the bytes of a patch that `git apply` accepts. Each piece is whole lines. */
+  async *patchStream(
+    from: string | undefined,
+    to?: string,
+    options: Options<'patch', 'from' | 'to'> = {},
+  ): AsyncIterable<Uint8Array> {
+    yield* this.client.stream('patch', this.#input('patch', options, { from, to }));
+  }
+
+  /** Like `patchStream`, in one buffer of up to 256 MiB. */
+  patch(
     from: string | undefined,
     to?: string,
     options: Options<'patch', 'from' | 'to'> = {},
   ): Promise<Buffer> {
-    return buffer(this.client.stream('patch', this.#input('patch', options, { from, to })));
+    return inOneBuffer('the patch', 'patchStream', this.patchStream(from, to, options));
   }
 
   log(): Promise<Results.LogEntry[]> {
@@ -238,9 +263,9 @@ export class Workspace {
     return this.client.stream('read', { ref, path });
   }
 
-  /** Like `readStream`, in one buffer. */
+  /** Like `readStream`, in one buffer of up to 256 MiB. */
   readFile(ref: string, path: string): Promise<Buffer> {
-    return buffer(this.readStream(ref, path));
+    return inOneBuffer(path, 'readStream', this.readStream(ref, path));
   }
 
   /**

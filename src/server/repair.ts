@@ -30,7 +30,8 @@ export async function dropCachesIfRepaired({ store, mounts }: ServedWorkspace): 
 export async function mend(workspace: ServedWorkspace, options: CheckOptions): Promise<string[]> {
   const { store, queue } = workspace;
   const done = [...restored.splice(0), ...store.upkeep.repairs.splice(0)];
-  if (store.upkeep.hasLosses) done.push(...(await queue.run(() => acceptLosses(workspace, options), options.requester)));
+  if (store.upkeep.hasLosses)
+    done.push(...(await queue.run(() => acceptLosses(workspace, options), options.requester)));
   // Not in the queue: this waits for a purge to end, which waits for the queue.
   if (await store.upkeep.mendManifest(options.requester)) done.push('wrote a new manifest');
   return done;

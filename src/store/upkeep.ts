@@ -65,12 +65,16 @@ export class Upkeep {
   /** Writes the manifest afresh if it is damaged, and says whether it did. */
   mendManifest(requester?: Requester): Promise<boolean> {
     const { manifests } = this.#engine;
-    return this.#collector.exclusively('complete', async (job) => {
-      await unlessDamaged(manifests.check());
-      if (this.#engine.isDescribed) return false;
-      await unlessDamaged(this.#collector.leftovers.remove(job));
-      return this.#engine.isDescribed;
-    }, requester);
+    return this.#collector.exclusively(
+      'complete',
+      async (job) => {
+        await unlessDamaged(manifests.check());
+        if (this.#engine.isDescribed) return false;
+        await unlessDamaged(this.#collector.leftovers.remove(job));
+        return this.#engine.isDescribed;
+      },
+      requester,
+    );
   }
 
   collect(effort: Effort, requester?: Requester): Promise<Collected> {
@@ -105,11 +109,17 @@ export class Upkeep {
   /** What a purge of these paths would remove. */
   previewPurge(paths: ByteString[], requester?: Requester): Promise<PurgeTargets> {
     const [engine, { roots }] = [this.#engine, this.#collector];
-    return this.#collector.paused(() => findToPurge({ engine, state: engine.state, roots, requester }, paths));
+    return this.#collector.paused(() =>
+      findToPurge({ engine, state: engine.state, roots, requester }, paths),
+    );
   }
 
   purge<T>(stages: (purge: Purge) => Promise<T>, requester?: Requester): Promise<T> {
-    return this.#collector.exclusively('exhaustive', (job) => stages(new Purge(this.#collector, job)), requester);
+    return this.#collector.exclusively(
+      'exhaustive',
+      (job) => stages(new Purge(this.#collector, job)),
+      requester,
+    );
   }
 
   /** Checks all that a checkpoint or a branch can see, and changes nothing. */

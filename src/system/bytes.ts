@@ -21,6 +21,7 @@ export function isText(bytes: ByteString): boolean {
 /** For showing: in a component that is not UTF-8, each byte above 127 appears as `\xNN`. */
 export function toText(bytes: ByteString): string {
   const escape = (byte: string): string => `\\x${byte.charCodeAt(0).toString(16)}`;
+  if (isText(bytes)) return /[\x80-\xff]/.test(bytes) ? toBuffer(bytes).toString() : bytes;
   return bytes
     .split('/')
     .map((name) => (isText(name) ? toBuffer(name).toString() : name.replace(/[\x80-\xff]/g, escape)))
@@ -41,5 +42,7 @@ export function directoryOf(path: ByteString): ByteString {
 }
 
 export function isAtOrBelow(directory: ByteString, path: ByteString): boolean {
-  return directory === '' || path === directory || path.startsWith(`${directory}/`);
+  return (
+    directory === '' || path === directory || (path[directory.length] === '/' && path.startsWith(directory))
+  );
 }

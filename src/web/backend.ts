@@ -4,6 +4,7 @@ import type { Input } from '../api/operations/index.js';
 import type { DiffStat } from '../api/results/index.js';
 import { Client } from '../sdk/client.js';
 import type { Workspace } from '../sdk/workspace.js';
+import { readUpTo } from '../system/streams.js';
 import { HttpError } from './failures.js';
 
 const MAX_FILE_BYTES = 10 << 20;
@@ -61,14 +62,9 @@ export class Backend {
 
   /** A symbolic link gives its target. */
   async read(params: Input<'read'>, signal: AbortSignal): Promise<Buffer<ArrayBuffer>> {
-    const blocks: Uint8Array[] = [];
-    let size = 0;
-    for await (const block of this.client.stream('read', params, signal)) {
-      if ((size += block.length) > MAX_FILE_BYTES)
-        throw new HttpError('TOO_LARGE', `${params.path} is larger than 10 MiB`, 'use `epochfs cat`');
-      blocks.push(block);
-    }
-    return Buffer.concat(blocks);
+    const content = await readUpTo(MAX_FILE_BYTES, this.client.stream('read', params, signal));
+    if (content) return content;
+    throw new HttpError('TOO_LARGE', `${params.path} is larger than 10 MiB`, 'use `epochfs cat`');
   }
 
   /** On a connection of its own, since closing that is how the server is told to stop. */

@@ -2,6 +2,7 @@
 import type { Context } from 'hono';
 import { z } from 'zod';
 import { parsed } from '../api/schemas.js';
+import { Client } from '../sdk/client.js';
 import { EpochfsError } from '../system/errors.js';
 
 const HINT = 'see docs/reference/http.md';
@@ -15,6 +16,16 @@ function fromQuery(values: string[], schema: z.ZodType | undefined): unknown {
   if (type === 'array') return values;
   if (type === 'boolean') return z.stringbool().safeParse(text).data ?? text;
   return type === 'integer' && /^\d+$/.test(text) ? Number(text) : text;
+}
+
+/** On a connection of its own, so that what the server does for a request stops if that is abandoned. */
+export function forRequest<T>(
+  { place }: Client,
+  c: Context,
+  use: (client: Client) => Promise<T>,
+): Promise<T> {
+  const client = new Client(place);
+  return client.until(c.req.raw.signal, use).finally(() => client.close());
 }
 
 export function queryOf<T>(c: Context, shape: Shape): T {

@@ -11,7 +11,7 @@ import type { Client } from '../sdk/client.js';
 import type { Backend } from './backend.js';
 import { sendEvents } from './events.js';
 import { HttpError } from './failures.js';
-import { bodyOf, queryOf } from './requests.js';
+import { bodyOf, forRequest, queryOf } from './requests.js';
 import { ACTIONS, type paging, shaped } from './shaped-routes.js';
 import type { DiffPage, Usage } from './shapes.js';
 import { undoRoutes, whenIdle } from './undo.js';
@@ -78,7 +78,7 @@ function reading(backend: Backend): Hono {
     })
     .get('/usage', async (c) => {
       const { largest } = queryOf<{ largest?: boolean }>(c, shaped['GET /usage'].input);
-      return c.json(await usage(client, largest));
+      return c.json(await forRequest(client, c, (own) => usage(own, largest)));
     })
     .get('/events', (c) => streamSSE(c, (stream) => sendEvents(client, stream)));
 }
@@ -89,7 +89,9 @@ function declared(client: Client): Hono {
     const shape = shapeOf(name, 'http');
     app.on(method, path, async (c) => {
       const input = method === 'GET' ? queryOf<object>(c, shape) : await bodyOf<object>(c, shape);
-      return c.json(await client.call(name as 'status', { ...input, ...whenIdle(name) }));
+      return c.json(
+        await forRequest(client, c, (own) => own.call(name as 'status', { ...input, ...whenIdle(name) })),
+      );
     });
   }
   return app;

@@ -3,7 +3,7 @@ import { Hono } from 'hono';
 import { type Input, type OperationName, operations } from '../api/operations/index.js';
 import type { ApplyResult } from '../api/results/index.js';
 import type { Client } from '../sdk/client.js';
-import { bodyOf, queryOf } from './requests.js';
+import { bodyOf, forRequest, queryOf } from './requests.js';
 import { ACTIONS, shaped } from './shaped-routes.js';
 import type { Action, Outcome, Preview } from './shapes.js';
 
@@ -35,13 +35,15 @@ export function undoRoutes(client: Client): Hono {
       ...shaped['GET /preview'].input,
       ...shape,
     });
-    return c.json(await previewOf(client, action, input));
+    return c.json(await forRequest(client, c, (own) => previewOf(own, action, input)));
   });
   for (const action of actions) {
     const name = ACTIONS[action];
     app.post(`/${action}`, async (c) => {
       const input = await bodyOf<Input<typeof name>>(c, shaped[`POST /${action}`].input);
-      return c.json(outcomeOf(await client.call(name, { ...input, ...whenIdle(name) })));
+      return c.json(
+        outcomeOf(await forRequest(client, c, (own) => own.call(name, { ...input, ...whenIdle(name) }))),
+      );
     });
   }
   return app;

@@ -88,9 +88,12 @@ export function workspaceTool<In extends z.ZodRawShape, Out extends z.ZodRawShap
     output: z.object(definition.output),
     run(args: Record<string, unknown> & { workspace?: string }, caller) {
       const given = Object.fromEntries(fields.map(([key]) => [key, args[spelled(key, '_')]]));
-      return withWorkspace(args.workspace ?? caller.directory, (open) =>
-        definition.run(given as z.output<z.ZodObject<In>>, { ...caller, workspace: open }),
-      );
+      return withWorkspace(args.workspace ?? caller.directory, (open) => {
+        const run = (): Promise<object> =>
+          definition.run(given as z.output<z.ZodObject<In>>, { ...caller, workspace: open });
+        // One that runs commands stops them itself, and then has a fork to close.
+        return caller.signal && !definition.runsCommands ? open.client.until(caller.signal, run) : run();
+      });
     },
   };
 }

@@ -1,4 +1,5 @@
 import { isUtf8 } from 'node:buffer';
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { LIVE } from '../../api/names.js';
@@ -9,7 +10,7 @@ import { atMostOne, type CommonOptions, openWorkspace, pathsFrom, report, wantsJ
 import { handoffDifference } from '../handoffs/records.js';
 import type { DiffJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
-import { warn } from '../terminal.js';
+import { print, warn } from '../terminal.js';
 import { eachNonEmpty } from '../values.js';
 
 interface DiffFlags extends CommonOptions {
@@ -30,17 +31,25 @@ function warnOfPatterns(given: string[], resolved: string[]): void {
     warn(`'${path}' is taken as a path, not as a pattern`);
 }
 
-/** A terminal gets text that cannot drive it. A pipe or a file gets the exact bytes. */
-async function printPatch(patch: Buffer, range: DiffJson, flags: DiffFlags): Promise<void> {
+function warnOfOmissions(patch: Buffer): void {
   for (const [note] of patch.toString('latin1').matchAll(/(?<=(?:^|\n)# )(?:oversized|damaged) file .*/g))
     warn(note);
-  if (!wantsJson(flags) && !process.stdout.isTTY) return void process.stdout.write(patch);
-  const result = {
-    ...range,
-    patch: patch.toString(),
-    patchBytes: isUtf8(patch) ? undefined : patch.toString('base64'),
-  };
-  await report<DiffJson>(flags, result, () => patchLines(result.patch));
+}
+
+/** A terminal gets text that cannot drive it. A pipe or a file gets the exact bytes. */
+async function printPatch(pieces: AsyncIterable<Uint8Array>): Promise<void> {
+  for await (const bytes of pieces) {
+    const piece = Buffer.from(bytes);
+    warnOfOmissions(piece);
+    if (process.stdout.isTTY) print(patchLines(piece.toString()));
+    else if (!process.stdout.write(piece)) await once(process.stdout, 'drain');
+  }
+}
+
+function printPatchAsJson(patch: Buffer, range: DiffJson, flags: DiffFlags): Promise<void> {
+  warnOfOmissions(patch);
+  const patchBytes = isUtf8(patch) ? undefined : patch.toString('base64');
+  return report<DiffJson>(flags, { ...range, patch: patch.toString(), patchBytes }, () => []);
 }
 
 /** The whole difference of two handoffs also has that of their claims and tests. */
@@ -80,11 +89,9 @@ async function diff({ command, flags, given, inputFor }: Invocation<'diffStat', 
     { from: from ?? null, to: to ?? LIVE },
   ];
   if (!flags.patch) return printChanges(workspace, input, range, flags);
-  await printPatch(
-    await workspace.patch(from, to, { session: input.session, paths, all: input.all }),
-    range,
-    flags,
-  );
+  const options = { session: input.session, paths, all: input.all };
+  if (wantsJson(flags)) await printPatchAsJson(await workspace.patch(from, to, options), range, flags);
+  else await printPatch(workspace.patchStream(from, to, options));
 }
 
 const DETAILS = `A and B are each a REF or live. B defaults to live, which needs the workspace to be mounted. With

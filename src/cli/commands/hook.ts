@@ -1,5 +1,6 @@
-import { readFileSync } from 'node:fs';
+import { readSync } from 'node:fs';
 import type { Command } from 'commander';
+import { EpochfsError } from '../../system/errors.js';
 import { addCommand, explain } from '../command.js';
 import { printJson } from '../terminal.js';
 import { nonBlank } from '../values.js';
@@ -7,6 +8,22 @@ import { nonBlank } from '../values.js';
 const DETAILS = `The name skill takes the request as plain text instead. The exit code is 1 for a malformed event or
 bad usage, and otherwise 0, even if nothing could be recorded. It is never 2, which harnesses take
 as an order to stop.`;
+
+const MAX_EVENT_BYTES = 32 << 20;
+
+/** Without a stream, which is slow to load. Pages of the buffer that are not reached take no memory. */
+function readEvent(): string {
+  const buffer = Buffer.allocUnsafeSlow(MAX_EVENT_BYTES + 1);
+  for (let length = 0, count; length < buffer.length; length += count) {
+    count = readSync(0, buffer, length, buffer.length - length, null);
+    if (count === 0) return new TextDecoder().decode(buffer.subarray(0, length));
+  }
+  throw new EpochfsError(
+    'INVALID_ARGUMENT',
+    'the event is larger than the limit of 32 MiB',
+    'send one event, and close standard input',
+  );
+}
 
 export function addHookCommand(program: Command): void {
   const summary = "Record an agent's event, given as JSON on standard input";
@@ -21,6 +38,6 @@ export function addHookCommand(program: Command): void {
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : 1))
     .action(async (name: string, flags: { bindOnly?: boolean }) => {
       const { runHook } = await import('../../agents/hook.js');
-      printJson(await runHook(name, new TextDecoder().decode(readFileSync(0)), flags), 0);
+      printJson(await runHook(name, readEvent(), flags), 0);
     });
 }

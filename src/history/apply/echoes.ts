@@ -13,13 +13,19 @@ import { breathe } from '../../system/tasks.js';
 import { spareName } from '../../vfs/control.js';
 import type { Echo } from '../../vfs/types.js';
 
+/** No system call takes a longer path, so nothing can be done in such a directory to raise an event. */
+export const MAX_PATH_BYTES = 4095;
+
 /**
  * What file watchers should hear of a switch of epoch. A directory that comes or goes is one event in its
  * parent. A watch keeps its inode in the kernel, so nothing is said of names in a directory that is not held.
  */
 class Echoes {
   readonly all: Echo[] = [];
+  /** Of the directories that have gone, under their spare names. */
   readonly #paths = new Map<Ino, ByteString>();
+  /** For a directory that has gone and is not held, the nearest one above it that stays or is held. */
+  readonly #holders = new Map<Ino, Ino>();
 
   constructor(
     private readonly before: View,
@@ -30,8 +36,14 @@ class Echoes {
   add(ino: Ino): void {
     const [old, now] = [this.before.find(ino), this.after.find(ino)];
     const type = typeOf((now ?? old)!);
-    const say = (kind: Echo['kind'], link: Link): void =>
-      void this.all.push({ kind, ino, type, link, path: joinPath(this.#pathOf(link[0]), link[1]) });
+    const say = (kind: Echo['kind'], link: Link): void => {
+      const directory = this.#pathOf(link[0]);
+      // A file that has gone is reached through the control directory.
+      if (directory.length <= MAX_PATH_BYTES)
+        this.all.push({ kind, ino, type, link, path: joinPath(directory, link[1]) });
+      else if (kind === 'vanished' && !isDirectory(old!))
+        this.all.push({ kind, ino, type, link, path: link[1] });
+    };
     if (old?.links.length === 1 && now?.links.length === 1 && hasLink(old, now.links[0]!))
       return isDirectory(now) ? undefined : say('changed', now.links[0]!);
     const lost = linksMissingFrom(now?.links ?? [], old?.links ?? []);
@@ -61,19 +73,22 @@ class Echoes {
    */
   #spareLink(ino: Ino): Link {
     let [parent] = this.before.inode(ino).links[0]!;
-    while (!this.after.find(parent) && !this.held.has(parent)) [parent] = this.before.inode(parent).links[0]!;
+    const skipped: Ino[] = [];
+    while (!this.after.find(parent) && !this.held.has(parent)) {
+      skipped.push(parent);
+      parent = this.#holders.get(parent) ?? this.before.inode(parent).links[0]![0];
+    }
+    for (const directory of skipped) this.#holders.set(directory, parent);
     return [parent, spareName(ino)];
   }
 
   #pathOf(directory: Ino): ByteString {
-    if (!this.#paths.has(directory)) {
-      const spare = this.after.find(directory) ? undefined : this.#spareLink(directory);
-      this.#paths.set(
-        directory,
-        spare ? joinPath(this.#pathOf(spare[0]), spare[1]) : this.after.pathOf(directory),
-      );
-    }
-    return this.#paths.get(directory)!;
+    const gone: Ino[] = [];
+    let at = directory;
+    for (; !this.#paths.has(at) && !this.after.find(at); [at] = this.#spareLink(at)) gone.push(at);
+    let path = this.#paths.get(at) ?? this.after.pathOf(at);
+    for (const ino of gone.reverse()) this.#paths.set(ino, (path = joinPath(path, spareName(ino))));
+    return path;
   }
 }
 

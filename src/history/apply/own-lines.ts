@@ -26,7 +26,8 @@ async function withChanges(
     const [base, ours, theirs] = sides.every(hasLines)
       ? sides.map((side) => new Uint8Array(bytesOf(side)))
       : [];
-    const data = base && (await mergeOffThread(base, ours!, theirs!, { onConflict: 'theirs' }, signalOf(sides))).data;
+    const data =
+      base && (await mergeOffThread(base, ours!, theirs!, { onConflict: 'theirs' }, signalOf(sides))).data;
     state = data ? { ...state!, inode: { ...state!.inode, size: data.length }, data: Buffer.from(data) } : to;
   }
   return state;

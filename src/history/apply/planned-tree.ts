@@ -13,7 +13,7 @@ import {
   type View,
   xattrOf,
 } from '../../store/index.js';
-import type { ByteString } from '../../system/bytes.js';
+import { type ByteString, joinPath } from '../../system/bytes.js';
 import { sameXattrs, type Side } from '../diff/diff.js';
 
 /** The names of the live tree as they will be after the edit so far. */
@@ -23,6 +23,8 @@ export class PlannedTree {
   readonly staged = new Map<Ino, Buffer>();
   readonly #entries = new Map<Ino, Map<ByteString, Ino | undefined>>();
   readonly #links = new Map<Ino, readonly Link[]>();
+  /** The paths of directories, and null for one that is cut off from the root. They hold until a directory moves. */
+  readonly #paths = new Map<Ino, ByteString | null>();
   readonly #growth = new Map<Ino, number>();
   /** The inodes that the edit makes or rewrites, each with the version whose attributes it then has. */
   readonly #written = new Map<Ino, Inode>();
@@ -65,15 +67,14 @@ export class PlannedTree {
   }
 
   isInside(directory: Ino, outer: Ino): boolean {
+    if (outer === ROOT) return this.#pathOfDirectory(directory) !== null;
     let at: Ino | undefined = directory;
     while (at !== undefined && at !== outer) at = this.links(at)[0]?.[0];
     return at === outer;
   }
 
   pathOf(link: Link): ByteString {
-    const names: ByteString[] = [];
-    for (let at: Link | undefined = link; at; at = this.links(at[0])[0]) names.push(at[1]);
-    return names.reverse().join('/');
+    return joinPath(this.#pathOfDirectory(link[0]) ?? '', link[1]);
   }
 
   isRewritten(ino: Ino): boolean {
@@ -135,15 +136,29 @@ export class PlannedTree {
   }
 
   link(ino: Ino, link: Link): void {
+    if (this.#paths.has(ino)) this.#paths.clear();
     this.#set(link, ino, 1);
     this.#links.set(ino, [...this.links(ino), link]);
     this.edit.link(ino, ...link);
   }
 
   unlink(ino: Ino, link: Link): void {
+    if (this.#paths.has(ino)) this.#paths.clear();
     this.#set(link, undefined, -1);
     this.#links.set(ino, linksMissingFrom([link], this.links(ino)));
     this.edit.unlink(ino, ...link);
+  }
+
+  #pathOfDirectory(directory: Ino): ByteString | null {
+    const unknown: [Ino, ByteString][] = [];
+    let at = directory;
+    for (let link; !this.#paths.has(at) && (link = this.links(at)[0]); at = link[0])
+      unknown.push([at, link[1]]);
+    if (!this.#paths.has(at)) this.#paths.set(at, at === ROOT ? '' : null);
+    let path = this.#paths.get(at) ?? null;
+    for (const [ino, name] of unknown.reverse())
+      this.#paths.set(ino, (path = path === null ? null : joinPath(path, name)));
+    return path;
   }
 
   #inode(ino: Ino): Inode {

@@ -34,13 +34,17 @@ function isMissing(draft: Draft, { live, path, class: found }: Outcome, rule: Vc
   return isTop && draft.live.resolve(path) === undefined;
 }
 
-/** The last places of directories that went at different times can form a cycle, so the walk is bounded. */
-function isInMissing(draft: Draft, track: Track, rule: VcsRule): boolean {
-  for (let [at, depth] = [track, track.last.path.length]; at.last && depth-- > 0; at = at.last.parent) {
+/** `known` has the earlier answers. The last places of directories that went at different times can form a cycle. */
+function isInMissing(draft: Draft, track: Track, rule: VcsRule, known: Map<Track, boolean>): boolean {
+  const passed = new Set<Track>();
+  let answer: boolean | undefined;
+  for (let at = track; answer === undefined && at.last && !passed.has(at); at = at.last.parent) {
     const outcome = draft.outcomes.get(at);
-    if (outcome && isMissing(draft, outcome, rule)) return true;
+    answer = outcome && isMissing(draft, outcome, rule) ? true : known.get(at);
+    passed.add(at);
   }
-  return false;
+  for (const one of passed) known.set(one, answer ?? false);
+  return answer ?? false;
 }
 
 async function usedAmong(draft: Draft, roots: Set<ByteString>): Promise<Set<ByteString>> {
@@ -69,8 +73,9 @@ export async function decideRepositories(draft: Draft, rule: VcsRule): Promise<R
   const goesWhole = (root: ByteString): boolean =>
     whole.has(root) && (rule === 'whole' ? used.size === 0 : !used.has(root));
   const [staying, back] = [new Set<ByteString>(), new Set<ByteString>()];
+  const inMissing = new Map<Track, boolean>();
   for (const { outcome, root } of own.filter(({ isLock }) => !isLock)) {
-    const goesBack = goesWhole(root) || isInMissing(draft, outcome.track, rule);
+    const goesBack = goesWhole(root) || isInMissing(draft, outcome.track, rule, inMissing);
     if (goesBack) outcome.wanted = draft.runs.get(outcome.track)![0]!.before;
     if (!goesBack) staying.add(root);
     else if (outcome.path === root) back.add(root);

@@ -14,7 +14,7 @@ import {
 import type { Live } from '../../vfs/live.js';
 import type { StaleEntry } from '../../vfs/types.js';
 import { dropRevivedLocks } from '../vcs/stale-locks.js';
-import { echoesOf } from './echoes.js';
+import { echoesOf, MAX_PATH_BYTES } from './echoes.js';
 
 const BATCH = 500;
 const RENAME_PASSES = 4;
@@ -59,7 +59,8 @@ async function announceSwitch(live: Live, reader: Reader): Promise<Ino[]> {
     changed.push(...batch);
     for (const ino of held) known.add(ino);
   }
-  if (unnoticed.length > 0) await live.caches.lookUp?.(unnoticed.map((ino) => after.pathOf(ino)));
+  const paths = unnoticed.map((ino) => after.pathOf(ino)).filter(({ length }) => length <= MAX_PATH_BYTES);
+  if (paths.length > 0) await live.caches.lookUp?.(paths);
   const echoes = live.caches.echo ? await echoesOf(before, after, changed, known) : [];
   await expireStaleNames(live);
   store.branches.markSettled(branch);

@@ -78,10 +78,16 @@ async function mergedLines(
   if (!sides.every(({ inode }) => isFile(inode) && inode.size <= MAX_DIFF_BYTES))
     return { version: undefined };
   const [a, b, c] = [base, ours, theirs].map((side) => new Uint8Array(side ? bytesOf(side) : []));
-  const { data, conflicts } = await mergeOffThread(a!, b!, c!, {
-    onConflict: markers ? 'markers' : 'refuse',
-    labels: markers,
-  }, signalOf(sides));
+  const { data, conflicts } = await mergeOffThread(
+    a!,
+    b!,
+    c!,
+    {
+      onConflict: markers ? 'markers' : 'refuse',
+      labels: markers,
+    },
+    signalOf(sides),
+  );
   const inode = { ...theirs.inode, size: data?.length ?? 0 };
   return {
     version: data && { ...theirs, inode, data: Buffer.from(data) },

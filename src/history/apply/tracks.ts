@@ -27,6 +27,8 @@ export class Track {
   current: Version | undefined;
   /** The last version that it had. */
   last!: Version;
+  /** What `livePathOf` has found. */
+  livePath: ByteString | undefined;
   /** The tracks that have left this directory and not gone to another, by kind and name. */
   readonly departed = new Map<string, Track>();
 
@@ -223,10 +225,16 @@ export class Tracks {
 
 /** Where a track is in the tree at the end of the way, or where it would be. */
 export function livePathOf(live: View, track: Track): ByteString {
-  const names: ByteString[] = [];
-  const seen = new Set<Track>();
+  const gone = new Set<Track>();
   let at = track;
-  for (; !at.current && at.last && seen.size < seen.add(at).size; at = at.last.parent)
-    names.unshift(at.last.link[1]);
-  return names.reduce(joinPath, at.current ? live.pathOfLink(at.current.link) : '');
+  for (; at.livePath === undefined && !at.current && at.last && !gone.has(at); at = at.last.parent)
+    gone.add(at);
+  let path = at.livePath ?? (at.current ? live.pathOfLink(at.current.link) : '');
+  // The last places of directories that went at different times can form a cycle, whose paths depend on where it is entered.
+  const isCycle = gone.has(at);
+  for (const below of [...gone].reverse()) {
+    path = joinPath(path, below.last.link[1]);
+    if (!isCycle) below.livePath = path;
+  }
+  return path;
 }

@@ -10,9 +10,12 @@ import {
   type View,
 } from '../../store/index.js';
 import { type ByteString, compareBytes, joinPath } from '../../system/bytes.js';
-import { codeOf } from '../../system/errors.js';
+import { codeOf, EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import { type Located, sameContent } from './content.js';
+
+/** Every change holds its whole path, so a small tree that is deep enough could otherwise fill the memory. */
+const MAX_PATH_BYTES = 512 << 20;
 
 export interface Side extends Located {
   link: Link;
@@ -88,6 +91,7 @@ export class Names {
   readonly gained = new Map<string, Side>();
   readonly kept = new Map<string, [Side, Side]>();
   readonly moved: [Side, Side][] = [];
+  #pathBytes = 0;
 
   constructor(
     readonly from: View,
@@ -98,8 +102,8 @@ export class Names {
     const [old, now] = [this.from.find(ino), this.to.find(ino)];
     if (old && now && sameTime(old.ctime, now.ctime)) return;
     const [oldLinks, links] = [old?.links ?? [], now?.links ?? []];
-    const lost = linksMissingFrom(links, oldLinks).map((link) => sideOf(this.from, ino, link));
-    const gained = linksMissingFrom(oldLinks, links).map((link) => sideOf(this.to, ino, link));
+    const lost = linksMissingFrom(links, oldLinks).map((link) => this.#sideOf(this.from, ino, link));
+    const gained = linksMissingFrom(oldLinks, links).map((link) => this.#sideOf(this.to, ino, link));
     for (const side of lost) this.lost.set(side.link.join('/'), side);
     for (const side of gained) this.gained.set(side.link.join('/'), side);
     if (lost[0] && gained[0] && isDirectory(now!)) this.moved.push([lost[0], gained[0]]);
@@ -107,7 +111,7 @@ export class Names {
       gained.map((side) => side.link),
       links,
     )) {
-      const side = sideOf(this.to, ino, link);
+      const side = this.#sideOf(this.to, ino, link);
       // Under a directory that moved, the file keeps its place: only the directory is a rename.
       this.kept.set(link.join('/'), [{ ...side, view: this.from, inode: old! }, side]);
     }
@@ -128,11 +132,21 @@ export class Names {
     }
   }
 
+  #sideOf(view: View, ino: Ino, link: Link, path?: ByteString): Side {
+    const side = sideOf(view, ino, link, path);
+    if ((this.#pathBytes += side.path.length) <= MAX_PATH_BYTES) return side;
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      'the paths that differ add up to more than the limit of 512 MiB, so nothing was changed',
+      'take a smaller step, or use `epochfs rollback`, which has no such limit',
+    );
+  }
+
   async #addBelow(top: Side, into: Map<string, Side>): Promise<void> {
     const [{ view, ino: carrier }, directories] = [top, [top]];
     for (const { ino, inode, path } of directories) {
       for (const { name, ino: child } of view.entries(inode)) {
-        const side = { ...sideOf(view, child, [ino, name], joinPath(path, name)), carrier };
+        const side = { ...this.#sideOf(view, child, [ino, name], joinPath(path, name)), carrier };
         into.set(side.link.join('/'), side);
         this.kept.delete(side.link.join('/'));
         if (isDirectory(side.inode)) directories.push(side);

@@ -35,11 +35,14 @@ async function entryCounts(sides: Side[]): Promise<Map<ByteString, number>> {
 async function uncrowded(sides: Side[]): Promise<Side[]> {
   if (sides.length <= MAX_FILES) return sides;
   const counts = await entryCounts(sides);
+  const rivals = new Map<ByteString, number>();
+  for (const path of [...counts.keys()].sort((a, b) => a.length - b.length)) {
+    rivals.set(path, counts.get(path)! * (rivals.get(directoryOf(path)) ?? 1));
+    await breathe();
+  }
   const kept: Side[] = [];
   for (const side of sides) {
-    let rivals = 1;
-    for (let path = side.path; path !== '';) rivals *= counts.get((path = directoryOf(path)))!;
-    if (rivals <= MAX_FILES) kept.push(side);
+    if (rivals.get(directoryOf(side.path))! <= MAX_FILES) kept.push(side);
     await breathe();
   }
   return kept;

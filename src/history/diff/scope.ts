@@ -6,8 +6,24 @@ import { isRename, type PathChange, sidesOf, type Splits } from './diff.js';
 /** Null is the whole tree. */
 export type Paths = readonly ByteString[] | null;
 
+/** Each list is searched once for every change, and both may be long. */
+const byLength = new WeakMap<readonly ByteString[], Map<number, Set<ByteString>>>();
+
+function indexOf(paths: readonly ByteString[]): Map<number, Set<ByteString>> {
+  const index = new Map<number, Set<ByteString>>();
+  for (const path of paths)
+    index.set(path.length, (index.get(path.length) ?? new Set<ByteString>()).add(path));
+  byLength.set(paths, index);
+  return index;
+}
+
 export function covers(paths: Paths, path: ByteString): boolean {
-  return paths?.some((directory) => isAtOrBelow(directory, path)) ?? true;
+  if (!paths) return true;
+  for (const [length, directories] of byLength.get(paths) ?? indexOf(paths)) {
+    const endsName = length === 0 || length === path.length || path[length] === '/';
+    if (endsName && directories.has(path.slice(0, length))) return true;
+  }
+  return false;
 }
 
 /** A move splits if the filter takes only one end of it, or only something inside it. */

@@ -12,7 +12,12 @@ const ALTERED = 'has been altered since it was saved';
 
 const digests = new WeakMap<Store, Digests>();
 
-function contentDigestOf(store: Store, { epoch }: Checkpoint, afresh?: boolean, requester?: Requester): Promise<string> {
+function contentDigestOf(
+  store: Store,
+  { epoch }: Checkpoint,
+  afresh?: boolean,
+  requester?: Requester,
+): Promise<string> {
   if (!digests.has(store)) digests.set(store, new Digests(store));
   return digests.get(store)!.of(epoch, afresh, requester);
 }
@@ -35,7 +40,11 @@ export async function withDigests(
   requester?: Requester,
 ): Promise<StoredHandoff> {
   const { observed, reported } = texts;
-  const parts = { observed, reported, contentDigest: await contentDigestOf(store, checkpoint, false, requester) };
+  const parts = {
+    observed,
+    reported,
+    contentDigest: await contentDigestOf(store, checkpoint, false, requester),
+  };
   return { ...parts, digest: await handoffDigestOf(checkpoint, parts) };
 }
 
@@ -74,7 +83,11 @@ function handoffsAt({ checkpoints }: Store, epochs: Epoch[]): Checkpoint[] {
   return epochs.flatMap((epoch) => checkpoints.at(epoch) ?? []).filter(isHandoff);
 }
 
-export function intactHandoffs(store: Store, epochs: Epoch[], requester: Requester): Promise<Set<Checkpoint>> {
+export function intactHandoffs(
+  store: Store,
+  epochs: Epoch[],
+  requester: Requester,
+): Promise<Set<Checkpoint>> {
   return store.withReader(async (reader) => {
     const [handoffs, intact] = [handoffsAt(store, epochs), new Set<Checkpoint>()];
     for (const { epoch } of handoffs) reader.pin(epoch);

@@ -71,7 +71,10 @@ async function contentOf(view: View, ino: Ino, known: Map<Ino, string>, leaves: 
   const rows: unknown[] = [];
   for (const { name, ino: child } of view.entries(inode).sort((a, b) => compareBytes(a.name, b.name))) {
     const entry = view.inode(child);
-    rows.push([name, isNode(entry) ? known.get(child) : [attributesOf(entry), await leaves.add(view, child)]]);
+    rows.push([
+      name,
+      isNode(entry) ? known.get(child) : [attributesOf(entry), await leaves.add(view, child)],
+    ]);
     await breathe();
   }
   return rows;

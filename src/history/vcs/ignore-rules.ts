@@ -54,14 +54,20 @@ export class IgnoreRules {
   /** Whether the last rule that matches ignores the path, which starts at the rule file's directory. */
   verdict(given: ByteString, isDirectory: boolean, budget: Budget): boolean | undefined {
     const path = this.ignoreCase ? foldCase(given) : given;
-    const names = path.split('/');
-    const [name, literals] = [names.slice(-1), isDirectory ? this.#forDirectories : this.#forFiles];
+    let names: ByteString[] | undefined;
+    const [name, literals] = [
+      [path.slice(path.lastIndexOf('/') + 1)],
+      isDirectory ? this.#forDirectories : this.#forFiles,
+    ];
     const [byName, byPath] = [literals.get(name[0]!), literals.get(`/${path}`)];
     const literal = byName && byName.line > (byPath?.line ?? -1) ? byName : byPath;
-    budget.steps -= names.length;
+    budget.steps -= 1 + (path.length >> 3);
     for (const rule of this.#globs) {
       if (rule.line < (literal?.line ?? -1) || --budget.steps < 0) break;
-      if ((isDirectory || !rule.onlyDirectories) && rule.glob.matches(rule.anchored ? names : name, budget))
+      if (
+        (isDirectory || !rule.onlyDirectories) &&
+        rule.glob.matches(rule.anchored ? (names ??= path.split('/')) : name, budget)
+      )
         return rule.ignores;
     }
     return literal?.ignores;

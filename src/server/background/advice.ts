@@ -31,7 +31,7 @@ async function pruning(store: Store, mount: Mount): Promise<Remedy> {
 /** Of the checkpoint that holds the most by itself. */
 async function deleting(workspace: ServedWorkspace): Promise<Remedy[]> {
   const { store, main } = workspace;
-  const { checkpoints: shares } = await store.upkeep.measureUsage(main.live.branch.head, 0);
+  const { checkpoints: shares } = await store.upkeep.measureUsage(store.view(main.live.branch.head), 0);
   const held = ({ epoch }: Checkpoint): number => shares.get(epoch)?.exclusive ?? 0;
   const [largest] = store.checkpoints.all().sort((a, b) => held(b) - held(a));
   if (!largest) return [];

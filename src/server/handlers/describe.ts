@@ -9,6 +9,7 @@ import type {
   ListedCheckpoint,
   Observations,
 } from '../../api/results/index.js';
+import { answerTooLarge, isNestedTooDeeply, MAX_ANSWER_BYTES, MAX_NESTING } from '../../api/limits.js';
 import { JsonText } from '../../api/wire.js';
 import { type PathChange, pathOf } from '../../history/diff/diff.js';
 import { lineOf, parentOf } from '../../history/refs.js';
@@ -88,6 +89,23 @@ function summaryOf({ label = null }: Checkpoint, stored: StoredHandoff): Handoff
   }
 }
 
+/** What was stored before there was a limit, and is nested deeper, is given as a string that holds its JSON. */
+function metadataOf(text: string): JsonText {
+  const isTooDeep = text.length > 2 * MAX_NESTING && isNestedTooDeeply(JSON.parse(text));
+  return new JsonText(isTooDeep ? JSON.stringify(text) : text);
+}
+
+/** For an answer with any number of checkpoints. It is refused before their notes have filled the memory. */
+export function boundedDescriber(store: Store): (checkpoint: Checkpoint) => CheckpointInfo {
+  let bytes = 0;
+  return (checkpoint) => {
+    const info = describeCheckpoint(store, checkpoint);
+    bytes += (info.message?.length ?? 0) + ((info.metadata as JsonText | null)?.text.length ?? 0);
+    if (bytes > MAX_ANSWER_BYTES) throw answerTooLarge();
+    return info;
+  };
+}
+
 export function describeCheckpoint(store: Store, checkpoint: Checkpoint): CheckpointInfo {
   const { name, kind, pinned, createdAt, session, turn = null, edge = null } = checkpoint;
   const { message, metadata, only, handoff } = store.checkpoints.detailsOf(checkpoint);
@@ -97,7 +115,7 @@ export function describeCheckpoint(store: Store, checkpoint: Checkpoint): Checkp
     pinned,
     createdAt: new Date(createdAt).toISOString(),
     message,
-    metadata: metadata === null ? null : new JsonText(metadata),
+    metadata: metadata === null ? null : metadataOf(metadata),
     session: store.sessions.numbered(session)?.id ?? null,
     turn,
     edge,
@@ -109,11 +127,12 @@ export function describeCheckpoint(store: Store, checkpoint: Checkpoint): Checkp
 }
 
 export function listCheckpoints(store: Store, branch: Branch): ListedCheckpoint[] {
+  const describe = boundedDescriber(store);
   const current = lineOf(store, branch.head).next().value;
   const listed = new Map<string, ListedCheckpoint>();
   for (const checkpoint of store.checkpoints.on(branch)) {
     listed.set(checkpoint.name, {
-      ...describeCheckpoint(store, checkpoint),
+      ...describe(checkpoint),
       children: [],
       current: checkpoint === current,
     });

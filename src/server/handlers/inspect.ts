@@ -38,7 +38,13 @@ import {
   pathsIn,
   requirePaths,
 } from './call.js';
-import { describeChange, describeChanges, describeCheckpoint, describeWriters } from './describe.js';
+import {
+  boundedDescriber,
+  describeChange,
+  describeChanges,
+  describeCheckpoint,
+  describeWriters,
+} from './describe.js';
 
 const BLOCK_BYTES = 256 << 10;
 
@@ -122,8 +128,9 @@ async function statOf(call: Call, selection: Selection, all: boolean): Promise<D
 function log({ workspace }: Call): LogEntry[] {
   const { store, mounts } = workspace;
   const tips = new Map(mounts.map((mount) => [mount, lineOf(store, mount.live.branch.head).next().value]));
+  const describe = boundedDescriber(store);
   return store.checkpoints.all().map((checkpoint) => ({
-    ...describeCheckpoint(store, checkpoint),
+    ...describe(checkpoint),
     epoch: checkpoint.epoch,
     parentEpoch: parentOf(store, checkpoint)?.epoch ?? null,
     fork: store.branches.find(checkpoint.branch)?.fork?.path ?? null,
@@ -136,13 +143,14 @@ function log({ workspace }: Call): LogEntry[] {
 async function versionOf(
   reader: Reader,
   store: Store,
+  describe: ReturnType<typeof boundedDescriber>,
   checkpoint: Checkpoint | undefined,
   change: PathChange,
 ): Promise<FileVersion> {
   const parent = checkpoint?.session ? parentOf(store, checkpoint) : undefined;
   const writers = parent && (await Writers.between(reader, parent.epoch, checkpoint!.epoch));
   return {
-    checkpoint: checkpoint ? describeCheckpoint(store, checkpoint) : null,
+    checkpoint: checkpoint ? describe(checkpoint) : null,
     change: { ...describeChange(change), sessions: writers && describeWriters(store, writers.of(change)) },
     size: change.after?.inode.size ?? null,
   };
@@ -171,17 +179,17 @@ export const inspect = {
     const path = pathIn(call, params.path);
     if (path === '')
       throw new EpochfsError('INVALID_PATH', 'that is the workspace itself', 'name a file in it');
-    const versions: FileVersion[] = [];
+    const [versions, describe] = [[] as FileVersion[], boundedDescriber(store)];
     const checkpoints = store.checkpoints.on(branch);
     for (const { epoch } of checkpoints) call.reader.pin(epoch);
     for (const checkpoint of checkpoints) {
       const change = await changeAt(call.reader, parentOf(store, checkpoint), checkpoint.epoch, path);
-      if (change) versions.push(await versionOf(call.reader, store, checkpoint, change));
+      if (change) versions.push(await versionOf(call.reader, store, describe, checkpoint, change));
     }
     const present = call.mount.isMounted ? await freeze(call.mount.live, call.reader) : NO_EPOCH;
     const unsaved =
       present && (await changeAt(call.reader, lineOf(store, present).next().value, present, path));
-    if (unsaved) versions.push(await versionOf(call.reader, store, undefined, unsaved));
+    if (unsaved) versions.push(await versionOf(call.reader, store, describe, undefined, unsaved));
     if (versions.length === 0)
       throw new EpochfsError(
         'PATH_NOT_FOUND',

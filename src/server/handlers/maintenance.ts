@@ -11,7 +11,10 @@ import { exportTree } from './export.js';
 export const maintenance = {
   async fsck({ workspace, reader, requester }, { deep, repair }) {
     const { store } = workspace;
-    const options: CheckOptions = { freeze: (branch) => freeze(workspace.mountOf(branch.id).live, reader), requester };
+    const options: CheckOptions = {
+      freeze: (branch) => freeze(workspace.mountOf(branch.id).live, reader),
+      requester,
+    };
     const repaired = repair ? await mend(workspace, options) : [];
     const report = await store.upkeep.check({ ...options, deep });
     const problems = [...report.problems, ...(await alteredHandoffs(store))];

@@ -14,7 +14,7 @@ import type { Live } from '../../vfs/live.js';
 import { Transcript } from '../background/transcript.js';
 import type { Mount } from '../mount.js';
 import { type Call, checkpointOf, type Handlers, notesOf, queued } from './call.js';
-import { describeChanges, describeCheckpoint } from './describe.js';
+import { boundedDescriber, describeChanges, describeCheckpoint } from './describe.js';
 
 /** Resolves when what `take` has done to the live tree's history is on the disk. */
 function recorded(call: Call, take: (live: Live) => Checkpoint, mount?: Mount): Promise<CheckpointInfo>;
@@ -158,6 +158,6 @@ export const sessions = {
     }
     return [...lineOf(store, last.epoch)]
       .filter(({ session }) => session === last.session)
-      .map((checkpoint) => describeCheckpoint(store, checkpoint));
+      .map(boundedDescriber(store));
   },
 } satisfies Partial<Handlers>;

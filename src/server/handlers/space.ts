@@ -61,19 +61,16 @@ async function erase(
   return [targets, described];
 }
 
-async function runPurge(
-  call: Call,
-  purge: Purge,
-  paths: ByteString[],
-): Promise<PurgeResult> {
+async function runPurge(call: Call, purge: Purge, paths: ByteString[]): Promise<PurgeResult> {
   const { workspace, collection, requester } = call;
   const { store } = workspace;
   let targets!: PurgeTargets, result!: PurgeResult;
   const { freedBytes, warnings } = await collection.measured(async () => {
     await purge.prepare();
     const intact = await intactHandoffs(store, (await purge.find(paths)).epochs, requester);
-    [targets, result] = await workspace.queue.run(() =>
-      workspace.follower.around(() => erase(call, purge, paths)), requester
+    [targets, result] = await workspace.queue.run(
+      () => workspace.follower.around(() => erase(call, purge, paths)),
+      requester,
     );
     await renewDigests(store, targets.epochs, intact, afterPurge);
     await collection.releaseClosedFiles();
@@ -105,7 +102,8 @@ function pathsToPurge(call: Call, { paths }: Params<'purge'>): ByteString[] {
 }
 
 export const space = {
-  gc: ({ collection, requester }, { exhaustive }) => collection.collect(exhaustive ? 'exhaustive' : 'complete', requester),
+  gc: ({ collection, requester }, { exhaustive }) =>
+    collection.collect(exhaustive ? 'exhaustive' : 'complete', requester),
 
   async du({ workspace: { store }, mount, reader }, { depth }) {
     const { checkpoints, directories } = await store.upkeep.measureUsage(

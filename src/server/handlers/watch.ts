@@ -25,7 +25,7 @@ interface Switch {
 }
 
 const GATHER_MS = 50;
-const MAX_PATHS = 10_000;
+const [MAX_PATHS, MAX_PATH_BYTES] = [10_000, 64 << 10];
 
 /** Turns what the store says of one branch into events. Paths are gathered for a moment, and while the client is behind. */
 class Watcher {
@@ -109,8 +109,9 @@ class Watcher {
 
   #add(view: View, links: readonly Link[]): void {
     for (const link of links) {
-      if (this.#paths.size >= MAX_PATHS) this.#truncated = true;
-      else if (view.find(link[0])) this.#paths.add(view.pathOfLink(link));
+      const path = this.#paths.size < MAX_PATHS && view.find(link[0]) && view.pathOfLink(link);
+      if (path === false || (path && path.length > MAX_PATH_BYTES)) this.#truncated = true;
+      else if (path) this.#paths.add(path);
     }
     this.#timer ??= setTimeout(
       () => void Promise.resolve(this.#behind).then(() => this.#sendPaths()),

@@ -166,7 +166,9 @@ export class ControlServer {
     // An answer may tell of another's step, and whoever has heard of one must read its files.
     await holdBack(method, () => {
       const steps = workspace.mounts.flatMap(({ live }) => settling(live) ?? []);
-      return steps.length > 0 ? requester.waitFor("the kernel to drop the files that changed", Promise.all(steps)) : undefined;
+      return steps.length > 0
+        ? requester.waitFor('the kernel to drop the files that changed', Promise.all(steps))
+        : undefined;
     });
     return result;
   }

@@ -65,8 +65,8 @@ export function checkInode(state: State, ino: Ino, before: Side, after: Side): U
   return after.inode ? checkFile(state, ino, before, after, after.inode) : { entries: [], ranges: [] };
 }
 
-/** Every inode of a tree can be reached from the root. */
-export function checkPlace(tree: Tree, ino: Ino): void {
+/** Every inode of a tree can be reached from the root. `placed` are the directories above which there is no cycle, and is added to. */
+export function checkPlace(tree: Tree, ino: Ino, placed: Set<Ino>): void {
   const inode = tree.find(ino);
   if (ino === ROOT) return ensure(inode && isDirectory(inode), 'the root directory is missing');
   if (!inode) return;
@@ -74,10 +74,15 @@ export function checkPlace(tree: Tree, ino: Ino): void {
   if (!isDirectory(inode)) return;
   ensure(inode.links.length === 1, `directory ${ino} has several names`);
   const seen = new Set<Ino>();
-  for (let at: Ino | undefined = ino; at !== undefined; at = tree.find(at)?.links[0]?.[0]) {
+  for (
+    let at: Ino | undefined = ino;
+    at !== undefined && !placed.has(at);
+    at = tree.find(at)?.links[0]?.[0]
+  ) {
     ensure(!seen.has(at), `directory ${at} lies inside itself`);
     seen.add(at);
   }
+  for (const directory of seen) placed.add(directory);
 }
 
 /** A directory has an entry exactly if the inode has the link. */

@@ -17,7 +17,10 @@ class Audit {
   /** For each pack, the stored bytes and the number of the chunks in use. */
   readonly #used = new Map<PackId, [bytes: number, chunks: number]>();
 
-  constructor(private readonly state: State, private readonly findings: Findings) {}
+  constructor(
+    private readonly state: State,
+    private readonly findings: Findings,
+  ) {}
 
   /** Each stage relies on the one before it. */
   async run(deep: boolean): Promise<void> {

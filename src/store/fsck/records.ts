@@ -46,7 +46,11 @@ export async function checkChecksums(engine: Engine, findings: Findings, suspect
 }
 
 /** Every epoch that an inode's history lists holds a version of it. */
-export async function checkHistories({ inodes, epochs }: State, findings: Findings, suspects: Suspects): Promise<void> {
+export async function checkHistories(
+  { inodes, epochs }: State,
+  findings: Findings,
+  suspects: Suspects,
+): Promise<void> {
   const check = (ino: Ino): void => {
     const listed = ifReadable(() => inodes.epochsOf(ino)) ?? [];
     if (!listed.every((epoch, i) => epochs.has(epoch) && (i === 0 || listed[i - 1]! < epoch)))

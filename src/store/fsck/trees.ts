@@ -37,6 +37,8 @@ export class TreeChecker {
   readonly #inodeFaults = new Map<Ino, Fault>();
   readonly #nameFaults = new Map<string, [Fault, Link]>();
   readonly #buffer = Buffer.allocUnsafeSlow(BLOCK_BYTES);
+  /** In the root that is being visited. */
+  readonly #placed = new Set<Ino>();
   #previous: Tree;
   /** The file data of the previous root. Not a number once an inode could not be read. */
   #bytes = 0;
@@ -53,6 +55,7 @@ export class TreeChecker {
   /** Nothing may change the root's epoch meanwhile. */
   async visit(root: Root): Promise<void> {
     const tree = this.engine.treeAt(root.epoch);
+    this.#placed.clear();
     for (const ino of await this.#changedSincePrevious(root.epoch)) {
       await this.#inode(tree, ino);
       this.#bytes += allocatedIn(tree, ino) - allocatedIn(this.#previous, ino);
@@ -115,7 +118,7 @@ export class TreeChecker {
       (await faultIn('index', () => {
         const before = { tree: this.#previous, inode: passed ? this.#previous.find(ino) : undefined };
         unchecked = checkInode(this.engine.state, ino, before, { tree, inode: tree.find(ino) });
-        checkPlace(tree, ino);
+        checkPlace(tree, ino, this.#placed);
         const complaint = this.suspects.complaintAbout(tree.epoch, ino);
         ensure(complaint === undefined, complaint!);
       })) ?? (await this.#stream(ino, unchecked.ranges));

@@ -1,4 +1,4 @@
-import { type ByteString, joinPath } from '../../system/bytes.js';
+import type { ByteString } from '../../system/bytes.js';
 import { codeOf } from '../../system/errors.js';
 import { BACKGROUND, type Requester } from '../../system/tasks.js';
 import { type Extent, extentsIn, seek, startOf, uncertainRanges } from '../data/extents.js';
@@ -13,10 +13,10 @@ import {
   type Link,
   type Page,
   type PageId,
-  ROOT,
 } from '../types.js';
 import type { Child, View, Visitor } from '../view.js';
 import { type Entry, findEntry } from './entries.js';
+import { Paths } from './paths.js';
 import type { State } from './state.js';
 
 const BLOCK_BYTES = 1 << 20;
@@ -28,6 +28,7 @@ function childOf([, name, ino]: Entry): Child {
 /** A view, with the pages and extents that only the store sees. */
 export class Tree implements View, PageReader {
   requester = BACKGROUND;
+  #known: { paths: Paths; revision: number | undefined } | undefined;
 
   constructor(
     protected readonly state: State,
@@ -86,9 +87,7 @@ export class Tree implements View, PageReader {
   }
 
   resolve(path: ByteString): Ino | undefined {
-    let ino: Ino | undefined = ROOT;
-    for (const name of path.split('/').filter(Boolean)) ino &&= this.child(this.inode(ino), name);
-    return ino;
+    return this.#paths().resolve(path);
   }
 
   pathOf(ino: Ino): ByteString {
@@ -97,11 +96,7 @@ export class Tree implements View, PageReader {
   }
 
   pathOfLink(link: Link): ByteString {
-    let path = link[1];
-    for (let above = this.inode(link[0]).links[0]; above; above = this.inode(above[0]).links[0]) {
-      path = joinPath(above[1], path);
-    }
-    return path;
+    return this.#paths().ofLink(link);
   }
 
   extents(file: InodeRecord, start = 0, end = Infinity): Extent[] {
@@ -165,5 +160,13 @@ export class Tree implements View, PageReader {
         at += data.length;
       }
     }
+  }
+
+  /** What is known of an open epoch holds until the next change. A purge changes sealed ones, and interrupts their readers. */
+  #paths(): Paths {
+    this.requester.check();
+    const revision = this.state.isOpen(this.epoch) ? this.state.inodes.revision : undefined;
+    if (!this.#known || this.#known.revision !== revision) this.#known = { paths: new Paths(this), revision };
+    return this.#known.paths;
   }
 }

@@ -13,6 +13,8 @@ const REMEMBERED_CHANGES = 1024;
 
 /** Records that have one version for each epoch that changed them. An epoch sees its nearest ancestor's. */
 export class Versioned<Id extends number, T> {
+  /** Rises with every change. */
+  revision = 0;
   readonly #histories: Table<Id, History>;
   readonly #spills: Table<Id, Epoch[]>;
   readonly #versions: Table<string, Version<T>>;
@@ -99,6 +101,7 @@ export class Versioned<Id extends number, T> {
   /** Removes the versions that these epochs wrote, as if they had never done so. */
   erase(epochs: readonly Epoch[], id: Id): void {
     const gone = new Set(epochs);
+    this.revision++;
     for (const epoch of gone) {
       this.#versions.delete(pairKey(epoch, id));
       this.#remembered.get(epoch)?.delete(id);
@@ -153,6 +156,7 @@ export class Versioned<Id extends number, T> {
   }
 
   #write(epoch: Epoch, id: Id, version: Version<T>, writer: SessionNumber | undefined): void {
+    this.revision++;
     if (writer !== undefined && !version.writers.includes(writer)) version.writers.push(writer);
     this.#versions.put(this.#keyOf(epoch, id), version);
   }

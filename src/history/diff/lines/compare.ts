@@ -48,7 +48,10 @@ function contentOf(change: PathChange): (Uint8Array | undefined)[] | ContentKind
 export async function linesOfEach(changes: PathChange[], withBody: boolean): Promise<Lines[]> {
   const contents = changes.map(contentOf);
   const pairs = contents.filter((content) => typeof content !== 'string');
-  const compared = pairs.length > 0 ? await worker.callUntil(signalOf(sidesOf(changes[0]!)), 'hunksOfEach', pairs, withBody) : [];
+  const compared =
+    pairs.length > 0
+      ? await worker.callUntil(signalOf(sidesOf(changes[0]!)), 'hunksOfEach', pairs, withBody)
+      : [];
   return contents.map((content, i) => {
     if (typeof content === 'string') return without(content);
     const hunks = compared.shift()!;
@@ -99,6 +102,11 @@ async function namedFiles(sides: Side[]): Promise<NamedFile[]> {
 /** Pairs the files that are at least half alike, on another thread. It reads them all. */
 export async function pairSimilar(lost: Side[], gained: Side[]): Promise<[before: Side, after: Side][]> {
   if (lost.length === 0 || gained.length === 0) return [];
-  const pairs = await worker.callUntil(signalOf(lost), 'similarPairs', await namedFiles(lost), await namedFiles(gained));
+  const pairs = await worker.callUntil(
+    signalOf(lost),
+    'similarPairs',
+    await namedFiles(lost),
+    await namedFiles(gained),
+  );
   return pairs.map(([before, after]) => [lost[before]!, gained[after]!]);
 }
