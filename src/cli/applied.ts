@@ -1,5 +1,5 @@
 /** What revert, undo, redo, rewind and merge print. */
-import type { ApplyResult, UndoResult } from '../api/results/index.js';
+import type { ApplyResult, Change, UndoResult } from '../api/results/index.js';
 import { describeHeadMove, effectLines } from './changes.js';
 import { color, count, done, plain, word } from './terminal.js';
 
@@ -13,7 +13,7 @@ function section(title: string, paths: string[]): string[] {
     : [];
 }
 
-function conflictLines({ preview, conflicts, marked, overwritten }: ApplyResult): string[] {
+function conflictLines({ preview, conflicts, marked, overwritten, forced }: ApplyResult): string[] {
   const lost = new Set(overwritten.map(({ path }) => path));
   const rest = conflicts.filter((path) => !marked.includes(path));
   const withMarkers = section(
@@ -38,10 +38,29 @@ function conflictLines({ preview, conflicts, marked, overwritten }: ApplyResult)
       rest.filter((path) => lost.has(path)),
     ),
     ...section(
-      color.red('Other conflicts:'),
+      color.red(
+        forced
+          ? 'Other conflicts, in which their change has gone too:'
+          : 'Conflicts that markers cannot show, left as they are:',
+      ),
       rest.filter((path) => !lost.has(path)),
     ),
   ];
+}
+
+/** So that a virtual environment does not bury the sources. */
+function foldedLines(result: ApplyResult): string[] {
+  const [counts, changes] = [new Map(result.ignored.map((path) => [path, 0])), [] as Change[]];
+  for (const change of result.changes) {
+    let above = change.path;
+    while (above !== '' && !counts.has(above)) above = above.slice(0, Math.max(above.lastIndexOf('/'), 0));
+    if (above === '') changes.push(change);
+    else counts.set(above, counts.get(above)! + 1);
+  }
+  const folded = [...counts]
+    .slice(0, LISTED)
+    .map(([path, n]) => `${color.dim('…')}  ${plain(path)}/ ${color.dim(`(${count(n, 'change')})`)}`);
+  return [...effectLines({ ...result, changes }, false), ...folded];
 }
 
 /** `headline` says what was done. `notes` go before the last line. */
@@ -57,7 +76,7 @@ export function appliedLines(
       : 'Nothing differs, so nothing was changed';
   return [
     preview ? 'This is a preview. Nothing has been changed.' : done(summary),
-    ...effectLines(result, preview),
+    ...(preview || changes.length <= LISTED ? effectLines(result, preview) : foldedLines(result)),
     ...section("Merged by lines, so others' edits stay:", merged),
     ...section('Left as they are, because someone else has changed or locked them:', kept),
     ...conflictLines(result),
@@ -109,7 +128,9 @@ function leftLines(
   const paths = left.length <= LISTED && left.every(canBeTyped) ? ['--', ...left.map(pathOf).map(word)] : [];
   return [
     ...section('Others wrote these during the turn, and their changes stay:', left),
-    paths.length > 0 ? 'To take those back too:' : "To take back everyone's changes since the turn began:",
+    paths.length > 0
+      ? 'To put those files back as they were before the turn, over any later edits too:'
+      : "To take back everyone's changes since the turn began:",
     `  epochfs revert ${[...scope, word(target!), ...paths].join(' ')}`,
   ];
 }
@@ -125,7 +146,7 @@ function whyUnchanged({ onlyIn, git, kept, conflicts }: UndoResult): string {
   if (onlyIn.length > 0) return `it changed only ${git.length > 0 ? 'git' : plain(onlyIn.join(', '))}`;
   return kept.length + conflicts.length > 0
     ? 'what it wrote has to stay'
-    : 'nothing of it is left to take back';
+    : 'its changes are not in the files now (if they are stashed or on another branch, `epochfs redo` makes it count again)';
 }
 
 /** `pathOf` gives a path of the workspace as the user would type it. */
@@ -136,7 +157,7 @@ export function undoneLines(
   pathOf: (path: string) => string,
 ): string[] {
   const { preview, changes } = result;
-  const name = nameOf(result);
+  const name = `${nameOf(result)}${result.steps > 1 ? ` and the ${count(result.steps - 1, 'step')} after it` : ''}`;
   const [, ...rest] = appliedLines(result, '', [
     ...keptLines(result, scope),
     ...leftLines(result, scope, pathOf),

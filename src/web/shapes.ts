@@ -11,7 +11,7 @@ import type {
 
 export type Action = 'rewind' | 'undo' | 'redo';
 
-/** Only an undo has `step`, `left`, `git` and `onlyIn`. */
+/** Only an undo has `step`, `steps`, `left`, `git` and `onlyIn`. */
 export type Outcome = Omit<ApplyResult & Partial<UndoResult>, 'changes' | 'preview' | 'stamp'>;
 
 export interface Preview extends Outcome {

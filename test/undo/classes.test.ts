@@ -12,6 +12,38 @@ describe('ignored files', () => {
     expect(await sh(`${edited('out/f')}; echo; make -s; ${edited('out/f')}`)).toBe('\n25:mine ');
   });
 
+  test('what a server stores after the turn has ended stays', async () => {
+    const { ws, sh, as, turn, a } = project();
+    await sh('sqlite3 app.db "create table t (x)"');
+    await turn(a, `${edit(2, 'agent')}; sqlite3 app.db "insert into t values (1)"; make -s`);
+    await as(a, 'sqlite3 app.db "insert into t values (2)"; echo >uploaded.log; echo >out/late; echo >late');
+    expect(await ws.undo()).toMatchObject({
+      deleted: ['late', 'out', 'out/f', 'out/late'],
+      kept: ['app.db'],
+    });
+    expect(await sh('sqlite3 app.db "select * from t"; ls *.log')).toBe('1\n2\nuploaded.log\n');
+  });
+
+  test('force takes back a single file that I have changed since, and a failed run says that it stays', async () => {
+    const { box, ws, sh, turn, a, b } = project();
+    await turn(a, 'echo example >.env');
+    await sh('echo mine >>.env');
+    expect(await ws.undo({ force: true })).toMatchObject({ kept: [], conflicts: ['.env'] });
+    expect(await sh('cat .env')).toBe('secret\n');
+    const job = box.start(
+      `epochfs run --session ${b} --rollback-on-failure sh -c 'echo x >.env; echo ready; read x; exit 2'`,
+    );
+    await job.printed('ready');
+    await sh('echo mine >>.env');
+    expect((await job.result()).stderr).toMatch(/changed \.env.*epochfs revert/);
+  });
+
+  test('a long list of changes folds them', async () => {
+    const { sh, turn, a } = project();
+    await turn(a, 'mkdir out; touch out/{1..30} z');
+    expect(await sh('epochfs undo')).toMatch(/\n- {2}z\n… {2}out\/ \(31 changes\)\n/);
+  });
+
   test('all comes back although something has made the directory again', async () => {
     const { ws, sh, turn, a } = project();
     await sh('make -s');
@@ -64,14 +96,14 @@ describe('ignored files', () => {
     },
   );
 
-  test('a text file merges if it can, and otherwise stays, with force too', async () => {
+  test('a text file merges if it can, and otherwise stays', async () => {
     const { ws, sh, turn, a } = project();
     await sh('seq 30 >.env');
     await turn(a, edit(2, 'one', '.env'));
     await turn(a, edit(10, 'two', '.env'));
     await sh(edit(2, 'mine', '.env'));
     expect((await ws.undo()).merged).toEqual(['.env']);
-    expect((await ws.undo({ force: true })).kept).toEqual(['.env']);
+    expect((await ws.undo({ markers: true })).kept).toEqual(['.env']);
     expect(await sh(edited('.env'))).toBe('2:mine ');
   });
 
@@ -220,6 +252,21 @@ describe('version control', () => {
     await turn(a, 'git worktree remove --force wt');
     await ws.undo();
     expect(await sh('git -C wt status --porcelain -b; git worktree list | wc -l')).toBe('## wt\n?? new\n2\n');
+  });
+
+  test('a turn that changed only hooks and config is named, and they go back with git', async () => {
+    const { ws, sh, turn, a } = project();
+    await sh(
+      'mkdir .git/hooks; cd .git/hooks; echo true >pre-push; chmod 750 pre-push; ln -s pre-push post-merge',
+    );
+    await turn(a, 'echo >good');
+    await turn(a, 'git config user.email bot; rm .git/hooks/*; echo false >.git/hooks/pre-commit');
+    const git = ['config', 'hooks/post-merge', 'hooks/pre-commit', 'hooks/pre-push'];
+    expect(await ws.undo()).toMatchObject({ step: { turn: 2 }, changes: [], git });
+    await ws.undo({ git: true });
+    expect(await sh('ls good; ! grep bot .git/config; cd .git/hooks; stat -c "%a %N" *')).toBe(
+      "good\n777 'post-merge' -> 'pre-push'\n750 'pre-push'\n",
+    );
   });
 
   test('git goes back in a repository that the turn has moved, and a worktree that it made goes', async () => {

@@ -291,6 +291,25 @@ describe('following a file', () => {
     expect(await box.tree()).toEqual(before);
   });
 
+  test('my edit comes back if the turn made the file and then removed it', async () => {
+    const { ws, sh, as, a } = project();
+    await ws.beginTurn(a);
+    await as(a, 'echo agent >n');
+    await sh('echo mine >>n');
+    await as(a, 'rm n');
+    await ws.endTurn(a);
+    await ws.undo();
+    expect(await sh('cat n')).toBe('agent\nmine\n');
+  });
+
+  test('markers show a file that the turn made and I have edited', async () => {
+    const { ws, sh, turn, a } = project();
+    await turn(a, 'echo agent >n');
+    await sh('echo mine >>n');
+    expect((await ws.undo({ markers: true })).marked).toEqual(['n']);
+    expect(await sh('cat n')).toBe('<<<<<<< current\nagent\nmine\n=======\n>>>>>>> undone\n');
+  });
+
   test('a program that has the file open goes on writing to it', async () => {
     const { box, ws, sh, turn, a } = project();
     await turn(a, editInPlace(2, 'agent'));
@@ -429,7 +448,7 @@ test('it says what it did, and names what others wrote during the turn', async (
     Others wrote these during the turn, and their changes stay:
       a/by docker
       f
-    To take those back too:
+    To put those files back as they were before the turn, over any later edits too:
     "
   `);
   expect(command).toMatch(/^ {2}epochfs revert before-turn-1-\S+ -- 'by docker' \.\.\/f\n/);

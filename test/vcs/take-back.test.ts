@@ -245,7 +245,15 @@ describe.for([
     );
     repository.roots = ['.git', 'wt/.git', 'sub/.git', 'new/.git'];
     expect(await repository.takeBack([step])).toMatchObject({
-      changed: ['index', 'refs/heads/wt', 'sub: HEAD', 'worktrees/wt/HEAD', 'new: index', `new: ${main}`],
+      changed: [
+        'config',
+        'index',
+        'refs/heads/wt',
+        'sub: HEAD',
+        'worktrees/wt/HEAD',
+        'new: index',
+        `new: ${main}`,
+      ],
       conflicts: [],
     });
     expect(repository.sh('git -C new status -sb; rm -r new')).toBe('## No commits yet on main\n?? f\n');

@@ -58,7 +58,7 @@ export const undo = {
     input: {
       steps,
       turn: field('integer', 'take back this turn of the session, and keep the later ones', { min: 1 }),
-      git: field('flag', "also take back what it did to git's refs and index"),
+      git: field('flag', "also take back what it did to git's refs, index, config and hooks"),
       ...applying,
     },
     result: returns<UndoResult>(),

@@ -24,12 +24,16 @@ export interface ApplyResult extends Effects {
   saved: string | null;
   /** Paths that someone else also changed. Unless this is a preview, `force` overwrote them, or `markers` left them to you. */
   conflicts: string[];
+  /** Whether `force` was given. */
+  forced: boolean;
   /** Those of them that have git's markers in them now. */
   marked: string[];
   /** The files in which only some lines go back, and others' edits stay. */
   merged: string[];
   /** The ignored files and directories, and the repositories, that stay because others have changed or locked them. */
   kept: string[];
+  /** The ignored directories in which something changes. */
+  ignored: string[];
   /** How git's HEAD has moved since the target, which the files going back does not undo. */
   headMoved: HeadMove | null;
 }
@@ -37,9 +41,11 @@ export interface ApplyResult extends Effects {
 export interface UndoResult extends ApplyResult {
   /** What is taken back; of several, the earliest. For a `checkpoint`, all that has changed since `target`. */
   step: { kind: 'turn' | 'merge' | 'checkpoint'; session: string | null; turn: number | null };
+  /** How many steps are taken back. */
+  steps: number;
   /** The source files that others wrote during the turn. Their changes stay. */
   left: string[];
-  /** The refs, and `index`, that the turn changed. They stay unless `git` was set. */
+  /** The refs, settings and `index` that the turn changed. They stay unless `git` was set. */
   git: string[];
   /** If the turn changed no file but version control's: those directories, such as `.git`. */
   onlyIn: string[];

@@ -44,6 +44,10 @@ function printOutcome({ error, problem, reverted, after }: RunResult, program: s
     warn(
       `the command failed, so ${count(reverted.changes.length, 'change')} went back; \`epochfs redo\` or the checkpoint ${after} has them`,
     );
+  if (reverted?.kept.length)
+    warn(
+      `someone else has changed ${reverted.kept.slice(0, 20).join(', ')}, so the command's changes there stay; \`epochfs revert ${reverted.target} PATH\` restores one`,
+    );
   if (reverted?.headMoved) warn(`git's HEAD moved ${describeHeadMove(reverted.headMoved)}, and stays there`);
 }
 

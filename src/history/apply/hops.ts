@@ -15,6 +15,8 @@ export interface Hop {
   filter?: PathFilter;
   /** Whether it lies within the turn in question, so that others' changes in it are worth naming. */
   isDuring?: boolean;
+  /** Whether it comes after that turn's end. */
+  isLate?: boolean;
   /** Which it belongs to, of several actions that are tried together. */
   action?: number;
 }

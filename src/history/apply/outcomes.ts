@@ -3,6 +3,7 @@ import { breathe } from '../../system/tasks.js';
 import type { PathClass } from '../classes.js';
 import { keepDatabasesWhole } from './databases.js';
 import type { Draft, Outcome } from './draft.js';
+import { disownLateData } from './late-writes.js';
 import { decideRepositories, type Repositories, type VcsRule } from './repositories.js';
 import { runsOf } from './runs.js';
 import { isSame, type Rules, type Run, sameBytes, takeBack } from './three-way.js';
@@ -59,6 +60,7 @@ async function matters(outcome: Outcome): Promise<boolean> {
 
 export async function decide(draft: Draft, rule: VcsRule, markers: Rules['markers']): Promise<Outcomes> {
   let hasEffect = false;
+  disownLateData(draft);
   for (const track of draft.tracks.changed) {
     await breathe();
     if (await consider(draft, track, markers)) hasEffect = true;

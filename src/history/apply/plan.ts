@@ -71,7 +71,7 @@ export class Plan {
 
   /** Adds git's files. A worktree's directory may then have nothing left to be spared for. */
   write(files: Write[]): void {
-    for (const { path, data } of files) this.tree.writeFile(path, data);
+    for (const file of files) this.tree.writeFile(file);
     for (const outcome of this.#removals) if (this.links.delete(outcome)) this.#removeIfEmpty(outcome);
   }
 

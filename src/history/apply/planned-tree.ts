@@ -5,6 +5,7 @@ import {
   type Ino,
   type Inode,
   isDirectory,
+  isSymlink,
   type Link,
   linksMissingFrom,
   ROOT,
@@ -15,6 +16,7 @@ import {
 } from '../../store/index.js';
 import { type ByteString, joinPath } from '../../system/bytes.js';
 import { sameXattrs, type Side } from '../diff/diff.js';
+import type { Write } from '../vcs/refs/store.js';
 
 /** The names of the live tree as they will be after the edit so far. */
 export class PlannedTree {
@@ -112,7 +114,7 @@ export class PlannedTree {
    * Replaces or removes the file at a path of the live tree, wherever the plan takes its directory. What it makes has
    * the owner and the permissions of that directory.
    */
-  writeFile(path: ByteString, data: Buffer | null): void {
+  writeFile({ path, data, mode }: Write): void {
     let directory = ROOT;
     const names = path.split('/');
     const name = names.pop()!;
@@ -123,7 +125,10 @@ export class PlannedTree {
       directory = child ?? this.#create([directory, part], constants.S_IFDIR, 0o7777);
     }
     if (this.child([directory, name]) !== undefined) this.removeTree([directory, name]);
-    if (data) this.#fill(this.#create([directory, name], constants.S_IFREG, 0o666), data);
+    if (!data) return;
+    if (mode !== undefined && isSymlink({ mode }))
+      this.#create([directory, name], mode, 0, data.toString('latin1'));
+    else this.#fill(this.#create([directory, name], mode ?? constants.S_IFREG, mode ? 0 : 0o666), data);
   }
 
   removeTree(top: Link): void {
@@ -165,9 +170,10 @@ export class PlannedTree {
     return this.#written.get(ino) ?? this.live.inode(ino);
   }
 
-  #create(link: Link, type: number, permissions: number): Ino {
+  /** It gets those of its directory's permissions that `inherited` has. */
+  #create(link: Link, own: number, inherited: number, target = ''): Ino {
     const [ino, { mode, uid, gid }] = [this.newIno(), this.#inode(link[0])];
-    const inode = blankInode(type | (mode & permissions), uid, gid, [0, 0]);
+    const inode = { ...blankInode(own | (mode & inherited), uid, gid, [0, 0]), target };
     this.#written.set(ino, inode);
     this.#set(link, ino, 1);
     this.#links.set(ino, [link]);

@@ -6,6 +6,7 @@ import type { Live } from '../../vfs/live.js';
 import { byPath, type PathChange } from '../diff/diff.js';
 import { databaseOf, lockedError, type LockHolder } from '../locks.js';
 import type { GitTakeBack } from '../vcs/take-back.js';
+import { isDatabase } from './databases.js';
 import type { Outcome } from './draft.js';
 import { type ApplyContext, type Evaluation, gitChangesOf } from './evaluate.js';
 import { Plan } from './plan.js';
@@ -32,12 +33,12 @@ export interface Prepared {
   refusal?: EpochfsError;
 }
 
-function conflictError(paths: string[]): EpochfsError {
+function conflictError(paths: string[], mayMark: boolean): EpochfsError {
   const more = paths.length > NAMED_CONFLICTS ? ` and ${paths.length - NAMED_CONFLICTS} more` : '';
   return new EpochfsError(
     'CONFLICT',
     `conflict, so nothing was changed: someone else also changed ${paths.slice(0, NAMED_CONFLICTS).join(', ')}${more}`,
-    '--markers writes both versions of the lines that overlap; --force overwrites their changes, after saving them in a checkpoint',
+    `${mayMark ? '--markers writes both versions of the lines that overlap; ' : ''}--force overwrites their changes, after saving them in a checkpoint`,
   );
 }
 
@@ -96,9 +97,13 @@ function gitPartOf(context: ApplyContext, { actions, repositories }: Evaluation)
   return { ...gitChangesOf(context, turns, repositories, head), writes: [], conflicts: [] };
 }
 
-function refusalOf(held: Map<ByteString, LockHolder>, blocking: string[]): EpochfsError | undefined {
+function refusalOf(
+  held: Map<ByteString, LockHolder>,
+  blocking: string[],
+  mayMark: boolean,
+): EpochfsError | undefined {
   if (held.size > 0) return lockedError(held);
-  return blocking.length > 0 ? conflictError(blocking) : undefined;
+  return blocking.length > 0 ? conflictError(blocking, mayMark) : undefined;
 }
 
 function sortedOnce(...lists: string[][]): string[] {
@@ -113,9 +118,18 @@ export function prepare(
   outdated: Outcome[],
 ): [Plan, Prepared] {
   const { all, actions, present, notAfter, usedRepositories } = evaluation;
-  const { force, markers, preview } = context.flags;
+  const { force, markers, preview, expect } = context.flags;
   const isLocked = ({ path }: Outcome): boolean => !force && locked.has(path);
-  const clashing = [...outdated, ...all.filter((outcome) => outcome.conflict ?? isLocked(outcome))];
+  // Force takes back a single ignored file, such as `.env`, but not one that a preview has shown as staying.
+  const isForced = (outcome: Outcome): boolean =>
+    force === true &&
+    expect === undefined &&
+    groupOf(outcome) === outcome.path &&
+    !isDatabase(present, outcome.path);
+  const clashing = [
+    ...outdated,
+    ...all.filter((outcome) => (outcome.conflict ?? isLocked(outcome)) && !isForced(outcome)),
+  ];
   const kept = new Set(clashing.flatMap((outcome) => groupOf(outcome) ?? []));
   const wanted = markers && !force ? all.filter(({ conflict }) => conflict !== 'open') : all;
   const [plan, going] = planAround(context.live, wanted, kept, notAfter);
@@ -123,7 +137,7 @@ export function prepare(
   if (actions.some((action) => action.git?.length)) plan.write(git.writes);
 
   const inFiles = all
-    .filter((outcome) => outcome.conflict && !groupOf(outcome))
+    .filter((outcome) => outcome.conflict && !kept.has(groupOf(outcome)!))
     .map(({ path }) => toText(path));
   const inTheWay = [...[...plan.obstructed.values()].map(toText), ...git.conflicts];
   const held = new Map(going.filter(isLocked).map(({ path }) => [path, locked.get(path)!]));
@@ -138,7 +152,11 @@ export function prepare(
       present,
       actions.at(-1)!.target,
     ),
-    refusal: refusalOf(held, force ? [] : sortedOnce(markers ? [] : inFiles, inTheWay)),
+    refusal: refusalOf(
+      held,
+      force ? [] : sortedOnce(markers ? [] : inFiles, inTheWay),
+      inTheWay.length === 0,
+    ),
   };
   return [plan, prepared];
 }

@@ -130,6 +130,14 @@ async function mergedVersion(
   };
 }
 
+/** Someone has edited a file that is to go. Markers show all of it, against nothing. */
+async function markedForRemoval(made: Version, now: Version, rules: Rules): Promise<Merged | undefined> {
+  const { version, conflict } = rules.markers
+    ? await mergedLines(made, now, { ...now, data: Buffer.alloc(0) }, rules)
+    : { version: undefined };
+  return conflict && version && { version, conflict };
+}
+
 async function merged(run: Run, now: Version | undefined, rules: Rules): Promise<Merged | undefined> {
   const { before, after } = run;
   const isTree = isDirectory((before ?? after)!.inode);
@@ -139,7 +147,10 @@ async function merged(run: Run, now: Version | undefined, rules: Rules): Promise
   if (!after && !now) return { version: before };
   if (isTree && !(before && after && now)) return { version: after ? undefined : now };
   if (!now || (run.isShared && !isTree)) return undefined;
-  if (!before) return (await isSame(now, after, rules.countsMtime)) ? { version: undefined } : undefined;
+  if (!before)
+    return (await isSame(now, after, rules.countsMtime))
+      ? { version: undefined }
+      : markedForRemoval(after!, now, rules);
   if (after) return mergedVersion(after, now, before, run, rules);
   if (typeOf(now.inode) === typeOf(before.inode) && (await sameBytes(now, before))) return { version: now };
   const { version, conflict } = rules.markers
@@ -160,7 +171,10 @@ export async function takeBack(runs: Run[], live: Version | undefined, rules: Ru
     const place = run.keepsPlace && state.version;
     const whole =
       run.before && place ? { ...run.before, parent: place.parent, link: place.link } : run.before;
-    const { version, conflict } = (await merged(run, state.version, rules)) ?? {
+    const found = await merged(run, state.version, rules);
+    // The changes made the file and then removed it, with someone else's edit. Nothing stands in the way of that edit.
+    if (!live && !run.before && state.version && !state.conflict && (!found || found.conflict)) return state;
+    const { version, conflict } = found ?? {
       version: whole,
       conflict: 'open',
     };

@@ -260,8 +260,9 @@ class Chooser {
       ({ from, to }) => from >= start.epoch && to <= Math.min(until, this.#end),
     )) {
       const hop = await hopAlong(this.#reader, span, isOwn);
-      const isDuring = (!hasEnded || span.to <= latest) && !lineage.isApplication(span.to);
-      if (hasOwn(hop) || (isDuring && hop.authors.size > 0)) hops.push({ ...hop, isDuring });
+      const isLate = hasEnded && span.to > latest;
+      const isDuring = !isLate && !lineage.isApplication(span.to);
+      if (hasOwn(hop) || (isDuring && hop.authors.size > 0)) hops.push({ ...hop, isDuring, isLate });
     }
     return hops;
   }

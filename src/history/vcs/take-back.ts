@@ -8,12 +8,13 @@ import { takeBackOperations } from './take-back/operations.js';
 import { type Place, placesIn, type Stretch } from './take-back/places.js';
 import { takeBackRecord } from './take-back/records.js';
 import { RefPlan } from './take-back/refs.js';
+import { takeBackSettings } from './take-back/settings.js';
 import { unlessUnreadable } from './unreadable.js';
 
 export type { Author, Stretch } from './take-back/places.js';
 
 export interface GitTakeBack {
-  /** The refs, indexes and operations that the step changed, named for people. */
+  /** The refs, indexes, settings and operations that the step changed, named for people. */
   changed: string[];
   /** Force takes these back too, but for those that would leave the repository broken. */
   conflicts: string[];
@@ -30,6 +31,7 @@ function takeBackRepository(places: Place[], gitFiles: ByteString[], findings: F
   const refs = new RefPlan(staying, findings);
   for (const place of staying) {
     takeBackIndex(place, findings);
+    takeBackSettings(place, findings);
     takeBackOperations(place, refs.movesHead(place), findings);
   }
   refs.write();

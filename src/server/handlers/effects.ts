@@ -43,10 +43,14 @@ function turnsOf({ command, reader }: ApplyContext, { actions, present }: Evalua
   return actions.flatMap(({ step }) => (step?.kind === 'turn' && step.number ? [step] : [])).reverse();
 }
 
+function ignoredAbove({ outcome: { class: found, path } }: AppliedChange): ByteString[] {
+  return found.kind === 'ignored' && found.root !== path ? [found.root] : [];
+}
+
 export function applyResultOf(context: ApplyContext, applied: Applied): ApplyResult {
   const {
     live: { store, head },
-    flags: { preview = false },
+    flags: { preview = false, force = false },
   } = context;
   const { evaluation, changes, writersOf } = applied;
   const { target, overwrites } = evaluation.actions.at(-1)!;
@@ -60,6 +64,7 @@ export function applyResultOf(context: ApplyContext, applied: Applied): ApplyRes
     stamp: preview ? applied.stamp : undefined,
     saved: applied.saved?.name ?? null,
     conflicts: applied.conflicts,
+    forced: force,
     marked: changes.flatMap(({ after, outcome }) =>
       outcome.conflict === 'marked' ? toText(after!.path) : [],
     ),
@@ -67,6 +72,7 @@ export function applyResultOf(context: ApplyContext, applied: Applied): ApplyRes
       after?.data && !outcome.conflict ? toText(after.path) : [],
     ),
     kept: applied.kept.map(toText),
+    ignored: [...new Set(changes.flatMap(ignoredAbove))].map(toText),
     headMoved:
       target && !(preview && evaluation.actions[0]!.git) ? headMove(store.view(target.epoch), head) : null,
   };
@@ -92,6 +98,7 @@ export function undoResultOf(context: ApplyContext, applied: Applied): UndoResul
       turn: (step?.kind === 'turn' && step.number) || null,
     },
     left: left.map((path) => toText(pathAfter(moves, path))),
+    steps: actions.length,
     git: applied.git,
     onlyIn: hasEffect ? [] : repositories.map(toText),
   };

@@ -34,6 +34,8 @@ export interface RefUpdate {
 export interface Write {
   path: ByteString;
   data: Buffer | null;
+  /** With the file's type. Without it, the file gets the permissions of its directory. */
+  mode?: number;
 }
 
 /** The refs of one git directory. Paths start there. */

@@ -43,7 +43,7 @@ export class Findings {
   /** The paths start at the git directory. Removals go first, since they may make room. */
   write(place: Place, writes: Write[]): void {
     if (writes.length > 0) this.needsLocks(place, ['index.lock']);
-    const rooted = writes.map(({ path, data }) => ({ path: joinPath(place.path, path), data }));
+    const rooted = writes.map((write) => ({ ...write, path: joinPath(place.path, write.path) }));
     for (const { path } of rooted.filter(({ data }) => !data)) this.remove(place, path);
     for (const write of rooted.filter(({ data }) => data)) this.#writes.push(this.#checked(place, write));
   }
