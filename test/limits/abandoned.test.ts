@@ -56,7 +56,16 @@ test('a command that waits says for what, and after Ctrl-C never starts', async 
   expect(await files()).toEqual({ f: 'new', g: 'unsaved' });
 });
 
-test('nor does a tool call that is cancelled, or a request over HTTP that is abandoned', async () => {
+test('a repair and a purge do not wait for each other', async () => {
+  const { box, release } = await heldUp();
+  const repair = command(box, 'fsck --repair');
+  const purge = command(box, 'purge f --yes');
+  await said(purge, 'waiting for another command (unmount)');
+  await release();
+  await Promise.all([repair.output(), purge.output()]);
+});
+
+test('a tool call that is cancelled, or a request over HTTP that is abandoned, never starts', async () => {
   const { box, ws, files, release } = await heldUp();
   const mcp = command(box, 'mcp');
   const send = (message: object) => mcp.send(JSON.stringify({ jsonrpc: '2.0', ...message }));

@@ -167,7 +167,8 @@ describe('a helper that fails', () => {
     const box = await mounted();
     await box.sh('echo 1 >f; ck a; echo 2 >f');
     const { server_pid: serverPid, log_path: log } = await box.status();
-    const inject = ['-e', 'trace=utimensat', '-e', `inject=utimensat:signal=${signal}`];
+    // The server sets the times of the originals with the same call.
+    const inject = ['-P', `${box.dir}/f`, '-e', 'trace=utimensat', '-e', `inject=utimensat:signal=${signal}`];
     const tracer = box.spawn([
       'bash',
       '-c',
