@@ -10,7 +10,7 @@ const UNREACHABLE = ['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'ENOTCONN', 'EIO', 
 const LANDMARKS = 16;
 
 function statOf(path: string): fs.BigIntStats | undefined {
-  return tolerating(UNREACHABLE, () => fs.lstatSync(path, { bigint: true }));
+  return tolerating(UNREACHABLE, () => fs.lstatSync(path, { bigint: true, throwIfNoEntry: false }));
 }
 
 function namesIn(path: string): string[] {
@@ -42,9 +42,9 @@ function hasLandmarks(path: string, { landmarks }: Marks): boolean {
 }
 
 /** Between filesystems, `mv` copies with the mtimes and then deletes. A disk that is merely unplugged has no parent there. */
-function wasCarriedTo(path: string, { record }: Registered): boolean {
+function wasCarriedTo(path: string, labelId: string | undefined, { record }: Registered): boolean {
   const { id, marks } = record;
-  if (readLabel(path)?.id !== id && !(marks && hasLandmarks(path, marks))) return false;
+  if (labelId !== id && !(marks && hasLandmarks(path, marks))) return false;
   const parent = statOf(dirname(record.path));
   if (!parent || statOf(record.path)) return false;
   return marks?.identity === undefined || parent.dev !== statOf(path)?.dev;
@@ -79,8 +79,8 @@ export function followMoves(registry: Registry, path: string): void {
   if (unmounted.length === 0) return;
   const taken = new Set([...registry.places(), ...mounts].map((place) => place.path));
   for (const place of placesToSearch(unmounted, path).filter((place) => !taken.has(place))) {
-    const identity = identityOf(place);
-    const moved = unmounted.find((one) => wasRenamedTo(identity, one) || wasCarriedTo(place, one));
+    const [identity, labelId] = [identityOf(place), readLabel(place)?.id];
+    const moved = unmounted.find((one) => wasRenamedTo(identity, one) || wasCarriedTo(place, labelId, one));
     if (moved) return moved.folder.write({ ...moved.record, path: place });
   }
 }

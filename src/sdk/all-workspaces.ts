@@ -1,8 +1,9 @@
 /** Mounting and unmounting by name, and for all workspaces at once. */
 import type { Failure, MountResult, UnmountResult } from '../api/results/index.js';
 import { toFailure } from '../api/wire.js';
+import { followMoves } from '../home/moves.js';
 import { readLabel } from '../home/originals.js';
-import { canonical, looksLikeId } from '../home/paths.js';
+import { canonical, findWorkspace, looksLikeId } from '../home/paths.js';
 import { isDue, type Place, type Registry } from '../home/registry.js';
 import { codeOf, toEpochfsError } from '../system/errors.js';
 import { epochfsMountAt } from '../system/mounts.js';
@@ -35,7 +36,11 @@ export async function mountAll(
   options: OpenOptions & Pick<MountOptions, 'force' | 'exempt'> = {},
 ): Promise<MountOutcome[]> {
   const { home, force, exempt } = checkKeys(options, ['home', 'force', 'exempt']);
-  const due = await promised(() => duePlaces(registryOf({ home })));
+  const due = await promised(() => {
+    const registry = registryOf({ home });
+    for (const { path } of duePlaces(registry)) followMoves(registry, path);
+    return duePlaces(registry);
+  });
   const outcomes: MountOutcome[] = [];
   for (const {
     record: { id },
@@ -66,7 +71,9 @@ export async function unmount(
   const { home, ...rest } = checkOptions('unmount', options, { hooks: ['home'] });
   const workspace = await Workspace.open(directoryOrId, { home }).catch((error: unknown) => {
     const isPath = codeOf(error) === 'WORKSPACE_NOT_FOUND' && !looksLikeId(directoryOrId);
-    return (isPath && coveredAround(canonical(directoryOrId))) || Promise.reject(toEpochfsError(error));
+    const path = isPath ? coveredAround(canonical(directoryOrId)) : undefined;
+    if (path === undefined || findWorkspace(registryOf({ home }), path)) throw error;
+    return path;
   });
   if (typeof workspace === 'string') return unmountLost(workspace, rest);
   const { id, path } = workspace;
@@ -92,13 +99,11 @@ export async function unmountAll(
   const due = duePlaces(registry).filter(
     ({ folder, branch }) => branch === undefined || !folder.isStoreGone(),
   );
-  const places = [
-    ...due.map(({ record: { id }, path }) => ({ id, path })).reverse(),
-    ...orphanedMounts(registry),
-  ];
+  const orphaned = orphanedMounts(registry);
+  const places = [...due.map(({ record: { id }, path }) => ({ id, path })).reverse(), ...orphaned];
   const outcomes: UnmountOutcome[] = [];
   for (const place of places) {
-    if (outcomes.some(({ id }) => id === place.id) && !due.some(({ path }) => path === place.path)) continue;
+    if (orphaned.includes(place) && !coveredAround(place.path)) continue;
     outcomes.push(
       await unmount(place.path, { home, force, exempt }).catch((error: unknown) => failed(place, error)),
     );

@@ -22,7 +22,7 @@ function orphans(): Daemon[] {
     .filter(({ folder }) => tolerating(['EACCES'], () => new Folder(folder).isStoreGone()));
 }
 
-/** The mounts of the workspaces that this state directory has lost. A fork comes after its workspace. */
+/** The mounts of the workspaces that this state directory has lost. */
 export function orphanedMounts(registry: Registry): { id: string; path: string }[] {
   const home = canonical(registry.home);
   const lost = orphans().filter(({ folder }) => new Folder(folder).home === home && !fs.existsSync(folder));

@@ -160,6 +160,41 @@ test('a good original outlasts damage to its copy in the store, even if that is 
   await expectFollowed(box);
 });
 
+test('an original outlasts the loss of its last change from the journal, even once that is accepted', async () => {
+  const box = await following('echo first >f');
+  await shutDown(box);
+  const [index, early] = [storePath(box, 'index'), `${box.tmp}/index`];
+  fs.cpSync(index, early, { recursive: true });
+  await box.mount();
+  await box.sh('echo second-write >>f');
+  await caughtUp(box);
+  await shutDown(box);
+  fs.rmSync(index, { recursive: true });
+  fs.renameSync(early, index);
+  flip(storePath(box, FIRST_SEGMENT), 'second-write', -1);
+  await box.mount();
+  expect(await lagging(box)).toContain('the store has lost a change');
+  await box.sh('epochfs fsck --repair; epochfs restart');
+  await caughtUp(box);
+  expect(await below(box, 'cat f f.bypassed')).toBe('first\nfirst\nsecond-write\n');
+});
+
+test("another user's directory, which cannot be moved, does not stop the rest", async (context) => {
+  needsRoot(context);
+  const box = await ordinaryUser();
+  await box.sh('mkdir d');
+  fs.mkdirSync(`${box.dir}/d/theirs`);
+  fs.writeFileSync(`${box.dir}/d/theirs/f`, '');
+  await following('', box);
+  await box.sh('mv d/theirs d/moved; echo 1 >z');
+  expect(await lagging(box)).toContain("another user's directory");
+  await until('the other file', () => fs.existsSync(`${originalsOf(box)}/z`));
+  expect(fs.readdirSync(`${originalsOf(box)}/d/theirs`)).toEqual(['f']);
+  await box.sh('mv d/moved d/theirs');
+  await caughtUp(box);
+  expect((await box.json('unmount')).bypassed).toEqual([]);
+});
+
 test('an update leaves room for writers, says so, and goes on when there is more', async (context) => {
   needsRoot(context);
   const box = scratch();

@@ -196,6 +196,18 @@ test('a project that was moved to another filesystem keeps its history', async (
   expect(await box.sh(script, OUTSIDE)).toBe('0\n1\n');
 });
 
+test('mount --all finds a project that was renamed after a crash, and a mistyped path unmounts nothing', async () => {
+  const box = await mounted(PROJECT);
+  await box.sh(EDITS);
+  await reboot(box);
+  expect((await box.epochfs('unmount', `${box.dir}/typo`, '--force')).stderr).toContain(
+    'workspace not found',
+  );
+  expect(await box.sh('mv $W $W.new; epochfs mount --all >&2; test ! -e $W; cat $W.new/f', OUTSIDE)).toBe(
+    'new\n',
+  );
+});
+
 test('after a crash too, a renamed project keeps its history, and a copy can be made plain', async () => {
   const box = await mounted(PROJECT);
   await box.sh('ck a; epochfs fork $T/fork; echo latest >f');

@@ -7,7 +7,7 @@ import { hasOriginals, type Label, readLabel } from '../../home/originals.js';
 import { type Link, NO_EPOCH, type PurgeTargets, type Reader } from '../../store/index.js';
 import { checked, requireAddon } from '../../system/addon.js';
 import { fromText, isAtOrBelow } from '../../system/bytes.js';
-import { EpochfsError, toEpochfsError } from '../../system/errors.js';
+import { EpochfsError, toEpochfsError, tolerating } from '../../system/errors.js';
 import { descriptorInfos } from '../../system/processes.js';
 import { breathe, Cancelled } from '../../system/tasks.js';
 import type { Mount } from '../mount.js';
@@ -59,7 +59,7 @@ export class Follower {
     const { record } = attachment;
     if (mount.live.store.upkeep.hasLosses && record.phase === 'covered' && !record.suspect) {
       record.suspect = true;
-      attachment.save();
+      tolerating(['ENOSPC', 'EDQUOT'], () => attachment.save());
     }
   }
 

@@ -24,7 +24,7 @@ export function leaving(margin: (totalBytes: number) => number): Room {
 
 /** New files and empty directories, made in a staging directory under their inodes' numbers, and later renamed into place. */
 export class Drafts {
-  /** Why each of these has no draft: the store is damaged, or the disk is too full. */
+  /** Why each of these cannot be put in place, as when the store is damaged or the disk is too full. */
   readonly failures = new Map<Ino, EpochfsError>();
   /** Kinds of file that the host will not let us make. */
   readonly impossible = new Set<Ino>();
@@ -64,6 +64,7 @@ export class Drafts {
   place(ino: Ino, path: Buffer): void {
     const [draft, link] = [this.staging.path(String(ino)), this.staging.path(LINK)];
     const left = this.#namesLeft.get(ino)! - 1;
+    if (left > 0) fs.rmSync(link, { force: true });
     if (left > 0) fs.linkSync(draft, link);
     fs.renameSync(left > 0 ? link : draft, path);
     if (left > 0) this.#namesLeft.set(ino, left);

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import type { Bypass } from '../../../api/results/index.js';
 import { type Ino, isDirectory, isFile, ROOT } from '../../../store/index.js';
 import { type ByteString, toText } from '../../../system/bytes.js';
-import { tolerating } from '../../../system/errors.js';
+import { codeOf, type EpochfsError, toEpochfsError, tolerating } from '../../../system/errors.js';
 import { type HostDirectory, type HostStat } from '../host.js';
 import { applyAttributes, READ_FLAGS } from '../host-files.js';
 import type { HostFile } from '../mirrors.js';
@@ -56,6 +56,8 @@ export class Replacer {
   readonly bypassed: Bypass[] = [];
   /** The names that are still not right. */
   readonly left = new Names();
+  /** The first thing that the host refused, as in another user's directory. It does not stop the rest. */
+  refusal: EpochfsError | undefined;
   /** Their mirrors must stay until the removals are on the disk, or a power cut would bring back files that look foreign. */
   readonly removed: Pick<HostStat, 'id'>[] = [];
 
@@ -76,7 +78,11 @@ export class Replacer {
     const { directory, ino } = place;
     const before = this.updated;
     await visitEach(this.job, directory, ino, this.plan.work.in(ino), async (name, wanted) => {
-      if (!(await this.#entry(place, name, wanted))) this.left.add([ino, name]);
+      const isRight = await this.#entry(place, name, wanted).catch((error: unknown) => {
+        if (!codeOf(error)) throw error;
+        this.refusal ??= toEpochfsError(directory.explain(error, 'write', name));
+      });
+      if (!isRight) this.left.add([ino, name]);
     });
     if (this.updated > before) await this.job.syncer.add(directory.fd);
   }
@@ -140,7 +146,8 @@ export class Replacer {
 
   async #judge(file: HostFile, parents: Ino[], wanted?: Ino): Promise<Verdict> {
     const { view, mirrors } = this.job;
-    if (isDirectory(file.stat)) return this.#empty(file, mirrors.ancestryOf(file, parents));
+    if (isDirectory(file.stat))
+      return this.plan.mustStay(file) ? 'wait' : this.#empty(file, mirrors.ancestryOf(file, parents));
     const isOutdated =
       (await mirrors.isKnown(file, parents)) || (wanted && (await mirrors.sameContent(file, view, wanted)));
     if (!isOutdated) return 'bypass';

@@ -10,7 +10,7 @@ import fs from 'node:fs';
 import type { Bypass } from '../../../api/results/index.js';
 import { type Ino, isDirectory, NO_INO, type Store, type View } from '../../../store/index.js';
 import { type ByteString, toText } from '../../../system/bytes.js';
-import { EpochfsError } from '../../../system/errors.js';
+import { EpochfsError, toEpochfsError } from '../../../system/errors.js';
 import { OWNER_ALL } from '../host.js';
 import { type Pace, Syncer } from '../host-files.js';
 import { type HostFile, Mirrors } from '../mirrors.js';
@@ -72,10 +72,11 @@ class Update {
     const drafts = new Drafts(this.#job, staging, this.options.hasRoom);
     await drafts.write(survey.missing);
     await this.store.sync();
-    const { updated, bypassed, left } = await this.#replace(await this.#plan(survey, scope, drafts));
+    const { updated, bypassed, left, refusal } = await this.#replace(await this.#plan(survey, scope, drafts));
     drafts.abandonRest();
     const failures = [...drafts.failures.values()];
-    const failure = failures.find(({ code }) => code !== 'NO_SPACE') ?? failures[0] ?? this.#openFile;
+    const failure =
+      failures.find(({ code }) => code !== 'NO_SPACE') ?? refusal ?? failures[0] ?? this.#openFile;
     return { updated, bypassed, warnings, left, failure };
   }
 
@@ -87,7 +88,7 @@ class Update {
     const work = await survey.work.withWays(view, pace);
     const open = await this.options.findOpenFiles?.();
     await this.options.beforeChange();
-    const parked = survey.moved.size > 0 ? await this.#park(scope) : new Map<Ino, ByteString>();
+    const parked = survey.moved.size > 0 ? await this.#park(scope, drafts) : new Map<Ino, ByteString>();
     return {
       work,
       drafts,
@@ -97,15 +98,19 @@ class Update {
   }
 
   /** Takes the directories that have moved to the top, so that they can be put in place in any order. */
-  async #park(scope: Names | undefined): Promise<Map<Ino, ByteString>> {
+  async #park(scope: Names | undefined, { failures }: Drafts): Promise<Map<Ino, ByteString>> {
     const { files } = this.originals;
     const [parked, prefix] = [new Map<Ino, ByteString>(), `epochfs-moving-${randomUUID().slice(0, 8)}`];
     const park = ({ directory, name, stat }: HostFile, ino: Ino): void => {
       if (parked.has(ino)) return;
-      // Moving a directory to another parent rewrites its `..`, which takes write permission on it.
-      if (~stat.mode & OWNER_ALL) fs.chmodSync(directory.path(name), stat.mode | OWNER_ALL);
-      fs.renameSync(directory.path(name), files.path(`${prefix}-${ino}`));
-      parked.set(ino, `${prefix}-${ino}`);
+      try {
+        // Moving a directory to another parent rewrites its `..`, which takes write permission on it.
+        if (~stat.mode & OWNER_ALL) fs.chmodSync(directory.path(name), stat.mode | OWNER_ALL);
+        fs.renameSync(directory.path(name), files.path(`${prefix}-${ino}`));
+        parked.set(ino, `${prefix}-${ino}`);
+      } catch (error) {
+        failures.set(ino, toEpochfsError(directory.explain(error, 'write', name)));
+      }
     };
     await new Survey(this.#job, scope, park).run(files);
     return parked;
@@ -122,7 +127,7 @@ class Update {
     return replacer;
   }
 
-  /** A file whose new name could not be written keeps its old one. */
+  /** What could not be given its new name keeps its old one. */
   #isOnlyCopy({ stat }: HostFile, { failures }: Drafts): boolean {
     const failure = failures.get(this.#job.mirrors.get(stat)?.ino ?? NO_INO);
     return failure !== undefined && (failure.code !== 'NO_SPACE' || !!this.options.waitsForRoom);
