@@ -117,8 +117,7 @@ export interface Daemon {
 }
 
 export function daemonAt(pid: number): Daemon | undefined {
-  const words =
-    tolerating(UNREADABLE, () => fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0')) ?? [];
+  const words = commandLineOf(pid);
   const at = words.findIndex((word) => /\/dist\/daemon\/(keeper|server)\.js$/.test(word));
   const folder = words[at + 1] ?? '';
   return at > 0 && /\/workspaces\/ws-[^/]+$/.test(folder) ? { pid, folder } : undefined;
