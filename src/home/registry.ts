@@ -35,7 +35,7 @@ export interface WorkspaceRecord {
   originalsBytes?: number;
   /** Set if a shutdown, and not its user, made it plain. */
   remount?: true;
-  /** Set from when the store loses a change until the originals, which may still have it, have been compared with it. */
+  /** Set from when the store may have lost a change until the originals, which may still have it, have been compared with it. */
   suspect?: true;
   marks?: Marks;
   forks?: { branch: number; path: string }[];

@@ -3,6 +3,7 @@ import { isOutOfSpace } from '../system/errors.js';
 import type { Log } from '../system/log.js';
 import { SharedTask } from '../system/tasks.js';
 import type { Database } from './index/database.js';
+import { segmentOf } from './journal/frames.js';
 import type { Journal } from './journal/journal.js';
 import type { Space } from './space.js';
 import type { State } from './tree/state.js';
@@ -98,7 +99,9 @@ export class Flusher {
   async #flush(): Promise<void> {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    if (this.database.dirtyCount === 0 && this.journal.unsyncedBytes === 0) return;
+    // The index must move on from a finished segment, which collection may remove.
+    const hasRotated = segmentOf(this.state.counters.position) < segmentOf(this.journal.recordsEnd);
+    if (this.database.dirtyCount === 0 && this.journal.unsyncedBytes === 0 && !hasRotated) return;
     try {
       if (this.#failed) await this.#reopen();
       await this.#write();

@@ -10,6 +10,12 @@ export const FORMAT_VERSION = 2;
 /** Starts the name under which a repair keeps the index as it was. */
 export const KEPT_INDEX_PREFIX = 'index.before-';
 
+/** The path of one, until the user confirms the repair by deleting it. */
+export function keptIndexIn(directory: string): string | undefined {
+  const name = fs.readdirSync(directory).find((name) => name.startsWith(KEPT_INDEX_PREFIX));
+  return name && join(directory, name);
+}
+
 export interface Format {
   version: number;
   /** Seeds the checksums of journal frames. */

@@ -6,11 +6,11 @@ import { codeOf, EpochfsError, isOutOfSpace, messageOf } from '../system/errors.
 import { packPath } from './data/chunks.js';
 import { damaged } from './errors.js';
 import { FORMAT_VERSION, readFormat, writeFormat } from './format.js';
-import { Draft } from './fsck/rebuild.js';
+import { Draft, isWhole } from './fsck/rebuild.js';
 import { Database } from './index/database.js';
 import { layouts } from './index/layout.js';
 import { Journal } from './journal/journal.js';
-import { type Manifest, manifestsIn, readHeads } from './manifest/heads.js';
+import { manifestsIn, readHeads } from './manifest/heads.js';
 import { Space } from './space.js';
 
 export interface Opened {
@@ -53,12 +53,12 @@ async function create(directory: string): Promise<Opened> {
 }
 
 /** A copy that was made while the store was in use may have an index that is newer than its packs. */
-function requireLaterPacks(directory: string, database: Database, manifest: Manifest | undefined): void {
+function requirePacksFrom(directory: string, database: Database, first: number): void {
   const [packs, next] = [
     database.table(layouts.packs),
     database.table(layouts.counters).get('')?.nextPack ?? 0,
   ];
-  for (let id = manifest?.nextPack ?? next; id < next; id++) {
+  for (let id = first; id < next; id++) {
     const pack = packs.get(id);
     if (pack && !fs.existsSync(packPath(join(directory, 'packs'), id, pack)))
       throw damaged('the index names a pack that is missing');
@@ -66,7 +66,7 @@ function requireLaterPacks(directory: string, database: Database, manifest: Mani
 }
 
 /** LevelDB drops a damaged part of its log in silence, and goes on with the rest. */
-async function openTrusted(directory: string, isNumbered: boolean): Promise<Database> {
+async function openTrusted(directory: string, isNumbered: boolean, firstPack: number): Promise<Database> {
   const [path, [manifest]] = [join(directory, 'index'), readHeads(manifestsIn(directory))];
   if (!fs.existsSync(join(path, 'CURRENT'))) throw damaged('the index is missing');
   const database = await Database.open(path, false);
@@ -77,7 +77,7 @@ async function openTrusted(directory: string, isNumbered: boolean): Promise<Data
     else if (database.batch === undefined) throw damaged('the index has lost some of its batches');
     else if (database.batch < (manifest?.batch ?? 0))
       throw damaged('the index is older than the latest manifest');
-    requireLaterPacks(directory, database, manifest);
+    requirePacksFrom(directory, database, firstPack);
     return database;
   } catch (error) {
     await database.close();
@@ -85,12 +85,22 @@ async function openTrusted(directory: string, isNumbered: boolean): Promise<Data
   }
 }
 
-async function rebuild(directory: string, salt: number, cause: unknown): Promise<string[]> {
-  const draft = await Draft.of(directory, new Journal(join(directory, 'journal'), salt));
-  if (draft) return [`${messageOf(cause)}, so it was rebuilt`, ...draft.adopt(draft.losses > 0)];
+/** A rebuild does without the packs from this number on. */
+function firstSparePack(directory: string, journal: Journal): number {
+  return readHeads(manifestsIn(directory))[0]?.nextPack ?? (isWhole(directory, journal) ? 0 : Infinity);
+}
+
+/** Undefined if nothing describes the store. */
+async function rebuild(directory: string, journal: Journal, cause: unknown): Promise<string[] | undefined> {
+  const draft = await Draft.of(directory, journal);
+  return draft && [`${messageOf(cause)}, so it was rebuilt`, ...draft.adopt(draft.losses > 0)];
+}
+
+function withoutManifest(error: unknown): never {
+  if (codeOf(error) !== 'STORE_DAMAGED') throw error;
   throw new EpochfsError(
     'STORE_DAMAGED',
-    `${messageOf(cause)}, and no whole manifest is left`,
+    `${messageOf(error)}, and no whole manifest is left`,
     'run `epochfs fsck --repair`',
   );
 }
@@ -101,10 +111,15 @@ export async function openIndex(directory: string): Promise<Opened> {
   const format = readFormat(directory);
   if (!format) return withReserve(directory, () => create(directory));
   const [{ salt, version }, repairs] = [format, [] as string[]];
-  const open = (): Promise<Database> => withReserve(directory, () => openTrusted(directory, version > 1));
+  const journal = new Journal(join(directory, 'journal'), salt);
+  const open = (firstPack = firstSparePack(directory, journal)): Promise<Database> =>
+    withReserve(directory, () => openTrusted(directory, version > 1, firstPack));
   const database = await open().catch(async (error: unknown) => {
     if (codeOf(error) !== 'STORE_DAMAGED') throw error;
-    repairs.push(...(await withReserve(directory, () => rebuild(directory, salt, error))));
+    const done = await withReserve(directory, () => rebuild(directory, journal, error));
+    // An index that only lacks a pack is then the best that there is.
+    if (!done) return open(Infinity).catch(withoutManifest);
+    repairs.push(...done);
     return open();
   });
   try {

@@ -5,6 +5,7 @@ import type { Requester } from '../system/tasks.js';
 import { Fingerprint } from './data/fingerprint.js';
 import type { Engine } from './engine.js';
 import { unlessDamaged } from './errors.js';
+import { keptIndexIn } from './format.js';
 import { type CheckOptions, checkStore } from './fsck/check.js';
 import { acceptLosses } from './fsck/losses.js';
 import type { Collected, Collector } from './gc/collector.js';
@@ -50,6 +51,11 @@ export class Upkeep {
   /** Whether recovery could not apply part of the journal, and nobody has accepted that yet. */
   get hasLosses(): boolean {
     return this.#engine.state.losses.size > 0;
+  }
+
+  /** Whether it may show an older state than it once had: after a loss, or a repair that is yet to be confirmed. */
+  get mayBeBehind(): boolean {
+    return this.hasLosses || keptIndexIn(this.#engine.directory) !== undefined;
   }
 
   /** Whether a pass in the background has left files for a later one to remove. */

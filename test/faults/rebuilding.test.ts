@@ -3,9 +3,11 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { decodeValue, encodeValue } from '../../dist/store/index/table.js';
+import { caughtUp, following } from '../attach/support.js';
 import { Direct } from '../store/direct.mjs';
 import { mounted, needsRoot, openFixture, type Sandbox, scratch, until } from '../support/index.js';
-import { flip, folderOf, kill, logOf, pidOf, reboot, storePath, volume } from './damage.js';
+import { flip, folderOf, kill, logOf, pidOf, reboot, storePath, volume, withIndex } from './damage.js';
 
 async function restartWith(box: Sandbox, damage: () => void): Promise<void> {
   const [keeper, server] = [pidOf(box, 'keeper')!, pidOf(box, 'server')];
@@ -86,6 +88,81 @@ test("a repair that loses changes drops them from the kernel's caches too", asyn
   holder.send();
   expect(await holder.output()).toBe('ready\nold\n');
   expect(await sh('ls d; test ! -e d/lost')).toBe('f\n');
+});
+
+test('an older record that a salvaged index shows never replaces the newer original', async () => {
+  const box = await following('echo old >f');
+  const ino = fs.statSync(join(box.dir, 'f')).ino.toString(16).padStart(10, '0');
+  await box.sh('echo newer >f');
+  await caughtUp(box);
+  await box.json('gc');
+  await reboot(box);
+  await withIndex(box, async (index) => {
+    const keys = (await index.keys({ gt: 'I', lt: 'J' }).all()).filter((key) => key.endsWith(ino));
+    const [first, last] = [keys[0], keys.at(-1)!];
+    await index.put(last, encodeValue(last, decodeValue(first, await index.get(first))));
+  });
+  for (const name of ['index/CURRENT', 'manifests']) fs.rmSync(storePath(box, name), { recursive: true });
+  await box.tryJson('fsck', '--repair');
+  await box.mount();
+  // LevelDB's repair puts old logs there, which would keep the names that a purge removes.
+  expect.soft(fs.readdirSync(storePath(box, 'index'))).not.toContain('lost');
+  await box.json('unmount');
+  expect(await box.sh('grep "" f*')).toBe('f:old\nf.bypassed:newer\n');
+});
+
+test('a copy that missed the first pack is rebuilt from its journal, which collection would remove', async () => {
+  const direct = await new Direct(join(scratch().tmp, 'store')).start();
+  direct.create('./f', 0o644);
+  direct.write('./f', 0, 5 << 20, 'text');
+  direct.opened.busyAt = -Infinity;
+  await direct.collect('background');
+  const expected = direct.describeAll();
+  await direct.stop();
+  for (const name of ['packs', 'manifests']) fs.rmSync(join(direct.directory, name), { recursive: true });
+  await direct.start();
+  await direct.collect('complete');
+  expect(direct.describeAll()).toEqual(expected);
+  await direct.stop();
+});
+
+test('a copy that missed a pack and a part of its manifest still gives its other files', async () => {
+  const direct = await new Direct(join(scratch().tmp, 'store')).start();
+  const pathsIn = (name: string) =>
+    fs.readdirSync(join(direct.directory, name)).map((file) => join(direct.directory, name, file));
+  const add = (path: string) => {
+    direct.create(path, 0o644);
+    direct.write(path, 0, 1000, path);
+    return direct.collect('complete');
+  };
+  await add('./first');
+  const [expected, packs] = [direct.read('./first', 0, 1000), pathsIn('packs')];
+  const head = pathsIn('manifests').find((path) => path.endsWith('.json'))!;
+  const text = fs.readFileSync(head);
+  await add('./second');
+  await direct.stop();
+  for (const path of [...pathsIn('manifests'), ...pathsIn('packs')])
+    if (!packs.includes(path)) fs.rmSync(path);
+  fs.writeFileSync(head, text);
+  await direct.start();
+  expect(direct.read('./first', 0, 1000)).toBe(expected);
+  expect(() => direct.read('./second', 0, 1000)).toThrow(/missing/);
+  await direct.stop();
+});
+
+test('a manifest never starts in a segment that collection removes', async () => {
+  const direct = await new Direct(join(scratch().tmp, 'store')).start();
+  direct.mkdir('./d', 0o755);
+  await direct.collect('complete');
+  await direct.checkpoint('empty');
+  await direct.collect('background');
+  await direct.flush();
+  direct.rotate();
+  await direct.fsync();
+  await direct.collect('complete');
+  await direct.abandon();
+  expect([direct.complaints, direct.door.upkeep.hasLosses]).toEqual([[], false]);
+  await direct.stop();
 });
 
 test('fsck finds a damaged manifest, and a repair writes another', async () => {

@@ -57,7 +57,7 @@ export class Follower {
     private readonly attachment: Attachment,
   ) {
     const { record } = attachment;
-    if (mount.live.store.upkeep.hasLosses && record.phase === 'covered' && !record.suspect) {
+    if (record.phase === 'covered' && !record.suspect && mount.live.store.upkeep.mayBeBehind) {
       record.suspect = true;
       tolerating(['ENOSPC', 'EDQUOT'], () => attachment.save());
     }

@@ -1,11 +1,10 @@
 import fs from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { EpochfsError } from '../../system/errors.js';
 import { BACKGROUND, breathe, Cancelled, Queue } from '../../system/tasks.js';
 import type { Engine } from '../engine.js';
 import { unlessDamaged } from '../errors.js';
-import { KEPT_INDEX_PREFIX } from '../format.js';
+import { keptIndexIn } from '../format.js';
 import { SEGMENT_SPAN } from '../journal/frames.js';
 import { compactPacks } from './compaction.js';
 import type { Effort, Job } from './job.js';
@@ -129,9 +128,8 @@ export class Collector {
     };
     if (state.losses.size > 0)
       refuse('the journal has damage that is not repaired', 'run `epochfs fsck --repair`');
-    const kept = fs.readdirSync(directory).find((name) => name.startsWith(KEPT_INDEX_PREFIX));
-    if (kept)
-      refuse('a repair has yet to be confirmed', `check your files, then delete ${join(directory, kept)}`);
+    const kept = keptIndexIn(directory);
+    if (kept) refuse('a repair has yet to be confirmed', `check your files, then delete ${kept}`);
   }
 
   async #emptyCheapSegments(job: Job): Promise<void> {

@@ -1,3 +1,5 @@
+import fs from 'node:fs';
+import { join } from 'node:path';
 import { Level } from 'level';
 import { codeOf, isOutOfSpace, messageOf, tolerating } from '../../system/errors.js';
 import { hex } from '../encoding.js';
@@ -80,13 +82,15 @@ export class Database {
     }
   }
 
-  /** LevelDB's own repair: it keeps the records that it can read, and moves bad files to `lost/`. */
+  /** LevelDB's own repair: it keeps the records that it can read, and drops the rest. The caller keeps a copy. */
   static async salvage(path: string): Promise<Database> {
     await (Level as unknown as { repair(path: string): Promise<void> })
       .repair(path)
       .catch((error: unknown) => {
         throw isOutOfSpace(error) ? error : asDamage(error);
       });
+    // It moves the old logs and bad tables there, where no purge would reach their names.
+    fs.rmSync(join(path, 'lost'), { recursive: true, force: true });
     // It leaves a table with a damaged block as it is, and only a compaction writes that again.
     const level = levelAt(path);
     await openLevel(level, false);
