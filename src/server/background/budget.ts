@@ -20,8 +20,8 @@ import type { Thinnable, Thinner } from './thinner.js';
 const [SOONEST_MS, LATEST_MS, REST_PER_WORK] = [1000, 60_000, 10];
 /** With nothing new here, a nearly full disk is looked into this often, for what other workspaces may have to give. */
 const RETRY_MS = 5000;
-/** How long another workspace's server is waited for, and how long if writers are waiting too. */
-const [PATIENCE_MS, PRESSED_PATIENCE_MS, POLL_MS] = [60_000, 5000, 20];
+/** How long another workspace's server is waited for, and how long if a writer is about to be refused. */
+const [PATIENCE_MS, PRESSED_PATIENCE_MS, POLL_MS] = [30_000, 8000, 20];
 /** After thinning has not given a full disk any room, this long passes before more history is spent on it. */
 const FUTILE_MS = 10 * 60_000;
 const [MAX_ROUNDS, AT_ONCE] = [8, 4];
@@ -38,7 +38,8 @@ export class Budget {
   #restMs = SOONEST_MS;
   #retryAt = -Infinity;
   #futileUntil = -Infinity;
-  /** What a waiting writer needs at once. */
+  /** What a waiting writer needs at once: for the next review, and in this one. */
+  #nextWanted = 0;
   #wanted = 0;
 
   constructor(
@@ -69,7 +70,7 @@ export class Budget {
 
   /** The work that may give a nearly full disk room, if there is any. */
   #relieve(wanted: number): Promise<void> | undefined {
-    this.#wanted = Math.max(this.#wanted, wanted);
+    this.#nextWanted = Math.max(this.#nextWanted, wanted);
     if (wanted > 0) return this.#run();
     const hasNews = performance.now() > this.#retryAt || this.own.mayHaveGarbage;
     return this.#running ?? (hasNews ? this.#run() : undefined);
@@ -83,13 +84,13 @@ export class Budget {
   }
 
   async #review(): Promise<void> {
-    const [started, wanted] = [performance.now(), this.#wanted];
-    [this.#wanted, this.#retryAt] = [0, Infinity];
+    const started = performance.now();
+    [this.#wanted, this.#nextWanted, this.#retryAt] = [this.#nextWanted, 0, Infinity];
     this.#broken.clear();
     let wasNearlyFull = true;
     try {
       wasNearlyFull = isNearlyFull(this.workspace.store.space);
-      for (let round = 0; round < MAX_ROUNDS && (await this.#round(wanted)); round++);
+      for (let round = 0; round < MAX_ROUNDS && (await this.#round()); round++);
     } catch (err) {
       this.#failed(err);
     }
@@ -99,17 +100,17 @@ export class Budget {
   }
 
   /** Says whether it thinned. Each look costs more than the one before, and is taken only if that found an excess. */
-  async #round(wanted: number): Promise<boolean> {
+  async #round(): Promise<boolean> {
     const {
       folder,
       store: { space },
     } = this.workspace;
     const neighbours = this.#neighbours.find();
     const stores = neighbours.reduce((sum, { size }) => sum + size, folder.size());
-    if (excessOf(space, stores, wanted) === 0) return false;
+    if (excessOf(space, stores, this.#wanted) === 0) return false;
     const members = [this.own, ...neighbours];
     const excessIn = (offers: Map<Thinnable, Offer[]>): number =>
-      excessOf(space, bytesOf([...offers.values()].flat()), wanted);
+      excessOf(space, bytesOf([...offers.values()].flat()), this.#wanted);
     if (!isNearlyFull(space) && excessIn(await this.#offers(members, false)) === 0) return false;
     const offers = await this.#offers(members, true);
     return this.#thin(offers, excessIn(offers));
@@ -152,14 +153,16 @@ export class Budget {
     if (member === this.own) return answer;
     this.#late.add(member);
     const answered = answer.finally(() => this.#late.delete(member));
-    const { space } = this.workspace.store;
     const started = performance.now();
-    while (
-      this.#late.has(member) &&
-      performance.now() - started < (isNearlyFull(space) ? PRESSED_PATIENCE_MS : PATIENCE_MS)
-    )
+    while (this.#late.has(member) && performance.now() - started < this.#patience())
       await Promise.race([answered, sleep(POLL_MS)]);
     return this.#late.has(member) ? undefined : answer;
+  }
+
+  /** Giving up on a neighbour that is only slow costs newer history in the place of its own. */
+  #patience(): number {
+    const { space } = this.workspace.store;
+    return space.available < Math.max(marginOf(space) / 4, this.#wanted) ? PRESSED_PATIENCE_MS : PATIENCE_MS;
   }
 
   #failed(err: unknown): undefined {

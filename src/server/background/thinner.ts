@@ -4,6 +4,7 @@ import { deleteCheckpoints } from '../../history/checkpoint.js';
 import { type Lot, thinningOrder } from '../../history/retention.js';
 import { noteFullDisk, noteThinned } from '../../home/space-notes.js';
 import type { StoreEvent } from '../../store/index.js';
+import { Queue } from '../../system/tasks.js';
 import type { ServedWorkspace } from '../workspace.js';
 import { adviceFor } from './advice.js';
 import type { CollectionScheduler } from './collection.js';
@@ -18,6 +19,8 @@ export interface Thinnable {
 
 /** Thins this server's own workspace, for whichever server has found the disk to be over its budget. */
 export class Thinner implements Thinnable {
+  /** Between a deletion and its collection the space is neither offered nor free, and another server would thin for it again. */
+  readonly #requests = new Queue();
   /** These two are remembered until the history changes. */
   #offers: Promise<Offer[]> | undefined;
   #advice: Promise<string | undefined> | undefined;
@@ -45,14 +48,22 @@ export class Thinner implements Thinnable {
     );
   }
 
-  async offer(collect: boolean): Promise<Offer[]> {
+  offer(collect: boolean): Promise<Offer[]> {
+    return this.#requests.run(() => this.#offer(collect));
+  }
+
+  thin(last: Rank): Promise<void> {
+    return this.#requests.run(() => this.#thin(last));
+  }
+
+  async #offer(collect: boolean): Promise<Offer[]> {
     if (collect && (this.mayHaveGarbage || !this.#isCollectable)) await this.#collect();
     const offers = this.isAllowed() ? await (this.#offers ??= this.#measure()) : [];
     if (collect && offers.length === 0) await this.#advise();
     return offers;
   }
 
-  async thin(last: Rank): Promise<void> {
+  async #thin(last: Rank): Promise<void> {
     const { queue, mounts } = this.workspace;
     const remove = (): Promise<void> => this.#delete(this.isAllowed() ? this.#lotsThrough(last) : []);
     // With no mount nothing can be undoing, and the queue may be held by an import that is waiting for this.
