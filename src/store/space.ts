@@ -56,6 +56,11 @@ export class Space {
     return bavail * bsize;
   }
 
+  /** Whether even most of the headroom is gone. */
+  get isExhausted(): boolean {
+    return this.free < HEADROOM_BYTES / 2;
+  }
+
   get reserved(): number {
     return fs.statSync(this.#reserve, { throwIfNoEntry: false })?.size ?? 0;
   }
@@ -73,7 +78,7 @@ export class Space {
   }
 
   requireRoomForIndex(): void {
-    if (this.free < HEADROOM_BYTES / 2) throw new FsError('ENOSPC');
+    if (this.isExhausted) throw new FsError('ENOSPC');
   }
 
   /** The disk is fuller than it was measured to be. */

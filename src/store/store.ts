@@ -26,7 +26,7 @@ export class Store {
   readonly upkeep: Upkeep;
   readonly space: Pick<
     Space,
-    'total' | 'free' | 'available' | 'claimed' | 'relief' | 'reserved' | 'releaseSome'
+    'total' | 'free' | 'available' | 'isExhausted' | 'claimed' | 'relief' | 'reserved' | 'releaseSome'
   >;
   readonly log: Log;
   readonly #engine: Engine;

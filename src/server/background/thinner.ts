@@ -24,10 +24,11 @@ export class Thinner implements Thinnable {
   /** These two are remembered until the history changes. */
   #offers: Promise<Offer[]> | undefined;
   #advice: Promise<string | undefined> | undefined;
-  /** The counts of bytes at the last collection, unless history has been let go of since. */
-  #atCollection: { discarded: number; claimed: number } | undefined;
-  /** A store that cannot be collected must offer nothing, since deleting would free nothing. */
-  #isCollectable = true;
+  #atCollection = { discarded: 0, claimed: 0 };
+  /** Whether history may have been deleted since then. */
+  #hasLetGo = true;
+  /** Whether the last collection worked. Without that, deleting would free nothing. */
+  #isCollectable = false;
 
   constructor(
     private readonly workspace: ServedWorkspace,
@@ -40,12 +41,10 @@ export class Thinner implements Thinnable {
   /** Whether enough has been deleted or written for another collection to be worth its cost. */
   get mayHaveGarbage(): boolean {
     const { space, upkeep } = this.workspace.store;
-    const then = this.#atCollection;
-    return (
-      !then ||
-      upkeep.discardedBytes - then.discarded >= trifleOf(space) ||
-      space.claimed - then.claimed >= marginOf(space) / 2
-    );
+    const { discarded, claimed } = this.#atCollection;
+    if (upkeep.discardedBytes - discarded >= trifleOf(space)) return true;
+    // Where another program has taken the headroom too, a collection spends the reserve, which `rm` may need.
+    return !space.isExhausted && (this.#hasLetGo || space.claimed - claimed >= marginOf(space) / 2);
   }
 
   offer(collect: boolean): Promise<Offer[]> {
@@ -57,8 +56,11 @@ export class Thinner implements Thinnable {
   }
 
   async #offer(collect: boolean): Promise<Offer[]> {
-    if (collect && (this.mayHaveGarbage || !this.#isCollectable)) await this.#collect();
-    const offers = this.isAllowed() ? await (this.#offers ??= this.#measure()) : [];
+    const measured = async (): Promise<Offer[]> =>
+      this.isAllowed() ? (this.#offers ??= this.#measure()) : [];
+    if (collect && (this.mayHaveGarbage || (!this.#isCollectable && (await measured()).length > 0)))
+      await this.#collect();
+    const offers = await measured();
     if (collect && offers.length === 0) await this.#advise();
     return offers;
   }
@@ -87,7 +89,7 @@ export class Thinner implements Thinnable {
   async #collect(): Promise<void> {
     const { space, upkeep } = this.workspace.store;
     this.#atCollection = { discarded: upkeep.discardedBytes, claimed: space.claimed };
-    this.#isCollectable = false;
+    this.#isCollectable = this.#hasLetGo = false;
     await this.collection.collect();
     this.#isCollectable = true;
     this.#offers = this.#advice = undefined;
@@ -118,7 +120,7 @@ export class Thinner implements Thinnable {
   #observe({ type }: StoreEvent): void {
     if (type === 'edit') return;
     this.#offers = this.#advice = undefined;
-    if (type === 'delete' || type === 'close' || type === 'abandoned') this.#atCollection = undefined;
+    if (type === 'delete' || type === 'close' || type === 'abandoned') this.#hasLetGo = true;
     if (type === 'delete') noteFullDisk(this.workspace.folder);
   }
 }

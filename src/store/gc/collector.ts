@@ -143,6 +143,8 @@ export class Collector {
       if (!worthwhile) continue;
       this.#examined.set(segment, streams.discarded);
       if (await emptySegment(job, segment, CHEAP_BYTES)) this.#retire(segment);
+      // Or the packs would take what room the writers have left.
+      if (this.engine.space.available < 2 * this.engine.space.fileBytes) await job.makeRoom();
     }
     await job.makeRoom();
   }
