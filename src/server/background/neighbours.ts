@@ -31,7 +31,13 @@ class Neighbour implements Thinnable {
   offer(collect: boolean): Promise<Offer[]> {
     if (this.#answer && this.#stillHolds(this.#answer, collect)) return this.#answer.offers;
     const offers = this.#connected((server) => server.call('offerHistory', { collect }));
-    this.#answer = { offers, collected: collect, wasNearlyFull: isNearlyFull(this.disk), size: this.size, at: performance.now() };
+    this.#answer = {
+      offers,
+      collected: collect,
+      wasNearlyFull: isNearlyFull(this.disk),
+      size: this.size,
+      at: performance.now(),
+    };
     return offers;
   }
 
