@@ -2,9 +2,9 @@ import type { Link } from '../../store/index.js';
 import { Names } from './update/names.js';
 
 /** An update starts when nothing has changed for this long. */
-const QUIET_MS = Number(process.env.EPOCHFS_QUIET_MS) || 5000;
-/** One that took long, as for a large file that keeps changing, stretches that up to four times. */
-const MOST_QUIET_MS = 4 * QUIET_MS;
+export const QUIET_MS = Number(process.env.EPOCHFS_QUIET_MS) || 5000;
+/** One that took long, as for a large file that keeps changing, stretches that up to three times. */
+const MOST_QUIET_MS = 3 * QUIET_MS;
 /** During steady work, an update starts when the oldest change has waited this long. */
 const STEADY_MS = 36 * QUIET_MS;
 /** Updates then take no more than about one part in this many of the time. */

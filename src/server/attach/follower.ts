@@ -12,7 +12,7 @@ import { descriptorInfos } from '../../system/processes.js';
 import { breathe, Cancelled } from '../../system/tasks.js';
 import type { Mount } from '../mount.js';
 import type { Attachment } from './attachment.js';
-import { Backlog } from './backlog.js';
+import { Backlog, QUIET_MS } from './backlog.js';
 import { HostDirectory } from './host.js';
 import { nameBeforeBypass } from './moves.js';
 import { leaving } from './update/drafts.js';
@@ -21,8 +21,8 @@ import type { Updated } from './update/update.js';
 const MB = 1 << 20;
 /** An update leaves a fifth of the disk free, within these bounds, so that it is never why a writer is refused. */
 const [LEAST_MARGIN, MOST_MARGIN] = [64 * MB, 2048 * MB];
-/** While the mount is busy, an update rests this long after each slice of work. */
-const REST_MS = 50;
+/** An update rests this long after each slice of work until the mount is quiet, since a compiler reads first and then computes. */
+const REST_MS = QUIET_MS / 50;
 const WRITE_FLAGS = fs.constants.O_WRONLY | fs.constants.O_RDWR;
 
 const hasRoom = leaving((total) => Math.max(Math.min(total / 5, MOST_MARGIN), LEAST_MARGIN));
@@ -253,8 +253,8 @@ export class Follower {
   #pace(backlog: Backlog, signal: AbortSignal): Promise<void> | undefined {
     if (signal.aborted) throw new Cancelled('the update of the originals was stopped');
     return breathe(() => {
-      const busyAt = Math.max(this.mount.live.store.busyAt, backlog.changedAt);
-      return !this.#isAwaited && performance.now() - busyAt < REST_MS ? sleep(REST_MS) : undefined;
+      const quietFor = performance.now() - Math.max(this.mount.live.store.busyAt, backlog.changedAt);
+      return this.#isAwaited || quietFor >= QUIET_MS ? undefined : sleep(REST_MS);
     });
   }
 }
