@@ -1,7 +1,15 @@
 /** What observers are told. Each event comes just after the change, before anything else has happened. */
 import type { JournalRecord, Naming, RecordOf } from './journal/records.js';
 import type { State } from './tree/state.js';
-import { type BranchId, type Checkpoint, type Epoch, type Link, NO_EPOCH, type Session } from './types.js';
+import {
+  type BranchId,
+  type Checkpoint,
+  type Epoch,
+  type Ino,
+  type Link,
+  NO_EPOCH,
+  type Session,
+} from './types.js';
 
 /** One edit of a live tree. */
 export class EditEvent {
@@ -16,6 +24,14 @@ export class EditEvent {
 
   get branch(): BranchId {
     return this.#record[1];
+  }
+
+  /** Visits each inode that changed, with the name that it lost if it did. Unlike `links`, it looks nothing up. */
+  forEachChanged(visit: (ino: Ino, lost?: Link) => void): void {
+    for (const mutation of this.#record[5]) {
+      if (mutation[0] === 'unlink') visit(mutation[1], [mutation[2], mutation[3]]);
+      else if (mutation[0] !== 'adopt' && mutation[0] !== 'release') visit(mutation[1]);
+    }
   }
 
   /** The names that came or went, and those of the inodes that changed. Ask before the observer returns. */

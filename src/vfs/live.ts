@@ -24,7 +24,7 @@ export class Live {
   /** Called before a process changes an inode, once the workspace has sessions. It may seal the open epoch. */
   beforeChange: ((ino: Ino, writer: SessionNumber) => void) | undefined;
   /** Called with the inodes that a rollback or an application has changed, while it is being settled. */
-  onSwitch: ((before: View, after: View, inos: Ino[]) => void) | undefined;
+  onSwitch: ((before: View, inos: Ino[]) => void) | undefined;
   /** Files whose size the kernel may have wrong, since a rollback changed them while it held them. */
   readonly resized = new Set<Ino>();
   /** Set after a takeover, when `resized` is incomplete. */

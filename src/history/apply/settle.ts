@@ -51,7 +51,7 @@ async function announceSwitch(live: Live, reader: Reader): Promise<Ino[]> {
     const batch = candidates
       .slice(at, at + BATCH)
       .filter((ino) => differs(before.find(ino), after.find(ino)));
-    live.onSwitch?.(before, after, batch);
+    live.onSwitch?.(before, batch);
     dropRevivedLocks(live, before, after, batch);
     if (branch.touch) touch(live, batch);
     const held = await announce(live, before, after, batch);

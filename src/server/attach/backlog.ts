@@ -1,5 +1,5 @@
-import type { Link } from '../../store/index.js';
-import { Names } from './update/names.js';
+import type { Ino, Link } from '../../store/index.js';
+import { Changes } from './update/names.js';
 
 /** An update starts when nothing has changed for this long. */
 export const QUIET_MS = Number(process.env.EPOCHFS_QUIET_MS) || 5000;
@@ -11,15 +11,15 @@ const STEADY_MS = 36 * QUIET_MS;
 const DUTY = 10;
 /** After a failure, the wait doubles up to this. */
 const MOST_RETRY_MS = 120 * QUIET_MS;
-/** Past this many names it is cheaper to look at everything than to remember them. */
-const MAX_NAMES = 200_000;
+/** Past this many changes it is cheaper to look at everything than to remember them. */
+const MAX_CHANGES = 200_000;
 
-/** The names that have changed since the originals were last updated, and the timer for the next update. While it is empty it has none. */
+/** What has changed since the originals were last updated, and the timer for the next update. While it is empty it has none. */
 export class Backlog {
   /** When the live tree last changed, by `performance.now`. */
   changedAt = -Infinity;
   /** Undefined stands for everything. */
-  #names: Names | undefined = new Names();
+  #changes: Changes | undefined = new Changes();
   #since = 0;
   #lastDuration = 0;
   #retryMs = 0;
@@ -32,26 +32,31 @@ export class Backlog {
   constructor(private readonly update: () => Promise<void>) {}
 
   get isEmpty(): boolean {
-    return this.#names?.size === 0;
+    return this.#changes?.size === 0;
   }
 
-  add(links: readonly Link[]): void {
-    if (links.length === 0) return;
+  /** All of the inode's names are to be looked at, and `other` too, such as one that it has lost. */
+  add(ino: Ino, other?: Link): void {
     this.#changed();
-    for (const link of links) this.#names?.add(link);
-    if (this.#names && this.#names.size > MAX_NAMES) this.#names = undefined;
+    this.#changes?.inos.add(ino);
+    if (other) this.#changes?.names.add(other);
+    if (this.#changes && this.#changes.size > MAX_CHANGES) this.#changes = undefined;
   }
 
   addEverything(): void {
     this.#changed();
-    this.#names = undefined;
+    this.#changes = undefined;
+  }
+
+  has(ino: Ino): boolean {
+    return this.#changes?.inos.has(ino) ?? false;
   }
 
   /** Empties it. */
-  take(): Names | undefined {
-    const names = this.#names;
-    this.#names = new Names();
-    return names;
+  take(): Changes | undefined {
+    const changes = this.#changes;
+    this.#changes = new Changes();
+    return changes;
   }
 
   /** What it holds has just failed, so there is no hurry unless something else changes. */

@@ -4,7 +4,7 @@ import { ORIGINALS_NAME } from '../../api/names.js';
 import type { OriginalsStatus } from '../../api/results/index.js';
 import { DESCRIPTOR_SOCKET, type HeldMount, tellKeeper, UNDERNEATH } from '../../home/keeper-link.js';
 import { hasOriginals, type Label, readLabel } from '../../home/originals.js';
-import { type Link, NO_EPOCH, type PurgeTargets, type Reader } from '../../store/index.js';
+import { type Ino, type Link, NO_EPOCH, NO_INO, type PurgeTargets, type Reader } from '../../store/index.js';
 import { checked, requireAddon } from '../../system/addon.js';
 import { fromText, isAtOrBelow } from '../../system/bytes.js';
 import { EpochfsError, toEpochfsError, tolerating } from '../../system/errors.js';
@@ -91,13 +91,19 @@ export class Follower {
     if (this.#fd === undefined) return;
     const { live } = this.mount;
     const backlog = (this.#backlog = new Backlog(() => this.#runInBackground()));
-    const add = (links: readonly Link[] = []): void => backlog.add(links);
+    // A file that is only open has no original.
+    const note = (ino: Ino, lost?: Link): void => {
+      if (lost || backlog.has(ino) || live.head.find(ino)) backlog.add(ino, lost);
+    };
     this.#problem = undefined;
     this.#unobserve = live.store.observe((event) => {
-      if (event.type === 'edit' && event.branch === live.branch.id) add(event.links());
+      if (event.type === 'edit' && event.branch === live.branch.id) event.forEachChanged(note);
     });
-    live.onSwitch = (before, after, inos) => {
-      for (const ino of inos) for (const view of [before, after]) add(view.find(ino)?.links);
+    live.onSwitch = (before, inos) => {
+      for (const ino of inos) {
+        backlog.add(ino);
+        for (const link of before.find(ino)?.links ?? []) backlog.add(ino, link);
+      }
     };
     if (!this.#isUpToDate()) backlog.addEverything();
   }
@@ -242,7 +248,7 @@ export class Follower {
     const { log } = this.mount.live.store;
     log.info({ updated, left: left.size, bypassed: bypassed.slice(0, 10) }, 'updated the originals');
     this.#problem = left.size > 0 ? failure : undefined;
-    backlog.add([...left]);
+    for (const link of left) backlog.add(NO_INO, link);
     if (left.size > 0 && (failure || updated === 0)) backlog.backOff();
     if (left.size === 0 && record.suspect && !this.mount.live.store.upkeep.hasLosses) {
       delete record.suspect;

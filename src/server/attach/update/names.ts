@@ -46,3 +46,22 @@ export class Names {
     }
   }
 }
+
+/** What has changed in the live tree. Noting an inode costs a writer less than finding its names would. */
+export class Changes {
+  readonly inos = new Set<Ino>();
+  readonly names = new Names();
+
+  get size(): number {
+    return this.inos.size + this.names.size;
+  }
+
+  /** What a walk from the root must visit to meet all of it. */
+  async withWays(view: View, pace: Pace): Promise<Names> {
+    for (const ino of this.inos) {
+      for (const link of view.find(ino)?.links ?? []) this.names.add(link);
+      await pace();
+    }
+    return this.names.withWays(view, pace);
+  }
+}

@@ -17,13 +17,13 @@ import { type HostFile, Mirrors } from '../mirrors.js';
 import type { Originals } from '../originals.js';
 import { Drafts, type Room } from './drafts.js';
 import type { Job } from './job.js';
-import { Names } from './names.js';
+import { type Changes, Names } from './names.js';
 import { type Plan, Replacer } from './replacer.js';
 import { Survey } from './survey.js';
 
 export interface UpdateOptions {
-  /** The names that may have changed since the originals were last right. Without it, all are looked at. */
-  changed?: Names;
+  /** What may have changed since the originals were last right. Without it, everything is looked at. */
+  changed?: Changes;
   pace: Pace;
   hasRoom: Room;
   /** Whether the store may have lost something that it had taken in. */
