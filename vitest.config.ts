@@ -6,6 +6,7 @@ import { SkipReporter } from './test/support/skip-reporter.js';
 /** These take longest, or wait for the clock. They start first, so that none of them runs alone at the end. */
 const SLOWEST = [
   'retention/budget',
+  'attach/',
   'retention/schedules',
   'install/',
   'fs/posix',

@@ -31,12 +31,19 @@ function foreignUnitOf(pid: number | undefined): string | undefined {
 /** A service has no login. It may use its user's manager only if that lingers, and so does not stop at a logout. */
 function lingeringManager(): string | undefined {
   const name = tolerating(['ERR_SYSTEM_ERROR'], () => userInfo().username);
-  return name && fs.existsSync(`/var/lib/systemd/linger/${name}`) ? `/run/user/${process.geteuid!()}` : undefined;
+  return name && fs.existsSync(`/var/lib/systemd/linger/${name}`)
+    ? `/run/user/${process.geteuid!()}`
+    : undefined;
 }
 
 /** Says whether systemd has agreed. */
 async function startScope(name: string, properties: string[][]): Promise<boolean> {
-  const args = [TIMEOUT_SECONDS, 'busctl', isRoot() ? '--system' : '--user', '--allow-interactive-authorization=no'];
+  const args = [
+    TIMEOUT_SECONDS,
+    'busctl',
+    isRoot() ? '--system' : '--user',
+    '--allow-interactive-authorization=no',
+  ];
   const unit = [name, 'fail', `${properties.length}`, ...properties.flat(), '0'];
   const env = { XDG_RUNTIME_DIR: process.env.XDG_RUNTIME_DIR || lingeringManager() };
   const { ok } = await runProgram('timeout', [...args, ...START_UNIT, ...unit], { env });
@@ -55,7 +62,8 @@ export async function moveToOwnScope(folder: Folder): Promise<void> {
   ];
   // The keeper must outlive a server that the kernel kills. A systemd that refuses this setting never stops a scope for that.
   const started =
-    (await startScope(name, [...properties, ['OOMPolicy', 's', 'continue']])) || (await startScope(name, properties));
+    (await startScope(name, [...properties, ['OOMPolicy', 's', 'continue']])) ||
+    (await startScope(name, properties));
   for (let look = 0; started && look < LOOKS && foreignUnitOf(keeper); look++) await sleep(PAUSE_MS);
 }
 

@@ -1,7 +1,14 @@
 /** The processes that use a directory, and what a mount over it means for each. */
 import { EpochfsError } from '../system/errors.js';
 import { type Occupant, occupantsOf } from '../system/processes.js';
-import { isBystander, isEditor, isIdleShell, isTerminalEditor, type Named, namesOf } from '../system/program-kinds.js';
+import {
+  isBystander,
+  isEditor,
+  isIdleShell,
+  isTerminalEditor,
+  type Named,
+  namesOf,
+} from '../system/program-kinds.js';
 import { watchersOf } from '../system/watchers.js';
 
 /** Those that count: an exempt process may stand in the directory, but not have a file there open. */
@@ -40,10 +47,14 @@ export async function checkOccupants(
   const blocking = occupants.filter(blocksMount);
   if (blocking.length > 0 && !force) throw refusal(path, blocking);
   const editors = occupants.filter(isEditor);
-  const watching = (await watchersOf(path)).filter(({ pid }) => !editors.some((editor) => editor.pid === pid));
+  const watching = (await watchersOf(path)).filter(
+    ({ pid }) => !editors.some((editor) => editor.pid === pid),
+  );
   const advice: [Named[], string][] = [
     [occupants.filter(isIdleShell), 'these shells still stand in the old directory, so run `cd .` in each'],
     [[...editors, ...watching], 'these editors or file watchers still see the old directory, so reload them'],
   ];
-  return advice.flatMap(([processes, text]) => (processes.length > 0 ? `${text}: ${namesOf(processes)}` : []));
+  return advice.flatMap(([processes, text]) =>
+    processes.length > 0 ? `${text}: ${namesOf(processes)}` : [],
+  );
 }

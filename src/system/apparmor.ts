@@ -25,7 +25,9 @@ function textOf(path: string): string {
 export function confinesFusermount(): boolean {
   if (isRoot() || textOf('/sys/module/apparmor/parameters/enabled').trim() !== 'Y') return false;
   const [header] = /^\s*profile .*\{/m.exec(textOf(PROFILE)) ?? [];
-  return !!header && !/complain|unconfined/.test(header) && !fs.existsSync('/etc/apparmor.d/disable/fusermount3');
+  return (
+    !!header && !/complain|unconfined/.test(header) && !fs.existsSync('/etc/apparmor.d/disable/fusermount3')
+  );
 }
 
 function sourceOf(glob: string): string {

@@ -1,6 +1,6 @@
-import { expect, test } from 'vitest';
+import { expect } from 'vitest';
 import { volume } from '../faults/damage.js';
-import { isRoot, scratch } from '../support/index.js';
+import { longTest, isRoot, scratch } from '../support/index.js';
 import { caughtUp } from './support.js';
 
 const DEPTH = 5000;
@@ -18,24 +18,28 @@ const measure = (top: string) => `
   while os.path.exists('directory'): os.chdir('directory'); depth += 1
   report([depth, open('f').read()])`;
 
-test('a tree that is nested 5,000 deep is mounted, followed, exported, unmounted and removed', async () => {
-  const box = scratch();
-  // Some disks take a millisecond to remove a directory.
-  for (const path of isRoot ? [box.dir, box.tmp] : []) await volume(box, path, 1000);
-  box.env.EPOCHFS_QUIET_MS = '40';
-  const epochfs = (words: string) =>
-    box.sh(`${LIMIT}; epochfs ${words} --json`, { cwd: '/' }).then(JSON.parse);
-  await box.python(grow('first'));
-  await box.python(grow('second'));
-  await epochfs('mount $W');
-  await box.python(grow('third'));
-  await box.sh('rm -r second');
-  await caughtUp(box);
-  await epochfs('export live $T/out -w $W');
-  expect(await epochfs('unmount $W')).toMatchObject({ bypassed: [], warnings: [] });
-  const tops = ['$W/first', '$W/third', '$T/out/first', '$T/out/third'];
-  expect(await box.python(tops.map(measure).join(''))).toEqual(tops.map((top) => [DEPTH, top.slice(-5)]));
-  await box.sh('rm -r first');
-  await epochfs('mount $W');
-  expect(await box.sh('ls')).toBe('third\n');
-}, 600_000);
+longTest(
+  'a tree that is nested 5,000 deep is mounted, followed, exported, unmounted and removed',
+  async () => {
+    const box = scratch();
+    // Some disks take a millisecond to remove a directory.
+    for (const path of isRoot ? [box.dir, box.tmp] : []) await volume(box, path, 1000);
+    box.env.EPOCHFS_QUIET_MS = '40';
+    const epochfs = (words: string) =>
+      box.sh(`${LIMIT}; epochfs ${words} --json`, { cwd: '/' }).then(JSON.parse);
+    await box.python(grow('first'));
+    await box.python(grow('second'));
+    await epochfs('mount $W');
+    await box.python(grow('third'));
+    await box.sh('rm -r second');
+    await caughtUp(box);
+    await epochfs('export live $T/out -w $W');
+    expect(await epochfs('unmount $W')).toMatchObject({ bypassed: [], warnings: [] });
+    const tops = ['$W/first', '$W/third', '$T/out/first', '$T/out/third'];
+    expect(await box.python(tops.map(measure).join(''))).toEqual(tops.map((top) => [DEPTH, top.slice(-5)]));
+    await box.sh('rm -r first');
+    await epochfs('mount $W');
+    expect(await box.sh('ls')).toBe('third\n');
+  },
+  600_000,
+);

@@ -1,6 +1,6 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeEach, describe, expect, test } from 'vitest';
 import { FEATURES } from '../../src/fuse/kernel/features.js';
-import { isRoot, needsRoot, openWorkspace, Sandbox, scratch } from '../support/index.js';
+import { needsLongRun, isRoot, needsRoot, openWorkspace, Sandbox, scratch } from '../support/index.js';
 
 const AFTER_LINUX_5_15 = ['init_ext', 'tmpfile', 'expire_only', 'statx', 'resend', 'procmap_query'];
 
@@ -67,11 +67,11 @@ describe.each([
 ])('the kernel driver without %s', (_, disabled) => {
   let box: Sandbox;
   let features: string[];
-  beforeAll(async () => {
-    box = new Sandbox();
-    features = await mountWithout(box, disabled);
+  beforeEach(async (context) => {
+    if (disabled.length === 1) needsLongRun(context);
+    features ??= await mountWithout((box = new Sandbox()), disabled);
   });
-  afterAll(() => box.dispose());
+  afterAll(() => box?.dispose());
 
   test('no cache outlives a rollback', async () => {
     expect(features.filter((feature) => disabled.includes(feature))).toEqual([]);

@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { isLong, isRoot, Sandbox, type Tree, type TreeDetail } from '../support/index.js';
+import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { isRoot, needsLongRun, Sandbox, type Tree, type TreeDetail } from '../support/index.js';
 import { placeIn } from './case.js';
 import { acls, aclsAsRoot } from './cases/acls.js';
 import { data } from './cases/data.js';
@@ -25,25 +25,13 @@ interface Target {
   limits?: Record<string, string>;
 }
 
-/** These take many thousands of requests on the `fuse-native` driver. */
-const SLOW_CASES = [
-  'a large directory lists each name once',
-  'reading and unlinking in turns reaches every entry',
-  'entries that stay are listed once while others come and go',
-  'replacing each entry as it is listed does not list it again',
-  'a tree deeper than PATH_MAX can be made, walked and removed',
-];
-const slowWithoutCaches = isLong
-  ? {}
-  : Object.fromEntries(SLOW_CASES.map((name) => [name, 'it is slow, so only `make test-long` runs it']));
-
 const targets: Target[] = [
   { name: 'a plain directory' },
   { name: 'the kernel driver', driver: 'kernel' },
   {
     name: 'the fuse-native driver',
     driver: 'fuse-native',
-    limits: { ...fuseNativeLimits, ...slowWithoutCaches },
+    limits: fuseNativeLimits,
   },
 ];
 
@@ -74,7 +62,7 @@ function toMilliseconds(tree: Tree): Tree {
 test('case names are unique, and the limits name only real cases', () => {
   const known = cases.map(({ name }) => name);
   expect(known).toEqual([...new Set(known)]);
-  expect(known).toEqual(expect.arrayContaining([...Object.keys(fuseNativeLimits), ...SLOW_CASES]));
+  expect(known).toEqual(expect.arrayContaining([...Object.keys(fuseNativeLimits)]));
 });
 
 for (const { name: target, driver, limits = {} } of targets) {
@@ -88,6 +76,7 @@ for (const { name: target, driver, limits = {} } of targets) {
       if (driver) await box.mount(...flags);
     });
     afterAll(() => box.dispose());
+    if (driver === 'fuse-native') beforeEach(needsLongRun);
 
     for (const [index, { name, run, needsRoot }] of cases.entries()) {
       test(name, async ({ skip }) => {

@@ -1,6 +1,6 @@
 import { realpathSync } from 'node:fs';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
-import { isLong, projectRoot, Sandbox, scratch } from '../support/index.js';
+import { longTest, isLong, projectRoot, Sandbox, scratch } from '../support/index.js';
 import { setting } from '../support/sizes.js';
 
 const TIMEOUT_MS = 300_000;
@@ -111,7 +111,7 @@ test('an addon that would need a newer glibc is not packed', async () => {
   expect(await box.sh('ls -A native/prebuilt')).toBe('');
 });
 
-test(
+longTest(
   'the tarball gives a project the program and the SDK, with no install script',
   { timeout: TIMEOUT_MS },
   async () => {

@@ -1,7 +1,7 @@
 /** Every command on a deep tree, under a cap on the server's processor time and memory. */
 import { expect, test } from 'vitest';
 import { pidOf } from '../faults/damage.js';
-import { count, mounted, NO_TIME_LIMIT, openFixture } from '../support/index.js';
+import { longTest, count, mounted, NO_TIME_LIMIT, openFixture } from '../support/index.js';
 import { cpuSeconds, peakMegabytes } from './support.js';
 
 const DEPTH = count('DEPTH', 1200, 5000);
@@ -80,7 +80,7 @@ test('going back', NO_TIME_LIMIT, async () => {
   expect(await ws.fsck()).toMatchObject({ ok: true });
 });
 
-test('paths that add up to gigabytes are refused, and a rollback still works', async () => {
+longTest('paths that add up to gigabytes are refused, and a rollback still works', async () => {
   const { ws, sh, capped, box, server } = await cappedFixture();
   const name = 'n'.repeat(255);
   await sh(`${build(name, 5000)}; ck built`);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { projectRoot, scratch } from '../support/index.js';
+import { longTest, projectRoot, scratch } from '../support/index.js';
 
 /** A project that was installed while it was plain. The packages are local, so pnpm asks no registry. */
 async function project(installFlags = '') {
@@ -27,23 +27,28 @@ test('pnpm goes on using the store in its home, with or without run, and puts no
   expect(await box.sh('mkdir sub; cd sub; echo {} >package.json; pnpm store path')).toBe(store);
 });
 
-test('with a store elsewhere it works under run, and mount and doctor give a fix that works', async () => {
-  const box = await project(`--store-dir "$T/other disk: it's #1"`);
-  const { warnings } = await box.json('mount');
-  expect((await box.trySh('pnpm add "$T/b.tgz" 2>&1')).stdout).toContain('ERR_PNPM_UNEXPECTED_STORE');
-  await box.sh(`epochfs run -- pnpm add "$T/b.tgz"; ${NO_STORE}`);
+longTest(
+  'with a store elsewhere it works under run, and mount and doctor give a fix that works',
+  async () => {
+    const box = await project(`--store-dir "$T/other disk: it's #1"`);
+    const { warnings } = await box.json('mount');
+    expect((await box.trySh('pnpm add "$T/b.tgz" 2>&1')).stdout).toContain('ERR_PNPM_UNEXPECTED_STORE');
+    await box.sh(`epochfs run -- pnpm add "$T/b.tgz"; ${NO_STORE}`);
 
-  const doctor = async () =>
-    JSON.parse((await box.epochfs('doctor', '--json')).stdout).checks.filter(({ name }) =>
-      /^pnpm/.test(name),
+    const doctor = async () =>
+      JSON.parse((await box.epochfs('doctor', '--json')).stdout).checks.filter(({ name }) =>
+        /^pnpm/.test(name),
+      );
+    const [{ status, detail, fix }] = await doctor();
+    expect([status, warnings]).toEqual(['warning', [`${detail}; ${fix}`]]);
+    await box.sh(
+      `export PNPM_HOME="$T/pnpm"; PATH=$PNPM_HOME:$PNPM_HOME/bin:$PATH; ${/`(.*)`/.exec(fix)![1]}`,
     );
-  const [{ status, detail, fix }] = await doctor();
-  expect([status, warnings]).toEqual(['warning', [`${detail}; ${fix}`]]);
-  await box.sh(`export PNPM_HOME="$T/pnpm"; PATH=$PNPM_HOME:$PNPM_HOME/bin:$PATH; ${/`(.*)`/.exec(fix)![1]}`);
-  await box.sh('pnpm remove a');
-  expect(await doctor()).toEqual([]);
-  expect(await box.sh('epochfs run -- env')).not.toContain('store_dir');
-});
+    await box.sh('pnpm remove a');
+    expect(await doctor()).toEqual([]);
+    expect(await box.sh('epochfs run -- env')).not.toContain('store_dir');
+  },
+);
 
 test('only the link with which pnpm probes a filesystem is refused', async () => {
   const box = scratch();

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { beforeEach, expect, onTestFinished, test } from 'vitest';
 import { volume } from '../faults/damage.js';
 import {
+  longTest,
   count,
   Fixture,
   needsRoot,
@@ -87,20 +88,23 @@ test('30 turns that each rewrite a twentieth of the disk see no ENOSPC', NO_TIME
   expect(await project.ws.fsck({ deep: true })).toMatchObject({ problems: [] });
 });
 
-test('history is thinned to its budget before the disk is nearly full, and `status` still says so after an unmount', async () => {
-  const { box, project } = await onDisk(160);
-  await project.build(upTo(21), 5);
-  await expect.poll(async () => (await project.turns())[0], PATIENT).toBeGreaterThan(1);
-  await box.unmount();
-  const left = await project.turns();
-  expect(left.length).toBeGreaterThan(8);
-  expect((await box.status()).thinned).toMatchObject({
-    checkpoints: 2 * (21 - left.length),
-    safety_checkpoints: 0,
-  });
-});
+longTest(
+  'history is thinned to its budget before the disk is nearly full, and `status` still says so after an unmount',
+  async () => {
+    const { box, project } = await onDisk(160);
+    await project.build(upTo(21), 5);
+    await expect.poll(async () => (await project.turns())[0], PATIENT).toBeGreaterThan(1);
+    await box.unmount();
+    const left = await project.turns();
+    expect(left.length).toBeGreaterThan(8);
+    expect((await box.status()).thinned).toMatchObject({
+      checkpoints: 2 * (21 - left.length),
+      safety_checkpoints: 0,
+    });
+  },
+);
 
-test.each(['kernel', 'fuse-native'])(
+longTest.each(['kernel', 'fuse-native'])(
   'under the %s driver, a burst that needs the room of the history waits for it',
   async (driver) => {
     const { box, project } = await onDisk(120);
@@ -112,7 +116,7 @@ test.each(['kernel', 'fuse-native'])(
   },
 );
 
-test('so does an allocation, and one that could never fit costs no history', async () => {
+longTest('so does an allocation, and one that could never fit costs no history', async () => {
   const { box, project } = await onDisk(120);
   await project.build(upTo(10), 4);
   expect((await box.trySh('fallocate -l 200M big')).stderr).toContain('No space left on device');
@@ -121,7 +125,7 @@ test('so does an allocation, and one that could never fit costs no history', asy
   expect((await project.turns())[0]).toBeGreaterThan(1);
 });
 
-test('checkpoints go on while a writer is waiting for room', async () => {
+longTest('checkpoints go on while a writer is waiting for room', async () => {
   const { box, project } = await onDisk(120);
   await project.build(upTo(10), 4);
   const writer = box.startPython(`
@@ -136,7 +140,7 @@ test('checkpoints go on while a writer is waiting for room', async () => {
   expect(await box.sh('stat -c %s big')).toBe('70000000\n');
 });
 
-test("another program's files take the room of the history, and the next write succeeds", async () => {
+longTest("another program's files take the room of the history, and the next write succeeds", async () => {
   const { box, project } = await onDisk(120);
   await project.build(upTo(10), 4);
   await fillDisk(box);
@@ -175,7 +179,7 @@ test('safety checkpoints go last, and what is named, pinned, forked from or hand
   expect((await ws.verify('handed')).problem).toBe(null);
 });
 
-test('an open turn and what a redo needs stay', async () => {
+longTest('an open turn and what a redo needs stay', async () => {
   const { box, project } = await onDisk(120);
   const { ws } = project;
   await ws.beginTurn('slow');
@@ -200,7 +204,7 @@ test('an open turn and what a redo needs stay', async () => {
   expect(await box.sh('ls -I "turn-*"')).toBe('merged\nout\n');
 });
 
-test('a merge can still be undone after the checkpoints around it were due', async () => {
+longTest('a merge can still be undone after the checkpoints around it were due', async () => {
   const { box, project } = await onDisk(120);
   await project.build(upTo(6), 4);
   const fork = await project.fork('fork');
@@ -213,7 +217,7 @@ test('a merge can still be undone after the checkpoints around it were due', asy
   expect(await box.sh('ls -I "turn-*"; ls turn-* | wc -l')).toBe('edited\nout\n6\n');
 });
 
-test('turns that changed nothing do not count among the last', async () => {
+longTest('turns that changed nothing do not count among the last', async () => {
   const { box, project } = await onDisk(120);
   await project.build(upTo(6), 4);
   for (let n = 0; n < 3; n++) await project.turn('agent', 'true');
@@ -221,41 +225,44 @@ test('turns that changed nothing do not count among the last', async () => {
   expect(await project.turns()).toEqual(upTo(9, 4));
 });
 
-test('the oldest history of all workspaces goes first, mounted or not, and a broken one is passed over', async () => {
-  const { box, project, another } = await onDisk(200);
-  const [broken, stopped, tiny, unmounted] = [
-    await another('broken'),
-    await another('stopped'),
-    await another('tiny'),
-    await another('unmounted'),
-  ];
-  await tiny.build(upTo(6), 0.01);
-  for (const each of [broken, stopped]) await each.build(upTo(4), 2);
-  await unmounted.build(upTo(14), 4);
-  const [brokenStore, { serverPid }] = [
-    join(box.home, 'workspaces', broken.ws.id, 'store'),
-    await stopped.ws.status(),
-  ];
-  for (const { ws } of [broken, unmounted]) await ws.unmount().then(() => ws.close());
-  await until('the servers to end', () =>
-    [broken, unmounted].every(({ ws }) => !ws.client.place.folder.keeper()),
-  );
-  fs.writeFileSync(join(brokenStore, 'format.json'), '{"format":999}');
-  fs.writeFileSync(join(box.home, 'workspaces/ws-stray'), '');
-  process.kill(serverPid, 'SIGSTOP');
-  onTestFinished(() => void process.kill(serverPid, 'SIGCONT'));
+longTest(
+  'the oldest history of all workspaces goes first, mounted or not, and a broken one is passed over',
+  async () => {
+    const { box, project, another } = await onDisk(200);
+    const [broken, stopped, tiny, unmounted] = [
+      await another('broken'),
+      await another('stopped'),
+      await another('tiny'),
+      await another('unmounted'),
+    ];
+    await tiny.build(upTo(6), 0.01);
+    for (const each of [broken, stopped]) await each.build(upTo(4), 2);
+    await unmounted.build(upTo(14), 4);
+    const [brokenStore, { serverPid }] = [
+      join(box.home, 'workspaces', broken.ws.id, 'store'),
+      await stopped.ws.status(),
+    ];
+    for (const { ws } of [broken, unmounted]) await ws.unmount().then(() => ws.close());
+    await until('the servers to end', () =>
+      [broken, unmounted].every(({ ws }) => !ws.client.place.folder.keeper()),
+    );
+    fs.writeFileSync(join(brokenStore, 'format.json'), '{"format":999}');
+    fs.writeFileSync(join(box.home, 'workspaces/ws-stray'), '');
+    process.kill(serverPid, 'SIGSTOP');
+    onTestFinished(() => void process.kill(serverPid, 'SIGCONT'));
 
-  await project.build(upTo(10), 4);
-  await box.sh(rewrite(20, 'big'));
-  await expect.poll(async () => (await unmounted.ws.status()).thinned, PATIENT).not.toBe(null);
-  expect(await project.turns()).toEqual(upTo(10));
-  await box.sh(rewrite(75, 'bigger'));
-  expect(await unmounted.turns()).toEqual([12, 13, 14]);
-  expect(await tiny.turns()).toEqual(upTo(6));
-  expect((await unmounted.ws.status()).state).toBe('unmounted');
-});
+    await project.build(upTo(10), 4);
+    await box.sh(rewrite(20, 'big'));
+    await expect.poll(async () => (await unmounted.ws.status()).thinned, PATIENT).not.toBe(null);
+    expect(await project.turns()).toEqual(upTo(10));
+    await box.sh(rewrite(75, 'bigger'));
+    expect(await unmounted.turns()).toEqual([12, 13, 14]);
+    expect(await tiny.turns()).toEqual(upTo(6));
+    expect((await unmounted.ws.status()).state).toBe('unmounted');
+  },
+);
 
-test("a first mount takes the room of other workspaces' history", async () => {
+longTest("a first mount takes the room of other workspaces' history", async () => {
   const { box, project, another } = await onDisk(120);
   await project.build(upTo(10), 4);
   await box.sh(`mkdir "$T/large"; ${rewrite(75, '"$T/large/data"')}`);
@@ -263,7 +270,7 @@ test("a first mount takes the room of other workspaces' history", async () => {
   expect((await project.turns())[0]).toBeGreaterThan(1);
 });
 
-test.each([
+longTest.each([
   ['is tiny', 'head -c 10000 /dev/urandom >out'],
   ['is the same bytes each time', 'cp "$T/same" out'],
   ['is all in a named checkpoint too', 'head -c 2000000 /dev/urandom >out-$RANDOM$RANDOM'],
@@ -279,7 +286,7 @@ test.each([
   expect((await project.ws.status()).thinned).toBe(null);
 });
 
-test('thinning stops when the disk does not get back what is freed', async () => {
+longTest('thinning stops when the disk does not get back what is freed', async () => {
   const { box, project } = await onDisk(200);
   await project.build(upTo(20), 4);
   await project.ws.gc();
@@ -290,7 +297,7 @@ test('thinning stops when the disk does not get back what is freed', async () =>
   expect((await project.turns()).length).toBeGreaterThan(5);
 });
 
-test.each([
+longTest.each([
   ['cleanup is off', '{"auto_cleanup": false}'],
   ['cleanup runs only on prune', '{"auto_cleanup_interval_secs": 0}'],
   ['the settings cannot be read', '{"auto_cleanup": fals'],
@@ -302,7 +309,7 @@ test.each([
   expect(await project.turns()).toEqual(upTo(8));
 });
 
-test.each([
+longTest.each([
   ['named checkpoints', 6, {}, /epochfs prune --keep [1-9]/],
   ['pinned checkpoints', 6, { pin: true }, /epochfs delete --force kept-\d/],
   ["one checkpoint's files", 30, {}, /epochfs delete kept-\d/],
@@ -335,17 +342,20 @@ test.each([
   },
 );
 
-test('an unmounted workspace that fills the disk is named too, with a command that frees space there', async () => {
-  const { box, another } = await onDisk(120);
-  const other = await another('other');
-  for (const n of upTo(10))
-    await box.sh(rewrite(5, '"$T/other/out"')).then(() => other.ws.checkpoint({ name: `kept-${n}` }));
-  await other.ws.unmount().then(() => other.ws.close());
-  await box.trySh('cat /dev/urandom >big');
-  const { stderr } = await box.trySh('epochfs list');
-  expect(stderr).toContain(`checkpoints of ${other.ws.path} that`);
-  await box.sh(`${/`(.*)`/.exec(stderr)[1]}; ${rewrite(20, 'more')}`);
-});
+longTest(
+  'an unmounted workspace that fills the disk is named too, with a command that frees space there',
+  async () => {
+    const { box, another } = await onDisk(120);
+    const other = await another('other');
+    for (const n of upTo(10))
+      await box.sh(rewrite(5, '"$T/other/out"')).then(() => other.ws.checkpoint({ name: `kept-${n}` }));
+    await other.ws.unmount().then(() => other.ws.close());
+    await box.trySh('cat /dev/urandom >big');
+    const { stderr } = await box.trySh('epochfs list');
+    expect(stderr).toContain(`checkpoints of ${other.ws.path} that`);
+    await box.sh(`${/`(.*)`/.exec(stderr)[1]}; ${rewrite(20, 'more')}`);
+  },
+);
 
 test('the notice ends when the disk has room again', async () => {
   const { box, project } = await onDisk(120);

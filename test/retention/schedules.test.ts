@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { openWorkspace, scratch } from '../support/index.js';
+import { expect } from 'vitest';
+import { longTest, openWorkspace, scratch } from '../support/index.js';
 
-test('the server takes a scheduled checkpoint of each branch that has changed', async () => {
+longTest('the server takes a scheduled checkpoint of each branch that has changed', async () => {
   const box = scratch();
   await box.mount();
   const workspace = await openWorkspace(box);

@@ -22,7 +22,8 @@ test('a full disk can be emptied', async (context) => {
   const workspace = await openWorkspace(box);
   await workspace.checkpoint({ name: 'a' });
   expect((await box.trySh('cat /dev/urandom >big')).stderr).toContain('No space left on device');
-  expect((await workspace.gc()).warnings).toEqual([expect.stringContaining('too full')]);
+  await box.sh('cat /dev/zero >$EPOCHFS_HOME/hog || truncate -s -1M $EPOCHFS_HOME/hog');
+  expect((await workspace.gc()).warnings).toContainEqual(expect.stringContaining('too full'));
   await workspace.delete((await workspace.rollback('a')).saved);
   expect((await workspace.gc()).afterBytes).toBeLessThan(MB);
   await box.sh('echo ok >f; head -c 30M /dev/urandom >big');

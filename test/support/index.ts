@@ -18,7 +18,7 @@ export { mounted, Sandbox, scratch, type RunOptions, type Tree, type TreeDetail 
 export { openWorkspace, workspaceOf } from './sdk.js';
 export { sharedMount, sharedServer } from './shared.js';
 export { count, isLong, NO_TIME_LIMIT } from './sizes.js';
-export { needsLongRun, needsRoot } from './skips.js';
+export { longTest, needsLongRun, needsRoot } from './skips.js';
 export { atTerminal, transcript } from './transcript.js';
 export { asUser, DROP_INHERITED_MOUNTS, NOBODY, ordinaryUser } from './users.js';
 export { until } from './wait.js';

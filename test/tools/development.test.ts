@@ -85,8 +85,12 @@ test('the tree is identical after a wipe and a rollback, after an unmount, and a
   await box.sh('rb whole');
   expect(await box.tree(box.dir, details)).toEqual(whole);
 
+  // Git's index has each file's inode and ctime, which are brought up to date so that git finds it clean.
+  const files = (tree: object) => Object.entries(tree).filter(([path]) => !path.endsWith('.git/index'));
+  const staged = await box.sh('git -C clone ls-files --stage');
   await box.unmount();
-  expect(await box.tree(box.dir, details)).toEqual(whole);
+  expect(files(await box.tree(box.dir, details))).toEqual(files(whole));
+  expect(await box.sh('git -C clone ls-files --stage')).toBe(staged);
 
   await box.mount();
   expect(await box.tree(box.dir, details)).toEqual(whole);

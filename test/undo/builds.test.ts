@@ -1,6 +1,7 @@
 /** After three turns and three undos, a real tool's next build gives what a clean build gives. */
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { mounted, needsLongRun, openFixture, projectRoot } from '../support/index.js';
 
@@ -82,6 +83,8 @@ test('a Vite dev server serves the sources as they are after each undo', async (
   for (const n of [1, 3, 5]) await turn('agent', set(n));
   await sh(set(9));
   for (const left of [[1, 3, 5, 9], [1, 3, 9], [1, 9], [9]]) {
+    // Vite's watcher drops a change that comes within 50 ms of the last to that file.
+    await sleep(200);
     if (left.length < 4) await ws.undo();
     await expect.poll(served, { timeout: 20_000 }).toEqual(left.map((n) => `turn${n}`));
   }

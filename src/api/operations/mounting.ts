@@ -15,7 +15,10 @@ export const mounting = {
         choices: ['kernel', 'fuse-native'],
       }),
       allowOther: field('flag', 'let other users and containers reach it, as far as its modes allow'),
-      force: field('flag', 'mount although programs use the directory, or it is only part of a git repository'),
+      force: field(
+        'flag',
+        'mount although programs use the directory, or it is only part of a git repository',
+      ),
       exempt,
     },
     result: returns<MountResult>(),

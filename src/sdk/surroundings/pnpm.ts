@@ -37,7 +37,8 @@ function isConfigured(project: string): boolean {
 
 /** The store that a project's packages came from, without the version that pnpm adds. The file is YAML or JSON. */
 async function recordedStore(project: string): Promise<string | undefined> {
-  const [, value] = /^ *"?storeDir"?: (.*?),?\r?$/m.exec(textOf(join(project, 'node_modules/.modules.yaml'))) ?? [];
+  const [, value] =
+    /^ *"?storeDir"?: (.*?),?\r?$/m.exec(textOf(join(project, 'node_modules/.modules.yaml'))) ?? [];
   if (value === undefined) return undefined;
   const store: unknown = /^["']/.test(value) ? (await import('yaml')).parseDocument(value).toJS() : value;
   return typeof store === 'string' && isAbsolute(store) && !store.includes('\0')
@@ -72,7 +73,8 @@ export async function pnpmFinding(root: string): Promise<Finding | undefined> {
   const fix = `run \`pnpm config set store-dir ${shellQuote(store)} --global\``;
   if (store === homeStore())
     return {
-      cause: "pnpm's store is on another filesystem than the mount, so pnpm copies packages instead of linking them",
+      cause:
+        "pnpm's store is on another filesystem than the mount, so pnpm copies packages instead of linking them",
       fix: `if it fails with ERR_PNPM_UNEXPECTED_STORE, ${fix}`,
       harmless: true,
     };
