@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import type { Workspace } from '../../src/index.js';
 import { tolerating } from '../../src/system/errors.js';
 import { following, underneath } from '../attach/support.js';
-import { kill, pidOf, reboot } from '../faults/damage.js';
+import { kill, pidOf, reboot, volume } from '../faults/damage.js';
 import { expectSound, unlessKilled } from '../model/real-workspace.js';
 import {
   announce,
@@ -17,7 +17,7 @@ import {
   type Tree,
   until,
 } from '../support/index.js';
-import { isStopped } from './processes.js';
+import { folderOf, isStopped } from './processes.js';
 
 const KILLS = count('UPDATE_KILLS', 2, 100);
 const CUTS = count('UPDATE_CUTS', 2, 100);
@@ -169,6 +169,7 @@ test('a power cut during an update leaves both copies usable', NO_TIME_LIMIT, as
   announce(`update power cuts: ${CUTS} to make`);
   const [random, box, outcomes] = [new Random(), scratch(), [] as string[]];
   const outside = (script: string) => box.sh(script, { cwd: '/' });
+  await volume(box, box.tmp, 1000);
   await outside(`${DISKS.make}; ${DISKS.attach}; mkdir $T/project/w`);
   Object.assign(box, { dir: (box.env.W = `${box.tmp}/project/w`) });
   await following('', box);
@@ -179,6 +180,8 @@ test('a power cut during an update leaves both copies usable', NO_TIME_LIMIT, as
     await reboot(box);
     await workspace.close();
     await outside(`${DISKS.swap}; ${DISKS.attach}`);
+    // The log is never synced, so its end may be zeros.
+    fs.truncateSync(folderOf(box).logPath);
     outcomes.push(await expectUsable(box, change));
     await workspace.mount();
     expect(await treeOf(box)).toEqual(change.after);
