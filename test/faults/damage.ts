@@ -61,6 +61,13 @@ export function flip(path: string, text: string, offset = 0): void {
 
 export async function withIndex(box: Sandbox, use: (index: Level<string, Buffer>) => Promise<unknown>) {
   const index = new Level<string, Buffer>(storePath(box, 'index'), { valueEncoding: 'buffer' });
+  // A killed server's last threads hold LevelDB's lock for a moment after the process looks ended.
+  await until('the index to be free', () =>
+    index.open().then(
+      () => true,
+      (error) => (error.cause?.code === 'LEVEL_LOCKED' ? false : Promise.reject(error)),
+    ),
+  );
   await use(index).finally(() => index.close());
 }
 
