@@ -27,6 +27,8 @@ export class Flusher {
   #stopped = false;
   /** Set while the index is being opened again, when nothing can be read from it. */
   outage: Promise<void> | undefined;
+  /** How many of those there have been. */
+  outages = 0;
 
   constructor(
     private readonly database: Database,
@@ -125,6 +127,7 @@ export class Flusher {
     await this.journal.sync();
     // Opening writes a table, and an index that then fails to open could not even be read.
     this.space.requireRoomForIndex();
+    this.outages++;
     const reopening = this.#reopenWhenPossible();
     this.outage = reopening.catch(() => {}).finally(() => (this.outage = undefined));
     await reopening;

@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import type { CheckReport } from '../api/results/index.js';
 import type { ByteString } from '../system/bytes.js';
+import { EpochfsError } from '../system/errors.js';
 import type { Requester } from '../system/tasks.js';
 import { Fingerprint } from './data/fingerprint.js';
 import type { Engine } from './engine.js';
@@ -16,6 +17,8 @@ import { measureUsage, type Usage } from './gc/usage.js';
 import { Purge } from './purge.js';
 import type { Epoch } from './types.js';
 import type { View } from './view.js';
+
+const CHECK_ATTEMPTS = 3;
 
 /** In bytes. The last three are of the whole store. */
 export interface Sizes {
@@ -128,9 +131,20 @@ export class Upkeep {
     );
   }
 
-  /** Checks all that a checkpoint or a branch can see, and changes nothing. */
-  check(options?: CheckOptions): Promise<CheckReport> {
-    return this.#collector.paused(() => checkStore(this.#engine, options));
+  /** Checks all that a checkpoint or a branch can see, and changes nothing. An index that was closed meanwhile looks damaged. */
+  async check(options?: CheckOptions): Promise<CheckReport> {
+    const { flusher } = this.#engine;
+    for (let attempt = 0; attempt < CHECK_ATTEMPTS; attempt++) {
+      await flusher.outage;
+      const { outages } = flusher;
+      const report = await this.#collector.paused(() => checkStore(this.#engine, options));
+      if (report.ok || flusher.outages === outages) return report;
+    }
+    throw new EpochfsError(
+      'NO_SPACE',
+      "the store's disk keeps filling up during the check",
+      'free some space there',
+    );
   }
 
   /** Lets the files that lost a change be read as they are without it. Returns what it did. */

@@ -93,7 +93,9 @@ test('the size limit takes the last turns only after all else, and keeps the lat
   await expect.poll(left, PATIENT).toEqual(turns(3, 4, 5));
   await ws.configure({ maxSize: '5M' });
   await expect.poll(left, PATIENT).toEqual(turns(5));
-  expect((await ws.status()).thinned).toMatchObject({ checkpoints: 9, safetyCheckpoints: 1 });
+  await expect
+    .poll(async () => (await ws.status()).thinned, PATIENT)
+    .toMatchObject({ checkpoints: 9, safetyCheckpoints: 1 });
 });
 
 test('at the size limit the oldest automatic checkpoints go, and then there is a warning', async () => {
