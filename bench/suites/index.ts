@@ -11,6 +11,7 @@ import { million } from './million.js';
 import { mount } from './mount.js';
 import { patterns } from './patterns.js';
 import { pause } from './pause.js';
+import { rules } from './rules.js';
 import { space } from './space.js';
 import { stream } from './stream.js';
 import { undo } from './undo.js';
@@ -23,6 +24,7 @@ export const SUITES: Suite[] = [
   fork,
   drift,
   io,
+  rules,
   build,
   stream,
   writer,

@@ -80,6 +80,8 @@ export interface CommandJson {
   /** The second is for `--preview`. */
   rollback: Results.RollbackResult | Results.RollbackPreview;
   plugin: PluginResult;
+  /** The second is for `--list`. */
+  protect: Results.ChangedRules | Results.Rules;
   rewind: RewindResult;
   chain: CheckpointJson[];
   mcp: never;

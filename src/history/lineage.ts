@@ -46,13 +46,19 @@ export function reverses(mark: Mark, { at, session }: Pick<Mark, 'at' | 'session
 }
 
 /** The epochs that a tree has, newest first. Each mark that still holds is added to `marks` as its epoch is reached. */
-export function* walkBack({ epochs }: History, head: Epoch, marks: Mark[] = []): Generator<Epoch> {
+export function* walkBack(
+  { epochs, checkpoints }: History,
+  head: Epoch,
+  marks: Mark[] = [],
+): Generator<Epoch> {
+  const floors = checkpoints.floors();
   for (let at = head; at !== NO_EPOCH;) {
     const takenBack = epochs.takenBackAt(at);
     const mark = takenBack && { ...takenBack, at };
     const holds = mark !== undefined && !marks.some((later) => reverses(later, mark));
     if (holds) marks.push(mark);
     yield at;
+    if (floors.includes(at)) return;
     at = holds && isJump(mark) ? mark.epoch : epochs.parentOf(at);
   }
 }

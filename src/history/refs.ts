@@ -6,15 +6,18 @@ const TURN_REF = /^(before|during|after)-turn-\d+$/;
 /** How many of the checkpoints that a REF may mean are named, and how much of each one's message. */
 const [LISTED, QUOTED_LENGTH] = [5, 50];
 
-/** The checkpoints that `epoch` descends from, nearest first. Its own counts. */
+/** The checkpoints that `epoch` descends from, nearest first. Its own counts. A fork that hides paths begins a line. */
 export function* lineOf(store: Store, epoch: Epoch): Generator<Checkpoint, undefined> {
+  const floors = store.checkpoints.floors();
   for (const ancestor of store.epochs.lineage(epoch)) {
     const checkpoint = store.checkpoints.at(ancestor);
     if (checkpoint) yield checkpoint;
+    if (floors.includes(ancestor)) return;
   }
 }
 
 export function parentOf(store: Store, checkpoint: Checkpoint): Checkpoint | undefined {
+  if (store.checkpoints.floors().includes(checkpoint.epoch)) return undefined;
   return lineOf(store, store.epochs.parentOf(checkpoint.epoch)).next().value;
 }
 

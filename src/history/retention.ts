@@ -31,6 +31,7 @@ export function anchorsOf(store: Store): Set<Epoch | undefined> {
       // After a rollback, `latest` is not the newest.
       lineOf(store, head).next().value?.epoch,
       fork?.base,
+      fork?.floor,
     ]),
   );
 }

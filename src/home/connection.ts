@@ -35,6 +35,14 @@ interface Pending {
   onEvent?: (event: never) => void;
 }
 
+function sandboxed(): EpochfsError {
+  return new EpochfsError(
+    'SERVER_UNAVAILABLE',
+    "a sandbox, such as Codex's, keeps this command from reaching the server (connect EPERM); your files are still protected",
+    "in there, `mkdir .epochfs/checkpoints/NAME` at the project's root takes a checkpoint, and that directory has the old files; for the rest, use epochfs's MCP tools, or run the command outside the sandbox",
+  );
+}
+
 async function dial(folder: Folder): Promise<net.Socket | undefined> {
   const directory = tolerating(['ENOENT'], () => fs.openSync(folder.path, 'r'));
   if (directory === undefined) return undefined;
@@ -44,7 +52,7 @@ async function dial(folder: Folder): Promise<net.Socket | undefined> {
     return socket;
   } catch (error) {
     if (['ENOENT', 'ECONNREFUSED', 'ECONNRESET', 'EAGAIN'].includes(codeOf(error) ?? '')) return undefined;
-    throw error;
+    throw codeOf(error) === 'EPERM' ? sandboxed() : error;
   } finally {
     fs.closeSync(directory);
   }

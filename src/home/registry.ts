@@ -7,7 +7,7 @@ import type { DriverName } from '../api/results/index.js';
 import { requireAddon } from '../system/addon.js';
 import { replaceFile, syncPath } from '../system/durable.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
-import { FILESYSTEM_TYPE, mountTable } from '../system/mounts.js';
+import { FILESYSTEM_TYPE, mountTable, procDevice } from '../system/mounts.js';
 import { bootId, commandLineOf, type ProcessInfo, processInfo } from '../system/processes.js';
 
 /**
@@ -38,7 +38,8 @@ export interface WorkspaceRecord {
   /** Set from when the store may have lost a change until the originals, which may still have it, have been compared with it. */
   suspect?: true;
   marks?: Marks;
-  forks?: { branch: number; path: string }[];
+  /** Oldest first. */
+  forks?: { branch: number; path: string; origin?: number }[];
 }
 
 /** Whether its user left it mounted, though it may not be now. */
@@ -257,10 +258,18 @@ export class Registry {
     });
   }
 
+  /** Where a fork is bound over the path of its origin, that path means the fork. */
   places(): Place[] {
-    return this.all().flatMap((found) =>
-      [{ path: found.record.path }, ...(found.record.forks ?? [])].map((place) => ({ ...found, ...place })),
-    );
+    return this.all().flatMap((found) => {
+      const own: Omit<Place, keyof Registered>[] = [
+        { path: found.record.path },
+        ...(found.record.forks ?? []),
+      ];
+      const mounts = own.length > 1 ? mountTable(FILESYSTEM_TYPE) : [];
+      const devices = new Map(mounts.map((mount) => [mount.path, procDevice(mount)]));
+      const newest = new Map(own.map(({ path, branch }) => [devices.get(path) ?? path, branch]));
+      return own.map(({ path }) => ({ ...found, path, branch: newest.get(devices.get(path) ?? path) }));
+    });
   }
 
   /** The workspace at this canonical path, made if there is none. Ids follow ws-ckpt's rule. */

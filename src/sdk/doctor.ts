@@ -11,6 +11,7 @@ import { epochfsMountAt, FILESYSTEM_TYPE, isWithin, mountTable } from '../system
 import { isRoot } from '../system/processes.js';
 import { runProgram } from '../system/programs.js';
 import { shellQuote } from '../system/shell.js';
+import { Namespace, namespaceFinding } from './namespace.js';
 import type { OpenOptions } from './options.js';
 import { registryOf } from './places.js';
 import { projectAround } from './surroundings/git.js';
@@ -111,6 +112,16 @@ function nativeAddon(): Verdict {
   }
 }
 
+async function namespaces(): Promise<Verdict> {
+  try {
+    (await Namespace.create('/', [])).close();
+    return ['ok', "a command in a fork finds the fork at the origin's path"];
+  } catch (error) {
+    const { cause, fix } = namespaceFinding(error);
+    return ['warning', cause, fix];
+  }
+}
+
 function space(home: string): Verdict {
   if (!fs.existsSync(home)) return space(dirname(home));
   const { bavail, bsize } = fs.statfsSync(home);
@@ -181,6 +192,7 @@ export async function doctor(options: OpenOptions = {}): Promise<DoctorResult> {
     ['user_allow_other', allowOther()],
     ['kernel', kernel()],
     ['native addon', nativeAddon()],
+    ['namespaces', await namespaces()],
     ['free space', space(registry.home)],
     ['other mounts', await strayMounts(records)],
   ];

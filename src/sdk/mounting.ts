@@ -34,6 +34,18 @@ async function checkFirstMount(client: Client): Promise<void> {
   throw refusal;
 }
 
+/** A server that was started in a fork's namespace would mount only there, and leave a note for everyone else. */
+function checkIsOutsideForks({ place }: Client): void {
+  if (epochfsMountAt(place.path) || place.folder.keeper() !== undefined) return;
+  const places = new Registry(place.folder.home).places();
+  if (places.some(({ path, record, branch }) => path === record.path && branch !== undefined))
+    throw new EpochfsError(
+      'MOUNT_FAILED',
+      `cannot mount ${place.path} from a command that runs in a fork`,
+      'mount it from outside',
+    );
+}
+
 /** Lets the server outlive this process's terminal or service. */
 export async function detachServer({ place }: Client): Promise<void> {
   await (await import('../home/scope.js')).moveToOwnScope(place.folder);
@@ -60,6 +72,7 @@ export function mount(client: Client, given: MountOptions): Promise<MountResult>
     // A first mount that failed, or an unmount with `forget`, has removed the record.
     if (!existsSync(folder.path))
       await client.close().then(() => ensuredPlace(new Registry(folder.home), path));
+    checkIsOutsideForks(client);
     const isFirst = folder.readOrGuess().phase === 'importing';
     if (isFirst && !options.force && !allowSubdirectory) await checkFirstMount(client);
     // A server that has outlived its keeper is replaced by one that has a keeper.

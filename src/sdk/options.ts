@@ -29,7 +29,11 @@ export type MountOptions = Options<'mount'> & {
 };
 export type UnmountOptions = Options<'unmount'>;
 export type RestartOptions = Options<'restart'>;
-export type ForkOptions = Options<'fork', 'path'>;
+export type ForkOptions = Options<'fork', 'path'> & {
+  /** Called for each repository that is left out because it holds a hidden path. */
+  onWarning?: (warning: string) => void;
+};
+export type ProtectOptions = Options<'protect', 'patterns'>;
 export type MergeOptions = Options<'merge'>;
 export type CheckpointOptions = Options<'checkpoint'>;
 export type PruneOptions = Options<'prune'>;
@@ -47,4 +51,8 @@ export type RestoreOptions = Options<'restore', 'ref'>;
 export type RunOptions = Options<'run'> & {
   /** Called with the command's process, for passing on signals. */
   onSpawn?: (child: ChildProcess) => void;
+  /** Run it in a new fork, at this directory or else beside the workspace. The fork stays. */
+  fork?: boolean | string;
+  /** Called before the command starts, with what the user should know. */
+  onWarning?: (warning: string) => void;
 };

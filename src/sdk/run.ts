@@ -2,16 +2,18 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
-import type { CheckpointInfo, RunResult } from '../api/results/index.js';
+import { basename, join, relative } from 'node:path';
+import type { CheckpointInfo, Refusal, RunResult } from '../api/results/index.js';
 import { toFailure } from '../api/wire.js';
-import { currentDirectory } from '../home/paths.js';
+import { canonical, currentDirectory } from '../home/paths.js';
 import { codeOf, EpochfsError, messageOf, toEpochfsError } from '../system/errors.js';
 import { groupLockOut } from '../system/lock-out.js';
 import { isWithin } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
 import { setTag, tagFor, tagOf } from '../system/tags.js';
-import type { Client } from './client.js';
+import { Client } from './client.js';
 import type { RunOptions } from './options.js';
+import { newForkPath, plainStage, type Stage, stageFor } from './stage.js';
 import { environmentFor } from './surroundings/index.js';
 
 /** Where a command runs. With `keep`, an agent's hooks stay in this session instead of beginning their own. */
@@ -20,6 +22,7 @@ interface Surroundings {
   cwd: string;
   keep: boolean;
   env: NodeJS.ProcessEnv;
+  stage: Stage;
 }
 
 type Outcome = Pick<RunResult, 'exitCode' | 'signal' | 'error'>;
@@ -27,10 +30,8 @@ type Outcome = Pick<RunResult, 'exitCode' | 'signal' | 'error'>;
 const MESSAGE_LENGTH = 1000;
 
 /** The child must have the tag from its first instruction, so this process wears it for the moment of the fork. */
-function spawnInSession(
-  [program, ...args]: string[],
-  { session, cwd, keep, env }: Surroundings,
-): ChildProcess {
+function spawnInSession(command: string[], { session, cwd, keep, env, stage }: Surroundings): ChildProcess {
+  const [program, ...args] = stage.wrap(command, cwd);
   const own = tagOf(process.pid);
   try {
     setTag(process.pid, tagFor(session));
@@ -39,7 +40,8 @@ function spawnInSession(
   }
   try {
     return spawn(program!, args, {
-      cwd,
+      // The directory may exist only where the command runs.
+      cwd: program === command[0] ? cwd : '/',
       stdio: 'inherit',
       env: {
         ...env,
@@ -104,15 +106,14 @@ async function endTurn(
   client: Client,
   start: CheckpointInfo,
   { exitCode, signal }: Outcome,
-): Promise<string> {
+): Promise<CheckpointInfo> {
   const notes = { session: start.session!, message: start.message!, metadata: { exit_code: exitCode } };
-  const { name } = await client
+  return client
     .call('endTurn', { ...notes, turn: start.turn!, cutShort: signal !== null })
     .catch((error: unknown) => {
       if (codeOf(error) !== 'NOTHING_TO_DO') throw error;
       return client.call('checkpoint', { ...notes, automatic: true, apart: true });
     });
-  return name;
 }
 
 function checkCommand(command: string[]): void {
@@ -126,31 +127,99 @@ function checkCommand(command: string[]): void {
     throw new EpochfsError('INVALID_ARGUMENT', 'the command is empty', 'name a program');
 }
 
-/** Runs a command as one turn of a session, with the standard input and output of this process. */
-export async function run(client: Client, command: string[], options: RunOptions): Promise<RunResult> {
-  checkCommand(command);
-  const { session = `run-${randomBytes(4).toString('hex')}`, rollbackOnFailure, onSpawn } = options;
+/** All that the session is to leave alone. Each list holds by itself. */
+async function rulesOf(client: Client, { protect = [], readOnly, enforce }: RunOptions): Promise<string[][]> {
+  const enforced =
+    enforce === undefined ? [] : await (await import('./handoff/index.js')).doNotPatterns(client, enforce);
+  return [protect, enforced, readOnly ? ['*'] : []].filter(({ length }) => length > 0);
+}
+
+/** Those of the sessions that a harness began within this run count too. */
+async function refusalsSince(client: Client, start: CheckpointInfo, end: CheckpointInfo): Promise<Refusal[]> {
+  if (end.edge === 'end') return end.refused ?? [];
+  const all = await client.call('list', {});
+  return all.filter(({ createdAt }) => createdAt >= start.createdAt).flatMap(({ refused = [] }) => refused);
+}
+
+async function runTurn(
+  client: Client,
+  command: string[],
+  surroundings: Surroundings,
+  options: RunOptions,
+): Promise<RunResult> {
+  const { session } = surroundings;
   const message = command.map(shellQuote).join(' ').slice(0, MESSAGE_LENGTH);
-  const lockOut = groupLockOut(client.place.path);
-  if (lockOut) throw new EpochfsError('IO_ERROR', lockOut.cause, lockOut.fix);
-  const cwd = startingDirectory(client.place.path);
-  const env = await environmentFor(client.place.path);
   const start = await client.call('beginTurn', { session, pid: process.pid, message });
-  const keep = options.session !== undefined || rollbackOnFailure === true;
+  const outcome = await execute(command, surroundings, options.onSpawn);
   const result: RunResult = {
     session,
-    ...(await execute(command, { session, cwd, keep, env }, onSpawn)),
+    ...outcome,
     before: start.name,
     after: null,
     reverted: null,
     problem: null,
+    refused: [],
+    fork: null,
   };
   try {
-    result.after = await endTurn(client, start, result);
-    if (rollbackOnFailure && result.exitCode !== 0)
+    const end = await endTurn(client, start, result);
+    [result.after, result.refused] = [end.name, await refusalsSince(client, start, end)];
+    if (options.rollbackOnFailure && result.exitCode !== 0)
       result.reverted = await client.call('revert', { ref: result.before, session });
   } catch (error) {
     result.problem = toFailure(toEpochfsError(error));
   }
   return result;
+}
+
+async function runInFork(
+  origin: Client,
+  go: (fork: Client) => Promise<RunResult>,
+  { fork: given, hide, onWarning }: RunOptions,
+): Promise<RunResult> {
+  const { folder, path: root } = origin.place;
+  const path =
+    typeof given === 'string' ? canonical(given) : newForkPath(root, `${basename(root).slice(0, 50)}-fork`);
+  const { warnings } = await origin.call('fork', { path, hide, exempt: [process.pid] });
+  for (const warning of warnings) onWarning?.(warning);
+  const fork = new Client({
+    folder,
+    path,
+    branch: folder.read().forks!.find((one) => one.path === path)!.branch,
+  });
+  try {
+    const result = await go(fork);
+    const changes = await fork.call('diffStat', { from: result.before }).catch(() => null);
+    return { ...result, fork: { path, changes } };
+  } catch (error) {
+    // The command has not started.
+    await fork.call('unmount', { discard: true }).catch(() => {});
+    throw error;
+  } finally {
+    await fork.close();
+  }
+}
+
+/** Runs a command as one turn of a session, with the standard input and output of this process. */
+export async function run(client: Client, command: string[], options: RunOptions): Promise<RunResult> {
+  checkCommand(command);
+  const { session = `run-${randomBytes(4).toString('hex')}`, fork, onWarning } = options;
+  const root = client.place.path;
+  if (options.hide && !fork)
+    throw new EpochfsError('INVALID_ARGUMENT', 'only a new fork can hide paths', 'add --fork');
+  const lockOut = groupLockOut(root);
+  if (lockOut) throw new EpochfsError('IO_ERROR', lockOut.cause, lockOut.fix);
+  const [here, env] = [startingDirectory(root), await environmentFor(root)];
+  for (const patterns of await rulesOf(client, options)) {
+    const warnings = await client.call('restrict', { session, patterns });
+    for (const warning of patterns === options.protect ? warnings : []) onWarning?.(warning);
+  }
+  const keep = options.session !== undefined || options.rollbackOnFailure === true;
+  const go = async (place: Client): Promise<RunResult> => {
+    const stage = options.withoutNamespace ? plainStage(place.place.path) : await stageFor(place);
+    if (stage.warning) onWarning?.(stage.warning);
+    const cwd = fork ? join(stage.root, relative(root, here)) : here;
+    return runTurn(place, command, { session, cwd, keep, env, stage }, options).finally(() => stage.close());
+  };
+  return fork ? runInFork(client, go, options) : go(client);
 }

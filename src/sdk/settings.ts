@@ -5,8 +5,10 @@ import type { Config, Schedule, Settings } from '../api/results/index.js';
 import { checkedCron, nextRun, tidied } from '../home/cron.js';
 import type { Folder, Registry } from '../home/registry.js';
 import { cleansUnasked, effectiveOf, ruleOf, SettingsFile, sizeLimitOf } from '../home/settings.js';
-import { EpochfsError, messageOf } from '../system/errors.js';
+import { EpochfsError, messageOf, notForSessions } from '../system/errors.js';
+import { lockLimitOf } from '../system/processes.js';
 import { durationInWords } from '../system/quantities.js';
+import { isSessionTag } from '../system/tags.js';
 import { Client } from './client.js';
 
 function inWords(effective: Config['effective']): string {
@@ -53,7 +55,9 @@ function fileOf(folder: Folder): SettingsFile {
 }
 
 function apply(file: SettingsFile, changes: Partial<Settings> | undefined): Settings {
-  if (Object.values(changes ?? {}).some((value) => value !== undefined)) file.change(changes!);
+  const isChange = Object.values(changes ?? {}).some((value) => value !== undefined);
+  if (isChange && isSessionTag(lockLimitOf('self'))) throw notForSessions('change what history is kept');
+  if (isChange) file.change(changes!);
   return file.read().settings;
 }
 

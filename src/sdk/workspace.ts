@@ -143,7 +143,9 @@ export class Workspace {
   /** Mounts a second, writable branch at a new directory, and opens it. No file is copied. */
   async fork(directory: string, options: Given.ForkOptions = {}): Promise<Workspace> {
     const path = await promised(() => canonical(directory));
-    await this.client.call('fork', withCallerExempt(this.#input('fork', options, { path })));
+    const { onWarning, ...input } = this.#input('fork', options, { path }, ['onWarning']);
+    for (const warning of (await this.client.call('fork', withCallerExempt(input))).warnings)
+      onWarning?.(warning);
     await mounting.detachServer(this.client);
     return Workspace.open(path, { home: this.client.place.folder.home });
   }
@@ -281,7 +283,7 @@ export class Workspace {
    * passes on signals, and a command that fails does not reject.
    */
   async run(command: string[], options: Given.RunOptions = {}): Promise<Results.RunResult> {
-    checkOptions('run', options, { hooks: ['onSpawn'] });
+    checkOptions('run', options, { hooks: ['onSpawn', 'fork', 'onWarning'] });
     return (await import('./run.js')).run(this.client, command, options);
   }
 
@@ -320,6 +322,15 @@ export class Workspace {
 
   restoredFiles(session: string): Promise<Results.Change[]> {
     return this.client.call('restoredFiles', { session });
+  }
+
+  /** Keeps every session, or one, from changing what these patterns match. With `remove`, takes those rules away. */
+  protect(patterns: string | string[], options: Given.ProtectOptions = {}): Promise<Results.ChangedRules> {
+    return this.#call('protect', options, { patterns: [patterns].flat() });
+  }
+
+  rules(): Promise<Results.Rules> {
+    return this.client.call('rules', {});
   }
 
   /** Lists the sessions, oldest first. */

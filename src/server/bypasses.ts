@@ -4,7 +4,7 @@ import { ORIGINALS_NAME } from '../api/names.js';
 import { FILES } from '../home/originals.js';
 import { type Ino, isDirectory, ROOT, type Store } from '../store/index.js';
 import { type ByteString, toText } from '../system/bytes.js';
-import { occupantsOf } from '../system/processes.js';
+import { occupantsOf } from '../system/occupants.js';
 import { shellQuote } from '../system/shell.js';
 import { breathe, SharedTask, within } from '../system/tasks.js';
 import type { Follower } from './attach/follower.js';

@@ -1,86 +1,92 @@
-import fs from 'node:fs';
-import { basename, dirname, join } from 'node:path';
-import { NOTE_NAME } from '../api/names.js';
+import { basename, join } from 'node:path';
 import type { DriverName, ForkInfo, MountResult, UnmountResult } from '../api/results/index.js';
 import { newCheckpoint, safeguard, unusedName } from '../history/checkpoint.js';
+import { setUp } from '../history/fork/set-up.js';
 import { cutTurnShort } from '../history/turn-edges.js';
-import { dropInheritedLocks } from '../history/vcs/stale-locks.js';
-import { checkPlace } from '../home/paths.js';
 import type { Registered, Registry } from '../home/registry.js';
-import type { Branch, BranchId, Checkpoint, Epoch, NewCheckpoint, Store } from '../store/index.js';
-import { EpochfsError, messageOf, tolerating } from '../system/errors.js';
-import { isWithin, mountTable } from '../system/mounts.js';
-import { occupantsOf } from '../system/processes.js';
-import { shellQuote } from '../system/shell.js';
+import type { Branch, BranchId, Checkpoint, Epoch, Fork, NewCheckpoint, Store } from '../store/index.js';
+import { fromText } from '../system/bytes.js';
+import { messageOf } from '../system/errors.js';
+import type { Queue } from '../system/tasks.js';
+import { Adjustments } from '../vfs/fork/adjustments.js';
+import { Relocation } from '../vfs/fork/relocation.js';
+import { ForkExpiry } from './background/expiry.js';
+import {
+  checkDestination,
+  clearDirectory,
+  plainPathOf,
+  prepareDirectory,
+  refuseFork,
+  straysIn,
+} from './fork-directory.js';
 import { Mount, type MountOwner } from './mount.js';
-import { inUse, withoutExempt } from './occupants.js';
 
 const MAX_FORKS = 256;
-
-function noteFor(path: string): string {
-  return `This directory is an epochfs fork, and it is not mounted. Its files are safe in the store.\nTo get them back: epochfs mount ${shellQuote(path)}\n`;
-}
-
-/** What a fork's directory holds underneath the mount, apart from our note. */
-function straysIn(path: string): string[] {
-  return (tolerating(['ENOENT'], () => fs.readdirSync(path)) ?? []).filter((name) => name !== NOTE_NAME);
-}
 
 /** What forks need of the workspace that has them. */
 interface Owner extends Registered, MountOwner {
   store: Store;
   registry: Registry;
+  queue: Queue;
   driverName: DriverName;
   mountOf(branch: BranchId): Mount;
+}
+
+interface NewFork extends Pick<Fork, 'path' | 'allowOther' | 'throwaway' | 'session' | 'ttl' | 'hiding'> {
+  /** The default is the origin's live tree. */
+  base?: Epoch;
+  exempt: number[];
+}
+
+interface Closing {
+  force?: boolean;
+  exempt?: number[];
+  /** Keep neither its last state nor its checkpoints. */
+  discard?: boolean;
 }
 
 /** A workspace's further branches, each mounted on a directory of its own that holds nothing. */
 export class Forks {
   readonly mounts = new Map<BranchId, Mount>();
+  readonly #expiry: ForkExpiry;
 
   constructor(private readonly workspace: Owner) {
+    this.#expiry = new ForkExpiry(this.mounts, workspace.queue, (mount) => this.close(mount));
     for (const branch of workspace.store.branches.all()) if (branch.fork) this.#add(branch);
   }
 
-  /** With no `base`, it starts from the origin's live tree. */
-  async open(
-    origin: Mount,
-    path: string,
-    base: Pick<Checkpoint, 'epoch'> | undefined,
-    allowOther: boolean,
-    exempt: number[],
-    throwaway?: boolean,
-  ): Promise<Mount> {
-    const { store } = this.workspace;
-    const ownsDirectory = this.#checkDestination(path, exempt);
-    const { epoch } = base ?? (await this.#present(origin, path));
-    const fork = { path, origin: origin.live.branch.id, base: epoch, allowOther, ownsDirectory, throwaway };
-    const mount = this.#add(store.branches.openFork(fork));
+  async open(origin: Mount, { base, exempt, ...wanted }: NewFork): Promise<Mount> {
+    const { store, registry } = this.workspace;
+    const { id, fork: parent } = origin.live.branch;
+    if (this.mounts.size >= MAX_FORKS)
+      refuseFork(wanted.path, `the workspace has ${MAX_FORKS} forks, which is the limit`, 'unmount one');
+    const ownsDirectory = checkDestination(registry, wanted.path, exempt);
+    base ??= (await this.#present(origin, wanted.path)).epoch;
+    const mount = this.#add(
+      store.branches.openFork({ ...wanted, origin: id, base, ownsDirectory, floor: parent?.floor }),
+    );
     try {
       await store.sync();
       this.publish();
       await this.mount(mount);
     } catch (error) {
-      await this.#discard(mount);
+      await this.#remove(mount);
       throw error;
     }
     return mount;
   }
 
   async mount(mount: Mount): Promise<MountResult> {
-    const [{ path }, alreadyMounted] = [mount, mount.isMounted];
+    const [{ path, live }, alreadyMounted] = [mount, mount.isMounted];
     let strays: string[] = [];
     if (!alreadyMounted) {
       await mount.stop(true);
-      tolerating(['EEXIST'], () => fs.mkdirSync(path, 0o755));
+      prepareDirectory(path, plainPathOf(this.workspace, live.branch.id, path));
       strays = straysIn(path);
-      tolerating(['EEXIST', 'ENOSPC'], () =>
-        fs.writeFileSync(join(path, NOTE_NAME), noteFor(path), { flag: 'wx' }),
-      );
-      dropInheritedLocks(mount.live);
+      await setUp(live, mount.roots.map(fromText));
       await mount.start(this.workspace.driverName, {
         source: this.workspace.record.id,
-        allowOther: mount.live.branch.fork!.allowOther,
+        allowOther: live.branch.fork!.allowOther,
       });
     }
     const warnings = strays.map(
@@ -95,7 +101,7 @@ export class Forks {
     const warnings: string[] = [];
     for (const mount of this.mounts.values()) {
       if (mount.live.branch.fork!.throwaway && !mount.isMounted) {
-        await this.close(mount, true, []);
+        await this.close(mount, { force: true });
         continue;
       }
       const failed = (error: unknown): { warnings: string[] } => ({
@@ -106,25 +112,31 @@ export class Forks {
     return warnings;
   }
 
-  /** Its last state becomes a checkpoint of the branch that it came from, unless it is a throwaway. */
-  async close(mount: Mount, force: boolean, exempt: number[]): Promise<UnmountResult> {
+  /** Its last state becomes a checkpoint of the branch that it came from, unless it is discarded or a throwaway. */
+  async close(
+    mount: Mount,
+    { force = false, exempt, discard = false }: Closing = {},
+  ): Promise<UnmountResult> {
     const { store, branch } = mount.live;
     const wasMounted = mount.isMounted;
     await mount.stop(force, exempt);
     for (const session of store.sessions.all())
       if (session.open?.branch === branch.id) cutTurnShort(store, session);
     const label = [...basename(mount.path).replace(/[^\p{L}\p{N}._-]/gu, '-')].slice(0, 40).join('');
-    const last = branch.fork!.throwaway
-      ? undefined
-      : newCheckpoint(store, branch, {
-          prefix: `fork-${label}`,
-          message: `The fork ${mount.path}, as it was closed`,
-        });
+    const last =
+      discard || branch.fork!.throwaway
+        ? undefined
+        : newCheckpoint(store, branch, {
+            prefix: `fork-${label}`,
+            message: `The fork ${mount.path}, as it was closed`,
+          });
+    if (discard) store.checkpoints.delete(this.checkpointsOf(mount));
     const bypassed = straysIn(mount.path).map((path) => ({ path, keptAs: path }));
-    const checkpoint = await this.#discard(mount, last, label);
+    const checkpoint = await this.#remove(mount, last, label);
     return {
       wasMounted,
       forgotten: false,
+      discarded: discard || undefined,
       updated: 0,
       bypassed,
       warnings: [],
@@ -132,30 +144,51 @@ export class Forks {
     };
   }
 
+  checkpointsOf({ live: { store, branch } }: Mount): Checkpoint[] {
+    return store.checkpoints.all().filter((checkpoint) => checkpoint.branch === branch.id);
+  }
+
   describe(mount: Mount): ForkInfo {
     const { store, branch } = mount.live;
-    const mounted = mount.isMounted;
+    const [mounted, { origin, base, ttl = null }] = [mount.isMounted, branch.fork!];
     return {
       path: mount.path,
-      origin: this.workspace.mountOf(branch.fork!.origin).path,
-      base: store.checkpoints.at(branch.fork!.base)?.name ?? null,
+      origin: this.workspace.mountOf(origin).path,
+      base: store.checkpoints.at(base)?.name ?? null,
       mounted,
       driver: mounted ? mount.driver!.name : null,
-      checkpointCount: store.checkpoints.all().filter((checkpoint) => checkpoint.branch === branch.id).length,
+      checkpointCount: this.checkpointsOf(mount).length,
+      ttlSeconds: ttl,
     };
   }
 
   /** The store knows the forks. The record repeats their paths, so that a client finds them without it. */
   publish(): void {
     const { record, folder } = this.workspace;
-    const forks = [...this.mounts].map(([branch, { path }]) => ({ branch, path }));
+    const forks = [...this.mounts].map(([branch, { path, live }]) => ({
+      branch,
+      path,
+      origin: live.branch.fork!.origin,
+    }));
     if (JSON.stringify(forks) !== JSON.stringify(record.forks ?? []))
       folder.write(Object.assign(record, { forks }));
   }
 
+  #originsOf({ fork }: Branch): string[] {
+    const origin = this.workspace.store.branches.find(fork!.origin)!;
+    return origin.fork ? [origin.fork.path, ...this.#originsOf(origin)] : [this.workspace.record.path];
+  }
+
   #add(branch: Branch): Mount {
-    const mount = new Mount(this.workspace.store, branch, branch.fork!.path, this.workspace);
+    const [{ store }, { path }] = [this.workspace, branch.fork!];
+    const mount = new Mount(store, branch, path, this.workspace, this.#originsOf(branch));
+    const plain = plainPathOf(this.workspace, branch.id, path);
+    const paths = new Relocation(fromText(path), fromText(plain), mount.origins.map(fromText));
+    mount.live.adjustments = new Adjustments(store, branch, paths, (inos) =>
+      mount.live.caches.invalidate([], [], inos),
+    );
     this.mounts.set(branch.id, mount);
+    this.#expiry.review();
     return mount;
   }
 
@@ -166,43 +199,13 @@ export class Forks {
     return save ? store.checkpoints.take(branch, save) : store.checkpoints.at(epoch)!;
   }
 
-  /** Says whether the directory has yet to be made. */
-  #checkDestination(path: string, exempt: number[]): boolean {
-    const refuse = (reason: string, hint = 'name a new directory, outside the workspace'): never => {
-      throw new EpochfsError('INVALID_PATH', `cannot fork into ${path}: ${reason}`, hint);
-    };
-    const { registry } = this.workspace;
-    if (this.mounts.size >= MAX_FORKS)
-      refuse(`the workspace has ${MAX_FORKS} forks, which is the limit`, 'unmount one');
-    const taken = registry.places().find((place) => isWithin(place.path, path) || isWithin(path, place.path));
-    if (taken?.path === path) refuse('it is a workspace or a fork already');
-    if (taken) refuse(`it ${isWithin(taken.path, path) ? 'lies inside' : 'holds'} ${taken.path}`);
-    checkPlace(registry, path);
-    if (mountTable().some((mount) => mount.path === path)) refuse('something is mounted there');
-    const stat = fs.lstatSync(path, { throwIfNoEntry: false });
-    if (!stat && !fs.existsSync(dirname(path))) refuse('its parent does not exist', 'create that first');
-    if (stat && (!stat.isDirectory() || fs.readdirSync(path).length > 0))
-      refuse('it is not an empty directory');
-    const occupants = stat ? withoutExempt(occupantsOf(path, 'written'), exempt) : [];
-    if (occupants.length > 0)
-      throw new EpochfsError(
-        'BUSY',
-        inUse(path, occupants, '').message,
-        'leave that directory, or name a new one',
-      );
-    return !stat;
-  }
-
-  async #discard(mount: Mount, last?: NewCheckpoint, label = ''): Promise<Checkpoint | undefined> {
+  async #remove(mount: Mount, last?: NewCheckpoint, label = ''): Promise<Checkpoint | undefined> {
     const { store, branch } = mount.live;
     const { origin, ownsDirectory } = branch.fork!;
     const isTaken = (name: string): boolean =>
       [origin, branch.id].some((id) => store.checkpoints.named(name, id));
-    const renames = store.checkpoints
-      .all()
-      .filter(
-        (checkpoint) => checkpoint.branch === branch.id && store.checkpoints.named(checkpoint.name, origin),
-      )
+    const renames = this.checkpointsOf(mount)
+      .filter(({ name }) => store.checkpoints.named(name, origin))
       .map(({ epoch, name }): [Epoch, string] => [
         epoch,
         unusedName(`${label}.${[...name].slice(0, 20).join('')}.${epoch}`, isTaken),
@@ -211,8 +214,7 @@ export class Forks {
     this.mounts.delete(branch.id);
     await store.sync();
     this.publish();
-    tolerating(['ENOENT', 'EACCES', 'ENOTDIR'], () => fs.unlinkSync(join(mount.path, NOTE_NAME)));
-    if (ownsDirectory) tolerating(['ENOENT', 'ENOTEMPTY', 'EBUSY', 'EACCES'], () => fs.rmdirSync(mount.path));
+    clearDirectory(mount.path, plainPathOf(this.workspace, branch.id, mount.path), ownsDirectory);
     return checkpoint;
   }
 }

@@ -7,12 +7,13 @@ import { abortMount, unmountPath } from '../fuse/mounting.js';
 import { settle } from '../history/apply/settle.js';
 import { Boundaries } from '../history/boundaries.js';
 import { takeCheckpoint } from '../history/checkpoint.js';
+import { RuleGuard } from '../history/guards/guard.js';
 import { DESCRIPTOR_SOCKET, type HeldMount, tellKeeper } from '../home/keeper-link.js';
 import type { Branch, Store } from '../store/index.js';
 import { checked, requireAddon } from '../system/addon.js';
 import { EpochfsError } from '../system/errors.js';
 import { epochfsMountAt } from '../system/mounts.js';
-import { occupantsOf } from '../system/processes.js';
+import { occupantsElsewhere, occupantsOf } from '../system/occupants.js';
 import { shellQuote } from '../system/shell.js';
 import { tagOf } from '../system/tags.js';
 import { Live } from '../vfs/live.js';
@@ -49,8 +50,11 @@ export class Mount {
     branch: Branch,
     readonly path: string,
     private readonly owner: MountOwner,
+    /** For a fork, the directories that it came from, ending with the workspace. */
+    readonly origins: string[] = [],
   ) {
     this.live = new Live(store, branch);
+    this.live.guard = new RuleGuard(this.live, path);
     const boundaries = new Boundaries(this.live, path);
     this.live.beforeChange = (ino, writer) => boundaries.beforeChange(ino, writer);
     // Not in the queue: the kernel holds a directory's lock meanwhile, and an unmount must not wait for that.
@@ -58,6 +62,11 @@ export class Mount {
       owner.turns.endDeadNow();
       return takeCheckpoint(this.live, { name, session: store.sessions.tagged(tagOf(pid))?.number });
     });
+  }
+
+  /** The paths by which a command may mean its root. */
+  get roots(): string[] {
+    return [this.path, ...this.origins];
   }
 
   /** The live tree, for a command that means nothing unless the directory shows it. */
@@ -124,6 +133,8 @@ export class Mount {
   }
 
   async #unmountUnlessUsed(exempt: number[]): Promise<void> {
+    const elsewhere = withoutExempt(occupantsElsewhere(this.path), exempt);
+    if (elsewhere.length > 0) throw inUse(this.path, elsewhere, 'their next use of it fails');
     for (let attempt = 1; !(await unmountPath(this.path, false)); attempt++) {
       const occupants = occupantsOf(this.path, 'any');
       const others = withoutExempt(occupants, exempt);
@@ -144,6 +155,7 @@ export class Mount {
     this.driver = undefined;
     live.caches = NO_CACHES;
     live.close();
+    live.adjustments?.close();
     await tellKeeper({ type: 'release', branch: live.branch.id });
     this.owner.onMountEnd();
   }

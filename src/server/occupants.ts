@@ -1,6 +1,6 @@
 /** The processes that use a directory, and what a mount over it means for each. */
 import { EpochfsError } from '../system/errors.js';
-import { type Occupant, occupantsOf } from '../system/processes.js';
+import { type Occupant, occupantsOf } from '../system/occupants.js';
 import {
   isBystander,
   isEditor,

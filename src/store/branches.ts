@@ -9,6 +9,7 @@ import {
   type Checkpoint,
   type Epoch,
   type Fork,
+  type ForkSetUp,
   type Ino,
   MAIN,
   type NewCheckpoint,
@@ -127,11 +128,15 @@ export class Branches {
     this.#engine.commit(['connect', id, this.#nextEpoch]);
   }
 
-  openFork({ path, origin, base, allowOther, ownsDirectory, throwaway }: Omit<Fork, 'merged'>): Branch {
+  openFork(fork: Omit<Fork, 'merged' | 'start' | 'setUp'>): Branch {
     const id = this.#state.counters.nextBranch;
-    const fork = { path, origin, base, merged: [], allowOther, ownsDirectory, throwaway };
-    this.#engine.commit(['fork', id, this.#nextEpoch, fork]);
+    this.#engine.commit(['fork', id, this.#nextEpoch, { ...fork, merged: [] }]);
     return this.#state.branch(id);
+  }
+
+  /** Records what setting up a fork has changed. It then has nothing left to hide. */
+  setUpFork({ id }: Branch, setUp: ForkSetUp): void {
+    this.#engine.commit(['set-up', id, setUp]);
   }
 
   /** Its checkpoints pass to its origin, under `newNames` where those clash. `last` names its last state, which is returned. */

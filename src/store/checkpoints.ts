@@ -72,12 +72,18 @@ export class Checkpoints {
     return this.#table.named(name, branch);
   }
 
-  /** A branch's own checkpoints, and those that it was forked from. Oldest first. */
+  /** A branch's own checkpoints, and those that it was forked from and may read. Oldest first. */
   on({ id, fork, head }: Branch): Checkpoint[] {
     const { epochs } = this.#engine.state;
+    const floor = fork?.floor ?? NO_EPOCH;
     return this.all().filter(
-      ({ branch, epoch }) => branch === id || (fork !== null && epochs.sees(head, epoch)),
+      ({ branch, epoch }) => branch === id || (fork !== null && epoch >= floor && epochs.sees(head, epoch)),
     );
+  }
+
+  /** The epochs at which the history of a fork that hides paths begins. */
+  floors(): Epoch[] {
+    return [...this.#engine.state.branches.values()].flatMap(({ fork }) => fork?.floor ?? []);
   }
 
   namedOn(branch: Branch, name: string): Checkpoint | undefined {

@@ -84,6 +84,9 @@ export function eventsOf(state: State, record: Exclude<JournalRecord, RecordOf<'
     case 'pin':
       return about(record[0], record[1]);
     case 'mirrors':
+    case 'set-up':
+    case 'rules':
+    case 'refusal':
       return [];
     case 'session':
       return [{ type: 'session', session: record[1] }];

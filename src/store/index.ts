@@ -7,7 +7,7 @@ export { repairStore } from './fsck/repair.js';
 export { type Collected, QUIET_MS } from './gc/collector.js';
 export type { Effort } from './gc/job.js';
 export type { PurgeTargets } from './gc/purge-search.js';
-export { Edit } from './journal/edit.js';
+export { Edit, type Touch } from './journal/edit.js';
 export type { Purge } from './purge.js';
 export type { Reader, Revision } from './reader.js';
 export type { Relief } from './space.js';
@@ -20,6 +20,7 @@ export {
   type Checkpoint,
   type CheckpointKind,
   type Epoch,
+  type Fork,
   hasLink,
   type Ino,
   INO_LIMIT,
@@ -35,6 +36,7 @@ export {
   NO_EPOCH,
   NO_INO,
   NO_SESSION,
+  type Refusal,
   ROOT,
   sameTime,
   type Session,

@@ -24,6 +24,8 @@ export interface Revision {
  */
 export class Reader {
   readonly epochs: Epochs;
+  /** If this is set, it refuses every epoch but this one and those below it. */
+  floor: Epoch | undefined;
   readonly #engine: Engine;
   readonly #roots: Roots;
   readonly #pinned: PinSet;
@@ -44,6 +46,12 @@ export class Reader {
   /** Call it in the tick in which the epoch was found. One that may already have lost part of its tree is refused. */
   pin(epoch: Epoch): Epoch {
     if (epoch === NO_EPOCH) return epoch;
+    if (this.floor !== undefined && !this.epochs.sees(epoch, this.floor))
+      throw new EpochfsError(
+        'PROTECTED',
+        'this fork hides paths, so it cannot read states from outside it',
+        'run the command in the directory that the fork came from',
+      );
     if (!this.#roots.has(epoch) && !this.#roots.isKept(epoch))
       throw new EpochfsError(
         'CHECKPOINT_NOT_FOUND',

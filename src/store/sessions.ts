@@ -1,7 +1,7 @@
 import { type Tag, tagFor } from '../system/tags.js';
 import type { Engine } from './engine.js';
 import type { SessionTable } from './tree/session-table.js';
-import { NO_SESSION, type Session, type SessionNumber, successor } from './types.js';
+import { MAIN, NO_SESSION, type Refusal, type Session, type SessionNumber, successor } from './types.js';
 
 /** The sessions that the workspace has seen. */
 export class Sessions {
@@ -45,5 +45,22 @@ export class Sessions {
 
   update({ number, id, createdAt, turns, open }: Session): void {
     this.#engine.commit(['session', { number, id, createdAt, turns, open }]);
+  }
+
+  /** The patterns of the paths that no session may change. */
+  get rules(): readonly string[] | undefined {
+    return this.#engine.state.branch(MAIN).rules;
+  }
+
+  setRules(patterns: readonly string[]): void {
+    this.#engine.commit(['rules', NO_SESSION, [patterns]]);
+  }
+
+  setRulesOf({ number }: Session, lists: NonNullable<Session['rules']>): void {
+    this.#engine.commit(['rules', number, lists]);
+  }
+
+  addRefusal({ number }: Session, refusal: Refusal): void {
+    this.#engine.commit(['refusal', number, refusal]);
   }
 }

@@ -97,6 +97,8 @@ export interface BranchRecord {
   edited: boolean;
   /** Null for the workspace's own branch. */
   fork: Fork | null;
+  /** On the workspace's own branch: the patterns of the paths that no session may change, in any branch. */
+  rules?: readonly string[];
 }
 
 /** It always shows the branch as it now is. */
@@ -114,6 +116,28 @@ export interface Fork {
   ownsDirectory: boolean;
   /** It is for running tests in, and its last state is not kept. */
   throwaway?: boolean;
+  /** Its first `base`, once closing the fork that it came from has changed that. */
+  start?: Epoch;
+  /** The session that made it. */
+  session?: SessionNumber;
+  /** For how many seconds it may go unused. */
+  ttl?: number;
+  /** The paths that have yet to be taken out of it. */
+  hiding?: readonly ByteString[];
+  /** Set if it, or a fork that it came from, hides paths. It may read only this epoch and those below it. */
+  floor?: Epoch;
+  /** What epochfs changed to set it up, which no merge carries. Newest first. */
+  setUp?: readonly { before: Epoch; after: Epoch }[];
+}
+
+/** What a fork's set-up decides. */
+export type ForkSetUp = Pick<Fork, 'floor' | 'setUp'>;
+
+/** The states that a fork needs whole. */
+export function epochsKeptBy(fork: Fork | null): Epoch[] {
+  if (!fork) return [];
+  const setUp = fork.setUp?.flatMap(({ before, after }) => [before, after]) ?? [];
+  return [fork.base, ...fork.merged.map(({ state }) => state), ...setUp];
 }
 
 /** One undo or rollback, from the checkpoint at `state` to the one at `target`. */
@@ -154,6 +178,16 @@ export interface Session {
   turns: number;
   /** The turn that has not been closed. It counts only while its process lives. */
   open: { branch: BranchId; boot: string; pid: number; started: number } | null;
+  /** Lists of patterns, each of which alone keeps it from changing a path. */
+  rules?: readonly (readonly string[])[];
+  /** The latest changes that a rule kept it from, oldest first. */
+  refusals?: readonly Refusal[];
+}
+
+export interface Refusal {
+  turn: number;
+  action: 'create' | 'write' | 'remove' | 'move' | 'link' | 'change';
+  path: ByteString;
 }
 
 /** `safety` checkpoints are those that epochfs takes so that a command destroys nothing. */

@@ -16,6 +16,8 @@ export type ErrorCode =
   | 'CHECKPOINT_EXISTS'
   /** The checkpoint is pinned, so deleting it needs `force`. */
   | 'CHECKPOINT_PINNED'
+  /** A rule protects a path that would change, a session may not do this, or a fork hides that state. */
+  | 'PROTECTED'
   /** The REF matches several checkpoints. */
   | 'AMBIGUOUS_REF'
   /** The checkpoint has no handoff, or none has been saved. */
@@ -70,6 +72,15 @@ export class EpochfsError extends Error {
   ) {
     super(message);
   }
+}
+
+/** `what` follows "may not". */
+export function notForSessions(what: string): EpochfsError {
+  return new EpochfsError(
+    'PROTECTED',
+    `an agent's session may not ${what}`,
+    'the user can do that, from a terminal of their own',
+  );
 }
 
 /** Something around a workspace that the user should know of, and what to do about it. */

@@ -39,8 +39,8 @@ function parse(line: string): MountEntry {
 }
 
 /** The mount table, or its lines that contain `text`. This touches no mount, so a server may call it. */
-export function mountTable(text = ' '): MountEntry[] {
-  const lines = fs.readFileSync('/proc/self/mountinfo', 'utf8').split('\n');
+export function mountTable(text = ' ', pid: number | 'self' = 'self'): MountEntry[] {
+  const lines = fs.readFileSync(`/proc/${pid}/mountinfo`, 'utf8').split('\n');
   return lines.filter((line) => line.includes(text)).map(parse);
 }
 

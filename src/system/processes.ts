@@ -1,6 +1,5 @@
 import fs from 'node:fs';
 import { tolerating } from './errors.js';
-import { isWithin } from './mounts.js';
 import { breathe } from './tasks.js';
 
 /** With its start time, a pid names one process for as long as the machine is up. */
@@ -19,13 +18,6 @@ export interface ProcessInfo extends ProcessIdentity {
   isSubshell: boolean;
   /** Whether its group is the one that its terminal sends Ctrl-C to. */
   inForeground: boolean;
-}
-
-export interface Occupant {
-  pid: number;
-  command: string;
-  /** False if it only stands there. */
-  hasFileOpen: boolean;
 }
 
 const PF_FORKNOEXEC = 0x40;
@@ -79,12 +71,7 @@ export function allPids(): number[] {
   return fs.readdirSync('/proc').map(Number).filter(Number.isInteger);
 }
 
-function pointsInto(directory: string, link: string): boolean {
-  const target = tolerating(UNREADABLE, () => fs.readlinkSync(link));
-  return target !== undefined && isWithin(directory, target);
-}
-
-function descriptorsOf(pid: number): string[] {
+export function descriptorsOf(pid: number): string[] {
   return tolerating(UNREADABLE, () => fs.readdirSync(`/proc/${pid}/fd`)) ?? [];
 }
 
@@ -102,14 +89,6 @@ export async function* descriptorInfos(
   }
 }
 
-function hasFileOpen(pid: number, directory: string, forWriting: boolean): boolean {
-  return descriptorsOf(pid).some((fd) => {
-    const link = `/proc/${pid}/fd/${fd}`;
-    if (!pointsInto(directory, link)) return false;
-    return !forWriting || ((tolerating(UNREADABLE, () => fs.lstatSync(link).mode) ?? 0) & 0o200) !== 0;
-  });
-}
-
 /** A keeper or a server, and the folder of its workspace. */
 export interface Daemon {
   pid: number;
@@ -121,16 +100,6 @@ export function daemonAt(pid: number): Daemon | undefined {
   const at = words.findIndex((word) => /\/dist\/daemon\/(keeper|server)\.js$/.test(word));
   const folder = words[at + 1] ?? '';
   return at > 0 && /\/workspaces\/ws-[^/]+$/.test(folder) ? { pid, folder } : undefined;
-}
-
-/** The processes that stand in `directory`, or have a file there open. This touches no mount. */
-export function occupantsOf(directory: string, files: 'any' | 'written'): Occupant[] {
-  return allPids().flatMap((pid) => {
-    const open = hasFileOpen(pid, directory, files === 'written');
-    const info = open || pointsInto(directory, `/proc/${pid}/cwd`) ? processInfo(pid) : undefined;
-    // Keeper and server hold the directory underneath their mount.
-    return info && !daemonAt(pid) ? [{ pid, command: info.command, hasFileOpen: open }] : [];
-  });
 }
 
 /** The soft limit on file locks, in which a process carries its session's tag. Unlimited gives 0. */

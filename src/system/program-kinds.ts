@@ -1,7 +1,8 @@
 /** What kind of program a process is, by its name and how it was started. */
 import fs from 'node:fs';
 import { tolerating } from './errors.js';
-import { commandLineOf, type Occupant, processInfo, UNREADABLE } from './processes.js';
+import { type Occupant } from './occupants.js';
+import { commandLineOf, processInfo, UNREADABLE } from './processes.js';
 
 const NAMED = 10;
 const SHELL = /^((ba|z|da|a|k|mk|c|tc|ya|xon)?sh|fish|nu|elvish|pwsh)$/;

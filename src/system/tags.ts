@@ -20,6 +20,11 @@ export function tagFor(sessionId: string): Tag {
   return FIRST_TAG + 1 + createHash('sha256').update(sessionId).digest().readUIntLE(0, 6);
 }
 
+/** Whether it is a session's, in this workspace or another. */
+export function isSessionTag(tag: Tag): boolean {
+  return tag > FIRST_TAG;
+}
+
 /** `pid` may be a thread's. The system call is refused for another user's process, whose file is readable. */
 export function tagOf(pid: number): Tag {
   const limit = requireAddon().lockLimit(pid);

@@ -88,7 +88,7 @@ export class ControlDirectory {
   child(node: NodeId, name: ByteString): NodeId | undefined {
     if (node === CONTROL) return name === CHECKPOINTS_NAME ? CHECKPOINTS : undefined;
     const checkpoint = this.live.store.checkpoints.namedOn(this.live.branch, checkpointName(name) ?? '');
-    return checkpoint && nodeIn(checkpoint, ROOT);
+    return checkpoint && this.#shows(checkpoint) ? nodeIn(checkpoint, ROOT) : undefined;
   }
 
   list(node: NodeId, after: number, lister: Lister): void {
@@ -98,7 +98,7 @@ export class ControlDirectory {
     }
     const rest = this.live.store.checkpoints
       .on(this.live.branch)
-      .filter(({ epoch }) => epoch + FIRST_OFFSET > after);
+      .filter((checkpoint) => checkpoint.epoch + FIRST_OFFSET > after && this.#shows(checkpoint));
     for (const checkpoint of rest.sort((a, b) => a.epoch - b.epoch)) {
       if (
         !lister(
@@ -110,5 +110,11 @@ export class ControlDirectory {
       )
         return;
     }
+  }
+
+  /** A fork's ancestors may hold what was deleted so that the fork would not have it. */
+  #shows({ branch, epoch }: Checkpoint): boolean {
+    const { id, fork } = this.live.branch;
+    return branch === id || epoch === (fork?.start ?? fork?.base);
   }
 }

@@ -12,8 +12,9 @@ import {
   type View,
 } from '../store/index.js';
 import { FsError } from '../system/errors.js';
-import { tagOf } from '../system/tags.js';
-import { type Caches, type Caller, NO_CACHES, NO_PROCESS } from './types.js';
+import { NO_TAG, tagOf } from '../system/tags.js';
+import type { Adjustments } from './fork/adjustments.js';
+import { type Caches, type Caller, type Guard, NO_CACHES, NO_PROCESS } from './types.js';
 
 const RELEASE_AFTER_MS = 50;
 const RELEASE_BATCH = 1000;
@@ -21,6 +22,11 @@ const RELEASE_BATCH = 1000;
 /** One branch as a mount sees it: the open epoch, and the inodes that have left it but are still in use. */
 export class Live {
   caches: Caches = NO_CACHES;
+  guard: Guard | undefined;
+  /** Only a fork has these. */
+  adjustments: Adjustments | undefined;
+  /** When a process or a command last used it, by `performance.now`. */
+  usedAt = performance.now();
   /** Called before a process changes an inode, once the workspace has sessions. It may seal the open epoch. */
   beforeChange: ((ino: Ino, writer: SessionNumber) => void) | undefined;
   /** Called with the inodes that a rollback or an application has changed, while it is being settled. */
@@ -69,22 +75,31 @@ export class Live {
   /** An inode that is about to be changed. One that a rollback has just taken away is first put in limbo. */
   writable(ino: Ino): Inode {
     const view = this.locate(ino);
-    if (view.epoch !== this.branch.former) return view.inode(ino);
+    if (view.epoch !== this.branch.former) return this.shown(view, ino);
     this.adopt([ino]);
-    return this.limbo.inode(ino);
+    return this.shown(this.limbo, ino);
   }
 
-  edit(caller: Caller, edit: Edit): void {
-    const { store, beforeChange } = this;
-    const session = this.sessionOf(caller.pid);
-    if (beforeChange && store.sessions.count > 0) edit.forEachChanged((ino) => beforeChange(ino, session));
-    store.edit(this.branch, edit, session, caller.request);
+  /** An inode as processes see it. */
+  shown(view: View, ino: Ino): Inode {
+    const inode = view.inode(ino);
+    return this.adjustments ? this.adjustments.inode(view, ino, inode) : inode;
   }
 
-  sessionOf(pid: number): SessionNumber {
-    const { sessions } = this.store;
-    if (pid === NO_PROCESS) return UNKNOWN_SESSION;
-    return sessions.count === 0 ? NO_SESSION : (sessions.tagged(tagOf(pid))?.number ?? NO_SESSION);
+  edit({ pid, request }: Caller, edit: Edit): void {
+    const { store, branch, beforeChange, guard, adjustments } = this;
+    const { sessions } = store;
+    const tag = pid !== NO_PROCESS && (sessions.count > 0 || sessions.rules) ? tagOf(pid) : NO_TAG;
+    const session = pid === NO_PROCESS ? UNKNOWN_SESSION : (sessions.tagged(tag)?.number ?? NO_SESSION);
+    guard?.check(edit, tag);
+    if (beforeChange && sessions.count > 0) edit.forEachChanged((ino) => beforeChange(ino, session));
+    if (!adjustments) return store.edit(branch, edit, session, request);
+    adjustments.around(
+      edit.touches(),
+      session,
+      (ino) => this.locate(ino),
+      () => store.edit(branch, edit, session, request),
+    );
   }
 
   /** Whether a server that died had applied this request. */

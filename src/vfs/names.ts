@@ -59,7 +59,8 @@ export function create(
   const rdev = [constants.S_IFCHR, constants.S_IFBLK].includes(mode & constants.S_IFMT)
     ? (node.rdev ?? 0)
     : 0;
-  const made = { mode, uid: caller.uid, gid, rdev, target: node.target ?? '' };
+  const target = (node.target && live.adjustments?.paths.targetInWorkspace(node.target)) ?? node.target ?? '';
+  const made = { mode, uid: caller.uid, gid, rdev, target };
   const edit = new Edit().create(ino, name === undefined ? NO_INO : directory, name ?? '', made);
   if (inherited && isExtended(inherited)) edit.setXattr(ino, ACCESS_ACL, withPermissions(inherited, mode));
   if (inherited && isDirectory(node)) edit.setXattr(ino, DEFAULT_ACL, inherited);

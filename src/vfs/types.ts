@@ -1,5 +1,6 @@
-import type { Ino, Inode, Link } from '../store/index.js';
+import type { Edit, Ino, Inode, Link } from '../store/index.js';
 import type { ByteString } from '../system/bytes.js';
+import type { Tag } from '../system/tags.js';
 
 /** An inode number for the live tree; above `INO_LIMIT`, something in the control directory. */
 export type NodeId = number;
@@ -13,6 +14,14 @@ export interface Caller {
   pid: number;
   /** The kernel's id for the request, or 0 if it will never be sent again. */
   request: number;
+}
+
+/** What keeps sessions from changing protected paths. */
+export interface Guard {
+  /** Throws EACCES unless a process with this tag may make the edit. */
+  check(edit: Edit, tag: Tag): void;
+  /** For pages of a shared mapping. It returns nothing if anyone may change the file, and otherwise may reject. */
+  checkMapped(ino: Ino): Promise<void> | undefined;
 }
 
 export interface Stat {

@@ -38,6 +38,8 @@ export interface Usage {
 }
 
 const BLOCK_BYTES = 4096;
+/** A fork's path can make a target longer than Linux takes. */
+const MAX_TARGET_BYTES = 4095;
 const CHECKPOINT_ERRNOS: Record<string, Errno> = { CHECKPOINT_EXISTS: 'EEXIST', INVALID_ARGUMENT: 'EINVAL' };
 
 function writable(node: NodeId): Ino {
@@ -59,7 +61,10 @@ export class Vfs {
   stat(node: NodeId): Stat {
     if (isControl(node)) return this.#control.stat(node);
     const ino = inoOf(node);
-    const inode = this.#viewOf(node).inode(ino);
+    const [view, { live }] = [this.#viewOf(node), this];
+    const inode = isLive(node)
+      ? live.shown(view, ino)
+      : (live.adjustments?.link(view, view.inode(ino)) ?? view.inode(ino));
     // A checkpoint's name can go, or be used again.
     const cacheable = node === ROOT || ino !== ROOT;
     if (!isDirectory(inode)) return { node, inode, nlink: inode.links.length, generation: 0, cacheable };
@@ -100,17 +105,24 @@ export class Vfs {
   }
 
   read(node: NodeId, offset: number, target: Buffer): number {
-    return this.#viewOf(node).readAt(inoOf(node), offset, target);
+    const view = this.#viewOf(node);
+    const adjusted = isLive(node) ? this.live.adjustments?.content(view, node) : undefined;
+    return adjusted ? adjusted.subarray(offset).copy(target) : view.readAt(inoOf(node), offset, target);
   }
 
   readLink(node: NodeId): ByteString {
     const { inode } = this.stat(node);
     if (!isSymlink(inode)) throw new FsError('EINVAL');
+    if (inode.target.length > MAX_TARGET_BYTES) throw new FsError('ENAMETOOLONG');
     return inode.target;
   }
 
   seek(node: NodeId, offset: number, wanted: 'data' | 'hole'): number {
-    return data.seek(this.#viewOf(node), this.stat(node).inode, offset, wanted);
+    const [view, { inode }] = [this.#viewOf(node), this.stat(node)];
+    if (!isLive(node) || !this.live.adjustments?.content(view, node))
+      return data.seek(view, inode, offset, wanted);
+    if (offset >= inode.size) throw new FsError('ENXIO');
+    return wanted === 'data' ? offset : inode.size;
   }
 
   getXattr(node: NodeId, name: ByteString): Uint8Array | undefined {

@@ -30,6 +30,7 @@ export const STATUSES: Partial<Record<ErrorCode | HttpCode, ContentfulStatusCode
   AMBIGUOUS_REF: 400,
   UNAUTHORIZED: 401,
   FORBIDDEN: 403,
+  PROTECTED: 403,
   NO_SUCH_ROUTE: 404,
   WORKSPACE_NOT_FOUND: 404,
   CHECKPOINT_NOT_FOUND: 404,

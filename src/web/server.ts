@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readFile } from 'node:fs/promises';
 import { createServer, type Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { getRequestListener } from '@hono/node-server';
+import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { Hono } from 'hono';
 import type { Workspace } from '../sdk/workspace.js';
 import { codeOf, EpochfsError } from '../system/errors.js';
@@ -12,13 +12,14 @@ import { packagePath } from '../system/package.js';
 import { Backend } from './backend.js';
 import { answerFailure, HttpError } from './failures.js';
 import { apiGuard, hostGuard, isSecret, securityHeaders } from './guards.js';
+import { isOwnUser } from './peer.js';
 import { apiRoutes } from './routes.js';
 
 export interface Address {
   origin: string;
   token: string;
   url: string;
-  /** Leads to `url`, once. It is for a browser's command line, which every user of the machine can read. */
+  /** Leads to `url` once, and only for our own user. It is for a browser's command line, which every user of the machine can read. */
   launchUrl: string;
 }
 
@@ -60,8 +61,9 @@ function createApp(backend: Backend, token: string, ticket: string | null, frame
       c.body(await readFile(packagePath(`dist/web/page/${name}`)), 200, { 'Content-Type': type }),
     );
   }
-  app.get('/launch', (c) => {
-    if (ticket === null || !isSecret(c.req.query('ticket'), ticket)) return c.redirect('/');
+  app.get('/launch', async (c) => {
+    const isOwn = await isOwnUser((c.env as HttpBindings).incoming.socket);
+    if (!isOwn || ticket === null || !isSecret(c.req.query('ticket'), ticket)) return c.redirect('/');
     ticket = null;
     return c.redirect(`/#token=${token}`);
   });

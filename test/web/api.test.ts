@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { get } from 'node:http';
 import { expect, test } from 'vitest';
-import { openFixture, sharedServer } from '../support/index.js';
+import { asUser, mounted, needsRoot, NOBODY, openFixture, sharedServer } from '../support/index.js';
 import { prompt, serve } from './support.js';
 
 const server = sharedServer();
@@ -169,4 +169,16 @@ test('a browser is started without the token on its command line, and the comman
   await box.unmount();
   process.kill(job.pid, 'SIGINT');
   expect((await job.result()).code).toBe(0);
+});
+
+test('the link that starts the browser is of no use to another user', async (context) => {
+  needsRoot(context);
+  const box = await mounted();
+  await box.sh(`printf '#!/bin/sh\\necho "$1" >$T/opened' >../bin/xdg-open; chmod +x ../bin/xdg-open`);
+  await box.spawn(['epochfs', 'ui', '--port=0'], { cwd: box.dir }).printed('Ctrl+C');
+  const opened = new URL(await box.sh('until [ -s $T/opened ]; do sleep 0.05; done; cat $T/opened'));
+  const follow = `import http.client; c = http.client.HTTPConnection('${opened.host}')
+c.request('GET', '${opened.pathname}${opened.search}'); print(c.getresponse().getheader('location'))`;
+  expect(await box.spawn([...asUser(NOBODY), '/usr/bin/python3', '-c', follow]).output()).toBe('/\n');
+  expect((await fetch(opened, { redirect: 'manual' })).headers.get('location')).toContain('#token=');
 });

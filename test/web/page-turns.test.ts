@@ -32,3 +32,14 @@ test("a person's edits have rows of their own, and each turn has one, however it
   await review.paths().toEqual(['during', 'last', 'deps/']);
   await review.texts('.files .session').toEqual(['No session', 'one', 'No session']);
 });
+
+test('a turn shows what the rules refused', async () => {
+  const fixture = await openFixture(await mounted('echo 1 >"<b>key"'));
+  await fixture.ws.protect('*key');
+  await prompt(fixture, 'one', 'Tidy up', 'rm *key || touch other');
+  const review = await open((await serve(fixture.box)).url);
+  await review.sees('Refused', review.row('Tidy up'));
+  await review.texts('.refusals summary').toEqual(['The rules refused 1 change in this turn']);
+  await review.page.click('.refusals summary');
+  await review.texts('.refusals li').toEqual(['Remove <b>key']);
+});

@@ -17,6 +17,11 @@ export const exempt = field('pids', 'processes that may stand in the directory, 
   default: [],
 });
 
+export const hide = field('paths', 'leave this out of the fork; repeatable', {
+  flag: '--hide <path>',
+  max: 1000,
+});
+
 export const preview = field('flag', 'show what would change, and change nothing');
 
 export const markers = field('flag', "in a conflict, write both versions of the lines between git's markers");

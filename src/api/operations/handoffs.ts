@@ -74,6 +74,7 @@ export const handoffs = {
       target: field('choice', 'who will read it (default: plain)', {
         choices: ['claude', 'codex', 'glm', 'plain'],
       }),
+      enforce: field('flag', "from now on, keep the caller's session from changing the do-not paths"),
     },
     result: returns<ResumeResult>(),
   },

@@ -5,6 +5,7 @@ import { handoffs } from './handoffs.js';
 import { inspect } from './inspect.js';
 import { maintenance } from './maintenance.js';
 import { mounting } from './mounting.js';
+import { rules } from './rules.js';
 import { sessions } from './sessions.js';
 import { undo } from './undo.js';
 
@@ -14,6 +15,7 @@ export const operations = {
   ...undo,
   ...inspect,
   ...sessions,
+  ...rules,
   ...handoffs,
   ...maintenance,
 };

@@ -1,8 +1,14 @@
 /** Mounting a workspace, and forks of it. */
 import { field } from '../fields.js';
 import { type Operation, returns } from '../operation.js';
-import type { ForkInfo, MergeResult, MountResult, UnmountResult, WorkspaceStatus } from '../results/index.js';
-import { exempt, markers, preview, turnRules } from './common.js';
+import type {
+  MergeResult,
+  MountResult,
+  OpenedFork,
+  UnmountResult,
+  WorkspaceStatus,
+} from '../results/index.js';
+import { exempt, hide, markers, preview, turnRules } from './common.js';
 
 export const mounting = {
   mount: {
@@ -29,6 +35,7 @@ export const mounting = {
     callers: 'user',
     input: {
       forget: field('flag', 'also delete its history'),
+      discard: field('flag', 'for a fork, keep neither its last state nor its checkpoints'),
       force: field('flag', 'unmount although other processes are using it'),
       exempt,
     },
@@ -53,10 +60,12 @@ export const mounting = {
     input: {
       path: field('directory', 'a new or empty directory outside the workspace', { required: true }),
       from: field('ref', 'the checkpoint to start from (default: the live tree)'),
+      hide,
+      ttl: field('duration', 'close it once it has gone unused for this long, such as 2h'),
       allowOther: field('flag', 'let other users reach it (default: as the workspace)', { callers: 'user' }),
       exempt,
     },
-    result: returns<ForkInfo>(),
+    result: returns<OpenedFork>(),
   },
   merge: {
     summary: "Apply a fork's file changes to the directory that it came from",

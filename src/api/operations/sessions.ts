@@ -2,7 +2,7 @@
 import { field } from '../fields.js';
 import { type Operation, returns } from '../operation.js';
 import type { Change, CheckpointInfo, OpenTurn, RunResult, SessionInfo } from '../results/index.js';
-import { notes } from './common.js';
+import { hide, notes } from './common.js';
 
 const session = field('session', "the session's id", { required: true });
 const pid = field('integer', 'the turn lasts no longer than this process', { min: 1, required: true });
@@ -16,6 +16,13 @@ export const sessions = {
     input: {
       session: field('session', 'the session that its writes belong to (default: a new one)'),
       rollbackOnFailure: field('flag', 'take its changes back if it fails'),
+      protect: field('words', "keep the session from changing what this matches, in gitignore's syntax", {
+        flag: '--protect <pattern>',
+      }),
+      readOnly: field('flag', 'keep the session from changing anything'),
+      enforce: field('ref', "keep the session from changing this handoff's do-not paths"),
+      hide: { ...hide, help: 'with a new fork, leave this out of it; repeatable' },
+      withoutNamespace: field('flag', "in a fork, leave the origin's path as it is; sudo then works"),
     },
     result: returns<RunResult>(),
   },

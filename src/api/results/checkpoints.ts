@@ -1,5 +1,6 @@
 import type { Change, DiffStat, GitHead } from './changes.js';
 import type { HandoffSummary } from './handoff.js';
+import type { Refusal } from './rules.js';
 
 export type CheckpointKind =
   /** `checkpoint`, `save` or `ws-ckpt` took it, or it holds the last state of a fork. */
@@ -28,6 +29,8 @@ export interface CheckpointInfo {
   edge: 'start' | 'end' | null;
   /** Given at the end of a turn that was interrupted, failed, or whose process died. */
   cutShort?: true;
+  /** Given at the end of a turn in which rules refused changes: the first 50. A session keeps its latest 200. */
+  refused?: Refusal[];
   /** The paths that a revert or an undo to it is limited to. It still holds the whole tree. */
   only: string[] | null;
   /** It is left out unless `save` took the checkpoint. */

@@ -30,6 +30,8 @@ export interface UnmountResult {
   wasMounted: boolean;
   /** Whether the history was deleted. */
   forgotten: boolean;
+  /** It is set if a fork was closed with nothing kept. */
+  discarded?: true;
   /** How many entries of the plain directory were written or removed. */
   updated: number;
   bypassed: Bypass[];
@@ -53,6 +55,13 @@ export interface ForkInfo {
   mounted: boolean;
   driver: DriverName | null;
   checkpointCount: number;
+  /** It is closed once it has gone unused for this long. */
+  ttlSeconds: number | null;
+}
+
+export interface OpenedFork extends ForkInfo {
+  /** What was left out besides the hidden paths. */
+  warnings: string[];
 }
 
 /**

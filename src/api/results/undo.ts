@@ -1,5 +1,6 @@
-import type { Change, GitHead, HeadMove } from './changes.js';
+import type { Change, GitHead, HeadMove, DiffStat } from './changes.js';
 import type { Failure } from './failure.js';
+import type { Refusal } from './rules.js';
 import type { TurnRef } from './sessions.js';
 
 /** What going back does, or would do. Paths are as in `Change`. */
@@ -112,4 +113,8 @@ export interface RunResult {
   reverted: ApplyResult | null;
   /** What went wrong after the command had ended, such as a conflict. It does not hide the exit code. */
   problem: Failure | null;
+  /** What rules kept it from changing, and whatever sessions it started. */
+  refused: Refusal[];
+  /** The new fork that it ran in, and what changed there. The changes are null if they cannot be read. */
+  fork: { path: string; changes: DiffStat | null } | null;
 }

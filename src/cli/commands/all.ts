@@ -15,6 +15,7 @@ import { addMcpCommand } from './mcp.js';
 import { addMountCommands } from './mount.js';
 import { addPinCommands } from './pin.js';
 import { addPluginCommands } from './plugin.js';
+import { addProtectCommand } from './protect.js';
 import { addPruneCommand } from './prune.js';
 import { addRestartCommand } from './restart.js';
 import { addRewindCommand } from './rewind.js';
@@ -42,6 +43,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
   'Work with an agent:': [
     addRunCommand,
     addPluginCommands,
+    addProtectCommand,
     addUndoCommands,
     addRewindCommand,
     addSessionCommands,

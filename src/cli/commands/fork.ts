@@ -9,7 +9,7 @@ import { appliedLines } from '../applied.js';
 import { type CommonOptions, exemptProcesses, openWorkspace, report } from '../command.js';
 import type { CommandJson } from '../json.js';
 import { addOperation, inOpenWorkspace, type Invocation } from '../operation.js';
-import { done, plain, word } from '../terminal.js';
+import { done, plain, warn, word } from '../terminal.js';
 import { nonBlank } from '../values.js';
 
 function commitLines({ commits, into }: MergeResult, fork: string): string[] {
@@ -39,7 +39,11 @@ async function fork(
   { path: directory, ...options }: Input<'fork'>,
   flags: CommonOptions,
 ): Promise<void> {
-  const { path } = await workspace.fork(directory, { ...options, exempt: exemptProcesses() });
+  const { path } = await workspace.fork(directory, {
+    ...options,
+    exempt: exemptProcesses(),
+    onWarning: warn,
+  });
   await report<CommandJson['fork']>(flags, { wsId: workspace.id, path, origin: workspace.path }, () => [
     done(`Forked ${plain(workspace.path)} into ${plain(path)}`),
   ]);
@@ -55,7 +59,7 @@ async function merge({ command, flags, inputFor }: Invocation<'merge'>): Promise
 }
 
 export function addForkCommands(program: Command): void {
-  const forking = ['fork ../app-try-1', 'fork /tmp/old --from release'];
+  const forking = ['fork ../app-try-1', 'fork /tmp/old --from release', 'fork ../blind --hide .env --ttl 2h'];
   addOperation(program, 'fork', { examples: forking, operands: ['path'] }, inOpenWorkspace(fork));
   const merging = ['merge ../app-try-1 --preview', 'merge ../app-try-1'];
   const workspaceHelp = 'where the fork must have come from (default: wherever it did)';

@@ -15,7 +15,7 @@ import { atMostOne, type CommonOptions, exactlyOne, exemptProcesses, report } fr
 import type { CommandJson } from '../json.js';
 import { mountWorkspace, printWarnings, remindToEnter } from '../mounting.js';
 import { addOperation, type Invocation } from '../operation.js';
-import { count, done, plain, printError } from '../terminal.js';
+import { count, done, plain, printError, word } from '../terminal.js';
 import { nonBlank } from '../values.js';
 
 interface MountFlags extends CommonOptions {
@@ -39,12 +39,12 @@ async function stayUntilUnmounted(workspace: Workspace, signalled: Promise<true>
 }
 
 /** Someone who names a subdirectory does not mean the history of everything around it. */
-function checkIsWhole({ id, path }: Workspace, named: string | undefined): void {
+function checkIsWhole({ id, path }: Workspace, named: string | undefined, discard = false): void {
   if (named === undefined || named === id || [named, canonical(named)].includes(path)) return;
   throw new EpochfsError(
     'INVALID_PATH',
     `${named} is not the path of the workspace, ${path}`,
-    `to delete all of its history, run \`epochfs unmount --forget ${id}\``,
+    `to delete all of its history, run \`epochfs unmount ${discard ? `--discard ${word(path)}` : `--forget ${id}`}\``,
   );
 }
 
@@ -92,6 +92,7 @@ async function mount({ command, flags, given }: Invocation<'mount', MountFlags>)
 }
 
 function unmountedLine({ path, result }: Unmounted): string {
+  if (result.discarded) return done(`Discarded ${plain(path)}`);
   const history = result.forgotten ? 'its history is deleted' : 'its history is kept';
   const outcome = result.checkpoint
     ? `its last state is the checkpoint ${result.checkpoint}`
@@ -123,8 +124,9 @@ async function unmount({ command, flags, given }: Invocation<'unmount', { all?: 
   const named = atMostOne(command, 'DIR and -w', [command.args[0], flags.workspace]);
   if (atMostOne<unknown>(command, 'DIR and --all', [named, flags.all]) === true)
     return unmountEach(given.force, flags);
-  const known = given.forget ? await Workspace.open(named).catch(() => undefined) : undefined;
-  if (known) checkIsWhole(known, named);
+  const known =
+    given.forget || given.discard ? await Workspace.open(named).catch(() => undefined) : undefined;
+  if (known) checkIsWhole(known, named, given.discard);
   const outcome = await unmountOne(named, { ...given, exempt: exemptProcesses() });
   const { id, path, result } = outcome;
   printAdvice(outcome);
@@ -165,12 +167,21 @@ export function addMountCommands(program: Command): void {
     'unmount',
     {
       details: UNMOUNT_DETAILS,
-      examples: ['unmount ~/code/app', 'unmount ~/code/app --forget', 'unmount --all'],
+      examples: [
+        'unmount ~/code/app',
+        'unmount ~/code/app --forget',
+        'unmount ../try-1 --discard',
+        'unmount --all',
+      ],
     },
     unmount,
   )
     .argument('[dir]', 'the directory', nonBlank)
     .addOption(
-      new Option('--all', 'close every fork, and unmount every workspace').conflicts(['workspace', 'forget']),
+      new Option('--all', 'close every fork, and unmount every workspace').conflicts([
+        'workspace',
+        'forget',
+        'discard',
+      ]),
     );
 }

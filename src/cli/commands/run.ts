@@ -1,19 +1,23 @@
 import type { ChildProcess } from 'node:child_process';
+import { stripVTControlCharacters } from 'node:util';
 import type { Command } from 'commander';
 import { operations } from '../../api/operations/index.js';
-import type { RunResult } from '../../api/results/index.js';
+import type { DiffStat, RunResult } from '../../api/results/index.js';
 import { currentDirectory } from '../../home/paths.js';
 import { Registry } from '../../home/registry.js';
 import { projectAround } from '../../sdk/surroundings/git.js';
 import { Workspace } from '../../sdk/workspace.js';
 import { codeOf } from '../../system/errors.js';
 import { processInfo } from '../../system/processes.js';
-import { describeHeadMove } from '../changes.js';
+import { describeHeadMove, statLines } from '../changes.js';
 import { snakeCase, wantsJson } from '../command.js';
 import { mountWorkspace } from '../mounting.js';
 import { addOperation, type Invocation } from '../operation.js';
-import { count, printError, printJson, warn } from '../terminal.js';
+import { patternsFrom, refusalLines } from '../rules.js';
+import { count, plain, printError, printJson, warn, word } from '../terminal.js';
+import { nonBlank } from '../values.js';
 
+const SUMMARY_LINES = 40;
 const FROM_KEYBOARD = ['SIGINT', 'SIGQUIT'] as const;
 const FORWARDED = [...FROM_KEYBOARD, 'SIGTERM', 'SIGHUP', 'SIGUSR1', 'SIGUSR2', 'SIGALRM'] as const;
 
@@ -51,18 +55,48 @@ function printOutcome({ error, problem, reverted, after }: RunResult, program: s
   if (reverted?.headMoved) warn(`git's HEAD moved ${describeHeadMove(reverted.headMoved)}, and stays there`);
 }
 
+/** The command has had standard output, so this goes to standard error. */
+function printSummary({ refused, fork }: RunResult): void {
+  const lines = [
+    ...refusalLines(refused),
+    ...(fork
+      ? [
+          `In the fork ${plain(fork.path)}:`,
+          ...(fork.changes ? briefStatLines(fork.changes) : []),
+          `To keep the changes: epochfs merge ${word(fork.path)}`,
+          `To remove the fork:  epochfs unmount ${word(fork.path)} --discard`,
+        ]
+      : []),
+  ];
+  if (lines.length > 0) process.stderr.write(`${stripVTControlCharacters(lines.join('\n'))}\n`);
+}
+
+function briefStatLines(changes: DiffStat): string[] {
+  const lines = statLines(changes).map((line) => line.replace(/; --all unfolds the rest$/, ''));
+  const more = lines.length - 2 - SUMMARY_LINES;
+  return more > 0 ? [...lines.slice(0, SUMMARY_LINES), `… and ${more} more`, ...lines.slice(-2)] : lines;
+}
+
 async function run({
   command: { args },
   flags,
   inputFor,
-}: Invocation<'run', { force?: boolean }>): Promise<void> {
+}: Invocation<'run', { force?: boolean; fork?: true | string }>): Promise<void> {
   const workspace = await Workspace.open(flags.workspace).catch((error: unknown) => {
     if (codeOf(error) !== 'WORKSPACE_NOT_FOUND') throw error;
     return Workspace.create(flags.workspace ?? projectAround(new Registry(), currentDirectory()) ?? '.');
   });
   await mountWorkspace(workspace, { force: flags.force });
-  const result = await workspace.run(args, { ...inputFor(workspace), onSpawn: forwardSignals() });
+  const { protect, ...input } = inputFor(workspace);
+  const result = await workspace.run(args, {
+    ...input,
+    protect: protect && patternsFrom(workspace, protect),
+    fork: flags.fork,
+    onWarning: warn,
+    onSpawn: forwardSignals(),
+  });
   printOutcome(result, args[0]!);
+  printSummary(result);
   if (wantsJson(flags)) printJson(snakeCase(result));
   process.exitCode = result.exitCode;
   // A shell stops its script only if the child died of the signal. Node itself handles the others.
@@ -78,12 +112,19 @@ is named run- and eight hex digits. With --rollback-on-failure, a conflict is re
 nothing. The exit code is the command's: 128 plus the number of a signal, 127 if it is not found,
 and 126 if it cannot start. SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2 and SIGALRM are
 passed on, except for the first two in a terminal's foreground, since the terminal sends those
-itself. The JSON follows the command's own output.`;
+itself. In a fork, the command finds the fork at the origin's path too, and with --fork it starts
+there. The JSON follows the command's own output.`;
 
 export function addRunCommand(program: Command): void {
-  const examples = ['run -- claude', 'run --session fix-42 --rollback-on-failure -- npm run migrate'];
+  const examples = [
+    'run -- claude',
+    'run --session fix-42 --rollback-on-failure -- npm run migrate',
+    'run --fork --hide .env -- claude',
+    'run --protect tests/ -- codex',
+  ];
   addOperation(program, 'run', { details: DETAILS, examples }, run)
     .argument('<command...>', 'the command and its arguments')
+    .option('--fork [dir]', 'run it in a new fork, by default beside the workspace', nonBlank)
     .option('--force', operations.mount.input.force.help)
     .passThroughOptions();
 }

@@ -9,6 +9,7 @@ import { type CommonOptions, report, snakeCase, wantsJson } from '../command.js'
 import { handoffLines } from '../handoffs/records.js';
 import type { CommandJson } from '../json.js';
 import { addOperation, inOpenWorkspace } from '../operation.js';
+import { refusalLines } from '../rules.js';
 import { color, localTime, plain, printJson } from '../terminal.js';
 
 function showLines(checkpoint: CheckpointDescription): string[] {
@@ -47,6 +48,7 @@ function showLines(checkpoint: CheckpointDescription): string[] {
     ),
     ...(message ? ['', ...message.split(/\r?\n/).map((line) => `    ${plain(line)}`)] : []),
     ...(parent === null ? [] : ['', ...checkpointStatLines(changes, session)]),
+    ...(checkpoint.refused ? ['', ...refusalLines(checkpoint.refused)] : []),
   ];
 }
 

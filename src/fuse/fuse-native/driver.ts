@@ -127,6 +127,7 @@ export class FuseNativeDriver implements Driver {
       if (!this.#requests.knows(worker)) await this.#requests.locate(worker);
       const request = this.#requests.of(worker);
       node = files.withId(request.node)?.node;
+      vfs.live.usedAt = performance.now();
       await paths.holdFor(request);
       await vfs.live.store.space.relief?.hold();
       while (vfs.live.store.outage) await vfs.live.store.outage;

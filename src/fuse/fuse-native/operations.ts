@@ -1,8 +1,9 @@
 /** One function for each of libfuse's callbacks: it finds the file, calls the vfs and returns the answer. */
 import { constants } from 'node:fs';
-import { isDirectory, isFile } from '../../store/index.js';
+import { Edit, isDirectory, isFile } from '../../store/index.js';
 import { type ByteString, toBuffer } from '../../system/bytes.js';
 import { FsError } from '../../system/errors.js';
+import { tagOf } from '../../system/tags.js';
 import { ACCESS_ACL, DEFAULT_ACL, isExtended } from '../../vfs/acl.js';
 import { isLive } from '../../vfs/control.js';
 import type { NodeId, Stat } from '../../vfs/types.js';
@@ -87,6 +88,8 @@ function open({ vfs, files, paths, helper, request }: Call, path: ByteString, fl
   }
   const node = paths.subject(request.node, path);
   if (flags & ACCESS_MODE && !isLive(node)) throw new FsError('EROFS');
+  if (flags & ACCESS_MODE && isLive(node))
+    vfs.live.guard?.check(new Edit().resize(node, 0), tagOf(request.pid));
   const stat = known?.stat ?? vfs.stat(node);
   // A rollback has put something else here since the look-up.
   if (!isFile(stat.inode)) throw new FsError('ESTALE');

@@ -5,7 +5,7 @@ import type { NodeId } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
 import { MAX_TRANSFER_BYTES, Opcode } from './abi.js';
 import { type Features, negotiate } from './features.js';
-import { type Context, handle, type Outcome } from './handlers.js';
+import { type Context, handle, type LateAnswer, type Outcome } from './handlers.js';
 import { AttributeRace } from './attribute-race.js';
 import type { Pretence } from './pretence.js';
 import { Reply } from './reply.js';
@@ -73,13 +73,14 @@ export class Channel implements Context {
   }
 
   #serve(): void {
-    const { store } = this.vfs.live;
+    const { live } = this.vfs;
+    const { store } = live;
     const hold = store.hold();
     if (hold) {
       this.#pause();
       return void hold.then(() => this.start());
     }
-    const deadline = (store.busyAt = performance.now()) + SLICE_MS;
+    const deadline = (live.usedAt = store.busyAt = performance.now()) + SLICE_MS;
     const spin = this.#spin.microsecondsFor(this.fd);
     let now = 0;
     for (let length = 0, wait = DO_NOT_WAIT; this.#exchange(length, wait);) {
@@ -139,15 +140,16 @@ export class Channel implements Context {
     this.events.initialised();
   }
 
-  #answerLater(pending: Promise<NodeId | void>): 0 {
+  #answerLater(pending: Promise<LateAnswer>): 0 {
     const { idLow, idHigh } = this.request;
     const send = (code: number): void => {
       if (!this.#stopped) this.#exchange(this.reply.finish(idLow, idHigh, code), DO_NOT_READ);
     };
     pending
-      .then((node) => {
+      .then((answer) => {
         this.reply.reset();
-        if (node) this.reply.entry(this.vfs.stat(node));
+        if (typeof answer === 'object') this.reply.u32(answer.written).u32(0);
+        else if (answer) this.reply.entry(this.vfs.stat(answer));
         send(0);
       })
       .catch((error: unknown) => send(errno[this.vfs.errnoFor(error)]));

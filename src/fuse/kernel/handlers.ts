@@ -5,6 +5,7 @@ import { isDirectory, type Time } from '../../store/index.js';
 import { type Errno, FsError, tolerating } from '../../system/errors.js';
 import { ACCESS_ACL, DEFAULT_ACL } from '../../vfs/acl.js';
 import type { AttributeChange } from '../../vfs/attributes.js';
+import { isLive } from '../../vfs/control.js';
 import type { NodeId } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
 import { Opcode, OpenFlag, Valid, WriteFlag } from './abi.js';
@@ -21,8 +22,10 @@ export interface Context {
   refresh(node: NodeId): Promise<void>;
 }
 
-/** Nothing for success, an errno, no reply at all, or a promise of the node to answer with, if any. */
-export type Outcome = void | Errno | 'silence' | Promise<NodeId | void>;
+/** Nothing for success, an errno, no reply at all, or a promise of what to answer with. */
+export type Outcome = void | Errno | 'silence' | Promise<LateAnswer>;
+/** Nothing, a node's entry, or how many bytes were written. */
+export type LateAnswer = void | NodeId | { written: number };
 type Handler = (context: Context) => Outcome;
 
 const [SEEK_DATA, SEEK_HOLE] = [3, 4];
@@ -96,12 +99,27 @@ function setAttributes(context: Context): void {
   reply.attributes(vfs.stat(request.node));
 }
 
-function write(context: Context): void {
+/** Pages that are refused must not stay in the cache for others to read. */
+async function writeBack(context: Context, allowed: Promise<void>): Promise<LateAnswer> {
+  const { vfs, request } = context;
+  const { node, uid, gid, pid, request: id } = request;
+  const [offset, data] = [request.u64(8), Buffer.from(request.bytes(40, request.u32(16)))];
+  await allowed.catch((error: unknown) => {
+    void context.refresh(node);
+    throw error;
+  });
+  vfs.write({ uid, gid, pid, request: id }, node, offset, data, { mapped: true });
+  return { written: data.length };
+}
+
+function write(context: Context): Outcome {
   const { vfs, request, reply } = context;
   const [offset, size, flags] = [request.u64(8), request.u32(16), request.u32(20)];
   const mapped = (flags & WriteFlag.mapped) !== 0;
   reply.u32(size).u32(0);
   if (isRepeat(context)) return;
+  const allowed = mapped && isLive(request.node) && vfs.live.guard?.checkMapped(request.node);
+  if (allowed) return writeBack(context, allowed);
   const append = !mapped && (request.u32(32) & constants.O_APPEND) !== 0;
   const dropSetId = (flags & WriteFlag.dropSetId) !== 0;
   const placed = vfs.write(request, request.node, offset, request.bytes(40, size), {

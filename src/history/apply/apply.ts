@@ -132,6 +132,7 @@ export async function carryOut(
     }
     const [plan, prepared] = prepare(context, evaluation, locked, outdated);
     if (flags.expect !== undefined && flags.expect !== prepared.stamp) throw previewOutdated();
+    context.permit?.(prepared.changes);
     if (prepared.refusal && !flags.preview) throw prepared.refusal;
     // An undo and a redo move through the history even if no file changes.
     const isNothing = plan.tree.edit.isEmpty && (command === 'revert' || command === 'merge');

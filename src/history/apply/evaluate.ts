@@ -13,6 +13,7 @@ import {
 import type { ByteString } from '../../system/bytes.js';
 import type { Live } from '../../vfs/live.js';
 import { Classifier } from '../classes.js';
+import type { PathChange } from '../diff/diff.js';
 import type { Step } from '../steps.js';
 import { type GitTakeBack, takeBackGit } from '../vcs/take-back.js';
 import { Draft } from './draft.js';
@@ -38,6 +39,8 @@ export interface ApplyContext {
   root: string;
   reader: Reader;
   flags: ApplyFlags;
+  /** Throws if a rule forbids these changes. */
+  permit?: (changes: PathChange[]) => void;
 }
 
 /** One thing to take back. */

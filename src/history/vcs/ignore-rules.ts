@@ -33,7 +33,7 @@ export class IgnoreRules {
   /** Last first. */
   readonly #globs: (Rule & { glob: Glob })[] = [];
 
-  private constructor(
+  constructor(
     text: ByteString,
     private readonly ignoreCase: boolean,
   ) {

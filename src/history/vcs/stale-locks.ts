@@ -93,8 +93,11 @@ function entriesOf(view: View, directory: Entry, limit = Infinity): Entry[] {
   return found;
 }
 
-/** The directories of version control, nearest to the root first. A submodule's and a worktree's locks are inside those. */
-function repositoriesIn(view: View): Entry[] {
+/**
+ * The directories of version control, nearest to the root first, and those in which they were looked for. A submodule's
+ * and a worktree's locks are inside the former.
+ */
+export function searchTop(view: View): { repositories: Entry[]; searched: Entry[] } {
   const files = new Files(view);
   const common = GitDirectory.of(files.root)?.common;
   const own = common && files.relative(common);
@@ -114,14 +117,14 @@ function repositoriesIn(view: View): Entry[] {
     }
     left -= size;
   }
-  return found;
+  return { repositories: found, searched: queue.slice(0, SEARCHED_DIRECTORIES) };
 }
 
 /** Before a fork is mounted: it keeps no lock that it has from the state that it was made of. */
 export function dropInheritedLocks(live: Live): void {
   const { head, store, branch } = live;
   const [classifier, base, edit] = [new Classifier([head]), store.view(branch.fork!.base), new Edit()];
-  const queue = unlessUnreadable(() => repositoriesIn(head)) ?? [];
+  const queue = unlessUnreadable(() => searchTop(head).repositories) ?? [];
   for (const directory of queue) {
     for (const entry of unlessUnreadable(() => entriesOf(head, directory)) ?? []) {
       const { ino, link, path, isTree } = entry;

@@ -5,6 +5,7 @@ import { constants } from 'node:os';
 import { stripVTControlCharacters } from 'node:util';
 import type { TestRun } from '../../api/results/index.js';
 import { tolerating } from '../../system/errors.js';
+import type { Stage } from '../stage.js';
 import { redact } from './redact.js';
 
 const TAIL_BYTES = 64 << 10;
@@ -35,16 +36,17 @@ class Tail {
 /** It gets a process group of its own, of which nothing outlives it. */
 export async function runCommand(
   command: string,
-  cwd: string,
+  stage: Stage,
   timeoutSeconds: number,
   signal?: AbortSignal,
 ): Promise<TestRun> {
   const [startedAt, start, tail] = [new Date().toISOString(), performance.now(), new Tail()];
-  const child = spawn('/bin/sh', ['-c', '--', command], {
-    cwd,
+  const [program, ...args] = stage.wrap(['/bin/sh', '-c', '--', command], stage.root);
+  const child = spawn(program!, args, {
+    cwd: stage.root,
     detached: true,
     stdio: ['ignore', 'pipe', 'pipe'],
-    env: { ...process.env, PWD: cwd },
+    env: { ...process.env, PWD: stage.root },
   });
   await once(child, 'spawn');
   const outputs = [child.stdout, child.stderr].map((output) =>

@@ -50,6 +50,16 @@ export function forbiddenAmong(changes: SortedChange[], rules: Claim[]): Drift['
     .filter(({ paths }) => paths.length > 0);
 }
 
+/** The entries as rules in gitignore's syntax. Advice in words becomes a rule that matches nothing. */
+export function patternsOf(rules: Claim[]): string[] {
+  const usable = rules.filter(
+    (rule) => !rule.split('/').includes('..') && !/\p{Cc}/u.test(rule) && rule.length < 500,
+  );
+  return usable.map((rule) =>
+    WILDCARD.test(rule) ? rule.replace(/^[!#]/, '\\$&') : `./${pathOf(rule).replace(/[[\\]| $/g, '\\$&')}`,
+  );
+}
+
 /** Whoever gave such a rule may think that something is being watched. */
 export function namesNothing(root: string, rule: string): boolean {
   return leadsOut(rule) || (!WILDCARD.test(rule) && !fs.existsSync(join(root, pathOf(rule))));

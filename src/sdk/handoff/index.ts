@@ -4,5 +4,5 @@ export { replay } from './replay.js';
 export { restore } from './restore.js';
 export { resume } from './resume.js';
 export { save } from './save.js';
-export { readHandoff } from './stored.js';
+export { doNotPatterns, readHandoff } from './stored.js';
 export { verify } from './verify.js';

@@ -3,7 +3,7 @@ import type { Observations, ReplayedTest, ReplayResult, TestRun } from '../../ap
 import type { Client } from '../client.js';
 import type { TestHooks } from '../options.js';
 import { intactRecord, redactedRun } from './stored.js';
-import { checkTimeout, escapeWarnings, runTests } from './tests.js';
+import { checkTimeout, runTests } from './tests.js';
 
 function outcomeOf(recorded: TestRun, replayed: TestRun): ReplayedTest['outcome'] {
   if (replayed.exitCode === null) return 'error';
@@ -17,7 +17,8 @@ export async function replay(client: Client, options: Input<'replay'> & TestHook
   const { name, stored } = await intactRecord(client, ref);
   const recorded = (JSON.parse(stored!.observed) as Observations).tests;
   const commands = recorded.map((run) => ({ ...run, timeoutSeconds: timeoutSeconds ?? run.timeoutSeconds }));
-  const runs = await runTests(client, atCheckpoint ? name : 'live', commands, options);
+  const warnings: string[] = [];
+  const runs = await runTests(client, atCheckpoint ? name : 'live', commands, options, warnings);
   const tests = runs.map((run, i) => ({
     outcome: outcomeOf(recorded[i]!, run),
     recorded: redactedRun(recorded[i]!),
@@ -31,6 +32,6 @@ export async function replay(client: Client, options: Input<'replay'> & TestHook
     atCheckpoint,
     verdict: worst ?? 'consistent',
     tests,
-    warnings: escapeWarnings(client.place.path, commands),
+    warnings,
   };
 }

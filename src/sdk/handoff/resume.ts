@@ -15,6 +15,7 @@ import type {
 } from '../../api/results/index.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Client } from '../client.js';
+import { patternsOf } from './do-not.js';
 import { code, observed, reported, type Statement, verified } from './statements.js';
 import { verify } from './verify.js';
 import { lastLines, resultInWords } from './words.js';
@@ -158,7 +159,7 @@ function sections(handoff: Handoff, { tests: checked, drift, problem }: Verifica
 
 export async function resume(
   client: Client,
-  { ref, target = 'plain' }: Input<'resume'>,
+  { ref, target = 'plain', enforce }: Input<'resume'>,
 ): Promise<ResumeResult> {
   if (!Object.hasOwn(READERS, target))
     throw new EpochfsError(
@@ -168,6 +169,7 @@ export async function resume(
     );
   const verification = await verify(client, { ref });
   const [{ handoff }, reader] = [verification, READERS[target]];
+  if (enforce && handoff) await client.call('restrict', { patterns: patternsOf(handoff.reported.doNot) });
   const blocks = [
     '# Handoff',
     ...(reader ? [preamble(reader)] : []),

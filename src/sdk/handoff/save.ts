@@ -17,7 +17,7 @@ import { namesNothing, relativeRule } from './do-not.js';
 import { Repository } from './git.js';
 import { redact } from './redact.js';
 import { handoffOf } from './stored.js';
-import { checkTimeout, escapeWarnings, runTests, type Test } from './tests.js';
+import { checkTimeout, runTests, type Test } from './tests.js';
 
 const TIMEOUT_SECONDS = 600;
 const REWRITTEN_SHOWN = 5;
@@ -30,7 +30,6 @@ function warningsFor(root: string, { doNot }: Claims, tests: Test[]): string[] {
         (rule) =>
           `the do-not entry '${rule.slice(0, 80)}' is no existing path in the workspace; it is passed on, but guards no file that is there now`,
       ),
-    ...escapeWarnings(root, tests),
     ...(tests.some(({ command }) => redact(command) !== command)
       ? [
           'a test command holds a secret, which is stored so that it can run again; pass secrets in the environment',
@@ -66,7 +65,7 @@ async function observe(
     return null;
   });
   const { changes } = await changesBetween(client, lineage.changedSince ?? name, name);
-  const runs = await runTests(client, name, tests, options, (fork) => rewrittenIn(fork, name));
+  const runs = await runTests(client, name, tests, options, warnings, (fork) => rewrittenIn(fork, name));
   return { ...lineage, changed: listing(changes), git, tests: runs };
 }
 

@@ -3,6 +3,7 @@ import type { Claims, Handoff, HandoffRecord, Observations, TestRun } from '../.
 import { EpochfsError } from '../../system/errors.js';
 import { shellQuote } from '../../system/shell.js';
 import type { Client } from '../client.js';
+import { patternsOf } from './do-not.js';
 import { redact } from './redact.js';
 
 function notIntact(name: string, problem: string): EpochfsError {
@@ -39,4 +40,9 @@ export async function intactRecord(client: Client, ref: string | undefined): Pro
   const { problem } = await client.call('integrity', { name: record.name });
   if (problem !== null) throw notIntact(record.name, problem);
   return record;
+}
+
+/** The rules that hold a session to an intact handoff's do-not entries. */
+export async function doNotPatterns(client: Client, ref: string): Promise<string[]> {
+  return patternsOf(handoffOf(await intactRecord(client, ref)).reported.doNot);
 }

@@ -1,12 +1,9 @@
 /** Tests run in a throwaway fork: nobody else can change what they test, and nothing that they leave stays. */
-import { randomBytes } from 'node:crypto';
-import fs from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
 import type { TestRun } from '../../api/results/index.js';
-import { EpochfsError, tolerating } from '../../system/errors.js';
+import { EpochfsError } from '../../system/errors.js';
 import { Client } from '../client.js';
 import type { TestHooks } from '../options.js';
+import { newForkPath, type Stage, stageFor } from '../stage.js';
 import { runCommand } from './command.js';
 import { redact } from './redact.js';
 
@@ -24,55 +21,42 @@ export function checkTimeout(seconds: number | undefined): void {
   );
 }
 
-export function escapeWarnings(root: string, tests: Test[]): string[] {
-  const namesRoot = ({ command }: Test): boolean =>
-    command
-      .split(root)
-      .slice(1)
-      .some((rest) => !/^[\w.-]/.test(rest));
-  return tests.some(namesRoot)
-    ? [
-        `a test names ${root}, and so works on the live files and not on its fork; use paths relative to the root`,
-      ]
-    : [];
+function namesPath(path: string, { command }: Test): boolean {
+  return command
+    .split(path)
+    .slice(1)
+    .some((rest) => !/^[\w.-]/.test(rest));
 }
 
-/** Beside the workspace if that may be, so that `../library` means the same to a test. */
-function forkPathFor(root: string): string {
-  const mayWrite = tolerating(
-    ['EACCES', 'EROFS', 'EPERM'],
-    () => fs.accessSync(dirname(root), fs.constants.W_OK) ?? true,
-  );
-  return join(
-    mayWrite ? dirname(root) : fs.realpathSync(tmpdir()),
-    `epochfs-tests-${randomBytes(4).toString('hex')}`,
-  );
-}
-
-/** `use` gets the fork's directory, and a client of the fork. */
+/** `use` gets a client of the fork. */
 async function inThrowaway<T>(
   client: Client,
   from: string,
-  use: (path: string, fork: Client) => Promise<T>,
+  use: (stage: Stage, fork: Client) => Promise<T>,
 ): Promise<T> {
   // The server discards the fork when this connection ends, even if we are killed.
-  const [lease, path] = [new Client(client.place), forkPathFor(client.place.path)];
+  const [lease, path] = [new Client(client.place), newForkPath(client.place.path, 'epochfs-tests')];
   try {
     const fork = new Client({ ...client.place, path, branch: await lease.call('throwaway', { path, from }) });
-    return await use(path, fork).finally(() =>
-      fork.call('unmount', { force: true }).finally(() => fork.close()),
-    );
+    let stage: Stage | undefined;
+    try {
+      return await use((stage = await stageFor(fork)), fork);
+    } finally {
+      stage?.close();
+      await fork.call('unmount', { force: true }).finally(() => fork.close());
+    }
   } finally {
     await lease.close();
   }
 }
 
-/** Runs them in order, on the state of a checkpoint or of `live`. `afterEach` may add to what a run records. */
+/** Runs them in order, on the state of a checkpoint or of `live`. It may add to `warnings`, and `afterEach` to what a run records. */
 export async function runTests(
   client: Client,
   from: string,
   tests: Test[],
   { onTest, signal }: TestHooks,
+  warnings: string[],
   afterEach?: (fork: Client) => Promise<Partial<TestRun>>,
 ): Promise<TestRun[]> {
   const stopIfAsked = (): void => {
@@ -80,12 +64,17 @@ export async function runTests(
       throw new EpochfsError('INTERRUPTED', 'the tests were interrupted', 'run the command again');
   };
   if (tests.length === 0) return [];
-  return inThrowaway(client, from, async (path, fork) => {
+  return inThrowaway(client, from, async (stage, fork) => {
+    const root = client.place.path;
+    if (stage.warning && tests.some((test) => namesPath(root, test)))
+      warnings.push(
+        `a test names ${root}, and so works on the live files and not on its fork; use paths relative to the root`,
+      );
     const runs: TestRun[] = [];
     for (const { command, timeoutSeconds } of tests) {
       stopIfAsked();
       onTest?.(redact(command));
-      const run = await runCommand(command, path, timeoutSeconds, signal);
+      const run = await runCommand(command, stage, timeoutSeconds, signal);
       stopIfAsked();
       runs.push({ ...run, ...(await afterEach?.(fork)) });
     }

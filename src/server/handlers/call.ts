@@ -84,7 +84,8 @@ export async function epochOf(call: Call, ref: string): Promise<Epoch> {
 /** A path that is absolute, or relative to the workspace's root, as the store has it. */
 export function pathIn({ mount }: Call, text: string): ByteString {
   const absolute = posix.resolve(mount.path, text);
-  if (isWithin(mount.path, absolute)) return fromText(posix.relative(mount.path, absolute));
+  const root = mount.roots.find((path) => isWithin(path, absolute));
+  if (root !== undefined) return fromText(posix.relative(root, absolute));
   throw new EpochfsError(
     'INVALID_PATH',
     `${text} is outside the workspace ${mount.path}`,

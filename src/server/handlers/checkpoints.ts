@@ -23,6 +23,7 @@ import {
   requirePaths,
 } from './call.js';
 import { describeCheckpoint, listCheckpoints } from './describe.js';
+import { requireOwn, requirePerson } from './permissions.js';
 
 /** A count that was asked for counts within the session. The configured one does not. */
 function choose(call: Call, { keep, olderThan, session }: Params<'prune'>): [Rule | null, Checkpoint[]] {
@@ -41,6 +42,7 @@ async function prune(call: Call, params: Params<'prune'>): Promise<PruneResult> 
   const { store } = call.workspace;
   const [rule, chosen] = choose(call, params);
   if (!params.dryRun && chosen.length > 0) {
+    requireOwn(call, chosen);
     await deleteCheckpoints(store, chosen);
     store.log.info({ checkpoints: chosen.map(({ name }) => name) }, 'pruned');
   }
@@ -60,7 +62,10 @@ function deletable(call: Call, { ref, force, wholeName }: Params<'delete'>): Che
   if (wholeName && !store.checkpoints.namedOn(branch, ref))
     throw new EpochfsError('CHECKPOINT_NOT_FOUND', `no checkpoint is named ${ref}`, 'give its whole name');
   const checkpoint = checkpointOf(call, ref);
-  if (!checkpoint.pinned || force) return checkpoint;
+  if (!checkpoint.pinned || force) {
+    requireOwn(call, [checkpoint]);
+    return checkpoint;
+  }
   throw new EpochfsError(
     'CHECKPOINT_PINNED',
     `checkpoint '${checkpoint.name}' is pinned`,
@@ -112,6 +117,7 @@ export const checkpoints = {
   pin: queued(async (call, { ref, pinned }) => {
     const { store } = call.workspace;
     const checkpoint = checkpointOf(call, ref);
+    if (checkpoint.pinned && !pinned) requirePerson(call, 'take a pin away');
     store.checkpoints.setPinned(checkpoint, pinned);
     await store.sync();
     return describeCheckpoint(store, checkpoint);

@@ -106,6 +106,13 @@ export function boundedDescriber(store: Store): (checkpoint: Checkpoint) => Chec
   };
 }
 
+/** A turn's refusals go with its end. */
+function refusalsAt(store: Store, { session, turn, edge }: Checkpoint): CheckpointInfo['refused'] {
+  const all = edge === 'end' ? store.sessions.numbered(session)?.refusals : undefined;
+  const own = all?.filter((refusal) => refusal.turn === turn);
+  return own?.length ? own.map(({ action, path }) => ({ action, path: toText(path) })) : undefined;
+}
+
 export function describeCheckpoint(store: Store, checkpoint: Checkpoint): CheckpointInfo {
   const { name, kind, pinned, createdAt, session, turn = null, edge = null } = checkpoint;
   const { message, metadata, only, handoff } = store.checkpoints.detailsOf(checkpoint);
@@ -120,6 +127,7 @@ export function describeCheckpoint(store: Store, checkpoint: Checkpoint): Checkp
     turn,
     edge,
     cutShort: isCutShort(checkpoint) || undefined,
+    refused: refusalsAt(store, checkpoint),
     only: only?.map(toText) ?? null,
     parent: parentOf(store, checkpoint)?.name ?? null,
     handoff: handoff && summaryOf(checkpoint, handoff),

@@ -116,11 +116,17 @@ export const handoffs = {
   /** It goes when the client unmounts it, or leaves. */
   throwaway: queued(async (call, { path, from }) => {
     const { forks, record, store, queue } = call.workspace;
-    const base = { epoch: await epochOf(call, from) };
-    const mount = await forks.open(call.mount, path, base, record.allowOther, [], true);
+    const base = await epochOf(call, from);
+    const mount = await forks.open(call.mount, {
+      path,
+      base,
+      allowOther: record.allowOther,
+      exempt: [],
+      throwaway: true,
+    });
     const discard = (): void =>
       void queue
-        .run(() => (forks.mounts.has(mount.live.branch.id) ? forks.close(mount, true, []) : undefined))
+        .run(() => (forks.mounts.has(mount.live.branch.id) ? forks.close(mount, { force: true }) : undefined))
         .catch((err: unknown) => store.log.warn({ err, path }, 'cannot discard a throwaway fork'));
     if (call.signal.aborted) discard();
     else call.signal.addEventListener('abort', discard);

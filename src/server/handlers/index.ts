@@ -9,6 +9,8 @@ import { handoffs } from './handoffs.js';
 import { inspect } from './inspect.js';
 import { maintenance } from './maintenance.js';
 import { mounting } from './mounting.js';
+import { floorFor } from './permissions.js';
+import { protecting } from './rules.js';
 import { sessions } from './sessions.js';
 import { space } from './space.js';
 import { timelines } from './timeline.js';
@@ -22,6 +24,7 @@ const handlers: Handlers = {
   ...inspect,
   ...timelines,
   ...sessions,
+  ...protecting,
   ...handoffs,
   ...space,
   ...maintenance,
@@ -45,5 +48,7 @@ export function dispatch(call: Call, name: string, input: unknown): unknown {
   const params = parsed(schemas.get(name)!, input, 'see `epochfs --help`') as { session?: string };
   const session =
     params.session === undefined ? undefined : call.workspace.store.sessions.named(params.session);
+  call.reader.floor = floorFor(call, name);
+  if (name !== 'status') call.mount.live.usedAt = performance.now();
   return handlers[name]({ ...call, session }, params as never);
 }

@@ -1,11 +1,16 @@
 /** What the server does for mount, unmount, fork and status. */
 import { LIVE } from '../../api/names.js';
-import type { Progress, WorkspaceStatus } from '../../api/results/index.js';
+import type { Params } from '../../api/operations/index.js';
+import type { OpenedFork, Progress, UnmountResult, WorkspaceStatus } from '../../api/results/index.js';
+import { toHide } from '../../history/fork/hide.js';
 import { hasUnsavedWork, lineOf } from '../../history/refs.js';
 import { unservedStatus } from '../../home/status.js';
+import { toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
+import { parseDuration } from '../../system/quantities.js';
 import { withSuccessor } from '../handover.js';
-import { type Call, checkpointOf, type Handlers, queued } from './call.js';
+import { type Call, checkpointOf, type Handlers, pathsIn, queued } from './call.js';
+import { callerOf, protectionFor, requirePerson } from './permissions.js';
 import { sizesOf } from './space.js';
 
 async function status(call: Call): Promise<WorkspaceStatus> {
@@ -44,6 +49,57 @@ async function status(call: Call): Promise<WorkspaceStatus> {
   };
 }
 
+async function fork(call: Call, params: Params<'fork'>): Promise<OpenedFork> {
+  const {
+    workspace: { forks, record, store },
+    mount,
+  } = call;
+  const { path, from = LIVE, allowOther = record.allowOther, exempt } = params;
+  const base = from === LIVE ? undefined : checkpointOf(call, from).epoch;
+  const asked = pathsIn(call, params.hide);
+  const hidden = asked && toHide(base ? store.view(base) : mount.live.head, record.path, asked);
+  const ttl = params.ttl === undefined ? undefined : parseDuration(params.ttl);
+  if (ttl === 0)
+    throw new EpochfsError('INVALID_ARGUMENT', 'ttl: must be more than 0', 'give one such as 2h');
+  const session = callerOf(call)?.number;
+  const opened = await forks.open(mount, {
+    path,
+    base,
+    allowOther,
+    exempt,
+    ttl,
+    session,
+    hiding: hidden?.paths,
+  });
+  const warnings = (hidden?.repositories ?? []).map(
+    (repository) =>
+      `the fork has no ${toText(repository)} either, since a hidden path could be read from there`,
+  );
+  return { ...forks.describe(opened), warnings };
+}
+
+function closeFork(call: Call, { forget, ...closing }: Params<'unmount'>): Promise<UnmountResult> {
+  const { forks } = call.workspace;
+  // It may have been closed while this request waited.
+  const mount = call.workspace.mountOf(call.mount.live.branch.id);
+  if (forget)
+    throw new EpochfsError(
+      'INVALID_ARGUMENT',
+      "a fork shares its workspace's history",
+      'use --discard in place of --forget',
+    );
+  const { session } = mount.live.branch.fork!;
+  if (closing.discard && (!session || session !== callerOf(call)?.number))
+    requirePerson(call, 'discard a fork that it did not make');
+  const pinned = closing.discard && forks.checkpointsOf(mount).find((checkpoint) => checkpoint.pinned);
+  if (!pinned) return forks.close(mount, closing);
+  throw new EpochfsError(
+    'CHECKPOINT_PINNED',
+    `the fork's checkpoint '${pinned.name}' is pinned`,
+    'unpin it, or leave out --discard',
+  );
+}
+
 export const mounting = {
   status,
 
@@ -57,19 +113,14 @@ export const mounting = {
       : workspace.forks.mount(mount);
   }),
 
-  unmount: queued(({ workspace, mount }, params) => {
-    if (mount === workspace.main) return withSuccessor(() => workspace.unmount(params));
-    if (!params.forget)
-      return workspace.forks.close(
-        workspace.mountOf(mount.live.branch.id),
-        params.force ?? false,
-        params.exempt,
-      );
-    throw new EpochfsError(
-      'INVALID_ARGUMENT',
-      "a fork shares its workspace's history",
-      'unmount it without --forget, then delete its checkpoints',
-    );
+  unmount: queued((call, params) => {
+    const { workspace, mount } = call;
+    if (mount !== workspace.main) return closeFork(call, params);
+    if (params.discard)
+      throw new EpochfsError('INVALID_ARGUMENT', `${mount.path} is not a fork`, 'leave out --discard');
+    if (params.forget) requirePerson(call, 'delete the history');
+    if (protectionFor(call)) requirePerson(call, 'unmount a workspace that has rules');
+    return withSuccessor(() => workspace.unmount(params));
   }),
 
   async untilUnmounted({ workspace, mount }) {
@@ -78,9 +129,5 @@ export const mounting = {
     return null;
   },
 
-  fork: queued(async (call, { path, from = LIVE, allowOther, exempt }) => {
-    const { forks, record } = call.workspace;
-    const base = from === LIVE ? undefined : checkpointOf(call, from);
-    return forks.describe(await forks.open(call.mount, path, base, allowOther ?? record.allowOther, exempt));
-  }),
+  fork: queued(fork),
 } satisfies Partial<Handlers>;

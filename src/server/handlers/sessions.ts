@@ -15,6 +15,7 @@ import { Transcript } from '../background/transcript.js';
 import type { Mount } from '../mount.js';
 import { type Call, checkpointOf, type Handlers, notesOf, queued } from './call.js';
 import { boundedDescriber, describeChanges, describeCheckpoint } from './describe.js';
+import { enterSession } from './permissions.js';
 
 /** Resolves when what `take` has done to the live tree's history is on the disk. */
 function recorded(call: Call, take: (live: Live) => Checkpoint, mount?: Mount): Promise<CheckpointInfo>;
@@ -25,7 +26,7 @@ async function recorded(
   mount = call.mount,
 ): Promise<CheckpointInfo | null> {
   const live = mount.served();
-  await live.caches.flushMappedPages();
+  await Promise.all([live.caches.flushMappedPages(), live.adjustments?.release()]);
   call.requester.commit();
   const checkpoint = take(live);
   call.workspace.turns.watch();
@@ -92,21 +93,21 @@ async function restoredFiles({ mount, reader }: Call, id: string): Promise<Chang
 }
 
 export const sessions = {
-  openSession({ workspace }, { session }) {
-    workspace.store.sessions.ensure(session);
+  openSession(call, { session }) {
+    enterSession(call, session);
     return null;
   },
 
   beginTurn: queued((call, params) =>
     recorded(call, ({ store, branch }) => {
       const owner = turnOwner(branch, params.pid);
-      return beginTurn(store, branch, store.sessions.ensure(params.session), owner, notesOf(params));
+      return beginTurn(store, branch, enterSession(call, params.session), owner, notesOf(params));
     }),
   ),
 
   resumeTurn: queued((call, { session, pid }) =>
     recorded(call, ({ store, branch }) =>
-      resumeTurn(store, branch, store.sessions.ensure(session), turnOwner(branch, pid)),
+      resumeTurn(store, branch, enterSession(call, session), turnOwner(branch, pid)),
     ),
   ),
 

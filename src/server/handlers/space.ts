@@ -11,6 +11,7 @@ import { EpochfsError } from '../../system/errors.js';
 import type { ServedWorkspace } from '../workspace.js';
 import { type Call, type Handlers, pathsIn } from './call.js';
 import { afterPurge } from './handoffs.js';
+import { requirePerson } from './permissions.js';
 
 const MAX_NAMED = 100;
 
@@ -127,6 +128,7 @@ export const space = {
 
   async purge(call, params) {
     const { workspace, requester } = call;
+    requirePerson(call, 'purge the history');
     const paths = pathsToPurge(call, params);
     // A plain directory would give the path back at the next mount.
     workspace.main.served();

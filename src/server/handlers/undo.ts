@@ -9,6 +9,8 @@ import { undo } from '../../history/apply/undo.js';
 import { freeze } from '../../history/checkpoint.js';
 import { sidesOf } from '../../history/diff/diff.js';
 import { EVERYTHING, selectChanges } from '../../history/diff/selection.js';
+import { setUpAgain } from '../../history/fork/set-up.js';
+import { protectedAmong, protectedBetween } from '../../history/guards/changes.js';
 import { lockedFiles } from '../../history/locks.js';
 import { hasUnsavedWork, nthLatest } from '../../history/refs.js';
 import { sessionNumber, sessionsAtWork } from '../../history/sessions.js';
@@ -16,11 +18,12 @@ import { droppedTurns } from '../../history/steps.js';
 import { headMove } from '../../history/vcs/head.js';
 import { worktreeChanges } from '../../history/vcs/worktrees.js';
 import { type Checkpoint, NO_SESSION, type SessionNumber } from '../../store/index.js';
-import { toText } from '../../system/bytes.js';
+import { fromText, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
 import { type Call, checkpointOf, type Handlers, pathNotFound, pathsIn, queued } from './call.js';
 import { applyResultOf, effectsOf, isByOthers, undoResultOf } from './effects.js';
+import { protectionFor, refuseProtected } from './permissions.js';
 
 function resolveTarget(call: Call, { ref, steps, skipSafety }: Params<'previewRollback'>): Checkpoint {
   const { store, branch } = call.mount.live;
@@ -59,18 +62,33 @@ function requireIdleIfAsked(
   if (whenIdle) requireNoOpenTurn(live, NO_SESSION, ownTurns, 'wait for it to end, or stop the agent');
 }
 
+function permitFor(call: Call): ApplyContext['permit'] {
+  const protection = protectionFor(call);
+  return protection && ((changes) => refuseProtected(call, protectedAmong(protection, changes)));
+}
+
+async function permitRollback(call: Call, live: Live, target: Checkpoint): Promise<void> {
+  const [protection, { reader }] = [protectionFor(call), call];
+  if (protection)
+    refuseProtected(
+      call,
+      await protectedBetween(protection, reader, await freeze(live, reader), target.epoch),
+    );
+}
+
 /** Checks that no agent is at work. */
 function contextFor(
   command: ApplyContext['command'],
-  { mount, reader }: Call,
+  call: Call,
   params: Omit<Params<'redo'>, 'steps'>,
 ): [ApplyContext, SessionNumber] {
+  const { mount, reader } = call;
   const live = mount.served();
   const session = sessionNumber(live.store, params.session);
   requireIdleIfAsked(live, params);
   if (!params.force && !params.preview)
     requireNoOpenTurn(live, session, params.ownTurns, 'wait for it to end, or add --force');
-  return [{ command, live, root: mount.path, reader, flags: params }, session];
+  return [{ command, live, root: mount.path, reader, flags: params, permit: permitFor(call) }, session];
 }
 
 export const undoing = {
@@ -79,6 +97,7 @@ export const undoing = {
     const { store } = live;
     const target = resolveTarget(call, params);
     requireIdleIfAsked(live, params);
+    await permitRollback(call, live, target);
     const { previous, saved, changed } = await rollBack(
       live,
       target,
@@ -87,6 +106,7 @@ export const undoing = {
       params.force,
       call.requester,
     );
+    if (live.branch.fork) await setUpAgain(live, call.mount.roots.map(fromText));
     store.log.info({ target: target.name, previous: previous.name }, 'rolled back');
     const [before, after] = [call.reader.view(previous.epoch), call.reader.view(target.epoch)];
     return {
@@ -135,6 +155,7 @@ export const undoing = {
 
   undo: queued(async (call, params) => {
     const [context, session] = contextFor('undo', call, params);
+    if (params.git && protectionFor(call)?.covers('.git/HEAD', false)) refuseProtected(call, ['.git']);
     return undoResultOf(context, await undo(context, { ...params, count: params.steps, session }));
   }),
 
@@ -143,7 +164,8 @@ export const undoing = {
     return applyResultOf(context, await redo(context, params.steps, session));
   }),
 
-  merge: queued(async ({ workspace, mount, reader }, flags) => {
+  merge: queued(async (call, flags) => {
+    const { workspace, mount, reader } = call;
     const { fork } = mount.live.branch;
     if (!fork)
       throw new EpochfsError(
@@ -159,6 +181,7 @@ export const undoing = {
       root: origin.path,
       reader,
       flags,
+      permit: permitFor(call),
     };
     const merged = await merge(context, mount.live);
     return { ...applyResultOf(context, merged), into: origin.path, commits: merged.commits };

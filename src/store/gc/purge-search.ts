@@ -4,7 +4,7 @@ import { EpochfsError } from '../../system/errors.js';
 import { BACKGROUND, breathe, type Requester } from '../../system/tasks.js';
 import type { ChunkId } from '../data/pack.js';
 import type { Removal } from '../journal/records.js';
-import { type Epoch, hasLink, type Ino, isDirectory, type Link, NO_INO } from '../types.js';
+import { type Epoch, hasLink, type Ino, isDirectory, type Link, NO_INO, epochsKeptBy } from '../types.js';
 import type { View } from '../view.js';
 import type { Job } from './job.js';
 
@@ -21,7 +21,7 @@ function keptEpochs({ state, roots }: Context): Epoch[] {
   const ofBranches = [...state.branches.values()].flatMap(({ head, fork, redo }) => [
     head,
     ...redo.flatMap(({ applied }) => applied ?? []),
-    ...(fork ? [fork.base, ...fork.merged.map(({ state }) => state)] : []),
+    ...epochsKeptBy(fork),
   ]);
   return [
     ...new Set([

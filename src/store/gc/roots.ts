@@ -1,6 +1,6 @@
 import type { State } from '../tree/state.js';
 import type { Versioned } from '../tree/versioned.js';
-import { type Branch, type Epoch, NO_EPOCH } from '../types.js';
+import { type Branch, type Epoch, NO_EPOCH, epochsKeptBy } from '../types.js';
 import { Pins } from './pins.js';
 
 /** The epochs whose trees must stay whole: checkpoints, boundaries, what branches stand on, and what readers have pinned. All others are dead. */
@@ -84,7 +84,7 @@ export class Roots {
         limbo,
         ...redo.flatMap(({ applied }) => applied ?? []),
         ...(former === NO_EPOCH ? [] : [former, epochs.parentOf(head)]),
-        ...(fork ? [fork.base, ...fork.merged.map(({ state }) => state)] : []),
+        ...epochsKeptBy(fork),
       ]),
     );
   }

@@ -1,5 +1,5 @@
 import type { ByteString } from '../../system/bytes.js';
-import type { Attributes, Epoch, Ino } from '../types.js';
+import type { Attributes, Epoch, Ino, Link } from '../types.js';
 import { type Mutation, writeMutation } from './records.js';
 
 /** The door does not export these, so only the store can look into an edit. */
@@ -14,6 +14,29 @@ export interface NewInode {
   target: ByteString;
 }
 
+/** What one mutation does to an inode. */
+export type Touch = { ino: Ino } & (
+  | { kind: 'create'; link: Link; mode: number }
+  | { kind: 'link' | 'unlink'; link: Link }
+  | { kind: 'content' | 'attributes' }
+);
+
+function touchOf(mutation: Mutation): Touch {
+  const ino = mutation[1];
+  switch (mutation[0]) {
+    case 'create':
+      return { kind: 'create', ino, link: [mutation[2], mutation[3]], mode: mutation[4] };
+    case 'link':
+    case 'unlink':
+      return { kind: mutation[0], ino, link: [mutation[2], mutation[3]] };
+    case 'attributes':
+    case 'xattr':
+      return { kind: 'attributes', ino };
+    default:
+      return { kind: 'content', ino };
+  }
+}
+
 /** Mutations of a live tree that are applied together, in order, or not at all. Its maker checks that they are valid. */
 export class Edit {
   readonly [MUTATIONS]: Mutation[] = [];
@@ -26,6 +49,10 @@ export class Edit {
   /** Calls `visit` with the inode that each mutation changes, but not with one that it creates. */
   forEachChanged(visit: (ino: Ino) => void): void {
     for (const mutation of this[MUTATIONS]) if (mutation[0] !== 'create') visit(mutation[1]);
+  }
+
+  touches(): Touch[] {
+    return this[MUTATIONS].map(touchOf);
   }
 
   /** `ino` is the store's `nextIno`. With `NO_INO` as its directory, the inode starts in limbo. */

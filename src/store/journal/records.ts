@@ -10,9 +10,11 @@ import type {
   CheckpointDetails,
   Epoch,
   Fork,
+  ForkSetUp,
   Ino,
   Link,
   Mirror,
+  Refusal,
   Session,
   SessionNumber,
   StoredHandoff,
@@ -88,8 +90,12 @@ export type JournalRecord =
   | readonly ['apply', BranchId, child: Epoch, Naming | null, AppliedChanges]
   /** Opens a new branch at `head`, with `head + 1` as its limbo. */
   | readonly ['fork', BranchId, head: Epoch, Fork]
+  | readonly ['set-up', BranchId, ForkSetUp]
   | readonly ['close', BranchId, Naming | null, renames: (readonly [checkpoint: Epoch, name: string])[]]
   | readonly ['session', Session]
+  /** With no session, there is one list, which is the workspace's. */
+  | readonly ['rules', SessionNumber, lists: readonly (readonly string[])[]]
+  | readonly ['refusal', SessionNumber, Refusal]
   | readonly ['purge', Removal]
   | readonly ['mirrors', changes: readonly (readonly [id: string, Mirror | null])[]]
   /** The kernel's caches no longer hold the state before the rollback. */

@@ -4,7 +4,7 @@ import { damaged } from '../errors.js';
 import type { Loss } from '../index/layout.js';
 import type { JournalRecord, Mutation, RecordOf } from '../journal/records.js';
 import type { Recovered } from '../journal/recovery.js';
-import { MAIN } from '../types.js';
+import { MAIN, NO_SESSION } from '../types.js';
 import { Mutator } from './mutator.js';
 import { purge } from './purge.js';
 import type { State } from './state.js';
@@ -61,7 +61,14 @@ export function applyRecord(state: State, record: JournalRecord, payloadPosition
     case 'handoff':
       return state.checkpoints.attach(record[1], record[2], record[3]);
     case 'session':
-      return state.sessions.put(record[1]);
+      return state.sessions.change(record[1].number, record[1]);
+    case 'set-up':
+      return transitions.setUpFork(state.editBranch(record[1]), record[2]);
+    case 'rules':
+      if (record[1] !== NO_SESSION) return state.sessions.change(record[1], { rules: record[2] });
+      return void (state.editBranch(MAIN).rules = record[2][0]);
+    case 'refusal':
+      return state.sessions.addRefusal(record[1], record[2]);
     case 'purge':
       return purge(state, record[1]);
     default:

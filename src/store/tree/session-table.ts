@@ -2,7 +2,9 @@ import { type Tag, tagFor } from '../../system/tags.js';
 import type { Database } from '../index/database.js';
 import { layouts } from '../index/layout.js';
 import type { Table } from '../index/table.js';
-import type { Session, SessionNumber } from '../types.js';
+import type { Refusal, Session, SessionNumber } from '../types.js';
+
+const MAX_REFUSALS = 200;
 
 /** The sessions that the workspace has seen. They are few and small, and held in memory. */
 export class SessionTable {
@@ -35,9 +37,16 @@ export class SessionTable {
     return this.#byTag.get(tag);
   }
 
-  put(session: Session): void {
+  /** The first change to a session must give all its fields. */
+  change(number: SessionNumber, fields: Partial<Session>): void {
+    const session = { ...this.numbered(number)!, ...fields };
     this.#enter(session);
-    this.#table.put(session.number, session);
+    this.#table.put(number, session);
+  }
+
+  addRefusal(number: SessionNumber, refusal: Refusal): void {
+    const earlier = this.numbered(number)!.refusals ?? [];
+    this.change(number, { refusals: [...earlier, refusal].slice(-MAX_REFUSALS) });
   }
 
   #enter(session: Session): void {

@@ -1,6 +1,6 @@
 /** How the journal records that concern whole epochs change a branch. */
 import type { Naming, RecordOf, RedoUpdate } from '../journal/records.js';
-import { type BranchRecord, type Epoch, NO_EPOCH, successor } from '../types.js';
+import { type BranchRecord, type Epoch, type ForkSetUp, NO_EPOCH, successor } from '../types.js';
 import { Mutator } from './mutator.js';
 import { newBranch, type State } from './state.js';
 
@@ -87,6 +87,10 @@ export function openFork(state: State, [, id, head, fork]: RecordOf<'fork'>): vo
   state.counters.nextBranch = successor(id);
 }
 
+export function setUpFork(branch: BranchRecord, setUp: ForkSetUp): void {
+  branch.fork = { ...branch.fork!, ...setUp, hiding: [] };
+}
+
 /** Its checkpoints, and the forks made from it, pass to the branch that it came from. */
 export function closeFork(
   state: State,
@@ -103,7 +107,9 @@ export function closeFork(
   for (const child of state.branches.values()) {
     if (child.fork?.origin !== branch.id) continue;
     const merged = branch.fork!.merged.filter((merge) => state.epochs.sees(child.head, merge.state));
-    state.saveBranch(Object.assign(child, { fork: { ...child.fork, origin, base, merged } }));
+    const setUp = [...(child.fork.setUp ?? []), ...(branch.fork!.setUp ?? [])];
+    const start = child.fork.start ?? child.fork.base;
+    state.saveBranch(Object.assign(child, { fork: { ...child.fork, origin, base, merged, start, setUp } }));
   }
   state.removeBranch(branch);
 }

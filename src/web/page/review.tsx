@@ -122,6 +122,23 @@ function Difference({ row }: { row: Row }): JSX.Element {
   return <Changes key={[from, row.key, session.value].join()} range={range} />;
 }
 
+function Refusals({ row }: { row: Row }): JSX.Element | null {
+  const refused = row.checkpoint?.refused;
+  if (!refused) return null;
+  return (
+    <details class="refusals">
+      <summary>{t().refusedSummary(refused.length)}</summary>
+      <ul>
+        {refused.map(({ action, path }) => (
+          <li>
+            {t().refusedActions[action]} <code>{visibleName(path)}</code>
+          </li>
+        ))}
+      </ul>
+    </details>
+  );
+}
+
 export function Review({ row }: { row: Row }): JSX.Element {
   const [prefersFiles, setPrefersFiles] = useState(false);
   const isHandoff = Boolean(row.checkpoint?.handoff);
@@ -129,6 +146,7 @@ export function Review({ row }: { row: Row }): JSX.Element {
   return (
     <main>
       <Heading row={row} />
+      <Refusals row={row} />
       <div class="bar comparison">
         {isHandoff && (
           <Segments label={t().handoff}>

@@ -35,7 +35,7 @@ function safetyTitle(name: string): string | undefined {
   if (name.startsWith('meanwhile-')) return t().meanwhile;
   if (/^pre-(revert|undo|rollback)-/.test(name)) return t().saved.rewind;
   if (name.startsWith('pre-redo-')) return t().saved.redo;
-  return name.startsWith('pre-fork-') ? t().saved.fork : undefined;
+  return /^(pre-fork|fork-start)-/.test(name) ? t().saved.fork : undefined;
 }
 
 export function titleOf(entry: TimelineEntry): string {

@@ -38,6 +38,7 @@ export function Tags({ row: { checkpoint, standing } }: { row: Row }): JSX.Eleme
     <>
       {checkpoint?.pinned && <Pin class="pinned" role="img" aria-label={t().pinned} />}
       {checkpoint?.cutShort && <span class="tag">{t().cutShort}</span>}
+      {checkpoint?.refused && <span class="tag refused-tag">{t().refused}</span>}
       {checkpoint?.handoff && <span class="tag handoff-tag">{t().handoff}</span>}
       {fork && (
         <span class="tag fork" title={t().inFork(fork)}>
