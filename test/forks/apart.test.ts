@@ -14,7 +14,7 @@ asEachUser((open) => {
     expect(
       await linesOf(
         box,
-        `epochfs fork ../one >/dev/null; epochfs fork -w ../one $T/two >/dev/null; cd ../one
+        `n=0; epochfs fork ../one >/dev/null; epochfs fork -w ../one $T/two >/dev/null; cd ../one
         for link in absolute aliased/f d/around winding .epochfs/checkpoints/*/absolute; do echo $((++n)) >>$link; done
         echo $(<d/f); readlink other relative; [ $(stat -c %s absolute) = $(readlink -n absolute | wc -c) ]
         ln -s $PWD/d made; [ $(readlink made) = $PWD/d ]; echo 2 >$T/two/absolute; cat $T/two/d/f
@@ -136,7 +136,7 @@ asEachUser((open) => {
     const lines = await linesOf(
       box,
       `forbidden() { strace -fqq --seccomp-bpf -o /dev/null -e trace=unshare -e inject=unshare:error=EPERM "$@" 2>&1; }
-      forbidden epochfs run --fork $T/fork -- sh -c 'pwd; echo 2 >link' | head -2; cat f $T/fork/f
+      forbidden epochfs run --fork $T/fork -- sh -c 'pwd; echo 2 >link' | sed -n 1,2p; cat f $T/fork/f
       { forbidden epochfs doctor || true; } | grep -A1 namespaces`,
     );
     expect(lines.slice(0, 4)).toEqual([
@@ -152,12 +152,13 @@ asEachUser((open) => {
     const box = await open();
     await box.sh(`${WHEEL}; printf '%s\\n' .venv node_modules wt __pycache__ >.gitignore; seq 40 >lines; echo {} >package.json
       git init -q; git add .; git commit -qm one; git worktree add -q wt; ${VIRTUALENV} .venv; mkdir node_modules
-      for n in 1 2 3 4; do wheel p$n; mkdir -p $T/$n/package; echo "exports.n = $n" >$T/$n/package/index.js
+      for n in 1 2 3 4; do wheel p$n; mkdir -p $T/$n/package; echo "{\\"name\\":\\"m$n\\",\\"version\\":\\"1.0.0\\"}" >$T/$n/package/package.json
+        echo "exports.n = $n" >$T/$n/package/index.js
         tar -C $T/$n -czf $T/m$n.tgz package; done`);
     await box.mount();
     const before = await box.tree();
     const work = (n: number) => `. .venv/bin/activate; pip install $T/p${n}-*.whl
-      mkdir node_modules/m${n}; tar -C node_modules/m${n} --strip-components=1 -xf $T/m${n}.tgz
+      npm install --offline --no-save --no-audit --no-update-notifier $T/m${n}.tgz
       sed -i '${n * 8}s/.*/fork ${n}/' lines; p${n}; node -e 'assert.equal(require("m${n}").n, ${n})'
       git commit -qam ${n}; git -C wt commit -q --allow-empty -m ${n}; [ "$(git -C wt log --format=%s | xargs)" = "${n} one" ]`;
     await Promise.all(
@@ -236,7 +237,7 @@ test('a submodule as the workspace gets its own repository, and a .git that is n
   await box.sh(
     `git init -q $T/library; cd $T/library; ${REPOSITORY}; git init -q $T/outer; cd $T/outer
     git -c protocol.file.allow=always submodule -q add $T/library sub; cd sub; mkdir d{1..300}
-    git -C $T/library worktree add -q $PWD/d1/far/away; epochfs mount .; epochfs fork -w . $T/fork`,
+    git -C $T/library worktree add -q $PWD/d1/far/away; cd ..; epochfs mount sub; epochfs fork -w sub $T/fork`,
   );
   const before = await box.tree(`${box.tmp}/outer`);
   expect(

@@ -16,7 +16,7 @@ asEachUser((open) => {
       fails epochfs unmount $fork --discard; fails epochfs unmount $fork/d --discard; fails epochfs unmount $W --discard
       epochfs unpin -w $fork kept >/dev/null; epochfs unmount $fork --discard; [ ! -e $fork ]; [ "$before" = "$(epochfs list --json)" ]`,
     );
-    expect(lines.map((line) => line.replace(/-fork-\w{8}/, '-fork'))).toEqual([
+    expect(lines.map((line) => line.replace(/-fork-\w{8}/g, '-fork'))).toEqual([
       ...['$W/d', 'In the fork $W-fork:', 'M  d/f  +1 -1', '', '1 change, +1 -1'],
       'To keep the changes: epochfs merge $W-fork',
       'To remove the fork:  epochfs unmount $W-fork --discard',
@@ -94,7 +94,7 @@ test('hidden paths stay hidden, and unmerged, through nested forks, collection a
     await two.merge();
     expect(await files()).toEqual({ a: '1', b: '1', 'by-one': '1', c: value });
   }
-  await expectSound(box);
+  await expectSound(ws);
   await Promise.all([one.close(), two.close()]);
 });
 

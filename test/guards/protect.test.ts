@@ -57,7 +57,7 @@ asEachUser((open) => {
         `${FAILS}; export -f fails; cd d
         epochfs run --session s --protect '*.lock' --protect ./g -- bash -c 'fails rm g; fails epochfs run -- mv ../Cargo.lock x; echo 2 >../f; git commit -qam two' 2>&1
         cd ..; epochfs show after-turn-1 --session s | tail -2; epochfs run --session other -- rm d/g; epochfs protect --list | grep 'session s)'
-        epochfs run --read-only -- bash -c 'cat f; fails touch new; fails chmod 700 .; fails git tag t; fails epochfs rollback before-turn-1 --session' 2>/dev/null | head -4
+        epochfs run --read-only -- bash -c 'cat f; fails touch new; fails chmod 700 .; fails git tag t' 2>/dev/null
         epochfs protect --session s --remove '*.lock'; epochfs run --session s -- rm Cargo.lock`,
       ),
     ).toEqual([

@@ -118,8 +118,8 @@ export class Channel implements Context {
     } catch (error) {
       if (request.opcode === Opcode.init) this.events.failed(error);
       failure = this.vfs.errnoFor(error, request.node);
-      // A store to a mapping of a checkpoint's file must not stay in the cache for others to read.
-      if (failure === 'EROFS' && request.opcode === Opcode.write) void this.refresh(request.node);
+      // The kernel has put the bytes in its cache already, and some kernels leave them there for others to read.
+      if (request.opcode === Opcode.write) void this.refresh(request.node);
     }
     return reply.finish(request.idLow, request.idHigh, failure ? errno[failure] : 0);
   }

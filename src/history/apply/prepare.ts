@@ -14,6 +14,8 @@ import { stampOf } from './stamp.js';
 import { isSamePlace } from './tracks.js';
 
 const NAMED_CONFLICTS = 20;
+/** Their tools notice when these are outdated. So one that has to stay does not hold back the packages around it. */
+const CACHE = /^.*?(?:\/__pycache__|node_modules\/\.(?:cache|vite|package-lock\.json))(?=\/|$)/s;
 
 export interface AppliedChange extends PathChange {
   outcome: Outcome;
@@ -42,9 +44,15 @@ function conflictError(paths: string[], mayMark: boolean): EpochfsError {
   );
 }
 
-/** What stays or goes back as one: an ignored directory, or an ignored file with the rest of its database. */
-export function groupOf({ class: found }: Outcome): ByteString | undefined {
-  return found.kind === 'ignored' ? databaseOf(found.root) : undefined;
+/** What stays or goes back as one: an ignored directory, an ignored file with the rest of its database, or a cache. */
+export function groupOf({ class: found, path }: Outcome): ByteString | undefined {
+  if (found.kind !== 'ignored') return undefined;
+  const cache = CACHE.exec(path)?.[0];
+  return cache !== undefined && cache.length > found.root.length ? cache : databaseOf(found.root);
+}
+
+function stays(outcome: Outcome, kept: Set<ByteString>): boolean {
+  return outcome.class.kind === 'ignored' && (kept.has(groupOf(outcome)!) || kept.has(outcome.class.root));
 }
 
 /** A source gets a fresh mtime, and an output its old one, so that no build takes an outdated output for current. */
@@ -61,7 +69,7 @@ function planAround(
   notAfter: Time | undefined,
 ): [Plan, Outcome[]] {
   const { store, head } = live;
-  const [going, now] = [outcomes.filter((outcome) => !kept.has(groupOf(outcome)!)), store.now()];
+  const [going, now] = [outcomes.filter((outcome) => !stays(outcome, kept)), store.now()];
   const plan = new Plan(head, going, store.nextIno(), (outcome) => mtimeOf(outcome, now, notAfter));
   const blocked = [...plan.obstructed.keys()].flatMap((outcome) => groupOf(outcome) ?? []);
   for (const group of blocked) kept.add(group);
@@ -137,15 +145,16 @@ export function prepare(
   if (actions.some((action) => action.git?.length)) plan.write(git.writes);
 
   const inFiles = all
-    .filter((outcome) => outcome.conflict && !kept.has(groupOf(outcome)!))
+    .filter((outcome) => outcome.conflict && !stays(outcome, kept))
     .map(({ path }) => toText(path));
   const inTheWay = [...[...plan.obstructed.values()].map(toText), ...git.conflicts];
   const held = new Map(going.filter(isLocked).map(({ path }) => [path, locked.get(path)!]));
   const changes = changesOf(plan, going);
+  const roots = new Set(all.map(({ class: found }) => found.kind === 'ignored' && databaseOf(found.root)));
   const prepared = {
     changes,
     conflicts: sortedOnce(inFiles, inTheWay, preview ? [...held.keys()].map(toText) : []),
-    kept: [...kept, ...usedRepositories].sort(),
+    kept: [...[...kept].filter((group) => roots.has(group)), ...usedRepositories].sort(),
     git: git.changed,
     stamp: stampOf(
       changes.filter(({ outcome }) => !groupOf(outcome)),
