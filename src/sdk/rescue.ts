@@ -47,6 +47,18 @@ function daemonsToEnd(path: string, folder: Folder | undefined): number[] {
   throw new EpochfsError('INVALID_PATH', `${path} is mounted from another store`, 'set EPOCHFS_HOME to that');
 }
 
+/** A fork has no originals, so ending the server ends the last copy of its files. */
+function requireNoForks(path: string): void {
+  const source = epochfsMountAt(path)?.source;
+  const paths = mountTable(FILESYSTEM_TYPE).flatMap((mount) => (mount.source === source ? mount.path : []));
+  if (paths.length < 2) return;
+  throw new EpochfsError(
+    'STORE_DAMAGED',
+    `the store is gone, so the forks among ${paths.join(', ')} are lost when any of these is unmounted`,
+    'copy out what you need while they can still be read, then add --force',
+  );
+}
+
 function runRescue(request: Rescue): Promise<UnmountResult> {
   const program = packagePath('dist/server/process/rescue.js');
   const child = fork(program, [JSON.stringify(request)], {
@@ -73,6 +85,7 @@ export async function rescue(
 ): Promise<UnmountResult> {
   const record = folder?.readOrGuess();
   const daemons = daemonsToEnd(path, folder);
+  if (daemons.length > 0 && !force) requireNoForks(path);
   const isMoving = record?.phase === 'moving';
   const result = await runRescue({ path, folder: folder?.path, isMoving, daemons, force, exempt });
   if (!folder || !record) return result;

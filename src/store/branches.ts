@@ -16,6 +16,7 @@ import {
   type SessionNumber,
   type TakenBack,
   type Undone,
+  type Unmerged,
 } from './types.js';
 
 /** What a rollback and an application have in common. */
@@ -37,7 +38,7 @@ export interface Application extends Switch {
   session: SessionNumber;
   takenBack?: TakenBack;
   /** The fork that the changes come from, and the state that it was in. */
-  merged?: { branch: BranchId; epoch: Epoch };
+  merged?: { branch: BranchId; epoch: Epoch; kept?: Unmerged };
 }
 
 const NOBODY: readonly SessionNumber[] = [];

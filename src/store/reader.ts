@@ -6,7 +6,7 @@ import type { PinSet } from './gc/pins.js';
 import type { Roots } from './gc/roots.js';
 import type { Sessions } from './sessions.js';
 import type { Epochs } from './tree/epoch-tree.js';
-import { type Epoch, type Ino, type Link, NO_EPOCH, type SessionNumber } from './types.js';
+import { type Checkpoint, type Epoch, type Ino, type Link, NO_EPOCH, type SessionNumber } from './types.js';
 import type { View } from './view.js';
 
 /** What one epoch did to one inode. */
@@ -60,6 +60,12 @@ export class Reader {
       );
     this.#roots.pins.add(this.#pinned, epoch);
     return epoch;
+  }
+
+  /** The checkpoints that the floor leaves it. */
+  readable(): Checkpoint[] {
+    const { floor, epochs } = this;
+    return this.checkpoints.all().filter(({ epoch }) => floor === undefined || epochs.sees(epoch, floor));
   }
 
   /** Pins the epoch too. */

@@ -104,13 +104,19 @@ export interface BranchRecord {
 /** It always shows the branch as it now is. */
 export type Branch = Readonly<Omit<BranchRecord, 'requests' | 'move' | 'edited'>>;
 
+/** The ignored paths that a merge left as they were, and the fork's state since which they have not been merged. */
+export interface Unmerged {
+  paths: ByteString[];
+  since: Epoch;
+}
+
 export interface Fork {
   path: string;
   origin: BranchId;
   /** The state that it was made from. */
   base: Epoch;
   /** Its state at each of the latest merges, and the epoch of the origin that received it. Oldest first. */
-  merged: { state: Epoch; into: Epoch }[];
+  merged: { state: Epoch; into: Epoch; kept?: Unmerged }[];
   allowOther: boolean;
   /** Whether the directory was made for it, and so goes with it. */
   ownsDirectory: boolean;
@@ -137,7 +143,7 @@ export type ForkSetUp = Pick<Fork, 'floor' | 'setUp'>;
 export function epochsKeptBy(fork: Fork | null): Epoch[] {
   if (!fork) return [];
   const setUp = fork.setUp?.flatMap(({ before, after }) => [before, after]) ?? [];
-  return [fork.base, ...fork.merged.map(({ state }) => state), ...setUp];
+  return [fork.base, ...fork.merged.flatMap(({ state, kept }) => [state, kept?.since ?? state]), ...setUp];
 }
 
 /** One undo or rollback, from the checkpoint at `state` to the one at `target`. */

@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { basename } from 'node:path';
 import { tolerating } from './errors.js';
 import { breathe } from './tasks.js';
 
@@ -75,18 +76,33 @@ export function descriptorsOf(pid: number): string[] {
   return tolerating(UNREADABLE, () => fs.readdirSync(`/proc/${pid}/fd`)) ?? [];
 }
 
-/** The `fdinfo` of each descriptor that we may see and whose link is `wanted`. This touches no mount. */
-export async function* descriptorInfos(
-  wanted: (target: string) => boolean,
-): AsyncGenerator<{ pid: number; info: string }> {
+/** Each descriptor that we may see, with its link. This touches no mount. */
+async function* openDescriptors(): AsyncGenerator<{ pid: number; fd: string; target: string }> {
   for (const pid of allPids()) {
     for (const fd of descriptorsOf(pid)) {
       await breathe();
-      if (!wanted(tolerating(UNREADABLE, () => fs.readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? '')) continue;
-      // On another thread: if the process closes the file meanwhile, the reader is the one who releases it.
-      yield { pid, info: await fs.promises.readFile(`/proc/${pid}/fdinfo/${fd}`, 'latin1').catch(() => '') };
+      yield { pid, fd, target: tolerating(UNREADABLE, () => fs.readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? '' };
     }
   }
+}
+
+/** The `fdinfo` of each descriptor whose link is `wanted`. */
+export async function* descriptorInfos(
+  wanted: (target: string) => boolean,
+): AsyncGenerator<{ pid: number; info: string }> {
+  for await (const { pid, fd, target } of openDescriptors()) {
+    if (!wanted(target)) continue;
+    // On another thread: if the process closes the file meanwhile, the reader is the one who releases it.
+    yield { pid, info: await fs.promises.readFile(`/proc/${pid}/fdinfo/${fd}`, 'latin1').catch(() => '') };
+  }
+}
+
+/** Those of the names under which some process has a file open, in any directory. */
+export async function openNames(names: Set<string>): Promise<Set<string>> {
+  const open = new Set<string>();
+  for await (const { target } of names.size > 0 ? openDescriptors() : [])
+    if (names.has(basename(target))) open.add(basename(target));
+  return open;
 }
 
 /** A keeper or a server, and the folder of its workspace. */

@@ -89,7 +89,7 @@ asEachUser((open) => {
     expect(
       await linesOf(
         box,
-        `epochfs merge $T/fork >/dev/null; cat f; stat -c %F .git inner/.git; git fetch -q $T/fork HEAD; git log -1 --format=%s FETCH_HEAD`,
+        `epochfs fork $T/idle >/dev/null; epochfs merge $T/idle | { ! grep commits; }; epochfs merge $T/fork >/dev/null; cat f; stat -c %F .git inner/.git; git fetch -q $T/fork HEAD; git log -1 --format=%s FETCH_HEAD`,
       ),
     ).toEqual(['2', 'regular file', 'regular file', 'two']);
   });
@@ -277,4 +277,27 @@ longTest("cargo reuses its target directory in a fork at the origin's path", asy
     'export PATH=/usr/bin:$PATH; cargo build -q; epochfs run --fork -- cargo build -v 2>&1',
   );
   expect(built[0]).toMatch(/Fresh a v1.0.0 \(\$W\)/);
+});
+
+test("a script keeps its bytes while it is open, and no move brings the fork's path into a merge", async () => {
+  const box = await mounted(`mkdir -p env/bin; touch env/pyvenv.cfg; echo "#!$W/env/bin/python" >env/bin/moved`);
+  await box.sh('epochfs fork $T/a-longer-path');
+  expect(
+    await linesOf(
+      box,
+      `cd $T/a-longer-path; { echo "#!$W/env/bin/python"; epochfs run -- true; echo second; } >env/bin/slow
+      mv env/bin/moved .; mkdir -p new/stage; touch new/pyvenv.cfg; echo "#!$PWD/new" >new/stage/t; mv new/{stage,bin}
+      epochfs run -- true; cat env/bin/slow new/bin/t; cd $W; epochfs merge $T/a-longer-path >/dev/null; cat env/bin/slow moved new/bin/t`,
+    ),
+  ).toEqual([
+    ...['#!$T/a-longer-path/env/bin/python', 'second', '#!$T/a-longer-path/new'],
+    ...['#!$W/env/bin/python', 'second', '#!$W/env/bin/python', '#!$W/new'],
+  ]);
+});
+
+test("a fork's git leaves alone a worktree that lies outside the project", async () => {
+  const box = await mounted(`${REPOSITORY}; git worktree add -q $T/outside`);
+  const before = await box.tree(`${box.tmp}/outside`);
+  await box.sh('epochfs fork $T/fork; cd $T/fork; git worktree repair || true; git worktree remove $T/outside || true');
+  expect(await box.tree(`${box.tmp}/outside`)).toEqual(before);
 });

@@ -124,3 +124,15 @@ test('tests that a command in a fork saves run in a fork of that fork', async (c
     ),
   ).toEqual(['"output_tail": "2\\n",', '1', '2']);
 });
+
+test('an ignored path that a merge leaves as it is, is offered again by the next', async () => {
+  const box = await mounted('git init -q; echo .env >.gitignore; echo old >.env; echo 0 >f');
+  await box.sh('epochfs fork $T/fork; echo theirs >$T/fork/.env; echo 1 >$T/fork/f; echo mine >.env');
+  expect(
+    await linesOf(
+      box,
+      `for n in 2 3; do epochfs merge $T/fork | grep -A1 '^Left' | tail -1; echo $n >$T/fork/f; done
+      epochfs merge $T/fork --force >/dev/null; cat .env f; echo again >.env; epochfs merge $T/fork`,
+    ),
+  ).toEqual(['  .env', '  .env', 'theirs', '3', expect.stringContaining('Nothing differs')]);
+});

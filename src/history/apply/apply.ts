@@ -80,6 +80,7 @@ async function commit(
   { live, command, reader }: ApplyContext,
   { actions }: Evaluation,
   { tree }: Plan,
+  { kept }: Prepared,
   takesLate: boolean,
 ): Promise<Checkpoint | undefined> {
   reader.requester.commit();
@@ -88,7 +89,7 @@ async function commit(
   const { epoch, save } = safeguard(store, branch, `pre-${command}`, message);
   stage(live, tree.staged);
   store.branches.apply(branch, tree.edit, {
-    ...action.record(epoch, takesLate),
+    ...action.record(epoch, takesLate, kept),
     session: action.session,
     save,
   });
@@ -143,7 +144,7 @@ export async function carryOut(
       saved:
         flags.preview || isNothing
           ? undefined
-          : await commit(context, evaluation, plan, written.length > outdated.length),
+          : await commit(context, evaluation, plan, prepared, written.length > outdated.length),
     };
   }
 }

@@ -62,9 +62,9 @@ export interface Action {
   git?: Hop[];
   /**
    * What is recorded besides the edit, given the epoch of the checkpoint that holds the present. `takesLate` says that
-   * writes which came after the evaluation go back too.
+   * writes which came after the evaluation go back too. `kept` are the paths that stay.
    */
-  record(previous: Epoch, takesLate: boolean): Omit<Application, 'save' | 'session'>;
+  record(previous: Epoch, takesLate: boolean, kept: ByteString[]): Omit<Application, 'save' | 'session'>;
 }
 
 export interface Evaluation extends Outcomes {

@@ -1,7 +1,8 @@
 import type { GitHead } from '../../api/results/index.js';
-import { type Epoch, NO_EPOCH, NO_SESSION } from '../../store/index.js';
+import { type Epoch, type Fork, NO_EPOCH, NO_SESSION } from '../../store/index.js';
 import type { Live } from '../../vfs/live.js';
 import { freeze } from '../checkpoint.js';
+import { PathFilter } from '../diff/scope.js';
 import { Writers } from '../diff/writers.js';
 import { protectedAmong, protectedError } from '../guards/changes.js';
 import { Protection } from '../guards/protection.js';
@@ -17,14 +18,14 @@ export interface Merged extends Applied {
 }
 
 /** What both sides had in common: the fork as of the latest merge that the origin has not gone back on. */
-function baseOf({ store, branch }: Live, fork: Live): Epoch {
+function baseOf({ store, branch }: Live, fork: Live): Omit<Fork['merged'][number], 'into'> {
   const [{ base, merged }, marks] = [fork.branch.fork!, [] as Mark[]];
   for (const epoch of walkBack(store, merged.length > 0 ? branch.head : NO_EPOCH, marks)) {
     if (epoch < merged[0]!.into) break;
     const standing = merged.find(({ into }) => into === epoch);
-    if (standing && !marks.some((mark) => mark.reverses === epoch)) return standing.state;
+    if (standing && !marks.some((mark) => mark.reverses === epoch)) return standing;
   }
-  return base;
+  return { state: base };
 }
 
 /** From the fork's state back to the base, around what epochfs changed to set the fork up. */
@@ -57,19 +58,25 @@ async function permitFor(context: ApplyContext, base: Epoch, state: Epoch): Prom
 /** Applies the fork's changes to the branch that it came from, by taking back the way from the fork to their base. */
 export async function merge(context: ApplyContext, fork: Live): Promise<Merged> {
   const { live: origin, reader } = context;
-  const [base, state] = [reader.pin(baseOf(origin, fork)), await freeze(fork, reader)];
+  const common = baseOf(origin, fork);
+  const [base, state] = [reader.pin(common.state), await freeze(fork, reader)];
+  const since = reader.pin(common.kept?.since ?? base);
+  const filter = common.kept && new PathFilter(common.kept.paths, reader.view(since));
+  const again = filter ? wayBack(fork, base, since).map((hop) => ({ ...hop, filter })) : [];
   const action: Action = {
-    hops: wayBack(fork, state, base),
+    hops: [...wayBack(fork, state, base), ...again],
     session: NO_SESSION,
     vcs: 'merge',
     source: state,
-    record: () => ({ merged: { branch: fork.branch.id, epoch: state } }),
+    record: (_previous, _takesLate, paths) => ({
+      merged: { branch: fork.branch.id, epoch: state, kept: paths.length > 0 ? { paths, since } : undefined },
+    }),
   };
-  const permit = await permitFor(context, base, state);
+  const permit = await permitFor(context, since, state);
   const applied = await carryOut({ ...context, permit }, (present) => evaluate(context, [action], present));
-  const [theirs, ...known] = [reader.view(state), reader.view(fork.branch.fork!.base), origin.head].map(
-    gitHead,
-  );
+  const { base: start, setUp = [] } = fork.branch.fork!;
+  const starts = [start, ...setUp.map(({ after }) => after)].filter((epoch) => reader.checkpoints.at(epoch) ?? epoch === start);
+  const [theirs, ...known] = [...[state, ...starts].map((epoch) => reader.view(epoch)), origin.head].map(gitHead);
   return {
     ...applied,
     commits: theirs?.commit && known.every((head) => head?.commit !== theirs.commit) ? theirs : null,

@@ -22,9 +22,10 @@ function placesOf(files: Files, path: ByteString): ByteString[] {
   const nodes = node && isSymlink(node.status) ? [node, files.root.at(path)] : [node];
   const places = nodes.flatMap((one) => (one && files.relative(one)) ?? []);
   if (path !== '' && places.length > 0 && !places.includes('')) return places;
+  const isWhole = path === '' || places.length > 0;
   throw new EpochfsError(
-    path === '' || places.length > 0 ? 'INVALID_PATH' : 'PATH_NOT_FOUND',
-    `cannot hide ${toText(path) || '.'}: it is the whole tree, or is not in the state that is forked`,
+    isWhole ? 'INVALID_PATH' : 'PATH_NOT_FOUND',
+    `cannot hide ${toText(path) || '.'}: ${isWhole ? 'it is the whole tree' : 'the state that is forked has no such path'}`,
     'name a file or a directory in it',
   );
 }

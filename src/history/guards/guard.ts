@@ -70,7 +70,9 @@ export class RuleGuard implements Guard {
       recordRefusal(store, session, actionOf(touches), path);
       throw new FsError('EACCES');
     }
-    this.#free = { ino: touches[0]!.ino, epoch: branch.head, protection };
+    // A removal is checked by the one name alone, and the file may have a protected one too.
+    const ino = touches[0]!.kind === 'unlink' ? NO_INO : touches[0]!.ino;
+    this.#free = { ino, epoch: branch.head, protection };
   }
 
   checkMapped(ino: Ino): Promise<void> | undefined {

@@ -125,11 +125,11 @@ async function statOf(call: Call, selection: Selection, all: boolean): Promise<D
   };
 }
 
-function log({ workspace }: Call): LogEntry[] {
+function log({ workspace, reader }: Call): LogEntry[] {
   const { store, mounts } = workspace;
   const tips = new Map(mounts.map((mount) => [mount, lineOf(store, mount.live.branch.head).next().value]));
   const describe = boundedDescriber(store);
-  return store.checkpoints.all().map((checkpoint) => ({
+  return reader.readable().map((checkpoint) => ({
     ...describe(checkpoint),
     epoch: checkpoint.epoch,
     parentEpoch: parentOf(store, checkpoint)?.epoch ?? null,

@@ -2,13 +2,18 @@
 import { LIVE } from '../../api/names.js';
 import type { Params } from '../../api/operations/index.js';
 import type { OpenedFork, Progress, UnmountResult, WorkspaceStatus } from '../../api/results/index.js';
+import { freeze } from '../../history/checkpoint.js';
+import { EVERYTHING, selectChanges } from '../../history/diff/selection.js';
 import { toHide } from '../../history/fork/hide.js';
 import { hasUnsavedWork, lineOf } from '../../history/refs.js';
 import { unservedStatus } from '../../home/status.js';
+import { NO_SESSION } from '../../store/index.js';
 import { toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { parseDuration } from '../../system/quantities.js';
+import { isSessionTag } from '../../system/tags.js';
 import { withSuccessor } from '../handover.js';
+import type { Mount } from '../mount.js';
 import { type Call, checkpointOf, type Handlers, pathsIn, queued } from './call.js';
 import { callerOf, protectionFor, requirePerson } from './permissions.js';
 import { sizesOf } from './space.js';
@@ -78,7 +83,17 @@ async function fork(call: Call, params: Params<'fork'>): Promise<OpenedFork> {
   return { ...forks.describe(opened), warnings };
 }
 
-function closeFork(call: Call, { forget, ...closing }: Params<'unmount'>): Promise<UnmountResult> {
+/** Whether anyone who is in no session has changed the fork, or taken a checkpoint of it. */
+async function holdsWorkOfPerson({ workspace, reader }: Call, mount: Mount): Promise<boolean> {
+  const { base, setUp } = mount.live.branch.fork!;
+  const checkpoints = workspace.forks.checkpointsOf(mount);
+  if (checkpoints.some(({ session, kind }) => !session && kind === 'named')) return true;
+  const present = await freeze(mount.live, reader);
+  const { changes, writers } = await selectChanges(reader, setUp?.[0]?.after ?? base, present, EVERYTHING);
+  return changes.some((change) => writers.of(change).includes(NO_SESSION));
+}
+
+async function closeFork(call: Call, { forget, ...closing }: Params<'unmount'>): Promise<UnmountResult> {
   const { forks } = call.workspace;
   // It may have been closed while this request waited.
   const mount = call.workspace.mountOf(call.mount.live.branch.id);
@@ -91,6 +106,8 @@ function closeFork(call: Call, { forget, ...closing }: Params<'unmount'>): Promi
   const { session } = mount.live.branch.fork!;
   if (closing.discard && (!session || session !== callerOf(call)?.number))
     requirePerson(call, 'discard a fork that it did not make');
+  if (closing.discard && isSessionTag(call.tag) && (await holdsWorkOfPerson(call, mount)))
+    requirePerson(call, "discard a fork that holds the user's work");
   const pinned = closing.discard && forks.checkpointsOf(mount).find((checkpoint) => checkpoint.pinned);
   if (!pinned) return forks.close(mount, closing);
   throw new EpochfsError(
@@ -119,7 +136,9 @@ export const mounting = {
     if (params.discard)
       throw new EpochfsError('INVALID_ARGUMENT', `${mount.path} is not a fork`, 'leave out --discard');
     if (params.forget) requirePerson(call, 'delete the history');
-    if (protectionFor(call)) requirePerson(call, 'unmount a workspace that has rules');
+    const { sessions } = workspace.store;
+    if (protectionFor(call) ?? sessions.all().some(({ open, rules }) => open && rules?.length))
+      requirePerson(call, 'unmount a workspace that has rules');
     return withSuccessor(() => workspace.unmount(params));
   }),
 

@@ -107,6 +107,8 @@ export const space = {
     collection.collect(exhaustive ? 'exhaustive' : 'complete', requester),
 
   async du({ workspace: { store }, mount, reader }, { depth }) {
+    // The sizes name paths of all history, so this is refused in a fork that hides some.
+    if (reader.floor !== undefined) reader.pin(store.epochs.parentOf(reader.floor));
     const { checkpoints, directories } = await store.upkeep.measureUsage(
       reader.view(await freeze(mount.live, reader)),
       depth,

@@ -23,7 +23,7 @@ import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
 import { type Call, checkpointOf, type Handlers, pathNotFound, pathsIn, queued } from './call.js';
 import { applyResultOf, effectsOf, isByOthers, undoResultOf } from './effects.js';
-import { protectionFor, refuseProtected } from './permissions.js';
+import { callerOf, protectionFor, refuseProtected, requirePerson } from './permissions.js';
 
 function resolveTarget(call: Call, { ref, steps, skipSafety }: Params<'previewRollback'>): Checkpoint {
   const { store, branch } = call.mount.live;
@@ -173,6 +173,9 @@ export const undoing = {
         `${mount.path} is not a fork`,
         '`epochfs status` lists the forks',
       );
+    const callersFork = callerOf(call)?.open?.branch;
+    if (callersFork && workspace.store.branches.find(callersFork)?.fork?.floor)
+      requirePerson(call, 'merge from a fork that hides paths');
     const origin = workspace.mountOf(fork.origin);
     for (const { live } of [origin, mount]) requireIdleIfAsked(live, flags);
     const context: ApplyContext = {

@@ -21,6 +21,7 @@ import type {
   TakenBack,
   Time,
   Undone,
+  Unmerged,
 } from '../types.js';
 
 /** The second field is always the inode that the mutation changes. `Edit` says what each kind does. */
@@ -67,7 +68,7 @@ export interface AppliedChanges {
   travel: RedoUpdate;
   resumes?: TakenBack;
   /** The fork that the changes come from, and the state that it was in. */
-  merged?: { branch: BranchId; epoch: Epoch };
+  merged?: { branch: BranchId; epoch: Epoch; kept?: Unmerged };
 }
 
 /** Names to take out of every epoch, sealed or not. */

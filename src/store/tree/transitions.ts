@@ -61,7 +61,7 @@ export function apply(
   if (!merged?.fork) return;
   merged.fork.merged = [
     ...merged.fork.merged.slice(1 - MAX_MERGES),
-    { state: application.merged!.epoch, into: child },
+    { state: application.merged!.epoch, into: child, kept: application.merged!.kept },
   ];
   branch.edited = true;
   state.saveBranch(merged);

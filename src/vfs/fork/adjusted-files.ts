@@ -47,6 +47,11 @@ function kindAt(view: View, [directory, name]: Link): Kind | undefined {
   return isPython ? 'python' : undefined;
 }
 
+/** Whether a directory with this name can make the files in it of some kind. */
+export function givesKinds(name: ByteString): boolean {
+  return name === 'bin' || name === 'site-packages' || name.endsWith('.dist-info');
+}
+
 export function kindOf(view: View, { links }: Inode): Kind | undefined {
   for (const link of links) {
     const kind = kindAt(view, link);
@@ -80,9 +85,12 @@ export function storedForWorkspace(kind: Kind, text: ByteString, paths: Relocati
   return stored === text ? text : withQuotedInterpreter(stored, paths);
 }
 
-/** A `.git` that leads out of the fork would have git change the origin's repository. It leads nowhere instead. */
-export function keptInside(text: ByteString, directory: ByteString, { fork }: Relocation): ByteString {
-  const [, path] = /^gitdir: ([^\r\n]+)/.exec(text) ?? [];
+/**
+ * A `.git`, or the record of a worktree, that leads out of the fork would have git change what lies there. It leads
+ * nowhere instead.
+ */
+export function keptInside(kind: Kind, text: ByteString, directory: ByteString, { fork }: Relocation): ByteString {
+  const [, lead, path] = (kind === 'git-file' ? /^(gitdir: )([^\r\n]+)/ : /^()([^\r\n]+)/).exec(text) ?? [];
   const leadsOut = path !== undefined && !isWithin(fork, posix.resolve(fork, directory, path));
-  return leadsOut ? `gitdir: ${fork}/${NO_REPOSITORY}\n` : text;
+  return leadsOut ? `${lead}${fork}/${NO_REPOSITORY}\n` : text;
 }

@@ -7,6 +7,7 @@ import {
   Edit,
   type Ino,
   type Inode,
+  isDirectory,
   isFile,
   isSymlink,
   sameTime,
@@ -16,13 +17,14 @@ import {
   type Touch,
   type View,
 } from '../../store/index.js';
-import { type ByteString, directoryOf, toBuffer } from '../../system/bytes.js';
+import { type ByteString, directoryOf, toBuffer, toText } from '../../system/bytes.js';
 import { tolerating } from '../../system/errors.js';
-import { keptInside, kindOf, shownInFork, storedForWorkspace } from './adjusted-files.js';
+import { openNames } from '../../system/processes.js';
+import { givesKinds, keptInside, kindOf, shownInFork, storedForWorkspace } from './adjusted-files.js';
 import type { Relocation } from './relocation.js';
 
 const MAX_FILE_BYTES = 256 << 10;
-/** A file reads as it was written until it has been left alone this long, since its writer counts on the offsets. */
+/** A file reads as it was written until it is closed and has been left alone this long, since its users count on the offsets. */
 const HELD_MS = 1000;
 
 /** What the kernel has been told of one version of a file. The content is undefined if it is the stored one. */
@@ -79,26 +81,46 @@ export class Adjustments {
   /** Calls `apply`, which makes a process's edit, on the bytes that the process sees. */
   around(touches: Touch[], session: SessionNumber, locate: (ino: Ino) => View, apply: () => void): void {
     if (touches[0]?.kind === 'create') return apply();
-    const inos = new Set(touches.map(({ ino }) => ino));
+    const [inos, seen] = [new Set(touches.map(({ ino }) => ino)), new Map<Ino, Buffer>()];
+    const has = (ino: Ino, ...kinds: Touch['kind'][]): boolean =>
+      touches.some((touch) => touch.ino === ino && kinds.includes(touch.kind));
     for (const ino of inos) {
       const view = locate(ino);
       const content = this.content(view, ino);
-      if (content) this.#replace(ino, view.inode(ino), content, session);
+      if (!content) continue;
+      const inode = view.inode(ino);
+      const isGoing = inode.links.length <= 1 && has(ino, 'unlink') && !has(ino, 'link');
+      if (isGoing || has(ino, 'content')) this.#replace(ino, inode, content, session);
+      else seen.set(ino, content);
     }
     apply();
-    for (const ino of inos) this.#storeForWorkspace(ino, session);
+    for (const ino of inos) {
+      if (seen.has(ino)) this.#hold(ino, locate(ino), seen.get(ino));
+      else this.#storeForWorkspace(ino, session);
+    }
+    for (const touch of touches)
+      if (touch.kind === 'link' && givesKinds(touch.link[1])) this.#storeChildren(touch.ino, session);
   }
 
-  /** From now on, the files that were written with an origin's path show the fork's. */
+  /** From now on, the files that were written with an origin's path show the fork's. One that is open waits. */
   async release(): Promise<void> {
-    const head = this.store.view(this.branch.head);
-    const flipped = [...this.#held].filter((ino) => {
-      const [inode, before] = [head.find(ino), this.#shown.get(ino)?.content];
-      this.#shown.delete(ino);
-      return inode && this.content(head, ino, inode)?.toString('latin1') !== before?.toString('latin1');
-    });
-    this.#held.clear();
     clearTimeout(this.#timer);
+    const head = (): View => this.store.view(this.branch.head);
+    const flips = (ino: Ino): boolean => {
+      const inode = head().find(ino);
+      const [now, before] = [inode && this.#adjusted(head(), ino, inode), this.#shown.get(ino)];
+      return !!inode && now?.content?.toString('latin1') !== before?.content?.toString('latin1');
+    };
+    for (const ino of this.#held) if (!flips(ino)) this.#held.delete(ino);
+    const namesOf = (ino: Ino): string[] => head().find(ino)?.links.map(([, name]) => toText(name)) ?? [];
+    const candidates = [...this.#held];
+    const open = await openNames(new Set(candidates.flatMap(namesOf)));
+    const flipped = candidates.filter((ino) => !namesOf(ino).some((name) => open.has(name)));
+    for (const ino of flipped) {
+      this.#shown.delete(ino);
+      this.#held.delete(ino);
+    }
+    if (this.#held.size > 0) this.#releaseLater();
     await this.refresh(flipped);
   }
 
@@ -114,8 +136,8 @@ export class Adjustments {
     if (!kind || stored === undefined) return undefined;
     let text = shownInFork(kind, stored, this.paths);
     // A worktree that was added in the fork belongs to whichever repository it was added from.
-    if (kind === 'git-file' && this.#isInherited(ino))
-      text = keptInside(text, directoryOf(view.pathOf(ino)), this.paths);
+    if ((kind === 'git-file' || kind === 'git-record') && this.#isInherited(ino))
+      text = keptInside(kind, text, directoryOf(view.pathOf(ino)), this.paths);
     return { ctime: inode.ctime, content: text === stored ? undefined : toBuffer(text) };
   }
 
@@ -139,9 +161,23 @@ export class Adjustments {
     const stored = storedForWorkspace(kind, written, this.paths);
     if (stored !== written)
       tolerating(['ENOSPC', 'NO_SPACE'], () => this.#replace(ino, inode!, toBuffer(stored), session));
-    const content = stored === written ? undefined : toBuffer(written);
-    this.#shown.set(ino, { ctime: head.inode(ino).ctime, content });
+    this.#hold(ino, head, stored === written ? undefined : toBuffer(written));
+  }
+
+  #storeChildren(ino: Ino, session: SessionNumber): void {
+    const head = this.store.view(this.branch.head);
+    const inode = head.inode(ino);
+    for (const child of isDirectory(inode) ? head.entries(inode) : [])
+      if (!this.#shown.get(child.ino)?.content) this.#storeForWorkspace(child.ino, session);
+  }
+
+  #hold(ino: Ino, view: View, content: Buffer | undefined): void {
+    this.#shown.set(ino, { ctime: view.inode(ino).ctime, content });
     this.#held.add(ino);
+    this.#releaseLater();
+  }
+
+  #releaseLater(): void {
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => {
       this.release().catch((err: unknown) => this.store.log.warn({ err }, "cannot adjust a fork's files"));
