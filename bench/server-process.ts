@@ -17,6 +17,12 @@ export async function peakMegabytes(place: EpochfsPlace): Promise<number> {
   return (Number(/VmHWM:\s+(\d+) kB/.exec(status)?.[1]) * 1024) / 1e6;
 }
 
+/** The memory of these processes together, with each shared page divided among those who share it. */
+export async function proportionalMegabytes(pids: number[]): Promise<number> {
+  const texts = await Promise.all(pids.map((pid) => readFile(`/proc/${pid}/smaps_rollup`, 'utf8')));
+  return texts.reduce((sum, text) => sum + (Number(/^Pss:\s+(\d+) kB/m.exec(text)?.[1]) * 1024) / 1e6, 0);
+}
+
 async function cpuMs(statFile: string): Promise<number> {
   const stat = await readFile(statFile, 'utf8');
   const [user, system] = stat

@@ -34,6 +34,17 @@ export async function timeCall(work: () => Promise<unknown>): Promise<number> {
   return performance.now() - start;
 }
 
+/** Runs `work` while so many further processes sleep. They end when the pipe that they read is closed. */
+export async function amongIdleProcesses(processes: number, work: () => Promise<void>): Promise<void> {
+  const script = 'exec 3<&0; for _ in $(seq "$1"); do cat <&3 >/dev/null & done; echo started; wait';
+  const parent = spawn('bash', ['-c', script, 'bench', String(processes)], { cwd: '/' });
+  await once(parent.stdout, 'data');
+  await work().finally(() => {
+    parent.stdin.end();
+    return once(parent, 'exit');
+  });
+}
+
 const EVICT = `
 import os, sys
 for top in sys.argv[1:]:

@@ -9,6 +9,7 @@ export const FULL = {
   mostFiles: 1_000_000,
   largeFileMiB: 1024,
   checkpoints: 10_000,
+  turns: 3000,
   /** Samples per round, for work that takes milliseconds. */
   samples: 10,
   cSources: 60,
@@ -28,6 +29,7 @@ export const QUICK: Size = {
   mostFiles: 10_000,
   largeFileMiB: 32,
   checkpoints: 200,
+  turns: 200,
   cSources: 8,
   smallWrites: 1000,
   seconds: 1,

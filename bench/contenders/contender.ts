@@ -1,4 +1,14 @@
-export const CONTENDER_NAMES = ['ext4', 'kernel', 'fuse-native', 'bindfs', 'btrfs', 'shadow-git'] as const;
+export const CONTENDER_NAMES = [
+  'ext4',
+  'kernel',
+  'fuse-native',
+  'floor',
+  'bindfs',
+  'fuse-overlayfs',
+  'mergerfs',
+  'btrfs',
+  'shadow-git',
+] as const;
 export type ContenderName = (typeof CONTENDER_NAMES)[number];
 
 /** Writes the starting tree into an empty, plain directory. */

@@ -1,10 +1,10 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { digest, SameOutcome, type Suite } from '../bench.js';
-import { bindfs, ext4, kernel } from '../contenders/index.js';
+import { bindfs, ext4, kernel, PEERS } from '../contenders/index.js';
 import { checkout, sh } from '../shell.js';
 import { writeCProject } from '../trees.js';
-import { judgeAgainstExt4 } from './file-work.js';
+import { judgeAgainstExt4, judgeAgainstPeers } from './file-work.js';
 
 const COPY_PROJECT = 'cp -r "$1"/{package.json,package-lock.json,tsconfig.json,src} "$2"';
 const NPM_CI = 'npm ci --ignore-scripts --include=dev --no-audit --no-fund --loglevel=error';
@@ -38,18 +38,22 @@ export const build: Suite = {
     // Warms npm's cache, so that the timed runs need no network.
     await sh(`cd "$1"; ${NPM_CI} --prefer-offline; rm -rf node_modules`, sources);
 
-    const outcomes = new SameOutcome();
+    const [installed, built] = [new SameOutcome(), new SameOutcome()];
     // fuse-native is the baseline of no goal, and would take minutes here.
-    await bench.inTurns(await bench.open([ext4, kernel, bindfs]), async (place) => {
+    await bench.inTurns(await bench.open([ext4, kernel, ...PEERS]), async (place) => {
       await sh('cp -r "$1"/* "$2"', sources, place.dir);
       await bench.time('npm ci', place, `${NPM_CI} --offline`);
-      await bench.time('tsc build', place, 'node_modules/.bin/tsc');
-      await bench.time('make -j2', place, 'make -C c -j2');
       // bindfs loses the set-id bits that one package has.
       await sh('find "$1" -type f -perm /6000 -exec chmod a-s {} +', place.dir);
-      outcomes.check(place, await digest(place.dir));
+      installed.check(place, await digest(place.dir));
+      if ([ext4, kernel, bindfs].some(({ name }) => name === place.contender)) {
+        await bench.time('tsc build', place, 'node_modules/.bin/tsc');
+        await bench.time('make -j2', place, 'make -C c -j2');
+        built.check(place, await digest(place.dir));
+      }
       await sh('cd "$1"; rm -rf ./*', place.dir);
     });
     judgeAgainstExt4(bench.results, ['npm ci', 'tsc build', 'make -j2']);
+    judgeAgainstPeers(bench.results, 'npm ci');
   },
 };

@@ -1,27 +1,46 @@
 import { writeFile } from 'node:fs/promises';
 import type { Suite } from '../bench.js';
-import type { Place } from '../contenders/contender.js';
-import { EPOCHFS_PROGRAM, kernel } from '../contenders/epochfs.js';
+import type { VersionedPlace } from '../contenders/contender.js';
+import { EPOCHFS_PROGRAM } from '../contenders/epochfs.js';
+import { btrfs, kernel } from '../contenders/index.js';
 import { timeScript } from '../shell.js';
 import { generatedPath, generatedTree } from '../trees.js';
 
-const WORK = 'epochfs checkpoint, the whole process';
-
+const WORK = 'a whole command';
 // Loading extra certificates adds tens of milliseconds to both sides, which would flatter the ratio.
 const NODE = 'unset NODE_EXTRA_CA_CERTS; node';
+const PROMPT = `printf '{"hook_event_name":"UserPromptSubmit","session_id":"s","cwd":"%s","prompt":"%s"}' "$PWD" "$2"`;
+
+/** `$1` is the program, and `$2` a name that is new. */
+const COMMANDS = {
+  'node -e 0': `${NODE} -e 0`,
+  'epochfs checkpoint': `${NODE} "$1" checkpoint`,
+  'epochfs hook': `${NODE} "$1" hook claude-code < <(${PROMPT})`,
+  'mkdir .epochfs/checkpoints/NAME': 'mkdir ".epochfs/checkpoints/$2"',
+};
+const SNAPSHOT = 'btrfs subvolume snapshot';
 
 export const cli: Suite = {
   name: 'cli',
-  summary: '`epochfs checkpoint` as a process, beside `node -e 0`',
+  summary: "a checkpoint as a whole command, beside `node -e 0` and btrfs's",
   async run(bench) {
     const { results, size } = bench;
-    const turn = async (place: Place, n: number): Promise<void> => {
-      await writeFile(generatedPath(place.dir, 0), `// edit ${n}\n`);
-      results.record(WORK, 'node -e 0', await timeScript(place.dir, `${NODE} -e 0`));
-      await bench.time(WORK, place, `${NODE} "$1" checkpoint`, EPOCHFS_PROGRAM);
+    const turn = async (place: VersionedPlace, n: number): Promise<void> => {
+      const record = async (command: string, time: () => Promise<number>): Promise<void> => {
+        await writeFile(generatedPath(place.dir, 0), `// edit ${n}, before ${command}\n`);
+        await bench.settle();
+        results.record(WORK, command, await time());
+      };
+      if (place.contender === 'btrfs') return record(SNAPSHOT, () => place.checkpoint(`step-${n}`));
+      for (const [command, script] of Object.entries(COMMANDS))
+        await record(command, () => timeScript(place.dir, script, EPOCHFS_PROGRAM, `step-${n}`));
     };
-    await bench.inTurns(await bench.open([kernel], generatedTree(size.fewFiles)), turn, size.samples);
-    const ratio = results.ratio(WORK, 'kernel', 'node -e 0');
-    results.atMost('epochfs checkpoint: time over node -e 0', ratio, { must: 2, aim: 1.3 });
+    const places = await bench.open<VersionedPlace>([kernel, btrfs], generatedTree(size.fewFiles));
+    await bench.inTurns(places, turn, size.samples);
+    for (const command of ['epochfs checkpoint', 'epochfs hook'])
+      results.atMost(`${command}: time over node -e 0`, results.ratio(WORK, command, 'node -e 0'), {
+        must: 1.4,
+        aim: 1.2,
+      });
   },
 };

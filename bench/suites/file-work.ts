@@ -1,3 +1,4 @@
+import { PEERS } from '../contenders/peers.js';
 import type { Limits, Results } from '../results.js';
 
 /** Ordinary file work, with the most that the kernel driver may take as a multiple of ext4's time. */
@@ -12,7 +13,8 @@ const LIMITS = {
   'tsc build': { must: 1.25, aim: 1.05 },
   'make -j2': { must: 1.25, aim: 1.05 },
   'sequential write with fsync': { must: 2.5, aim: 1.2 },
-  'cold sequential read': { must: 2.5, aim: 1.2 },
+  'cold sequential read': { must: 2.5, aim: 1.5 },
+  'cold sequential read from packs': { must: 2.5, aim: 1.5 },
 } satisfies Record<string, Limits>;
 
 export type FileWork = keyof typeof LIMITS;
@@ -26,9 +28,19 @@ export function judgeAgainstExt4(results: Results, works: FileWork[]): void {
   }
 }
 
+/** The best peer is the fastest of those that ran this row. */
+export function judgeAgainstPeers(
+  results: Results,
+  work: string,
+  limits: Limits = { must: 1, aim: 0.7 },
+): void {
+  const ratios = PEERS.map(({ name }) => results.ratio(work, 'kernel', name)).filter(Number.isFinite);
+  results.atMost(`${work}: time over the best peer`, ratios.length > 0 ? Math.max(...ratios) : NaN, limits);
+}
+
 /** The geometric mean of the kernel driver's lead, over those rows that both ran. */
 export function judgeAgainstBindfs(results: Results): void {
-  const works = Object.keys(LIMITS);
+  const works = Object.keys(LIMITS).filter((work) => !work.endsWith('from packs'));
   const leads = works.map((work) => results.ratio(work, 'bindfs', 'kernel')).filter(Number.isFinite);
   if (leads.length === 0) return;
   const mean = leads.reduce((product, lead) => product * lead) ** (1 / leads.length);

@@ -1,9 +1,11 @@
 import type { Suite } from '../bench.js';
 import { build } from './build.js';
+import { callers } from './callers.js';
 import { cli } from './cli.js';
 import { drift } from './drift.js';
 import { fork } from './fork.js';
 import { history } from './history.js';
+import { idle } from './idle.js';
 import { io } from './io.js';
 import { latency } from './latency.js';
 import { manifests } from './manifests.js';
@@ -12,6 +14,7 @@ import { mount } from './mount.js';
 import { patterns } from './patterns.js';
 import { pause } from './pause.js';
 import { rules } from './rules.js';
+import { scale } from './scale.js';
 import { space } from './space.js';
 import { stream } from './stream.js';
 import { undo } from './undo.js';
@@ -24,6 +27,7 @@ export const SUITES: Suite[] = [
   fork,
   drift,
   io,
+  callers,
   rules,
   build,
   stream,
@@ -34,6 +38,8 @@ export const SUITES: Suite[] = [
   manifests,
   patterns,
   pause,
+  scale,
+  idle,
   space,
   million,
 ];

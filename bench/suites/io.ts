@@ -1,9 +1,9 @@
 import { digest, SameOutcome, type Bench, type Suite } from '../bench.js';
 import { SLOW, type Place } from '../contenders/contender.js';
-import { FILESYSTEMS } from '../contenders/index.js';
+import { FILESYSTEMS, floor } from '../contenders/index.js';
 import { sh, timeScript } from '../shell.js';
 import { realTreeArchive } from '../trees.js';
-import { GREP, judgeAgainstExt4 } from './file-work.js';
+import { GREP, judgeAgainstExt4, judgeAgainstPeers } from './file-work.js';
 
 const WARM_SAMPLES = 5;
 
@@ -20,7 +20,9 @@ export const io: Suite = {
   async run(bench) {
     const archive = await realTreeArchive(bench);
     const outcomes = new SameOutcome();
-    await bench.inTurns(await bench.open(FILESYSTEMS), async (place) => {
+    await bench.inTurns(await bench.open([...FILESYSTEMS, floor]), async (place, n) => {
+      if (place.contender === 'floor')
+        return bench.time('untar', place, 'mkdir "$2"; tar -C "$2" -xf "$1"', archive, n);
       await bench.time('untar', place, 'tar -xf "$1"', archive);
       await bench.time('git add and commit', place, 'git init -q; git add -A; git commit -qm tree');
       await timeWarm(bench, 'warm git status', place, 'git status --porcelain');
@@ -39,5 +41,12 @@ export const io: Suite = {
       'warm find',
       'rm -rf',
     ]);
+    const { results } = bench;
+    judgeAgainstPeers(results, 'untar', { must: 0.8, aim: 0.6 });
+    judgeAgainstPeers(results, 'git add and commit', { must: 0.8, aim: 0.65 });
+    results.atMost('untar: time over the floor', results.ratio('untar', 'kernel', 'floor'), {
+      must: 1.4,
+      aim: 1.15,
+    });
   },
 };

@@ -3,9 +3,13 @@ import { join } from 'node:path';
 import type { Bench, Suite } from '../bench.js';
 import type { VersionedPlace } from '../contenders/contender.js';
 import { btrfs, fuseNative, kernel, shadowGit } from '../contenders/index.js';
+import { amongIdleProcesses } from '../shell.js';
 import { count } from '../sizes.js';
 import { generatedTree, randomFile } from '../trees.js';
 import { judgeGrowth, timeCycles, type Group } from './cycle.js';
+
+/** About as many as a desktop has. */
+const IDLE_PROCESSES = 500;
 
 async function openSmall(bench: Bench): Promise<Group> {
   const { fewFiles } = bench.size;
@@ -32,7 +36,7 @@ export const latency: Suite = {
   summary: 'checkpoint, and rollback of ten files, in a small workspace and a large one',
   async run(bench) {
     const [small, large] = [await openSmall(bench), await openLarge(bench)];
-    await timeCycles(bench, [small, large]);
+    await amongIdleProcesses(IDLE_PROCESSES, () => timeCycles(bench, [small, large]));
     for (const { places } of [small, large]) await bench.checkSameTree(places);
 
     const { results } = bench;

@@ -48,7 +48,7 @@ export const mount: Suite = {
       });
       if (last) results.record(work, last.contender, last.mountMs);
     }
-    results.atMost(`${work}: time over cp -a`, results.ratio(work, 'kernel', 'cp -a'), { must: 3, aim: 1 });
+    results.atMost(`${work}: time over cp -a`, results.ratio(work, 'kernel', 'cp -a'), { must: 1, aim: 0.5 });
     if (!last) return;
 
     await checkTree(last, await digest(source));

@@ -8,7 +8,7 @@ import { count } from '../sizes.js';
 import { generatedTree } from '../trees.js';
 
 /** The longest that a one-byte write in `dir` waits while `work` runs. Every write reaches the server. */
-async function worstPause(dir: string, work: () => Promise<unknown>): Promise<number> {
+export async function worstPause(dir: string, work: () => Promise<unknown>): Promise<number> {
   const probe = await open(join(dir, 'probe'), 'w');
   let working = true;
   let worst = 0;

@@ -1,9 +1,11 @@
 import type { Suite } from '../bench.js';
-import { FILESYSTEMS } from '../contenders/index.js';
+import type { Place } from '../contenders/contender.js';
+import { EpochfsPlace } from '../contenders/epochfs.js';
+import { bindfs, ext4, fuseNative, kernel } from '../contenders/index.js';
 import { evict, sh } from '../shell.js';
 import { count } from '../sizes.js';
 import { randomFile } from '../trees.js';
-import { judgeAgainstExt4 } from './file-work.js';
+import { type FileWork, judgeAgainstExt4 } from './file-work.js';
 
 export const stream: Suite = {
   name: 'stream',
@@ -13,17 +15,27 @@ export const stream: Suite = {
     bench.results.notes.add(
       `The sequential rows move ${count(bench.size.largeFileMiB)} MiB of random bytes.`,
     );
-    await bench.inTurns(await bench.open(FILESYSTEMS), async (place) => {
+    const readCold = async (work: FileWork, place: Place): Promise<void> => {
+      await evict(place.dir, place.storage);
+      await bench.time(work, place, 'dd if=large of=/dev/null bs=1M status=none');
+    };
+    await bench.inTurns(await bench.open([ext4, kernel, fuseNative, bindfs]), async (place) => {
       await bench.time(
         'sequential write with fsync',
         place,
         'dd if="$1" of=large bs=1M conv=fsync status=none',
         source,
       );
-      await evict(place.dir, place.storage);
-      await bench.time('cold sequential read', place, 'dd if=large of=/dev/null bs=1M status=none');
+      await readCold('cold sequential read', place);
+      if (place.contender === 'kernel' && place instanceof EpochfsPlace) await place.workspace.gc();
+      if (place.contender === 'kernel' || place.contender === 'ext4')
+        await readCold('cold sequential read from packs', place);
       await sh('cmp "$1" "$2/large"; rm "$2/large"', source, place.dir);
     });
-    judgeAgainstExt4(bench.results, ['sequential write with fsync', 'cold sequential read']);
+    judgeAgainstExt4(bench.results, [
+      'sequential write with fsync',
+      'cold sequential read',
+      'cold sequential read from packs',
+    ]);
   },
 };

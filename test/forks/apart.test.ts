@@ -280,7 +280,9 @@ longTest("cargo reuses its target directory in a fork at the origin's path", asy
 });
 
 test("a script keeps its bytes while it is open, and no move brings the fork's path into a merge", async () => {
-  const box = await mounted(`mkdir -p env/bin; touch env/pyvenv.cfg; echo "#!$W/env/bin/python" >env/bin/moved`);
+  const box = await mounted(
+    `mkdir -p env/bin; touch env/pyvenv.cfg; echo "#!$W/env/bin/python" >env/bin/moved`,
+  );
   await box.sh('epochfs fork $T/a-longer-path');
   expect(
     await linesOf(
@@ -298,6 +300,8 @@ test("a script keeps its bytes while it is open, and no move brings the fork's p
 test("a fork's git leaves alone a worktree that lies outside the project", async () => {
   const box = await mounted(`${REPOSITORY}; git worktree add -q $T/outside`);
   const before = await box.tree(`${box.tmp}/outside`);
-  await box.sh('epochfs fork $T/fork; cd $T/fork; git worktree repair || true; git worktree remove $T/outside || true');
+  await box.sh(
+    'epochfs fork $T/fork; cd $T/fork; git worktree repair || true; git worktree remove $T/outside || true',
+  );
   expect(await box.tree(`${box.tmp}/outside`)).toEqual(before);
 });

@@ -75,8 +75,12 @@ export async function merge(context: ApplyContext, fork: Live): Promise<Merged> 
   const permit = await permitFor(context, since, state);
   const applied = await carryOut({ ...context, permit }, (present) => evaluate(context, [action], present));
   const { base: start, setUp = [] } = fork.branch.fork!;
-  const starts = [start, ...setUp.map(({ after }) => after)].filter((epoch) => reader.checkpoints.at(epoch) ?? epoch === start);
-  const [theirs, ...known] = [...[state, ...starts].map((epoch) => reader.view(epoch)), origin.head].map(gitHead);
+  const starts = [start, ...setUp.map(({ after }) => after)].filter(
+    (epoch) => reader.checkpoints.at(epoch) ?? epoch === start,
+  );
+  const [theirs, ...known] = [...[state, ...starts].map((epoch) => reader.view(epoch)), origin.head].map(
+    gitHead,
+  );
   return {
     ...applied,
     commits: theirs?.commit && known.every((head) => head?.commit !== theirs.commit) ? theirs : null,

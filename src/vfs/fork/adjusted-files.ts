@@ -89,7 +89,12 @@ export function storedForWorkspace(kind: Kind, text: ByteString, paths: Relocati
  * A `.git`, or the record of a worktree, that leads out of the fork would have git change what lies there. It leads
  * nowhere instead.
  */
-export function keptInside(kind: Kind, text: ByteString, directory: ByteString, { fork }: Relocation): ByteString {
+export function keptInside(
+  kind: Kind,
+  text: ByteString,
+  directory: ByteString,
+  { fork }: Relocation,
+): ByteString {
   const [, lead, path] = (kind === 'git-file' ? /^(gitdir: )([^\r\n]+)/ : /^()([^\r\n]+)/).exec(text) ?? [];
   const leadsOut = path !== undefined && !isWithin(fork, posix.resolve(fork, directory, path));
   return leadsOut ? `${lead}${fork}/${NO_REPOSITORY}\n` : text;

@@ -112,7 +112,10 @@ export class Adjustments {
       return !!inode && now?.content?.toString('latin1') !== before?.content?.toString('latin1');
     };
     for (const ino of this.#held) if (!flips(ino)) this.#held.delete(ino);
-    const namesOf = (ino: Ino): string[] => head().find(ino)?.links.map(([, name]) => toText(name)) ?? [];
+    const namesOf = (ino: Ino): string[] =>
+      head()
+        .find(ino)
+        ?.links.map(([, name]) => toText(name)) ?? [];
     const candidates = [...this.#held];
     const open = await openNames(new Set(candidates.flatMap(namesOf)));
     const flipped = candidates.filter((ino) => !namesOf(ino).some((name) => open.has(name)));
