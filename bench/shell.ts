@@ -23,7 +23,12 @@ export async function sh(script: string, ...args: (string | number)[]): Promise<
 /** The milliseconds that `script` takes in `dir`. The shell reads the clock, so its own start is left out. */
 export async function timeScript(dir: string, script: string, ...args: (string | number)[]): Promise<number> {
   const timed = `cd "$1"; shift; start=$EPOCHREALTIME; { ${script}; } >/dev/null; echo $start $EPOCHREALTIME`;
-  const [start = NaN, end = NaN] = (await sh(timed, dir, ...args)).split(' ').map(Number);
+  return elapsedMs(await sh(timed, dir, ...args));
+}
+
+/** Between the two values of `$EPOCHREALTIME` that a script printed. */
+export function elapsedMs(printed: string): number {
+  const [start = NaN, end = NaN] = printed.split(' ').map(Number);
   return (end - start) * 1000;
 }
 

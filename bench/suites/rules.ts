@@ -1,6 +1,6 @@
 import type { Suite } from '../bench.js';
 import { EPOCHFS_PROGRAM, type EpochfsPlace, kernel } from '../contenders/epochfs.js';
-import { sh } from '../shell.js';
+import { elapsedMs, sh } from '../shell.js';
 import { realTreeArchive } from '../trees.js';
 
 const WORK = 'untar in a session';
@@ -32,8 +32,7 @@ export const rules: Suite = {
         TIMED,
         archive,
       );
-      const [start = NaN, end = NaN] = times.split(' ').map(Number);
-      results.record(WORK, nameOf(place), (end - start) * 1000);
+      results.record(WORK, nameOf(place), elapsedMs(times));
       await sh('cd "$1"; rm -rf ./*', place.dir);
     };
     await bench.inTurns(places, turn, 3);
