@@ -119,9 +119,8 @@ await build({
   loader: { '.md': 'copy', '.py': 'copy' },
 });
 
-// A running keeper and the harnesses' settings hold these paths across upgrades, so they do not follow the source.
+// The harnesses' settings hold these paths across upgrades, so they do not follow the source.
 const FIXED_ENTRIES = {
-  'dist/daemon/keeper.js': "import '../server/process/keeper.js';",
   'dist/agents/native/openclaw.js': "export * from '../runtimes/openclaw/plugin.js';",
   'dist/agents/native/dsh/plugin.js': "export * from '../../runtimes/dsh/plugin.js';",
 };
@@ -143,10 +142,14 @@ const serverModules = {
   },
 };
 
-// Finding and linking hundreds of modules is most of what a server's start would cost.
+// Finding and linking hundreds of modules is most of what a server's start would cost. A running keeper holds these paths.
 await build({
-  entryPoints: ['dist/server/process/server.js'],
-  outfile: 'dist/daemon/server.js',
+  entryPoints: ['dist/server/process/server.js', 'dist/server/process/keeper.js'],
+  outdir: 'dist/daemon',
+  // The source stays in memory. The names stay for the log's stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
   bundle: true,
   platform: 'node',
   format: 'esm',

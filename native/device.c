@@ -50,16 +50,18 @@ FUNCTION(receive_descriptor) {
   return number(env, fd);
 }
 
-// exchange(fd, reply, replyLength, request, spinMicroseconds): writes, then reads until something
-// arrives or the time is up. A reply that the kernel no longer waits for is not an error.
-FUNCTION(exchange) {
-  ARGUMENTS(5);
+// send(fd, reply, length)
+FUNCTION(send_reply) {
+  ARGUMENTS(3);
+  return outcome(env, write(integer(env, argv[0]), buffer(env, argv[1]).data, integer(env, argv[2])));
+}
+
+// receive(fd, request, spinMicroseconds): reads until something arrives or the time is up.
+FUNCTION(receive_request) {
+  ARGUMENTS(3);
   int fd = integer(env, argv[0]);
-  size_t length = integer(env, argv[2]);
-  if (length && write(fd, buffer(env, argv[1]).data, length) < 0 && errno != ENOENT) return outcome(env, -1);
-  bytes request = buffer(env, argv[3]);
-  int64_t spin = integer(env, argv[4]);
-  if (spin < 0) return number(env, -EAGAIN);
+  bytes request = buffer(env, argv[1]);
+  int64_t spin = integer(env, argv[2]);
   uint64_t deadline = uv_hrtime() + spin * 1000;
   for (;;) {
     ssize_t count = read(fd, request.data, request.length);
@@ -168,7 +170,8 @@ void export_device(napi_env env, napi_value exports) {
   EXPORT("socketPair", socket_pair);
   EXPORT("sendDescriptor", send_descriptor);
   EXPORT("receiveDescriptor", receive_descriptor);
-  EXPORT("exchange", exchange);
+  EXPORT("send", send_reply);
+  EXPORT("receive", receive_request);
   EXPORT("watch", watch);
   EXPORT("unwatch", unwatch);
   EXPORT("writeEach", write_each);

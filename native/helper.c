@@ -58,6 +58,23 @@ static int reach(const header *mount, int directory, const char *name, int touch
   return status;
 }
 
+static int refresh(const header *mount, int directory, const char *name) {
+  struct statx found;
+  int fd = open_ours(mount, directory, name, O_PATH);
+  if (fd < 0) return fd;
+  int status = or_errno(statx(fd, "", AT_EMPTY_PATH, STATX_SIZE, &found));
+  close(fd);
+  return status;
+}
+
+static int write_back(const header *mount, int directory, const char *name) {
+  int fd = open_ours(mount, directory, name, O_RDONLY | O_DIRECTORY);
+  if (fd < 0) return fd;
+  int status = or_errno(syncfs(fd));
+  close(fd);
+  return status;
+}
+
 static int create(int directory, const char *name, long type) {
   if (type == S_IFDIR) return or_errno(mkdirat(directory, name, 0));
   if (type == S_IFLNK) return or_errno(symlinkat(name, directory, name));
@@ -69,6 +86,8 @@ static int call(const header *mount, int root, int directory, char action, const
   case 'L': return test_lock(mount, directory, name);
   case 'K': return reach(mount, directory, name, 0);
   case 'T': return reach(mount, directory, name, 1);
+  case 'A': return refresh(mount, directory, name);
+  case 'S': return write_back(mount, directory, name);
   case 'C': return create(directory, name, leading_number(argument));
   case 'U': return or_errno(unlinkat(directory, name, 0));
   case 'R': return or_errno(unlinkat(directory, name, AT_REMOVEDIR));

@@ -19,11 +19,14 @@ const SNAPSHOT = 'btrfs subvolume snapshot';
 
 /** The hook that ends a turn which has changed a file. Python stands in for the harness, whose process a hook tags. */
 async function timeHook(dir: string): Promise<number> {
-  const event = (name: string): string => JSON.stringify({ hook_event_name: name, session_id: 's', cwd: dir, prompt: 'edit' });
+  const event = (name: string): string =>
+    JSON.stringify({ hook_event_name: name, session_id: 's', cwd: dir, prompt: 'edit' });
   const hook = `${NODE} "$1" hook claude-code`;
   const turn = `${hook} <<<"$2"; date >>edited; sync -f "$EPOCHFS_HOME"; start=$EPOCHREALTIME; ${hook} <<<"$3"; echo $start $EPOCHREALTIME`;
   const harness = `cd "$1"; shift; python3 -c 'import subprocess, sys; subprocess.check_call(sys.argv[1:])' bash -ec "$@" | tail -n 1`;
-  return elapsedMs(await sh(harness, dir, turn, 'bench', EPOCHFS_PROGRAM, event('UserPromptSubmit'), event('Stop')));
+  return elapsedMs(
+    await sh(harness, dir, turn, 'bench', EPOCHFS_PROGRAM, event('UserPromptSubmit'), event('Stop')),
+  );
 }
 
 export const cli: Suite = {

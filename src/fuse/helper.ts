@@ -9,6 +9,8 @@ const ACTIONS = {
   testLock: 'L',
   lookUp: 'K',
   touch: 'T',
+  stat: 'A',
+  syncfs: 'S',
   create: 'C',
   unlink: 'U',
   rmdir: 'R',

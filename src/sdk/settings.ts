@@ -101,7 +101,6 @@ export async function addSchedule(folder: Folder, cron: string): Promise<Schedul
 }
 
 export async function removeSchedule(folder: Folder, idOrCron: string): Promise<Schedule> {
-  if (isSessionTag(lockLimitOf('self'))) throw notForSessions('remove a schedule');
   const all = schedules(folder);
   const removed = all.find(({ id, cron }) => [id, cron].includes(tidied(String(idOrCron))));
   if (!removed)

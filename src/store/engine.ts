@@ -7,16 +7,17 @@ import { isWhole } from './fsck/rebuild.js';
 import type { Database } from './index/database.js';
 import { type Edit, MUTATIONS, PAYLOAD } from './journal/edit.js';
 import { Journal } from './journal/journal.js';
-import { encodeRecord, type JournalRecord, type Mutation } from './journal/records.js';
+import type { JournalRecord, Mutation, RecordOf } from './journal/records.js';
 import { recover, type Recovered } from './journal/recovery.js';
 import { lockStore } from './lock.js';
 import { Manifests } from './manifest/manifests.js';
 import { type Opened, openIndex } from './opening.js';
 import { Space } from './space.js';
 import { applyRecord, replay } from './tree/apply.js';
+import { foresee } from './tree/foresee.js';
 import { State } from './tree/state.js';
 import { Tree } from './tree/tree.js';
-import { type Branch, type Epoch, NO_SESSION, type Time } from './types.js';
+import { type Branch, type Epoch, type Ino, type Inode, NO_SESSION, type Time } from './types.js';
 
 /** About what a mutation adds to the journal and the index. */
 const MUTATION_BYTES = 256;
@@ -42,6 +43,9 @@ export class Engine {
   busyAt = -Infinity;
   #lastMilliseconds = 0;
   #ticks = 0;
+  /** An edit that is in the journal and not yet in the tree, and the position of its payload. */
+  #pending: RecordOf<'edit'> | undefined;
+  #pendingAt = 0;
 
   private constructor(
     readonly directory: string,
@@ -87,25 +91,43 @@ export class Engine {
     return [Math.floor(milliseconds / 1000), (milliseconds % 1000) * 1e6 + this.#ticks];
   }
 
-  edit(branch: Branch, edit: Edit, session = NO_SESSION, request = 0): void {
+  /** With `later`, the edit is only journalled, and `catchUp` must come before anything else is read or done. */
+  edit(branch: Branch, edit: Edit, session = NO_SESSION, request = 0, later = false): void {
     const mutations = edit[MUTATIONS];
     const payload = edit[PAYLOAD];
     if (mutations.length === 0) return;
     if (!mutations.every(isFreeing))
       this.space.claim(mutations.length * MUTATION_BYTES + (payload?.length ?? 0));
-    this.commit(['edit', branch.id, session, request, this.now(), mutations], payload);
+    const record = ['edit', branch.id, session, request, this.now(), mutations] as const;
+    if (!later) return this.commit(record, payload);
+    this.#pendingAt = this.#journal(record, payload);
+    this.#pending = record;
   }
 
   /** The one way to change the tree: journal first, then memory. */
   commit(record: JournalRecord, payload?: Buffer): void {
-    // A record that was journalled must be applied in full, which takes the index.
-    if (!this.database.isOpen) throw new FsError('ENOSPC');
-    const position = this.#append(record, payload);
-    applyRecord(this.state, record, position);
-    this.flusher.appended();
+    applyRecord(this.state, record, this.#journal(record, payload));
     if (payload) this.busyAt = performance.now();
-    if (record[0] === 'edit') this.emit(new EditEvent(this.state, record));
-    else for (const event of eventsOf(this.state, record)) this.emit(event);
+    this.#applied(record);
+  }
+
+  /** An inode as the pending edit leaves it. If that is not plain to see, the edit is applied now. */
+  foresee(ino: Ino): Inode | undefined {
+    const record = this.#pending;
+    if (!record) return undefined;
+    const { head } = this.state.branch(record[1]);
+    return foresee(record, ino, (wanted) => this.state.inodes.get(head, wanted)) ?? void this.catchUp();
+  }
+
+  /** Applies the pending edit, and says whether there was one. It has been acknowledged, so damage that it meets is recorded as in a recovery. */
+  catchUp(): boolean {
+    const [record, position] = [this.#pending, this.#pendingAt];
+    if (!record) return false;
+    this.#pending = undefined;
+    const subject = record[5][0]![1];
+    this.#replay({ record, subject, position, next: position, payloadPosition: position });
+    this.#applied(record);
+    return true;
   }
 
   emit(event: StoreEvent): void {
@@ -147,14 +169,22 @@ export class Engine {
     }
   }
 
-  #append(record: JournalRecord, payload: Buffer | undefined): number {
-    const subject = record[0] === 'edit' ? record[5][0]![1] : 0;
+  #applied(record: JournalRecord): void {
+    this.flusher.appended();
+    if (record[0] === 'edit') this.emit(new EditEvent(this.state, record));
+    else for (const event of eventsOf(this.state, record)) this.emit(event);
+  }
+
+  #journal(record: JournalRecord, payload: Buffer | undefined): number {
+    // A record that was journalled must be applied in full, which takes the index.
+    if (!this.database.isOpen) throw new FsError('ENOSPC');
+    this.catchUp();
     try {
-      return this.journal.append(encodeRecord(record), subject, payload);
+      return this.journal.append(record, payload);
     } catch (error) {
       if (isOutOfSpace(error)) this.space.ranOut();
       if (!isOutOfSpace(error) || payload || !this.space.releaseSome()) throw error;
-      return this.#append(record, undefined);
+      return this.#journal(record, undefined);
     }
   }
 
@@ -169,6 +199,9 @@ export class Engine {
   #replay(found: Recovered): void {
     const loss = replay(this.state, found);
     if (loss)
-      this.log.error({ ...loss, position: found.position }, 'recovery lost a change; run `epochfs fsck`');
+      this.log.error(
+        { ...loss, position: found.position },
+        'a change could not be applied; run `epochfs fsck`',
+      );
   }
 }

@@ -9,7 +9,7 @@ import type { Space } from './space.js';
 import type { State } from './tree/state.js';
 
 const FLUSH_AFTER_MS = 1000;
-/** A batch is encoded in one go, so this bounds the pause that it causes. */
+/** A flush starts early at this many, which bounds the memory that they take. */
 const BATCH_RECORDS = 4000;
 /** Writeback starts this early, so that a checkpoint's sync has little left to do. */
 const EARLY_SYNC_BYTES = 4 << 20;

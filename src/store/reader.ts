@@ -1,4 +1,4 @@
-import { EpochfsError } from '../system/errors.js';
+import { EpochfsError, tolerating } from '../system/errors.js';
 import { breathe, type Requester } from '../system/tasks.js';
 import type { Checkpoints } from './checkpoints.js';
 import type { Engine } from './engine.js';
@@ -29,6 +29,7 @@ export class Reader {
   readonly #engine: Engine;
   readonly #roots: Roots;
   readonly #pinned: PinSet;
+  #narrowCaches: (() => void) | undefined;
 
   constructor(
     engine: Engine,
@@ -62,6 +63,11 @@ export class Reader {
     return epoch;
   }
 
+  /** Lets the store cache more until it is closed, for work that reads each changed inode several times. */
+  widenCaches(): void {
+    this.#narrowCaches ??= this.#engine.database.widenCaches();
+  }
+
   /** The checkpoints that the floor leaves it. */
   readable(): Checkpoint[] {
     const { floor, epochs } = this;
@@ -80,15 +86,26 @@ export class Reader {
   async changedBetween(a: Epoch, b: Epoch): Promise<Set<Ino>> {
     const { epochs, inodes } = this.#engine.state;
     const changed = new Set<Ino>();
-    for (const epoch of epochs
-      .between(this.pin(a), this.pin(b))
-      .filter((epoch) => epochs.hasChanges(epoch))) {
-      for await (const inos of inodes.changedIn(epoch)) {
-        this.requester.check();
-        for (const ino of inos) changed.add(ino);
-      }
+    const between = epochs.between(this.pin(a), this.pin(b)).filter((epoch) => epochs.hasChanges(epoch));
+    for await (const inos of inodes.changedInAny(between)) {
+      this.requester.check();
+      for (const ino of inos) changed.add(ino);
     }
     return changed;
+  }
+
+  /** The epochs that have a version of one of these inodes, or of one that has ever had one of these names. */
+  epochsTouching(inos: Ino[], links: Link[]): Set<Epoch> {
+    const { inodes } = this.#engine.state;
+    const named = links.flatMap(([directory, name]) =>
+      inodes.epochsOf(directory).flatMap((epoch) => {
+        const tree = this.#engine.treeAt(epoch);
+        const inode = tree.find(directory);
+        // A version that no kept state sees may have lost its pages.
+        return (inode && tolerating(['STORE_DAMAGED'], () => tree.child(inode, name))) ?? [];
+      }),
+    );
+    return new Set([...new Set([...inos, ...named])].flatMap((ino) => inodes.epochsOf(ino)));
   }
 
   /**
@@ -127,6 +144,8 @@ export class Reader {
   close(): void {
     const roots = this.#roots;
     roots.pins.close(this.#pinned);
+    this.#narrowCaches?.();
+    this.#narrowCaches = undefined;
     if ([...this.#pinned.epochs].some((epoch) => !roots.has(epoch) && !roots.isKept(epoch)))
       this.#engine.emit({ type: 'abandoned' });
   }

@@ -12,7 +12,15 @@ import { Reader } from './reader.js';
 import { Sessions } from './sessions.js';
 import type { Space } from './space.js';
 import type { Epochs } from './tree/epoch-tree.js';
-import { type Branch, type Epoch, type Ino, INO_LIMIT, type SessionNumber, type Time } from './types.js';
+import {
+  type Branch,
+  type Epoch,
+  type Ino,
+  INO_LIMIT,
+  type Inode,
+  type SessionNumber,
+  type Time,
+} from './types.js';
 import { Upkeep } from './upkeep.js';
 import type { View } from './view.js';
 
@@ -99,6 +107,24 @@ export class Store {
   /** Changes a live tree. The edit must be valid: once journalled, it is always applied. `request` is the kernel's id for it. */
   edit(branch: Branch, edit: Edit, session?: SessionNumber, request?: number): void {
     this.#engine.edit(branch, edit, session, request);
+  }
+
+  /**
+   * Like `edit`, but it only journals it, so that a reply can leave first. Until `catchUp`, which must follow in the
+   * same tick, nothing may be read but through `foresee`.
+   */
+  editLater(branch: Branch, edit: Edit, session: SessionNumber, request: number): void {
+    this.#engine.edit(branch, edit, session, request, true);
+  }
+
+  /** An inode as that edit leaves it. Undefined if the views are current. */
+  foresee(ino: Ino): Inode | undefined {
+    return this.#engine.foresee(ino);
+  }
+
+  /** Call it after each reply. It uses the time in which the caller wakes up. */
+  catchUp(): void {
+    if (!this.#engine.catchUp()) this.#engine.database.encodeSome(2);
   }
 
   /** Returns the function that ends it. */

@@ -133,11 +133,12 @@ export class Upkeep {
 
   /** Checks all that a checkpoint or a branch can see, and changes nothing. An index that was closed meanwhile looks damaged. */
   async check(options?: CheckOptions): Promise<CheckReport> {
-    const { flusher } = this.#engine;
+    const { flusher, database } = this.#engine;
     for (let attempt = 0; attempt < CHECK_ATTEMPTS; attempt++) {
       await flusher.outage;
       const { outages } = flusher;
-      const report = await this.#collector.paused(() => checkStore(this.#engine, options));
+      const narrow = database.widenCaches();
+      const report = await this.#collector.paused(() => checkStore(this.#engine, options)).finally(narrow);
       if (report.ok || flusher.outages === outages) return report;
     }
     throw new EpochfsError(

@@ -14,7 +14,8 @@ export interface Addon {
   socketPair(into: Buffer): number;
   sendDescriptor(socket: number, fd: number): number;
   receiveDescriptor(socket: number): number;
-  exchange(fd: number, reply: Buffer, replyLength: number, request: Buffer, spinMicroseconds: number): number;
+  send(fd: number, reply: Buffer, length: number): number;
+  receive(fd: number, request: Buffer, spinMicroseconds: number): number;
   watch(fd: number, onReadable: () => void): Watcher | number;
   unwatch(watcher: Watcher): number;
   writeEach(fd: number, messages: Buffer, count: number): Promise<Buffer | number>;

@@ -86,13 +86,14 @@ export class Live {
     return this.adjustments ? this.adjustments.inode(view, ino, inode) : inode;
   }
 
-  edit({ pid, request }: Caller, edit: Edit): void {
+  edit({ pid, request, repliesFirst }: Caller, edit: Edit): void {
     const { store, branch, beforeChange, guard, adjustments } = this;
     const { sessions } = store;
     const tag = pid !== NO_PROCESS && (sessions.count > 0 || sessions.rules) ? tagOf(pid) : NO_TAG;
     const session = pid === NO_PROCESS ? UNKNOWN_SESSION : (sessions.tagged(tag)?.number ?? NO_SESSION);
     guard?.check(edit, tag);
     if (beforeChange && sessions.count > 0) edit.forEachChanged((ino) => beforeChange(ino, session));
+    if (!adjustments && repliesFirst) return store.editLater(branch, edit, session, request);
     if (!adjustments) return store.edit(branch, edit, session, request);
     adjustments.around(
       edit.touches(),

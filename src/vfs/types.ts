@@ -14,6 +14,8 @@ export interface Caller {
   pid: number;
   /** The kernel's id for the request, or 0 if it will never be sent again. */
   request: number;
+  /** Set if the driver calls the store's `catchUp` after its reply, so that the change need only be journalled by then. */
+  repliesFirst?: boolean;
 }
 
 /** What keeps sessions from changing protected paths. */
@@ -91,8 +93,8 @@ export interface Caches {
   lockHolders(files: NamedFile[]): Promise<Map<Ino, number>>;
   /** Every file that has such a lock, or undefined if a complete list cannot be had. It takes 10 to 20 ms. */
   listLocked(): Promise<Ino[] | undefined>;
-  /** Whether the latest `flushMappedPages` found this file mapped, or there has been none. */
-  mayBeMapped?(ino: Ino): boolean;
+  /** Those of `inos` that some process may have mapped shared. */
+  mappedAmong?(inos: Ino[]): Promise<Ino[]>;
   /** Makes the kernel look these paths up, which is how it learns a directory's place or a file's size. */
   lookUp?(paths: ByteString[]): Promise<void>;
   /** Raises inotify events, and changes nothing. It resolves when watchers can read them, and never rejects. */

@@ -3,6 +3,7 @@ import { CONTROL_NAME } from '../api/names.js';
 import {
   type Ino,
   INO_LIMIT,
+  type Inode,
   isDirectory,
   isSymlink,
   NO_EPOCH,
@@ -61,10 +62,7 @@ export class Vfs {
   stat(node: NodeId): Stat {
     if (isControl(node)) return this.#control.stat(node);
     const ino = inoOf(node);
-    const [view, { live }] = [this.#viewOf(node), this];
-    const inode = isLive(node)
-      ? live.shown(view, ino)
-      : (live.adjustments?.link(view, view.inode(ino)) ?? view.inode(ino));
+    const inode = this.live.store.foresee(node as Ino) ?? this.#inodeOf(node);
     // A checkpoint's name can go, or be used again.
     const cacheable = node === ROOT || ino !== ROOT;
     if (!isDirectory(inode)) return { node, inode, nlink: inode.links.length, generation: 0, cacheable };
@@ -247,6 +245,13 @@ export class Vfs {
     if (errno) return errno;
     this.live.store.log.error({ err: error, node, path: node && this.#describe(node) }, 'a request failed');
     return 'EIO';
+  }
+
+  #inodeOf(node: NodeId): Inode {
+    const [view, ino, { live }] = [this.#viewOf(node), inoOf(node), this];
+    return isLive(node)
+      ? live.shown(view, ino)
+      : (live.adjustments?.link(view, view.inode(ino)) ?? view.inode(ino));
   }
 
   #describe(node: NodeId): string | undefined {

@@ -29,7 +29,7 @@ async function writeJournal(random: Random) {
     const payload = frames || random.bytes(1 + random.below(200));
     const record: JournalRecord = ['edit', 1, 0, i, [i, 0], [writeMutation(2 + i, 0, payload)]];
     const position = journal.end;
-    journal.append(encodeRecord(record), 2 + i, payload);
+    journal.append(record, payload);
     written.push({ position, next: journal.end, record });
     if (random.oneIn(10)) await journal.sync();
     if (random.oneIn(15)) journal.rotate();
@@ -93,7 +93,7 @@ test(
     const [journal, payload] = [new Journal(scratchDirectory(), 0), Buffer.from('payload')];
     const body = Buffer.from(encodeRecord(['edit', 1, 0, 0, [0, 0], [writeMutation(2, 0, payload)]]));
     journal.resume(SEGMENT_SPAN);
-    for (let i = 0; i < CASES; i++) journal.append(mutated(body, random), 2, payload);
+    for (let i = 0; i < CASES; i++) journal.appendBody(mutated(body, random), 2, payload);
     expect(recovered(journal).found.length).toBeLessThan(CASES);
     await journal.sync();
     expect(recovered(journal).found).toHaveLength(CASES);
@@ -103,11 +103,37 @@ test(
 
 test('a store opens past a synced record that cannot be decoded, and reports it', async () => {
   const direct = await new Direct(join(scratchDirectory(), 'store')).start();
-  direct.opened.journal.append(Buffer.from([0xc1]), 0);
+  direct.opened.journal.appendBody(Buffer.from([0xc1]), 0);
   direct.create('./later', 0o644);
   await direct.fsync();
   await direct.abandon();
   expect(Object.keys(direct.describe())).toEqual(['.', './later']);
   expect((await direct.fsck()).problems).toMatchObject([{ kind: 'loss' }]);
   await direct.stop();
+});
+
+test('the edits that are encoded without the library are read back as they were', async () => {
+  const random = new Random();
+  const number = () =>
+    [0, 127, 128, 2 ** 32 - 1, 2 ** 32, 2 ** 52, -1, -(2 ** 40), random.below(2 ** 31)][random.below(9)];
+  const some = (value: unknown) => (random.oneIn(2) ? value : undefined);
+  const name = () => ['a', 'x'.repeat(31), 'y'.repeat(32), 'z'.repeat(255), 'n\xfe', ''][random.below(6)];
+  const mutation = () =>
+    [
+      ['create', 2, number(), name(), number(), number(), number(), number(), ''],
+      [
+        'attributes',
+        2,
+        { mode: some(number()), uid: some(0), gid: some(number()), mtime: some([number(), 5]) },
+      ],
+    ][random.below(2)];
+  const journal = new Journal(scratchDirectory(), random.below(2 ** 32));
+  journal.resume(SEGMENT_SPAN);
+  const records = Array.from({ length: 500 }, () => [
+    ...['edit', number(), number(), number(), [number(), number()]],
+    Array.from({ length: 1 + random.below(random.oneIn(5) ? 20 : 2) }, mutation),
+  ]);
+  for (const record of records) journal.append(record);
+  expect(recovered(journal).found.map(({ record }) => record)).toEqual(records);
+  journal.close();
 });

@@ -169,19 +169,19 @@ test('the fuse-native driver enforces the rules too', async () => {
 
 test("a session gets at nothing by another name, a fork that holds the user's work, or a fork that hides", async () => {
   const box = await mounted('echo old >f; ln f other; echo key >secret');
-  await box.sh(`epochfs protect f; epochfs schedule add '0 12 * * *'; ck early -m private
+  await box.sh(`epochfs protect f; ck early -m private
     epochfs run --session s -- epochfs fork $T/made; touch $T/made/mine`);
   expect(
     await linesOf(
       box,
       `${FAILS}; export -f fails; epochfs run --session s -- bash -c 'rm other; fails tee -a f <<<new
-        fails epochfs unmount $T/made --discard; fails epochfs schedule remove "0 12 * * *"' 2>/dev/null
+        fails epochfs unmount $T/made --discard' 2>/dev/null
       epochfs run --fork $T/hiding --hide secret -- bash -c 'echo dummy >secret; fails epochfs merge --force $T/hiding
         fails epochfs du; epochfs log | grep -c private' 2>/dev/null || true; cat f secret`,
     ),
   ).toEqual([
     expect.stringMatching(/new|Permission denied/),
-    ...Array(3).fill(expect.stringContaining('session may not')),
+    ...Array(2).fill(expect.stringContaining('session may not')),
     ...[expect.stringContaining('hides paths'), '0', 'old', 'key'],
   ]);
 });

@@ -8,6 +8,7 @@ import { encodeRequest } from '../../dist/api/wire.js';
 import { Digests } from '../../dist/history/digest/digests.js';
 import { socketPath } from '../../dist/home/socket.js';
 import { Store } from '../../dist/store/index.js';
+import { tolerating } from '../../dist/system/errors.js';
 import { Cancelled, Requester } from '../../dist/system/tasks.js';
 import { folderOf, pidOf, shutDown, storePath } from '../faults/damage.js';
 import { mounted, openFixture, type Sandbox, scratch, until } from '../support/index.js';
@@ -161,16 +162,32 @@ test('fsck, du, the search of a purge and a digest stop too', async () => {
   }
 });
 
-/** A rollback that moves a directory has `xargs` look it up, before the kernel counts as up to date. */
+/** Lists the root into a page of a file whose server is stopped, and so holds the root's lock until that goes on. */
+const HOLD_ROOT = `import ctypes, mmap, os, signal, sys
+page = mmap.mmap(os.open(sys.argv[1], os.O_RDONLY), 4096, mmap.MAP_PRIVATE)
+root, address = os.open(sys.argv[2], os.O_RDONLY), ctypes.addressof(ctypes.c_char.from_buffer(page))
+os.kill(int(sys.argv[3]), signal.SIGSTOP)
+ctypes.CDLL(None).getdents64(root, ctypes.c_void_p(address), 4096)`;
+
+function waitOf(thread: number | string): string {
+  return tolerating(['ENOENT', 'ESRCH'], () => fs.readFileSync(`/proc/${thread}/wchan`, 'utf8')) ?? '';
+}
+
+/** A rollback that moves a directory needs the lock of its parent, before the kernel counts as up to date. */
 async function settling() {
-  const box = scratch();
-  const door = gate(box, 'xargs');
-  await box.mount();
-  await box.sh('mkdir a; echo old >a/f; ck one; mv a b; echo new >b/f; ck two');
-  door.close();
+  const [box, other] = [await mounted('mkdir a; echo old >a/f'), await mounted('seq 2000 >page')];
+  await box.sh('ck one; mv a b; echo new >b/f; ck two; ls -l . b');
+  const stopped = pidOf(other, 'server')!;
+  const open = () => void process.kill(stopped, 'SIGCONT');
+  onTestFinished(open);
+  const holder = box.spawn(['python3', '-c', HOLD_ROOT, `${other.dir}/page`, box.dir, String(stopped)]);
+  await until('the lock to be held', () => /folio|page/.test(waitOf(holder.pid)));
   const rollback = command(box, 'rollback one');
-  await door.reached();
-  return { box, door, rollback };
+  const threads = () => fs.readdirSync(`/proc/${pidOf(box, 'server')}/task`);
+  const reached = () =>
+    until('the server to wait for it', () => threads().some((id) => /fuse_reverse|rwsem/.test(waitOf(id))));
+  await reached();
+  return { box, door: { open }, rollback };
 }
 
 test("no other client hears of a step before the kernel's caches are up to date", async () => {
@@ -185,7 +202,6 @@ test("no other client hears of a step before the kernel's caches are up to date"
 test('a client whose server dies in a step returns only when the successor has finished it', async () => {
   const { box, door, rollback } = await settling();
   process.kill(pidOf(box, 'server')!, 'SIGKILL');
-  await door.reached();
   await said(rollback, 'waiting for the server');
   door.open();
   expect(await rollback.result()).toMatchObject({

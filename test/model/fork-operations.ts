@@ -49,8 +49,10 @@ async function fork(world: World): Promise<void> {
 
 /** The mode, the content and the xattrs of a file, each from the side that changed it. Undefined if both changed one. */
 function combined(...texts: string[]): string | undefined {
-  if (!texts.every(Boolean)) return undefined;
-  const [base, ours, theirs] = texts.map((text) => /^(\S+) (\S+ \S+ \S+) (.*)$/s.exec(text)!.slice(1));
+  if (!texts[1] || !texts[2]) return undefined;
+  const [base, ours, theirs] = texts.map((text) => /^(\S+) (\S+ \S+ \S+) (.*)$/s.exec(text ?? '')?.slice(1));
+  // Of a file that both sides made with the same content, the origin's stays.
+  if (!base) return ours[1] === theirs[1] ? texts[1] : undefined;
   if (base.some((part, at) => new Set([part, ours[at], theirs[at]]).size === 3)) return undefined;
   return base.map((part, at) => (theirs[at] === part ? ours[at] : theirs[at])).join(' ');
 }

@@ -1,3 +1,4 @@
+import type { NodeId } from '../../vfs/types.js';
 import { Opcode } from './abi.js';
 import { expireAttributes } from './notifier.js';
 import type { Request } from './request.js';
@@ -24,16 +25,26 @@ const WAKING_MS = 5000;
 export class AttributeRace {
   #pid = 0;
   #sharedUntil = 0;
+  /** The directories that have had their notification since another caller was answered. */
+  readonly #expired = new Set<NodeId>();
 
   constructor(private readonly fd: number) {}
 
   /** Call this for every request, before its answer is sent. A lone caller costs no system call. */
   prevent(request: Request): void {
     const { pid, opcode } = request;
-    if (pid !== 0 && pid !== this.#pid) [this.#pid, this.#sharedUntil] = [pid, performance.now() + WAKING_MS];
-    if (!CHANGES_DIRECTORY.has(opcode) || performance.now() > this.#sharedUntil) return;
-    expireAttributes(this.fd, request.node);
-    const isRename = opcode === rename || opcode === rename2;
-    if (isRename && request.u64(0) !== request.node) expireAttributes(this.fd, request.u64(0));
+    if (pid !== 0 && pid !== this.#pid) {
+      [this.#pid, this.#sharedUntil] = [pid, performance.now() + WAKING_MS];
+      if (this.#expired.size > 0) this.#expired.clear();
+    }
+    if (!CHANGES_DIRECTORY.has(opcode)) return;
+    this.#expire(request.node);
+    if (opcode === rename || opcode === rename2) this.#expire(request.u64(0));
+  }
+
+  #expire(directory: NodeId): void {
+    if (this.#expired.has(directory) || performance.now() > this.#sharedUntil) return;
+    this.#expired.add(directory);
+    expireAttributes(this.fd, directory);
   }
 }

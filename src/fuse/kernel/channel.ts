@@ -11,11 +11,12 @@ import type { Pretence } from './pretence.js';
 import { Reply } from './reply.js';
 import { Request } from './request.js';
 import { Spin } from './spin.js';
+import { Writeback } from './writeback.js';
 
 const { errno } = constants;
 /** How long requests may keep the event loop from the control socket and the disk. */
 const SLICE_MS = 0.5;
-const [DO_NOT_WAIT, DO_NOT_READ] = [0, -1];
+const DO_NOT_WAIT = 0;
 
 export interface ChannelEvents {
   initialised(): void;
@@ -32,6 +33,7 @@ let shared: { request: Request; reply: Reply; spin: Spin } | undefined;
 export class Channel implements Context {
   readonly request: Request;
   readonly reply: Reply;
+  readonly writeback = new Writeback();
   readonly #addon = requireAddon();
   readonly #spin: Spin;
   readonly #attributeRace: AttributeRace;
@@ -53,7 +55,7 @@ export class Channel implements Context {
   start(): void {
     if (!this.#stopped)
       this.#watcher ??= checked(
-        this.#addon.watch(this.fd, () => this.#serve()),
+        this.#addon.watch(this.fd, () => this.#serve(this.#spin.microsecondsFor(this.fd))),
         'poll',
       );
   }
@@ -67,33 +69,47 @@ export class Channel implements Context {
     return this.events.refresh(node);
   }
 
+  /** Serves the requests that are waiting, and says whether it came to their end. */
+  drain(): boolean {
+    return this.#watcher !== undefined && this.#serve(DO_NOT_WAIT);
+  }
+
   #pause(): void {
     if (this.#watcher) this.#addon.unwatch(this.#watcher);
     this.#watcher = undefined;
   }
 
-  #serve(): void {
+  /** Says whether it ended because no request was left. */
+  #serve(spin: number): boolean {
     const { live } = this.vfs;
     const { store } = live;
     const hold = store.hold();
     if (hold) {
       this.#pause();
-      return void hold.then(() => this.start());
+      void hold.then(() => this.start());
+      return false;
     }
-    const deadline = (live.usedAt = store.busyAt = performance.now()) + SLICE_MS;
-    const spin = this.#spin.microsecondsFor(this.fd);
+    const deadline = performance.now() + SLICE_MS;
     let now = 0;
-    for (let length = 0, wait = DO_NOT_WAIT; this.#exchange(length, wait);) {
-      length = this.#answer();
-      wait = (now = performance.now()) < deadline ? spin : DO_NOT_READ;
+    for (let wait = DO_NOT_WAIT; this.#succeeded(this.#addon.receive(this.fd, this.request.buffer, wait));) {
+      this.#send(this.#answer());
+      store.catchUp();
+      if ((now = performance.now()) >= deadline) break;
+      wait = spin;
     }
+    if (now > 0) live.usedAt = store.busyAt = now;
     // After a spin that ran out, the caller may be long gone.
     if (spin === DO_NOT_WAIT || now >= deadline) this.#spin.sample(now);
+    return now < deadline;
   }
 
-  /** Sends the reply, if there is one, and says whether another request has arrived. */
-  #exchange(length: number, wait: number): boolean {
-    const result = this.#addon.exchange(this.fd, this.reply.buffer, length, this.request.buffer, wait);
+  #send(length: number): void {
+    if (length > 0) this.#succeeded(this.#addon.send(this.fd, this.reply.buffer, length));
+  }
+
+  /** A reply that the kernel no longer waits for is no error. */
+  #succeeded(result: number): boolean {
+    if (result > 0) return true;
     if (result === -errno.ENODEV || result === -errno.ECONNABORTED) this.events.ended();
     else if (result < 0 && result !== -errno.EAGAIN && result !== -errno.EINTR && result !== -errno.ENOENT) {
       this.vfs.live.store.log.error(
@@ -101,7 +117,7 @@ export class Channel implements Context {
         'the kernel refused a reply',
       );
     }
-    return result > 0;
+    return false;
   }
 
   /** Returns the length of the reply, or 0 if there is none to send now. */
@@ -126,6 +142,7 @@ export class Channel implements Context {
 
   #dispatch(): Outcome {
     this.#attributeRace.prevent(this.request);
+    this.writeback.observe(this.request);
     return this.pretence.claims(this) ? this.pretence.answer(this) : handle(this);
   }
 
@@ -143,7 +160,7 @@ export class Channel implements Context {
   #answerLater(pending: Promise<LateAnswer>): 0 {
     const { idLow, idHigh } = this.request;
     const send = (code: number): void => {
-      if (!this.#stopped) this.#exchange(this.reply.finish(idLow, idHigh, code), DO_NOT_READ);
+      if (!this.#stopped) this.#send(this.reply.finish(idLow, idHigh, code));
     };
     pending
       .then((answer) => {

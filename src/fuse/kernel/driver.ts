@@ -1,15 +1,14 @@
 import fs from 'node:fs';
 import type { Ino } from '../../store/index.js';
-import { type ByteString, fromText, toBuffer } from '../../system/bytes.js';
+import type { ByteString } from '../../system/bytes.js';
 import { EpochfsError, messageOf } from '../../system/errors.js';
 import { epochfsMountAt, type MountEntry } from '../../system/mounts.js';
-import { runProgram } from '../../system/programs.js';
-import { SharedTask } from '../../system/tasks.js';
+import { inChunks, SharedTask } from '../../system/tasks.js';
 import { isLive } from '../../vfs/control.js';
 import type { Echo, NamedFile, NodeId, StaleEntry } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
 import type { Driver, Handover, MountRequest } from '../driver.js';
-import { CALLS_PER_HELPER } from '../helper.js';
+import { callInHelper, CALLS_PER_HELPER, type HelperCall } from '../helper.js';
 import { listLocked, lockHolders } from '../locks.js';
 import { sharedMappings } from '../mappings.js';
 import { abortMount, mountDevice, mountFailure } from '../mounting.js';
@@ -38,8 +37,6 @@ export class KernelDriver implements Driver {
   });
   #markClosed!: () => void;
   #open = true;
-  /** As of the latest flush. */
-  #mapped: Set<NodeId> | undefined;
 
   private constructor(
     vfs: Vfs,
@@ -113,15 +110,15 @@ export class KernelDriver implements Driver {
     return features.has('resend') ? { fd: this.fd, features: [...features] } : undefined;
   }
 
-  /** `syncfs` does not wait for a FUSE server. Dropping a file's pages does, after writing the dirty ones. */
+  /** Dropping a file's pages waits until the dirty ones are written, but finding the files means asking every process. */
   async flushMappedPages(): Promise<void> {
-    const mapped = await sharedMappings(this.device, this.#channel.features.has('procmap_query'));
-    this.#mapped = new Set(mapped);
-    await this.invalidate([], [], mapped.filter(isLive));
+    if (!(await this.#isClean())) await this.invalidate([], [], (await this.#mapped()).filter(isLive));
   }
 
-  mayBeMapped(ino: Ino): boolean {
-    return this.#mapped?.has(ino) ?? true;
+  async mappedAmong(inos: Ino[]): Promise<Ino[]> {
+    if (inos.length <= CALLS_PER_HELPER) return inos;
+    const mapped = new Set(await this.#mapped());
+    return inos.filter((ino) => mapped.has(ino));
   }
 
   invalidate<Node extends NodeId>(
@@ -165,10 +162,10 @@ export class KernelDriver implements Driver {
 
   /** From another process: a thread of ours that waited for our own answer would outlive a kill. */
   async lookUp(paths: ByteString[]): Promise<void> {
-    const top = fromText(this.device.path);
-    const input = toBuffer(paths.map((path) => `${top}/${path}\0`).join(''));
+    const calls = paths.map((path): HelperCall => ['stat', path]);
     // A path may have gone again meanwhile, and a failure costs only a stale name.
-    await runProgram('xargs', ['-0', 'stat', '--'], { input }).catch(() => {});
+    for (const chunk of inChunks(calls, CALLS_PER_HELPER))
+      await callInHelper(this.device, chunk).catch(() => {});
   }
 
   echo(echoes: Echo[]): Promise<void> {
@@ -192,6 +189,18 @@ export class KernelDriver implements Driver {
     this.#channel.stop();
     fs.closeSync(this.fd);
     this.#markClosed();
+  }
+
+  /** `syncfs` does not wait for a FUSE server, but it does send it every dirty page. So if none comes, there is none. */
+  async #isClean(): Promise<boolean> {
+    const { writeback } = this.#channel;
+    if (writeback.mayBeUnderWay || !this.#open) return false;
+    const results = await callInHelper(this.device, [['syncfs', '.']]).catch(() => undefined);
+    return results?.[0] === 0 && this.#channel.drain() && !writeback.mayBeUnderWay;
+  }
+
+  #mapped(): Promise<NodeId[]> {
+    return sharedMappings(this.device, this.#channel.features.has('procmap_query'));
   }
 
   /** Unlike `held`, it leaves their attributes cached. */

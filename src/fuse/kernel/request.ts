@@ -1,9 +1,23 @@
 import type { Time } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
 import type { Caller, NodeId } from '../../vfs/types.js';
-import { MAX_TRANSFER_BYTES, REQUEST_HEADER_BYTES } from './abi.js';
+import { MAX_TRANSFER_BYTES, Opcode, REQUEST_HEADER_BYTES } from './abi.js';
 
 const RESENT = 0x80000000;
+/** The requests whose handlers read nothing after their change but its inode. */
+const REPLIES_FIRST: boolean[] = [];
+for (const name of [
+  'write',
+  'setattr',
+  'create',
+  'mknod',
+  'mkdir',
+  'symlink',
+  'link',
+  'unlink',
+  'rmdir',
+] as const)
+  REPLIES_FIRST[Opcode[name]] = true;
 
 /** The request being served. Its buffer is used again for the next, so nothing may keep a view of it. */
 export class Request implements Caller {
@@ -15,6 +29,7 @@ export class Request implements Caller {
   gid = 0;
   pid = 0;
   request = 0;
+  repliesFirst = false;
   /** The two halves of the id, as the reply must repeat them. */
   idLow = 0;
   idHigh = 0;
@@ -32,6 +47,7 @@ export class Request implements Caller {
   parseHeader(): void {
     const view = this.#view;
     this.opcode = view.getUint32(4, true);
+    this.repliesFirst = REPLIES_FIRST[this.opcode] === true;
     this.idLow = view.getUint32(8, true);
     this.idHigh = view.getUint32(12, true);
     this.request = (this.idHigh % RESENT) * 2 ** 32 + this.idLow;

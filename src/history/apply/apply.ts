@@ -60,7 +60,8 @@ async function writersFor(
   const { session, source } = actions.at(-1)!;
   const isOneSession = actions.every((action) => action.session === session && session !== NO_SESSION);
   if (isOneSession && !all.some(({ conflict }) => conflict)) return () => [session];
-  const writers = await Writers.between(reader, present.epoch, source);
+  const sides = all.flatMap(({ live, wanted }) => [live ?? [], wanted ?? []].flat());
+  const writers = await Writers.between(reader, present.epoch, source, sides);
   return (change) => (isOneSession && !change.outcome.conflict ? [session] : writers.of(change));
 }
 

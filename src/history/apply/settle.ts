@@ -11,6 +11,7 @@ import {
   sameTime,
   type View,
 } from '../../store/index.js';
+import { breathe } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
 import type { StaleEntry } from '../../vfs/types.js';
 import { dropRevivedLocks } from '../vcs/stale-locks.js';
@@ -45,7 +46,6 @@ async function announceSwitch(live: Live, reader: Reader): Promise<Ino[]> {
   // A touch that was answered before this switch would put the old size back in the kernel's cache.
   if (live.echoing > 0) await live.caches.awaitEchoes?.();
   const changed: Ino[] = [];
-  const unnoticed: Ino[] = [];
   const known = new Set<Ino>();
   for (let at = 0; at < candidates.length; at += BATCH) {
     const batch = candidates
@@ -55,10 +55,10 @@ async function announceSwitch(live: Live, reader: Reader): Promise<Ino[]> {
     dropRevivedLocks(live, before, after, batch);
     if (branch.touch) touch(live, batch);
     const held = await announce(live, before, after, batch);
-    unnoticed.push(...held.filter((ino) => needsLookUp(live, ino, before.find(ino), after.find(ino))));
     changed.push(...batch);
     for (const ino of held) known.add(ino);
   }
+  const unnoticed = await needingLookUp(live, before, after, [...known]);
   const paths = unnoticed.map((ino) => after.pathOf(ino)).filter(({ length }) => length <= MAX_PATH_BYTES);
   if (paths.length > 0) await live.caches.lookUp?.(paths);
   const echoes = live.caches.echo ? await echoesOf(before, after, changed, known) : [];
@@ -85,10 +85,16 @@ export function differs(before: Inode | undefined, after: Inode | undefined): bo
  * Until its path is looked up, whoever stands in a moved directory is told the old one, and whoever has
  * mapped a file that grew gets SIGBUS past the old size.
  */
-function needsLookUp(live: Live, ino: Ino, before: Inode | undefined, after: Inode | undefined): boolean {
-  if (!after) return false;
-  if (isDirectory(after)) return !!before && linksMissingFrom(before.links, after.links).length > 0;
-  return after.size > (before?.size ?? 0) && (live.caches.mayBeMapped?.(ino) ?? false);
+async function needingLookUp({ caches }: Live, before: View, after: View, held: Ino[]): Promise<Ino[]> {
+  const [moved, grown] = [[] as Ino[], [] as Ino[]];
+  for (const ino of held) {
+    const [old, now] = [before.find(ino), after.find(ino)];
+    if (now && !isDirectory(now) && now.size > (old?.size ?? 0)) grown.push(ino);
+    else if (old && now && isDirectory(now) && linksMissingFrom(old.links, now.links).length > 0)
+      moved.push(ino);
+    await breathe();
+  }
+  return [...moved, ...((await caches.mappedAmong?.(grown)) ?? [])];
 }
 
 function touch(live: Live, inos: Ino[]): void {

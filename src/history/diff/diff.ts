@@ -177,6 +177,7 @@ export function pairOff(
 }
 
 export async function namesBetween(reader: Reader, a: Epoch, b: Epoch): Promise<Names> {
+  reader.widenCaches();
   const names = new Names(reader.view(a), reader.view(b));
   for (const ino of await reader.changedBetween(a, b)) {
     names.add(ino);

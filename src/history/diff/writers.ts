@@ -7,10 +7,12 @@ import {
   UNKNOWN_SESSION,
 } from '../../store/index.js';
 import { type Mark, reverses, takesBack } from '../lineage.js';
-import { type PathChange, sidesOf } from './diff.js';
+import { type PathChange, type Side, sidesOf } from './diff.js';
 
 /** An inode or a name, since saving a file often replaces its inode. */
 type Key = Ino | string;
+
+const FEW_SIDES = 32;
 
 interface Write {
   epoch: Epoch;
@@ -23,16 +25,15 @@ interface Write {
 class Line {
   readonly #writes = new Map<Key, Write[]>();
 
-  /** `path` is oldest first. */
-  static async along(reader: Reader, path: Epoch[]): Promise<Line> {
+  /** `path` is oldest first, and lies below `start`. */
+  static async along(reader: Reader, path: Epoch[], start: Epoch): Promise<Line> {
     const { epochs, checkpoints } = reader;
     const line = new Line();
     for (const epoch of path.filter((epoch) => epochs.hasChanges(epoch))) {
       const takenBack = epochs.takenBackAt(epoch);
       // Once a checkpoint is deleted, collection may pass its writers on to later epochs.
       const target = checkpoints.at(takenBack?.epoch)?.epoch;
-      const isOnLine =
-        target !== undefined && target >= epochs.parentOf(path[0]!) && epochs.sees(epoch, target);
+      const isOnLine = target !== undefined && target >= start && epochs.sees(epoch, target);
       const mark = isOnLine ? { ...takenBack!, at: epoch } : undefined;
       await reader.visitRevisions(epoch, ({ ino, writers, links }) => {
         for (const key of [ino, ...links.map((link) => link.join('/'))])
@@ -61,11 +62,24 @@ class Line {
 export class Writers {
   private constructor(private readonly lines: Line[]) {}
 
-  static async between(reader: Reader, a: Epoch, b: Epoch): Promise<Writers> {
+  /** If the `sides` that it will be asked about are given and few, it reads only the epochs that concern them. */
+  static async between(reader: Reader, a: Epoch, b: Epoch, sides?: Side[]): Promise<Writers> {
     const { epochs, sessions } = reader;
     const path = sessions.count > 0 ? epochs.between(reader.pin(a), reader.pin(b)).reverse() : [];
-    const upTo = (end: Epoch): Epoch[] => path.filter((epoch) => epochs.sees(end, epoch));
-    return new Writers([await Line.along(reader, upTo(a)), await Line.along(reader, upTo(b))]);
+    const concerned =
+      sides && sides.length <= FEW_SIDES && path.length > FEW_SIDES
+        ? reader.epochsTouching(
+            sides.flatMap(({ ino, carrier = ino }) => [ino, carrier]),
+            sides.map(({ link }) => link),
+          )
+        : undefined;
+    const lineTo = (end: Epoch): Promise<Line> =>
+      Line.along(
+        reader,
+        path.filter((epoch) => (concerned?.has(epoch) ?? true) && epochs.sees(end, epoch)),
+        epochs.parentOf(path.find((epoch) => epochs.sees(end, epoch)) ?? end),
+      );
+    return new Writers([await lineTo(a), await lineTo(b)]);
   }
 
   /** Stores to a shared mapping are taken for those of whoever else wrote the file. */

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import type { WatchEvent } from '../../api/results/index.js';
+import { differs } from '../../history/apply/settle.js';
 import {
   type Checkpoint,
   type Epoch,
@@ -99,7 +100,7 @@ class Watcher {
     const isListed = (ino: Ino): boolean =>
       new Set(views.map((view) => String(view.find(ino)?.links))).size > 1;
     for (const ino of await reader.changedBetween(views[0].epoch, views[1].epoch)) {
-      for (const view of views) {
+      for (const view of differs(views[0].find(ino), views[1].find(ino)) ? views : []) {
         const inode = view.find(ino);
         if (inode && (!isDirectory(inode) || isListed(ino))) this.#add(view, inode.links);
       }

@@ -18,9 +18,7 @@ import { checked, requireAddon, socketPair } from '../../system/addon.js';
 import { tolerating } from '../../system/errors.js';
 
 const V8_FLAGS = [
-  // A checkpoint's code runs too seldom to get hot, so it is compiled at its first call, and kept.
-  '--always-sparkplug',
-  '--no-lazy-feedback-allocation',
+  // A checkpoint's code runs too seldom to count as in use.
   '--no-flush-bytecode',
   // On a machine with much memory, V8 would let the heap grow to four times what is live.
   '--heap-growing-percent=40',

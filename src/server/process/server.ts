@@ -1,6 +1,7 @@
 /** The server process: the only writer of one workspace's store. It runs while something is mounted or a client is connected. */
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { setFlagsFromString } from 'node:v8';
 import { pino } from 'pino';
 import { toFailure } from '../../api/wire.js';
 import { EXIT_RESTART, type Start, tellKeeper } from '../../home/keeper-link.js';
@@ -88,6 +89,8 @@ async function serve(): Promise<void> {
   await control.listen();
   process.on('SIGTERM', stop).on('SIGINT', stop);
   setTimeout(stopIfIdle, FIRST_CLIENT_MS);
+  // A checkpoint's code runs too seldom to get hot, so it is compiled at its first call. The start's would only take memory.
+  setFlagsFromString('--always-sparkplug --no-lazy-feedback-allocation');
   await tellKeeper({ type: 'ready' });
   log.info({ path: workspace.record.path }, 'serving');
 }

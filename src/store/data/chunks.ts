@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { basename, join } from 'node:path';
-import { crc32, inflateRawSync } from 'node:zlib';
+import { inflateRawSync } from 'node:zlib';
+import { crc32 } from '@node-rs/crc32';
 import { tolerating } from '../../system/errors.js';
 import { hex } from '../encoding.js';
 import { damaged } from '../errors.js';
@@ -26,8 +27,8 @@ export class Chunks {
   readonly packs: Table<PackId, Pack>;
   readonly #chunks: Table<ChunkId, Chunk>;
   readonly #scratch = Buffer.allocUnsafeSlow(MAX_CHUNK_BYTES);
-  /** Small reads in a row often fall in one chunk. */
-  #inflated: [ChunkId, Buffer] | undefined;
+  /** One read often begins in the chunk in which the last one ended. */
+  #last: [ChunkId, Buffer] | undefined;
 
   constructor(
     database: Database,
@@ -66,14 +67,16 @@ export class Chunks {
     return this.#chunks.keys();
   }
 
-  /** The content, valid until the next call. Throws rather than give a byte that fails its checksum. */
-  read(id: ChunkId): Buffer {
-    if (this.#inflated?.[0] === id) return this.#inflated[1];
-    const chunk = this.get(id);
-    const stored = this.#readStored(chunk);
-    if (chunk.codec === Codec.none) return stored;
-    this.#inflated = [id, inflateRawSync(stored, { chunkSize: chunk.length + 64 })];
-    return this.#inflated[1];
+  /** Fills `target` from `skip` on. Throws rather than give a byte that fails its checksum. */
+  read(id: ChunkId, skip: number, target: Buffer): void {
+    if (this.#last?.[0] !== id) {
+      const chunk = this.get(id);
+      const isPlain = chunk.codec === Codec.none;
+      if (isPlain && target.length === chunk.length) return void this.#readStored(chunk, target);
+      const stored = this.#readStored(chunk);
+      this.#last = [id, isPlain ? stored : inflateRawSync(stored, { chunkSize: chunk.length + 64 })];
+    }
+    this.#last[1].copy(target, 0, skip);
   }
 
   /** Whether the store has this chunk undamaged, so that another copy can be dropped. */
@@ -106,12 +109,12 @@ export class Chunks {
 
   /** Makes the next read go to the disk. */
   dropCache(): void {
-    this.#inflated = undefined;
+    this.#last = undefined;
   }
 
   forget(id: ChunkId): void {
     this.#chunks.delete(id);
-    this.#inflated = undefined;
+    this.dropCache();
   }
 
   #account({ pack, stored, length }: Chunk, sign: number): void {
@@ -121,8 +124,9 @@ export class Chunks {
     this.counters.storedBytes += sign * stored;
   }
 
-  #readStored({ pack, offset, stored, checksum }: Chunk): Buffer {
-    const data = this.#scratch.subarray(0, stored);
+  #readStored({ pack, offset, stored, checksum }: Chunk, target?: Buffer): Buffer {
+    if (!target) this.dropCache();
+    const data = target ?? this.#scratch.subarray(0, stored);
     const whole = tolerating(['ENOENT'], () => this.files.read(pack, offset, data));
     if (whole && crc32(data) === checksum) return data;
     throw damaged(

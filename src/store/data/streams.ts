@@ -198,7 +198,7 @@ export class Streams {
       const skip = address + done - (end - length);
       if (skip < 0) return false;
       const count = Math.min(length - skip, target.length - done);
-      if (isChunk(piece)) this.chunks.read(piece[2]).copy(target, done, skip, skip + count);
+      if (isChunk(piece)) this.chunks.read(piece[2], skip, target.subarray(done, done + count));
       else if (count === length) this.#load(piece, target.subarray(done, done + length));
       else this.#load(piece, this.#scratch.subarray(0, length)).copy(target, done, skip, skip + count);
       done += count;

@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { Level } from 'level';
 import { codeOf, isOutOfSpace, messageOf, tolerating } from '../../system/errors.js';
 import { hex } from '../encoding.js';
@@ -10,7 +11,7 @@ import { BATCH_PREFIX, CHANGED_KEY, firstOf, OWN_KEYS } from './layout.js';
 import { dropTornEdit } from './leveldb/edits.js';
 import { TableChecker } from './leveldb/tables.js';
 import { type Entry, Snapshot } from './snapshot.js';
-import { type Backing, decodeValue, encodeValue, isIntact, type Layout, Table } from './table.js';
+import { type Backing, type Batch, decodeValue, encodeValue, isIntact, type Layout, Table } from './table.js';
 
 /** `level` types only what browsers have too. */
 type Classic = Level<string, Buffer> & {
@@ -18,6 +19,10 @@ type Classic = Level<string, Buffer> & {
   compactRange(from: string, to: string): Promise<void>;
 };
 
+/** A batch is encoded this many records at a time, unless that many were encoded between requests since the last slice. */
+const [SLICE_RECORDS, HEADWAY_RECORDS] = [200, 4];
+/** Enough for both versions of some 70,000 files. */
+const WIDE_CACHES = 8;
 const NOTHING = Buffer.alloc(0);
 
 function levelAt(path: string, createIfMissing = false): Classic {
@@ -60,6 +65,8 @@ export class Database {
   changed = new ChangedKeys();
   /** Whether the index on the disk holds `changed` as it is. */
   #hasSavedKeys = false;
+  #widenings = 0;
+  #unencoded: Table<unknown, unknown>[] = [];
 
   private constructor(
     private readonly level: Classic,
@@ -103,7 +110,9 @@ export class Database {
   }
 
   get dirtyCount(): number {
-    return this.#tables.reduce((sum, table) => sum + table.dirtyCount, 0);
+    let count = 0;
+    for (const table of this.#tables) count += table.dirtyCount;
+    return count;
   }
 
   table<K, V>(layout: Layout<K, V>): Table<K, V> {
@@ -126,7 +135,13 @@ export class Database {
     const [batch, keys] = [this.level.batch(), [] as string[]];
     let written = false;
     try {
-      for (const table of this.#tables) table.beginFlush(batch, keys);
+      const noting: Batch = {
+        put: (key, value) => keys.push(key) && batch.put(key, value),
+        del: (key) => keys.push(key) && batch.del(key),
+      };
+      ready.catch(() => {});
+      for (const table of this.#tables) table.beginFlush(noting);
+      await this.#encodeAll(keys);
       this.changed.writing(keys);
       if (this.#hasSavedKeys) batch.del(CHANGED_KEY);
       if (this.batch) batch.del(batchKey(this.batch)).put(batchKey(this.batch + 1), NOTHING);
@@ -134,10 +149,27 @@ export class Database {
       await batch.write({ sync: true });
       [written, this.#hasSavedKeys, this.batch] = [true, false, this.batch && this.batch + 1];
     } finally {
+      this.#unencoded = [];
       this.changed.writing([]);
       for (const table of this.#tables) table.endFlush(written);
       await batch.close();
     }
+  }
+
+  /** For work that passes over the same records several times. Returns the function that ends it. */
+  widenCaches(): () => void {
+    const count = (change: number): void => {
+      this.#widenings += change;
+      for (const table of this.#tables) table.setWidth(this.#widenings > 0 ? WIDE_CACHES : 1);
+    };
+    count(1);
+    return () => count(-1);
+  }
+
+  /** Goes on with the batch that a flush is making, if one is. It is for time that would otherwise be spent waiting. */
+  encodeSome(count: number): void {
+    while (this.#unencoded.length > 0 && (count = this.#unencoded.at(-1)!.encodeSome(count)) > 0)
+      this.#unencoded.pop();
   }
 
   /** Declares the index whole, as of this batch. */
@@ -195,6 +227,16 @@ export class Database {
         if (!isIntact(key, bytes)) yield key;
     } catch (error) {
       throw asDamage(error);
+    }
+  }
+
+  /** While requests come, the time after their replies is enough for it, and no caller has to wait. */
+  async #encodeAll(encoded: string[]): Promise<void> {
+    this.#unencoded = [...this.#tables];
+    for (let before = encoded.length; ; await setImmediate()) {
+      if (encoded.length - before < HEADWAY_RECORDS) this.encodeSome(SLICE_RECORDS);
+      if (this.#unencoded.length === 0) return;
+      before = encoded.length;
     }
   }
 

@@ -126,6 +126,10 @@ function byText<V>(prefix: string, cacheBytes: number): Layout<string, V> {
   return { prefix, cacheBytes, format: (key) => key, parse: (text) => text };
 }
 
+function held<K, V>(layout: Layout<K, V>): Layout<K, V> {
+  return { ...layout, isHeld: true };
+}
+
 type StoredChunk = [number, number, number, number, number, number, number];
 type StoredPage = [height: number, rows: Row[]];
 const packPage = (page: Page): StoredPage => [page.height, page.rows];
@@ -288,10 +292,10 @@ export const layouts = {
   packs: byNumber<number, Pack>('k', MB),
   /** Keyed by the first letter of the candidate's kind, and an id. */
   candidates: byText<true>('g', 0),
-  epochs: byNumber<Epoch, EpochRecord>('e', 0),
-  sessions: byNumber<SessionNumber, Session>('a', 0),
-  branches: byNumber<BranchId, BranchRecord>('b', 0),
-  checkpoints: byNumber<Epoch, Checkpoint>('c', 0),
+  epochs: held(byNumber<Epoch, EpochRecord>('e', 0)),
+  sessions: held(byNumber<SessionNumber, Session>('a', 0)),
+  branches: held(byNumber<BranchId, BranchRecord>('b', 0)),
+  checkpoints: held(byNumber<Epoch, Checkpoint>('c', 0)),
   details: {
     ...byNumber<Epoch, CheckpointDetails>('d', 2 * MB),
     weigh: (d) =>
@@ -313,6 +317,6 @@ export const layouts = {
     }),
   } satisfies Layout<string, Mirror>,
   /** Keyed by journal position. */
-  losses: byText<Loss>('l', 0),
-  counters: byText<Counters>('n', 0),
+  losses: held(byText<Loss>('l', 0)),
+  counters: held(byText<Counters>('n', 0)),
 };

@@ -13,6 +13,8 @@ export interface Layout<K, V> {
   /** To and from what MessagePack stores, where that is not the value itself. */
   pack?(value: V): unknown;
   unpack?(stored: never): V;
+  /** Set if values are held outside the table, and so may change without having been asked for. */
+  isHeld?: true;
   /** Roughly how many bytes of memory the cache may use. */
   cacheBytes: number;
   /** Roughly how many bytes of memory a value takes, if not about `RECORD_BYTES`. */
@@ -67,6 +69,9 @@ export class Table<K, V> {
   #young = new Map<K, V | null>();
   #old = new Map<K, V | null>();
   #youngBytes = 0;
+  #width = 1;
+  /** While a batch is being encoded. A value that is asked for may be changed next, so it is encoded `early`. */
+  #encoding: { batch: Batch; rest: Iterator<[K, V | null], undefined>; early: Set<K> } | undefined;
 
   constructor(
     private readonly layout: Layout<K, V>,
@@ -79,7 +84,13 @@ export class Table<K, V> {
 
   get(key: K): V | undefined {
     let value = this.#dirty.get(key);
-    if (value === undefined) value = this.#flushing.get(key);
+    if (value === undefined && this.#flushing.size > 0) {
+      value = this.#flushing.get(key);
+      if (value && this.#encoding && !this.#encoding.early.has(key)) {
+        this.#encode(key, value);
+        this.#encoding.early.add(key);
+      }
+    }
     if (value === undefined) value = this.#young.get(key);
     if (value === undefined) {
       value = this.#old.get(key);
@@ -104,16 +115,17 @@ export class Table<K, V> {
     this.backing.changed();
   }
 
-  /** The keys that start with `prefix` at the time of this call, in batches and in no promised order. */
-  keys(prefix = ''): AsyncIterable<K[]> {
-    const { layout } = this;
+  /** The keys that start with anything from `first` to `last` at the time of this call, in batches and in no promised order. */
+  keys(first = '', last = first): AsyncIterable<K[]> {
+    const [{ layout }, before] = [this, `${last}~`];
     const unflushed = new Map<K, boolean>();
     for (const pending of [this.#flushing, this.#dirty]) {
       for (const [key, value] of pending) {
-        if (layout.format(key).startsWith(prefix)) unflushed.set(key, value !== null);
+        const text = layout.format(key);
+        if (text >= first && text < before) unflushed.set(key, value !== null);
       }
     }
-    const stored = this.backing.keys(layout.prefix + prefix, `${layout.prefix + prefix}~`);
+    const stored = this.backing.keys(layout.prefix + first, layout.prefix + before);
     return (async function* () {
       for await (const texts of stored) {
         yield texts.map((text) => layout.parse(text.slice(1))).filter((key) => !unflushed.has(key));
@@ -134,16 +146,30 @@ export class Table<K, V> {
     return records;
   }
 
-  /** Adds to `keys` those that it writes. */
-  beginFlush(batch: Batch, keys: string[]): void {
+  /** Multiplies the size of the cache. Going back to 1 drops a cache that has grown. */
+  setWidth(width: number): void {
+    this.#width = width;
+    if (this.#youngBytes <= this.layout.cacheBytes * width) return;
+    [this.#young, this.#old, this.#youngBytes] = [new Map<K, V | null>(), new Map<K, V | null>(), 0];
+  }
+
+  /** The batch gets the records as they are now, through `encodeSome`. */
+  beginFlush(batch: Batch): void {
     this.#flushing = this.#dirty;
     this.#dirty = new Map();
-    for (const [key, value] of this.#flushing) {
-      const text = this.layout.prefix + this.layout.format(key);
-      keys.push(text);
-      if (value === null) batch.del(text);
-      else batch.put(text, encodeValue(text, this.layout.pack ? this.layout.pack(value) : value));
+    this.#encoding = { batch, rest: this.#flushing.entries(), early: new Set() };
+    if (this.layout.isHeld) this.encodeSome(Infinity);
+  }
+
+  /** Encodes up to `count` records, and returns how many more it would have taken. */
+  encodeSome(count: number): number {
+    while (this.#encoding && count > 0) {
+      const { value: next } = this.#encoding.rest.next();
+      if (!next) this.#encoding = undefined;
+      else if (!this.#encoding.early.has(next[0])) this.#encode(next[0], next[1]);
+      if (next) count--;
     }
+    return count;
   }
 
   endFlush(written: boolean): void {
@@ -152,6 +178,14 @@ export class Table<K, V> {
       else if (!this.#dirty.has(key)) this.#dirty.set(key, value);
     }
     this.#flushing = new Map();
+    this.#encoding = undefined;
+  }
+
+  #encode(key: K, value: V | null): void {
+    const [{ layout }, { batch }] = [this, this.#encoding!];
+    const text = layout.prefix + layout.format(key);
+    if (value === null) batch.del(text);
+    else batch.put(text, encodeValue(text, layout.pack ? layout.pack(value) : value));
   }
 
   #load(key: K): V | null {
@@ -164,7 +198,7 @@ export class Table<K, V> {
 
   /** Two generations: what is not used during one is dropped at the end of the next. */
   #cache(key: K, value: V | null): void {
-    if (this.#youngBytes > this.layout.cacheBytes / 2) {
+    if (this.#youngBytes > (this.layout.cacheBytes / 2) * this.#width) {
       this.#old = this.#young;
       this.#young = new Map();
       this.#youngBytes = 0;

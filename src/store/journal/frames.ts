@@ -25,31 +25,39 @@ export function segmentOf(position: number): number {
   return Math.floor(position / SEGMENT_SPAN);
 }
 
+/** Up to this length, calling the library takes longer than the sum. */
+const SHORT_BYTES = 256;
+const CRC_TABLE = Int32Array.from({ length: 256 }, (_, byte) => ~crc32(Uint8Array.of(byte), 0xffffffff));
+
+/** The CRC-32 of a part of a frame. */
+function checksum(frame: Buffer, start: number, end: number, seed: number): number {
+  if (end - start > SHORT_BYTES) return crc32(frame.subarray(start, end), seed);
+  let sum = ~seed;
+  for (let at = start; at < end; at++) sum = CRC_TABLE[(sum ^ frame[at]!) & 255]! ^ (sum >>> 8);
+  return ~sum >>> 0;
+}
+
 /**
  * The header's checksum is seeded with the store's salt and the position, so a frame that lies in a
  * payload, or in a stale disk block, is never taken for one of ours.
  */
 export function headerChecksum(frame: Buffer, at: number, position: number, salt: number): number {
-  return crc32(
-    frame.subarray(at + 4, at + HEADER_BYTES),
-    ((position % 2 ** 32) ^ segmentOf(position) ^ salt) >>> 0,
-  );
+  return checksum(frame, at + 4, at + HEADER_BYTES, (position ^ segmentOf(position) ^ salt) >>> 0);
 }
 
-export function writeFrame(
+/** The body must be in its place. `view` is of the same bytes as `frame`. */
+export function writeHeader(
   frame: Buffer,
+  view: DataView,
   header: Header,
-  body: Uint8Array,
   position: number,
   salt: number,
 ): void {
-  frame.writeUInt32LE(body.length > 0 ? crc32(body) : 0, 4);
-  frame.writeUInt32LE(header.bodyLength, 8);
-  frame.writeUIntLE(header.payloadLength, 12, 3);
-  frame.writeUInt8(header.type, 15);
-  frame.writeDoubleLE(header.subject, 16);
-  frame.writeUInt32LE(headerChecksum(frame, 0, position, salt), 0);
-  frame.set(body, HEADER_BYTES);
+  view.setUint32(4, checksum(frame, HEADER_BYTES, HEADER_BYTES + header.bodyLength, 0), true);
+  view.setUint32(8, header.bodyLength, true);
+  view.setUint32(12, header.payloadLength | (header.type << 24), true);
+  view.setFloat64(16, header.subject, true);
+  view.setUint32(0, headerChecksum(frame, 0, position, salt), true);
 }
 
 export interface Frame extends Header {

@@ -6,7 +6,9 @@ import { FsError, tolerating } from '../../system/errors.js';
 import { SharedTask } from '../../system/tasks.js';
 import { hex } from '../encoding.js';
 import { OpenFiles } from '../open-files.js';
-import { FrameType, type Header, HEADER_BYTES, SEGMENT_SPAN, segmentOf, writeFrame } from './frames.js';
+import { writeCommonEdit } from './common-edits.js';
+import { FrameType, type Header, HEADER_BYTES, SEGMENT_SPAN, segmentOf, writeHeader } from './frames.js';
+import { encodeRecord, type JournalRecord } from './records.js';
 
 const MAX_FRAME_BYTES = 64 << 20;
 const NOTHING = Buffer.alloc(0);
@@ -32,6 +34,7 @@ export class Journal {
   /** After a failed sync the kernel may have dropped the pages, so no later one may report success. */
   #failure: Error | undefined;
   readonly #scratch = Buffer.allocUnsafeSlow(32 << 10);
+  readonly #scratchView = new DataView(this.#scratch.buffer);
   readonly #syncing = new SharedTask(() => this.#sync());
 
   constructor(
@@ -80,19 +83,29 @@ export class Journal {
   }
 
   /** Returns the position of the payload. If this throws, the journal is as it was. */
-  append(body: Uint8Array, subject: number, payload: Buffer = NOTHING): number {
+  append(record: JournalRecord, payload: Buffer = NOTHING): number {
+    if (record[0] !== 'edit') return this.appendBody(encodeRecord(record), 0, payload);
+    const end = writeCommonEdit(record, this.#scratchView, HEADER_BYTES);
+    return this.appendBody(
+      end === undefined ? encodeRecord(record) : end - HEADER_BYTES,
+      record[5][0]![1],
+      payload,
+    );
+  }
+
+  /** `body` is the bytes, or their number if they are in the scratch buffer already. */
+  appendBody(body: Uint8Array | number, subject: number, payload: Buffer = NOTHING): number {
+    const bodyLength = typeof body === 'number' ? body : body.length;
     if (this.#failure) throw this.#failure;
-    if (body.length + payload.length > MAX_FRAME_BYTES) throw new FsError('E2BIG');
+    if (bodyLength + payload.length > MAX_FRAME_BYTES) throw new FsError('E2BIG');
     if (this.#end % SEGMENT_SPAN >= this.segmentBytes) this.rotate();
-    const header = {
-      type: FrameType.record,
-      bodyLength: body.length,
-      payloadLength: payload.length,
-      subject,
-    };
-    this.#write(header, body, payload);
+    this.#write(
+      { type: FrameType.record, bodyLength, payloadLength: payload.length, subject },
+      body,
+      payload,
+    );
     this.#recordsEnd = this.#end;
-    this.#appended += HEADER_BYTES + body.length + payload.length;
+    this.#appended += HEADER_BYTES + bodyLength + payload.length;
     return this.#end - payload.length;
   }
 
@@ -156,18 +169,25 @@ export class Journal {
   }
 
   #mark(type: number, subject: number): void {
-    this.#write({ type, bodyLength: 0, payloadLength: 0, subject }, NOTHING, NOTHING);
+    this.#write({ type, bodyLength: 0, payloadLength: 0, subject }, 0, NOTHING);
   }
 
-  #write(header: Header, body: Uint8Array, payload: Buffer): void {
-    const headLength = HEADER_BYTES + body.length;
+  #write(header: Header, body: Uint8Array | number, payload: Buffer): void {
+    const headLength = HEADER_BYTES + header.bodyLength;
     const total = headLength + payload.length;
     const offset = this.#end % SEGMENT_SPAN;
-    const head = headLength <= this.#scratch.length ? this.#scratch : Buffer.allocUnsafe(headLength);
-    writeFrame(head, header, body, this.#end, this.salt);
+    const head = headLength <= this.#scratch.length ? this.#scratch : Buffer.allocUnsafeSlow(headLength);
+    if (typeof body !== 'number') head.set(body, HEADER_BYTES);
+    writeHeader(
+      head,
+      head === this.#scratch ? this.#scratchView : new DataView(head.buffer),
+      header,
+      this.#end,
+      this.salt,
+    );
     try {
       if (total <= head.length) {
-        head.set(payload, headLength);
+        if (total > headLength) head.set(payload, headLength);
         this.#writeAll(head, total, offset);
       } else {
         this.#writeAll(head, headLength, offset);

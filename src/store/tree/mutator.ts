@@ -4,24 +4,21 @@ import { damaged } from '../errors.js';
 import { clear, emptyPage, put, remove } from '../index/btree.js';
 import type { Mutation } from '../journal/records.js';
 import {
-  type Attributes,
   type BranchRecord,
   type Epoch,
   type Ino,
   type InodeRecord,
   isDirectory,
   isFile,
-  newInode,
   type SessionNumber,
   successor,
   type Time,
 } from '../types.js';
 import { type Entry, findEntry, freeKey } from './entries.js';
+import { assignAttributes, created, type MutationOf } from './foresee.js';
 import type { State } from './state.js';
 import { Tree } from './tree.js';
 import { WritableTree } from './writable-tree.js';
-
-type MutationOf<Kind> = Extract<Mutation, readonly [Kind, ...unknown[]]>;
 
 /** Applies the mutations of one journal record to a branch. Whoever wrote the record has checked that they are valid. */
 export class Mutator {
@@ -58,7 +55,7 @@ export class Mutator {
       case 'unlink':
         return this.#unlink(mutation);
       case 'attributes':
-        return this.#setAttributes(mutation[1], mutation[2]);
+        return assignAttributes(this.#touch(this.#home(mutation[1]), mutation[1]), mutation[2]);
       case 'xattr':
         return this.#setXattr(mutation[1], mutation[2], mutation[3]);
       case 'write':
@@ -99,11 +96,9 @@ export class Mutator {
     return inode;
   }
 
-  #create([, ino, directory, name, mode, uid, gid, rdev, target]: MutationOf<'create'>): void {
-    const inode = newInode(mode, uid, gid, this.time);
-    inode.rdev = rdev;
-    inode.target = target;
-    inode.size = target.length;
+  #create(mutation: MutationOf<'create'>): void {
+    const [ino, directory, name] = [mutation[1], mutation[2], mutation[3]];
+    const inode = created(mutation, this.time);
     this.#claim(ino);
     if (isFile(inode)) this.state.streams.begin(ino);
     (directory ? this.#head : this.#limbo).createInode(ino, inode, this.session);
@@ -197,16 +192,6 @@ export class Mutator {
     const inode = this.#limbo.editInode(ino);
     inode.generation = generation;
     return inode;
-  }
-
-  #setAttributes(ino: Ino, { mode, uid, gid, atime, mtime, btime }: Attributes): void {
-    const inode = this.#touch(this.#home(ino), ino);
-    if (mode !== undefined) inode.mode = (inode.mode & ~0o7777) | (mode & 0o7777);
-    inode.uid = uid ?? inode.uid;
-    inode.gid = gid ?? inode.gid;
-    inode.atime = atime ?? inode.atime;
-    inode.mtime = mtime ?? inode.mtime;
-    inode.btime = btime ?? inode.btime;
   }
 
   #setXattr(ino: Ino, name: ByteString, value: Uint8Array | null): void {

@@ -1,15 +1,22 @@
 import { hex } from '../encoding.js';
 import { damaged } from '../errors.js';
 import type { Database } from '../index/database.js';
-import { type History, pairKey, secondOf, type Version, type VersionedLayout } from '../index/layout.js';
+import {
+  firstOf,
+  type History,
+  pairKey,
+  secondOf,
+  type Version,
+  type VersionedLayout,
+} from '../index/layout.js';
 import type { Table } from '../index/table.js';
 import { type Epoch, NO_EPOCH, type SessionNumber } from '../types.js';
 import type { EpochTree } from './epoch-tree.js';
+import { BLOCK_EPOCHS, blockOf, RecentChanges } from './recent-changes.js';
 
 const RECENT_LIMIT = 64;
-/** The change index of this many open or lately sealed epochs is kept in memory too, while it is small. */
-const REMEMBERED_EPOCHS = 256;
-const REMEMBERED_CHANGES = 1024;
+/** Epochs this close are read from the index in one go, with whatever lies between them. */
+const NEAR_EPOCHS = 4;
 
 /** Records that have one version for each epoch that changed them. An epoch sees its nearest ancestor's. */
 export class Versioned<Id extends number, T> {
@@ -18,7 +25,7 @@ export class Versioned<Id extends number, T> {
   readonly #histories: Table<Id, History>;
   readonly #spills: Table<Id, Epoch[]>;
   readonly #versions: Table<string, Version<T>>;
-  readonly #remembered = new Map<Epoch, Set<Id>>();
+  readonly #recent = new RecentChanges<Id>();
 
   constructor(
     database: Database,
@@ -77,7 +84,7 @@ export class Versioned<Id extends number, T> {
   /** Stores the first version of an id that has never been used. */
   create(epoch: Epoch, id: Id, value: T, writer?: SessionNumber): void {
     this.#histories.put(id, { recent: [epoch], spilled: false });
-    this.#remember(epoch, id);
+    this.#recent.add(epoch, id);
     this.#write(epoch, id, { value, writers: [] }, writer);
   }
 
@@ -104,7 +111,7 @@ export class Versioned<Id extends number, T> {
     this.revision++;
     for (const epoch of gone) {
       this.#versions.delete(pairKey(epoch, id));
-      this.#remembered.get(epoch)?.delete(id);
+      this.#recent.delete(epoch, id);
     }
     this.#storeHistory(
       id,
@@ -114,16 +121,32 @@ export class Versioned<Id extends number, T> {
 
   /** Announces an epoch that has no records yet. */
   opened(epoch: Epoch): void {
-    this.#remembered.set(epoch, new Set());
-    if (this.#remembered.size > REMEMBERED_EPOCHS)
-      this.#remembered.delete(this.#remembered.keys().next().value!);
+    this.#recent.opened(epoch);
   }
 
   /** The ids that `epoch` holds a version of, in batches. */
   async *changedIn(epoch: Epoch): AsyncGenerator<Id[]> {
-    const remembered = this.#remembered.get(epoch);
-    if (remembered) yield [...remembered];
+    const recent = this.#recent.inEpoch(epoch);
+    if (recent) yield [...recent];
     else for await (const keys of this.#versions.keys(hex(epoch))) yield keys.map(secondOf<Id>);
+  }
+
+  /** The ids that any of these epochs holds a version of, in batches. Where they are many, it may give a few more. */
+  async *changedInAny(epochs: readonly Epoch[]): AsyncGenerator<Iterable<Id>> {
+    const [known, unknown] = [new Set<ReadonlySet<Id>>(), [] as Epoch[]];
+    for (const epoch of epochs) {
+      const recent =
+        (epochs.length > BLOCK_EPOCHS && this.#recent.inBlock(blockOf(epoch))) || this.#recent.inEpoch(epoch);
+      if (recent) known.add(recent);
+      else unknown.push(epoch);
+    }
+    yield* known;
+    const wanted = new Set(unknown.sort((a, b) => a - b));
+    for (let first = 0, last = 0; first < unknown.length; first = ++last) {
+      while (unknown[last + 1]! - unknown[last]! <= NEAR_EPOCHS) last++;
+      for await (const keys of this.#versions.keys(hex(unknown[first]!), hex(unknown[last]!)))
+        yield keys.filter((key) => wanted.has(firstOf(key))).map(secondOf<Id>);
+    }
   }
 
   /** Every id that has a version, in batches. */
@@ -163,7 +186,7 @@ export class Versioned<Id extends number, T> {
 
   #addToHistory(epoch: Epoch, id: Id, hidden: Epoch): void {
     if (hidden !== NO_EPOCH) this.onShadow(epoch, id);
-    this.#remember(epoch, id);
+    this.#recent.add(epoch, id);
     const history = this.#histories.get(id) ?? { recent: [], spilled: false };
     const { recent } = history;
     if (recent.length >= RECENT_LIMIT || (history.spilled && epoch < recent[0]!)) {
@@ -183,10 +206,5 @@ export class Versioned<Id extends number, T> {
     else if (this.#histories.get(id)?.spilled) this.#spills.delete(id);
     if (epochs.length > 0) this.#histories.put(id, { recent: epochs, spilled });
     else this.#histories.delete(id);
-  }
-
-  #remember(epoch: Epoch, id: Id): void {
-    const ids = this.#remembered.get(epoch);
-    if (ids && ids.add(id).size > REMEMBERED_CHANGES) this.#remembered.delete(epoch);
   }
 }
