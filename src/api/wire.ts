@@ -19,14 +19,21 @@ export interface Request {
   branch?: number;
   /** The tag of the caller's session. */
   tag?: number;
-  /** Set if the client wants to hear what the request waits for. */
+  /** The client's `TZ`, in which it means a local time. */
+  zone?: string;
+  /** Set if the client wants to hear what the request waits for, and which moment a time means. */
   tellWaits?: boolean;
   params: object;
 }
 
 /** A request gets any number of events, then one result or failure. `again` means that it was not begun. */
 export type Response = { id: number } & (
-  { event: unknown } | { waitingFor: string } | { result: unknown } | { failure: Failure } | { again: true }
+  | { event: unknown }
+  | { waitingFor: string }
+  | { note: string }
+  | { result: unknown }
+  | { failure: Failure }
+  | { again: true }
 );
 
 /** JSON text, which arrives as the value that it stands for. MessagePack alone cannot carry every such value. */

@@ -52,6 +52,13 @@ export function atMostOne<T>(command: Command, ways: string, values: (T | undefi
   return given.length > 1 ? command.error(`error: give only one of ${ways}`) : given[0];
 }
 
+/** The parser drops the `--` that parts two kinds of operands. */
+export function splitAtDashes(operands: string[]): [before: string[], after: string[]] {
+  const dashes = process.argv.indexOf('--');
+  const at = operands.length - (dashes < 0 ? 0 : process.argv.length - dashes - 1);
+  return [operands.slice(0, at), operands.slice(at)];
+}
+
 export function wantsJson(options: CommonOptions): boolean {
   return options.json === true || options.format === 'json';
 }

@@ -82,6 +82,8 @@ export interface CommandJson {
   plugin: PluginResult;
   /** The second is for `--list`. */
   protect: Results.ChangedRules | Results.Rules;
+  /** The second is for `--list`. */
+  exclude: Results.ChangedExclusions | Results.Exclusions;
   rewind: RewindResult;
   chain: CheckpointJson[];
   mcp: never;
@@ -89,8 +91,8 @@ export interface CommandJson {
   hook: AgentReply;
   /** With `--stat` it also has the fields of a `DiffStat`. */
   diff: DiffJson;
-  /** The second is for a path. Both are oldest first. */
-  log: Results.LogEntry[] | Results.FileVersion[];
+  /** The second is for a path, and the third for `--deleted`. All are oldest first. */
+  log: Results.LogEntry[] | Results.FileVersion[] | Results.DeletedPath[];
   /** Its `handoff` also has the fields of a `Handoff`, unchecked. */
   show: Results.CheckpointDescription;
   cat: { ref: string; path: string; size: number; base64: string };

@@ -19,7 +19,7 @@ Getting started:
   epochfs diff before           see what has changed since
   epochfs rollback before       go back
 
-A REF is a checkpoint's name, a unique prefix of it, a handoff's label, or "latest".`,
+A REF is a checkpoint's name, a unique prefix of it, a handoff's label, "latest", or a time such as @10m or @14:32.`,
 );
 
 /** Agents run `checkpoint` and `hook` at every step, so those start without the other commands. */

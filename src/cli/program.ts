@@ -29,6 +29,8 @@ export async function runCommandLine(
   process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : FAILURE));
   program.hook('preAction', () => void process.once('exit', () => fullDiskNotices().forEach(warn)));
   Connection.onWait = (what) => note(`waiting for ${what}`);
+  const noted = new Set<string>();
+  Connection.onNote = (text) => void (noted.size < noted.add(text).size && note(text));
   try {
     await program.parseAsync();
   } catch (error) {

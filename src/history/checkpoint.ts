@@ -12,6 +12,7 @@ import type {
 import type { ByteString } from '../system/bytes.js';
 import { EpochfsError } from '../system/errors.js';
 import type { Live } from '../vfs/live.js';
+import { isPartial, isUnnamed, requireWhole } from './moments/resolve.js';
 import { hasUnsavedWork, lineOf } from './refs.js';
 
 export interface CheckpointRequest {
@@ -54,8 +55,12 @@ function generatedName({ branches, checkpoints }: Store, prefix: string, now: nu
 }
 
 /** Validates a request to name the branch's open epoch. */
-export function newCheckpoint(store: Store, branch: Branch, request: CheckpointRequest): NewCheckpoint {
-  const createdAt = Date.now();
+export function newCheckpoint(
+  store: Store,
+  branch: Branch,
+  request: CheckpointRequest,
+  createdAt = Date.now(),
+): NewCheckpoint {
   const name =
     request.name === undefined
       ? generatedName(store, request.prefix ?? 'ckpt', createdAt)
@@ -74,6 +79,30 @@ export function newCheckpoint(store: Store, branch: Branch, request: CheckpointR
     metadata,
     only,
   };
+}
+
+/** What the name of a moment that a command has gone back to starts with. */
+const MOMENT = 'moment';
+
+/** Makes a moment a checkpoint, with its time. */
+export function nameMoment(store: Store, state: Checkpoint, request: CheckpointRequest): Checkpoint {
+  const branch = store.branches.find(state.branch)!;
+  const isFree = isUnnamed(state) || (state.kind === 'safety' && state.name.startsWith(`${MOMENT}-`));
+  if (!isFree)
+    throw new EpochfsError(
+      'CHECKPOINT_EXISTS',
+      `that state is the checkpoint '${state.name}' already`,
+      'use that name',
+    );
+  requireWhole(store, state);
+  return store.checkpoints.name(branch, state.epoch, newCheckpoint(store, branch, request, state.createdAt));
+}
+
+/** A moment that history goes on from must stay, so it becomes a safety checkpoint. A partial one cannot. */
+export function keepState(store: Store, state: Checkpoint): Checkpoint {
+  if (!isUnnamed(state) || isPartial(store, state.epoch)) return state;
+  const request = { prefix: MOMENT, kind: 'safety', message: 'A moment that was returned to' } as const;
+  return store.checkpoints.at(state.epoch) ?? nameMoment(store, state, request);
 }
 
 /** Where the live tree is saved: in the checkpoint at `epoch`, which has yet to be taken if there is a `save`. */

@@ -80,14 +80,15 @@ export class Lineage {
   readonly spans: Span[] = [];
   readonly marks: Mark[] = [];
 
-  /** `head` is a whole tree. */
+  /** `head` is a whole tree, and so is `stop`, at which a span ends too. */
   constructor(
     private readonly history: History,
     readonly head: Epoch,
+    stop?: Epoch,
   ) {
     let open = { to: head, epochs: [] as Epoch[] };
     for (const epoch of walkBack(history, head, this.marks)) {
-      if (epoch !== head && isWholeTree(history, epoch)) {
+      if (epoch !== head && (epoch === stop || isWholeTree(history, epoch))) {
         this.spans.push({ from: epoch, to: open.to, epochs: open.epochs.reverse() });
         open = { to: epoch, epochs: [] };
       }

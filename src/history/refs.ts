@@ -1,19 +1,25 @@
 import { LATEST } from '../api/names.js';
 import type { Branch, Checkpoint, Epoch, Session, Store } from '../store/index.js';
-import { EpochfsError } from '../system/errors.js';
+import { EpochfsError, tolerating } from '../system/errors.js';
+import { asCheckpoint, momentAt } from './moments/resolve.js';
+import { parseTime } from './moments/times.js';
 
 const TURN_REF = /^(before|during|after)-turn-\d+$/;
 /** How many of the checkpoints that a REF may mean are named, and how much of each one's message. */
 const [LISTED, QUOTED_LENGTH] = [5, 50];
 
 /** The checkpoints that `epoch` descends from, nearest first. Its own counts. A fork that hides paths begins a line. */
-export function* lineOf(store: Store, epoch: Epoch): Generator<Checkpoint, undefined> {
-  const floors = store.checkpoints.floors();
-  for (const ancestor of store.epochs.lineage(epoch)) {
-    const checkpoint = store.checkpoints.at(ancestor);
-    if (checkpoint) yield checkpoint;
-    if (floors.includes(ancestor)) return;
-  }
+export function* lineOf(
+  { checkpoints, epochs }: Pick<Store, 'checkpoints' | 'epochs'>,
+  epoch: Epoch,
+): Generator<Checkpoint, undefined> {
+  const floor = Math.max(0, ...checkpoints.floors().filter((one) => epochs.sees(epoch, one)));
+  for (
+    let at = checkpoints.at(epoch) ?? checkpoints.above(epoch);
+    at && at.epoch >= floor;
+    at = checkpoints.above(at.epoch)
+  )
+    yield at;
 }
 
 export function parentOf(store: Store, checkpoint: Checkpoint): Checkpoint | undefined {
@@ -54,6 +60,16 @@ export function idOf({ epoch }: Checkpoint): string {
   return `epoch/${epoch}`;
 }
 
+/** The checkpoint or the moment at an epoch. */
+export function stateAt(store: Pick<Store, 'checkpoints' | 'moments'>, epoch: Epoch): Checkpoint | undefined {
+  const moment = store.moments.at(epoch);
+  return moment ? asCheckpoint(store, moment) : store.checkpoints.at(epoch);
+}
+
+function isTime(ref: string): boolean {
+  return tolerating(['INVALID_ARGUMENT'], () => parseTime(ref, Date.now())) !== undefined;
+}
+
 /** A turn's number ends where the REF does, and of a turn's ends only the last counts. */
 function withPrefix(checkpoints: Checkpoint[], ref: string): Checkpoint[] {
   const isTurn = TURN_REF.test(ref);
@@ -82,19 +98,20 @@ function settledBy(
 }
 
 /**
- * A checkpoint's name or id, a handoff's label, a unique prefix of a name, or `latest`. A prefix need be unique only
- * within `session`.
+ * A checkpoint's name or id, a handoff's label, a unique prefix of a name, `latest`, or a time after an `@`. A prefix
+ * need be unique only within `session`.
  */
 export function resolveRef(store: Store, branch: Branch, ref: string, session?: Session): Checkpoint {
   if (ref === LATEST) return nthLatest(store, branch, 1);
   const id = /^epoch\/(\d+)$/.exec(ref);
   const exact = id
-    ? store.checkpoints.at(Number(id[1]) as Epoch)
+    ? stateAt(store, Number(id[1]) as Epoch)
     : (store.checkpoints.namedOn(branch, ref) ?? labelled(store, branch, ref));
   if (exact) return exact;
-  const near = withPrefix(store.checkpoints.on(branch), ref);
+  const near = ref.startsWith('@') && isTime(ref) ? [] : withPrefix(store.checkpoints.on(branch), ref);
   // Another fork's checkpoint can be named too, but only in full.
   const found = near.length > 0 ? near : store.checkpoints.all().filter(({ name }) => name === ref);
+  if (found.length === 0 && ref.startsWith('@')) return asCheckpoint(store, momentAt(store, branch, ref));
   if (found.length === 0) throw notFound(ref);
   const matches = settledBy(store, session, ref, found);
   if (matches.length === 1) return matches[0]!;

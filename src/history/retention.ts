@@ -14,6 +14,8 @@ import { type Step, stepsOn } from './steps.js';
 
 /** The order of thinning. A safety checkpoint may hold the only copy of someone's work. */
 const STAGES: CheckpointKind[] = ['automatic', 'safety'];
+/** Moments go before them all. */
+export const MOMENTS_STAGE = 0;
 /** This many turns and merges can still be undone in each directory, however short space is. */
 const KEPT_STEPS = 3;
 
@@ -118,7 +120,8 @@ export function thinningOrder(store: Store, keptSteps = KEPT_STEPS): Lot[] {
   };
   const stays = (one: Checkpoint): boolean =>
     one.pinned || one.label !== undefined || needed.has(one.epoch) || isInOpenTurn(one);
-  return STAGES.flatMap((kind, stage) => {
+  return STAGES.flatMap((kind, at) => {
+    const stage = MOMENTS_STAGE + 1 + at;
     let time = 0;
     return lotsOf(store.checkpoints.all().filter((one) => one.kind === kind))
       .map((checkpoints) => ({

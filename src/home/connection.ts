@@ -62,6 +62,8 @@ async function dial(folder: Folder): Promise<net.Socket | undefined> {
 export class Connection {
   /** A command sets this, to be told what a call has been waiting for. */
   static onWait: ((what: string) => void) | undefined;
+  /** And this, to be told how a call was understood. */
+  static onNote: ((note: string) => void) | undefined;
   readonly #pending = new Map<number, Pending>();
   /** The version that the server speaks. */
   protocol = 0;
@@ -121,7 +123,15 @@ export class Connection {
       // A fork that has been closed must not hide the server's version.
       const branch = method === 'ping' ? undefined : this.branch;
       const tellWaits = Connection.onWait && true;
-      const frame = encodeRequest({ id, method, branch, tag: lockLimitOf('self'), tellWaits, params });
+      const frame = encodeRequest({
+        id,
+        method,
+        branch,
+        tag: lockLimitOf('self'),
+        zone: process.env.TZ,
+        tellWaits,
+        params,
+      });
       this.#pending.set(id, { resolve, reject, onEvent });
       this.socket.ref().write(frame);
     });
@@ -161,6 +171,7 @@ export class Connection {
     const pending = this.#pending.get(response.id);
     if ('event' in response) return pending?.onEvent?.(response.event as never);
     if ('waitingFor' in response) return Connection.onWait?.(response.waitingFor);
+    if ('note' in response) return Connection.onNote?.(response.note);
     this.#pending.delete(response.id);
     if (this.#pending.size === 0) this.socket.unref();
     this.#leaving ||= 'again' in response;

@@ -16,6 +16,7 @@ const DEFAULTS: Effective = {
   autoCleanupIntervalSecs: 86_400,
   coversNamed: false,
   maxSize: 0,
+  moments: 'auto',
 };
 
 type Json = Record<string, unknown>;
@@ -51,6 +52,7 @@ const FIELDS: Record<keyof Settings, Field> = {
     wanted: quantities.A_SIZE_LIMIT,
     parse: (text) => (quantities.parseSizeLimit(text) === undefined ? undefined : text.trim()),
   },
+  moments: { key: 'moments', wanted: quantities.A_BUDGET, parse: quantities.parseBudget },
 };
 
 function invalid(message: string, hint: string): EpochfsError {
@@ -63,7 +65,7 @@ function parsed(name: string, { wanted, parse }: Field, value: unknown): unknown
   const result = isScalar ? parse(String(value)) : undefined;
   if (result === undefined)
     throw invalid(`${name} cannot be ${JSON.stringify(value)?.slice(0, 80)}`, `give ${wanted}`);
-  return typeof value === 'number' && typeof result === 'string' ? value : result;
+  return typeof value === 'number' && result === String(value) ? value : result;
 }
 
 function checkKeys(given: object, known: string[]): void {

@@ -1,7 +1,7 @@
 /** The options of the SDK's methods. Most come from the operations' declarations. */
 import type { ChildProcess } from 'node:child_process';
 import type { Options } from '../api/operations/index.js';
-import type { Progress } from '../api/results/index.js';
+import type { BisectRun, Progress } from '../api/results/index.js';
 
 export interface OpenOptions {
   /** The state directory. The default is the same as for the commands. */
@@ -55,4 +55,12 @@ export type RunOptions = Options<'run'> & {
   fork?: boolean | string;
   /** Called before the command starts, with what the user should know. */
   onWarning?: (warning: string) => void;
+};
+export type BisectOptions = Options<'bisect', 'good'> & {
+  /** Where the command runs, relative to the workspace's root. A state that lacks that directory is skipped. */
+  cwd?: string;
+  /** Called as each run ends. */
+  onRun?: (run: BisectRun) => void;
+  /** Ends the running commands, and rejects with `INTERRUPTED`. */
+  signal?: AbortSignal;
 };

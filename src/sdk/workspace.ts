@@ -252,8 +252,38 @@ export class Workspace {
     return this.client.call('log', {});
   }
 
-  fileLog(path: string): Promise<Results.FileVersion[]> {
-    return this.client.call('fileLog', { path });
+  fileLog(path: string, options: Options<'fileLog', 'path'> = {}): Promise<Results.FileVersion[]> {
+    return this.#call('fileLog', options, { path });
+  }
+
+  deleted(options: Options<'deleted'> = {}): Promise<Results.DeletedPath[]> {
+    return this.#call('deleted', options);
+  }
+
+  recover(path: string): Promise<Results.Recovered> {
+    return this.client.call('recover', { path });
+  }
+
+  blame(path: string, options: Options<'blame', 'path'> = {}): Promise<Results.Blame> {
+    return this.#call('blame', options, { path });
+  }
+
+  states(
+    from: string,
+    to?: string,
+    options: Options<'states', 'from' | 'to'> = {},
+  ): Promise<Results.StateInfo[]> {
+    return this.#call('states', options, { from, to });
+  }
+
+  /** Runs the command in throwaway forks, to find the first checkpoint at which it fails. Exit code 125 skips one. */
+  async bisect(
+    good: string,
+    command: string[],
+    options: Given.BisectOptions = {},
+  ): Promise<Results.BisectResult> {
+    const input = this.#input('bisect', options, { good }, ['cwd', 'onRun', 'signal']);
+    return (await import('./bisect.js')).bisect(this.client, command, input);
   }
 
   show(ref?: string, options: Options<'show', 'ref'> = {}): Promise<Results.CheckpointDescription> {
@@ -333,6 +363,18 @@ export class Workspace {
     return this.client.call('rules', {});
   }
 
+  /** Keeps no history of what these patterns match. With `remove`, takes those rules away. */
+  exclude(
+    patterns: string | string[],
+    options: Options<'exclude', 'patterns'> = {},
+  ): Promise<Results.ChangedExclusions> {
+    return this.#call('exclude', options, { patterns: [patterns].flat() });
+  }
+
+  exclusions(): Promise<Results.Exclusions> {
+    return this.client.call('exclusions', {});
+  }
+
   /** Lists the sessions, oldest first. */
   sessions(): Promise<Results.SessionInfo[]> {
     return this.client.call('sessions', {});
@@ -406,7 +448,7 @@ export class Workspace {
     return withSettings(({ removeSchedule }) => removeSchedule(this.client.place.folder, idOrCron));
   }
 
-  /** Packs and collects to the end. With `exhaustive`, no dead byte stays in any file of the store. */
+  /** Packs and collects to the end. With `exhaustive`, the moments go, and no dead byte stays in any file of the store. */
   gc(options: Options<'gc'> = {}): Promise<Results.GcResult> {
     return this.#call('gc', options);
   }

@@ -1,6 +1,7 @@
 import { basename, join } from 'node:path';
 import type { DriverName, ForkInfo, MountResult, UnmountResult } from '../api/results/index.js';
 import { newCheckpoint, safeguard, unusedName } from '../history/checkpoint.js';
+import { prepareCarry } from '../history/exclusions/carry.js';
 import { setUp } from '../history/fork/set-up.js';
 import { cutTurnShort } from '../history/turn-edges.js';
 import type { Registered, Registry } from '../home/registry.js';
@@ -61,10 +62,13 @@ export class Forks {
     if (this.mounts.size >= MAX_FORKS)
       refuseFork(wanted.path, `the workspace has ${MAX_FORKS} forks, which is the limit`, 'unmount one');
     const ownsDirectory = checkDestination(registry, wanted.path, exempt);
-    base ??= (await this.#present(origin, wanted.path)).epoch;
-    const mount = this.#add(
-      store.branches.openFork({ ...wanted, origin: id, base, ownsDirectory, floor: parent?.floor }),
-    );
+    const start = base ?? (await this.#present(origin, wanted.path)).epoch;
+    const fork = { ...wanted, origin: id, base: start, ownsDirectory, floor: parent?.floor };
+    const mount = await store.withReader(async (reader) => {
+      const carry =
+        base === undefined ? undefined : await prepareCarry(origin.live, reader, reader.pin(base));
+      return this.#add(store.branches.openFork(fork, carry?.()));
+    });
     try {
       await store.sync();
       this.publish();

@@ -8,6 +8,8 @@ import { settle } from '../history/apply/settle.js';
 import { Boundaries } from '../history/boundaries.js';
 import { takeCheckpoint } from '../history/checkpoint.js';
 import { RuleGuard } from '../history/guards/guard.js';
+import { LiveClasses } from '../history/live-classes.js';
+import { MomentRecorder } from '../history/moments/recorder.js';
 import { DESCRIPTOR_SOCKET, type HeldMount, tellKeeper } from '../home/keeper-link.js';
 import type { Branch, Store } from '../store/index.js';
 import { checked, requireAddon } from '../system/addon.js';
@@ -33,6 +35,8 @@ async function startDriver(name: DriverName, vfs: Vfs, request: MountRequest): P
 
 export interface MountOwner {
   readonly turns: TurnWatcher;
+  /** Whether the settings ask for moments. */
+  readonly keepsMoments: boolean;
   /** Called when the mount has gone, whoever ended it. */
   onMountEnd(): void;
 }
@@ -44,6 +48,7 @@ export class Mount {
   explainAbsence: () => void = () => {};
   readonly live: Live;
   readonly vfs: Vfs;
+  readonly moments: MomentRecorder;
 
   constructor(
     store: Store,
@@ -53,9 +58,12 @@ export class Mount {
     /** For a fork, the directories that it came from, ending with the workspace. */
     readonly origins: string[] = [],
   ) {
-    this.live = new Live(store, branch);
+    this.live = new Live(store, branch, path);
     this.live.guard = new RuleGuard(this.live, path);
-    const boundaries = new Boundaries(this.live, path);
+    const classes = new LiveClasses(this.live, path);
+    const boundaries = new Boundaries(this.live, classes);
+    this.moments = new MomentRecorder(this.live, classes, () => owner.keepsMoments);
+    this.live.beforeEdit = (edit) => this.moments.beforeEdit(edit);
     this.live.beforeChange = (ino, writer) => boundaries.beforeChange(ino, writer);
     // Not in the queue: the kernel holds a directory's lock meanwhile, and an unmount must not wait for that.
     this.vfs = new Vfs(this.live, (name, { pid }) => {
@@ -91,6 +99,7 @@ export class Mount {
     live.store.branches.connect(live.branch);
     live.resized.clear();
     live.anyResized = false;
+    this.moments.start();
     const driver = await startDriver(name, this.vfs, { ...options, path: this.path });
     this.#use(driver);
     const { fd = null, features = [] } = driver.handover ?? {};
@@ -107,6 +116,7 @@ export class Mount {
       return false;
     }
     live.anyResized = true;
+    this.moments.start();
     this.#use(await KernelDriver.takeOver(this.vfs, this.path, { fd, features }));
     return true;
   }
@@ -153,6 +163,7 @@ export class Mount {
     if (this.driver !== driver) return;
     const { live } = this;
     this.driver = undefined;
+    this.moments.stop();
     live.caches = NO_CACHES;
     live.close();
     live.adjustments?.close();

@@ -40,6 +40,7 @@ export class ServedWorkspace {
   readonly follower: Follower;
   readonly bypasses: Bypasses;
   forgotten = false;
+  keepsMoments = true;
   /** Called when any of its mounts has gone. */
   onFewerMounts: () => void = () => {};
   readonly #attachment: Attachment;

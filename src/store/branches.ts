@@ -1,7 +1,7 @@
 import { namingOf } from './checkpoints.js';
 import type { Engine } from './engine.js';
 import { type Edit, MUTATIONS, PAYLOAD } from './journal/edit.js';
-import type { RedoUpdate } from './journal/records.js';
+import type { Carried, RedoUpdate } from './journal/records.js';
 import type { State } from './tree/state.js';
 import {
   type Branch,
@@ -15,6 +15,7 @@ import {
   type NewCheckpoint,
   type SessionNumber,
   type TakenBack,
+  type Touching,
   type Undone,
   type Unmerged,
 } from './types.js';
@@ -30,18 +31,20 @@ export interface Switch {
 }
 
 export interface Rollback extends Switch {
-  /** Whether the files that it changes are to get a fresh mtime. */
-  touch: boolean;
+  /** Which of the files that it changes are to get a fresh mtime. */
+  touch: Touching;
+  /** An edit of the target's tree, which brings along what the rollback must leave as it is. */
+  carried?: Edit;
 }
 
 export interface Application extends Switch {
   session: SessionNumber;
   takenBack?: TakenBack;
+  /** The state that its files come from. */
+  madeFrom?: Epoch;
   /** The fork that the changes come from, and the state that it was in. */
   merged?: { branch: BranchId; epoch: Epoch; kept?: Unmerged };
 }
-
-const NOBODY: readonly SessionNumber[] = [];
 
 function redoUpdateOf(branch: Branch, { redone = [], undone = [] }: Switch): RedoUpdate {
   return { redone: redone.map((entry) => branch.redo.indexOf(entry)), undone: [...undone] };
@@ -87,22 +90,36 @@ export class Branches {
     this.#engine.commit(['seal', branch.id, this.#nextEpoch, null, true]);
   }
 
-  /** Who has changed an inode in the open epoch. */
-  writersOf({ head }: Branch, ino: Ino): readonly SessionNumber[] {
-    const { inodes } = this.#state;
-    return inodes.sourceOf(head, ino) === head ? inodes.version(head, ino).writers : NOBODY;
+  /** The epoch that last changed an inode of the live tree. */
+  lastChangeOf({ head }: Branch, ino: Ino): Epoch {
+    return this.#state.inodes.sourceOf(head, ino);
+  }
+
+  /** Who has changed an inode since an epoch that the branch descends from: for each version, newest first. */
+  *writersSince({ head }: Branch, ino: Ino, since: Epoch): Generator<readonly SessionNumber[]> {
+    for (const epoch of this.#state.inodes.sourcesBetween(head, since, ino))
+      yield this.#state.inodes.version(epoch, ino).writers;
   }
 
   /** Makes the live tree the target's. The branch has a `former` state until it is marked as settled. */
   rollBack(branch: Branch, target: Epoch, rollback: Rollback): void {
     const [naming, redo] = [namingOf(this.#state, branch, rollback.save), redoUpdateOf(branch, rollback)];
-    this.#engine.commit(['rollback', branch.id, this.#nextEpoch, naming, target, rollback.touch, redo]);
+    this.#engine.commit([
+      'rollback',
+      branch.id,
+      this.#nextEpoch,
+      naming,
+      target,
+      rollback.touch,
+      redo,
+      this.#carried(rollback.carried),
+    ]);
   }
 
   /** Applies an edit that the kernel did not ask for, in an epoch of its own. It must be settled like a rollback. */
   apply(branch: Branch, edit: Edit, application: Application): void {
     if (edit[PAYLOAD]) throw new Error('an application cannot write');
-    const { save, session, takenBack: resumes, merged } = application;
+    const { save, session, takenBack: resumes, merged, madeFrom } = application;
     const undone = application.undone?.map((entry) => ({ ...entry, applied: this.#nextEpoch }));
     const [time, steps, travel] = [
       this.#engine.now(),
@@ -115,7 +132,7 @@ export class Branches {
       branch.id,
       this.#nextEpoch,
       naming,
-      { session, resumes, travel, merged, time, steps },
+      { session, resumes, travel, merged, madeFrom, time, steps },
     ]);
   }
 
@@ -129,9 +146,10 @@ export class Branches {
     this.#engine.commit(['connect', id, this.#nextEpoch]);
   }
 
-  openFork(fork: Omit<Fork, 'merged' | 'start' | 'setUp'>): Branch {
+  /** `carried` is an edit of its base's tree, as for a rollback. */
+  openFork(fork: Omit<Fork, 'merged' | 'start' | 'setUp'>, carried?: Edit): Branch {
     const id = this.#state.counters.nextBranch;
-    this.#engine.commit(['fork', id, this.#nextEpoch, { ...fork, merged: [] }]);
+    this.#engine.commit(['fork', id, this.#nextEpoch, { ...fork, merged: [] }, this.#carried(carried)]);
     return this.#state.branch(id);
   }
 
@@ -148,6 +166,10 @@ export class Branches {
   ): Checkpoint | undefined {
     this.#engine.commit(['close', branch.id, namingOf(this.#state, branch, last), [...newNames]]);
     return this.#state.checkpoints.at(branch.head);
+  }
+
+  #carried(edit: Edit | undefined): Carried | null {
+    return edit && !edit.isEmpty ? [this.#engine.now(), edit[MUTATIONS]] : null;
   }
 
   get #nextEpoch(): Epoch {

@@ -15,6 +15,8 @@ import {
   type StoredHandoff,
 } from './types.js';
 
+const REMEMBERED_EPOCHS = 100_000;
+
 function freeSlot({ checkpoints, counters }: State): number {
   if (checkpoints.count >= SLOT_LIMIT - 1) {
     throw new EpochfsError(
@@ -43,6 +45,8 @@ export function namingOf(state: State, branch: Branch, wanted: NewCheckpoint | u
 export class Checkpoints {
   readonly #engine: Engine;
   readonly #table: CheckpointTable;
+  /** The answers of `above`, since a day's moments may lie between two checkpoints. */
+  #above = { known: new Map<Epoch, Checkpoint | undefined>(), reorderings: -1 };
 
   constructor(engine: Engine) {
     this.#engine = engine;
@@ -61,6 +65,19 @@ export class Checkpoints {
 
   at(epoch: Epoch | undefined): Checkpoint | undefined {
     return this.#table.at(epoch ?? NO_EPOCH);
+  }
+
+  /** The nearest one that this epoch descends from. Its own does not count. */
+  above(epoch: Epoch): Checkpoint | undefined {
+    const [{ epochs }, { reorderings }] = [this.#engine.state, this.#table];
+    if (this.#above.reorderings !== reorderings || this.#above.known.size > REMEMBERED_EPOCHS)
+      this.#above = { known: new Map(), reorderings };
+    const { known } = this.#above;
+    let at = epoch;
+    while (at !== NO_EPOCH && !known.has(at) && (at === epoch || !this.at(at))) at = epochs.parentOf(at);
+    const found = (at === epoch ? undefined : this.at(at)) ?? known.get(at);
+    known.set(epoch, found);
+    return found;
   }
 
   inSlot(slot: number): Checkpoint | undefined {
@@ -101,6 +118,12 @@ export class Checkpoints {
   take(branch: Branch, wanted: NewCheckpoint): Checkpoint {
     const [{ state }, epoch] = [this.#engine, branch.head];
     this.#engine.commit(['seal', branch.id, state.counters.nextEpoch, namingOf(state, branch, wanted)]);
+    return this.at(epoch)!;
+  }
+
+  /** Names a moment's epoch, in place of any name that it has. */
+  name(branch: Branch, epoch: Epoch, wanted: NewCheckpoint): Checkpoint {
+    this.#engine.commit(['name', namingOf(this.#engine.state, { ...branch, head: epoch }, wanted)!]);
     return this.at(epoch)!;
   }
 

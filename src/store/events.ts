@@ -47,14 +47,14 @@ export class EditEvent {
 
 export type StoreEvent =
   | EditEvent
-  | { type: 'seal' | 'settled' | 'connect' | 'fork' | 'close'; branch: BranchId }
+  | { type: 'seal' | 'moment' | 'settled' | 'connect' | 'fork' | 'close'; branch: BranchId }
   | { type: 'rollback'; branch: BranchId; target: Epoch }
   /** A revert, undo, redo or merge. `target` is where undo now resumes, if that has changed. */
   | { type: 'apply'; branch: BranchId; target: Epoch | undefined; isMerge: boolean }
   /** A checkpoint that is taken for a rollback, say, comes before that. */
   | { type: 'checkpoint' | 'handoff' | 'pin'; checkpoint: Checkpoint }
   | { type: 'session'; session: Session }
-  | { type: 'delete' | 'purge' }
+  | { type: 'delete' | 'delete-moments' | 'purge' | 'exclusions' }
   /** A reader has let go of a state that nothing else keeps. */
   | { type: 'abandoned' };
 
@@ -75,6 +75,9 @@ export function eventsOf(state: State, record: Exclude<JournalRecord, RecordOf<'
       const [, branch, , naming, { resumes, merged }] = record;
       return [...taken(naming), { type: 'apply', branch, target: resumes?.epoch, isMerge: !!merged }];
     }
+    case 'name':
+      return taken(record[1]);
+    case 'moment':
     case 'settled':
     case 'connect':
     case 'fork':
@@ -84,6 +87,7 @@ export function eventsOf(state: State, record: Exclude<JournalRecord, RecordOf<'
     case 'pin':
       return about(record[0], record[1]);
     case 'mirrors':
+    case 'partial-moments':
     case 'set-up':
     case 'rules':
     case 'refusal':
@@ -91,6 +95,8 @@ export function eventsOf(state: State, record: Exclude<JournalRecord, RecordOf<'
     case 'session':
       return [{ type: 'session', session: record[1] }];
     case 'delete':
+    case 'delete-moments':
+    case 'exclusions':
     case 'purge':
       return [{ type: record[0] }];
   }

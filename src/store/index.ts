@@ -6,6 +6,7 @@ export type { CheckOptions } from './fsck/check.js';
 export { repairStore } from './fsck/repair.js';
 export { type Collected, QUIET_MS } from './gc/collector.js';
 export type { Effort } from './gc/job.js';
+export type { OldVersion } from './gc/old-versions.js';
 export type { PurgeTargets } from './gc/purge-search.js';
 export { Edit, type Touch } from './journal/edit.js';
 export type { Purge } from './purge.js';
@@ -20,6 +21,7 @@ export {
   type Checkpoint,
   type CheckpointKind,
   type Epoch,
+  type Exclusion,
   type Fork,
   hasLink,
   type Ino,
@@ -32,6 +34,7 @@ export {
   linksMissingFrom,
   MAIN,
   type Mirror,
+  type Moment,
   type NewCheckpoint,
   NO_EPOCH,
   NO_INO,
@@ -46,6 +49,7 @@ export {
   successor,
   type TakenBack,
   type Time,
+  type Touching,
   typeOf,
   type Undone,
   UNKNOWN_SESSION,

@@ -2,8 +2,10 @@ import { EpochfsError, tolerating } from '../system/errors.js';
 import { breathe, type Requester } from '../system/tasks.js';
 import type { Checkpoints } from './checkpoints.js';
 import type { Engine } from './engine.js';
+import type { Exclusions } from './exclusions.js';
 import type { PinSet } from './gc/pins.js';
 import type { Roots } from './gc/roots.js';
+import type { Moments } from './moments.js';
 import type { Sessions } from './sessions.js';
 import type { Epochs } from './tree/epoch-tree.js';
 import { type Checkpoint, type Epoch, type Ino, type Link, NO_EPOCH, type SessionNumber } from './types.js';
@@ -24,21 +26,31 @@ export interface Revision {
  */
 export class Reader {
   readonly epochs: Epochs;
+  readonly checkpoints: Checkpoints;
+  readonly moments: Moments;
+  readonly exclusions: Exclusions;
+  readonly sessions: Sessions;
   /** If this is set, it refuses every epoch but this one and those below it. */
   floor: Epoch | undefined;
   readonly #engine: Engine;
   readonly #roots: Roots;
   readonly #pinned: PinSet;
-  #narrowCaches: (() => void) | undefined;
+  readonly #endings: (() => void)[] = [];
+  #isWide = false;
 
   constructor(
     engine: Engine,
     roots: Roots,
-    readonly checkpoints: Checkpoints,
-    readonly sessions: Sessions,
+    tables: Pick<Reader, 'checkpoints' | 'moments' | 'exclusions' | 'sessions'>,
     readonly requester: Requester,
   ) {
     this.epochs = engine.state.epochs;
+    ({
+      checkpoints: this.checkpoints,
+      moments: this.moments,
+      exclusions: this.exclusions,
+      sessions: this.sessions,
+    } = tables);
     this.#engine = engine;
     this.#roots = roots;
     this.#pinned = roots.pins.open();
@@ -65,7 +77,12 @@ export class Reader {
 
   /** Lets the store cache more until it is closed, for work that reads each changed inode several times. */
   widenCaches(): void {
-    this.#narrowCaches ??= this.#engine.database.widenCaches();
+    if (!this.#isWide) this.onClose(this.#engine.database.widenCaches());
+    this.#isWide = true;
+  }
+
+  onClose(end: () => void): void {
+    this.#endings.push(end);
   }
 
   /** The checkpoints that the floor leaves it. */
@@ -92,6 +109,23 @@ export class Reader {
       for (const ino of inos) changed.add(ino);
     }
     return changed;
+  }
+
+  /** The epoch that wrote the version of an inode that `epoch` sees, or its removal. */
+  lastChangeOf(epoch: Epoch, ino: Ino): Epoch {
+    return this.#engine.state.inodes.sourceOf(epoch, ino);
+  }
+
+  /** The epochs that have a version of an inode, on any line, oldest first. */
+  changesOf(ino: Ino): Epoch[] {
+    return this.#engine.state.inodes.epochsOf(ino);
+  }
+
+  /** Who changed an inode on the way from an ancestor to `epoch`. */
+  writersBetween(ancestor: Epoch, epoch: Epoch, ino: Ino): SessionNumber[] {
+    const { inodes } = this.#engine.state;
+    const sources = [...inodes.sourcesBetween(epoch, ancestor, ino)];
+    return [...new Set(sources.flatMap((source) => inodes.version(source, ino).writers))];
   }
 
   /** The epochs that have a version of one of these inodes, or of one that has ever had one of these names. */
@@ -144,8 +178,7 @@ export class Reader {
   close(): void {
     const roots = this.#roots;
     roots.pins.close(this.#pinned);
-    this.#narrowCaches?.();
-    this.#narrowCaches = undefined;
+    for (const end of this.#endings.splice(0)) end();
     if ([...this.#pinned.epochs].some((epoch) => !roots.has(epoch) && !roots.isKept(epoch)))
       this.#engine.emit({ type: 'abandoned' });
   }

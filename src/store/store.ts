@@ -5,9 +5,11 @@ import { Branches } from './branches.js';
 import { Checkpoints } from './checkpoints.js';
 import { Engine } from './engine.js';
 import type { Observer } from './events.js';
+import { Exclusions } from './exclusions.js';
 import { Collector } from './gc/collector.js';
 import type { Edit } from './journal/edit.js';
 import { MirrorTable } from './mirrors.js';
+import { Moments } from './moments.js';
 import { Reader } from './reader.js';
 import { Sessions } from './sessions.js';
 import type { Space } from './space.js';
@@ -28,6 +30,8 @@ import type { View } from './view.js';
 export class Store {
   readonly branches: Branches;
   readonly checkpoints: Checkpoints;
+  readonly moments: Moments;
+  readonly exclusions: Exclusions;
   readonly sessions: Sessions;
   readonly epochs: Epochs;
   readonly mirrors: MirrorTable;
@@ -45,6 +49,8 @@ export class Store {
     this.#collector = collector;
     this.branches = new Branches(engine);
     this.checkpoints = new Checkpoints(engine);
+    this.moments = new Moments(engine);
+    this.exclusions = new Exclusions(engine);
     this.sessions = new Sessions(engine);
     this.epochs = engine.state.epochs;
     this.mirrors = new MirrorTable(engine);
@@ -75,7 +81,7 @@ export class Store {
 
   /** The caller must close it. */
   openReader(requester = BACKGROUND): Reader {
-    return new Reader(this.#engine, this.#collector.roots, this.checkpoints, this.sessions, requester);
+    return new Reader(this.#engine, this.#collector.roots, this, requester);
   }
 
   /** Calls `read` at once, with a reader that lasts until it has ended. */

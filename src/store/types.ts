@@ -58,6 +58,8 @@ export interface Inode {
   links: readonly Link[];
   xattrs: readonly Xattr[];
   target: ByteString;
+  /** Set on an old version of a file whose bytes have been let go. No live tree has one. */
+  dropped?: true;
 }
 
 /** Only `root` is ever changed in place; the other arrays are replaced, so a copy may share them. */
@@ -85,8 +87,10 @@ export interface BranchRecord {
   limbo: Epoch;
   /** The state before a rollback, for as long as the kernel may still cache parts of it. */
   former: Epoch;
-  /** Whether that rollback has yet to give the files that it changed a fresh mtime. */
-  touch: boolean;
+  /** Whether that rollback has yet to give the files that it changed a fresh mtime, or those of them that are sources. */
+  touch: Touching;
+  /** The time of the latest edit or application. */
+  changedAt?: Time;
   /** The kernel's ids of the latest requests applied, so that a resent one is not applied again. */
   requests: number[];
   /** The id of the latest rename between directories. Its answer can be late, and the kernel makes one at a time. */
@@ -99,6 +103,28 @@ export interface BranchRecord {
   fork: Fork | null;
   /** On the workspace's own branch: the patterns of the paths that no session may change, in any branch. */
   rules?: readonly string[];
+  /** There too: the paths that have no history. */
+  exclusions?: readonly Exclusion[];
+}
+
+export type Touching = boolean | 'sources';
+
+export interface Exclusion {
+  pattern: string;
+  /** What was written before this epoch stays in the history. */
+  since: Epoch;
+}
+
+/** A sealed epoch with a time and no name: what a branch was from that time on. */
+export interface Moment {
+  epoch: Epoch;
+  branch: BranchId;
+  /** Milliseconds since 1970, by a clock that is never set back. */
+  time: number;
+  /** How far that clock was ahead of the machine's. */
+  skew: number;
+  /** Set once it may have lost its large and its ignored files. */
+  partial?: true;
 }
 
 /** It always shows the branch as it now is. */

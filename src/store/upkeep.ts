@@ -11,9 +11,16 @@ import { type CheckOptions, checkStore } from './fsck/check.js';
 import { acceptLosses } from './fsck/losses.js';
 import type { Collected, Collector } from './gc/collector.js';
 import type { Effort } from './gc/job.js';
+import {
+  dropVersions,
+  type OldVersion,
+  type OldVersionQuery,
+  type Spare,
+  visitOldVersions,
+} from './gc/old-versions.js';
 import { findToPurge, type PurgeTargets } from './gc/purge-search.js';
 import { measureSavings } from './gc/savings.js';
-import { measureUsage, type Usage } from './gc/usage.js';
+import { measureUsage, type OnHistory, type Usage } from './gc/usage.js';
 import { Purge } from './purge.js';
 import type { Epoch } from './types.js';
 import type { View } from './view.js';
@@ -106,8 +113,20 @@ export class Upkeep {
   }
 
   /** Each path is counted in itself and in the directories above it, down to `depth` components. */
-  measureUsage(present: View, depth: number): Promise<Usage> {
-    return this.#collector.paused(() => measureUsage(this.#engine, present, depth));
+  measureUsage(present: View, depth: number, onHistory: OnHistory = () => {}): Promise<Usage> {
+    return this.#collector.paused(() => measureUsage(this.#engine, present, depth, onHistory));
+  }
+
+  /** Visits each version of a file that only spare states have. */
+  visitOldVersions(query: OldVersionQuery, visit: (version: OldVersion) => void): Promise<void> {
+    return this.#collector.paused(() => visitOldVersions(this.#engine, query, visit));
+  }
+
+  /** Lets go of the bytes of those that still only spare states have, and says how many those were. */
+  dropVersions(spare: Spare, versions: readonly Pick<OldVersion, 'ino' | 'epoch'>[]): Promise<number> {
+    return this.#collector.paused(() =>
+      dropVersions(this.#engine, this.#collector.roots.pins, spare, versions),
+    );
   }
 
   /** The bytes on the disk that deleting each group of checkpoints would free, if those before it are deleted too. */

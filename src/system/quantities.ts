@@ -9,6 +9,7 @@ export const A_COUNT = 'a whole number, 0 or more';
 export const A_DURATION = 'a duration such as 7d (s, m, h, d or w; minutes are a small m)';
 export const A_KEEP = `a count such as 20, or ${A_DURATION}`;
 export const A_SIZE_LIMIT = 'a size of at least 1M, such as 500M, 20G or 1.5GiB, or 0 for no limit';
+export const A_BUDGET = 'auto, off, or a size of at least 1M, such as 500M';
 
 export function parseCount(text: string): number | undefined {
   return /^\d{1,12}$/.test(text.trim()) ? Number(text) : undefined;
@@ -31,6 +32,14 @@ export function parseSizeLimit(text: string): number | undefined {
   const power = unit ? 'kmgt'.indexOf(unit.toLowerCase()) + 1 : 0;
   const size = Math.round(Number(amount) * (binary ? 1024 : 1000) ** power);
   return Number(amount) === 0 || size >= SMALLEST_LIMIT ? size : undefined;
+}
+
+/** `auto`, `off`, or a size as it was given. */
+export function parseBudget(given: string): string | undefined {
+  const text = given.trim();
+  if (/^(auto|on|true)$/i.test(text)) return 'auto';
+  if (/^(off|false)$/i.test(text) || parseSizeLimit(text) === 0) return 'off';
+  return parseSizeLimit(text) === undefined ? undefined : text;
 }
 
 export function durationInWords(seconds: number): string {

@@ -29,6 +29,8 @@ export class Live {
   usedAt = performance.now();
   /** Called before a process changes an inode, once the workspace has sessions. It may seal the open epoch. */
   beforeChange: ((ino: Ino, writer: SessionNumber) => void) | undefined;
+  /** Called before each edit of a process's. It may seal the open epoch. */
+  beforeEdit: ((edit: Edit) => void) | undefined;
   /** Called with the inodes that a rollback or an application has changed, while it is being settled. */
   onSwitch: ((before: View, inos: Ino[]) => void) | undefined;
   /** Files whose size the kernel may have wrong, since a rollback changed them while it held them. */
@@ -46,6 +48,8 @@ export class Live {
   constructor(
     readonly store: Store,
     readonly branch: Branch,
+    /** Where it is mounted, or would be. */
+    readonly root?: string,
   ) {
     this.#head = store.view(branch.head);
   }
@@ -93,6 +97,7 @@ export class Live {
     const session = pid === NO_PROCESS ? UNKNOWN_SESSION : (sessions.tagged(tag)?.number ?? NO_SESSION);
     guard?.check(edit, tag);
     if (beforeChange && sessions.count > 0) edit.forEachChanged((ino) => beforeChange(ino, session));
+    this.beforeEdit?.(edit);
     if (!adjustments && repliesFirst) return store.editLater(branch, edit, session, request);
     if (!adjustments) return store.edit(branch, edit, session, request);
     adjustments.around(

@@ -83,7 +83,8 @@ export class Vfs {
     const view = this.#treeOf(directory);
     const inode = view.find(inoOf(directory));
     const ino = inode && view.child(inode, name);
-    return ino && directory - inoOf(directory) + ino;
+    if (!ino || (!isLive(directory) && view.find(ino)?.dropped)) return undefined;
+    return directory - inoOf(directory) + ino;
   }
 
   /** Whether the absence of a name from this directory may be cached. Once it is, no removal can be echoed there. */
@@ -99,7 +100,14 @@ export class Vfs {
     const view = this.#treeOf(directory);
     const inode = view.find(inoOf(directory));
     const base = directory - inoOf(directory);
-    if (inode) view.list(inode, after, (name, ino, type, next) => lister(name, base + ino, type, next));
+    const mayLack = base > 0 && this.live.store.exclusions.mayMatter;
+    if (inode)
+      view.list(
+        inode,
+        after,
+        (name, ino, type, next) =>
+          (mayLack && view.find(ino)?.dropped) || lister(name, base + ino, type, next),
+      );
   }
 
   read(node: NodeId, offset: number, target: Buffer): number {

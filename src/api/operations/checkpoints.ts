@@ -11,6 +11,7 @@ export const checkpoints = {
     input: {
       name: field('word', 'a new name with no slash; generated if left out'),
       ...notes,
+      at: field('ref', 'name the moment at this time, such as @10m, and not the present'),
       pin: field('flag', 'protect it from deletion'),
       session: field('session', "the session that it belongs to (default: the caller's, if it has one)"),
       only: field('paths', 'a revert to it touches only these'),

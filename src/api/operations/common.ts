@@ -1,11 +1,19 @@
 /** The fields that operations on several subjects share. */
 import { field } from '../fields.js';
 
-export const ref = field('ref', "a checkpoint's name, a unique prefix of it, or latest", { required: true });
+export const ref = field(
+  'ref',
+  "a checkpoint's name, a unique prefix of it, latest, or a time such as @10m",
+  { required: true },
+);
 
-export const refOrLive = field('ref', "a checkpoint's name, a unique prefix of it, latest, or live", {
-  required: true,
-});
+export const refOrLive = field(
+  'ref',
+  "a checkpoint's name, a unique prefix of it, latest, a time such as @10m, or live",
+  {
+    required: true,
+  },
+);
 
 export const notes = {
   message: field('text', 'what it is', { maxBytes: 64 << 10, flag: '-m, --message <text>' }),

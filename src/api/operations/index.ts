@@ -1,6 +1,7 @@
 /** Every operation, and the types that its declaration gives. */
 import type { Callers, ValueOf } from '../fields.js';
 import { checkpoints } from './checkpoints.js';
+import { files } from './files.js';
 import { handoffs } from './handoffs.js';
 import { inspect } from './inspect.js';
 import { maintenance } from './maintenance.js';
@@ -14,6 +15,7 @@ export const operations = {
   ...checkpoints,
   ...undo,
   ...inspect,
+  ...files,
   ...sessions,
   ...rules,
   ...handoffs,

@@ -5,7 +5,6 @@ import type {
   Change,
   CheckpointDescription,
   DiffStat,
-  FileVersion,
   LogEntry,
   Timeline,
   WatchEvent,
@@ -52,12 +51,6 @@ export const inspect = {
     effect: 'reads',
     input: {},
     result: returns<LogEntry[]>(),
-  },
-  fileLog: {
-    summary: 'List each checkpoint at which a path differs from the one before, oldest first',
-    effect: 'reads',
-    input: { path },
-    result: returns<FileVersion[]>(),
   },
   show: {
     summary: 'Describe a checkpoint, and what changed since its parent',

@@ -16,7 +16,9 @@ export const maintenance = {
   gc: {
     summary: 'Pack the history, and free all that nothing can reach',
     effect: 'adds',
-    input: { exhaustive: field('flag', 'rewrite every pack that holds even one dead byte') },
+    input: {
+      exhaustive: field('flag', 'delete the moments, and rewrite every pack that holds even one dead byte'),
+    },
     result: returns<GcResult>(),
   },
   du: {

@@ -1,4 +1,4 @@
-import type { Change, DiffStat, GitHead } from './changes.js';
+import type { DiffStat, GitHead } from './changes.js';
 import type { HandoffSummary } from './handoff.js';
 import type { Refusal } from './rules.js';
 
@@ -59,15 +59,6 @@ export interface LogEntry extends CheckpointInfo {
   heads: string[];
   /** Whether no live tree descends from it. */
   abandoned: boolean;
-}
-
-/** A checkpoint at which a path differs from the one before. Renames are not followed. */
-export interface FileVersion {
-  /** Null for the live tree. */
-  checkpoint: CheckpointInfo | null;
-  change: Change;
-  /** Null if the path was removed. */
-  size: number | null;
 }
 
 export interface CheckpointDescription extends CheckpointInfo {

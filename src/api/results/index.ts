@@ -2,6 +2,7 @@
 export type * from './changes.js';
 export type * from './checkpoints.js';
 export type * from './failure.js';
+export type * from './files.js';
 export type * from './handoff.js';
 export type * from './maintenance.js';
 export type * from './mounting.js';

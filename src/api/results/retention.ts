@@ -20,6 +20,8 @@ export interface SettingValues {
   coversNamed: boolean;
   /** Bytes, or a size such as `20G`. 0 is no limit. */
   maxSize: number | string;
+  /** The moments' budget: bytes, a size such as `500M`, `auto`, or `off`. */
+  moments: number | string;
 }
 
 /** What one file says. Null is not set. */

@@ -44,6 +44,17 @@ export interface DiskUsage {
     /** What only checkpoints and forks have there. A file that moved counts at its latest path. */
     historyBytes: number;
   }[];
+  moments: {
+    count: number;
+    /** What only they have. The other sizes leave it out. */
+    bytes: number;
+    /** 0 if they are off. */
+    budgetBytes: number;
+    /** In RFC 3339. */
+    earliest: string | null;
+  };
+  /** The ignored paths with the most history, which `exclude` could do without. */
+  candidates: { pattern: string; historyBytes: number }[];
 }
 
 export interface PurgeResult {

@@ -1,10 +1,13 @@
 import type { Command } from 'commander';
+import { addBisectCommand } from './bisect.js';
 import { addCheckpointCommand } from './checkpoint.js';
 import { addConfigCommand } from './config.js';
 import { addDeleteCommand } from './delete.js';
 import { addDiffCommand } from './diff.js';
 import { addDoctorCommand } from './doctor.js';
+import { addExcludeCommand } from './exclude.js';
 import { addExportCommand } from './export.js';
+import { addBlameCommand, addRecoverCommand } from './files.js';
 import { addForkCommands } from './fork.js';
 import { addFsckCommand } from './fsck.js';
 import { addHandoffCommands } from './handoff.js';
@@ -39,6 +42,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
     addListCommand,
     addRollbackCommand,
     addRevertCommand,
+    addRecoverCommand,
   ],
   'Work with an agent:': [
     addRunCommand,
@@ -50,7 +54,14 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
     addMcpCommand,
     addHookCommand,
   ],
-  'See what changed:': [addDiffCommand, addLogCommand, addShowCommands, addUiCommand],
+  'See what changed:': [
+    addDiffCommand,
+    addLogCommand,
+    addShowCommands,
+    addBlameCommand,
+    addBisectCommand,
+    addUiCommand,
+  ],
   'Try things side by side:': [addForkCommands],
   'Hand work on:': [addHandoffCommands],
   'Keep the disk bounded:': [
@@ -59,6 +70,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
     addPruneCommand,
     addConfigCommand,
     addScheduleCommands,
+    addExcludeCommand,
     addSpaceCommands,
   ],
   'Recover:': [addDoctorCommand, addFsckCommand, addExportCommand, addRestartCommand, addServiceCommands],

@@ -5,11 +5,12 @@ import { codeOf, EpochfsError, messageOf } from '../../system/errors.js';
 import { addWorkspaceCommand, type CommonOptions, openWorkspace, report } from '../command.js';
 import { addCleanupOptions, changesAnything, cleanupChanges, type CleanupFlags } from '../cleanup-flags.js';
 import { plain, table, warn } from '../terminal.js';
-import { sizeLimit } from '../values.js';
+import { nonBlank, sizeLimit } from '../values.js';
 
 interface ConfigFlags extends CommonOptions, CleanupFlags {
   coversNamed?: boolean;
   maxSize?: string;
+  moments?: string;
   reload?: boolean;
 }
 
@@ -19,6 +20,7 @@ const LABELS: [keyof Settings, string][] = [
   ['autoCleanupIntervalSecs', 'auto_cleanup_interval_secs'],
   ['coversNamed', 'covers_named'],
   ['maxSize', 'max_size'],
+  ['moments', 'moments'],
 ];
 
 async function lines({ configFile, local, global, effective, rule }: Config): Promise<string[]> {
@@ -49,6 +51,7 @@ export function addConfigCommand(program: Command): void {
     .option('--covers-named', 'let cleanup delete named checkpoints and handoffs too')
     .option('--no-covers-named', 'keep them, as by default')
     .option('--max-size <size>', 'the size limit of a store, such as 20G; 0 is none', sizeLimit)
+    .option('--moments <size>', "the moments' budget, such as 500M; or auto, or off", nonBlank)
     .option('--reload', 'have running servers read the files again, after you have edited one')
     .addHelpText('after', '\nTurning cleanup off also turns off the disk budget.')
     .action(async (flags: ConfigFlags) => {
@@ -57,6 +60,7 @@ export function addConfigCommand(program: Command): void {
         ...cleanupChanges(flags),
         coversNamed: flags.coversNamed ?? otherwise,
         maxSize: flags.maxSize ?? otherwise,
+        moments: flags.moments ?? otherwise,
       };
       const writes = changesAnything(changes);
       const scope = await scopeOf(flags, writes);

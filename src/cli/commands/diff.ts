@@ -6,7 +6,15 @@ import { LIVE } from '../../api/names.js';
 import type { Input } from '../../api/operations/index.js';
 import type { Workspace } from '../../sdk/workspace.js';
 import { changeLines, patchLines, statLines } from '../changes.js';
-import { atMostOne, type CommonOptions, openWorkspace, pathsFrom, report, wantsJson } from '../command.js';
+import {
+  atMostOne,
+  type CommonOptions,
+  openWorkspace,
+  pathsFrom,
+  report,
+  splitAtDashes,
+  wantsJson,
+} from '../command.js';
 import { handoffDifference } from '../handoffs/records.js';
 import type { DiffJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
@@ -16,13 +24,6 @@ import { eachNonEmpty } from '../values.js';
 interface DiffFlags extends CommonOptions {
   stat?: boolean;
   patch?: boolean;
-}
-
-/** The parser drops the `--` that parts the checkpoints from the paths. */
-function splitOperands(operands: string[]): [refs: string[], paths: string[]] {
-  const dashes = process.argv.indexOf('--');
-  const at = operands.length - (dashes < 0 ? 0 : process.argv.length - dashes - 1);
-  return [operands.slice(0, at), operands.slice(at)];
 }
 
 /** Git would expand `'*.js'`. Here it matches nothing, which would look like no change. */
@@ -74,7 +75,7 @@ async function printChanges(
 }
 
 async function diff({ command, flags, given, inputFor }: Invocation<'diffStat', DiffFlags>): Promise<void> {
-  const [[a, b, ...extra], typed] = splitOperands(command.args);
+  const [[a, b, ...extra], typed] = splitAtDashes(command.args);
   const [from, to] = [
     atMostOne(command, 'A and -f', [a, given.from]),
     atMostOne(command, 'B and -t', [b, given.to]),

@@ -1,11 +1,11 @@
-import type { Command } from 'commander';
-import type { FileVersion, LogEntry } from '../../api/results/index.js';
-import { otherWriters } from '../changes.js';
+import { type Command, Option } from 'commander';
+import type { LogEntry } from '../../api/results/index.js';
 import { atMostOne, openWorkspace, pathsFrom, report } from '../command.js';
+import { deletedLines, versionLines } from '../files.js';
 import { drawGraph } from '../graph.js';
 import { handoffSummary, NO_HANDOFFS } from '../handoffs/summary.js';
 import { addOperation, type Invocation } from '../operation.js';
-import { brief, bytes, color, localTime, plain, table } from '../terminal.js';
+import { brief, color, localTime, plain } from '../terminal.js';
 import { nonBlank } from '../values.js';
 
 function logLines(entries: LogEntry[], here: string): string[] {
@@ -47,46 +47,46 @@ function handoffLogLines(entries: LogEntry[], here: string): string[] {
   return logLines(rehung, here);
 }
 
-/** A prompt stands only beside a change that its session had a part in. */
-function messageCell({ checkpoint, change }: Omit<FileVersion, 'size'>): string {
-  const { session = null, message = null } = checkpoint ?? {};
-  const others = otherWriters(change, session);
-  const isOwn = change.sessions?.includes(session) ?? true;
-  return [isOwn && brief(message), others && color.dim(`(${others})`)].filter(Boolean).join(' ');
+interface LogFlags {
+  handoffs?: true;
+  deleted?: true;
+  all?: true;
+  patch?: true;
 }
 
-function versionCells({ checkpoint, change, size }: FileVersion): string[] {
-  const created = checkpoint ? localTime(checkpoint.createdAt) : 'now';
-  return [
-    plain(checkpoint?.name ?? 'live'),
-    created,
-    change.kind,
-    size === null || change.type === 'directory' ? '-' : bytes(size),
-    messageCell({ checkpoint, change }),
-  ];
-}
-
-async function log({ command, flags }: Invocation<'log', { handoffs?: true }>): Promise<void> {
-  const [path] = command.args;
-  atMostOne<unknown>(command, 'PATH and --handoffs', [path, flags.handoffs]);
+async function log({ command, flags }: Invocation<'log', LogFlags>): Promise<void> {
+  const [typed] = command.args;
+  atMostOne<unknown>(command, 'PATH and --handoffs', [typed, flags.handoffs]);
+  if (flags.patch && typed === undefined) command.error('error: --patch needs a PATH');
+  if (flags.all && !flags.deleted) command.error('error: --all needs --deleted');
   const workspace = await openWorkspace(flags);
+  const [path] = pathsFrom(workspace, command.args);
+  if (flags.deleted) {
+    const deleted = await workspace.deleted({ path, all: flags.all });
+    return report(flags, deleted, () => deletedLines(deleted));
+  }
   if (path === undefined) {
     const entries = (await workspace.log()).filter(({ handoff }) => !flags.handoffs || handoff);
     return report(flags, entries, () =>
       (flags.handoffs ? handoffLogLines : logLines)(entries, workspace.path),
     );
   }
-  const versions = await workspace.fileLog(pathsFrom(workspace, [path])[0]!);
-  await report(flags, versions, () =>
-    table(['CHECKPOINT', 'CREATED', 'CHANGE', 'SIZE', 'MESSAGE'], versions.toReversed().map(versionCells)),
-  );
+  const versions = await workspace.fileLog(path, { moments: true, patch: flags.patch });
+  await report(flags, versions, () => versionLines(versions));
 }
 
-const DETAILS = `The newest comes first, and forks are included. @ marks where you are, and ○ an abandoned line.`;
+const DETAILS = `The newest comes first, and forks are included. @ marks where you are, and ○ an abandoned line. A file's
+versions include those that no checkpoint has, and follow it through renames.`;
 
 export function addLogCommand(program: Command): void {
-  const summary = "Draw the tree of checkpoints, or list one file's versions";
-  addOperation(program, 'log', { summary, details: DETAILS, examples: ['log', 'log src/app.ts'] }, log)
-    .argument('[path]', 'a file', nonBlank)
+  const summary = "Draw the tree of checkpoints, or list one file's versions, or what has been deleted";
+  const examples = ['log', 'log -p src/app.ts', 'log --deleted'];
+  addOperation(program, 'log', { summary, details: DETAILS, examples }, log)
+    .argument('[path]', 'a file; with --deleted, a directory', nonBlank)
+    .option('-p, --patch', "show what each of the file's versions changed")
+    .addOption(
+      new Option('--deleted', 'list what has gone, and can be recovered').conflicts(['patch', 'handoffs']),
+    )
+    .option('--all', 'with --deleted, also what was in .git and in ignored directories')
     .option('--handoffs', 'draw only the handoffs, each below those that continue it');
 }

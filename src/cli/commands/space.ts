@@ -6,10 +6,13 @@ import { EpochfsError } from '../../system/errors.js';
 import { type CommonOptions, report } from '../command.js';
 import { confirm } from '../confirm.js';
 import { addOperation, inOpenWorkspace } from '../operation.js';
-import { bytes, count, done, plain, table, warn } from '../terminal.js';
+import { bytes, count, done, localTime, plain, table, warn, word } from '../terminal.js';
 import { positiveInteger } from '../values.js';
 
-async function usageLines({ checkpoints, paths }: DiskUsage, rows: number): Promise<string[]> {
+async function usageLines(
+  { checkpoints, paths, moments, candidates }: DiskUsage,
+  rows: number,
+): Promise<string[]> {
   const rest = (n: number): string[] => (n > rows ? [`… and ${n - rows} more`] : []);
   return [
     ...(await table(
@@ -26,7 +29,14 @@ async function usageLines({ checkpoints, paths }: DiskUsage, rows: number): Prom
     )),
     ...rest(paths.length),
     '',
-    'Sizes are before deduplication and compression. Deleting a checkpoint frees what is only there.',
+    moments.budgetBytes === 0
+      ? 'Moments are off.'
+      : `${count(moments.count, 'moment')}${moments.earliest ? ` since ${localTime(moments.earliest)}` : ''}: ${bytes(moments.bytes)} more, of a budget of ${bytes(moments.budgetBytes)}.`,
+    'Sizes are before deduplication and compression. Deleting a checkpoint frees what is only there, once moments let go of it.',
+    ...(candidates.length > 0 ? ['', 'Git ignores these. To keep no history of one:'] : []),
+    ...candidates.map(
+      ({ pattern, historyBytes }) => `  epochfs exclude --forget ${word(pattern)}  # ${bytes(historyBytes)}`,
+    ),
   ];
 }
 

@@ -1,5 +1,4 @@
 import fs from 'node:fs';
-import { constants } from 'node:os';
 import { resolve } from 'node:path';
 import type { Input } from '../../api/operations/index.js';
 import { canonical } from '../../home/paths.js';
@@ -9,6 +8,7 @@ import { EpochfsError, messageOf } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
 import { type CommonOptions, openWorkspace, pathsFrom, report } from '../command.js';
 import { rollbackLines } from '../commands/rollback.js';
+import { Interruption } from '../interruption.js';
 import type { Invocation } from '../operation.js';
 import { done, plain, warn, word } from '../terminal.js';
 import { replayLines, verificationLines } from './checks.js';
@@ -26,16 +26,10 @@ const EXIT_CODES = {
   error: CANNOT_TELL,
 };
 
-/** A test has a process group of its own, which the terminal's signals do not reach. */
 function testHooks(): TestHooks {
-  const interruption = new AbortController();
-  const interrupt = (signal: NodeJS.Signals): void => {
-    process.exitCode = 128 + constants.signals[signal];
-    interruption.abort();
-  };
+  const interruption = new Interruption();
   const onTest = (command: string): void => {
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'])
-      process.off(signal, interrupt).on(signal, interrupt);
+    interruption.listen();
     process.stderr.write(`Running: ${plain(command)}\n`);
   };
   return { onTest, signal: interruption.signal };

@@ -71,6 +71,7 @@ export class Requests {
     fs.readSync(this.#memory, request.buffer, 0, REQUEST_BYTES, this.#buffers.get(worker)!);
     request.parseHeader();
     request.request = 0;
+    request.repliesFirst = false;
     return request;
   }
 

@@ -14,7 +14,7 @@ import {
 import type { ByteString } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
-import { freeze, safeguard } from '../checkpoint.js';
+import { freeze, keepState, safeguard } from '../checkpoint.js';
 import { Writers } from '../diff/writers.js';
 import { lockedAmong } from '../locks.js';
 import type { Outcome } from './draft.js';
@@ -48,9 +48,11 @@ function mayOverwrite(
   { actions: [action], present }: Evaluation,
   { live }: Outcome,
 ): boolean {
-  const writers = store.branches.writersOf(branch, live!.ino);
-  const isOwn = action!.isOpenEnded === true && writers.length === 1 && writers[0] === action!.session;
-  return action!.overwrites === true || (isOwn && store.epochs.parentOf(branch.head) === present.epoch);
+  const writers = new Set([...store.branches.writersSince(branch, live!.ino, present.epoch)].flat());
+  return (
+    action!.overwrites === true ||
+    (action!.isOpenEnded === true && writers.size === 1 && writers.has(action!.session))
+  );
 }
 
 async function writersFor(
@@ -87,11 +89,13 @@ async function commit(
   reader.requester.commit();
   const [{ store, branch }, action] = [live, actions[0]!];
   const message = `Before the ${command}${action.target ? ` to ${action.target.name}` : ''}`;
+  if (action.target) keepState(store, action.target);
   const { epoch, save } = safeguard(store, branch, `pre-${command}`, message);
   stage(live, tree.staged);
   store.branches.apply(branch, tree.edit, {
     ...action.record(epoch, takesLate, kept),
     session: action.session,
+    madeFrom: action.source,
     save,
   });
   const saved = save && store.checkpoints.at(epoch);

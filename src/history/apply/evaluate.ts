@@ -14,6 +14,7 @@ import type { ByteString } from '../../system/bytes.js';
 import type { Live } from '../../vfs/live.js';
 import { Classifier } from '../classes.js';
 import type { PathChange } from '../diff/diff.js';
+import { isPartial } from '../moments/resolve.js';
 import type { Step } from '../steps.js';
 import { type GitTakeBack, takeBackGit } from '../vcs/take-back.js';
 import { Draft } from './draft.js';
@@ -120,6 +121,9 @@ export async function evaluate(
   const tracks = await Tracks.along(reader, classes, joined(hops, end));
   const markers = flags.markers ? { ours: 'current', theirs: LABELS[command] } : undefined;
   const outcomes = await decide(new Draft(tracks, present, classes), actions.at(-1)!.vcs, markers);
+  // An ignored directory that has lost some of its files must not come back in part.
+  if (isPartial(reader, source.epoch))
+    outcomes.all = outcomes.all.filter((outcome) => outcome.class.kind !== 'ignored');
   const bringsOutputs =
     command === 'merge' && outcomes.all.some((outcome) => outcome.class.kind === 'ignored');
   return {

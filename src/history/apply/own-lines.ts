@@ -80,7 +80,7 @@ export async function withOwnLines(
     writers.of(change).length > 1 && sidesOf(change).every(({ inode }) => isFile(inode));
   const shared = new Set(changes.filter(isShared));
   if (shared.size === 0 || !reader.epochs.sees(to.epoch, from.epoch)) return changes;
-  const [lineage, hops] = [new Lineage(reader, to.epoch), [] as Hop[]];
+  const [lineage, hops] = [new Lineage(reader, to.epoch, from.epoch), [] as Hop[]];
   for (const span of lineage.spans.filter((span) => span.from >= from.epoch))
     hops.push(
       await hopAlong(

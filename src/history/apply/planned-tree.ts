@@ -15,7 +15,8 @@ import {
   xattrOf,
 } from '../../store/index.js';
 import { type ByteString, joinPath } from '../../system/bytes.js';
-import { sameXattrs, type Side } from '../diff/diff.js';
+import type { Located } from '../diff/content.js';
+import { sameXattrs } from '../diff/diff.js';
 import type { Write } from '../vcs/refs/store.js';
 
 /** The names of the live tree as they will be after the edit so far. */
@@ -90,7 +91,7 @@ export class PlannedTree {
   }
 
   /** Makes the inode if need be. A directory starts empty. */
-  setContent(ino: Ino, { view, ino: source, data }: Side): void {
+  setContent(ino: Ino, { view, ino: source, data }: Located): void {
     const isRestored = !data || !this.exists(ino);
     this.#written.set(ino, isRestored ? view.inode(source) : this.#inode(ino));
     if (isRestored) this.edit.restore(ino, view.epoch, source);

@@ -2,6 +2,7 @@
 import {
   type Checkpoint,
   type Epoch,
+  NO_INO,
   NO_SESSION,
   type Reader,
   type SessionNumber,
@@ -12,8 +13,10 @@ import { EpochfsError } from '../../system/errors.js';
 import { Classifier } from '../classes.js';
 import { covers, PathFilter, type Paths } from '../diff/scope.js';
 import type { Scope } from '../diff/selection.js';
+import { Excluded, lacksHistory } from '../exclusions/excluded.js';
 import { Lineage } from '../lineage.js';
 import { databaseFiles } from '../locks.js';
+import { isPartial } from '../moments/resolve.js';
 import { type Applied, carryOut } from './apply.js';
 import { isDatabase } from './databases.js';
 import { type Action, type ApplyContext, evaluate } from './evaluate.js';
@@ -39,7 +42,7 @@ async function sessionHops(
   present: Epoch,
   session: SessionNumber,
 ): Promise<Hop[]> {
-  const lineage = new Lineage(reader, present);
+  const lineage = new Lineage(reader, present, target);
   const { spans } = lineage;
   const shared = new Set([present, ...spans.map(({ from }) => from)]);
   const back = shared.has(target)
@@ -88,24 +91,35 @@ export async function revertAction(
     isOpenEnded: true,
     target,
     source: target.epoch,
+    // A partial moment is no checkpoint, so the history cannot go on from it.
     record: (previous) => ({
-      takenBack: isWhole ? { epoch: target.epoch, session } : undefined,
-      undone: [{ state: previous, target: target.epoch, scope: { session, paths: paths && [...paths] } }],
+      takenBack: isWhole && !isPartial(reader, target.epoch) ? { epoch: target.epoch, session } : undefined,
+      undone: [
+        {
+          state: previous,
+          target: isPartial(reader, target.epoch) ? previous : target.epoch,
+          scope: { session, paths: paths && [...paths] },
+        },
+      ],
     }),
   };
 }
 
 /** A path that was asked for by name is never passed over in silence. */
 function checkRestorable(
-  { live: { head }, root }: ApplyContext,
+  { live: { head, store }, root }: ApplyContext,
   path: ByteString,
   target: Checkpoint,
   only: Paths,
 ): void {
+  const [inode] = [store.view(target.epoch), head].flatMap(
+    (view) => view.find(view.resolve(path) ?? NO_INO) ?? [],
+  );
   const refuse = (reason: string): never => {
     const hint = `\`epochfs cat\` prints a file from any checkpoint`;
     throw new EpochfsError('INVALID_PATH', `cannot revert ${toText(path)}: ${reason}`, hint);
   };
+  if (inode && lacksHistory(Excluded.of(store), path, inode)) refuse('it has no history');
   const found = new Classifier([head], root).classify(path, true);
   if (found.kind === 'vcs' && head.resolve(found.root) !== undefined)
     refuse(`a revert leaves ${toText(found.root)} as it is`);

@@ -12,9 +12,12 @@ import {
 import type { ByteString } from '../../system/bytes.js';
 import { BACKGROUND, breathe, type Requester } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
-import { safeguard } from '../checkpoint.js';
+import { keepState, safeguard } from '../checkpoint.js';
 import { sameContent } from '../diff/content.js';
+import { prepareCarry } from '../exclusions/carry.js';
+import { Excluded } from '../exclusions/excluded.js';
 import { lockedAmong, lockedError, type LockHolder, mayBeLocked } from '../locks.js';
+import { requireWhole } from '../moments/resolve.js';
 import { differs, settle } from './settle.js';
 
 export interface Switched {
@@ -53,7 +56,10 @@ export async function lockedAgainst(
 ): Promise<Map<ByteString, LockHolder>> {
   const [now, then] = [reader.view(live.branch.head), reader.view(target.epoch)];
   const inos = await reader.changedBetween(now.epoch, then.epoch);
-  const files = (await mayBeLocked(live, inos.size)) ? await filesAtStake(inos, now, then) : [];
+  const excluded = Excluded.of(reader);
+  const files = ((await mayBeLocked(live, inos.size)) ? await filesAtStake(inos, now, then) : []).filter(
+    ([path, ino]) => !excluded?.covers(path, false) && !then.find(ino)?.dropped,
+  );
   const locked = await lockedAmong(
     live,
     files.map(([path]) => path),
@@ -93,12 +99,26 @@ export async function rollBack(
 ): Promise<Switched> {
   const { store, branch } = live;
   await settle(live);
-  await (force ? live.caches.flushMappedPages() : flushAndCheckLocks(live, target, requester));
-  requester.commit();
-  const { epoch, save } = safeguard(store, branch, 'pre-rollback', `Before the rollback to ${target.name}`);
-  const undone =
-    redone || epoch === target.epoch ? [] : [{ state: epoch, target: target.epoch, scope: null }];
-  store.branches.rollBack(branch, target.epoch, { save, touch, redone: redone && [redone], undone });
+  const { epoch, save } = await store.withReader(async (reader) => {
+    const carry = await prepareCarry(live, reader, reader.pin(target.epoch));
+    await (force ? live.caches.flushMappedPages() : flushAndCheckLocks(live, target, requester));
+    requester.commit();
+    requireWhole(store, target);
+    const carried = carry();
+    keepState(store, target);
+    const left = safeguard(store, branch, 'pre-rollback', `Before the rollback to ${target.name}`);
+    const undone =
+      redone || left.epoch === target.epoch ? [] : [{ state: left.epoch, target: target.epoch, scope: null }];
+    store.branches.rollBack(branch, target.epoch, {
+      save: left.save,
+      // An excluded output stays as new as it is, and must not pass for built from older sources.
+      touch: touch || (store.exclusions.all.length > 0 && 'sources'),
+      redone: redone && [redone],
+      undone,
+      carried,
+    });
+    return left;
+  }, requester);
   const previous = store.checkpoints.at(epoch)!;
   const [changed] = await Promise.all([settle(live), store.sync()]);
   return { previous, saved: save !== undefined, changed };

@@ -14,6 +14,7 @@ import {
 import { breathe } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
 import type { StaleEntry } from '../../vfs/types.js';
+import { Classifier } from '../classes.js';
 import { dropRevivedLocks } from '../vcs/stale-locks.js';
 import { echoesOf, MAX_PATH_BYTES } from './echoes.js';
 
@@ -45,6 +46,7 @@ async function announceSwitch(live: Live, reader: Reader): Promise<Ino[]> {
   const candidates = [...(await reader.changedBetween(before.epoch, after.epoch))];
   // A touch that was answered before this switch would put the old size back in the kernel's cache.
   if (live.echoing > 0) await live.caches.awaitEchoes?.();
+  const classes = branch.touch === 'sources' ? new Classifier([after], live.root) : undefined;
   const changed: Ino[] = [];
   const known = new Set<Ino>();
   for (let at = 0; at < candidates.length; at += BATCH) {
@@ -53,7 +55,7 @@ async function announceSwitch(live: Live, reader: Reader): Promise<Ino[]> {
       .filter((ino) => differs(before.find(ino), after.find(ino)));
     live.onSwitch?.(before, batch);
     dropRevivedLocks(live, before, after, batch);
-    if (branch.touch) touch(live, batch);
+    if (branch.touch) touch(live, batch, classes);
     const held = await announce(live, before, after, batch);
     changed.push(...batch);
     for (const ino of held) known.add(ino);
@@ -97,9 +99,12 @@ async function needingLookUp({ caches }: Live, before: View, after: View, held: 
   return [...moved, ...((await caches.mappedAmong?.(grown)) ?? [])];
 }
 
-function touch(live: Live, inos: Ino[]): void {
-  const [edit, mtime] = [new Edit(), live.store.now()];
-  for (const ino of inos) if (isFile(live.head.find(ino) ?? { mode: 0 })) edit.setAttributes(ino, { mtime });
+/** With `classes`, only the sources. */
+function touch(live: Live, inos: Ino[], classes: Classifier | undefined): void {
+  const [edit, mtime, { head }] = [new Edit(), live.store.now(), live];
+  for (const ino of inos.filter((one) => isFile(head.find(one) ?? { mode: 0 })))
+    if ((classes?.classify(head.pathOf(ino), false).kind ?? 'source') === 'source')
+      edit.setAttributes(ino, { mtime });
   live.store.edit(live.branch, edit);
 }
 

@@ -12,6 +12,7 @@ import {
 import { type ByteString, compareBytes, joinPath } from '../../system/bytes.js';
 import { codeOf, EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
+import { Excluded, lacksHistory } from '../exclusions/excluded.js';
 import { type Located, sameContent } from './content.js';
 
 /** Every change holds its whole path, so a small tree that is deep enough could otherwise fill the memory. */
@@ -91,11 +92,16 @@ export class Names {
   readonly gained = new Map<string, Side>();
   readonly kept = new Map<string, [Side, Side]>();
   readonly moved: [Side, Side][] = [];
+  /** Whether a directory has moved into or out of the paths that have no history, which no rename can describe. */
+  crossesExclusion = false;
   #pathBytes = 0;
+  /** The names at which either side has lost a file's bytes. */
+  readonly #hollow = new Set<string>();
 
   constructor(
     readonly from: View,
     readonly to: View,
+    private readonly excluded?: Excluded,
   ) {}
 
   add(ino: Ino): void {
@@ -104,17 +110,27 @@ export class Names {
     const [oldLinks, links] = [old?.links ?? [], now?.links ?? []];
     const lost = linksMissingFrom(links, oldLinks).map((link) => this.#sideOf(this.from, ino, link));
     const gained = linksMissingFrom(oldLinks, links).map((link) => this.#sideOf(this.to, ino, link));
-    for (const side of lost) this.lost.set(side.link.join('/'), side);
-    for (const side of gained) this.gained.set(side.link.join('/'), side);
-    if (lost[0] && gained[0] && isDirectory(now!)) this.moved.push([lost[0], gained[0]]);
+    for (const side of lost) this.#enter(this.lost, side);
+    for (const side of gained) this.#enter(this.gained, side);
+    if (lost[0] && gained[0] && isDirectory(now!)) {
+      const ends = [lost[0], gained[0]].filter((side) => this.#hasHistory(side));
+      if (ends.length > 0) this.moved.push([lost[0], gained[0]]);
+      this.crossesExclusion ||= ends.length === 1;
+    }
     for (const link of linksMissingFrom(
       gained.map((side) => side.link),
       links,
     )) {
       const side = this.#sideOf(this.to, ino, link);
       // Under a directory that moved, the file keeps its place: only the directory is a rename.
-      this.kept.set(link.join('/'), [{ ...side, view: this.from, inode: old! }, side]);
+      const sides: [Side, Side] = [{ ...side, view: this.from, inode: old! }, side];
+      if (sides.every((one) => this.#hasHistory(one))) this.kept.set(link.join('/'), sides);
     }
+  }
+
+  /** What took the place of a file whose bytes are gone is no change either. */
+  dropReplacements(): void {
+    for (const key of this.#hollow) for (const sides of [this.lost, this.gained]) sides.delete(key);
   }
 
   /** Whether directories moved, and a path also passed from one directory to another, which a rename cannot describe. */
@@ -130,6 +146,16 @@ export class Names {
       await this.#addBelow(before, this.lost);
       await this.#addBelow(after, this.gained);
     }
+    this.dropReplacements();
+  }
+
+  #hasHistory({ path, inode }: Side): boolean {
+    return !lacksHistory(this.excluded, path, inode);
+  }
+
+  #enter(sides: Map<string, Side>, side: Side): void {
+    if (this.#hasHistory(side)) sides.set(side.link.join('/'), side);
+    else if (side.inode.dropped) this.#hollow.add(side.link.join('/'));
   }
 
   #sideOf(view: View, ino: Ino, link: Link, path?: ByteString): Side {
@@ -147,7 +173,7 @@ export class Names {
     for (const { ino, inode, path } of directories) {
       for (const { name, ino: child } of view.entries(inode)) {
         const side = { ...this.#sideOf(view, child, [ino, name], joinPath(path, name)), carrier };
-        into.set(side.link.join('/'), side);
+        this.#enter(into, side);
         this.kept.delete(side.link.join('/'));
         if (isDirectory(side.inode)) directories.push(side);
         await breathe();
@@ -178,11 +204,12 @@ export function pairOff(
 
 export async function namesBetween(reader: Reader, a: Epoch, b: Epoch): Promise<Names> {
   reader.widenCaches();
-  const names = new Names(reader.view(a), reader.view(b));
+  const names = new Names(reader.view(a), reader.view(b), Excluded.of(reader));
   for (const ino of await reader.changedBetween(a, b)) {
     names.add(ino);
     await breathe();
   }
+  names.dropReplacements();
   return names;
 }
 
@@ -195,7 +222,9 @@ export async function diffEpochs(
 ): Promise<Difference> {
   const names = await namesBetween(reader, a, b);
   const expanded =
-    names.isTangled() || names.moved.some(([before, after]) => splits(before.path, after.path));
+    names.crossesExclusion ||
+    names.isTangled() ||
+    names.moved.some(([before, after]) => splits(before.path, after.path));
   if (expanded) await names.expand();
   const [lost, gained] = [new Set(names.lost.values()), new Set(names.gained.values())];
   const pairs = [

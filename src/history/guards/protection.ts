@@ -25,9 +25,12 @@ interface List {
 const lists = new WeakMap<Patterns, List>();
 const protections = new WeakMap<object, [workspace: Patterns | undefined, Protection | undefined]>();
 
+export function namesVcs(pattern: string): boolean {
+  return pattern.split(/^!|\//).some((name) => DIRECTORIES.has(name));
+}
+
 function listOf(patterns: Patterns): List {
   const compiled = (some: Patterns): IgnoreRules => new IgnoreRules(fromText(some.join('\n')), false);
-  const namesVcs = (pattern: string): boolean => pattern.split(/^!|\//).some((name) => DIRECTORIES.has(name));
   if (!lists.has(patterns))
     lists.set(patterns, { all: compiled(patterns), inVcs: compiled(patterns.filter(namesVcs)) });
   return lists.get(patterns)!;

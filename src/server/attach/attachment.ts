@@ -184,6 +184,8 @@ export class Attachment {
     const checkpoint = worthKeeping
       ? checkpointNow(store, branch, { prefix: 'mount', kind: 'safety', message: 'As it was mounted' })
       : undefined;
+    // No later change shares an epoch with the import.
+    store.branches.freeze(branch);
     await store.flush();
     return checkpoint?.name ?? null;
   }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import type { ExportResult } from '../../api/results/index.js';
+import { type Excluded, lacksHistory } from '../../history/exclusions/excluded.js';
 import { type Ino, type Inode, isDirectory, isFile, ROOT, type View } from '../../store/index.js';
 import { type ByteString, toText } from '../../system/bytes.js';
 import { codeOf, EpochfsError, messageOf } from '../../system/errors.js';
@@ -18,7 +19,10 @@ export class Exporter {
     warnings: [],
   };
 
-  constructor(private readonly view: View) {}
+  constructor(
+    private readonly view: View,
+    private readonly excluded?: Excluded,
+  ) {}
 
   async run(top: HostDirectory): Promise<void> {
     const root = this.view.inode(ROOT);
@@ -34,6 +38,12 @@ export class Exporter {
     const entries = this.view.readableEntries(inode, (error) => this.#damaged(directory.relative, error));
     for (const { name, ino } of entries) {
       try {
+        const inode = this.view.inode(ino);
+        const path = (this.excluded ?? inode.dropped) ? directory.nameOf(name) : '';
+        if (lacksHistory(this.excluded, path, inode)) {
+          this.result.warnings.push(`${toText(path)} has no history, and is left out`);
+          continue;
+        }
         await this.#entry(directory, name, ino, staging);
         this.result.entries++;
       } catch (error) {

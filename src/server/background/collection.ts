@@ -1,7 +1,9 @@
 import type { GcResult } from '../../api/results/index.js';
 import { type Collected, type Effort, QUIET_MS, type StoreEvent } from '../../store/index.js';
+import { codeOf, isOutOfSpace } from '../../system/errors.js';
 import { Cancelled, type Requester } from '../../system/tasks.js';
 import type { ServedWorkspace } from '../workspace.js';
+import { MomentKeeper } from './moments.js';
 
 /** When this much has been overwritten or deleted, a pass starts at once. */
 const URGENT_BYTES = 96 << 20;
@@ -13,6 +15,7 @@ const AFTER_DELETION_MS = 1000;
 export class CollectionScheduler {
   /** Called after each pass in the background. */
   onPass: () => void = () => {};
+  readonly moments: MomentKeeper;
   #timer: NodeJS.Timeout | undefined;
   #running = false;
   #lastPass = performance.now();
@@ -21,6 +24,7 @@ export class CollectionScheduler {
   #changed = true;
 
   constructor(private readonly workspace: ServedWorkspace) {
+    this.moments = new MomentKeeper(workspace);
     workspace.store.observe((event) => this.#observe(event));
     this.#wakeIn(QUIET_MS);
   }
@@ -29,6 +33,7 @@ export class CollectionScheduler {
   collect(effort: Effort = 'complete', requester?: Requester): Promise<GcResult> {
     return this.measured(async () => {
       await this.releaseClosedFiles();
+      await this.#review(true);
       return this.workspace.store.upkeep.collect(effort, requester);
     });
   }
@@ -52,10 +57,17 @@ export class CollectionScheduler {
 
   #observe({ type }: StoreEvent): void {
     this.#changed = true;
-    if (type === 'delete' || type === 'close') this.#deleted = true;
+    if (type === 'delete' || type === 'close' || type === 'exclusions') this.#deleted = true;
     if (this.#running) return;
     if (this.#isUrgent()) this.#wakeIn(0);
     else if (type === 'delete' || !this.#timer) this.#wakeIn(this.#deleted ? AFTER_DELETION_MS : QUIET_MS);
+  }
+
+  /** What damage keeps from being looked at stays, and the collection says what is wrong. */
+  async #review(isThorough: boolean): Promise<void> {
+    await this.moments.review(isThorough).catch((error: unknown) => {
+      if (codeOf(error) !== 'STORE_DAMAGED' && !isOutOfSpace(error)) throw error;
+    });
   }
 
   #isUrgent(): boolean {
@@ -101,6 +113,7 @@ export class CollectionScheduler {
       store.upkeep.discardedBytes,
     ];
     try {
+      await this.#review(false);
       const { warnings } = await store.upkeep.collect('background');
       if (warnings.length > 0)
         store.log.warn({ warnings: warnings.slice(0, 10) }, 'not everything could be collected');

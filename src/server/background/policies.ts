@@ -73,6 +73,7 @@ export class Policies {
       if (problem !== this.#settingsProblem) this.workspace.store.log.warn({}, problem);
       [this.#settings, this.#settingsProblem, this.#plan] = [undefined, problem, ''];
     }
+    this.collection.moments.follow(this.#settings?.moments);
   }
 
   /** For when the settings or the store may have changed. */
@@ -112,14 +113,16 @@ export class Policies {
       [thinningOrder(store), thinningOrder(store, 0)].find((lots) => lots.length > 0) ?? [];
     const batch = Math.ceil(candidates().length / BATCHES);
     // A full collection after every background pass would cost much and free little.
-    if (this.#overLimit && batch === 0) return;
+    if (this.#overLimit && batch === 0 && store.moments.count <= this.workspace.mounts.length) return;
+    if (!(await this.#collectAll())) return;
+    if (this.#isOver()) this.collection.moments.deleteAll();
     const nextBatch = (): Checkpoint[] =>
       this.#isOver()
         ? candidates()
             .slice(0, batch || 1)
             .flatMap(({ checkpoints }) => checkpoints)
         : [];
-    for (;;) {
+    while (this.#isOver()) {
       if (!(await this.#collectAll())) return;
       const deleted = await this.#delete('deleted at the size limit', nextBatch);
       if (deleted.length === 0) break;

@@ -1,7 +1,7 @@
 import { byRank, type Offer, type Rank } from '../../api/cleanup-rule.js';
 import { isNearlyFull, marginOf, trifleOf, worthwhile } from '../../history/budget.js';
 import { deleteCheckpoints } from '../../history/checkpoint.js';
-import { type Lot, thinningOrder } from '../../history/retention.js';
+import { type Lot, MOMENTS_STAGE, thinningOrder } from '../../history/retention.js';
 import { noteFullDisk, noteThinned } from '../../home/space-notes.js';
 import type { StoreEvent } from '../../store/index.js';
 import { Queue } from '../../system/tasks.js';
@@ -67,6 +67,8 @@ export class Thinner implements Thinnable {
 
   async #thin(last: Rank): Promise<void> {
     const { queue, mounts } = this.workspace;
+    if (last.stage === MOMENTS_STAGE) this.collection.moments.deleteThrough(last.time);
+    else this.collection.moments.deleteAll();
     const remove = (): Promise<void> => this.#delete(this.isAllowed() ? this.#lotsThrough(last) : []);
     // With no mount nothing can be undoing, and the queue may be held by an import that is waiting for this.
     await (mounts.some(({ driver }) => driver) ? queue.run(remove) : remove());
@@ -101,10 +103,8 @@ export class Thinner implements Thinnable {
     const savings = await store.upkeep.measureSavings(
       lots.map((lot) => lot.checkpoints.map(({ epoch }) => epoch)),
     );
-    return worthwhile(
-      lots.map(({ stage, time }, at) => ({ stage, time, bytes: savings[at]! })),
-      store.space,
-    );
+    const offers = lots.map(({ stage, time }, at) => ({ stage, time, bytes: savings[at]! }));
+    return worthwhile([...(await this.collection.moments.offers()), ...offers], store.space);
   }
 
   async #advise(): Promise<void> {
@@ -118,7 +118,7 @@ export class Thinner implements Thinnable {
   }
 
   #observe({ type }: StoreEvent): void {
-    if (type === 'edit') return;
+    if (type === 'edit' || type === 'moment') return;
     this.#offers = this.#advice = undefined;
     if (type === 'delete' || type === 'close' || type === 'abandoned') this.#hasLetGo = true;
     if (type === 'delete') noteFullDisk(this.workspace.folder);

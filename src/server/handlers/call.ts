@@ -3,8 +3,20 @@ import { posix } from 'node:path';
 import { LIVE } from '../../api/names.js';
 import type { Params, Result, ServerOperation, StreamOperation } from '../../api/operations/index.js';
 import { type CheckpointRequest, freeze } from '../../history/checkpoint.js';
-import { resolveRef } from '../../history/refs.js';
-import type { Checkpoint, Epoch, Reader, Session, SessionNumber, View } from '../../store/index.js';
+import { Excluded } from '../../history/exclusions/excluded.js';
+import { isUnnamed, requireWhole, timeOf } from '../../history/moments/resolve.js';
+import { inZone, localTime } from '../../history/moments/times.js';
+import { idOf, resolveRef } from '../../history/refs.js';
+import {
+  type Checkpoint,
+  type Epoch,
+  type Inode,
+  isDirectory,
+  type Reader,
+  type Session,
+  type SessionNumber,
+  type View,
+} from '../../store/index.js';
 import { type ByteString, fromText, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
@@ -35,6 +47,10 @@ export interface Call extends Server {
   session?: Session;
   /** Sends the client an event ahead of the result. If it returns a promise, the client is behind. */
   emit: (event: unknown) => Promise<void> | undefined;
+  /** The client's `TZ`. */
+  zone: string | undefined;
+  /** Tells a person how the request was understood. */
+  note: (text: string) => void;
   /** Stops the request when its client has gone. A handler calls `commit` before its first change. */
   requester: Requester;
   /** Aborted when the connection has ended, even if the request has been answered. */
@@ -69,16 +85,40 @@ export function notesOf({
   return { message, metadata: JSON.stringify(metadata) };
 }
 
-/** The checkpoint stays readable until the request ends, even if it is deleted. */
-export function checkpointOf({ mount: { live }, reader, session }: Call, ref: string): Checkpoint {
-  const checkpoint = resolveRef(live.store, live.branch, ref, session);
-  reader.pin(checkpoint.epoch);
-  return checkpoint;
+/** A checkpoint, or what stands for a moment. It stays readable until the request ends, even if it is deleted. */
+export function stateOf({ mount, reader, session, zone, note }: Call, ref: string): Checkpoint {
+  const { store, branch } = mount.live;
+  if (ref.startsWith('@')) mount.moments.seal();
+  return inZone(zone, () => {
+    const state = resolveRef(store, branch, ref, session);
+    const moment = ref.startsWith('@') && !state.name.startsWith(ref) && store.moments.at(state.epoch);
+    reader.pin(state.epoch);
+    if (moment) note(`${ref} is the moment of ${localTime(timeOf(moment))} (${idOf(state)})`);
+    return state;
+  });
+}
+
+/** For what only a checkpoint has or can be given. */
+export function checkpointOf(call: Call, ref: string): Checkpoint {
+  const state = stateOf(call, ref);
+  if (!isUnnamed(state)) return state;
+  throw new EpochfsError(
+    'CHECKPOINT_NOT_FOUND',
+    `${ref} is a moment, and no checkpoint`,
+    `\`epochfs checkpoint NAME --at ${idOf(state)}\` makes it one`,
+  );
+}
+
+/** For what needs all of its tree. */
+export function wholeStateOf(call: Call, ref: string): Checkpoint {
+  const state = stateOf(call, ref);
+  requireWhole(call.reader, state);
+  return state;
 }
 
 /** A sealed and pinned epoch, for a REF or for `live`. */
 export async function epochOf(call: Call, ref: string): Promise<Epoch> {
-  return ref === LIVE ? freeze(call.mount.served(), call.reader) : checkpointOf(call, ref).epoch;
+  return ref === LIVE ? freeze(call.mount.served(), call.reader) : stateOf(call, ref).epoch;
 }
 
 /** A path that is absolute, or relative to the workspace's root, as the store has it. */
@@ -109,4 +149,19 @@ export function pathNotFound(text: string, where: string): EpochfsError {
 export function requirePaths(paths: ByteString[] | null, views: View[], where: string): void {
   const unknown = paths?.find((path) => views.every((view) => view.resolve(path) === undefined));
   if (unknown !== undefined) throw pathNotFound(toText(unknown), where);
+}
+
+export function requireHistory({ reader }: Call, path: ByteString, inode?: Inode): void {
+  if (Excluded.of(reader)?.covers(path, !!inode && isDirectory(inode)))
+    throw new EpochfsError(
+      'PATH_NOT_FOUND',
+      `${toText(path)} has no history`,
+      '`epochfs exclude --list` shows the rules',
+    );
+  if (inode?.dropped)
+    throw new EpochfsError(
+      'PATH_NOT_FOUND',
+      `that version of ${toText(path)} is not kept`,
+      '`epochfs log PATH` lists those that are',
+    );
 }

@@ -2,7 +2,7 @@
 import { type Rule, ruleInWords } from '../../api/cleanup-rule.js';
 import type { Params } from '../../api/operations/index.js';
 import type { PruneResult } from '../../api/results/index.js';
-import { checkpointNow, deleteCheckpoints } from '../../history/checkpoint.js';
+import { checkpointNow, deleteCheckpoints, nameMoment } from '../../history/checkpoint.js';
 import { lineOf } from '../../history/refs.js';
 import { anchorsOf, expired } from '../../history/retention.js';
 import { sessionNumber } from '../../history/sessions.js';
@@ -21,6 +21,7 @@ import {
   pathsIn,
   queued,
   requirePaths,
+  stateOf,
 } from './call.js';
 import { describeCheckpoint, listCheckpoints } from './describe.js';
 import { requireOwn, requirePerson } from './permissions.js';
@@ -82,20 +83,24 @@ function onlyPaths(call: Call, only: string[] | undefined): ByteString[] | undef
 }
 
 export const checkpoints = {
-  checkpoint: queued(async (call, { name, pin, session, only, automatic, apart, ...notes }) => {
-    const live = call.mount.served();
+  checkpoint: queued(async (call, { name, at, pin, session, only, automatic, apart, ...notes }) => {
+    const live = at === undefined ? call.mount.served() : call.mount.live;
     const paths = onlyPaths(call, only);
     await live.caches.flushMappedPages();
+    const moment = at === undefined ? undefined : stateOf(call, at);
     call.requester.commit();
     if (apart) saveChangesApart(live.store, live.branch);
-    const checkpoint = checkpointNow(live.store, live.branch, {
+    const request = {
       name,
       pin,
       ...notesOf(notes),
       kind: automatic ? 'automatic' : 'named',
       only: paths,
-      session: owningSession(call, session),
-    });
+    } as const;
+    // A session's checkpoints mark its work in order, so one in the past belongs to none.
+    const checkpoint = moment
+      ? nameMoment(live.store, moment, request)
+      : checkpointNow(live.store, live.branch, { ...request, session: owningSession(call, session) });
     await live.store.sync();
     return { ...describeCheckpoint(live.store, checkpoint), warning: call.policies.warning };
   }),

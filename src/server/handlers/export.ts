@@ -4,13 +4,14 @@ import { LIVE } from '../../api/names.js';
 import type { Params } from '../../api/operations/index.js';
 import type { ExportResult } from '../../api/results/index.js';
 import { freeze } from '../../history/checkpoint.js';
+import { Excluded } from '../../history/exclusions/excluded.js';
 import { EpochfsError, isOutOfSpace, messageOf } from '../../system/errors.js';
 import { FILESYSTEM_TYPE, isWithin, mountTable } from '../../system/mounts.js';
 import { Exporter } from '../attach/exporter.js';
 import { HostDirectory } from '../attach/host.js';
 import { syncFilesystem } from '../attach/host-files.js';
 import type { ServedWorkspace } from '../workspace.js';
-import { type Call, checkpointOf } from './call.js';
+import { type Call, wholeStateOf } from './call.js';
 
 function refuse(path: string, reason: string): never {
   throw new EpochfsError(
@@ -47,7 +48,7 @@ export async function exportTree(call: Call, params: Params<'export'>): Promise<
   const { record, main } = workspace;
   const { live } = mount;
   const phase = mount === main ? record.phase : 'covered';
-  const checkpoint = params.ref === LIVE ? undefined : checkpointOf(call, params.ref);
+  const checkpoint = params.ref === LIVE ? undefined : wholeStateOf(call, params.ref);
   if (!checkpoint && phase === 'importing')
     throw new EpochfsError(
       'NOT_MOUNTED',
@@ -55,7 +56,10 @@ export async function exportTree(call: Call, params: Params<'export'>): Promise<
       'its files are in the directory',
     );
   const destination = await makeDestination(workspace, resolve(params.destination));
-  const exporter = new Exporter(reader.view(checkpoint?.epoch ?? (await freeze(live, reader))));
+  const exporter = new Exporter(
+    reader.view(checkpoint?.epoch ?? (await freeze(live, reader))),
+    checkpoint && Excluded.of(reader),
+  );
   if (!checkpoint && phase !== 'covered')
     exporter.result.warnings.push(
       `this is the tree as it was unmounted; ${record.path} may have newer files`,

@@ -1,6 +1,6 @@
 /** What the server does for handoffs: it stores them, reads content and lends forks. It never runs a command. */
 import { posix } from 'node:path';
-import { checkName, LATEST } from '../../api/names.js';
+import { checkName, LATEST, LIVE } from '../../api/names.js';
 import type { HandoffRecord, Observations, SortedChange } from '../../api/results/index.js';
 import { takeCheckpoint } from '../../history/checkpoint.js';
 import { Classifier, type PathClass } from '../../history/classes.js';
@@ -12,7 +12,15 @@ import { type Checkpoint, isDirectory, type Store } from '../../store/index.js';
 import { toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
-import { type Call, checkpointOf, epochOf, type Handlers, owningSession, queued } from './call.js';
+import {
+  type Call,
+  checkpointOf,
+  epochOf,
+  type Handlers,
+  owningSession,
+  queued,
+  wholeStateOf,
+} from './call.js';
 import { describeChanges } from './describe.js';
 
 /** Here a label goes before a name, and `latest` passes over checkpoints that have no handoff. */
@@ -116,7 +124,7 @@ export const handoffs = {
   /** It goes when the client unmounts it, or leaves. */
   throwaway: queued(async (call, { path, from }) => {
     const { forks, record, store, queue } = call.workspace;
-    const base = await epochOf(call, from);
+    const base = from === LIVE ? await epochOf(call, from) : wholeStateOf(call, from).epoch;
     const mount = await forks.open(call.mount, {
       path,
       base,

@@ -5,6 +5,7 @@ import { parsed, shapeOf } from '../../api/schemas.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Call, Handlers } from './call.js';
 import { checkpoints } from './checkpoints.js';
+import { files } from './files.js';
 import { handoffs } from './handoffs.js';
 import { inspect } from './inspect.js';
 import { maintenance } from './maintenance.js';
@@ -22,6 +23,7 @@ const handlers: Handlers = {
   ...checkpoints,
   ...undoing,
   ...inspect,
+  ...files,
   ...timelines,
   ...sessions,
   ...protecting,

@@ -1,50 +1,33 @@
 /** What the server does for diff, log, show and cat. */
 import { LIVE } from '../../api/names.js';
 import type { Params } from '../../api/operations/index.js';
-import type { DiffStat, FileStat, FileVersion, LogEntry } from '../../api/results/index.js';
+import type { DiffStat, FileStat, LogEntry } from '../../api/results/index.js';
 import { withOwnLines } from '../../history/apply/own-lines.js';
-import { freeze } from '../../history/checkpoint.js';
 import { type PathChange, sidesOf } from '../../history/diff/diff.js';
-import { changeAt } from '../../history/diff/file-log.js';
 import { batchesOf, linesOfEach } from '../../history/diff/lines/compare.js';
 import { patchPieces } from '../../history/diff/lines/patch.js';
 import { withRenames } from '../../history/diff/renames.js';
 import { EVERYTHING, selectChanges, type Selection } from '../../history/diff/selection.js';
 import { SideClasses } from '../../history/diff/side-classes.js';
-import { Writers } from '../../history/diff/writers.js';
 import { lineOf, parentOf } from '../../history/refs.js';
 import { sessionNumber, startOf } from '../../history/sessions.js';
 import { gitHead } from '../../history/vcs/head.js';
-import {
-  type Checkpoint,
-  isDirectory,
-  isFile,
-  isSymlink,
-  NO_EPOCH,
-  type Reader,
-  type SessionNumber,
-  type Store,
-} from '../../store/index.js';
+import { isDirectory, isFile, isSymlink, type SessionNumber } from '../../store/index.js';
 import { type ByteString, directoryOf, toBuffer, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import {
   type Call,
-  checkpointOf,
   epochOf,
   type Handlers,
   pathIn,
   pathNotFound,
   pathsIn,
+  requireHistory,
   requirePaths,
+  stateOf,
 } from './call.js';
-import {
-  boundedDescriber,
-  describeChange,
-  describeChanges,
-  describeCheckpoint,
-  describeWriters,
-} from './describe.js';
+import { boundedDescriber, describeChanges, describeCheckpoint, describeWriters } from './describe.js';
 
 const BLOCK_BYTES = 256 << 10;
 
@@ -139,23 +122,6 @@ function log({ workspace, reader }: Call): LogEntry[] {
   }));
 }
 
-/** What a session's checkpoint holds may be another's work, so there the writers are looked up. */
-async function versionOf(
-  reader: Reader,
-  store: Store,
-  describe: ReturnType<typeof boundedDescriber>,
-  checkpoint: Checkpoint | undefined,
-  change: PathChange,
-): Promise<FileVersion> {
-  const parent = checkpoint?.session ? parentOf(store, checkpoint) : undefined;
-  const writers = parent && (await Writers.between(reader, parent.epoch, checkpoint!.epoch));
-  return {
-    checkpoint: checkpoint ? describe(checkpoint) : null,
-    change: { ...describeChange(change), sessions: writers && describeWriters(store, writers.of(change)) },
-    size: change.after?.inode.size ?? null,
-  };
-}
-
 export const inspect = {
   diff: async (call, params) => describeChanges(call.workspace.store, await select(call, params)),
 
@@ -174,34 +140,9 @@ export const inspect = {
 
   log,
 
-  async fileLog(call, params) {
-    const { store, branch } = call.mount.live;
-    const path = pathIn(call, params.path);
-    if (path === '')
-      throw new EpochfsError('INVALID_PATH', 'that is the workspace itself', 'name a file in it');
-    const [versions, describe] = [[] as FileVersion[], boundedDescriber(store)];
-    const checkpoints = store.checkpoints.on(branch);
-    for (const { epoch } of checkpoints) call.reader.pin(epoch);
-    for (const checkpoint of checkpoints) {
-      const change = await changeAt(call.reader, parentOf(store, checkpoint), checkpoint.epoch, path);
-      if (change) versions.push(await versionOf(call.reader, store, describe, checkpoint, change));
-    }
-    const present = call.mount.isMounted ? await freeze(call.mount.live, call.reader) : NO_EPOCH;
-    const unsaved =
-      present && (await changeAt(call.reader, lineOf(store, present).next().value, present, path));
-    if (unsaved) versions.push(await versionOf(call.reader, store, describe, undefined, unsaved));
-    if (versions.length === 0)
-      throw new EpochfsError(
-        'PATH_NOT_FOUND',
-        `${params.path} has never existed in a checkpoint, and does not now`,
-        'check the path',
-      );
-    return versions;
-  },
-
   async show(call, { ref, all = false }) {
     const { store } = call.workspace;
-    const checkpoint = checkpointOf(call, ref);
+    const checkpoint = stateOf(call, ref);
     const selection = await selectChanges(
       call.reader,
       parentOf(store, checkpoint)?.epoch ?? checkpoint.epoch,
@@ -218,6 +159,7 @@ export const inspect = {
     const ino = view.resolve(pathIn(call, path));
     if (ino === undefined) throw pathNotFound(path, `in ${ref}`);
     const inode = view.inode(ino);
+    if (ref !== LIVE) requireHistory(call, pathIn(call, path), inode);
     if (isSymlink(inode)) await call.emit(toBuffer(inode.target));
     else if (!isFile(inode))
       throw new EpochfsError('INVALID_PATH', `${path} is not a regular file in ${ref}`, 'name a file');

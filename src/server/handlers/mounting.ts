@@ -2,7 +2,7 @@
 import { LIVE } from '../../api/names.js';
 import type { Params } from '../../api/operations/index.js';
 import type { OpenedFork, Progress, UnmountResult, WorkspaceStatus } from '../../api/results/index.js';
-import { freeze } from '../../history/checkpoint.js';
+import { freeze, keepState } from '../../history/checkpoint.js';
 import { EVERYTHING, selectChanges } from '../../history/diff/selection.js';
 import { toHide } from '../../history/fork/hide.js';
 import { hasUnsavedWork, lineOf } from '../../history/refs.js';
@@ -14,7 +14,7 @@ import { parseDuration } from '../../system/quantities.js';
 import { isSessionTag } from '../../system/tags.js';
 import { withSuccessor } from '../handover.js';
 import type { Mount } from '../mount.js';
-import { type Call, checkpointOf, type Handlers, pathsIn, queued } from './call.js';
+import { type Call, type Handlers, pathsIn, queued, wholeStateOf } from './call.js';
 import { callerOf, protectionFor, requirePerson } from './permissions.js';
 import { sizesOf } from './space.js';
 
@@ -60,7 +60,7 @@ async function fork(call: Call, params: Params<'fork'>): Promise<OpenedFork> {
     mount,
   } = call;
   const { path, from = LIVE, allowOther = record.allowOther, exempt } = params;
-  const base = from === LIVE ? undefined : checkpointOf(call, from).epoch;
+  const base = from === LIVE ? undefined : keepState(store, wholeStateOf(call, from)).epoch;
   const asked = pathsIn(call, params.hide);
   const hidden = asked && toHide(base ? store.view(base) : mount.live.head, record.path, asked);
   const ttl = params.ttl === undefined ? undefined : parseDuration(params.ttl);

@@ -1,8 +1,10 @@
-/** What the server does for `protect`. */
+/** What the server does for `protect` and `exclude`. */
 import type { Params } from '../../api/operations/index.js';
-import type { Rules } from '../../api/results/index.js';
+import type { Exclusions, Rules } from '../../api/results/index.js';
 import { checkCount, matchesNothing, tidiedPattern } from '../../history/guards/patterns.js';
+import { namesVcs } from '../../history/guards/protection.js';
 import { findSession } from '../../history/sessions.js';
+import { type Epoch, NO_EPOCH, successor } from '../../store/index.js';
 import { EpochfsError } from '../../system/errors.js';
 import { type Call, type Handlers, queued } from './call.js';
 import { callerOf, enterSession, requirePerson } from './permissions.js';
@@ -21,7 +23,7 @@ function tidied({ mount }: Call, patterns: string[]): string[] {
 }
 
 function add(call: Call, patterns: string[], session: string | undefined): string[] {
-  const { store, head } = call.mount.live;
+  const { store } = call.mount.live;
   if (session === undefined) {
     const all = [...(store.sessions.rules ?? []).filter((rule) => !patterns.includes(rule)), ...patterns];
     checkCount(all);
@@ -30,24 +32,32 @@ function add(call: Call, patterns: string[], session: string | undefined): strin
     checkCount([...(store.sessions.named(session)?.rules?.flat() ?? []), ...patterns]);
     enterSession(call, session, patterns);
   }
+  return unmatched(call, patterns);
+}
+
+function unmatched({ mount }: Call, patterns: string[]): string[] {
   return patterns
-    .filter((pattern) => matchesNothing(pattern, head, patterns.length))
+    .filter((pattern) => matchesNothing(pattern, mount.live.head, patterns.length))
     .map(
       (pattern) =>
         `'${pattern}' matches nothing that is there now; patterns mind case, and follow no symbolic link`,
     );
 }
 
-function remove({ workspace: { store } }: Call, patterns: string[], id: string | undefined): string[] {
-  const session = id === undefined ? undefined : findSession(store, id);
-  const lists = session ? (session.rules ?? []) : [store.sessions.rules ?? []];
-  const unknown = patterns.find((pattern) => !lists.flat().includes(pattern));
+function requireRules(patterns: string[], known: string[], command: string): void {
+  const unknown = patterns.find((pattern) => !known.includes(pattern));
   if (unknown !== undefined)
     throw new EpochfsError(
       'INVALID_ARGUMENT',
       `there is no rule '${unknown}'`,
-      '`epochfs protect --list` shows the rules',
+      `\`epochfs ${command} --list\` shows the rules`,
     );
+}
+
+function remove({ workspace: { store } }: Call, patterns: string[], id: string | undefined): string[] {
+  const session = id === undefined ? undefined : findSession(store, id);
+  const lists = session ? (session.rules ?? []) : [store.sessions.rules ?? []];
+  requireRules(patterns, lists.flat(), 'protect');
   const left = lists.map((list) => list.filter((rule) => !patterns.includes(rule)));
   if (session)
     store.sessions.setRulesOf(
@@ -58,8 +68,51 @@ function remove({ workspace: { store } }: Call, patterns: string[], id: string |
   return [];
 }
 
+function exclusions({ workspace: { store } }: Call): Exclusions {
+  return { patterns: store.exclusions.all.map(({ pattern }) => pattern) };
+}
+
+function requireExcludable(pattern: string): void {
+  const isEverything = /^\/?\*+(\/\*+)*$/.test(pattern);
+  if (!isEverything && (pattern.startsWith('!') || !namesVcs(pattern))) return;
+  throw new EpochfsError(
+    'INVALID_ARGUMENT',
+    isEverything
+      ? 'that would leave nothing with a history'
+      : `'${pattern}' is version control's, which a rollback must keep in step with the files`,
+    'name build outputs, caches or a database',
+  );
+}
+
+/** The open epochs are sealed, so that what was written before a rule is told from what comes after. */
+async function exclude(call: Call, params: Params<'exclude'>): Promise<string[]> {
+  const [{ store, mounts }, patterns] = [call.workspace, tidied(call, params.patterns)];
+  const others = store.exclusions.all.filter(({ pattern }) => !patterns.includes(pattern));
+  if (params.remove) {
+    requireRules(patterns, exclusions(call).patterns, 'exclude');
+    store.exclusions.set(others);
+    return [];
+  }
+  patterns.forEach(requireExcludable);
+  checkCount([...others, ...patterns]);
+  for (const { live } of mounts) await live.caches.flushMappedPages();
+  const now = successor(Math.max(...mounts.map(({ live }) => store.branches.freeze(live.branch))) as Epoch);
+  const sinceOf = (pattern: string): Epoch =>
+    params.forget ? NO_EPOCH : (store.exclusions.all.find((rule) => rule.pattern === pattern)?.since ?? now);
+  store.exclusions.set([...others, ...patterns.map((pattern) => ({ pattern, since: sinceOf(pattern) }))]);
+  return unmatched(call, patterns);
+}
+
 export const protecting = {
   rules,
+  exclusions,
+
+  exclude: queued(async (call, params) => {
+    requirePerson(call, 'change what history is kept');
+    const warnings = await exclude(call, params);
+    await call.workspace.store.sync();
+    return { ...exclusions(call), warnings };
+  }),
 
   protect: queued(async (call, params: Params<'protect'>) => {
     requirePerson(call, 'change the rules');

@@ -4,10 +4,15 @@ import type { Params } from '../../api/operations/index.js';
 import type { PurgeResult, Sizes } from '../../api/results/index.js';
 import { freeze } from '../../history/checkpoint.js';
 import { intactHandoffs, renewDigests } from '../../history/digest/handoffs.js';
+import { Candidates } from '../../history/exclusions/candidates.js';
+import { Excluded } from '../../history/exclusions/excluded.js';
+import { timeOf } from '../../history/moments/resolve.js';
+import { bytesIn } from '../../history/moments/thinning.js';
 import { invalidatePurged, removeFromLive } from '../../history/purge.js';
 import type { Purge, PurgeTargets } from '../../store/index.js';
 import { type ByteString, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
+import { isSessionTag } from '../../system/tags.js';
 import type { ServedWorkspace } from '../workspace.js';
 import { type Call, type Handlers, pathsIn } from './call.js';
 import { afterPurge } from './handoffs.js';
@@ -39,8 +44,8 @@ function requireSome(targets: PurgeTargets, paths: ByteString[]): PurgeTargets {
   if (targets.entries.length > 0) return targets;
   throw new EpochfsError(
     'PATH_NOT_FOUND',
-    `no checkpoint has ${paths.map(toText).join(' or ')}, and nor has the live tree`,
-    'if it was deleted before any checkpoint, `epochfs gc --exhaustive` removes its bytes',
+    `no checkpoint or moment has ${paths.map(toText).join(' or ')}, and nor has the live tree`,
+    'if it was deleted before any of them, `epochfs gc --exhaustive` removes its bytes',
   );
 }
 
@@ -103,16 +108,24 @@ function pathsToPurge(call: Call, { paths }: Params<'purge'>): ByteString[] {
 }
 
 export const space = {
-  gc: ({ collection, requester }, { exhaustive }) =>
-    collection.collect(exhaustive ? 'exhaustive' : 'complete', requester),
+  gc({ collection, requester, tag }, { exhaustive }) {
+    // It is how a person gets rid of bytes that no checkpoint has. An agent cannot destroy history.
+    if (exhaustive && !isSessionTag(tag)) collection.moments.deleteAll();
+    return collection.collect(exhaustive ? 'exhaustive' : 'complete', requester);
+  },
 
-  async du({ workspace: { store }, mount, reader }, { depth }) {
+  async du({ workspace: { store }, collection, mount, reader }, { depth }) {
     // The sizes name paths of all history, so this is refused in a fork that hides some.
     if (reader.floor !== undefined) reader.pin(store.epochs.parentOf(reader.floor));
-    const { checkpoints, directories } = await store.upkeep.measureUsage(
-      reader.view(await freeze(mount.live, reader)),
-      depth,
+    const present = reader.view(await freeze(mount.live, reader));
+    const candidates = new Candidates(present, mount.path, Excluded.of(store));
+    const { checkpoints, directories } = await store.upkeep.measureUsage(present, depth, (path, bytes) =>
+      candidates.add(path, bytes),
     );
+    const held = await collection.moments.measure(({ view, ino, bytes }) =>
+      candidates.add(view.pathOf(ino), bytes),
+    );
+    const [earliest] = store.moments.all();
     const shares = store.checkpoints.all().map(({ name, epoch }) => {
       const { added = 0, exclusive = 0 } = checkpoints.get(epoch) ?? {};
       return { name, addedBytes: added, exclusiveBytes: exclusive };
@@ -125,6 +138,13 @@ export const space = {
     return {
       checkpoints: shares.sort((a, b) => b.exclusiveBytes - a.exclusiveBytes || b.addedBytes - a.addedBytes),
       paths: paths.sort((a, b) => b.liveBytes + b.historyBytes - a.liveBytes - a.historyBytes),
+      moments: {
+        count: store.moments.count,
+        bytes: bytesIn(held),
+        budgetBytes: Math.floor(collection.moments.budget),
+        earliest: earliest ? new Date(timeOf(earliest)).toISOString() : null,
+      },
+      candidates: candidates.largest(),
     };
   },
 

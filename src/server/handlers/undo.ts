@@ -18,10 +18,10 @@ import { droppedTurns } from '../../history/steps.js';
 import { headMove } from '../../history/vcs/head.js';
 import { worktreeChanges } from '../../history/vcs/worktrees.js';
 import { type Checkpoint, NO_SESSION, type SessionNumber } from '../../store/index.js';
-import { fromText, toText } from '../../system/bytes.js';
+import { fromText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
-import { type Call, checkpointOf, type Handlers, pathNotFound, pathsIn, queued } from './call.js';
+import { type Call, type Handlers, pathsIn, queued, requirePaths, stateOf, wholeStateOf } from './call.js';
 import { applyResultOf, effectsOf, isByOthers, undoResultOf } from './effects.js';
 import { callerOf, protectionFor, refuseProtected, requirePerson } from './permissions.js';
 
@@ -33,7 +33,7 @@ function resolveTarget(call: Call, { ref, steps, skipSafety }: Params<'previewRo
       'a rollback needs either a REF or a number of steps',
       'give one',
     );
-  if (ref !== undefined) return checkpointOf(call, ref);
+  if (ref !== undefined) return wholeStateOf(call, ref);
   return nthLatest(store, branch, steps!, ({ kind }) => !skipSafety || kind !== 'safety');
 }
 
@@ -146,10 +146,8 @@ export const undoing = {
 
   revert: queued(async (call, params) => {
     const [context, session] = contextFor('revert', call, params);
-    const [target, paths] = [checkpointOf(call, params.ref), pathsIn(call, params.paths)];
-    const views = [context.live.head, call.reader.view(target.epoch)];
-    const unknown = paths?.find((path) => views.every((view) => view.resolve(path) === undefined));
-    if (unknown !== undefined) throw pathNotFound(toText(unknown), `now or in ${target.name}`);
+    const [target, paths] = [stateOf(call, params.ref), pathsIn(call, params.paths)];
+    requirePaths(paths, [context.live.head, call.reader.view(target.epoch)], `now or in ${target.name}`);
     return applyResultOf(context, await revert(context, target, { session, paths }));
   }),
 

@@ -22,6 +22,7 @@ const envelope = z.object({
     .transform((id) => id as BranchId)
     .optional(),
   tag: z.number().optional(),
+  zone: z.string().max(1000).nullish(),
   tellWaits: z.boolean().optional(),
   params: z.unknown(),
 });
@@ -126,11 +127,12 @@ export class ControlServer {
     const requester = new Requester(`another command (${spelled(method, '-')})`, () => isGone(socket));
     const leave = (): void => requester.leave();
     const emit: Call['emit'] = (event) => (send({ id, event }) ? undefined : drained(socket, signal));
+    const note = (text: string): void => void (tellWaits && send({ id, note: text }));
     const notices = tellWaits ? reportWaits(requester, (waitingFor) => send({ id, waitingFor })) : undefined;
     signal.addEventListener('abort', leave);
     this.#running++;
     try {
-      send({ id, result: await this.#run(request, { requester, emit, signal }) });
+      send({ id, result: await this.#run(request, { requester, emit, note, signal }) });
     } catch (err) {
       if (!(err instanceof EpochfsError) && !signal.aborted && socket.writable)
         this.server.workspace.store.log.error({ err, method }, 'a command failed');
@@ -143,8 +145,8 @@ export class ControlServer {
   }
 
   async #run(
-    { method, branch = MAIN, tag = NO_TAG, params }: Envelope,
-    client: Pick<Call, 'requester' | 'emit' | 'signal'>,
+    { method, branch = MAIN, tag = NO_TAG, zone, params }: Envelope,
+    client: Pick<Call, 'requester' | 'emit' | 'note' | 'signal'>,
   ): Promise<unknown> {
     const [{ workspace }, { requester }] = [this.server, client];
     const { store, turns } = workspace;
@@ -156,7 +158,15 @@ export class ControlServer {
         reader.requireUnpurged();
         return client.emit(event);
       };
-      const call = { ...this.server, ...client, mount: workspace.mountOf(branch), reader, tag, emit };
+      const call = {
+        ...this.server,
+        ...client,
+        mount: workspace.mountOf(branch),
+        reader,
+        tag,
+        zone: zone ?? undefined,
+        emit,
+      };
       try {
         return await dispatch(call, method, params);
       } finally {

@@ -50,7 +50,9 @@ function checkFile(state: State, ino: Ino, before: Side, after: Side, file: Inod
   const rangeOf = ([, length, address]: Extent): Range => [address, address + length];
   return {
     entries: [],
-    ranges: subtract(union(changes.added.map(rangeOf)), union(changes.removed.map(rangeOf))),
+    ranges: file.dropped
+      ? []
+      : subtract(union(changes.added.map(rangeOf)), union(changes.removed.map(rangeOf))),
   };
 }
 
@@ -62,7 +64,8 @@ export function checkInode(state: State, ino: Ino, before: Side, after: Side): U
   );
   if (isDirectory(after.inode ?? before.inode ?? { mode: 0 }))
     return checkDirectory(state, ino, before, after);
-  return after.inode ? checkFile(state, ino, before, after, after.inode) : { entries: [], ranges: [] };
+  const passed = before.inode?.dropped ? { ...before, inode: undefined } : before;
+  return after.inode ? checkFile(state, ino, passed, after, after.inode) : { entries: [], ranges: [] };
 }
 
 /** Every inode of a tree can be reached from the root. `placed` are the directories above which there is no cycle, and is added to. */

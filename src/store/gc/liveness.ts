@@ -48,7 +48,8 @@ export async function livenessOf(job: Job, ino: Ino): Promise<Liveness> {
     const holder =
       state.inodes.sourceOf(epoch, ino) === epoch ? roots.rootSeeing(state.inodes, epoch, ino) : undefined;
     const inode = holder === undefined ? null : state.inodes.version(epoch, ino).value;
-    for (const range of inode ? rangesOf(job, holder!, inode.root, shared) : []) ranges.push(range);
+    for (const range of inode && !inode.dropped ? rangesOf(job, holder!, inode.root, shared) : [])
+      ranges.push(range);
     if (ranges.length > limit) limit = 2 * Math.max((ranges = union(ranges)).length, 50_000);
   };
   await job.pace();

@@ -13,7 +13,7 @@ type Context = Pick<Job, 'engine' | 'state' | 'roots'> & { requester?: Requester
 export interface PurgeTargets extends Removal {
   /** Every path at which the entries appear. A directory above one may have been moved. */
   paths: ByteString[];
-  /** The checkpoints, open epochs and pinned epochs that see any of them. */
+  /** The checkpoints, moments, open epochs and pinned epochs that see any of them. */
   epochs: Epoch[];
 }
 
@@ -26,6 +26,7 @@ function keptEpochs({ state, roots }: Context): Epoch[] {
   return [
     ...new Set([
       ...state.checkpoints.all().map(({ epoch }) => epoch),
+      ...state.moments.all().map(({ epoch }) => epoch),
       ...state.epochs.all().filter((epoch) => state.epochs.boundaryAt(epoch)),
       ...ofBranches,
       ...roots.pins.epochs(),

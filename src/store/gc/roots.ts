@@ -3,14 +3,28 @@ import type { Versioned } from '../tree/versioned.js';
 import { type Branch, type Epoch, NO_EPOCH, epochsKeptBy } from '../types.js';
 import { Pins } from './pins.js';
 
-/** The epochs whose trees must stay whole: checkpoints, boundaries, what branches stand on, and what readers have pinned. All others are dead. */
+export function isLasting({ checkpoints, epochs }: State, epoch: Epoch): boolean {
+  return (checkpoints.at(epoch) ?? epochs.boundaryAt(epoch)) !== undefined;
+}
+
+/** The epochs whose trees must stay whole: checkpoints, moments, boundaries, what branches stand on, and what readers have pinned. All others are dead. */
 export class Roots {
-  readonly pins = new Pins();
   #revision = -1;
   #ofBranches = new Set<Epoch>();
   #nearest = new Map<Epoch, readonly Epoch[]>();
 
-  constructor(private readonly state: State) {}
+  /** `counts` may leave out some checkpoints, moments and boundaries, to ask what the others keep. */
+  constructor(
+    private readonly state: State,
+    readonly pins = new Pins(),
+    private readonly counts: (epoch: Epoch) => boolean = (epoch) =>
+      isLasting(state, epoch) || !!state.moments.at(epoch),
+  ) {}
+
+  /** As if there were no moments and no readers. */
+  static lasting(state: State): Roots {
+    return new Roots(state, new Pins(), (epoch) => isLasting(state, epoch));
+  }
 
   has(epoch: Epoch): boolean {
     return this.pins.has(epoch) || this.#isDurable(epoch);
@@ -66,10 +80,7 @@ export class Roots {
 
   #isDurable(epoch: Epoch): boolean {
     this.#refresh();
-    return (
-      this.#ofBranches.has(epoch) ||
-      (this.state.checkpoints.at(epoch) ?? this.state.epochs.boundaryAt(epoch)) !== undefined
-    );
+    return this.#ofBranches.has(epoch) || this.counts(epoch);
   }
 
   #refresh(): void {

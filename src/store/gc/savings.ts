@@ -26,7 +26,7 @@ class Savings {
     groups: Epoch[][],
   ) {
     this.bytes = groups.map(() => 0);
-    this.#roots = new Roots(engine.state);
+    this.#roots = Roots.lasting(engine.state);
     groups.forEach((epochs, rank) => epochs.forEach((epoch) => this.#ranks.set(epoch, rank)));
   }
 
@@ -62,7 +62,9 @@ class Savings {
     const { state } = engine;
     const holder = this.#roots.rootSeeing(state.inodes, epoch, ino);
     const inode = holder === undefined ? undefined : state.inodes.get(holder, ino);
-    return inode && isFile(inode) ? union([...rangesOf({ state, engine }, holder!, inode.root)]) : [];
+    return inode && isFile(inode) && !inode.dropped
+      ? union([...rangesOf({ state, engine }, holder!, inode.root)])
+      : [];
   }
 
   #count(piece: Piece, rank: number): void {
@@ -111,7 +113,7 @@ class Savings {
   }
 }
 
-/** Reads what those checkpoints changed in the index, and no file data. Readers' pins are left out. Collection must be paused. */
+/** Reads what those checkpoints changed in the index, and no file data. Moments, which go first, and readers' pins are left out. Collection must be paused. */
 export async function measureSavings(engine: Engine, groups: Epoch[][]): Promise<number[]> {
   const [savings, seen] = [new Savings(engine, groups), new Set<Ino>()];
   for (const epoch of savings.epochs()) {

@@ -49,6 +49,9 @@ export interface Usage {
   checkpoints: Map<Epoch, Share>;
 }
 
+/** Called for each file that has old versions, with their size. */
+export type OnHistory = (path: ByteString, bytes: number) => void;
+
 class Tally implements Usage {
   readonly directories = new Map<ByteString, Held>();
   readonly checkpoints = new Map<Epoch, Share>();
@@ -60,6 +63,7 @@ class Tally implements Usage {
     private readonly roots: Roots,
     private readonly present: View,
     private readonly depth: number,
+    private readonly onHistory: OnHistory,
   ) {}
 
   async add(ino: Ino): Promise<void> {
@@ -104,13 +108,14 @@ class Tally implements Usage {
       await breathe();
       const holders = this.roots.nearest(epoch).filter((root) => state.inodes.sourceOf(root, ino) === epoch);
       const inode = holders.length > 0 && !state.isOpen(epoch) ? state.inodes.get(epoch, ino) : undefined;
-      if (inode && isFile(inode) && inode.links.length > 0)
+      if (inode && isFile(inode) && !inode.dropped && inode.links.length > 0)
         versions.push({ epoch, holders, ranges: union([...rangesOf({ state, engine }, epoch, inode.root)]) });
     }
     return versions;
   }
 
   #addToPath(path: ByteString, live: number, history: number): void {
+    if (history > 0) this.onHistory(path, history);
     const names = path.split('/', this.depth);
     for (let depth = 0; depth <= names.length; depth++) {
       const key = names.slice(0, depth).join('/');
@@ -120,9 +125,14 @@ class Tally implements Usage {
   }
 }
 
-/** Reads the whole index, and no file data. What only a reader keeps is left out. Collection must be paused. */
-export async function measureUsage(engine: Engine, present: View, depth: number): Promise<Usage> {
-  const tally = new Tally(engine, new Roots(engine.state), present, depth);
+/** Reads the whole index, and no file data. What only moments or a reader keep is left out. Collection must be paused. */
+export async function measureUsage(
+  engine: Engine,
+  present: View,
+  depth: number,
+  onHistory: OnHistory,
+): Promise<Usage> {
+  const tally = new Tally(engine, Roots.lasting(engine.state), present, depth, onHistory);
   for await (const inos of engine.state.streams.inos()) for (const ino of inos) await tally.add(ino);
   return tally;
 }

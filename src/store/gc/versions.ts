@@ -6,6 +6,8 @@ import { type Job, sparingDamage } from './job.js';
 
 type Records = Versioned<number, unknown>;
 
+const REMEMBERED_IDS = 100_000;
+
 class Pruner {
   erased = 0;
   /** Dead epochs that may now hold nothing. */
@@ -27,10 +29,9 @@ class Pruner {
     await this.job.pace();
     for (const epoch of state.epochs.all()) if (roots.has(epoch)) state.epochs.setSwept(epoch, false);
     const died = state.epochs.all().filter((epoch) => !roots.has(epoch) && !state.epochs.isSwept(epoch));
-    for (const epoch of this.#suspects(died)) {
-      for (const [kind, records] of this.#kinds)
-        await this.#pruneAll(kind, records, records.changedIn(epoch));
-    }
+    const suspects = [...this.#suspects(died)];
+    for (const [kind, records] of this.#kinds)
+      await this.#pruneAll(kind, records, records.changedInAny(suspects));
     for (const [kind, records] of this.#kinds)
       await this.#pruneAll(kind, records, state.candidates.list(kind));
     for (const epoch of died) {
@@ -66,9 +67,16 @@ class Pruner {
     return new Set([...suspects].filter((epoch) => state.epochs.hasChanges(epoch)));
   }
 
-  async #pruneAll(kind: CandidateKind, records: Records, batches: AsyncIterable<number[]>): Promise<void> {
+  /** A file that changes all day is named by thousands of epochs, and one look at it sees to them all. */
+  async #pruneAll(
+    kind: CandidateKind,
+    records: Records,
+    batches: AsyncIterable<Iterable<number>>,
+  ): Promise<void> {
+    const seen = new Set<number>();
     for await (const ids of batches) {
-      for (const id of ids) {
+      if (seen.size > REMEMBERED_IDS) seen.clear();
+      for (const id of [...ids].filter((one) => seen.size < seen.add(one).size)) {
         await this.job.pace();
         await sparingDamage(this.job, () => this.#prune(kind, records, id));
       }

@@ -10,6 +10,7 @@ import type {
   Ino,
   InodeRecord,
   Mirror,
+  Moment,
   Page,
   PageId,
   Row,
@@ -68,6 +69,8 @@ export interface EpochRecord {
   changed: boolean;
   resumes?: TakenBack;
   boundary?: Boundary;
+  /** For an application: the state that its files came from, which may have gone since. */
+  madeFrom?: Epoch;
   /** The file data that its tree holds, without holes. */
   bytes: number;
   /** Whether what only this epoch saw has been collected, now that nothing keeps it. */
@@ -87,6 +90,8 @@ export interface Counters {
   referencedBytes: number;
   uniqueBytes: number;
   storedBytes: number;
+  /** Set once any version's bytes have been dropped. */
+  hasDropped?: true;
 }
 
 /** A part of the journal that recovery could not apply. */
@@ -139,7 +144,7 @@ const weighPage = (page: Page): number => 200 + page.rows.length * 120;
 function packInode(inode: InodeRecord): StoredInode {
   const { mode, uid, gid, rdev, size, allocated, subdirectories, generation } = inode;
   const { atime, mtime, ctime, btime, links, xattrs, target, root } = inode;
-  return [
+  const stored: StoredInode = [
     mode,
     uid,
     gid,
@@ -157,11 +162,13 @@ function packInode(inode: InodeRecord): StoredInode {
     packPage(root),
     btime,
   ];
+  if (inode.dropped) stored.push(true);
+  return stored;
 }
 
 type StoredInode = [
   ...numbers: [number, number, number, number, number, number, number, number],
-  ...rest: [Time, Time, Time, InodeRecord['links'], InodeRecord['xattrs'], string, StoredPage, Time?],
+  ...rest: [Time, Time, Time, InodeRecord['links'], InodeRecord['xattrs'], string, StoredPage, Time?, true?],
 ];
 
 function earliest(...times: Time[]): Time {
@@ -187,8 +194,9 @@ function unpackInode(stored: StoredInode): InodeRecord {
     root,
     // Format 1 has none. Reads leave the atime alone, so it mostly still says when the inode was made.
     btime = earliest(atime, mtime, ctime),
+    dropped,
   ] = stored;
-  return {
+  const inode: InodeRecord = {
     mode,
     uid,
     gid,
@@ -206,6 +214,7 @@ function unpackInode(stored: StoredInode): InodeRecord {
     target,
     root: unpackPage(root),
   };
+  return dropped ? { ...inode, dropped } : inode;
 }
 
 function weighInode(inode: InodeRecord): number {
@@ -296,6 +305,7 @@ export const layouts = {
   sessions: held(byNumber<SessionNumber, Session>('a', 0)),
   branches: held(byNumber<BranchId, BranchRecord>('b', 0)),
   checkpoints: held(byNumber<Epoch, Checkpoint>('c', 0)),
+  moments: held(byNumber<Epoch, Moment>('o', 0)),
   details: {
     ...byNumber<Epoch, CheckpointDetails>('d', 2 * MB),
     weigh: (d) =>

@@ -51,6 +51,19 @@ export class Edit {
     for (const mutation of this[MUTATIONS]) if (mutation[0] !== 'create') visit(mutation[1]);
   }
 
+  /** The file whose content it may destroy: by taking a name away for good, or by cutting or overwriting it from an offset on. */
+  destroys(): { ino: Ino; by: 'unlink' | number } | undefined {
+    const mutations = this[MUTATIONS];
+    for (const mutation of mutations) {
+      const ino = mutation[1];
+      if (mutation[0] === 'resize' || (mutation[0] === 'write' && mutation[2] === 0))
+        return { ino, by: mutation[2] };
+      if (mutation[0] === 'unlink' && !mutations.some((other) => other[0] === 'link' && other[1] === ino))
+        return { ino, by: 'unlink' };
+    }
+    return undefined;
+  }
+
   touches(): Touch[] {
     return this[MUTATIONS].map(touchOf);
   }
@@ -100,6 +113,11 @@ export class Edit {
    */
   restore(ino: Ino, from: Epoch, source: Ino): this {
     return this.#add(['restore', ino, from, source]);
+  }
+
+  /** Gives an inode all the times that it has in another epoch, which says that it does not differ from that. */
+  restoreTimes(ino: Ino, from: Epoch): this {
+    return this.#add(['times', ino, from]);
   }
 
   /** Replaces a file's content with that of `source`, a file in limbo that was written from start to end. That then goes. */

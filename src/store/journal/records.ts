@@ -9,6 +9,7 @@ import type {
   Checkpoint,
   CheckpointDetails,
   Epoch,
+  Exclusion,
   Fork,
   ForkSetUp,
   Ino,
@@ -20,6 +21,7 @@ import type {
   StoredHandoff,
   TakenBack,
   Time,
+  Touching,
   Undone,
   Unmerged,
 } from '../types.js';
@@ -46,6 +48,7 @@ export type Mutation =
   | readonly ['resize', Ino, size: number]
   | readonly ['punch', Ino, start: number, end: number]
   | readonly ['restore', Ino, from: Epoch, source: Ino]
+  | readonly ['times', Ino, from: Epoch]
   | readonly ['fill', Ino, source: Ino]
   | readonly ['adopt', Ino, from: Epoch]
   | readonly ['release', Ino];
@@ -67,9 +70,13 @@ export interface AppliedChanges {
   steps: readonly Mutation[];
   travel: RedoUpdate;
   resumes?: TakenBack;
+  madeFrom?: Epoch;
   /** The fork that the changes come from, and the state that it was in. */
   merged?: { branch: BranchId; epoch: Epoch; kept?: Unmerged };
 }
+
+/** What brings the paths that have no history along, into the state that a rollback or a fork starts from. */
+export type Carried = readonly [Time, readonly Mutation[]];
 
 /** Names to take out of every epoch, sealed or not. */
 export interface Removal {
@@ -86,13 +93,29 @@ export type JournalRecord =
   /** Seals the open epoch, names it if it is to be a checkpoint, and opens its child. */
   | readonly ['seal', BranchId, child: Epoch, Naming | null, isBoundary?: true]
   /** Seals the open epoch likewise, and opens a child of the target. */
-  | readonly ['rollback', BranchId, child: Epoch, Naming | null, target: Epoch, touch: boolean, RedoUpdate]
+  | readonly [
+      'rollback',
+      BranchId,
+      child: Epoch,
+      Naming | null,
+      target: Epoch,
+      Touching,
+      RedoUpdate,
+      (Carried | null)?,
+    ]
   /** Seals the open epoch likewise, makes the changes in `child`, and opens `child + 1` below that. */
   | readonly ['apply', BranchId, child: Epoch, Naming | null, AppliedChanges]
   /** Opens a new branch at `head`, with `head + 1` as its limbo. */
-  | readonly ['fork', BranchId, head: Epoch, Fork]
+  | readonly ['fork', BranchId, head: Epoch, Fork, (Carried | null)?]
   | readonly ['set-up', BranchId, ForkSetUp]
   | readonly ['close', BranchId, Naming | null, renames: (readonly [checkpoint: Epoch, name: string])[]]
+  /** Seals the open epoch as a moment, and opens its child. */
+  | readonly ['moment', BranchId, child: Epoch, time: number, skew: number]
+  | readonly ['partial-moments', readonly Epoch[]]
+  | readonly ['delete-moments', readonly Epoch[]]
+  /** Makes a sealed epoch a checkpoint, in place of any that it was. */
+  | readonly ['name', Naming]
+  | readonly ['exclusions', readonly Exclusion[]]
   | readonly ['session', Session]
   /** With no session, there is one list, which is the workspace's. */
   | readonly ['rules', SessionNumber, lists: readonly (readonly string[])[]]

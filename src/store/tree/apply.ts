@@ -27,7 +27,8 @@ function edit(
   const branch = state.editBranch(id);
   if (request !== 0 && branch.requests.push(request) > REMEMBERED_REQUESTS) branch.requests.shift();
   if (request !== 0 && isMove(mutations)) branch.move = request;
-  new Mutator(state, branch, session, time, payloadPosition).apply(mutations, true);
+  branch.changedAt = time;
+  new Mutator(state, branch, session, time, payloadPosition).apply(mutations, 'request');
 }
 
 function setMirrors({ mirrors }: State, [, changes]: RecordOf<'mirrors'>): void {
@@ -46,6 +47,16 @@ export function applyRecord(state: State, record: JournalRecord, payloadPosition
       return transitions.rollBack(state, state.editBranch(record[1]), record);
     case 'apply':
       return transitions.apply(state, state.editBranch(record[1]), record);
+    case 'moment':
+      return transitions.sealMoment(state, state.editBranch(record[1]), record);
+    case 'partial-moments':
+      return state.moments.markPartial(record[1]);
+    case 'delete-moments':
+      return state.moments.delete(record[1]);
+    case 'name':
+      return transitions.nameEpoch(state, record[1]);
+    case 'exclusions':
+      return void (state.editBranch(MAIN).exclusions = record[1]);
     case 'settled':
       return transitions.settle(state.editBranch(record[1]));
     case 'connect':

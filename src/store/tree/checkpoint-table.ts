@@ -17,6 +17,8 @@ export class CheckpointTable {
   readonly #bySlot = new Map<number, Checkpoint>();
   /** Rises whenever a checkpoint comes or goes. */
   revision = 0;
+  /** Rises whenever that is not just a new one at the end of a line. */
+  reorderings = 0;
 
   constructor(database: Database) {
     this.#table = database.table(layouts.checkpoints);
@@ -24,10 +26,16 @@ export class CheckpointTable {
   }
 
   async load(): Promise<void> {
-    const checkpoints = (await this.#table.all()).map(([, checkpoint]) => checkpoint);
-    for (const checkpoint of checkpoints.sort((a, b) => a.createdAt - b.createdAt || a.epoch - b.epoch)) {
-      this.#enter(checkpoint);
-    }
+    for (const [, checkpoint] of await this.#table.all()) this.#enter(checkpoint);
+    this.sort();
+  }
+
+  /** For after one has been added that is not the newest. */
+  sort(): void {
+    const sorted = this.all().sort((a, b) => a.createdAt - b.createdAt || a.epoch - b.epoch);
+    this.#byEpoch.clear();
+    for (const checkpoint of sorted) this.#byEpoch.set(checkpoint.epoch, checkpoint);
+    this.reorderings++;
   }
 
   get count(): number {
@@ -90,6 +98,7 @@ export class CheckpointTable {
     this.#bySlot.delete(checkpoint.slot);
     this.#table.delete(epoch);
     this.#details.delete(epoch);
+    this.reorderings++;
     this.revision++;
   }
 

@@ -101,8 +101,9 @@ export class EpochTree {
     for (const epoch of this.all()) this.#nodes.delete(epoch);
     this.#node(NO_EPOCH).children.length = 0;
     for (const { epoch, record } of kept) {
-      const { parent, resumes } = record;
-      if (replacements.has(parent) || replacements.has(resumes?.epoch ?? NO_EPOCH)) {
+      const { parent, resumes, madeFrom } = record;
+      if ([parent, resumes?.epoch, madeFrom].some((named) => named && replacements.has(named))) {
+        record.madeFrom = madeFrom && (replacements.get(madeFrom) ?? madeFrom);
         record.parent = replacements.get(parent) ?? parent;
         record.resumes = resumes && { ...resumes, epoch: replacements.get(resumes.epoch) ?? resumes.epoch };
         this.table.put(epoch, record);
@@ -117,6 +118,14 @@ export class EpochTree {
 
   setTakenBack(epoch: Epoch, resumes: TakenBack): void {
     this.table.put(epoch, Object.assign(this.#node(epoch).record, { resumes }));
+  }
+
+  madeFrom(epoch: Epoch): Epoch | undefined {
+    return this.#node(epoch).record.madeFrom;
+  }
+
+  setMadeFrom(epoch: Epoch, madeFrom: Epoch): void {
+    this.table.put(epoch, Object.assign(this.#node(epoch).record, { madeFrom }));
   }
 
   boundaryAt(epoch: Epoch): Boundary | undefined {
@@ -168,5 +177,14 @@ export class EpochTree {
 /** The history tree, as the door shows it. Collection removes empty epochs from it, except for a reader's pinned ones and their ancestors. */
 export type Epochs = Pick<
   EpochTree,
-  'parentOf' | 'hasChanges' | 'sees' | 'lineage' | 'between' | 'takenBackAt' | 'boundaryAt' | 'bytesAt'
+  | 'parentOf'
+  | 'hasChanges'
+  | 'sees'
+  | 'lineage'
+  | 'between'
+  | 'takenBackAt'
+  | 'boundaryAt'
+  | 'bytesAt'
+  | 'childrenOf'
+  | 'madeFrom'
 >;

@@ -20,6 +20,9 @@ import type { State } from './state.js';
 import { Tree } from './tree.js';
 import { WritableTree } from './writable-tree.js';
 
+/** The kernel has seen a `request`, and has yet to hear of an `application`. What a `carry` removes, it has never had. */
+type Cause = 'request' | 'application' | 'carry';
+
 /** Applies the mutations of one journal record to a branch. Whoever wrote the record has checked that they are valid. */
 export class Mutator {
   readonly #head: WritableTree;
@@ -37,12 +40,11 @@ export class Mutator {
     this.#limbo = new WritableTree(state, branch.limbo);
   }
 
-  /** `seen` says that the kernel asked for them, which it does not for an application. */
-  apply(mutations: readonly Mutation[], seen: boolean): void {
+  apply(mutations: readonly Mutation[], cause: Cause): void {
     for (const mutation of mutations) this.#mutate(mutation);
     // Only now, because an exchange leaves two inodes without a name for a moment.
     for (const [, ino] of this.#unlinked ?? []) {
-      if (this.#head.find(ino)?.links.length === 0) this.#retire(ino, seen);
+      if (this.#head.find(ino)?.links.length === 0) this.#retire(ino, cause);
     }
   }
 
@@ -66,6 +68,8 @@ export class Mutator {
         return this.#punch(mutation[1], mutation[2], mutation[3]);
       case 'restore':
         return this.#restore(mutation[1], new Tree(this.state, mutation[2]), mutation[3]);
+      case 'times':
+        return this.#restoreTimes(mutation[1], new Tree(this.state, mutation[2]));
       case 'fill':
         return this.#fill(mutation[1], mutation[2]);
       case 'adopt':
@@ -113,6 +117,11 @@ export class Mutator {
     const { mode, uid, gid, xattrs } = wanted;
     const inode = Object.assign(this.#touch(this.#head, ino), { mode, uid, gid, xattrs, links: links ?? [] });
     inode.mtime = this.time;
+  }
+
+  #restoreTimes(ino: Ino, from: Tree): void {
+    const { atime, mtime, ctime, btime } = from.inode(ino);
+    Object.assign(this.#head.editInode(ino), { atime, mtime, ctime, btime });
   }
 
   /** Makes an inode like `source`, but with pages of its own. A directory starts empty. */
@@ -172,9 +181,9 @@ export class Mutator {
   }
 
   /** The kernel never again uses a directory that it has seen removed, so if this one comes back it must look new. */
-  #retire(ino: Ino, seen: boolean): void {
-    const inode = this.#moveToLimbo(ino, this.#head);
-    if (seen && isDirectory(inode)) inode.generation++;
+  #retire(ino: Ino, cause: Cause): void {
+    const inode = cause !== 'carry' && this.#moveToLimbo(ino, this.#head);
+    if (inode && cause === 'request' && isDirectory(inode)) inode.generation++;
     this.#head.copyInode(ino, undefined, this.session);
   }
 

@@ -27,6 +27,7 @@ import {
 } from '../types.js';
 import { CheckpointTable } from './checkpoint-table.js';
 import { EpochTree } from './epoch-tree.js';
+import { MomentTable } from './moment-table.js';
 import { SessionTable } from './session-table.js';
 import { Versioned } from './versioned.js';
 
@@ -62,6 +63,7 @@ export class State {
   /** Rises whenever the epochs, or what keeps them, may have changed. */
   revision = 0;
   readonly checkpoints: CheckpointTable;
+  readonly moments: MomentTable;
   readonly sessions: SessionTable;
   readonly mirrors: Table<string, Mirror>;
   readonly branches = new Map<BranchId, BranchRecord>();
@@ -95,6 +97,7 @@ export class State {
     this.chunks = new Chunks(database, this.counters, join(journal.directory, '../packs'));
     this.streams = new Streams(database, this.counters, journal, this.chunks, this.candidates);
     this.checkpoints = new CheckpointTable(database);
+    this.moments = new MomentTable(database);
     this.sessions = new SessionTable(database);
     this.mirrors = database.table(layouts.mirrors);
     this.#branches = database.table(layouts.branches);
@@ -106,6 +109,7 @@ export class State {
     await this.checkpoints.load();
     await this.sessions.load();
     for (const [id, branch] of await this.#branches.all()) this.branches.set(id, branch);
+    await this.moments.load(({ epoch, branch }) => this.epochs.has(epoch) && this.branches.has(branch));
     for (const [key, loss] of await this.#losses.all()) this.losses.set(key, loss);
     if (this.counters.nextEpoch === FIRST_EPOCH) this.#begin();
   }
@@ -175,9 +179,10 @@ export class State {
     return [...this.losses.values()].some((loss) => loss.ino === ino && this.epochs.sees(epoch, loss.epoch));
   }
 
-  /** Below a checkpoint, what is hidden is still needed, and is looked at when that checkpoint goes. */
+  /** Below a checkpoint or a moment, what is hidden is still needed, and is looked at when that goes. */
   #shadowed(kind: CandidateKind, epoch: Epoch, id: number): void {
-    if (!this.checkpoints.at(this.epochs.parentOf(epoch))) this.candidates.add(kind, id);
+    const parent = this.epochs.parentOf(epoch);
+    if (!this.checkpoints.at(parent) && !this.moments.at(parent)) this.candidates.add(kind, id);
   }
 
   #begin(): void {

@@ -1,6 +1,6 @@
 /** How the journal records that concern whole epochs change a branch. */
-import type { Naming, RecordOf, RedoUpdate } from '../journal/records.js';
-import { type BranchRecord, type Epoch, type ForkSetUp, NO_EPOCH, successor } from '../types.js';
+import type { Carried, Naming, RecordOf, RedoUpdate } from '../journal/records.js';
+import { type BranchRecord, type Epoch, type ForkSetUp, NO_EPOCH, NO_SESSION, successor } from '../types.js';
 import { Mutator } from './mutator.js';
 import { newBranch, type State } from './state.js';
 
@@ -26,6 +26,26 @@ export function seal(
   branch.head = state.openEpoch(child, parent);
 }
 
+export function sealMoment(
+  state: State,
+  branch: BranchRecord,
+  [, id, child, time, skew]: RecordOf<'moment'>,
+): void {
+  state.moments.add({ epoch: branch.head, branch: id, time, skew });
+  seal(state, branch, null, child);
+}
+
+export function nameEpoch({ checkpoints, counters }: State, naming: Naming): void {
+  checkpoints.delete(naming[0].epoch);
+  checkpoints.add(naming);
+  checkpoints.sort();
+  counters.nextSlot = naming[0].slot + 1;
+}
+
+function carry(state: State, branch: BranchRecord, [time, mutations]: Carried): void {
+  new Mutator(state, branch, NO_SESSION, time, 0).apply(mutations, 'carry');
+}
+
 /** After a rollback or an application, the kernel has yet to be told, and the redo list has changed. */
 function leave(branch: BranchRecord, former: Epoch, { redone, undone }: RedoUpdate): void {
   branch.former = former;
@@ -36,10 +56,14 @@ function leave(branch: BranchRecord, former: Epoch, { redone, undone }: RedoUpda
 export function rollBack(
   state: State,
   branch: BranchRecord,
-  [, , child, naming, target, touch, redo]: RecordOf<'rollback'>,
+  [, , child, naming, target, touch, redo, carried]: RecordOf<'rollback'>,
 ): void {
   const former = branch.head;
   seal(state, branch, naming, child, target);
+  if (carried) {
+    carry(state, branch, carried);
+    seal(state, branch, null, successor(child));
+  }
   branch.touch = touch;
   leave(branch, former, redo);
 }
@@ -53,8 +77,13 @@ export function apply(
   const former = branch.head;
   seal(state, branch, naming, child);
   if (application.resumes) state.epochs.setTakenBack(child, application.resumes);
+  if (application.madeFrom) state.epochs.setMadeFrom(child, application.madeFrom);
   state.epochs.setBoundary(child, application.merged ? 'merge' : 'application');
-  new Mutator(state, branch, application.session, application.time, 0).apply(application.steps, false);
+  new Mutator(state, branch, application.session, application.time, 0).apply(
+    application.steps,
+    'application',
+  );
+  branch.changedAt = application.time;
   seal(state, branch, null, successor(child));
   leave(branch, former, application.travel);
   const merged = application.merged && state.branches.get(application.merged.branch);
@@ -81,10 +110,11 @@ function dropBoundariesBelow({ epochs, checkpoints }: State, epoch: Epoch): void
   }
 }
 
-export function openFork(state: State, [, id, head, fork]: RecordOf<'fork'>): void {
+export function openFork(state: State, [, id, head, fork, carried]: RecordOf<'fork'>): void {
   const branch = newBranch(id, state.openEpoch(head, fork.base), state.openEpoch(successor(head), NO_EPOCH));
   state.saveBranch({ ...branch, fork });
   state.counters.nextBranch = successor(id);
+  if (carried) carry(state, branch, carried);
 }
 
 export function setUpFork(branch: BranchRecord, setUp: ForkSetUp): void {
@@ -111,6 +141,7 @@ export function closeFork(
     const start = child.fork.start ?? child.fork.base;
     state.saveBranch(Object.assign(child, { fork: { ...child.fork, origin, base, merged, start, setUp } }));
   }
+  state.moments.delete(state.moments.on(branch.id).map(({ epoch }) => epoch));
   state.removeBranch(branch);
 }
 

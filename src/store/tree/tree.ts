@@ -1,5 +1,5 @@
 import type { ByteString } from '../../system/bytes.js';
-import { codeOf } from '../../system/errors.js';
+import { codeOf, EpochfsError } from '../../system/errors.js';
 import { BACKGROUND, type Requester } from '../../system/tasks.js';
 import { type Extent, extentsIn, seek, startOf, uncertainRanges } from '../data/extents.js';
 import type { Range } from '../data/ranges.js';
@@ -121,6 +121,7 @@ export class Tree implements View, PageReader {
 
   readAt(ino: Ino, offset: number, target: Buffer): number {
     const file = this.inode(ino);
+    if (file.dropped) throw new EpochfsError('PATH_NOT_FOUND', 'this version of the file is no longer kept');
     if (this.state.isLost(this.epoch, ino))
       throw damaged(`a change to inode ${ino} was lost from the journal`);
     const end = Math.min(offset + target.length, file.size);

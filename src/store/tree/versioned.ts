@@ -56,6 +56,12 @@ export class Versioned<Id extends number, T> {
     return alone ? NO_EPOCH : this.#nearest(epoch, this.#spill(id));
   }
 
+  /** The epochs that hold a version of `id`, from `epoch` up to, but without, its ancestor `since`. */
+  *sourcesBetween(epoch: Epoch, since: Epoch, id: Id): Generator<Epoch> {
+    for (let at = this.sourceOf(epoch, id); at > since; at = this.sourceOf(this.epochs.parentOf(at), id))
+      yield at;
+  }
+
   /** The version that `epoch` itself wrote. */
   version(epoch: Epoch, id: Id): Version<T> {
     const version = this.#versions.get(this.#keyOf(epoch, id));

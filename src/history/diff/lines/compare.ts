@@ -88,6 +88,11 @@ export function mergeOffThread(
   return worker.callUntil(signal, 'mergeLines', base, ours, theirs, options);
 }
 
+/** As `originsOf`, on another thread. */
+export function originsOffThread(before: Side, after: Side): Promise<Int32Array> {
+  return worker.callUntil(signalOf([after]), 'originsOf', copyOf(before)!, copyOf(after)!);
+}
+
 /** A damaged file counts as empty, and so is like no other. */
 async function namedFiles(sides: Side[]): Promise<NamedFile[]> {
   const files: NamedFile[] = [];

@@ -1,0 +1,134 @@
+/** Brings the paths that have no history from the live tree into an old one, for a rollback or a fork. */
+import {
+  type Edit,
+  type Epoch,
+  type Ino,
+  isDirectory,
+  type Link,
+  linksMissingFrom,
+  type Reader,
+  ROOT,
+  type View,
+} from '../../store/index.js';
+import { compareBytes } from '../../system/bytes.js';
+import type { Live } from '../../vfs/live.js';
+import { PlannedTree } from '../apply/planned-tree.js';
+import { differs } from '../apply/settle.js';
+import { type Side, sideOf } from '../diff/diff.js';
+import { Excluded, lacksHistory } from './excluded.js';
+
+class Carrier {
+  readonly tree: PlannedTree;
+  /** The inodes that stand for those of the live tree. */
+  readonly #brought = new Map<Ino, Ino>();
+  /** The names at which the old tree has lost a file's bytes. */
+  readonly #hollow = new Set<string>();
+
+  constructor(
+    private readonly now: View,
+    private readonly then: View,
+    private readonly excluded: Excluded | undefined,
+    nextIno: Ino,
+  ) {
+    this.tree = new PlannedTree(then, nextIno);
+  }
+
+  carry(changed: Ino[]): void {
+    const { now, then, tree, excluded } = this;
+    const sidesIn = (view: View): Side[] =>
+      changed
+        .flatMap((ino) => view.find(ino)?.links.map((link) => sideOf(view, ino, link)) ?? [])
+        .sort((a, b) => compareBytes(a.path, b.path));
+    const old = sidesIn(then).filter(({ path, inode }) => lacksHistory(excluded, path, inode));
+    for (const { inode, link } of old) if (inode.dropped) this.#hollow.add(link.join('/'));
+    const wanted = sidesIn(now).filter(
+      ({ path, inode, link }) => lacksHistory(excluded, path, inode) || this.#hollow.has(link.join('/')),
+    );
+    const staying = new Set(wanted.map(({ ino, link }) => [ino, ...link].join('/')));
+    for (const { ino, link } of old)
+      if (!staying.has([ino, ...link].join('/')) && tree.child(link) === ino) tree.removeTree(link);
+    for (const { ino, link } of wanted) this.#bring(ino, [this.#directoryFor(link[0]), link[1]]);
+    // With the same times and names, the kernel is told nothing of it.
+    for (const [ino, copy] of this.#brought) {
+      const [links, planned] = [now.inode(ino).links, tree.links(ino)];
+      if (copy === ino && links.length === planned.length && linksMissingFrom(planned, links).length === 0)
+        tree.edit.restoreTimes(ino, now.epoch);
+    }
+  }
+
+  /** A directory that the old tree lacks is made, empty. */
+  #directoryFor(ino: Ino): Ino {
+    const { now, tree } = this;
+    const missing: Ino[] = [];
+    let at = ino;
+    for (; !this.#brought.has(at) && !this.#isThere(at); at = now.inode(at).links[0]![0]) missing.push(at);
+    let directory = this.#brought.get(at) ?? at;
+    for (const below of missing.reverse()) {
+      const link: Link = [directory, now.inode(below).links[0]![1]];
+      const present = tree.child(link);
+      directory = present !== undefined && tree.isDirectory(present) ? present : this.#place(below, link);
+    }
+    return directory;
+  }
+
+  #isThere(directory: Ino): boolean {
+    return this.tree.exists(directory) && this.tree.isInside(directory, ROOT);
+  }
+
+  /** A directory that is not in its place yet comes with all that it holds. */
+  #bring(top: Ino, link: Link): void {
+    const { now, tree } = this;
+    const entries: [Ino, Link][] = [[top, link]];
+    for (const [ino, place] of entries) {
+      const isInPlace = tree.child(place) === (this.#brought.get(ino) ?? ino);
+      if (isInPlace && !this.#brought.has(ino)) tree.setContent(ino, { view: now, ino });
+      const copy = isInPlace ? tree.child(place)! : this.#place(ino, place);
+      this.#brought.set(ino, copy);
+      if (!isInPlace && isDirectory(now.inode(ino)))
+        for (const child of now.entries(now.inode(ino))) entries.push([child.ino, [copy, child.name]]);
+    }
+  }
+
+  /** An inode that the old tree has under another name stays that, and this one gets a number of its own. */
+  #place(ino: Ino, link: Link): Ino {
+    const { now, tree } = this;
+    if (tree.child(link) !== undefined) tree.removeTree(link);
+    const known = isDirectory(now.inode(ino)) ? undefined : this.#brought.get(ino);
+    const copy = known ?? (tree.links(ino).length > 0 ? tree.newIno() : ino);
+    if (known === undefined) tree.setContent(copy, { view: now, ino });
+    if (copy !== ino) tree.edit.setAttributes(copy, { mtime: now.inode(ino).mtime });
+    tree.link(copy, link);
+    return copy;
+  }
+}
+
+/**
+ * Finds what differs, and gives the function that makes the edit of `target`'s tree. Call that in the tick in which the
+ * edit is committed. Programs may go on writing until then.
+ */
+export async function prepareCarry(
+  live: Live,
+  reader: Reader,
+  target: Epoch,
+): Promise<() => Edit | undefined> {
+  const { store, branch } = live;
+  if (!store.exclusions.mayMatter) return () => undefined;
+  const late = new Set<Ino>();
+  const stop = store.observe((event) => {
+    if (event.type === 'edit' && event.branch === branch.id) event.forEachChanged((ino) => late.add(ino));
+  });
+  reader.onClose(stop);
+  reader.widenCaches();
+  const early = await reader.changedBetween(store.branches.freeze(branch), target);
+  return () => {
+    const [now, then] = [live.head, store.view(target)];
+    const touched = new Set([...early, ...late]);
+    // A directory changes with its entries, and no event names it.
+    for (const ino of late)
+      for (const view of [now, then])
+        for (const [directory] of view.find(ino)?.links ?? []) touched.add(directory);
+    const carrier = new Carrier(now, then, Excluded.of(store), store.nextIno());
+    carrier.carry([...touched].filter((ino) => differs(then.find(ino), now.find(ino))));
+    return carrier.tree.edit;
+  };
+}

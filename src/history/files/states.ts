@@ -1,0 +1,54 @@
+/** The states that a file's history is read from. */
+import { type Branch, type Epoch, NO_EPOCH, type Reader } from '../../store/index.js';
+
+/** Which epochs count: only checkpoints, also moments, or also the boundaries that part two writers. */
+export type Grain = 'checkpoints' | 'moments' | 'boundaries';
+
+export class States {
+  /** `present` is the live tree, sealed, if the branch is mounted. */
+  constructor(
+    readonly reader: Reader,
+    private readonly grain: Grain,
+    readonly present?: Epoch,
+  ) {}
+
+  has(epoch: Epoch): boolean {
+    const { checkpoints, moments, epochs } = this.reader;
+    if (epoch === this.present || checkpoints.at(epoch)) return true;
+    return (
+      (this.grain !== 'checkpoints' && !!moments.at(epoch)) ||
+      (this.grain === 'boundaries' && !!epochs.boundaryAt(epoch))
+    );
+  }
+
+  /** The one that an epoch follows. `NO_EPOCH` is the empty beginning. */
+  before(epoch: Epoch): Epoch {
+    const { epochs, floor = NO_EPOCH } = this.reader;
+    let at = epochs.parentOf(epoch);
+    while (at !== NO_EPOCH && !this.has(at)) at = epochs.parentOf(at);
+    return at >= floor ? at : NO_EPOCH;
+  }
+
+  /** The first on the way from an epoch down to a state. */
+  first(from: Epoch, state: Epoch): Epoch {
+    const { epochs, floor = NO_EPOCH } = this.reader;
+    let at = from < floor ? floor : from;
+    while (at !== state && !this.has(at))
+      at = epochs.childrenOf(at).find((child) => epochs.sees(state, child))!;
+    return at;
+  }
+
+  /** The last state of each line that a branch has been on, the latest first. */
+  ends(branch: Branch): Epoch[] {
+    const { checkpoints, moments, epochs } = this.reader;
+    const all = [...checkpoints.on(branch), ...moments.on(branch)]
+      .map(({ epoch }) => epoch)
+      .filter((epoch) => this.has(epoch));
+    const [ends, passed] = [[] as Epoch[], new Set<Epoch>([NO_EPOCH])];
+    for (const state of [...(this.present ? [this.present] : []), ...all.sort((a, b) => b - a)]) {
+      if (!passed.has(state)) ends.push(state);
+      for (let at = state; !passed.has(at); at = epochs.parentOf(at)) passed.add(at);
+    }
+    return ends;
+  }
+}

@@ -1,0 +1,97 @@
+/** Seals the moments of one mounted branch. */
+import { type Edit, type Ino, isFile, NO_EPOCH, type StoreEvent } from '../../store/index.js';
+import { isOutOfSpace } from '../../system/errors.js';
+import { RateLimit } from '../../system/rate-limit.js';
+import type { Live } from '../../vfs/live.js';
+import { Excluded } from '../exclusions/excluded.js';
+import type { LiveClasses } from '../live-classes.js';
+
+export const MAX_VERSION_BYTES = 1 << 20;
+/** A little under a second, since a timer can be late. */
+const INTERVAL_MS = 900;
+/** A program that rewrites a file without end must not push out all other moments. */
+const [BURST, PER_SECOND] = [5000, 10];
+
+export class MomentRecorder {
+  readonly #rate = new RateLimit(BURST, PER_SECOND);
+  #timer: NodeJS.Timeout | undefined;
+  #unobserve: (() => void) | undefined;
+  /** When a rollback last changed the tree, which leaves no time in the store. */
+  #switchedAt = 0;
+
+  constructor(
+    private readonly live: Live,
+    private readonly classes: LiveClasses,
+    private readonly isOn: () => boolean,
+  ) {}
+
+  /** A server that died has left its last changes unsealed. */
+  start(): void {
+    const { store, branch } = this.live;
+    if (branch.fork?.throwaway) return;
+    this.#unobserve ??= store.observe((event) => this.#observe(event));
+    if (store.moments.on(branch).length === 0 || this.#isOnAnotherLine()) this.#switchedAt = Date.now();
+    this.seal();
+  }
+
+  stop(): void {
+    this.seal();
+    this.#unobserve?.();
+    this.#unobserve = undefined;
+  }
+
+  /** Makes the live tree a moment, unless it is one. A full disk costs only that moment. */
+  seal(): void {
+    const { store, branch } = this.live;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+    if (!this.#unobserve || !this.isOn() || this.#isSealed()) return;
+    const [seconds = 0, nanoseconds = 0] = branch.changedAt ?? [];
+    try {
+      store.moments.seal(branch, Math.max(seconds * 1000 + Math.floor(nanoseconds / 1e6), this.#switchedAt));
+    } catch (err) {
+      if (!isOutOfSpace(err)) store.log.warn({ err }, 'cannot seal a moment');
+    }
+  }
+
+  /** Seals if this edit would destroy the only copy of a small file that matters. */
+  beforeEdit(edit: Edit): void {
+    const lost = this.#unobserve && edit.destroys();
+    if (lost && this.isOn() && this.#isWorthKeeping(lost) && this.#rate.take()) this.seal();
+  }
+
+  #isWorthKeeping({ ino, by }: { ino: Ino; by: 'unlink' | number }): boolean {
+    const { store, branch, head } = this.live;
+    const file = head.find(ino);
+    if (!file || !isFile(file) || file.size === 0 || file.size > MAX_VERSION_BYTES) return false;
+    if (by === 'unlink' ? file.links.length > 1 : by >= file.size) return false;
+    if (store.branches.lastChangeOf(branch, ino) <= (store.moments.on(branch).at(-1)?.epoch ?? NO_EPOCH))
+      return false;
+    const path = head.pathOf(ino);
+    const found = this.classes.classify(path, false);
+    // An ignored file by itself, such as `.env`, has no other copy.
+    const matters = found.kind === 'source' || (found.kind === 'ignored' && found.root === path);
+    return matters && !Excluded.of(store)?.covers(path, false);
+  }
+
+  #isOnAnotherLine(): boolean {
+    const { store, branch } = this.live;
+    return !store.epochs.sees(branch.head, store.moments.on(branch).at(-1)!.epoch);
+  }
+
+  #isSealed(): boolean {
+    const { store, branch } = this.live;
+    const latest = store.moments.on(branch).at(-1)?.epoch ?? Infinity;
+    for (const epoch of store.epochs.lineage(branch.head))
+      if (epoch <= latest || store.epochs.hasChanges(epoch)) return epoch === latest;
+    return false;
+  }
+
+  #observe(event: StoreEvent): void {
+    const { type } = event;
+    if ((type !== 'edit' && type !== 'apply' && type !== 'rollback') || event.branch !== this.live.branch.id)
+      return;
+    if (type === 'rollback') this.#switchedAt = Date.now();
+    this.#timer ??= setTimeout(() => this.seal(), INTERVAL_MS).unref();
+  }
+}
