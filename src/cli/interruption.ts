@@ -3,7 +3,7 @@ import { constants } from 'node:os';
 
 export class Interruption {
   readonly #controller = new AbortController();
-  readonly signal = this.#controller.signal;
+  readonly signal: AbortSignal = this.#controller.signal;
 
   /** From now on, a signal aborts `signal` and sets the exit code, but does not end this process. */
   listen(): void {
