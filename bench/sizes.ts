@@ -10,6 +10,7 @@ export const FULL = {
   largeFileMiB: 1024,
   checkpoints: 10_000,
   turns: 3000,
+  moments: 30_000,
   /** Samples per round, for work that takes milliseconds. */
   samples: 10,
   cSources: 60,
@@ -30,6 +31,7 @@ export const QUICK: Size = {
   largeFileMiB: 32,
   checkpoints: 200,
   turns: 200,
+  moments: 500,
   cSources: 8,
   smallWrites: 1000,
   seconds: 1,

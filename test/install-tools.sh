@@ -26,7 +26,7 @@ case ${1-} in
   long) required="$test cargo:cargo" ;;
   nodes) required="$demo $cross python3:python3" ;;
   harnesses) required="$demo python3:python3 unshare:util-linux ip:iproute2 tmux:tmux chromium:chromium" ;;
-  bench) required="$demo python3:python3" optional='bindfs:bindfs fuse-overlayfs:fuse-overlayfs mergerfs:mergerfs mkfs.btrfs:btrfs-progs fio:fio' ;;
+  bench) required="$demo python3:python3 openssl:openssl" optional='bindfs:bindfs fuse-overlayfs:fuse-overlayfs mergerfs:mergerfs mkfs.btrfs:btrfs-progs fio:fio' ;;
   *) echo "usage: $0 build|pack|demo|test|long|nodes|harnesses|bench" >&2 && exit 2 ;;
 esac
 

@@ -1,13 +1,13 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { digest, SameOutcome, type Suite } from '../bench.js';
+import { digest, SameOutcome, type Bench, type Suite } from '../bench.js';
 import { bindfs, ext4, kernel, PEERS } from '../contenders/index.js';
 import { checkout, sh } from '../shell.js';
 import { writeCProject } from '../trees.js';
 import { judgeAgainstExt4, judgeAgainstPeers } from './file-work.js';
 
 const COPY_PROJECT = 'cp -r "$1"/{package.json,package-lock.json,tsconfig.json,src} "$2"';
-const NPM_CI = 'npm ci --ignore-scripts --include=dev --no-audit --no-fund --loglevel=error';
+export const NPM_CI = 'npm ci --ignore-scripts --include=dev --no-audit --no-fund --loglevel=error';
 
 interface Lockfile {
   packages: Record<string, { name?: string; version: string; resolved?: string }>;
@@ -27,16 +27,21 @@ async function addTarballAddresses(lockfile: string): Promise<void> {
   await writeFile(lockfile, JSON.stringify(lock));
 }
 
+/** A copy of this project. npm's cache is warmed for it, so that the timed runs need no network. */
+export async function npmProject(bench: Bench): Promise<string> {
+  const sources = await bench.directory();
+  await sh(COPY_PROJECT, checkout, sources);
+  await addTarballAddresses(join(sources, 'package-lock.json'));
+  await sh(`cd "$1"; ${NPM_CI} --prefer-offline; rm -rf node_modules`, sources);
+  return sources;
+}
+
 export const build: Suite = {
   name: 'build',
   summary: 'npm ci and tsc on this project; make -j2 on a generated C project',
   async run(bench) {
-    const sources = await bench.directory();
-    await sh(COPY_PROJECT, checkout, sources);
-    await addTarballAddresses(join(sources, 'package-lock.json'));
+    const sources = await npmProject(bench);
     writeCProject(join(sources, 'c'), bench.size.cSources);
-    // Warms npm's cache, so that the timed runs need no network.
-    await sh(`cd "$1"; ${NPM_CI} --prefer-offline; rm -rf node_modules`, sources);
 
     const [installed, built] = [new SameOutcome(), new SameOutcome()];
     // fuse-native is the baseline of no goal, and would take minutes here.

@@ -10,6 +10,7 @@ import { io } from './io.js';
 import { latency } from './latency.js';
 import { manifests } from './manifests.js';
 import { million } from './million.js';
+import { moments } from './moments.js';
 import { mount } from './mount.js';
 import { patterns } from './patterns.js';
 import { pause } from './pause.js';
@@ -34,6 +35,7 @@ export const SUITES: Suite[] = [
   writer,
   cli,
   history,
+  moments,
   mount,
   manifests,
   patterns,

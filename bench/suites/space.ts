@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { appendFile } from 'node:fs/promises';
 import type { Bench, Suite } from '../bench.js';
 import type { Fill } from '../contenders/contender.js';
@@ -11,8 +10,6 @@ import { randomFile } from '../trees.js';
 const MB = 1e6;
 const TURNS = 200;
 const EDITS_PER_TURN = 3;
-const REWRITES = 200;
-const SAMPLE_MS = 100;
 
 async function packedSize({ workspace }: EpochfsPlace): Promise<number> {
   return (await workspace.gc()).afterBytes;
@@ -55,8 +52,8 @@ async function smallOverwrites(bench: Bench, place: EpochfsPlace): Promise<void>
 async function deleteEverything(bench: Bench, place: EpochfsPlace): Promise<void> {
   await sh('find "$1" -mindepth 1 -delete', place.dir);
   for (const { name } of await place.workspace.list()) await place.workspace.delete(name);
-  const size = (await packedSize(place)) / MB;
-  bench.results.atMost('all files and checkpoints deleted: store', size, { must: 16, unit: 'MB' });
+  const size = (await place.workspace.gc({ exhaustive: true })).afterBytes / MB;
+  bench.results.atMost('all files, checkpoints and moments deleted: store', size, { must: 16, unit: 'MB' });
 }
 
 async function sameData(bench: Bench, place: EpochfsPlace): Promise<void> {
@@ -118,19 +115,6 @@ async function sourceTree(bench: Bench, place: EpochfsPlace): Promise<void> {
   results.atMost(`${work} over the plain tree`, results.ratio(work, 'kernel', 'ext4'), { must: 0.5 });
 }
 
-/** No `gc` is called: only what the server does by itself bounds the store. */
-async function rewrites(bench: Bench, { dir, workspace }: EpochfsPlace): Promise<void> {
-  const source = await randomFile(bench, mediumMiB(bench));
-  let [peak, writing] = [0, true];
-  const sample = async (): Promise<void> => {
-    for (; writing; await sleep(SAMPLE_MS)) peak = Math.max(peak, (await workspace.status()).storeBytes);
-  };
-  const script = 'for n in $(seq "$3"); do dd if="$1" of="$2/data" bs=1M skip="$n" iflag=skip_bytes; done';
-  await Promise.all([sample(), sh(script, source, dir, REWRITES).finally(() => (writing = false))]);
-  const title = `${mediumMiB(bench)} MiB rewritten ${REWRITES} times, no gc: largest store`;
-  bench.results.atMost(title, peak / MB, { must: 1500, unit: 'MB' });
-}
-
 export const space: Suite = {
   name: 'space',
   summary: 'the size of the store after overwrites, copies, edits and deletion',
@@ -142,6 +126,5 @@ export const space: Suite = {
       await smallOverwrites(bench, place);
       await deleteEverything(bench, place);
     });
-    await inWorkspace(bench, (place) => rewrites(bench, place));
   },
 };

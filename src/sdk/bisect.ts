@@ -100,17 +100,11 @@ async function turnOf(
   { ref }: StateInfo,
 ): Promise<Pick<BisectResult, 'session' | 'turn' | 'prompt' | 'undo'>> {
   const [found] = ref === LIVE ? await client.call('openTurns', {}) : [];
-  const { session, turn, edge, message } =
-    ref === LIVE
-      ? { ...found, edge: null, message: found?.start?.message }
-      : await client.call('show', { ref });
+  const { session, turn, edge } =
+    ref === LIVE ? { ...found, edge: null } : await client.call('show', { ref });
   if (!session || !turn || edge === 'start') return { session: null, turn: null, prompt: null, undo: null };
-  return {
-    session,
-    turn,
-    prompt: message ?? null,
-    undo: `epochfs undo --session ${shellQuote(session)} --turn ${turn}`,
-  };
+  const prompt = (await client.call('list', { session })).find((one) => one.turn === turn)?.message ?? null;
+  return { session, turn, prompt, undo: `epochfs undo --session ${shellQuote(session)} --turn ${turn}` };
 }
 
 export async function bisect(

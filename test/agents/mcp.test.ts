@@ -33,7 +33,17 @@ async function call(name: string, input: object = {}) {
 test('every tool has schemas, and says whether it reads or destroys', async () => {
   const { tools } = await client.listTools();
   const named = (hint: string) => tools.filter((tool) => tool.annotations[hint]).map(({ name }) => name);
-  expect(named('readOnlyHint')).toEqual(['list', 'diff', 'preview', 'status', 'verify', 'resume']);
+  expect(named('readOnlyHint')).toEqual([
+    'list',
+    'diff',
+    'preview',
+    'status',
+    'verify',
+    'resume',
+    'blame',
+    'history',
+    'deleted',
+  ]);
   expect(named('destructiveHint')).toEqual([
     'rollback',
     'undo',
@@ -166,4 +176,18 @@ test('a large result comes in pages that leave nothing out', async () => {
   }
   expect([...seen].filter((path) => path.startsWith('many/'))).toHaveLength(301);
   expect(await call('preview', { ref: 'small' })).toMatchObject({ changed: 302 });
+});
+
+test("blame, a file's history and recovering", async () => {
+  await box.sh('epochfs run --session writer -- sh -c "echo 1 >draft; echo 2 >draft; rm draft"');
+  expect((await call('deleted')).deleted[0]).toMatchObject({ path: 'draft', type: 'file' });
+  expect((await call('history', { path: 'draft' })).versions.map(({ change }) => change)).toEqual([
+    'removed',
+    'modified',
+    'added',
+  ]);
+  expect(await call('recover', { path: 'draft' })).toMatchObject({ path: 'draft', files: 1 });
+  expect((await call('blame', { path: 'draft' })).lines).toEqual([
+    { line: 1, text: '2', by: 'session', session: 'writer', turn: 1 },
+  ]);
 });

@@ -4,6 +4,7 @@ import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/s
 import { preview, redo, rollback, undo } from './undo.js';
 import { resume, save, verify } from './handoffs.js';
 import { checkpoint, config, fork, remove, schedule } from './checkpoints.js';
+import { blame, deleted, history, recover } from './files.js';
 import { diff, list, status } from './inspect.js';
 import { MAX_LINE_BYTES, type RequestId, withoutLongLines } from './lines.js';
 import { callTool, type Tool } from './tool.js';
@@ -18,6 +19,7 @@ export interface McpOptions {
 export const TOOLS = [
   ...[checkpoint, list, diff, preview, rollback, undo, redo, fork],
   ...[status, config, schedule, remove, save, verify, resume],
+  ...[blame, history, deleted, recover],
 ];
 
 const INSTRUCTIONS = `epochfs keeps the history of every file in the workspace, whatever changed it, shell commands included.

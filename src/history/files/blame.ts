@@ -8,7 +8,7 @@ import { type Side, sideOf } from '../diff/diff.js';
 import { MAX_DIFF_BYTES, originsOffThread } from '../diff/lines/compare.js';
 import type { Authors } from './authors.js';
 import type { States } from './states.js';
-import { pathIn, sideAt, type Spot, type Turning, turningAt } from './trail.js';
+import { pathIn, sideAt, type Spot, tracedTurningAt, type Turning, turningAt } from './trail.js';
 
 /** A line's number in the file that is asked about, and in the version at hand. */
 type Line = [final: number, here: number];
@@ -45,7 +45,7 @@ class Blamer {
     for (; this.#waiting.size > 0; await breathe()) {
       const [key, spot] = [...this.#waiting].reduce((a, b) => (a[1].state > b[1].state ? a : b));
       this.#waiting.delete(key);
-      const turning = this.#wholeSave(turningAt(this.states, spot));
+      const turning = this.#wholeSave(await tracedTurningAt(this.states, spot));
       const after = turning.after!;
       let lines = spot.lines;
       for (const earlier of [turning.before, this.#modelOf(turning)].filter(hasLines))

@@ -1,7 +1,8 @@
 /** Follows a path back through the states: through renames, saving by a rename, and times at which nothing was there. */
-import { type Epoch, hasLink, type Ino, NO_EPOCH, ROOT, type View } from '../../store/index.js';
+import { type Epoch, hasLink, type Ino, isFile, NO_EPOCH, ROOT, type View } from '../../store/index.js';
 import { type ByteString, directoryOf, joinPath } from '../../system/bytes.js';
-import { type Side, sideOf } from '../diff/diff.js';
+import { namesBetween, type Side, sideOf } from '../diff/diff.js';
+import { pairRenamed } from '../diff/renames.js';
 import type { States } from './states.js';
 
 /** A path in a state. Nothing need be there. */
@@ -67,4 +68,18 @@ export function turningAt(states: States, { state, path }: Spot): Turning {
   const before = sideBefore(prior, first, then, after);
   const earlier = { state: prior.epoch, path: before?.path ?? pathIn(prior, first, then) };
   return { source, state: first.epoch, before, after, earlier };
+}
+
+/** Like `turningAt`. But a file that seems new may be one that was moved and saved anew, with no state kept in between. */
+export async function tracedTurningAt(states: States, spot: Spot): Promise<Turning> {
+  const turning = turningAt(states, spot);
+  const { before, after, earlier, state } = turning;
+  if (before || !after || !isFile(after.inode) || after.inode.dropped || earlier.state === NO_EPOCH)
+    return turning;
+  const { lost, gained } = await namesBetween(states.reader, earlier.state, state);
+  const gone = [...lost].flatMap(([link, side]) =>
+    gained.has(link) || after.view.find(side.ino) ? [] : side,
+  );
+  const [[former] = []] = await pairRenamed(gone, [after]);
+  return former ? { ...turning, before: former, earlier: { ...earlier, path: former.path } } : turning;
 }

@@ -12,7 +12,7 @@ import { breathe } from '../../system/tasks.js';
 import { compare, type PathChange } from '../diff/diff.js';
 import { lineOf } from '../refs.js';
 import type { States } from './states.js';
-import { type Turning, turningAt } from './trail.js';
+import { tracedTurningAt, type Turning, turningAt } from './trail.js';
 
 export interface Version extends Turning {
   change: PathChange;
@@ -44,7 +44,7 @@ async function walk(states: States, end: Epoch, path: ByteString, seen: Set<Epoc
   const versions: Version[] = [];
   let checkpoint: Checkpoint | undefined;
   for (let spot = { state: end, path }; spot.state !== NO_EPOCH; await breathe()) {
-    let turning = turningAt(states, spot);
+    let turning = await tracedTurningAt(states, spot);
     if (seen.size === seen.add(turning.state).size) break;
     while (isHalfSaved(states, turning)) {
       const { before, earlier } = turningAt(states, turning.earlier);

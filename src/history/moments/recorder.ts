@@ -54,9 +54,9 @@ export class MomentRecorder {
     }
   }
 
-  /** Seals if this edit would destroy the only copy of a small file that matters. */
+  /** Seals if this edit would take from its path an unsaved version of a small file that matters. */
   beforeEdit(edit: Edit): void {
-    const lost = this.#unobserve && edit.destroys();
+    const lost = this.#unobserve && edit.displaces();
     if (lost && this.isOn() && this.#isWorthKeeping(lost) && this.#rate.take()) this.seal();
   }
 
@@ -64,7 +64,7 @@ export class MomentRecorder {
     const { store, branch, head } = this.live;
     const file = head.find(ino);
     if (!file || !isFile(file) || file.size === 0 || file.size > MAX_VERSION_BYTES) return false;
-    if (by === 'unlink' ? file.links.length > 1 : by >= file.size) return false;
+    if (by !== 'unlink' && by >= file.size) return false;
     if (store.branches.lastChangeOf(branch, ino) <= (store.moments.on(branch).at(-1)?.epoch ?? NO_EPOCH))
       return false;
     const path = head.pathOf(ino);

@@ -51,17 +51,19 @@ export class Edit {
     for (const mutation of this[MUTATIONS]) if (mutation[0] !== 'create') visit(mutation[1]);
   }
 
-  /** The file whose content it may destroy: by taking a name away for good, or by cutting or overwriting it from an offset on. */
-  destroys(): { ino: Ino; by: 'unlink' | number } | undefined {
-    const mutations = this[MUTATIONS];
-    for (const mutation of mutations) {
+  /** The file that it takes from a name, or cuts or overwrites from an offset on. Of a rename's two, it is the replaced one. */
+  displaces(): { ino: Ino; by: 'unlink' | number } | undefined {
+    let moved: Ino | undefined;
+    for (const mutation of this[MUTATIONS]) {
       const ino = mutation[1];
       if (mutation[0] === 'resize' || (mutation[0] === 'write' && mutation[2] === 0))
         return { ino, by: mutation[2] };
-      if (mutation[0] === 'unlink' && !mutations.some((other) => other[0] === 'link' && other[1] === ino))
+      if (mutation[0] !== 'unlink') continue;
+      if (!this[MUTATIONS].some((other) => other[0] === 'link' && other[1] === ino))
         return { ino, by: 'unlink' };
+      moved = ino;
     }
-    return undefined;
+    return moved && { ino: moved, by: 'unlink' };
   }
 
   touches(): Touch[] {

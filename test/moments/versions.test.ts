@@ -1,0 +1,122 @@
+import { expect, test } from 'vitest';
+import { sharedFixture, transcript } from '../support/index.js';
+
+const fixture = sharedFixture();
+
+async function contentsOf(path: string) {
+  const { ws } = fixture();
+  const versions = await ws.fileLog(path, { moments: true });
+  const read = ({ ref, change }) =>
+    change.kind === 'removed' ? 'gone' : ws.readFile(ref, change.path).then((data) => String(data).trim());
+  return Promise.all(versions.map(read));
+}
+
+test('a file that a turn made and deleted is recovered after gc, and nothing else changes', async () => {
+  const { box, ws, a, turn, files } = fixture();
+  await turn(a, 'echo precious >draft; rm draft; echo other >other');
+  await ws.gc();
+  expect(await ws.deleted()).toMatchObject([{ path: 'draft', size: 9, author: { session: a, turn: 1 } }]);
+  expect(await transcript(box, 'epochfs recover draft\nepochfs recover draft\nepochfs recover never'))
+    .toMatchInlineSnapshot(`
+    "
+    $ epochfs recover draft
+    ✓ Recovered draft, as it was at YYYY-MM-DD hh:mm:ss
+    $ epochfs recover draft
+    error: draft exists, so nothing was changed
+    hint: \`epochfs log --deleted\` lists what has gone, and \`epochfs log PATH\` the versions that \`epochfs revert\` can restore
+    [exit 1]
+    $ epochfs recover never
+    error: no version of never is kept
+    hint: \`epochfs log --deleted\` lists what can be recovered
+    [exit 1]
+    "
+  `);
+  expect(await files()).toEqual({ draft: 'precious', other: 'other' });
+  expect(await ws.deleted()).toEqual([]);
+});
+
+test.each([
+  ['truncating', 'echo $v >$a'],
+  ['renaming over it', 'echo $v >$a.tmp; mv $a.tmp $a'],
+  ['overwriting in place', 'echo $v 1<>$a'],
+  ['moving the old one aside, as vim does', 'mv $a $a~ || true; echo $v >$a; rm -f $a~'],
+])('three saves in a row by %s are three versions', async (_, save) => {
+  const { a, sh } = fixture();
+  await sh(`for v in 1 2 3; do ${save}; done`);
+  expect((await contentsOf(a)).filter((text) => text !== 'gone')).toEqual(['1', '2', '3']);
+});
+
+test('the log follows renames of the file and its directory, names the writers, and gives patches', async () => {
+  const { ws, a, b, sh, turn } = fixture();
+  await sh(`mkdir ${a}; echo 1 >${a}/x`);
+  await turn(a, `mv ${a}/x ${a}/y`);
+  await turn(a, `mv ${a} ${b}; echo 2 >>${b}/y`);
+  const log = await ws.fileLog(`${b}/y`, { moments: true, patch: true });
+  expect(log.map(({ change, author }) => [change.kind, author.kind, author.turn])).toEqual([
+    ['added', 'person', null],
+    ['renamed', 'session', 1],
+    ['modified', 'session', 2],
+  ]);
+  expect(log[2].patch).toContain(' 1\n+2\n');
+});
+
+test('a directory comes back whole, with modes and links, into parents that have gone too', async () => {
+  const { box, ws, a, sh } = fixture();
+  await sh(
+    `mkdir -p ${a}/d/e; cd ${a}/d; for n in $(seq 30); do echo $n >e/$n; done; chmod 700 e/1; ln -s e/1 link; ln e/2 hard`,
+  );
+  const before = await box.tree(`${box.dir}/${a}/d`, ['links']);
+  await sh(`echo beside >${a}/beside; rm -r ${a}`);
+  expect((await ws.deleted()).at(-1)).toMatchObject({ path: a, type: 'directory' });
+  await ws.recover(`${a}/d`);
+  expect(await box.tree(`${box.dir}/${a}/d`, ['links'])).toEqual(before);
+  expect(await sh(`ls ${a}`)).toBe('d\n');
+});
+
+test('what a rollback took away can be recovered', async () => {
+  const { ws, a, b, sh, files } = fixture();
+  await sh(`ck ${a}; echo mine >${b}`);
+  await ws.rollback(a);
+  await ws.recover(b);
+  expect(await files()).toEqual({ [b]: 'mine' });
+});
+
+test('purge reaches the moments', async () => {
+  const { ws, a, sh } = fixture();
+  await sh(`echo short-lived-secret-1 >${a}; echo short-lived-secret-2 >${a}; rm ${a}`);
+  await ws.purge(a);
+  await expect(ws.recover(a)).rejects.toThrow('no version');
+  expect(await sh('grep -rl short-lived-secret "$EPOCHFS_HOME" || true')).toBe('');
+});
+
+test('over their budget, moments lose large files and keep the sources', async () => {
+  const { ws, a, sh, files } = fixture();
+  await ws.configure({ moments: '4M' });
+  await sh(`echo precious >${a}`);
+  for (let n = 0; n < 6; n++) {
+    await sh('head -c 2M /dev/urandom >large');
+    await ws.diff('@now');
+    if (n === 0) await sh(`rm ${a}`);
+  }
+  await ws.gc();
+  const { bytes, budgetBytes } = (await ws.du()).moments;
+  expect(budgetBytes).toBe(4e6);
+  expect(bytes).toBeLessThan(4e6);
+  const [oldest] = await ws.fileLog(a, { moments: true });
+  await expect(ws.rollback(oldest.ref)).rejects.toThrow('only its source files');
+  await sh('rm large');
+  await ws.recover(a);
+  expect(await files()).toEqual({ [a]: 'precious' });
+  expect((await ws.fsck({ deep: true })).problems).toEqual([]);
+  await ws.configure({ moments: null });
+});
+
+test('with moments off, nothing between checkpoints is kept', async () => {
+  const { ws, a, sh } = fixture();
+  await ws.configure({ moments: 'off' });
+  await sh(`echo 1 >${a}; rm ${a}`);
+  await ws.gc();
+  expect((await ws.du()).moments).toMatchObject({ count: 0, bytes: 0, budgetBytes: 0 });
+  await expect(ws.recover(a)).rejects.toThrow('no version');
+  await ws.configure({ moments: null });
+});
