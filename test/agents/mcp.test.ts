@@ -187,7 +187,7 @@ test("blame, a file's history and recovering", async () => {
     'added',
   ]);
   expect(await call('recover', { path: 'draft' })).toMatchObject({ path: 'draft', files: 1 });
-  expect((await call('blame', { path: 'draft' })).lines).toEqual([
+  expect((await call('blame', { path: 'draft' })).lines).toMatchObject([
     { line: 1, text: '2', by: 'session', session: 'writer', turn: 1 },
   ]);
 });

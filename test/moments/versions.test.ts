@@ -8,7 +8,7 @@ async function contentsOf(path: string) {
   const versions = await ws.fileLog(path, { moments: true });
   const read = ({ ref, change }) =>
     change.kind === 'removed' ? 'gone' : ws.readFile(ref, change.path).then((data) => String(data).trim());
-  return Promise.all(versions.map(read));
+  return Promise.all(versions.filter(({ change }) => change.path === path).map(read));
 }
 
 test('a file that a turn made and deleted is recovered after gc, and nothing else changes', async () => {

@@ -4,6 +4,7 @@ import {
   type Ino,
   isDirectory,
   type Link,
+  linksMissingFrom,
   NO_EPOCH,
   ROOT,
   type SessionNumber,
@@ -43,13 +44,17 @@ async function lastRemovalOn(
   return undefined;
 }
 
-/** Adds what is not there yet. What `later` has is not deleted: it has moved, or is there already. */
+function hasMoved({ ino, inode }: Side, later: View | undefined): boolean {
+  return linksMissingFrom(inode.links, later?.find(ino)?.links ?? []).length > 0;
+}
+
+/** Adds what is not there yet. What has another name in `later` was moved, and not deleted. */
 async function addTree(recovery: Recovery, top: Side, path: ByteString, later?: View): Promise<void> {
   const { view } = top;
   const entries: [ByteString, Side][] = [[path, top]];
   for (const [at, side] of entries) {
     const known = recovery.get(at);
-    if (!known && !later?.find(side.ino)) recovery.set(at, side);
+    if (!known && !hasMoved(side, later)) recovery.set(at, side);
     if (!isDirectory(side.inode) || recovery.get(at)?.ino !== side.ino) continue;
     for (const { name, ino } of view.entries(side.inode))
       entries.push([joinPath(at, name), sideOf(view, ino, [side.ino, name], joinPath(side.path, name))]);
