@@ -5,9 +5,11 @@ import { brief, bytes, color, count, localTime, plain, table } from './terminal.
 
 const NAMES = { person: 'a person', mount: 'the mount', merge: 'a merge', restore: 'restored' };
 
-export function authorInWords({ kind, session, turn, sessions = [] }: Author): string {
+export function authorInWords({ kind, session, turn, sessions = [] }: Author, conjunction = 'and'): string {
   if (kind === 'session') return plain(`${session}${turn === null ? '' : `, turn ${turn}`}`);
-  return kind === 'several' ? plain(sessions.map((id) => id ?? NAMES.person).join(' or ')) : NAMES[kind];
+  return kind === 'several'
+    ? plain(sessions.map((id) => id ?? NAMES.person).join(` ${conjunction} `))
+    : NAMES[kind];
 }
 
 function versionCells({ checkpoint, ref, time, author, change, size }: FileVersion): string[] {
@@ -57,7 +59,7 @@ export async function blameLines({ lines }: Blame): Promise<string[]> {
   const digits = String(lines.length).length;
   const labels = await table(
     ['', ''],
-    lines.map((line) => [authorInWords(line), localTime(line.time)]),
+    lines.map((line) => [authorInWords(line, 'or'), localTime(line.time)]),
   );
   const prompts = new Map(
     lines.flatMap((line) => (line.prompt ? [[authorInWords(line), brief(line.prompt)] as const] : [])),

@@ -4,7 +4,7 @@ import { projectRoot, scratch } from '../support/index.js';
 
 /** A copy of the package at `$T/package`, whose server speaks the protocol that `speak` is given. */
 const INSTALL = `
-  speak() { for f in dist/{api/wire,daemon/server}.js; do sed "s/PROTOCOL = ${PROTOCOL}/PROTOCOL = $1/" ${projectRoot}/$f >$T/package/$f; done; }
+  speak() { for f in dist/{api/wire,daemon/server}.js; do sed "s/PROTOCOL *= *${PROTOCOL}/PROTOCOL = $1/" ${projectRoot}/$f >$T/package/$f; done; }
   sdk() { node --input-type=module -e "import { Workspace } from '$T/package/dist/index.js'; $1"; }
   cd /; [ -d $T/package ] || { mkdir $T/package; cp -r ${projectRoot}/{dist,package.json} $T/package; ln -s ${projectRoot}/{node_modules,native} $T/package; }`;
 

@@ -160,8 +160,8 @@ test('after a forced unmount a held file takes no write that would be dropped', 
   await holder.printed('ready');
   await box.unmount('--force');
   holder.send();
-  // Which of the two depends on whether the server is exiting at that moment.
-  expect((await holder.result()).stderr).toMatch(/not connected|connection abort/);
+  // Which error it is depends on whether the server is exiting at that moment.
+  expect((await holder.result()).stderr).toMatch(/not connected|connection abort|Input\/output error/);
   expect(await box.sh('cat f')).toBe('1\n');
 });
 

@@ -80,10 +80,14 @@ function threeWay(base: Description, ours: Description, theirs: Description): De
   return Object.fromEntries(all.map((path) => [path, pick(path) ?? ours[path] ?? theirs[path]]));
 }
 
-/** Changes follow a directory that has moved, which a merge of paths cannot describe. */
-function movesDirectory(base: Tree, side: Tree): boolean {
+/** Changes follow a directory or a file that has moved, which a merge of paths cannot describe. */
+function movesWhatChanged(base: Tree, side: Tree, other: Tree): boolean {
   const places = new Map(base.walk().map(([path, node]) => [node.id, path]));
-  return side.walk().some(([path, node]) => isDirectory(node) && (places.get(node.id) ?? path) !== path);
+  const [before, after] = [base, other].map(pathsOf);
+  return side.walk().some(([path, node]) => {
+    const place = places.get(node.id) ?? path;
+    return place !== path && (isDirectory(node) || (after[place] ?? before[place]) !== before[place]);
+  });
 }
 
 async function undoAndRedo(world: World, before: Description): Promise<void> {
@@ -106,7 +110,7 @@ async function merge(world: World): Promise<void> {
   const result = await fork.real.workspace
     .merge({ force })
     .catch((error) => (error.code === 'CONFLICT' ? undefined : Promise.reject(error)));
-  const hasMoves = sides.some((side) => movesDirectory(fork.base, side));
+  const hasMoves = sides.some((side, at) => movesWhatChanged(fork.base, side, sides[1 - at]));
   if (result) {
     if (result.saved) model.checkpoint(result.saved);
     model.become(await observe(world, [fork.model.live], mixtures(model.live, fork.model.live)));

@@ -52,6 +52,7 @@ test('config', async () => {
     auto_cleanup_interval_secs  86400  default
     covers_named                true   global
     max_size                    20G    workspace
+    moments                     auto   default
 
     Checkpoints that are older than 7 days are deleted, named ones too. That is checked every day. Older automatic history also goes when it outgrows its share of the disk. Above 20G, the oldest automatic and safety checkpoints are deleted.
     File: $EPOCHFS_HOME/workspaces/ws-xxxxxx/config.json

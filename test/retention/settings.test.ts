@@ -32,7 +32,13 @@ test.each([
 test('a workspace overrides field by field, and null gives a field back', async () => {
   const workspace = await Workspace.create(box.dir, { home });
   await Workspace.configure({ autoCleanup: true, autoCleanupKeep: 10, maxSize: '1G' }, { home });
-  const shared = { autoCleanup: true, maxSize: '1G', autoCleanupIntervalSecs: 86_400, coversNamed: false };
+  const shared = {
+    autoCleanup: true,
+    maxSize: '1G',
+    autoCleanupIntervalSecs: 86_400,
+    coversNamed: false,
+    moments: 'auto',
+  };
   const effective = async (autoCleanupKeep) => (await workspace.configure({ autoCleanupKeep })).effective;
   expect(await effective('7d')).toEqual({ ...shared, autoCleanupKeep: '7d' });
   expect(await effective(null)).toEqual({ ...shared, autoCleanupKeep: 10 });

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
 import { mounted, openWorkspace, type Sandbox, sharedServer } from '../support/index.js';
 
-const server = sharedServer();
+// Moments would hold what these tests expect to be freed.
+const server = sharedServer({ moments: 'off' });
 
 const MB = 1 << 20;
 
@@ -66,7 +67,7 @@ test('a file that is open and has no name outlives collection, and then goes', a
 
 test('purge leaves the bytes in no file of the store, and says who else has them', async () => {
   const secret = 'head -c 300 /dev/urandom | tr -d "\\0\\n"';
-  const box = await server.mounted('mkdir -p d/e; seq 300 | (cd d; xargs touch); echo kept >kept');
+  const box = await mounted('mkdir -p d/e; seq 300 | (cd d; xargs touch); echo kept >kept');
   const workspace = await openWorkspace(box);
   const inStore = (name: string) => box.sh(`LC_ALL=C grep -rlaFf $T/${name} $EPOCHFS_HOME || true`);
   await box.sh(

@@ -9,7 +9,8 @@ import { Direct } from '../store/direct.mjs';
 import { scratchDirectory } from '../store/script.js';
 import { count, mounted, needsRoot, openWorkspace, scratch, sharedServer, until } from '../support/index.js';
 
-const server = sharedServer();
+// Moments would hold what these tests expect to be freed.
+const server = sharedServer({ moments: 'off' });
 
 const MB = 1 << 20;
 const LARGE_BYTES = count('LARGE_FILE_MB', 16, 256) * MB;
@@ -72,7 +73,10 @@ test('a quiet store is packed, and then has no timer', async () => {
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] });
   onTestFinished(() => void vi.useRealTimers());
   direct.opened.busyAt = -Infinity;
-  const housekeeper = new CollectionScheduler({ store: direct.door, mounts: [{ driver: {} }] });
+  const housekeeper = new CollectionScheduler({
+    store: direct.door,
+    mounts: [{ driver: {}, live: direct.live }],
+  });
   const segmentsAfter = async (ms: number) => {
     const passed = new Promise((resolve) => (housekeeper.onPass = resolve));
     vi.advanceTimersByTime(ms);

@@ -82,7 +82,7 @@ test('du tells live data from history, by checkpoint and by directory', async ()
   const { box, workspace } = await prepared(
     'mkdir -p d/e; head -c 5000 /dev/zero >d/e/gone; head -c 300 /dev/zero >top; ck a; rm d/e/gone; head -c 20 /dev/zero >d/new; ck b',
   );
-  expect(await workspace.du()).toEqual({
+  expect(await workspace.du()).toMatchObject({
     checkpoints: [
       { name: 'a', addedBytes: 5300, exclusiveBytes: 5000 },
       { name: 'b', addedBytes: 20, exclusiveBytes: 0 },

@@ -6,7 +6,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { mounted, openWorkspace, type Sandbox, sharedServer } from '../support/index.js';
 
 const MB = 1 << 20;
-const server = sharedServer();
+// Moments would hold what these tests expect to be freed.
+const server = sharedServer({ moments: 'off' });
 
 /**
  * The checkpoint `read`, with 16 MiB in `big` and 6 MiB in 100 text files, all copied to `$T/wanted`.

@@ -1,5 +1,5 @@
 import { afterAll, afterEach, beforeAll, beforeEach } from 'vitest';
-import type { MountOptions, Workspace } from '../../src/index.js';
+import type { MountOptions, Settings, Workspace } from '../../src/index.js';
 import { Sandbox } from './sandbox.js';
 import { workspaceOf } from './sdk.js';
 
@@ -40,13 +40,14 @@ async function reset(box: Sandbox, workspace: Workspace): Promise<void> {
  * mounts. It gives stand-ins for `scratch` and `mounted`, of which a test may call one, once. Each test finds
  * no files and no checkpoints, but the sessions and settings of earlier tests are still there.
  */
-export function sharedServer() {
+export function sharedServer(settings?: Partial<Settings>) {
   let box: Sandbox;
   let workspace: Workspace;
   beforeAll(async () => {
     box = new Sandbox();
     await box.mount();
     workspace = await workspaceOf(box);
+    if (settings) await workspace.configure(settings);
   });
   afterEach(() => box.killJobs());
   afterAll(() => workspace.close().finally(() => box.dispose()));

@@ -82,7 +82,8 @@ test('show and log set apart what others changed during a turn', async () => {
     2 changes, +4 -0; --all unfolds the rest
     "
   `);
-  expect(await sh('epochfs log mine')).toMatch(/ 6 B +\(changed outside any session\)\n$/);
-  expect(await sh('epochfs log both')).toContain('the prompt (also changed outside any session)\n');
-  expect(await sh('epochfs log own')).toMatch(/ the prompt\n$/);
+  const newest = async (path: string) => (await sh(`epochfs log ${path}`)).split('\n').slice(1, 3).join('\n');
+  expect(await newest('mine')).toMatch(/^.* 6 B +a person *\n/);
+  expect(await newest('both')).toMatch(/^.* a person and during *\n/);
+  expect(await newest('own')).toMatch(/^.* during, turn 1 +the prompt\n/);
 });

@@ -30,10 +30,10 @@ test('what the commands print', async () => {
     ●─╯ base  YYYY-MM-DD hh:mm:ss
     ● mount-YYYYMMDDThhmmss.sss  YYYY-MM-DD hh:mm:ss  As it was mounted
     $ epochfs log f
-    CHECKPOINT                        CREATED              CHANGE    SIZE  MESSAGE
-    mine                              YYYY-MM-DD hh:mm:ss  modified  13 B
-    after-turn-1-YYYYMMDDThhmmss.sss  YYYY-MM-DD hh:mm:ss  modified  8 B
-    mount-YYYYMMDDThhmmss.sss         YYYY-MM-DD hh:mm:ss  added     6 B   As it was mounted
+    REF                               TIME                 CHANGE    SIZE  BY         MESSAGE
+    mine                              YYYY-MM-DD hh:mm:ss  modified  13 B  a person
+    after-turn-1-YYYYMMDDThhmmss.sss  YYYY-MM-DD hh:mm:ss  modified  8 B   A, turn 1
+    mount-YYYYMMDDThhmmss.sss         YYYY-MM-DD hh:mm:ss  added     6 B   the mount  As it was mounted
     $ epochfs sessions
     SESSION  STARTED              TURNS  CHECKPOINTS  LATEST
     A        YYYY-MM-DD hh:mm:ss  1      2            after-turn-1-YYYYMMDDThhmmss.sss

@@ -4,9 +4,19 @@ import { EpochfsError } from '../../system/errors.js';
 import { BACKGROUND, breathe, type Requester } from '../../system/tasks.js';
 import type { ChunkId } from '../data/pack.js';
 import type { Removal } from '../journal/records.js';
-import { type Epoch, hasLink, type Ino, isDirectory, type Link, NO_INO, epochsKeptBy } from '../types.js';
+import {
+  type Epoch,
+  hasLink,
+  type Ino,
+  isDirectory,
+  type Link,
+  linksMissingFrom,
+  NO_INO,
+  epochsKeptBy,
+} from '../types.js';
 import type { View } from '../view.js';
 import type { Job } from './job.js';
+import { Roots } from './roots.js';
 
 type Context = Pick<Job, 'engine' | 'state' | 'roots'> & { requester?: Requester };
 
@@ -75,6 +85,15 @@ async function entriesAt(
   return { entries: [...entries.values()], paths: [...shown].sort(), epochs: [...epochs] };
 }
 
+/** The names that a file has in moments alone, such as the one that an editor wrote it under. */
+function passingNamesOf(context: Context, lasting: Roots, ino: Ino): Link[] {
+  const namesIn = (views: View[]): Link[] => views.flatMap((view) => view.inode(ino).links);
+  return linksMissingFrom(
+    namesIn(versionsOf({ ...context, roots: lasting }, ino)),
+    namesIn(versionsOf(context, ino)),
+  );
+}
+
 /** Everything that these paths name, or have named in any checkpoint, and what is already `known`. */
 export async function findToPurge(
   context: Context,
@@ -105,9 +124,17 @@ export async function findToPurge(
       'name that path too, or only files',
     );
   }
+  const [lasting, entries] = [
+    Roots.lasting(context.state),
+    new Map(found.entries.map((entry) => [String(entry), entry])),
+  ];
+  for (const ino of files) {
+    for (const link of passingNamesOf(context, lasting, ino)) entries.set(String([ino, link]), [ino, link]);
+    await breathe();
+  }
   return {
     ...found,
-    entries: found.entries.filter(([, link]) => !directories.has(link[0])),
+    entries: [...entries.values()].filter(([, link]) => !directories.has(link[0])),
     directories: [...directories],
     files: [...files],
   };
