@@ -6,6 +6,8 @@ import { build } from 'esbuild';
 
 const { bin } = JSON.parse(readFileSync('package.json', 'utf8'));
 
+const REQUIRE = { js: "const require = (await import('node:module')).createRequire(import.meta.url);" };
+
 /** Most commands call no function of these, so they are loaded at the first call. */
 const SELDOM_USED = /^node:(child_process|crypto|module|readline|worker_threads|tty|stream\/consumers)$/;
 
@@ -82,6 +84,18 @@ const starter = await build({
   plugins: [builtins],
 });
 
+function writeLicences(directory, { metafile }) {
+  const libraries = Object.keys(metafile.inputs).flatMap(
+    (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
+  );
+  const licences = [...new Set(libraries)].flatMap((library) =>
+    readdirSync(library)
+      .filter((name) => /^licen[cs]e/i.test(name))
+      .map((name) => `${library.split('node_modules/').at(-1)}\n\n${readFileSync(`${library}/${name}`, 'utf8')}`),
+  );
+  writeFileSync(`${directory}/licences.txt`, licences.join('\n\n'));
+}
+
 // The review page, with every library that it uses, and their licences.
 const page = await build({
   metafile: true,
@@ -95,17 +109,7 @@ const page = await build({
   alias: { react: 'preact/compat' },
   logLevel: 'warning',
 });
-const libraries = Object.keys(page.metafile.inputs).flatMap(
-  (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
-);
-const licences = [...new Set(libraries)].flatMap((library) =>
-  readdirSync(library)
-    .filter((name) => /^licen[cs]e/i.test(name))
-    .map(
-      (name) => `${library.split('node_modules/').at(-1)}\n\n${readFileSync(`${library}/${name}`, 'utf8')}`,
-    ),
-);
-writeFileSync('dist/web/page/licences.txt', licences.join('\n\n'));
+writeLicences('dist/web/page', page);
 
 // What `plugin install` copies to an agent.
 await build({
@@ -156,10 +160,29 @@ await build({
   target: 'node20.15',
   // These load a binary that lies beside them.
   external: ['level', '@node-rs/crc32', 'blake3-wasm', 'fuse-native'],
-  banner: { js: "const require = (await import('node:module')).createRequire(import.meta.url);" },
+  banner: REQUIRE,
   plugins: [serverModules],
   logLevel: 'warning',
 });
+
+// AWS's SDK is thousands of modules, and its later releases need a later Node. So one release is bundled.
+const s3 = await build({
+  metafile: true,
+  entryPoints: ['dist/remote/s3.js'],
+  outdir: 'dist/remote',
+  allowOverwrite: true,
+  bundle: true,
+  minify: true,
+  keepNames: true,
+  platform: 'node',
+  mainFields: ['module', 'main'],
+  format: 'esm',
+  target: 'node20.15',
+  external: ['../system/errors.js'],
+  banner: REQUIRE,
+  logLevel: 'warning',
+});
+writeLicences('dist/remote', s3);
 
 const MAINS = { epochfs: 'src/cli/main.ts', 'ws-ckpt': 'src/ws-ckpt/main.ts' };
 for (const [name, path] of Object.entries(bin)) {

@@ -17,7 +17,8 @@ const EDGES = {
   sdk: CONTRACT,
   home: ['system', 'api'],
   api: ['system'],
-  server: [...CONTRACT, 'fuse', 'history', 'vfs', 'store'],
+  server: [...CONTRACT, 'remote', 'fuse', 'history', 'vfs', 'store'],
+  remote: ['system', 'api', 'store'],
   fuse: ['system', 'api', 'vfs', 'store'],
   history: ['system', 'api', 'vfs', 'store'],
   vfs: ['system', 'api', 'store'],
@@ -25,8 +26,8 @@ const EDGES = {
   system: [],
 };
 
-/** The one file of a folder that others may import. */
-const DOORS = { store: 'store/index.ts' };
+/** The files of a folder that others may import. */
+const DOORS = { store: ['store/index.ts', 'store/chunking.ts'], remote: ['remote/index.ts'] };
 
 type Graph = Map<string, string[]>;
 
@@ -44,7 +45,7 @@ function importsOf(file: string, text: string): string[] {
 
 function forbiddenEdges(graph: Graph): string[] {
   const isAllowed = (from: string, target: string, to = folderOf(target)) =>
-    from === to || (EDGES[from]?.includes(to) && target === (DOORS[to] ?? target));
+    from === to || (EDGES[from]?.includes(to) && (DOORS[to] ?? [target]).includes(target));
   return [...graph].flatMap(([file, targets]) =>
     targets.filter((target) => !isAllowed(folderOf(file), target)).map((target) => `${file} → ${target}`),
   );

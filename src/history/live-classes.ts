@@ -1,3 +1,4 @@
+import { NotFetched } from '../store/index.js';
 import type { ByteString } from '../system/bytes.js';
 import type { Live } from '../vfs/live.js';
 import { Classifier, type PathClass } from './classes.js';
@@ -18,7 +19,13 @@ export class LiveClasses {
     const now = performance.now();
     if (!this.#classifier || now > this.#until)
       [this.#classifier, this.#until] = [new Classifier([this.live.head], this.root), now + RULES_LAST_MS];
-    return this.#classifier.classify(path, isDirectory);
+    try {
+      return this.#classifier.classify(path, isDirectory);
+    } catch (error) {
+      // A writer does not wait for a remote. A source is the class of which the most is kept.
+      if (error instanceof NotFetched) return { kind: 'source' };
+      throw error;
+    }
   }
 
   forget(): void {

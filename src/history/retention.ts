@@ -25,13 +25,15 @@ function isSafety({ kind }: Checkpoint): boolean {
 
 /** The epochs whose checkpoints no policy removes, besides pins. */
 export function anchorsOf(store: Store): Set<Epoch | undefined> {
-  const all = store.checkpoints.all();
+  const all = store.checkpoints.all().filter(({ shared }) => !shared?.machine);
   return new Set(
     store.branches.all().flatMap(({ id, head, fork }) => [
       all.findLast(({ branch }) => branch === id)?.epoch,
       all.findLast((checkpoint) => checkpoint.branch === id && !isSafety(checkpoint))?.epoch,
       // After a rollback, `latest` is not the newest.
       lineOf(store, head).next().value?.epoch,
+      // What others push and pull goes on from there.
+      [...lineOf(store, head)].find(({ shared }) => shared)?.epoch,
       fork?.base,
       fork?.floor,
     ]),

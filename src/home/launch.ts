@@ -20,8 +20,9 @@ function searchPath({ path, forks = [] }: WorkspaceRecord): string | undefined {
     .join(':');
 }
 
-/** `XDG_CONFIG_HOME` and git's variables say where the user's ignore rules are. */
-const KEPT_VARIABLES = /^(HOME|TZ|XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EPOCHFS_.*)$/;
+/** `XDG_CONFIG_HOME` and git's variables say where the user's ignore rules are. AWS's let a server that starts again reach a remote. */
+const KEPT_VARIABLES =
+  /^(HOME|TZ|XDG_CONFIG_HOME|GIT_CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|AWS_.*|NODE_EXTRA_CA_CERTS|EPOCHFS_(?!PASSWORD).*)$/;
 
 /** The server outlives its caller, so it gets only what it needs of the caller's environment. */
 function environment(folder: Folder): NodeJS.ProcessEnv {

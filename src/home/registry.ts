@@ -37,6 +37,8 @@ export interface WorkspaceRecord {
   remount?: true;
   /** Set from when the store may have lost a change until the originals, which may still have it, have been compared with it. */
   suspect?: true;
+  /** Set while a clone has yet to fetch some of its data, and so has no originals. */
+  partial?: true;
   marks?: Marks;
   /** Oldest first. */
   forks?: { branch: number; path: string; origin?: number }[];

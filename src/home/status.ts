@@ -58,5 +58,7 @@ export function unservedStatus({ folder, record }: Registered, path = record.pat
     originals: label ? { asOf: label.asOf, current: false, problem: null } : null,
     origin: null,
     forks: [],
+    remotes: [],
+    absentBytes: 0,
   };
 }

@@ -9,6 +9,7 @@ import type { Place } from '../home/registry.js';
 import { EpochfsError, toEpochfsError } from '../system/errors.js';
 import { type Connection, NotBegun, Unanswered } from '../home/connection.js';
 import { checkPathCount } from './checks.js';
+import { withAccess } from './remote-access.js';
 import { connect } from './upgrade.js';
 
 /** Calls a workspace's server, connecting when first needed and again after the server has been replaced. */
@@ -27,7 +28,11 @@ export class Client {
     try {
       const connection = await this.#connect();
       if (this.#signal?.aborted) throw new EpochfsError('INTERRUPTED', 'the call was cancelled');
-      return await connection.call(name, input, onEvent);
+      return await connection.call(
+        name,
+        'environment' in operations[name].input ? withAccess(input) : input,
+        onEvent,
+      );
     } catch (error) {
       if (error instanceof NotBegun) return this.call(name, input, onEvent);
       if (error instanceof Unanswered && operations[name].effect !== 'reads') await this.#awaitSuccessor();

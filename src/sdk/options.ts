@@ -1,7 +1,7 @@
 /** The options of the SDK's methods. Most come from the operations' declarations. */
 import type { ChildProcess } from 'node:child_process';
 import type { Options } from '../api/operations/index.js';
-import type { BisectRun, Progress } from '../api/results/index.js';
+import type { BisectRun, Progress, TransferProgress } from '../api/results/index.js';
 
 export interface OpenOptions {
   /** The state directory. The default is the same as for the commands. */
@@ -64,3 +64,10 @@ export type BisectOptions = Options<'bisect', 'good'> & {
   /** Ends the running commands, and rejects with `INTERRUPTED`. */
   signal?: AbortSignal;
 };
+export interface TransferHooks {
+  /** Called a few times a second. */
+  onProgress?: (progress: TransferProgress) => void;
+}
+export type PushOptions = Options<'push', 'remote'> & TransferHooks;
+export type PullOptions = Options<'pull', 'remote'> & TransferHooks;
+export type CloneOptions = Options<'clone', 'url' | 'directory'> & TransferHooks & OpenOptions;

@@ -12,6 +12,7 @@ import type * as Handoffs from './handoff/index.js';
 import * as mounting from './mounting.js';
 import type * as Given from './options.js';
 import { ensuredPlace, existingPlace, registryOf } from './places.js';
+import { absolute, clone } from './remotes.js';
 import { restart } from './restart.js';
 import type * as Settings from './settings.js';
 import { status } from './status.js';
@@ -90,6 +91,21 @@ export class Workspace {
     return workspace;
   }
 
+  /** Mounts a remote's project at a new directory, which `Workspace.open` then opens. Its data is fetched as it is read. */
+  static clone(
+    url: string,
+    directory: string,
+    options: Given.CloneOptions = {},
+  ): Promise<Results.CloneResult> {
+    return promised(() => {
+      const { home, onProgress, ...rest } = checkOptions('clone', options, {
+        operands: ['url', 'directory'],
+        hooks: ['onProgress', 'home'],
+      });
+      return clone(registryOf({ home }), { ...rest, url, directory }, onProgress);
+    });
+  }
+
   /** Every workspace, without the forks. */
   static all(options: Given.OpenOptions = {}): Promise<Workspace[]> {
     return promised(() =>
@@ -150,7 +166,7 @@ export class Workspace {
     return Workspace.open(path, { home: this.client.place.folder.home });
   }
 
-  /** Applies this fork's file changes to the directory that it was made from. */
+  /** Applies this fork's file changes to the directory that it was made from, or with `ref` a checkpoint's to this one. */
   merge(options: Given.MergeOptions = {}): Promise<Results.MergeResult> {
     return this.#call('merge', options);
   }
@@ -421,6 +437,59 @@ export class Workspace {
   /** How the claims, git's HEAD and the tests' results differ between two handoffs. */
   diffHandoffs(from: string, to: string): Promise<Results.HandoffDiff> {
     return withHandoffs(({ diffHandoffs }) => diffHandoffs(this.client, from, to));
+  }
+
+  /** Sends checkpoints to a remote, which is begun and remembered if it is new. The default is the last one used. */
+  async push(remote?: string, options: Given.PushOptions = {}): Promise<Results.PushResult> {
+    const { onProgress, ...input } = this.#input('push', options, { remote: absolute(remote) }, [
+      'onProgress',
+    ]);
+    return this.client.call('push', input, onProgress);
+  }
+
+  /** Fetches a remote's new checkpoints, with their data unless this is a lazy clone. No live file changes. */
+  async pull(remote?: string, options: Given.PullOptions = {}): Promise<Results.PullResult> {
+    const { onProgress, ...input } = this.#input('pull', options, { remote: absolute(remote) }, [
+      'onProgress',
+    ]);
+    return this.client.call('pull', input, onProgress);
+  }
+
+  remotes(): Promise<Results.RemoteInfo[]> {
+    return this.client.call('remotes', {});
+  }
+
+  /** For an address that is known, it changes the name or when it is pushed to. */
+  addRemote(
+    name: string,
+    url: string,
+    options: Options<'addRemote', 'name' | 'url'> = {},
+  ): Promise<Results.RemoteInfo> {
+    return this.#call('addRemote', options, { name, url: absolute(url, true) });
+  }
+
+  removeRemote(remote: string, options: Options<'removeRemote', 'remote'> = {}): Promise<Results.RemoteInfo> {
+    return this.#call('removeRemote', options, { remote: absolute(remote) });
+  }
+
+  listRemote(
+    remote?: string,
+    options: Options<'listRemote', 'remote'> = {},
+  ): Promise<Results.RemoteCheckpointInfo[]> {
+    return this.#call('listRemote', options, { remote: absolute(remote) });
+  }
+
+  /** Damage does not reject: the result lists it. */
+  checkRemote(remote?: string, options: Options<'checkRemote', 'remote'> = {}): Promise<Results.RemoteCheck> {
+    return this.#call('checkRemote', options, { remote: absolute(remote) });
+  }
+
+  /** It does not ask. With no option it forgets no checkpoint, and only frees space. */
+  pruneRemote(
+    remote?: string,
+    options: Options<'pruneRemote', 'remote'> = {},
+  ): Promise<Results.RemotePruned> {
+    return this.#call('pruneRemote', options, { remote: absolute(remote) });
   }
 
   /** The settings of this workspace and its forks. */

@@ -4,8 +4,8 @@ import { type HeldMount, UNDERNEATH } from '../home/keeper-link.js';
 import { locationProblem } from '../home/location.js';
 import { checkPlace } from '../home/paths.js';
 import { type Folder, Registry, type WorkspaceRecord } from '../home/registry.js';
-import { type BranchId, MAIN, ROOT, type Store } from '../store/index.js';
-import { EpochfsError, tolerating } from '../system/errors.js';
+import { type BranchId, type Epoch, MAIN, ROOT, type Store } from '../store/index.js';
+import { EpochfsError, toEpochfsError, tolerating } from '../system/errors.js';
 import { Cancelled, Queue } from '../system/tasks.js';
 import { Attachment } from './attach/attachment.js';
 import { Follower } from './attach/follower.js';
@@ -14,6 +14,7 @@ import { Bypasses } from './bypasses.js';
 import { Forks } from './forks.js';
 import { Mount } from './mount.js';
 import { checkOccupants } from './occupants.js';
+import { Remotes } from './remotes/remotes.js';
 
 const MAX_WARNINGS = 20;
 
@@ -39,10 +40,13 @@ export class ServedWorkspace {
   readonly registry: Registry;
   readonly follower: Follower;
   readonly bypasses: Bypasses;
+  readonly remotes: Remotes;
   forgotten = false;
   keepsMoments = true;
   /** Called when any of its mounts has gone. */
   onFewerMounts: () => void = () => {};
+  /** Called when the workspace itself has been mounted. */
+  onMounted: () => void = () => {};
   readonly #attachment: Attachment;
 
   constructor(
@@ -58,6 +62,7 @@ export class ServedWorkspace {
     this.#attachment = new Attachment(folder, this.record, this.main.live);
     this.follower = new Follower(this.main, this.#attachment);
     this.bypasses = new Bypasses(store, this.record.path, this.follower);
+    this.remotes = new Remotes(this);
   }
 
   onMountEnd(): void {
@@ -91,18 +96,27 @@ export class ServedWorkspace {
   }
 
   /** Mounts its forks too, after a reboot. A first mount that fails leaves no workspace behind. One that is cancelled keeps its import, to go on from. */
-  async mount(options: Params<'mount'>, progress?: (progress: Progress) => void): Promise<MountResult> {
+  async mount(
+    options: Params<'mount'>,
+    progress?: (progress: Progress) => void,
+    shown?: Epoch,
+  ): Promise<MountResult> {
     this.#checkNotForgotten();
     const isFirst = this.record.phase === 'importing';
-    const result = await this.#mount(options, progress).catch(async (error: unknown) => {
+    const result = await this.#mount(options, progress, shown).catch(async (error: unknown) => {
       const isPlain = ['importing', 'plain'].includes(this.record.phase);
-      if (isFirst && isPlain && !(error instanceof Cancelled)) await this.#forget();
+      if (isFirst && isPlain && !(error instanceof Cancelled)) await this.forget();
       throw error;
     });
     return { ...result, warnings: [...result.warnings, ...(await this.forks.mountAll())] };
   }
 
-  async #mount(options: Params<'mount'>, progress?: (progress: Progress) => void): Promise<MountResult> {
+  /** `shown` is for a clone: the state that the empty directory is to show. */
+  async #mount(
+    options: Params<'mount'>,
+    progress?: (progress: Progress) => void,
+    shown?: Epoch,
+  ): Promise<MountResult> {
     const { record, main } = this;
     if (main.isMounted) return this.#alreadyMounted(options);
     this.#checkWhereabouts();
@@ -118,14 +132,18 @@ export class ServedWorkspace {
       wasCovered && !(await this.#attachment.isDisturbed()) ? NOTHING_DONE : await this.#makePlain();
     const checkpoint = record.phase === 'covered' ? null : await this.#attachment.attach(progress);
     if (!wasCovered) this.bypasses.reset();
+    if (shown) await this.#show(shown);
     try {
+      // That driver cannot answer a read later.
+      if (this.driverName === 'fuse-native') await this.remotes.fetcher.fetchRest();
       await this.#start();
     } catch (error) {
-      if (!wasCovered) await this.#makePlain();
+      if (!wasCovered && !shown) await this.#makePlain();
       throw error;
     }
     if (wasCovered && (options.driver ?? options.allowOther) !== undefined) this.#attachment.save();
     this.folder.setProblem(undefined);
+    this.onMounted();
     return {
       alreadyMounted: false,
       driver: main.driver!.name,
@@ -133,6 +151,24 @@ export class ServedWorkspace {
       bypassed,
       warnings: [...this.#lockOut(), ...leftBehind, ...abridged(warnings)],
     };
+  }
+
+  /** Once no data is absent, the originals can follow the mount, and the remotes need keep nothing for us. */
+  finishClone(): Promise<void> {
+    const { store, record, remotes } = this;
+    return remotes.queue.run(async () => {
+      if (store.absent.bytes > 0 || this.forgotten) return;
+      await store.sync();
+      if (record.partial) {
+        delete record.partial;
+        this.#attachment.save();
+        this.follower.resume();
+      }
+      for (const remote of remotes.all) {
+        if (remote.record.isClaimed) await remotes.release(remote);
+        remote.problem = undefined;
+      }
+    });
   }
 
   async unmount({ forget = false, force = false, exempt }: Params<'unmount'>): Promise<UnmountResult> {
@@ -143,6 +179,7 @@ export class ServedWorkspace {
       throw new EpochfsError('BUSY', `its forks need its history: ${paths}`, 'unmount them first');
     }
     const wasMounted = this.main.isMounted;
+    await this.#fetchRest();
     if (this.record.phase === 'covered') await this.main.stop(force, exempt);
     const wasDue = this.record.remount;
     delete this.record.remount;
@@ -152,7 +189,7 @@ export class ServedWorkspace {
       throw error;
     });
     this.folder.setProblem(undefined);
-    if (forget) await this.#forget();
+    if (forget) await this.forget();
     return { wasMounted, forgotten: forget, updated, bypassed, warnings: abridged(warnings) };
   }
 
@@ -161,7 +198,9 @@ export class ServedWorkspace {
     const wasMounted = this.main.isMounted;
     for (const mount of this.mounts) if (mount.driver) await mount.stop(true);
     await this.follower.idle;
-    if (!wasMounted) return;
+    this.remotes.stop();
+    // A clone that is incomplete cannot be made plain in time, so it stays as after a crash.
+    if (!wasMounted || (this.store.absent.bytes > 0 && this.record.partial)) return;
     if (this.folder.isStoreGone()) return void (await this.#attachment.catchUp());
     this.record.remount = true;
     const { bypassed, warnings } = await this.#makePlain();
@@ -191,6 +230,29 @@ export class ServedWorkspace {
     if (survivors.length > 0) this.store.log.info({ mounts: survivors.length }, 'took over the mount');
   }
 
+  /** The kernel has nothing cached yet, so there is nothing to settle. */
+  async #show(epoch: Epoch): Promise<void> {
+    const { store, branch } = this.main.live;
+    this.record.partial = true;
+    this.#attachment.save();
+    store.branches.rollBack(branch, epoch, { touch: false });
+    store.branches.markSettled(branch);
+    await store.sync();
+  }
+
+  /** A claim that cannot be given up only keeps some data on the remote. */
+  async #fetchRest(): Promise<void> {
+    await this.remotes.fetcher.fetchRest().catch((error: unknown) => {
+      const { code, message } = toEpochfsError(error);
+      throw new EpochfsError(
+        code,
+        `some data is still only on the remote, so nothing was changed: ${message}`,
+        'try again when the remote can be reached',
+      );
+    });
+    await this.finishClone().catch((err: unknown) => this.store.log.warn({ err }, 'cannot give up a claim'));
+  }
+
   async #mountAfresh(mount: Mount): Promise<void> {
     await mount.stop(true);
     if (mount === this.main && this.record.phase !== 'covered') return;
@@ -200,7 +262,8 @@ export class ServedWorkspace {
     this.store.log.warn({}, problem);
   }
 
-  async #forget(): Promise<void> {
+  async forget(): Promise<void> {
+    this.remotes.stop();
     await this.store.close();
     this.forgotten = true;
     this.folder.remove();
@@ -236,6 +299,7 @@ export class ServedWorkspace {
 
   async #makePlain(): Promise<{ updated: number; bypassed: Bypass[]; warnings: string[] }> {
     await this.follower.idle;
+    if (this.record.phase === 'covered' && this.record.partial) await this.#fetchRest();
     if (this.record.phase === 'covered') return this.#attachment.detach();
     return {
       ...NOTHING_DONE,

@@ -11,6 +11,7 @@ import {
   MAIN,
   type NewCheckpoint,
   NO_EPOCH,
+  type Shared,
   SLOT_LIMIT,
   type StoredHandoff,
 } from './types.js';
@@ -34,10 +35,24 @@ function freeSlot({ checkpoints, counters }: State): number {
 export function namingOf(state: State, branch: Branch, wanted: NewCheckpoint | undefined): Naming | null {
   if (!wanted) return null;
   const { name, kind, pinned, createdAt, session, turn, edge, message, metadata, only } = wanted;
+  const { label, shared, handoff } = wanted;
   const slot = freeSlot(state);
   return [
-    { name, epoch: branch.head, branch: branch.id, slot, kind, pinned, createdAt, session, turn, edge },
-    { message, metadata, only },
+    {
+      name,
+      epoch: branch.head,
+      branch: branch.id,
+      slot,
+      kind,
+      pinned,
+      createdAt,
+      session,
+      turn,
+      edge,
+      label,
+      shared,
+    },
+    { message, metadata, only, handoff },
   ];
 }
 
@@ -121,7 +136,7 @@ export class Checkpoints {
     return this.at(epoch)!;
   }
 
-  /** Names a moment's epoch, in place of any name that it has. */
+  /** Names a moment or a graft, in place of any name that it has. */
   name(branch: Branch, epoch: Epoch, wanted: NewCheckpoint): Checkpoint {
     this.#engine.commit(['name', namingOf(this.#engine.state, { ...branch, head: epoch }, wanted)!]);
     return this.at(epoch)!;
@@ -133,6 +148,10 @@ export class Checkpoints {
 
   setHandoff({ epoch }: Checkpoint, label: string | null, handoff: StoredHandoff): void {
     this.#engine.commit(['handoff', epoch, label, handoff]);
+  }
+
+  setShared({ epoch }: Checkpoint, shared: Shared): void {
+    this.#engine.commit(['shared', epoch, shared]);
   }
 
   delete(checkpoints: readonly Checkpoint[]): void {

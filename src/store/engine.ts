@@ -96,12 +96,15 @@ export class Engine {
     const mutations = edit[MUTATIONS];
     const payload = edit[PAYLOAD];
     if (mutations.length === 0) return;
-    if (!mutations.every(isFreeing))
-      this.space.claim(mutations.length * MUTATION_BYTES + (payload?.length ?? 0));
+    if (!mutations.every(isFreeing)) this.claimRoomFor(edit);
     const record = ['edit', branch.id, session, request, this.now(), mutations] as const;
     if (!later) return this.commit(record, payload);
     this.#pendingAt = this.#journal(record, payload);
     this.#pending = record;
+  }
+
+  claimRoomFor(edit: Edit): void {
+    this.space.claim(edit.length * MUTATION_BYTES + (edit[PAYLOAD]?.length ?? 0));
   }
 
   /** The one way to change the tree: journal first, then memory. */

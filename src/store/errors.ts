@@ -10,3 +10,14 @@ export function unlessDamaged<T>(action: Promise<T>): Promise<T | undefined> {
     throw error;
   });
 }
+
+/** A read met data that is still on a remote. It works once that has been fetched. */
+export class NotFetched extends EpochfsError {
+  constructor(readonly chunk: string) {
+    super(
+      'REMOTE_UNAVAILABLE',
+      'some data has yet to be fetched from the remote',
+      'run `epochfs pull --data`',
+    );
+  }
+}

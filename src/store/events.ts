@@ -87,6 +87,9 @@ export function eventsOf(state: State, record: Exclude<JournalRecord, RecordOf<'
     case 'pin':
       return about(record[0], record[1]);
     case 'mirrors':
+    case 'graft':
+    case 'fetched':
+    case 'shared':
     case 'partial-moments':
     case 'set-up':
     case 'rules':

@@ -1,6 +1,8 @@
-/** The store's only door. Nothing that it exports tells how a record, a key, a page or a file of the store is laid out. */
+/** The store's door. Nothing that it exports tells how a record, a key, a page or a file of the store is laid out. */
 export type { Application } from './branches.js';
 export type { Fingerprint } from './data/fingerprint.js';
+export type { ChunkId, StoredChunk } from './data/pack.js';
+export { NotFetched } from './errors.js';
 export type { StoreEvent } from './events.js';
 export type { CheckOptions } from './fsck/check.js';
 export { repairStore } from './fsck/repair.js';
@@ -20,6 +22,7 @@ export {
   type BranchId,
   type Checkpoint,
   type CheckpointKind,
+  type ChunkAt,
   type Epoch,
   type Exclusion,
   type Fork,
@@ -39,11 +42,13 @@ export {
   NO_EPOCH,
   NO_INO,
   NO_SESSION,
+  type Owner,
   type Refusal,
   ROOT,
   sameTime,
   type Session,
   type SessionNumber,
+  type Shared,
   SLOT_LIMIT,
   type StoredHandoff,
   successor,

@@ -5,6 +5,7 @@ import type { Engine } from './engine.js';
 import type { Exclusions } from './exclusions.js';
 import type { PinSet } from './gc/pins.js';
 import type { Roots } from './gc/roots.js';
+import { type Edit, MUTATIONS } from './journal/edit.js';
 import type { Moments } from './moments.js';
 import type { Sessions } from './sessions.js';
 import type { Epochs } from './tree/epoch-tree.js';
@@ -73,6 +74,20 @@ export class Reader {
       );
     this.#roots.pins.add(this.#pinned, epoch);
     return epoch;
+  }
+
+  get pinned(): Epoch[] {
+    return [...this.#pinned.epochs];
+  }
+
+  /** Makes an epoch that is on no branch, by an edit of a pinned one, and pins it. Unless it is named, it goes with the reader. */
+  graft(parent: Epoch, edit: Edit): Epoch {
+    const [engine, child] = [this.#engine, this.#engine.state.counters.nextEpoch];
+    this.requireUnpurged();
+    engine.claimRoomFor(edit);
+    engine.commit(['graft', this.pin(parent), child, engine.now(), edit[MUTATIONS]]);
+    this.#roots.pins.add(this.#pinned, child);
+    return child;
   }
 
   /** Lets the store cache more until it is closed, for work that reads each changed inode several times. */

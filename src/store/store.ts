@@ -1,6 +1,7 @@
 import { FsError } from '../system/errors.js';
 import type { Log } from '../system/log.js';
 import { BACKGROUND } from '../system/tasks.js';
+import { AbsentData } from './absent.js';
 import { Branches } from './branches.js';
 import { Checkpoints } from './checkpoints.js';
 import { Engine } from './engine.js';
@@ -21,6 +22,7 @@ import {
   INO_LIMIT,
   type Inode,
   type SessionNumber,
+  successor,
   type Time,
 } from './types.js';
 import { Upkeep } from './upkeep.js';
@@ -35,6 +37,7 @@ export class Store {
   readonly sessions: Sessions;
   readonly epochs: Epochs;
   readonly mirrors: MirrorTable;
+  readonly absent: AbsentData;
   readonly upkeep: Upkeep;
   readonly space: Pick<
     Space,
@@ -54,6 +57,7 @@ export class Store {
     this.sessions = new Sessions(engine);
     this.epochs = engine.state.epochs;
     this.mirrors = new MirrorTable(engine);
+    this.absent = new AbsentData(engine);
     this.upkeep = new Upkeep(engine, collector);
     this.space = engine.space;
     this.log = engine.log;
@@ -103,6 +107,13 @@ export class Store {
   nextIno(): Ino {
     if (this.freeInos <= 0) throw new FsError('ENOSPC');
     return this.#engine.state.counters.nextIno;
+  }
+
+  /** Takes the next number, for an inode that is created in a later tick. */
+  reserveIno(): Ino {
+    const ino = this.nextIno();
+    this.#engine.state.counters.nextIno = successor(ino);
+    return ino;
   }
 
   /** How many more inodes can ever be created. */

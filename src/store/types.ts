@@ -241,7 +241,25 @@ export interface Checkpoint {
   edge?: 'start' | 'end';
   /** Only a checkpoint with a handoff has this. It is null if no label was given. */
   label?: string | null;
+  /** Set once it has been pushed or pulled. */
+  shared?: Shared;
 }
+
+/** What a checkpoint is on remotes. */
+export interface Shared {
+  id: string;
+  /** Where it was taken, if that was elsewhere. */
+  machine?: string;
+  /** The id of its tree there. A purge takes this away, since the two may then differ. */
+  tree?: string;
+  /** The patterns of the paths that were left out of that tree, one to a line. */
+  excluded?: string;
+}
+
+/** A whole chunk, and its place in a file. */
+export type ChunkAt = readonly [offset: number, length: number, chunk: string];
+
+export type Owner = readonly [uid: number, gid: number];
 
 /** The first two are JSON text, so that the digest covers exactly what is stored. */
 export interface StoredHandoff {
@@ -249,6 +267,8 @@ export interface StoredHandoff {
   reported: string;
   contentDigest: string;
   digest: string;
+  /** For one that was pulled, who owned the files when it was saved. */
+  savedBy?: Owner;
 }
 
 export interface CheckpointDetails {
@@ -261,8 +281,7 @@ export interface CheckpointDetails {
 }
 
 /** What the caller decides about a checkpoint. The store gives it its epoch and its slot. */
-export interface NewCheckpoint
-  extends Omit<Checkpoint, 'epoch' | 'branch' | 'slot' | 'label'>, Omit<CheckpointDetails, 'handoff'> {}
+export interface NewCheckpoint extends Omit<Checkpoint, 'epoch' | 'branch' | 'slot'>, CheckpointDetails {}
 
 /** Records that a file of the plain directory, as last seen, has the content of one version of an inode. In a git index, the statuses may differ. */
 export interface Mirror {

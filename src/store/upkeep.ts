@@ -99,7 +99,7 @@ export class Upkeep {
 
   sizesAt(epoch: Epoch): Sizes {
     const { journal, state } = this.#engine;
-    const { referencedBytes, uniqueBytes, storedBytes } = state.counters;
+    const { referencedBytes, uniqueBytes, storedBytes, absentBytes = 0 } = state.counters;
     const journalBytes = journal
       .segments()
       .reduce((sum, segment) => sum + fs.statSync(journal.pathOf(segment)).size, 0);
@@ -107,7 +107,7 @@ export class Upkeep {
     return {
       liveBytes,
       historyBytes: Math.max(referencedBytes + journalBytes - liveBytes, 0),
-      deduplicatedBytes: referencedBytes - uniqueBytes,
+      deduplicatedBytes: referencedBytes - uniqueBytes - absentBytes,
       compressedBytes: uniqueBytes - storedBytes,
     };
   }

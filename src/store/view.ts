@@ -11,6 +11,14 @@ export interface Child {
 /** Returns false to end the listing. `type` is the mode's top four bits, and `next` the offset that resumes after it. */
 export type Visitor = (name: ByteString, ino: Ino, type: number, next: number) => boolean;
 
+/** A part of a file that is no hole. It has a `chunk` if it lies in one, and then may be all of that. */
+export interface FilePiece {
+  offset: number;
+  length: number;
+  chunk?: string;
+  isWhole: boolean;
+}
+
 /**
  * The tree as one epoch sees it. What it returns belongs to the store and must not be changed, and an
  * `Inode` that it is given must be one that it returned.
@@ -39,6 +47,8 @@ export interface View {
   content(ino: Ino, limit?: number): Buffer;
   /** The parts of a file that are not holes, at most a megabyte at a time. */
   blocks(ino: Ino): Iterable<[offset: number, data: Buffer]>;
+  /** The same parts, in order, without reading them. */
+  pieces(ino: Ino): FilePiece[];
   /** Where a file is not a hole, in order. */
   dataRanges(file: Inode): Range[];
   /** Where the next data or hole is, at or after `offset`. The end of the file counts as a hole. */

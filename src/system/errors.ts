@@ -54,8 +54,18 @@ export type ErrorCode =
   | 'STORE_DAMAGED'
   /** Another process has the store open. */
   | 'STORE_LOCKED'
-  /** A later release of epochfs wrote the store. */
+  /** A later release of epochfs wrote the store or the remote. */
   | 'STORE_TOO_NEW'
+  /** No remote has this name, or there is none at this address. */
+  | 'REMOTE_NOT_FOUND'
+  /** The remote cannot be reached, or refuses the credentials. */
+  | 'REMOTE_UNAVAILABLE'
+  /** Something on the remote is missing, or fails its checks. */
+  | 'REMOTE_DAMAGED'
+  /** The remote needs a password, and none was given. */
+  | 'PASSWORD_NEEDED'
+  /** The password does not open the remote. */
+  | 'WRONG_PASSWORD'
   /** The server did not start, is of another release, or stopped during a call, which may have taken effect. */
   | 'SERVER_UNAVAILABLE'
   /** There is a bug in epochfs. The server's log has the details. */

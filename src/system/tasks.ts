@@ -23,6 +23,10 @@ export class Requester {
     return this.#stopping.signal;
   }
 
+  get isCommitted(): boolean {
+    return this.#isCommitted;
+  }
+
   leave(): void {
     if (this.#isCommitted) return;
     this.#isStopped = true;
@@ -96,6 +100,26 @@ export class SharedTask {
 
 export function* inChunks<T>(items: readonly T[], size: number): Generator<T[]> {
   for (let at = 0; at < items.length; at += size) yield items.slice(at, at + size);
+}
+
+/** Runs up to `width` of them at a time, in order. After a failure it starts no more, and waits for those under way. */
+export async function inParallel<T, R>(
+  items: readonly T[],
+  width: number,
+  task: (item: T) => Promise<R>,
+): Promise<R[]> {
+  const results = new Array<R>(items.length);
+  let next = 0;
+  const work = async (): Promise<void> => {
+    for (let at; (at = next++) < items.length;)
+      results[at] = await task(items[at]!).catch(
+        (error: Error) => ((next = items.length), Promise.reject(error)),
+      );
+  };
+  const workers = Array.from({ length: width }, work);
+  await Promise.allSettled(workers);
+  await Promise.all(workers);
+  return results;
 }
 
 /** Rejects if `task` has not ended in time, though it may go on. */

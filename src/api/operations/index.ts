@@ -6,6 +6,7 @@ import { handoffs } from './handoffs.js';
 import { inspect } from './inspect.js';
 import { maintenance } from './maintenance.js';
 import { mounting } from './mounting.js';
+import { remotes } from './remotes.js';
 import { rules } from './rules.js';
 import { sessions } from './sessions.js';
 import { undo } from './undo.js';
@@ -19,6 +20,7 @@ export const operations = {
   ...sessions,
   ...rules,
   ...handoffs,
+  ...remotes,
   ...maintenance,
 };
 

@@ -70,7 +70,13 @@ export const mounting = {
   merge: {
     summary: "Apply a fork's file changes to the directory that it came from",
     effect: 'destroys',
-    input: { preview, markers, force: field('flag', "in a conflict, take the fork's version"), ...turnRules },
+    input: {
+      ref: field('ref', "apply this checkpoint's line instead, such as one that was pulled"),
+      preview,
+      markers,
+      force: field('flag', "in a conflict, take the fork's version"),
+      ...turnRules,
+    },
     result: returns<MergeResult>(),
   },
 } satisfies Record<string, Operation>;

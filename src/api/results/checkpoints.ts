@@ -11,6 +11,8 @@ export type CheckpointKind =
   | 'safety';
 
 export interface CheckpointInfo {
+  /** Where it was taken, if it was pulled. */
+  machine?: string;
   name: string;
   kind: CheckpointKind;
   pinned: boolean;

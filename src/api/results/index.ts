@@ -6,6 +6,7 @@ export type * from './files.js';
 export type * from './handoff.js';
 export type * from './maintenance.js';
 export type * from './mounting.js';
+export type * from './remotes.js';
 export type * from './retention.js';
 export type * from './rules.js';
 export type * from './sessions.js';

@@ -1,3 +1,4 @@
+import type { RemoteInfo } from './remotes.js';
 import type { Thinned } from './retention.js';
 import type { Sizes } from './space.js';
 
@@ -114,4 +115,8 @@ export interface WorkspaceStatus extends Sizes {
   origin: string | null;
   /** For a workspace, all its forks; for a fork, those made from it. */
   forks: ForkInfo[];
+  /** The default one comes first. */
+  remotes: RemoteInfo[];
+  /** The file data that is still only on a remote. */
+  absentBytes: number;
 }

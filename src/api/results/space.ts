@@ -70,5 +70,7 @@ export interface PurgeResult {
   freedBytes: number;
   /** Other paths that hold some of the same bytes, which therefore stay in the store. */
   stillHeldBy: string[];
+  /** The names of the remotes that still have any of the paths, or could not be asked. */
+  remotes: string[];
   warnings: string[];
 }

@@ -20,6 +20,7 @@ import { addPinCommands } from './pin.js';
 import { addPluginCommands } from './plugin.js';
 import { addProtectCommand } from './protect.js';
 import { addPruneCommand } from './prune.js';
+import { addRemoteCommands } from './remote.js';
 import { addRestartCommand } from './restart.js';
 import { addRewindCommand } from './rewind.js';
 import { addRollbackCommand } from './rollback.js';
@@ -30,6 +31,7 @@ import { addSessionCommands } from './sessions.js';
 import { addShowCommands } from './show.js';
 import { addSpaceCommands } from './space.js';
 import { addStatusCommand } from './status.js';
+import { addTransferCommands } from './transfer.js';
 import { addUiCommand } from './ui.js';
 import { addRevertCommand, addUndoCommands } from './undo.js';
 
@@ -64,6 +66,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
   ],
   'Try things side by side:': [addForkCommands],
   'Hand work on:': [addHandoffCommands],
+  'Go beyond one machine:': [addTransferCommands, addRemoteCommands],
   'Keep the disk bounded:': [
     addDeleteCommand,
     addPinCommands,

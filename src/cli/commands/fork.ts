@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import type { Input } from '../../api/operations/index.js';
 import type { MergeResult } from '../../api/results/index.js';
@@ -19,6 +20,15 @@ function commitLines({ commits, into }: MergeResult, fork: string): string[] {
     '',
     `The fork has commits of its own, up to ${commits.commit!.slice(0, 7)}, which a merge leaves there. To get them as FETCH_HEAD:`,
     `  ${fetch}`,
+  ];
+}
+
+function lineCommitLines({ commits, into }: MergeResult, ref: string): string[] {
+  if (!commits) return [];
+  return [
+    '',
+    `It has commits of its own, up to ${commits.commit!.slice(0, 7)}, which a merge leaves there. To get them as FETCH_HEAD:`,
+    `  git -C ${word(into)} fetch ${word(`.epochfs/checkpoints/${ref}`)} HEAD`,
   ];
 }
 
@@ -49,23 +59,26 @@ async function fork(
   ]);
 }
 
-async function merge({ command, flags, inputFor }: Invocation<'merge'>): Promise<void> {
-  const fork = await openFork(command.args[0]!, flags);
-  const result = await fork.merge(inputFor(fork));
+/** What is no directory may be a checkpoint. */
+async function merge({ command, flags, given }: Invocation<'merge'>): Promise<void> {
+  const named = command.processedArgs[0] as string;
+  const isRef = /^epoch\/\d+$|^[^/]+$/.test(named) && !existsSync(named);
+  const source = await (isRef ? openWorkspace(flags) : openFork(named, flags));
+  const result = await source.merge({ ...given, ref: isRef ? named : undefined });
   await report(flags, result, () => [
     ...appliedLines(result, `Merged into ${plain(result.into)}`),
-    ...commitLines(result, fork.path),
+    ...(isRef ? lineCommitLines(result, named) : commitLines(result, source.path)),
   ]);
 }
 
 export function addForkCommands(program: Command): void {
   const forking = ['fork ../app-try-1', 'fork /tmp/old --from release', 'fork ../blind --hide .env --ttl 2h'];
   addOperation(program, 'fork', { examples: forking, operands: ['path'] }, inOpenWorkspace(fork));
-  const merging = ['merge ../app-try-1 --preview', 'merge ../app-try-1'];
+  const merging = ['merge ../app-try-1 --preview', 'merge ../app-try-1', 'merge fix@laptop-3f2a'];
   const workspaceHelp = 'where the fork must have come from (default: wherever it did)';
-  addOperation(program, 'merge', { examples: merging, workspaceHelp }, merge).argument(
-    '<forkdir>',
-    'the fork',
+  addOperation(program, 'merge', { examples: merging, workspaceHelp, omit: ['ref'] }, merge).argument(
+    '<fork|ref>',
+    "the fork's directory, or a checkpoint on another line, such as one that was pulled",
     nonBlank,
   );
 }

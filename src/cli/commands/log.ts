@@ -16,23 +16,26 @@ function logLines(entries: LogEntry[], here: string): string[] {
   const graph = drawGraph(nodes, ({ heads, abandoned }) =>
     heads.includes(here) ? color.green('@') : abandoned ? color.dim('○') : '●',
   );
-  return nodes.map(({ name, createdAt, session, pinned, fork, heads, abandoned, message, handoff }, i) => {
-    const labels = [
-      ...heads.map((path) => (path === here ? 'you are here' : `head of ${path}`)),
-      ...(fork && !heads.includes(fork) ? [`in ${fork}`] : []),
-      ...(abandoned ? ['abandoned'] : []),
-      ...(pinned ? ['pinned'] : []),
-      ...(session === null ? [] : [`session ${session}`]),
-      ...(handoff?.startsLine ? [`continues ${handoff.parent}`] : []),
-    ];
-    const parts = [
-      color.bold(plain(name)),
-      color.dim(localTime(createdAt)),
-      labels.length > 0 ? color.cyan(`(${plain(labels.join(', '))})`) : '',
-      handoff ? handoffSummary(handoff) : brief(message),
-    ];
-    return graph[i] + parts.filter(Boolean).join('  ');
-  });
+  return nodes.map(
+    ({ name, createdAt, session, pinned, fork, heads, abandoned, machine, message, handoff }, i) => {
+      const labels = [
+        ...heads.map((path) => (path === here ? 'you are here' : `head of ${path}`)),
+        ...(fork && !heads.includes(fork) ? [`in ${fork}`] : []),
+        ...(abandoned ? ['abandoned'] : []),
+        ...(machine ? [`from ${machine}`] : []),
+        ...(pinned ? ['pinned'] : []),
+        ...(session === null ? [] : [`session ${session}`]),
+        ...(handoff?.startsLine ? [`continues ${handoff.parent}`] : []),
+      ];
+      const parts = [
+        color.bold(plain(name)),
+        color.dim(localTime(createdAt)),
+        labels.length > 0 ? color.cyan(`(${plain(labels.join(', '))})`) : '',
+        handoff ? handoffSummary(handoff) : brief(message),
+      ];
+      return graph[i] + parts.filter(Boolean).join('  ');
+    },
+  );
 }
 
 /** The tree of the lines of work, in which each handoff hangs on the one that it continues. */

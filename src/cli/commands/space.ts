@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import type { Command } from 'commander';
 import type { Input } from '../../api/operations/index.js';
 import type { DiskUsage, PurgeResult } from '../../api/results/index.js';
@@ -47,7 +48,7 @@ function purgeScope({ paths, files, checkpoints, live }: PurgeResult): string {
   );
 }
 
-function purgeLines(result: PurgeResult): string[] {
+function purgeLines(result: PurgeResult, root: string): string[] {
   if (result.preview) return [`This would remove ${purgeScope(result)}. Nothing has been changed.`];
   const held = result.stillHeldBy.map((path) => `  ${plain(path)}`);
   return [
@@ -55,6 +56,10 @@ function purgeLines(result: PurgeResult): string[] {
     ...(held.length > 0
       ? ['Some of the same bytes are still in the store, because these paths hold them:', ...held]
       : []),
+    ...result.remotes.flatMap((remote) => [
+      `The remote ${plain(remote)} still holds it, or could not be asked. To remove it there:`,
+      `  epochfs remote prune ${word(remote)} ${result.paths.map((path) => `--path=${word(join(root, path))}`).join(' ')}`,
+    ]),
   ];
 }
 
@@ -86,7 +91,7 @@ async function purge(
     throw new EpochfsError('NOTHING_TO_DO', 'not confirmed, so nothing was purged', 'answer y, or add --yes');
   const result = options.preview ? preview : await workspace.purge(paths, options);
   result.warnings.forEach(warn);
-  await report(flags, result, () => purgeLines(result));
+  await report(flags, result, () => purgeLines(result, workspace.path));
 }
 
 export function addSpaceCommands(program: Command): void {

@@ -6,6 +6,7 @@ import { workspacesInScope } from '../across-workspaces.js';
 import { report } from '../command.js';
 import { statusJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
+import { lagInWords } from '../remotes.js';
 import { bytes, color, count, localTime, plain, table } from '../terminal.js';
 
 const STATE_COLORS = { mounted: color.green, unmounted: color.dim, missing: color.red, stale: color.red };
@@ -52,6 +53,10 @@ function details({ current, unsaved, serverPid, logPath, ...sizes }: WorkspaceSt
     `Data:    ${bytes(sizes.liveBytes)} live, ${bytes(sizes.historyBytes)} of history, ${bytes(sizes.originalsBytes)} of originals set aside`,
     `Saved:   ${bytes(sizes.deduplicatedBytes)} by deduplication, ${bytes(sizes.compressedBytes)} by compression`,
     ...(sizes.originals ? [`Copy:    ${ageOfOriginals(sizes.originals)}`] : []),
+    ...sizes.remotes.map(
+      (remote) => `Remote:  ${plain(remote.name)} (${plain(remote.url)}) is ${lagInWords(remote)}`,
+    ),
+    ...(sizes.absentBytes > 0 ? [`Fetch:   ${bytes(sizes.absentBytes)} is still only on a remote`] : []),
     `Server:  ${serverPid === null ? 'not running' : `pid ${serverPid}`}`,
     `Log:     ${plain(logPath)}`,
   ];

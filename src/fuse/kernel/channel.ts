@@ -1,4 +1,5 @@
 import { constants } from 'node:os';
+import { NotFetched } from '../../store/index.js';
 import { checked, requireAddon, type Watcher } from '../../system/addon.js';
 import type { Errno } from '../../system/errors.js';
 import type { NodeId } from '../../vfs/types.js';
@@ -132,6 +133,7 @@ export class Channel implements Context {
       if (typeof outcome === 'object') return this.#answerLater(outcome);
       failure = outcome;
     } catch (error) {
+      if (error instanceof NotFetched) return this.#retryAfter(this.vfs.live.store.absent.fetch(error.chunk));
       if (request.opcode === Opcode.init) this.events.failed(error);
       failure = this.vfs.errnoFor(error, request.node);
       // The kernel has put the bytes in its cache already, and some kernels leave them there for others to read.
@@ -155,6 +157,32 @@ export class Channel implements Context {
     );
     this.vfs.live.store.log.info({ features: [...this.features] }, 'negotiated');
     this.events.initialised();
+  }
+
+  /** Other requests are served meanwhile, so this one is kept in a copy. */
+  #retryAfter(fetch: Promise<void>): 0 {
+    const [{ request }, { store }] = [this, this.vfs.live];
+    const [{ idLow, idHigh }, copy] = [
+      request,
+      Buffer.from(request.buffer.subarray(0, request.buffer.readUInt32LE(0))),
+    ];
+    const retry = (): void => {
+      copy.copy(request.buffer);
+      request.isRetry = true;
+      const length = this.#answer();
+      request.isRetry = false;
+      this.#send(length);
+      store.catchUp();
+    };
+    const fail = (error: unknown): void =>
+      this.#send(this.reply.finish(idLow, idHigh, errno[this.vfs.errnoFor(error)]));
+    void fetch
+      .then(() => store.outage)
+      .then(
+        () => this.#stopped || retry(),
+        (error: unknown) => this.#stopped || fail(error),
+      );
+    return 0;
   }
 
   #answerLater(pending: Promise<LateAnswer>): 0 {

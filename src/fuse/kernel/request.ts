@@ -30,6 +30,8 @@ export class Request implements Caller {
   pid = 0;
   request = 0;
   repliesFirst = false;
+  /** Whether it is being served again, now that data has been fetched. */
+  isRetry = false;
   /** The two halves of the id, as the reply must repeat them. */
   idLow = 0;
   idHigh = 0;
@@ -39,9 +41,9 @@ export class Request implements Caller {
     this.#view = new DataView(this.buffer.buffer);
   }
 
-  /** Whether the kernel gave this request to an earlier server too. */
+  /** Whether the kernel gave this request to an earlier server too, or this one has begun it before. */
   get resent(): boolean {
-    return this.idHigh >= RESENT;
+    return this.idHigh >= RESENT || this.isRetry;
   }
 
   parseHeader(): void {

@@ -1,5 +1,15 @@
-import type { Epoch, Fingerprint, Ino, Reader, Store, View } from '../../store/index.js';
+import {
+  type Epoch,
+  type Fingerprint,
+  type Ino,
+  type Owner,
+  type Reader,
+  ROOT,
+  type Store,
+  type View,
+} from '../../store/index.js';
 import { BACKGROUND, breathe, Queue } from '../../system/tasks.js';
+import { ownerOf } from '../owners.js';
 import { digestOf } from './tree.js';
 
 interface Reading {
@@ -33,9 +43,12 @@ export class Digests {
   }
 
   /** With `afresh`, every byte is read. */
-  of(epoch: Epoch, afresh = false, requester = BACKGROUND): Promise<string> {
+  of(epoch: Epoch, afresh = false, requester = BACKGROUND, savedBy?: Owner): Promise<string> {
     return this.store.withReader((reader) => {
       const view = reader.view(epoch);
+      // What is known holds for the owners that the store has.
+      if (savedBy && String(savedBy) !== String(ownerOf(view.inode(ROOT))))
+        return digestOf(view, new Map(), savedBy);
       return this.#runs.run(() => this.#read(reader, view, afresh), requester);
     }, requester);
   }

@@ -1,6 +1,6 @@
 /** The digest of a handoff: making it, checking it, and renewing it after a purge. */
 import type { Problem } from '../../api/results/index.js';
-import type { Checkpoint, Epoch, Store, StoredHandoff } from '../../store/index.js';
+import type { Checkpoint, Epoch, Owner, Store, StoredHandoff } from '../../store/index.js';
 import { codeOf, messageOf, tolerating } from '../../system/errors.js';
 import type { Requester } from '../../system/tasks.js';
 import { Digests } from './digests.js';
@@ -17,9 +17,10 @@ function contentDigestOf(
   { epoch }: Checkpoint,
   afresh?: boolean,
   requester?: Requester,
+  savedBy?: Owner,
 ): Promise<string> {
   if (!digests.has(store)) digests.set(store, new Digests(store));
-  return digests.get(store)!.of(epoch, afresh, requester);
+  return digests.get(store)!.of(epoch, afresh, requester, savedBy);
 }
 
 function handoffDigestOf(
@@ -59,7 +60,8 @@ export async function problemWith(
     const stored = store.checkpoints.detailsOf(checkpoint).handoff;
     if (!stored) return 'the handoff is missing from the store';
     if ((await handoffDigestOf(checkpoint, stored)) !== stored.digest) return `the handoff ${ALTERED}`;
-    const isSame = (await contentDigestOf(store, checkpoint, deep, requester)) === stored.contentDigest;
+    const isSame =
+      (await contentDigestOf(store, checkpoint, deep, requester, stored.savedBy)) === stored.contentDigest;
     return isSame ? null : "the checkpoint's files have been altered since it was saved";
   } catch (error) {
     if (codeOf(error) !== 'STORE_DAMAGED') throw error;

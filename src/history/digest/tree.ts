@@ -1,8 +1,9 @@
 /** A Merkle tree of BLAKE3 hashes over an epoch. Stored digests depend on every detail: see docs/store-format.md. */
-import { type Ino, type Inode, isDirectory, isFile, ROOT, type View } from '../../store/index.js';
+import { type Ino, type Inode, isDirectory, isFile, type Owner, ROOT, type View } from '../../store/index.js';
 import { compareBytes } from '../../system/bytes.js';
 import { breathe } from '../../system/tasks.js';
 import { WorkerThread } from '../../system/worker.js';
+import { exchangedWith, ownerOf } from '../owners.js';
 import type { DigestFunctions } from './worker.js';
 
 const BLOCK_BYTES = 256 << 10;
@@ -25,8 +26,11 @@ function blocksOf(view: View, file: Inode): number[] {
   return starts;
 }
 
-function attributesOf(inode: Inode): unknown[] {
-  const { mode, uid, gid, rdev, size, target, xattrs } = inode;
+/** Gives the owner that an inode had when its handoff was saved. */
+type Owners = (inode: Inode) => Pick<Inode, 'uid' | 'gid'>;
+
+function attributesOf(inode: Inode, owners: Owners): unknown[] {
+  const [{ mode, rdev, size, target, xattrs }, { uid, gid }] = [inode, owners(inode)];
   const sorted = xattrs.toSorted((a, b) => compareBytes(a[0], b[0]));
   const pairs = sorted.map(([name, value]) => [name, Buffer.from(value).toString('base64')]);
   return [mode, uid, gid, rdev, isFile(inode) ? size : 0, target, pairs];
@@ -65,7 +69,13 @@ function isNode(inode: Inode): boolean {
   return isDirectory(inode) || inode.size > BLOCK_BYTES;
 }
 
-async function contentOf(view: View, ino: Ino, known: Map<Ino, string>, leaves: Leaves): Promise<unknown[]> {
+async function contentOf(
+  view: View,
+  ino: Ino,
+  known: Map<Ino, string>,
+  leaves: Leaves,
+  owners: Owners,
+): Promise<unknown[]> {
   const inode = view.inode(ino);
   if (!isDirectory(inode)) return leaves.add(view, ino);
   const rows: unknown[] = [];
@@ -73,7 +83,7 @@ async function contentOf(view: View, ino: Ino, known: Map<Ino, string>, leaves: 
     const entry = view.inode(child);
     rows.push([
       name,
-      isNode(entry) ? known.get(child) : [attributesOf(entry), await leaves.add(view, child)],
+      isNode(entry) ? known.get(child) : [attributesOf(entry, owners), await leaves.add(view, child)],
     ]);
     await breathe();
   }
@@ -98,11 +108,13 @@ async function unknownNodes(view: View, known: Map<Ino, string>): Promise<Ino[]>
 }
 
 /** `known` holds the digests of directories and large files, and is added to. */
-export async function digestOf(view: View, known: Map<Ino, string>): Promise<string> {
+export async function digestOf(view: View, known: Map<Ino, string>, savedBy?: Owner): Promise<string> {
+  const own = ownerOf(view.inode(ROOT));
+  const owners: Owners = (inode) => (savedBy ? exchangedWith(savedBy, exchangedWith(own, inode)) : inode);
   for (const ino of (await unknownNodes(view, known)).reverse()) {
     const leaves = new Leaves();
-    const content = await contentOf(view, ino, known, leaves);
-    known.set(ino, await hashJson([attributesOf(view.inode(ino)), content, await leaves.hashes()]));
+    const content = await contentOf(view, ino, known, leaves, owners);
+    known.set(ino, await hashJson([attributesOf(view.inode(ino), owners), content, await leaves.hashes()]));
   }
   return known.get(ROOT)!;
 }

@@ -88,7 +88,7 @@ export class Follower {
 
   /** Call it before the live tree can change. */
   start(): void {
-    if (this.#fd === undefined) return;
+    if (this.#fd === undefined || this.attachment.record.partial) return;
     const { live } = this.mount;
     const backlog = (this.#backlog = new Backlog(() => this.#runInBackground()));
     // A file that is only open has no original.
@@ -106,6 +106,11 @@ export class Follower {
       }
     };
     if (!this.#isUpToDate()) backlog.addEverything();
+  }
+
+  /** For a clone that has become complete. */
+  resume(): void {
+    if (this.mount.driver && !this.#backlog) this.start();
   }
 
   /** Ends the update under way, and starts no other. */
@@ -157,7 +162,8 @@ export class Follower {
   }
 
   status(): OriginalsStatus {
-    const problem = this.#fd === undefined ? NO_WAY_UNDER : this.#problem;
+    const problem =
+      this.#fd === undefined ? NO_WAY_UNDER : this.attachment.record.partial ? INCOMPLETE : this.#problem;
     const current = !problem && !this.#running && this.#backlog?.isEmpty === true;
     return {
       asOf: current ? new Date().toISOString() : (this.#label()?.asOf ?? null),
@@ -269,4 +275,10 @@ const NO_WAY_UNDER = new EpochfsError(
   'NOT_MOUNTED',
   'an earlier release mounted the directory, and kept no way to them',
   'unmount it and mount it again',
+);
+
+const INCOMPLETE = new EpochfsError(
+  'REMOTE_UNAVAILABLE',
+  'a clone gets them once it has all its data',
+  '`epochfs pull --data` fetches that',
 );

@@ -127,6 +127,7 @@ export function describeCheckpoint(store: Store, checkpoint: Checkpoint): Checkp
     turn,
     edge,
     cutShort: isCutShort(checkpoint) || undefined,
+    machine: checkpoint.shared?.machine,
     refused: refusalsAt(store, checkpoint),
     only: only?.map(toText) ?? null,
     parent: parentOf(store, checkpoint)?.name ?? null,

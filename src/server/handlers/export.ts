@@ -55,11 +55,10 @@ export async function exportTree(call: Call, params: Params<'export'>): Promise<
       `${record.path} was never mounted`,
       'its files are in the directory',
     );
+  const epoch = checkpoint?.epoch ?? (await freeze(live, reader));
+  await workspace.remotes.fetcher.fetchTree(reader, epoch);
   const destination = await makeDestination(workspace, resolve(params.destination));
-  const exporter = new Exporter(
-    reader.view(checkpoint?.epoch ?? (await freeze(live, reader))),
-    checkpoint && Excluded.of(reader),
-  );
+  const exporter = new Exporter(reader.view(epoch), checkpoint && Excluded.of(reader));
   if (!checkpoint && phase !== 'covered')
     exporter.result.warnings.push(
       `this is the tree as it was unmounted; ${record.path} may have newer files`,

@@ -11,6 +11,7 @@ import { inspect } from './inspect.js';
 import { maintenance } from './maintenance.js';
 import { mounting } from './mounting.js';
 import { floorFor } from './permissions.js';
+import { remotes } from './remotes.js';
 import { protecting } from './rules.js';
 import { sessions } from './sessions.js';
 import { space } from './space.js';
@@ -28,6 +29,7 @@ const handlers: Handlers = {
   ...sessions,
   ...protecting,
   ...handoffs,
+  ...remotes,
   ...space,
   ...maintenance,
   watch,

@@ -118,7 +118,9 @@ function log({ workspace, reader }: Call): LogEntry[] {
     parentEpoch: parentOf(store, checkpoint)?.epoch ?? null,
     fork: store.branches.find(checkpoint.branch)?.fork?.path ?? null,
     heads: mounts.filter((mount) => tips.get(mount) === checkpoint).map(({ path }) => path),
-    abandoned: !mounts.some(({ live }) => store.epochs.sees(live.branch.head, checkpoint.epoch)),
+    abandoned:
+      !checkpoint.shared?.machine &&
+      !mounts.some(({ live }) => store.epochs.sees(live.branch.head, checkpoint.epoch)),
   }));
 }
 
@@ -131,6 +133,14 @@ export const inspect = {
     const selection = await select(call, params, true);
     const classes = new SideClasses(selection, call.mount.path);
     const named = params.all ? null : (pathsIn(call, params.paths) ?? []);
+    const { store, remotes } = call.workspace;
+    const sides = store.absent.bytes > 0 ? selection.changes.flatMap(sidesOf) : [];
+    // What has been sent cannot be sent again, so nothing may be absent from here on.
+    for (const side of sides) classes.of(side);
+    await remotes.fetcher.fetch(
+      sides.flatMap(({ view, ino }) => store.absent.inFile(view, ino)),
+      call.requester,
+    );
     for await (const piece of patchPieces(selection.changes, classes, named)) {
       call.requester.check();
       await (call.emit(toBuffer(piece)) ?? breathe());
@@ -163,6 +173,7 @@ export const inspect = {
     if (isSymlink(inode)) await call.emit(toBuffer(inode.target));
     else if (!isFile(inode))
       throw new EpochfsError('INVALID_PATH', `${path} is not a regular file in ${ref}`, 'name a file');
+    await call.workspace.remotes.fetcher.fetch(call.workspace.store.absent.inFile(view, ino), call.requester);
     const block = Buffer.allocUnsafe(BLOCK_BYTES);
     for (let at = 0; isFile(inode) && at < inode.size; at += BLOCK_BYTES) {
       await (call.emit(block.subarray(0, view.readAt(ino, at, block))) ?? breathe());

@@ -9,7 +9,7 @@ import { hasUnsavedWork, lineOf } from '../../history/refs.js';
 import { unservedStatus } from '../../home/status.js';
 import { NO_SESSION } from '../../store/index.js';
 import { toText } from '../../system/bytes.js';
-import { EpochfsError } from '../../system/errors.js';
+import { EpochfsError, tolerating } from '../../system/errors.js';
 import { parseDuration } from '../../system/quantities.js';
 import { isSessionTag } from '../../system/tags.js';
 import { withSuccessor } from '../handover.js';
@@ -21,7 +21,7 @@ import { sizesOf } from './space.js';
 async function status(call: Call): Promise<WorkspaceStatus> {
   const { workspace, mount, policies } = call;
   const bypassed = mount === workspace.main && mount.isMounted && (await workspace.bypasses.problem());
-  const { store, folder, forks } = workspace;
+  const { store, folder, forks, remotes } = workspace;
   policies.refresh();
   const { branch } = mount.live;
   const below = [...forks.mounts.values()].filter(
@@ -34,6 +34,9 @@ async function status(call: Call): Promise<WorkspaceStatus> {
     unsaved: hasUnsavedWork(store, branch),
     origin: branch.fork && workspace.mountOf(branch.fork.origin).path,
     forks: below.map((fork) => forks.describe(fork)),
+    remotes:
+      tolerating(['INVALID_CONFIG'], () => remotes.all.map((remote) => remotes.describe(remote))) ?? [],
+    absentBytes: store.absent.bytes,
   };
   const full =
     store.space.available === 0 && "the store's disk is full, so writes fail; free some space there";

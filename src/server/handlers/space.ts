@@ -17,6 +17,7 @@ import type { ServedWorkspace } from '../workspace.js';
 import { type Call, type Handlers, pathsIn } from './call.js';
 import { afterPurge } from './handoffs.js';
 import { requirePerson } from './permissions.js';
+import { remotesHolding } from './remotes.js';
 
 const MAX_NAMED = 100;
 
@@ -36,6 +37,7 @@ function describe({ store, mounts }: ServedWorkspace, { paths, files, epochs }: 
     live: mounts.filter(({ live }) => epochs.includes(live.branch.head)).map(({ path }) => path),
     freedBytes: 0,
     stillHeldBy: [],
+    remotes: [],
     warnings: [],
   };
 }
@@ -93,6 +95,7 @@ async function runPurge(call: Call, purge: Purge, paths: ByteString[]): Promise<
     preview: false,
     freedBytes,
     stillHeldBy: [...new Set(holders.flat())].sort().slice(0, MAX_NAMED).map(toText),
+    remotes: await remotesHolding(workspace, [...paths, ...targets.paths]),
     warnings,
   };
 }

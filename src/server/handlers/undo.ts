@@ -2,6 +2,7 @@
 import type { Params } from '../../api/operations/index.js';
 import type { ApplyContext } from '../../history/apply/evaluate.js';
 import { merge } from '../../history/apply/merge.js';
+import { mergeLine } from '../../history/apply/merge-line.js';
 import { redo } from '../../history/apply/redo.js';
 import { revert } from '../../history/apply/revert.js';
 import { lockedAgainst, rollBack } from '../../history/apply/rollback.js';
@@ -23,7 +24,7 @@ import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
 import { type Call, type Handlers, pathsIn, queued, requirePaths, stateOf, wholeStateOf } from './call.js';
 import { applyResultOf, effectsOf, isByOthers, undoResultOf } from './effects.js';
-import { callerOf, protectionFor, refuseProtected, requirePerson } from './permissions.js';
+import { callerOf, floorFor, protectionFor, refuseProtected, requirePerson } from './permissions.js';
 
 function resolveTarget(call: Call, { ref, steps, skipSafety }: Params<'previewRollback'>): Checkpoint {
   const { store, branch } = call.mount.live;
@@ -165,6 +166,21 @@ export const undoing = {
   merge: queued(async (call, flags) => {
     const { workspace, mount, reader } = call;
     const { fork } = mount.live.branch;
+    if (flags.ref !== undefined) {
+      // A merge is not confined by itself, since it reads two branches.
+      reader.floor = floorFor(call, 'revert');
+      requireIdleIfAsked(mount.live, flags);
+      const context = {
+        command: 'merge',
+        live: mount.served(),
+        root: mount.path,
+        reader,
+        flags,
+        permit: permitFor(call),
+      } as const;
+      const merged = await mergeLine(context, wholeStateOf(call, flags.ref));
+      return { ...applyResultOf(context, merged), into: mount.path, commits: merged.commits };
+    }
     if (!fork)
       throw new EpochfsError(
         'INVALID_ARGUMENT',

@@ -7,7 +7,7 @@ import { spelled } from '../../api/operation.js';
 import { encodeMessage, MessageReader, type Response, toFailure } from '../../api/wire.js';
 import { settling } from '../../history/apply/settle.js';
 import { socketPath } from '../../home/socket.js';
-import { type BranchId, MAIN } from '../../store/index.js';
+import { type BranchId, MAIN, NotFetched } from '../../store/index.js';
 import { EpochfsError, toEpochfsError } from '../../system/errors.js';
 import { NO_TAG } from '../../system/tags.js';
 import { Requester } from '../../system/tasks.js';
@@ -154,8 +154,10 @@ export class ControlServer {
     await holdBack(method, () => turns.endDead(requester));
     requester.confirm();
     const result = await store.withReader(async (reader) => {
+      let hasEmitted = false;
       const emit: Call['emit'] = (event) => {
         reader.requireUnpurged();
+        hasEmitted = true;
         return client.emit(event);
       };
       const call = {
@@ -167,10 +169,16 @@ export class ControlServer {
         zone: zone ?? undefined,
         emit,
       };
-      try {
-        return await dispatch(call, method, params);
-      } finally {
-        reader.requireUnpurged();
+      // A request that meets data which is still on a remote starts again, unless it has done something.
+      for (let attempt = 1; ; attempt++) {
+        try {
+          return await dispatch(call, method, params);
+        } catch (error) {
+          if (!(error instanceof NotFetched) || hasEmitted || requester.isCommitted) throw error;
+          await workspace.remotes.fetcher.fetchFor(reader, error.chunk, attempt);
+        } finally {
+          reader.requireUnpurged();
+        }
       }
     }, requester);
     // An answer may tell of another's step, and whoever has heard of one must read its files.

@@ -11,6 +11,7 @@ import { codeOf, EpochfsError, toEpochfsError, tolerating } from '../../system/e
 import { shellQuote } from '../../system/shell.js';
 import { CollectionScheduler } from '../background/collection.js';
 import { Policies } from '../background/policies.js';
+import { RemoteKeeper } from '../background/remotes.js';
 import { finishInterrupted, handOver } from '../handover.js';
 import { dropCachesIfRepaired, restoreIfAsked } from '../repair.js';
 import { ServedWorkspace } from '../workspace.js';
@@ -85,6 +86,9 @@ async function serve(): Promise<void> {
   await dropCachesIfRepaired(workspace);
   await finishInterrupted(workspace, interrupted);
   workspace.onFewerMounts = stopIfIdle;
+  const remotes = new RemoteKeeper(workspace);
+  workspace.onMounted = () => remotes.start();
+  if (workspace.main.driver) remotes.start();
   folder.setServer(process.pid);
   await control.listen();
   process.on('SIGTERM', stop).on('SIGINT', stop);

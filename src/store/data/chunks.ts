@@ -4,15 +4,17 @@ import { inflateRawSync } from 'node:zlib';
 import { crc32 } from '@node-rs/crc32';
 import { tolerating } from '../../system/errors.js';
 import { hex } from '../encoding.js';
-import { damaged } from '../errors.js';
+import { damaged, NotFetched } from '../errors.js';
 import type { Database } from '../index/database.js';
 import { type Chunk, type Counters, layouts, type Pack } from '../index/layout.js';
 import type { Table } from '../index/table.js';
 import { OpenFiles } from '../open-files.js';
 import { MAX_CHUNK_BYTES } from './chunker.js';
-import { type ChunkId, Codec, type Listing } from './pack.js';
+import { type ChunkId, Codec, type Listing, type StoredChunk } from './pack.js';
 
 export type PackId = number;
+/** In place of the pack of a chunk that is still on a remote. */
+export const ABSENT: PackId = 0;
 
 export function packPath(directory: string, id: PackId, { name = `${hex(id)}.pack` }: Pack): string {
   return join(directory, name);
@@ -47,8 +49,9 @@ export class Chunks {
 
   /** The files that no pack's record names: those that collection has finished with, and what a crash left. */
   async unnamedFiles(): Promise<string[]> {
-    const named = new Set((await this.packs.all()).map(([id, pack]) => packPath(this.directory, id, pack)));
+    // The files come first, since a fetched pack may arrive meanwhile.
     const names = tolerating(['ENOENT'], () => fs.readdirSync(this.directory)) ?? [];
+    const named = new Set((await this.packs.all()).map(([id, pack]) => packPath(this.directory, id, pack)));
     return names.map((name) => join(this.directory, name)).filter((path) => !named.has(path));
   }
 
@@ -70,7 +73,7 @@ export class Chunks {
   /** Fills `target` from `skip` on. Throws rather than give a byte that fails its checksum. */
   read(id: ChunkId, skip: number, target: Buffer): void {
     if (this.#last?.[0] !== id) {
-      const chunk = this.get(id);
+      const chunk = this.#present(id);
       const isPlain = chunk.codec === Codec.none;
       if (isPlain && target.length === chunk.length) return void this.#readStored(chunk, target);
       const stored = this.#readStored(chunk);
@@ -81,7 +84,31 @@ export class Chunks {
 
   /** Whether the store has this chunk undamaged, so that another copy can be dropped. */
   hasIntact(id: ChunkId): boolean {
-    return tolerating(['STORE_DAMAGED'], () => this.find(id) && this.#readStored(this.get(id))) !== undefined;
+    return (
+      tolerating(['STORE_DAMAGED'], () => this.find(id)?.pack && this.#readStored(this.get(id))) instanceof
+      Buffer
+    );
+  }
+
+  isAbsent(id: ChunkId): boolean {
+    return this.find(id)?.pack === ABSENT;
+  }
+
+  /** Records that a remote has this chunk, unless the store does. It must be used in the same tick. */
+  expect(id: ChunkId, length: number): void {
+    if (!this.find(id)) this.place(ABSENT, [id, 0, 0, length, Codec.none, 0]);
+  }
+
+  stored(id: ChunkId): StoredChunk {
+    const chunk = this.#present(id);
+    const { length, codec, checksum } = chunk;
+    return {
+      id,
+      bytes: this.#readStored(chunk, Buffer.allocUnsafeSlow(chunk.stored)),
+      length,
+      codec,
+      checksum,
+    };
   }
 
   /** The file must be on the disk. */
@@ -104,7 +131,8 @@ export class Chunks {
     chunk.uses += change;
     this.counters.referencedBytes += change * chunk.length;
     if (chunk.uses === (change > 0 ? 1 : 0)) this.#account(chunk, change);
-    this.#chunks.put(id, chunk);
+    if (chunk.uses === 0 && chunk.pack === ABSENT) this.#chunks.delete(id);
+    else this.#chunks.put(id, chunk);
   }
 
   /** Makes the next read go to the disk. */
@@ -117,7 +145,15 @@ export class Chunks {
     this.dropCache();
   }
 
+  #present(id: ChunkId): Chunk {
+    const chunk = this.get(id);
+    if (chunk.pack === ABSENT) throw new NotFetched(id);
+    return chunk;
+  }
+
   #account({ pack, stored, length }: Chunk, sign: number): void {
+    if (pack === ABSENT)
+      return void (this.counters.absentBytes = (this.counters.absentBytes ?? 0) + sign * length);
     const record = this.packs.get(pack);
     if (record) this.packs.put(pack, { ...record, used: record.used + sign * stored });
     this.counters.uniqueBytes += sign * length;

@@ -78,6 +78,16 @@ export class Streams {
     return address;
   }
 
+  /** Adds a chunk, which may still be on a remote, and returns its address. */
+  appendChunk(ino: Ino, id: ChunkId, length: number): number {
+    const stream = this.#stream(ino);
+    this.chunks.expect(id, length);
+    this.chunks.use(id, 1);
+    put(this.#pages, stream.root, [(stream.length += length), length, id] satisfies Piece);
+    this.#streams.put(ino, Object.assign(stream, { packed: true }));
+    return stream.length - length;
+  }
+
   /** Adds all of a stream that has just been written, and so is still in the journal. Returns its address. */
   appendFrom(ino: Ino, source: Ino): number {
     const address = this.lengthOf(ino);

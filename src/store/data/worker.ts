@@ -1,13 +1,12 @@
 /** Chunking, hashing, compressing and writing packs, on a thread that gives way to the others. */
 import { getPriority, setPriority } from 'node:os';
-import { crc32, deflateRawSync, inflateRawSync } from 'node:zlib';
-import blake3 from 'blake3-wasm';
+import { crc32 } from 'node:zlib';
 import { serveCalls } from '../../system/worker.js';
 import { damaged } from '../errors.js';
 import { nextCut } from './chunker.js';
+import { contentOf, hash, idOf, toStore } from './codec.js';
 import {
   type ChunkId,
-  Codec,
   type Listing,
   readListings,
   readStored,
@@ -20,20 +19,7 @@ import type { Range } from './ranges.js';
 /** A chunk's place in the shared buffer. */
 export type Cut = readonly [id: ChunkId, offset: number, length: number];
 
-const SAMPLE_BYTES = 2048;
-/** Every later read pays for decompressing, so it must save this much. */
-const WORTHWHILE = 0.9;
-/** Room for data that grows. Left to itself, zlib would allocate 16 KiB for the smallest file. */
-const SLACK_BYTES = 64;
 const NICENESS = 5;
-
-function hash(content: Uint8Array): Buffer {
-  return blake3.hash(content) as Buffer;
-}
-
-function idOf(content: Uint8Array): ChunkId {
-  return hash(content).toString('base64url');
-}
 
 function cut(shared: SharedArrayBuffer, runs: Range[]): Cut[][] {
   return runs.map(([start, end]) => {
@@ -47,27 +33,6 @@ function cut(shared: SharedArrayBuffer, runs: Range[]): Cut[][] {
   });
 }
 
-/** Deflating what is random or already compressed is slow and gains nothing, so two samples are tried first. */
-function compressed(data: Uint8Array): Buffer | undefined {
-  if (data.length > 4 * SAMPLE_BYTES) {
-    const sample = Buffer.concat([data.subarray(0, SAMPLE_BYTES), data.subarray(-SAMPLE_BYTES)]);
-    if (deflateRawSync(sample, { level: 1 }).length > sample.length * 0.97) return undefined;
-  }
-  const deflated = deflateRawSync(data, { chunkSize: data.length + SLACK_BYTES });
-  return deflated.length <= data.length * WORTHWHILE ? deflated : undefined;
-}
-
-function toStore(id: ChunkId, data: Uint8Array): StoredChunk {
-  const bytes = compressed(data) ?? data;
-  return {
-    id,
-    bytes,
-    length: data.length,
-    codec: bytes === data ? Codec.none : Codec.deflate,
-    checksum: crc32(bytes),
-  };
-}
-
 function* stored(shared: SharedArrayBuffer, cuts: Cut[]): Generator<StoredChunk> {
   for (const [id, offset, length] of cuts) yield toStore(id, Buffer.from(shared, offset, length));
 }
@@ -76,10 +41,6 @@ function readChecked(path: string): StoredChunk[] {
   const chunks = readListings(path).map((listing) => readStored(path, listing));
   if (chunks.some(({ bytes, checksum }) => crc32(bytes) !== checksum)) throw damaged(`${path} is damaged`);
   return chunks;
-}
-
-function contentOf({ bytes, codec }: StoredChunk): Uint8Array {
-  return codec === Codec.none ? bytes : inflateRawSync(bytes);
 }
 
 function* copied(sources: [path: string, listing: Listing][]): Generator<StoredChunk> {

@@ -88,6 +88,7 @@ export async function checkStore(
     const fault = await faultIn('index', check);
     if (fault) findings.add(fault);
   }
+  if (deep && state.counters.absentBytes) warnings.push('data that is still on a remote was not read');
   const problems = findings.problems();
   const checkpoints = roots.filter((root) => root.checkpoint !== undefined).length;
   return {

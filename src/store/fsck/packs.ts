@@ -1,5 +1,5 @@
 /** The counts and lists that collection trusts when it deletes a file. */
-import type { PackId } from '../data/chunks.js';
+import { ABSENT, type PackId } from '../data/chunks.js';
 import type { ChunkId } from '../data/pack.js';
 import { packWorker } from '../data/pack-thread.js';
 import { isChunk } from '../data/streams.js';
@@ -65,7 +65,7 @@ class Audit {
     ensure(uses === (this.#uses.get(id) ?? 0), `chunk ${id} miscounts its uses`);
     this.#uses.delete(id);
     const [bytes, count] = this.#used.get(pack) ?? [0, 0];
-    if (uses > 0) this.#used.set(pack, [bytes + stored, count + 1]);
+    if (uses > 0 && pack !== ABSENT) this.#used.set(pack, [bytes + stored, count + 1]);
   }
 
   #pack(pack: PackId): void {
@@ -93,11 +93,11 @@ class Audit {
   }
 }
 
-/** Collection must be paused meanwhile. Writers do not change the counts; a revert may, and then this starts again. */
+/** Collection must be paused meanwhile. Writers do not change the counts; a revert or a fetch may, and then this starts again. */
 export async function checkPacks(state: State, findings: Findings, deep: boolean): Promise<void> {
-  const [audit, referenced] = [new Audit(state, findings), state.counters.referencedBytes];
+  const counts = (): string => `${state.counters.referencedBytes} ${state.counters.absentBytes}`;
+  const [audit, before] = [new Audit(state, findings), counts()];
   await audit.run(deep);
-  if (audit.faults.length > 0 && state.counters.referencedBytes !== referenced)
-    return checkPacks(state, findings, deep);
+  if (audit.faults.length > 0 && counts() !== before) return checkPacks(state, findings, deep);
   for (const fault of audit.faults) findings.add(fault);
 }

@@ -3,7 +3,7 @@ import type { ProblemKind } from '../../api/results/index.js';
 import { type ByteString, joinPath } from '../../system/bytes.js';
 import { messageOf } from '../../system/errors.js';
 import { Cancelled } from '../../system/tasks.js';
-import { damaged } from '../errors.js';
+import { damaged, NotFetched } from '../errors.js';
 import type { Tree } from '../tree/tree.js';
 import { type Ino, type Link, ROOT } from '../types.js';
 import type { Fault } from './findings.js';
@@ -26,7 +26,7 @@ export async function faultIn(kind: ProblemKind, check: () => unknown): Promise<
     return undefined;
   } catch (error) {
     if (error instanceof Cancelled) throw error;
-    return { kind, message: messageOf(error) };
+    return error instanceof NotFetched ? undefined : { kind, message: messageOf(error) };
   }
 }
 

@@ -11,12 +11,15 @@ const BATCH_BYTES = 32 << 20;
 
 /** Returns the chunks that hold at most this share of live bytes, and are worth cutting down to those. */
 async function sweep(job: Job, ino: Ino, maxShare: number): Promise<Move[]> {
-  const { streams, candidates } = job.state;
+  const { streams, chunks, candidates } = job.state;
   const { ranges, length } = await livenessOf(job, ino);
   const shareOf = (piece: Piece): number => sizeOf(liveParts(ranges, piece)) / piece[1];
   const touched = streams.piecesOver(ino, gapsIn(ranges, length));
   const dead = touched.filter((piece) => shareOf(piece) === 0);
-  const thin = touched.filter((piece) => isChunk(piece) && shareOf(piece) > 0 && shareOf(piece) <= maxShare);
+  const thin = touched.filter(
+    (piece) =>
+      isChunk(piece) && !chunks.isAbsent(piece[2]) && shareOf(piece) > 0 && shareOf(piece) <= maxShare,
+  );
   // Work that takes several batches stays a candidate, in case of a crash. The next run finds it done.
   if (dead.length <= BATCH_PIECES) candidates.done('stream', ino);
   for (const [i, batch] of inBatches(dead).entries()) {

@@ -90,6 +90,8 @@ export interface Counters {
   referencedBytes: number;
   uniqueBytes: number;
   storedBytes: number;
+  /** The chunks that are still on a remote, each counted once. The two before it leave them out. */
+  absentBytes?: number;
   /** Set once any version's bytes have been dropped. */
   hasDropped?: true;
 }

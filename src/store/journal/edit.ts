@@ -1,5 +1,5 @@
 import type { ByteString } from '../../system/bytes.js';
-import type { Attributes, Epoch, Ino, Link } from '../types.js';
+import type { Attributes, ChunkAt, Epoch, Ino, Link, SessionNumber } from '../types.js';
 import { type Mutation, writeMutation } from './records.js';
 
 /** The door does not export these, so only the store can look into an edit. */
@@ -41,6 +41,10 @@ function touchOf(mutation: Mutation): Touch {
 export class Edit {
   readonly [MUTATIONS]: Mutation[] = [];
   [PAYLOAD]: Buffer | undefined = undefined;
+
+  get length(): number {
+    return this[MUTATIONS].length;
+  }
 
   get isEmpty(): boolean {
     return this[MUTATIONS].length === 0;
@@ -98,6 +102,16 @@ export class Edit {
     if (this[PAYLOAD]) throw new Error('an edit has at most one write');
     this[PAYLOAD] = data;
     return this.#add(writeMutation(ino, offset, data));
+  }
+
+  /** Fills holes of a file with chunks, which may still be on a remote. */
+  putChunks(ino: Ino, chunks: readonly ChunkAt[]): this {
+    return this.#add(['chunks', ino, chunks]);
+  }
+
+  /** In a graft, says who made the change that this edit has made to an inode. */
+  addWriter(ino: Ino, session: SessionNumber): this {
+    return this.#add(['writer', ino, session]);
   }
 
   resize(ino: Ino, size: number): this {

@@ -2,12 +2,14 @@
 import { Decoder } from '@msgpack/msgpack';
 import { crc32 } from '@node-rs/crc32';
 import type { ByteString } from '../../system/bytes.js';
+import type { Listing } from '../data/pack.js';
 import { encoder } from '../encoding.js';
 import type {
   Attributes,
   BranchId,
   Checkpoint,
   CheckpointDetails,
+  ChunkAt,
   Epoch,
   Exclusion,
   Fork,
@@ -18,6 +20,7 @@ import type {
   Refusal,
   Session,
   SessionNumber,
+  Shared,
   StoredHandoff,
   TakenBack,
   Time,
@@ -45,6 +48,8 @@ export type Mutation =
   | readonly ['xattr', Ino, name: ByteString, value: Uint8Array | null]
   /** The bytes are the record's payload, so a record has at most one of these. */
   | readonly ['write', Ino, offset: number, length: number, checksums: number[]]
+  | readonly ['chunks', Ino, readonly ChunkAt[]]
+  | readonly ['writer', Ino, SessionNumber]
   | readonly ['resize', Ino, size: number]
   | readonly ['punch', Ino, start: number, end: number]
   | readonly ['restore', Ino, from: Epoch, source: Ino]
@@ -115,6 +120,11 @@ export type JournalRecord =
   | readonly ['delete-moments', readonly Epoch[]]
   /** Makes a sealed epoch a checkpoint, in place of any that it was. */
   | readonly ['name', Naming]
+  /** Makes a sealed epoch that is on no branch. With `NO_EPOCH` as its parent, it starts as an empty directory. */
+  | readonly ['graft', parent: Epoch, child: Epoch, Time, readonly Mutation[]]
+  /** A pack with chunks that were absent. */
+  | readonly ['fetched', name: string, readonly Listing[]]
+  | readonly ['shared', checkpoint: Epoch, Shared]
   | readonly ['exclusions', readonly Exclusion[]]
   | readonly ['session', Session]
   /** With no session, there is one list, which is the workspace's. */

@@ -1,4 +1,6 @@
 /** How each journal record changes the state. */
+import fs from 'node:fs';
+import { join } from 'node:path';
 import { messageOf } from '../../system/errors.js';
 import { damaged } from '../errors.js';
 import type { Loss } from '../index/layout.js';
@@ -35,9 +37,20 @@ function setMirrors({ mirrors }: State, [, changes]: RecordOf<'mirrors'>): void 
   for (const [id, mirror] of changes) void (mirror ? mirrors.put(id, mirror) : mirrors.delete(id));
 }
 
+/** In a copy of the store the file may be missing. Its chunks are then fetched again. */
+function addFetched({ chunks }: State, [, name, listings]: RecordOf<'fetched'>): void {
+  if (!fs.existsSync(join(chunks.directory, name))) return;
+  const pack = chunks.addPack(
+    name,
+    listings.reduce((sum, listing) => sum + listing[2], 0),
+  );
+  for (const listing of listings) if (chunks.isAbsent(listing[0])) chunks.place(pack, listing);
+}
+
 export function applyRecord(state: State, record: JournalRecord, payloadPosition: number): void {
   if (record[0] === 'edit') return edit(state, record, payloadPosition);
   if (record[0] === 'mirrors') return setMirrors(state, record);
+  if (record[0] === 'fetched') return addFetched(state, record);
   state.revision++;
   switch (record[0]) {
     case 'seal':
@@ -55,6 +68,10 @@ export function applyRecord(state: State, record: JournalRecord, payloadPosition
       return state.moments.delete(record[1]);
     case 'name':
       return transitions.nameEpoch(state, record[1]);
+    case 'graft':
+      return transitions.graft(state, record);
+    case 'shared':
+      return state.checkpoints.share(record[1], record[2]);
     case 'exclusions':
       return void (state.editBranch(MAIN).exclusions = record[1]);
     case 'settled':

@@ -2,7 +2,7 @@ import type { Database } from '../index/database.js';
 import { layouts } from '../index/layout.js';
 import type { Table } from '../index/table.js';
 import type { Naming } from '../journal/records.js';
-import type { BranchId, Checkpoint, CheckpointDetails, Epoch, StoredHandoff } from '../types.js';
+import type { BranchId, Checkpoint, CheckpointDetails, Epoch, Shared, StoredHandoff } from '../types.js';
 
 function nameKey(branch: BranchId, name: string): string {
   return `${branch}/${name}`;
@@ -75,6 +75,11 @@ export class CheckpointTable {
     if (!checkpoint) return;
     checkpoint.pinned = pinned;
     this.#table.put(epoch, checkpoint);
+  }
+
+  share(epoch: Epoch, shared: Shared): void {
+    const checkpoint = this.at(epoch);
+    if (checkpoint) this.#table.put(epoch, Object.assign(checkpoint, { shared }));
   }
 
   attach(epoch: Epoch, label: string | null, handoff: StoredHandoff): void {

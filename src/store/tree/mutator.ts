@@ -31,8 +31,8 @@ export class Mutator {
 
   constructor(
     private readonly state: State,
-    branch: BranchRecord,
-    private readonly session: SessionNumber,
+    branch: Pick<BranchRecord, 'head' | 'limbo'>,
+    private readonly session: SessionNumber | undefined,
     private readonly time: Time,
     private readonly payloadPosition: number,
   ) {
@@ -62,6 +62,10 @@ export class Mutator {
         return this.#setXattr(mutation[1], mutation[2], mutation[3]);
       case 'write':
         return this.#write(mutation);
+      case 'chunks':
+        return this.#putChunks(mutation);
+      case 'writer':
+        return this.state.inodes.addWriters(this.#head.epoch, mutation[1], [mutation[2]]);
       case 'resize':
         return this.#resize(mutation[1], mutation[2]);
       case 'punch':
@@ -218,6 +222,16 @@ export class Mutator {
     file.allocated += length;
     home.grow(length);
     file.size = Math.max(file.size, offset + length);
+  }
+
+  #putChunks([, ino, chunks]: MutationOf<'chunks'>): void {
+    const file = this.#modify(this.#head, ino);
+    for (const [offset, length, id] of chunks) {
+      cover(this.#head, file.root, offset, length, this.state.streams.appendChunk(ino, id, length));
+      file.allocated += length;
+      this.#head.grow(length);
+      file.size = Math.max(file.size, offset + length);
+    }
   }
 
   #fill(ino: Ino, source: Ino): void {

@@ -87,6 +87,8 @@ export function purge(state: State, { entries, directories, files }: Removal): v
     stripLinks(state, ino, outsideLimbo(state, state.inodes.epochsOf(ino)), keep, growth);
     if (!gone.has(ino)) state.candidates.add('stream', ino);
   }
+  for (const { epoch, shared } of state.checkpoints.all())
+    if (shared?.tree) state.checkpoints.share(epoch, { ...shared, tree: undefined });
   growth.set(NO_EPOCH, 0);
   for (const epoch of state.epochs.all()) {
     growth.set(epoch, (growth.get(epoch) ?? 0) + growth.get(state.epochs.parentOf(epoch))!);

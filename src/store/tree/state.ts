@@ -151,6 +151,12 @@ export class State {
     return epoch;
   }
 
+  /** For an epoch that has no parent. */
+  makeRoot(epoch: Epoch): void {
+    this.inodes.set(epoch, ROOT, newInode(constants.S_IFDIR | 0o700, 0, 0, [0, 0]));
+    this.epochs.markChanged(epoch);
+  }
+
   isOpen(epoch: Epoch): boolean {
     for (const { head, limbo } of this.branches.values()) if (epoch === head || epoch === limbo) return true;
     return false;
@@ -188,7 +194,6 @@ export class State {
   #begin(): void {
     const head = this.openEpoch(FIRST_EPOCH, NO_EPOCH);
     this.saveBranch(newBranch(MAIN, head, this.openEpoch(successor(head), NO_EPOCH)));
-    this.inodes.create(head, ROOT, newInode(constants.S_IFDIR | 0o700, 0, 0, [0, 0]));
-    this.epochs.markChanged(head);
+    this.makeRoot(head);
   }
 }

@@ -42,6 +42,12 @@ export function nameEpoch({ checkpoints, counters }: State, naming: Naming): voi
   counters.nextSlot = naming[0].slot + 1;
 }
 
+export function graft(state: State, [, parent, child, time, mutations]: RecordOf<'graft'>): void {
+  state.openEpoch(child, parent);
+  if (parent === NO_EPOCH) state.makeRoot(child);
+  new Mutator(state, { head: child, limbo: NO_EPOCH }, undefined, time, 0).apply(mutations, 'carry');
+}
+
 function carry(state: State, branch: BranchRecord, [time, mutations]: Carried): void {
   new Mutator(state, branch, NO_SESSION, time, 0).apply(mutations, 'carry');
 }

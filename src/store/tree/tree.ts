@@ -3,6 +3,7 @@ import { codeOf, EpochfsError } from '../../system/errors.js';
 import { BACKGROUND, type Requester } from '../../system/tasks.js';
 import { type Extent, extentsIn, seek, startOf, uncertainRanges } from '../data/extents.js';
 import type { Range } from '../data/ranges.js';
+import { isChunk } from '../data/streams.js';
 import { damaged } from '../errors.js';
 import { pageIds, type PageReader, scan } from '../index/btree.js';
 import {
@@ -14,7 +15,7 @@ import {
   type Page,
   type PageId,
 } from '../types.js';
-import type { Child, View, Visitor } from '../view.js';
+import type { Child, FilePiece, View, Visitor } from '../view.js';
 import { type Entry, findEntry } from './entries.js';
 import { Paths } from './paths.js';
 import type { State } from './state.js';
@@ -120,10 +121,7 @@ export class Tree implements View, PageReader {
   }
 
   readAt(ino: Ino, offset: number, target: Buffer): number {
-    const file = this.inode(ino);
-    if (file.dropped) throw new EpochfsError('PATH_NOT_FOUND', 'this version of the file is no longer kept');
-    if (this.state.isLost(this.epoch, ino))
-      throw damaged(`a change to inode ${ino} was lost from the journal`);
+    const file = this.#readable(ino);
     const end = Math.min(offset + target.length, file.size);
     if (end <= offset) return 0;
     let at = offset;
@@ -161,6 +159,30 @@ export class Tree implements View, PageReader {
         at += data.length;
       }
     }
+  }
+
+  pieces(ino: Ino): FilePiece[] {
+    const pieces: FilePiece[] = [];
+    for (const [end, size, address] of this.extents(this.#readable(ino))) {
+      for (const piece of this.state.streams.piecesOver(ino, [[address, address + size]])) {
+        const [from, to] = [Math.max(startOf(piece), address), Math.min(piece[0], address + size)];
+        const [offset, length, last] = [end - size + from - address, to - from, pieces.at(-1)];
+        if (isChunk(piece)) pieces.push({ offset, length, chunk: piece[2], isWhole: length === piece[1] });
+        else if (last && !last.chunk && last.offset + last.length === offset && last.length < BLOCK_BYTES)
+          last.length += length;
+        else pieces.push({ offset, length, isWhole: false });
+      }
+    }
+    if (pieces.reduce((sum, { length }) => sum + length, 0) === this.inode(ino).allocated) return pieces;
+    throw damaged(`the index does not say where all the bytes of inode ${ino} are`);
+  }
+
+  #readable(ino: Ino): InodeRecord {
+    const file = this.inode(ino);
+    if (file.dropped) throw new EpochfsError('PATH_NOT_FOUND', 'this version of the file is no longer kept');
+    if (this.state.isLost(this.epoch, ino))
+      throw damaged(`a change to inode ${ino} was lost from the journal`);
+    return file;
   }
 
   /** What is known of an open epoch holds until the next change. A purge changes sealed ones, and interrupts their readers. */

@@ -1,0 +1,231 @@
+/** Brings a remote's new checkpoints into the store, each below its nearest ancestor that is here. Their data stays absent. */
+import type { RemoteCheckpointInfo } from '../../api/results/index.js';
+import { unusedName } from '../../history/checkpoint.js';
+import { ownerOf } from '../../history/owners.js';
+import type { Catalog, Notes, RemoteCheckpoint, RemoteThread } from '../../remote/index.js';
+import {
+  type Checkpoint,
+  type ChunkId,
+  type Epoch,
+  type NewCheckpoint,
+  NO_EPOCH,
+  NO_SESSION,
+  type Owner,
+  type Reader,
+  ROOT,
+  type SessionNumber,
+  type Store,
+} from '../../store/index.js';
+import { EpochfsError, messageOf } from '../../system/errors.js';
+import type { Fetcher } from './fetcher.js';
+import { Grafter } from './grafter.js';
+import { NO_NOTES } from './notes.js';
+import type { Remote } from './remote.js';
+
+const ATTEMPTS = 5;
+/** Leaves room for a machine's name, within the limits of a checkpoint's name and a session's id. */
+const KEPT_CHARACTERS = 40;
+
+export interface Pulling {
+  store: Store;
+  reader: Reader;
+  thread: RemoteThread;
+  fetcher: Fetcher;
+  /** This workspace's name among the machines. */
+  machine: string;
+  owner: Owner;
+  /** Called before the remote is asked to keep data for us. */
+  onClaim: () => void;
+}
+
+export function sharedIn({ checkpoints }: Pick<Store, 'checkpoints'>): Map<string, Checkpoint> {
+  return new Map(checkpoints.all().flatMap((one) => (one.shared ? [[one.shared.id, one]] : [])));
+}
+
+export function describeRemote(
+  { id, name, machine, createdAt, message }: RemoteCheckpoint,
+  local: Map<string, Checkpoint>,
+): RemoteCheckpointInfo {
+  return {
+    name,
+    machine,
+    createdAt: new Date(createdAt).toISOString(),
+    message,
+    localName: local.get(id)?.name ?? null,
+  };
+}
+
+export function qualified(name: string, machine: string): string {
+  return `${Buffer.byteLength(name) > 180 ? [...name].slice(0, KEPT_CHARACTERS).join('') : name}@${machine}`;
+}
+
+/** The ids above one, nearest first, through those that the remote has forgotten. */
+function* ancestorsOf({ listed, forgotten }: Catalog, { id, parent }: RemoteCheckpoint): Generator<string> {
+  for (
+    let [at, seen] = [parent, new Set([id])];
+    at && seen.size < seen.add(at).size;
+    at = (listed.get(at) ?? forgotten.get(at))?.parent ?? null
+  )
+    yield at;
+}
+
+/** Oldest first, but each after its ancestors, since clocks differ. */
+function inOrder(catalog: Catalog, wanted: RemoteCheckpoint[]): RemoteCheckpoint[] {
+  const [left, ordered] = [
+    new Set(wanted.toSorted((a, b) => a.createdAt - b.createdAt)),
+    [] as RemoteCheckpoint[],
+  ];
+  for (const checkpoint of left) {
+    const line = [checkpoint];
+    for (const id of ancestorsOf(catalog, checkpoint)) {
+      const above = catalog.listed.get(id);
+      if (above && !left.has(above)) break;
+      if (above) line.push(above);
+    }
+    for (const one of line.reverse()) if (left.delete(one)) ordered.push(one);
+  }
+  return ordered;
+}
+
+export class Pull {
+  readonly pulled: RemoteCheckpointInfo[] = [];
+  readonly warnings: string[] = [];
+  total = 0;
+  catalog!: Catalog;
+  readonly #local: Map<string, Checkpoint>;
+  readonly #ruleChunks = new Set<ChunkId>();
+
+  constructor(
+    private readonly pulling: Pulling,
+    private readonly remote: Remote,
+  ) {
+    this.#local = sharedIn(pulling.store);
+  }
+
+  get done(): number {
+    return this.pulled.length;
+  }
+
+  /** A damaged checkpoint is named, and does not stop the others. */
+  async run(): Promise<void> {
+    const { fetcher, reader } = this.pulling;
+    for (const checkpoint of await this.#claimNew()) {
+      await this.#graft(checkpoint).catch((error: EpochfsError) => {
+        if (error.code !== 'REMOTE_DAMAGED') throw error;
+        this.warnings.push(`${checkpoint.name} was left out: ${messageOf(error)}`);
+      });
+    }
+    for (const checkpoint of this.catalog.listed.values()) this.#update(checkpoint);
+    this.warnings.push(...this.catalog.problems);
+    await fetcher.fetch(this.#ruleChunks, reader.requester);
+  }
+
+  async #claimNew(): Promise<RemoteCheckpoint[]> {
+    const { thread, store, onClaim } = this.pulling;
+    for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
+      const all = [...(this.catalog = await thread.call('catalog')).listed.values()];
+      const wanted = all.filter(({ id }) => !this.#local.has(id) && !this.remote.seen.has(id));
+      // A remote that is new to a lazy clone may have what that lacks.
+      const claimed = store.absent.bytes > 0 && !this.remote.record.isClaimed ? all : wanted;
+      this.total = wanted.length;
+      if (claimed.length > 0) onClaim();
+      if (claimed.length === 0 || (await this.#claim(claimed))) return inOrder(this.catalog, wanted);
+    }
+    throw new EpochfsError('BUSY', 'prunes keep changing the remote', 'try again');
+  }
+
+  #claim(checkpoints: RemoteCheckpoint[]): Promise<boolean> {
+    return this.pulling.thread.call('claim', checkpoints).catch(async (error: EpochfsError) => {
+      if (error.code !== 'REMOTE_UNAVAILABLE' && error.code !== 'IO_ERROR') throw error;
+      // If it can still be read, it is only writing that is refused.
+      await this.pulling.thread.call('catalog');
+      this.warnings.push(
+        `a prune could remove data before it is fetched, since the remote cannot be told to keep it: ${error.message}`,
+      );
+      return true;
+    });
+  }
+
+  async #graft(checkpoint: RemoteCheckpoint): Promise<void> {
+    const { store, reader, thread, owner } = this.pulling;
+    const parent = this.#parentOf(checkpoint);
+    const base = reader.pin(parent?.epoch ?? NO_EPOCH);
+    const isExact =
+      parent &&
+      parent.shared!.excluded === undefined &&
+      String(ownerOf(reader.view(base).inode(ROOT))) === String(owner);
+    const hasNotes = checkpoint.notes.length > 0 && parent?.shared!.id === checkpoint.parent;
+    const { moves, writers } = hasNotes ? await thread.call('notes', checkpoint.notes) : NO_NOTES;
+    const epoch = await new Grafter({
+      ...this.pulling,
+      base,
+      baseTree: isExact ? parent.shared!.tree : undefined,
+      moves: new Map(moves.map(([from, to]) => [to, from])),
+      writers: this.#writersOf(writers, checkpoint, base),
+      ruleChunks: this.#ruleChunks,
+    }).run(checkpoint.tree);
+    this.#local.set(
+      checkpoint.id,
+      store.checkpoints.name(store.branches.main, epoch, this.#naming(checkpoint, base)),
+    );
+    this.remote.seen.add(checkpoint.id);
+    this.pulled.push(describeRemote(checkpoint, this.#local));
+  }
+
+  #parentOf(checkpoint: RemoteCheckpoint): Checkpoint | undefined {
+    for (const id of ancestorsOf(this.catalog, checkpoint)) {
+      const found = this.#local.get(id);
+      if (found && this.pulling.store.checkpoints.at(found.epoch) === found) return found;
+    }
+    return undefined;
+  }
+
+  #naming(checkpoint: RemoteCheckpoint, base: Epoch): NewCheckpoint {
+    const [{ checkpoints, sessions }, { id, tree, machine, name, turn }] = [this.pulling.store, checkpoint];
+    const isTaken = (one: string): boolean => checkpoints.named(one) !== undefined;
+    const number =
+      checkpoint.session === undefined ? undefined : this.#sessionFor(checkpoint.session, checkpoint, base);
+    const session = sessions.numbered(number);
+    if (session && !session.open && turn! > session.turns) sessions.update({ ...session, turns: turn! });
+    return {
+      ...checkpoint,
+      name: isTaken(name) ? unusedName(qualified(name, machine), isTaken) : name,
+      session: number,
+      shared: { id, tree, machine: machine === this.pulling.machine ? undefined : machine },
+    };
+  }
+
+  #writersOf(
+    writers: Notes['writers'],
+    checkpoint: RemoteCheckpoint,
+    base: Epoch,
+  ): Map<string, SessionNumber[]> {
+    return new Map(
+      writers.flatMap(([ids, paths]) => {
+        const numbers = ids.map((id) => (id === null ? NO_SESSION : this.#sessionFor(id, checkpoint, base)));
+        return paths.map((path) => [path, numbers] as const);
+      }),
+    );
+  }
+
+  /** A session that another machine has gone on with, on another line, is told apart as a checkpoint's name is. */
+  #sessionFor(id: string, { machine }: RemoteCheckpoint, base: Epoch): SessionNumber {
+    const { sessions, checkpoints, epochs } = this.pulling.store;
+    const [own, apart] = [sessions.named(id), qualified(id, machine)];
+    const clashes = ({ session, shared, epoch }: Checkpoint): boolean =>
+      session === own!.number &&
+      (shared?.machine ?? this.pulling.machine) !== machine &&
+      !epochs.sees(base, epoch);
+    return sessions.ensure(
+      sessions.named(apart) || (own && (own.open || checkpoints.all().some(clashes))) ? apart : id,
+    ).number;
+  }
+
+  /** One that is here may have got its handoff since. */
+  #update({ id, tree, label, handoff }: RemoteCheckpoint): void {
+    const local = this.#local.get(id);
+    if (local) this.remote.seen.add(id);
+    if (local && handoff && local.label === undefined && local.shared!.tree === tree)
+      this.pulling.store.checkpoints.setHandoff(local, label ?? null, handoff);
+  }
+}

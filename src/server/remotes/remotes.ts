@@ -1,0 +1,239 @@
+import fs from 'node:fs';
+import type { PullResult, PushResult, RemoteInfo, TransferProgress } from '../../api/results/index.js';
+import { unusedName } from '../../history/checkpoint.js';
+import { ownerOf } from '../../history/owners.js';
+import { hasUnsavedWork, lineOf } from '../../history/refs.js';
+import type { Registered, Registry } from '../../home/registry.js';
+import { readRemotes, type RemotesRecord, writeRemotes } from '../../home/remotes.js';
+import type { Catalog } from '../../remote/index.js';
+import {
+  type Branch,
+  type Checkpoint,
+  type Owner,
+  type Reader,
+  ROOT,
+  type Store,
+} from '../../store/index.js';
+import { EpochfsError } from '../../system/errors.js';
+import { Queue } from '../../system/tasks.js';
+import { addressOf, checkAddress } from './address.js';
+import { Fetcher } from './fetcher.js';
+import { Pull } from './pull.js';
+import { Push } from './push.js';
+import { type Access, Remote } from './remote.js';
+
+const PROGRESS_MS = 200;
+
+interface Holder extends Registered {
+  store: Store;
+  registry: Registry;
+}
+
+/** What a transfer works with. */
+export interface Transfer {
+  remote: Remote;
+  reader: Reader;
+  access?: Access;
+  onProgress?: (progress: TransferProgress) => void;
+}
+
+/** A workspace's remotes, and its pushes and pulls. Those run one at a time, but never wait for a command or hold one up. */
+export class Remotes {
+  readonly queue = new Queue();
+  readonly fetcher: Fetcher;
+  /** Called when data has arrived, or the list has changed. */
+  onChange: () => void = () => {};
+  #read: { record: RemotesRecord; all: Remote[] } | undefined;
+
+  constructor(private readonly workspace: Holder) {
+    const sources = (): Remote[] => this.all.filter(({ record }) => record.isClaimed);
+    this.fetcher = new Fetcher(workspace.store, sources, () => this.onChange());
+  }
+
+  get record(): RemotesRecord {
+    return this.#state.record;
+  }
+
+  /** The default comes first. */
+  get all(): Remote[] {
+    return this.#state.all;
+  }
+
+  /** By its name or address. With `mayBeNew`, an unknown address gives one that is remembered once it has been reached. */
+  find(text: string | undefined, mayBeNew = false): Remote {
+    const url = text === undefined ? undefined : addressOf(text);
+    const known = this.all.find(
+      ({ record }) => text === undefined || record.url === url || record.name === text,
+    );
+    if (known) return known;
+    if (url !== undefined && mayBeNew) return this.#make(url);
+    throw new EpochfsError(
+      'REMOTE_NOT_FOUND',
+      text === undefined
+        ? 'this workspace has no remote yet'
+        : `this workspace has no remote '${text.slice(0, 200)}'`,
+      this.all.length > 0
+        ? `it has ${this.all.map(({ record }) => record.name).join(', ')}`
+        : 'name one, as in `epochfs push s3://BUCKET/PREFIX` or `epochfs push ../backup`',
+    );
+  }
+
+  async connect(remote: Remote, access: Access | undefined, creates = false): Promise<void> {
+    const before = JSON.stringify([remote.record.keys, remote.record.settings]);
+    const isNew = !this.all.includes(remote);
+    await remote.connect(access, creates).catch((error: Error) => {
+      if (isNew) remote.stop();
+      throw error;
+    });
+    if (isNew) this.all.push(remote);
+    if (isNew || before !== JSON.stringify([remote.record.keys, remote.record.settings])) this.save();
+  }
+
+  makeDefault(remote: Remote): void {
+    if (this.all[0] === remote) return;
+    this.all.unshift(...this.all.splice(this.all.indexOf(remote), 1));
+    this.save();
+  }
+
+  remove(remote: Remote): void {
+    this.all.splice(this.all.indexOf(remote), 1);
+    this.save();
+    this.clearCache(remote);
+  }
+
+  clearCache(remote: Remote): void {
+    remote.retire();
+    fs.rmSync(remote.cache, { recursive: true, force: true });
+  }
+
+  save(): void {
+    const remotes = this.all.map(({ record, seen }) => ({ ...record, seen: [...seen] }));
+    writeRemotes(this.workspace.folder, { ...this.record, remotes });
+    this.onChange();
+  }
+
+  stop(): void {
+    for (const remote of this.#read?.all ?? []) remote.stop();
+  }
+
+  describe(remote: Remote): RemoteInfo {
+    const [{ name, url, auto, pushedAt }, behind] = [remote.record, this.unpushed(remote)];
+    const behindSince = behind[0] ? new Date(behind[0].createdAt).toISOString() : null;
+    return { name, url, auto, behind: behind.length, behindSince, pushedAt, problem: remote.problem ?? null };
+  }
+
+  unpushed({ seen }: Remote): Checkpoint[] {
+    const { checkpoints, branches } = this.workspace.store;
+    return checkpoints.on(branches.main).filter(({ shared }) => !shared || !seen.has(shared.id));
+  }
+
+  /** Call it in the queue. */
+  async push(
+    transfer: Transfer,
+    branch: Branch,
+    named: Checkpoint[] | undefined,
+    afresh = false,
+  ): Promise<PushResult> {
+    const [{ store }, { remote, reader }, { machine }] = [this.workspace, transfer, this.record];
+    const checkpoints = named ?? store.checkpoints.on(branch);
+    const request = { checkpoints, areNamed: !!named, afresh, head: lineOf(store, branch.head).next().value };
+    for (const { epoch } of checkpoints) reader.pin(epoch);
+    const traffic = await remote.meter();
+    await this.connect(remote, transfer.access, true);
+    const sent = await remote.use(async (thread) => {
+      const sending = { store, reader, thread, fetcher: this.fetcher, tag: machine.id };
+      const push = new Push(sending, remote, machine, request);
+      await this.#reporting(transfer, traffic, push, push.run()).finally(() =>
+        thread.call('endPush').catch(() => {}),
+      );
+      return push.sent;
+    });
+    [remote.record.pushedAt, remote.problem] = [new Date().toISOString(), undefined];
+    await store.sync();
+    this.save();
+    const { name, url } = remote.record;
+    return {
+      remote: name,
+      url,
+      checkpoints: sent.map((one) => one.name),
+      unsaved: hasUnsavedWork(store, branch),
+      ...(await traffic()),
+    };
+  }
+
+  /** Call it in the queue. `fetches` says whether to fetch the data too. */
+  async pull(transfer: Transfer, fetches: boolean, owner?: Owner): Promise<[PullResult, Catalog]> {
+    const [{ store }, { remote, reader }] = [this.workspace, transfer];
+    const traffic = await remote.meter();
+    await this.connect(remote, transfer.access);
+    const onClaim = (): void => void ((remote.record.isClaimed = true), this.save());
+    const { pulled, warnings, catalog } = await remote.use(async (thread) => {
+      const pulling = {
+        store,
+        reader,
+        thread,
+        fetcher: this.fetcher,
+        machine: this.record.machine.name,
+        onClaim,
+      };
+      const pull = new Pull(
+        { ...pulling, owner: owner ?? ownerOf(store.view(store.branches.main.head).inode(ROOT)) },
+        remote,
+      );
+      const work = pull.run().then(() => (fetches ? this.fetcher.fetchRest(reader.requester) : undefined));
+      await this.#reporting(transfer, traffic, pull, work).finally(() =>
+        store.sync().then(() => this.save()),
+      );
+      return pull;
+    });
+    const { name, url } = remote.record;
+    return [
+      {
+        remote: name,
+        url,
+        checkpoints: pulled,
+        absentBytes: store.absent.bytes,
+        warnings,
+        ...(await traffic()),
+      },
+      catalog,
+    ];
+  }
+
+  /** Call it in the queue, once all that was fetched is on the disk. */
+  async release(remote: Remote): Promise<void> {
+    await remote.use((thread) => thread.call('release'));
+    delete remote.record.isClaimed;
+    this.save();
+  }
+
+  async #reporting(
+    { onProgress }: Transfer,
+    traffic: Awaited<ReturnType<Remote['meter']>>,
+    counts: { done: number; total: number },
+    work: Promise<void>,
+  ): Promise<void> {
+    const report = async (): Promise<void> =>
+      onProgress!({ checkpoints: counts.done, totalCheckpoints: counts.total, ...(await traffic()) });
+    const timer = onProgress && setInterval(() => void report().catch(() => {}), PROGRESS_MS);
+    await work.finally(() => clearInterval(timer));
+  }
+
+  /** The file is read at its first use, so that a damaged one stops only the work with remotes. */
+  get #state(): { record: RemotesRecord; all: Remote[] } {
+    const { folder } = this.workspace;
+    if (this.#read) return this.#read;
+    const record = readRemotes(folder);
+    return (this.#read = {
+      record,
+      all: record.remotes.map((one) => new Remote(one, record.machine, folder.path)),
+    });
+  }
+
+  #make(url: string): Remote {
+    checkAddress(this.workspace.registry, url);
+    const name = unusedName('origin', (one) => this.all.some(({ record }) => record.name === one));
+    const record = { name, url, keys: {}, auto: null, settings: {}, seen: [], pushedAt: null };
+    return new Remote(record, this.record.machine, this.workspace.folder.path);
+  }
+}
