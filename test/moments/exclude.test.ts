@@ -45,6 +45,18 @@ test('undo leaves an excluded path, and a database that is open there does not s
   expect(await sh('sqlite3 dev.db "select sum(n) from t; pragma integrity_check"')).toBe('3\nok\n');
 });
 
+test('an excluded file keeps its bytes through a rollback, a collection and the way back', async () => {
+  const { ws, a, b, sh, files, fork } = fixture();
+  await ws.exclude('dev.db');
+  await sh(`ck ${a}; echo data >dev.db; ck ${b}`);
+  await ws.rollback(a);
+  await ws.gc();
+  expect(await files((await fork('old', ws, b)).path)).toEqual({ 'dev.db': 'data' });
+  await ws.rollback(b);
+  await ws.gc();
+  expect(String(await ws.readFile('live', 'dev.db'))).toBe('data\n');
+});
+
 test('du suggests a path, whose old versions then take no space', async () => {
   const { ws, a, b, sh } = fixture();
   const rebuild = (name: string) =>

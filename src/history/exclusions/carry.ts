@@ -128,7 +128,11 @@ export async function prepareCarry(
       for (const view of [now, then])
         for (const [directory] of view.find(ino)?.links ?? []) touched.add(directory);
     const carrier = new Carrier(now, then, Excluded.of(store), store.nextIno());
-    carrier.carry([...touched].filter((ino) => differs(then.find(ino), now.find(ino))));
+    // A version that was carried has the times of the one that it came from, which may have been dropped since.
+    const changed = [...touched].filter(
+      (ino) => then.find(ino)?.dropped ?? differs(then.find(ino), now.find(ino)),
+    );
+    carrier.carry(changed);
     return carrier.tree.edit;
   };
 }
