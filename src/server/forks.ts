@@ -66,7 +66,9 @@ export class Forks {
     const fork = { ...wanted, origin: id, base: start, ownsDirectory, floor: parent?.floor };
     const mount = await store.withReader(async (reader) => {
       const carry =
-        base === undefined ? undefined : await prepareCarry(origin.live, reader, reader.pin(base));
+        base === undefined
+          ? undefined
+          : await prepareCarry(origin.live, reader, reader.pin(base), { touchesSources: true });
       return this.#add(store.branches.openFork(fork, carry?.()));
     });
     try {

@@ -57,6 +57,19 @@ test('an excluded file keeps its bytes through a rollback, a collection and the 
   expect(String(await ws.readFile('live', 'dev.db'))).toBe('data\n');
 });
 
+test('in a fork of an earlier state, a build notices that its excluded output is of later sources', async () => {
+  const { ws, a, b, sh, files, fork } = fixture();
+  await ws.exclude('out');
+  await sh(`echo good | tee src out >/dev/null; ck ${a}; echo bad | tee src out >/dev/null; ck ${b}`);
+  const check = ['sh', '-c', '[ src -nt out ] && cp src out; grep -q good out'];
+  expect(await ws.bisect(a, check, { bad: b })).toMatchObject({ firstBad: b });
+  const old = await fork('old', ws, a);
+  expect(await old.diff(a)).toEqual([]);
+  await sh('echo new >new', old.path);
+  await old.merge();
+  expect(await files()).toEqual({ src: 'bad', out: 'bad', new: 'new' });
+});
+
 test('du suggests a path, whose old versions then take no space', async () => {
   const { ws, a, b, sh } = fixture();
   const rebuild = (name: string) =>

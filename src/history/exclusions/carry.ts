@@ -4,16 +4,19 @@ import {
   type Epoch,
   type Ino,
   isDirectory,
+  isFile,
   type Link,
   linksMissingFrom,
   type Reader,
   ROOT,
+  type Time,
   type View,
 } from '../../store/index.js';
 import { compareBytes } from '../../system/bytes.js';
 import type { Live } from '../../vfs/live.js';
 import { PlannedTree } from '../apply/planned-tree.js';
 import { differs } from '../apply/settle.js';
+import { Classifier } from '../classes.js';
 import { type Side, sideOf } from '../diff/diff.js';
 import { Excluded, lacksHistory } from './excluded.js';
 
@@ -53,6 +56,17 @@ class Carrier {
       const [links, planned] = [now.inode(ino).links, tree.links(ino)];
       if (copy === ino && links.length === planned.length && linksMissingFrom(planned, links).length === 0)
         tree.edit.restoreTimes(ino, now.epoch);
+    }
+  }
+
+  /** The outputs that came along were built from later sources, so the old ones must look newer. */
+  touchSources(changed: Ino[], classes: Classifier, mtime: Time): void {
+    const { then, tree } = this;
+    for (const ino of changed) {
+      const [inode, [link]] = [then.find(ino), tree.links(ino)];
+      if (!inode || !link || !isFile(inode) || tree.isRewritten(ino)) continue;
+      if (classes.classify(tree.pathOf(link), false).kind === 'source')
+        tree.edit.setAttributes(ino, { mtime });
     }
   }
 
@@ -104,12 +118,13 @@ class Carrier {
 
 /**
  * Finds what differs, and gives the function that makes the edit of `target`'s tree. Call that in the tick in which the
- * edit is committed. Programs may go on writing until then.
+ * edit is committed. Programs may go on writing until then. A rollback touches the sources later, as it is settled.
  */
 export async function prepareCarry(
   live: Live,
   reader: Reader,
   target: Epoch,
+  { touchesSources = false } = {},
 ): Promise<() => Edit | undefined> {
   const { store, branch } = live;
   if (!store.exclusions.mayMatter) return () => undefined;
@@ -133,6 +148,8 @@ export async function prepareCarry(
       (ino) => then.find(ino)?.dropped ?? differs(then.find(ino), now.find(ino)),
     );
     carrier.carry(changed);
+    if (touchesSources && store.exclusions.all.length > 0)
+      carrier.touchSources(changed, new Classifier([then], live.root), store.now());
     return carrier.tree.edit;
   };
 }
