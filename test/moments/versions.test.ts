@@ -89,6 +89,16 @@ test('purge reaches the moments', async () => {
   expect(await sh('grep -rl short-lived-secret "$EPOCHFS_HOME" || true')).toBe('');
 });
 
+test('purge reaches the names that a file had while it was being saved, and leaves one that it has kept', async () => {
+  const { ws, a, b, sh, files } = fixture();
+  await sh(`echo passing-secret-1 >$a; sed -i s/1/2/ $a; echo passing-secret-3 >$a.tmp; mv $a.tmp $a
+    mv $a $a~; echo kept >$a; rm $a~; mv $a $b`);
+  expect((await ws.purge(a)).stillHeldBy).toEqual([b]);
+  expect(await sh('grep -rl passing-secret "$EPOCHFS_HOME" || true')).toBe('');
+  expect(await files()).toEqual({ [b]: 'kept' });
+  expect((await ws.fsck({ deep: true })).problems).toEqual([]);
+});
+
 test('over their budget, moments lose large files and keep the sources', async () => {
   const { ws, a, sh, files } = fixture();
   await ws.configure({ moments: '4M' });

@@ -4,9 +4,19 @@ import { EpochfsError } from '../../system/errors.js';
 import { BACKGROUND, breathe, type Requester } from '../../system/tasks.js';
 import type { ChunkId } from '../data/pack.js';
 import type { Removal } from '../journal/records.js';
-import { type Epoch, hasLink, type Ino, isDirectory, type Link, NO_INO, epochsKeptBy } from '../types.js';
+import {
+  type Epoch,
+  hasLink,
+  type Ino,
+  isDirectory,
+  type Link,
+  linksMissingFrom,
+  NO_INO,
+  epochsKeptBy,
+} from '../types.js';
 import type { View } from '../view.js';
 import type { Job } from './job.js';
+import { Roots } from './roots.js';
 
 type Context = Pick<Job, 'engine' | 'state' | 'roots'> & { requester?: Requester };
 
@@ -43,6 +53,19 @@ function versionsOf(context: Context, ino: Ino): View[] {
   const { inodes } = context.state;
   const roots = inodes.epochsOf(ino).flatMap((epoch) => context.roots.rootSeeing(inodes, epoch, ino) ?? []);
   return roots.map((epoch) => viewOf(context, epoch)).filter((view) => view.find(ino)?.links.length);
+}
+
+/** The names of these files that no checkpoint or live tree has, such as that of the draft which an editor renames. */
+async function passingNames(context: Context, files: Set<Ino>): Promise<Removal['entries']> {
+  const roots = new Roots(context.state, undefined, (epoch) => !!context.state.checkpoints.at(epoch));
+  const entries: [Ino, Link][] = [];
+  for (const ino of files) {
+    const linksIn = (some: Context): Link[] => versionsOf(some, ino).flatMap((view) => view.inode(ino).links);
+    for (const link of linksMissingFrom(linksIn({ ...context, roots }), linksIn(context)))
+      entries.push([ino, link]);
+    await breathe();
+  }
+  return entries;
 }
 
 async function entriesAt(
@@ -105,9 +128,11 @@ export async function findToPurge(
       'name that path too, or only files',
     );
   }
+  const passing = (await passingNames(context, files)).filter(([, link]) => !directories.has(link[0]));
+  const whole = passing.length > 0 ? await entriesAt(context, [], [...found.entries, ...passing]) : found;
   return {
-    ...found,
-    entries: found.entries.filter(([, link]) => !directories.has(link[0])),
+    ...whole,
+    entries: whole.entries.filter(([, link]) => !directories.has(link[0])),
     directories: [...directories],
     files: [...files],
   };
