@@ -81,6 +81,18 @@ test('what a rollback took away can be recovered', async () => {
   expect(await files()).toEqual({ [b]: 'mine' });
 });
 
+test('what a closed fork had is neither deleted here nor the last version', async () => {
+  const { ws, a, b, sh, files, fork } = fixture();
+  await sh('echo old >$a');
+  const other = await fork('other');
+  await sh('echo mine >$a; rm $a');
+  await sh('echo theirs >$b; ck $b', other.path);
+  await other.unmount();
+  expect((await ws.deleted()).map(({ path }) => path)).not.toContain(b);
+  await ws.recover(a);
+  expect(await files()).toEqual({ [a]: 'mine' });
+});
+
 test('purge reaches the moments', async () => {
   const { ws, a, sh } = fixture();
   await sh(`echo short-lived-secret-1 >${a}; echo short-lived-secret-2 >${a}; rm ${a}`);

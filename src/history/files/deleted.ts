@@ -30,7 +30,7 @@ function lastOf(states: States, ends: Epoch[], ino: Ino): Omit<Turning, 'before'
 export async function deletionsOn(states: States, branch: Branch, present: View): Promise<Deletion[]> {
   const { reader } = states;
   const [ends, excluded, latest] = [
-    states.ends(branch),
+    states.ownEnds(branch),
     Excluded.of(reader),
     new Map<ByteString, Deletion>(),
   ];

@@ -86,7 +86,8 @@ async function addRemovedEarlier(
 export async function findRecovery(states: States, live: Live, path: ByteString): Promise<Recovery> {
   const { reader } = states;
   const removals = [];
-  for (const end of states.ends(live.branch)) removals.push((await lastRemovalOn(states, end, path)) ?? []);
+  for (const end of states.ownEnds(live.branch))
+    removals.push((await lastRemovalOn(states, end, path)) ?? []);
   const [last] = removals.flat().sort((a, b) => b.before!.view.epoch - a.before!.view.epoch);
   if (!last)
     throw new EpochfsError(

@@ -51,4 +51,11 @@ export class States {
     }
     return ends;
   }
+
+  /** Without the lines that it has only taken over from closed forks, whose files it never had. */
+  ownEnds(branch: Branch): Epoch[] {
+    const isLeftByFork = (end: Epoch): boolean =>
+      end !== this.present && /^fork-.*-\d{8}T\d{6}/.test(this.reader.checkpoints.at(end)?.name ?? '');
+    return this.ends(branch).filter((end) => !isLeftByFork(end));
+  }
 }
