@@ -82,3 +82,10 @@ test('a file that was saved anew and moved between two checkpoints keeps its aut
   expect(await authors('moved')).toEqual({ first: 'a1' });
   expect((await ws.fileLog('moved')).at(-1)!.change).toMatchObject({ kind: 'renamed', from: 'f' });
 });
+
+test('a file that is moved over another keeps its authors', async () => {
+  const { a, sh, turn } = fixture();
+  await turn(a, 'echo agent >new');
+  await sh('mv new f');
+  expect(await authors()).toEqual({ agent: 'a1' });
+});

@@ -48,7 +48,9 @@ class Blamer {
       const turning = this.#wholeSave(await tracedTurningAt(this.states, spot));
       const after = turning.after!;
       let lines = spot.lines;
-      for (const earlier of [turning.before, this.#modelOf(turning)].filter(hasLines))
+      for (const earlier of [turning.before, this.#movedOver(turning), this.#modelOf(turning)].filter(
+        hasLines,
+      ))
         lines = await this.#pass(lines, earlier, after);
       if (lines.length > 0)
         this.blamed.push({
@@ -90,6 +92,12 @@ class Blamer {
     return wasCut && isDeepStrictEqual(this.authors.of(previous), this.authors.of(turning))
       ? { ...turning, before: previous.before, earlier: previous.earlier }
       : turning;
+  }
+
+  /** For a file that has replaced another: itself, under the name that it had. */
+  #movedOver({ before, after }: Turning): Side | undefined {
+    const link = before?.ino === after!.ino ? undefined : before?.view.find(after!.ino)?.links[0];
+    return link && sideOf(before!.view, after!.ino, link);
   }
 
   /** For an undo, a merge or a recovery: the version that it took its lines from, if that is still kept. */
