@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { transcript } from '../support/index.js';
 import { edit, editInPlace, sharedProject } from '../undo/project.js';
 
@@ -88,4 +88,18 @@ test('a file that is moved over another keeps its authors', async () => {
   await turn(a, 'echo agent >new');
   await sh('mv new f');
   expect(await authors()).toEqual({ agent: 'a1' });
+});
+
+test('a fork that hides paths tells nothing of the files, turns and prompts before it', async () => {
+  const { box, ws, a, as, sh } = fixture();
+  await ws.beginTurn(a, { message: 'the key is in hidden' });
+  await as(a, 'echo key >hidden; echo agent >shown; echo key >gone; rm gone');
+  await ws.endTurn(a);
+  await sh('echo other key >hidden');
+  const fork = await ws.fork(`${box.tmp}/hiding`, { hide: ['hidden'] });
+  onTestFinished(() => fork.unmount({ force: true }).then(() => fork.close()));
+  expect((await fork.blame('shown')).lines).toMatchObject([{ kind: 'mount', session: null, prompt: null }]);
+  expect(await fork.fileLog('shown', { moments: true })).toMatchObject([{ author: { prompt: null } }]);
+  expect(await fork.deleted()).toEqual([]);
+  for (const path of ['hidden', 'gone']) await expect(fork.recover(path)).rejects.toThrow('no version');
 });

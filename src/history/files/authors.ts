@@ -26,7 +26,9 @@ export class Authors {
   }
 
   of({ source, state, before, after, earlier }: Turning): Author {
-    const { epochs, sessions } = this.reader;
+    const { epochs, sessions, floor = NO_EPOCH } = this.reader;
+    // A fork that hides paths knows nothing of the turns before it, whose prompts may quote what is hidden.
+    if (source <= floor) return { kind: 'mount', ...NOBODY };
     if (epochs.madeFrom(source) ?? epochs.takenBackAt(source))
       return { kind: epochs.boundaryAt(source) === 'merge' ? 'merge' : 'restore', ...NOBODY };
     const writers = this.reader
