@@ -142,3 +142,33 @@ test('with moments off, nothing between checkpoints is kept', async () => {
   await expect(ws.recover(a)).rejects.toThrow('no version');
   await ws.configure({ moments: null });
 });
+
+test('a moment that is over the budget gives back an ignored file, and an ignored directory that is whole', async () => {
+  const { ws, a, sh, files } = fixture();
+  await ws.configure({ moments: '4M' });
+  await sh(`git init -q --template=; printf '%s\\n' .env 'packages*/' >.gitignore; mkdir -p $a/packages packages
+    echo key | tee .env $a/.env >/dev/null; echo 1 | tee packages/p $a/packages/p >/dev/null; ck $a
+    mkdir packages2; echo 2 >packages2/p; head -c 2M /dev/urandom >large`);
+  await ws.diff('@now');
+  await sh('echo changed >.env; rm -r $a packages packages2');
+  for (let n = 0; n < 5; n++) {
+    await sh('head -c 2M /dev/urandom >large');
+    await ws.diff('@now');
+  }
+  await ws.gc();
+  await ws.configure({ moments: null });
+  const { ref } = (await ws.deleted()).find(({ path }) => path === 'packages2')!;
+  await expect(ws.rollback(ref)).rejects.toThrow('only its source files');
+  await expect(ws.revert(ref, { paths: ['packages2'] })).rejects.toThrow('budget');
+  await ws.revert(ref, { paths: ['.env'] });
+  await sh('rm large .gitignore');
+  await ws.recover(a);
+  await ws.recover('packages');
+  await expect(ws.recover('packages2')).rejects.toThrow('budget');
+  expect(await files()).toEqual({
+    '.env': 'key',
+    [`${a}/.env`]: 'key',
+    [`${a}/packages/p`]: '1',
+    'packages/p': '1',
+  });
+});

@@ -123,7 +123,11 @@ export async function evaluate(
   const outcomes = await decide(new Draft(tracks, present, classes), actions.at(-1)!.vcs, markers);
   // An ignored directory that has lost some of its files must not come back in part.
   if (isPartial(reader, source.epoch))
-    outcomes.all = outcomes.all.filter((outcome) => outcome.class.kind !== 'ignored');
+    outcomes.all = outcomes.all.filter(
+      ({ class: found, path, live, wanted }) =>
+        found.kind !== 'ignored' ||
+        (found.root === path && [live, wanted].every((side) => !side || !isDirectory(side.inode))),
+    );
   const bringsOutputs =
     command === 'merge' && outcomes.all.some((outcome) => outcome.class.kind === 'ignored');
   return {

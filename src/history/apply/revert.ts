@@ -2,6 +2,7 @@
 import {
   type Checkpoint,
   type Epoch,
+  isDirectory,
   NO_INO,
   NO_SESSION,
   type Reader,
@@ -120,6 +121,10 @@ function checkRestorable(
     throw new EpochfsError('INVALID_PATH', `cannot revert ${toText(path)}: ${reason}`, hint);
   };
   if (inode && lacksHistory(Excluded.of(store), path, inode)) refuse('it has no history');
+  const isTree = !!inode && isDirectory(inode);
+  const then = new Classifier([head, store.view(target.epoch)], root).classify(path, isTree);
+  if (isPartial(store, target.epoch) && then.kind === 'ignored' && (then.root !== path || isTree))
+    refuse("the ignored directories of that moment did not fit the moments' budget");
   const found = new Classifier([head], root).classify(path, true);
   if (found.kind === 'vcs' && head.resolve(found.root) !== undefined)
     refuse(`a revert leaves ${toText(found.root)} as it is`);

@@ -19,7 +19,6 @@ import { settle } from '../apply/settle.js';
 import { Classifier } from '../classes.js';
 import { type Side, sideOf } from '../diff/diff.js';
 import { Excluded, lacksHistory } from '../exclusions/excluded.js';
-import { isPartial } from '../moments/resolve.js';
 import type { States } from './states.js';
 import { sideAt, type Turning, turningAt } from './trail.js';
 
@@ -83,7 +82,26 @@ async function addRemovedEarlier(
   }
 }
 
-export async function findRecovery(states: States, live: Live, path: ByteString): Promise<Recovery> {
+/** The files whose bytes have gone. An ignored directory that has lost one must not come back in part, and stands for it. */
+function lostFrom(recovery: Recovery, classes: Classifier, excluded: Excluded | undefined): Set<ByteString> {
+  const lost = new Set<ByteString>();
+  for (const [at, side] of recovery) {
+    if (!side.inode.dropped || excluded?.covers(at, false)) continue;
+    const found = classes.classify(side.path, false);
+    const depth = found.kind === 'ignored' ? side.path.slice(found.root.length).split('/').length - 1 : 0;
+    let root = at;
+    for (let up = 0; up < depth && recovery.has(directoryOf(root)); up++) root = directoryOf(root);
+    lost.add(root);
+  }
+  return lost;
+}
+
+/** `lost` are the paths in a directory that cannot come back with it. */
+export async function findRecovery(
+  states: States,
+  live: Live,
+  path: ByteString,
+): Promise<{ recovery: Recovery; lost: ByteString[] }> {
   const { reader } = states;
   const removals = [];
   for (const end of states.ownEnds(live.branch))
@@ -96,7 +114,7 @@ export async function findRecovery(states: States, live: Live, path: ByteString)
       '`epochfs log --deleted` lists what can be recovered',
     );
   const [recovery, excluded, top] = [new Map() as Recovery, Excluded.of(reader), last.before!];
-  if (lacksHistory(excluded, path, top.inode))
+  if (excluded?.covers(path, isDirectory(top.inode)))
     throw new EpochfsError(
       'PATH_NOT_FOUND',
       `${toText(path)} has no history`,
@@ -104,20 +122,17 @@ export async function findRecovery(states: States, live: Live, path: ByteString)
     );
   await addTree(recovery, top, path);
   if (isDirectory(top.inode)) await addRemovedEarlier(states, recovery, path, last.state);
-  const classes = new Classifier([top.view], live.root);
-  for (const [at, side] of recovery) {
-    const isIncomplete =
-      isPartial(reader, side.view.epoch) &&
-      at !== path &&
-      classes.classify(side.path, isDirectory(side.inode)).kind === 'ignored';
-    if (
-      isIncomplete ||
-      lacksHistory(excluded, at, side.inode) ||
-      (at !== path && !recovery.has(directoryOf(at)))
-    )
+  const lost = lostFrom(recovery, new Classifier([top.view], live.root), excluded);
+  if (lost.has(path))
+    throw new EpochfsError(
+      'PATH_NOT_FOUND',
+      `the last version of ${toText(path)} is not kept: it was excluded, or did not fit the moments' budget`,
+      '`epochfs log PATH` lists the versions that are',
+    );
+  for (const [at, { inode }] of recovery)
+    if (lost.has(at) || lacksHistory(excluded, at, inode) || (at !== path && !recovery.has(directoryOf(at))))
       recovery.delete(at);
-  }
-  return recovery;
+  return { recovery, lost: [...lost] };
 }
 
 export function requireAbsent(head: View, path: ByteString): void {

@@ -35,6 +35,7 @@ import { callerOf, protectionFor, refuseProtected } from './permissions.js';
 
 /** Each line repeats its turn's prompt. */
 const PROMPT_LENGTH = 200;
+const MAX_NAMED = 20;
 
 /** The present is a moment too, unless they are off. */
 async function statesOf({ mount, reader }: Call, grain: Grain): Promise<States> {
@@ -145,7 +146,7 @@ async function deleted(call: Call, { path, all }: Params<'deleted'>): Promise<De
 async function recoverPath(call: Call, params: Params<'recover'>): Promise<Recovered> {
   const [live, path, protection] = [call.mount.served(), pathIn(call, params.path), protectionFor(call)];
   requireAbsent(live.head, path);
-  const recovery = await findRecovery(await statesOf(call, 'moments'), live, path);
+  const { recovery, lost } = await findRecovery(await statesOf(call, 'moments'), live, path);
   refuseProtected(
     call,
     [...recovery].flatMap(([at, { inode }]) => (protection?.covers(at, isDirectory(inode)) ? at : [])),
@@ -153,6 +154,10 @@ async function recoverPath(call: Call, params: Params<'recover'>): Promise<Recov
   await live.caches.flushMappedPages();
   call.requester.commit();
   await recover(live, recovery, callerOf(call)?.number ?? NO_SESSION);
+  if (lost.length > 0)
+    call.note(
+      `left out, since the last version is not kept: ${lost.slice(0, MAX_NAMED).map(toText).join(', ')}${lost.length > MAX_NAMED ? ' and more' : ''}`,
+    );
   const { view, inode } = recovery.get(path)!;
   const { ref, time } = describeState(call, view.epoch);
   const files = [...recovery.values()].filter((side) => !isDirectory(side.inode)).length;
