@@ -172,3 +172,20 @@ test('a moment that is over the budget gives back an ignored file, and an ignore
     'packages/p': '1',
   });
 });
+
+test('a fork that overruns the budget leaves the moments of the workspace whole', async () => {
+  const { ws, a, sh, files, fork } = fixture();
+  await ws.gc({ exhaustive: true });
+  await ws.configure({ moments: '4M' });
+  const other = await fork('other');
+  await sh('echo precious >$a; rm $a');
+  for (let n = 0; n < 6; n++) {
+    await sh('head -c 2M /dev/urandom >large', other.path);
+    await other.diff('@now');
+  }
+  await ws.gc();
+  expect((await ws.du()).moments.bytes).toBeLessThan(4e6);
+  await ws.configure({ moments: null });
+  await ws.rollback((await ws.fileLog(a, { moments: true }))[0].ref);
+  expect(await files()).toEqual({ [a]: 'precious' });
+});

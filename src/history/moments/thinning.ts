@@ -1,5 +1,5 @@
 /** Which moments go for their age, their number or their size. Nothing here changes the store. */
-import type { Epoch, Moment, OldVersion } from '../../store/index.js';
+import type { Epoch, Moment, OldVersion, Store } from '../../store/index.js';
 import type { Disk } from '../budget.js';
 
 const [MINUTE, HOUR, DAY] = [60_000, 3_600_000, 86_400_000];
@@ -44,4 +44,13 @@ export function oldestHolding(versions: Held[], bytes: number): [Held[], Epoch |
     .filter((version) => (left -= version.bytes) + version.bytes > 0);
   const last = taken.at(-1);
   return [taken, last && ((last.until > last.epoch ? last.until - 1 : last.until) as Epoch)];
+}
+
+/** Those that descend from an epoch which wrote one of the versions. No other can have any of them. */
+export function mayHold(epochs: Store['epochs'], moments: Moment[], versions: Held[]): Moment[] {
+  const tops: Epoch[] = [];
+  const isBelow = (epoch: Epoch): boolean => tops.some((top) => epochs.sees(epoch, top));
+  for (const epoch of [...new Set(versions.map((version) => version.epoch))].sort((a, b) => a - b))
+    if (!isBelow(epoch)) tops.push(epoch);
+  return moments.filter(({ epoch }) => isBelow(epoch));
 }

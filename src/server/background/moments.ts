@@ -9,6 +9,7 @@ import {
   defaultBudget,
   type Held,
   MAX_MOMENTS,
+  mayHold,
   oldestHolding,
   outdated,
 } from '../../history/moments/thinning.js';
@@ -162,7 +163,9 @@ export class MomentKeeper {
     const [freed, deleted] = oldestHolding(small, excess - bytesIn(dropped));
     store.moments.delete(this.#through(deleted));
     store.moments.markPartial(
-      this.#through(stripped).filter(({ partial, epoch }) => !partial && !store.checkpoints.at(epoch)),
+      mayHold(store.epochs, this.#through(stripped), dropped).filter(
+        ({ partial, epoch }) => !partial && !store.checkpoints.at(epoch),
+      ),
     );
     await store.upkeep.dropVersions('partial moments', dropped);
     this.#measured &&= { ...this.#measured, bytes: bytes - bytesIn([...dropped, ...freed]) };
