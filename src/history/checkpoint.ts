@@ -95,7 +95,12 @@ export function nameMoment(store: Store, state: Checkpoint, request: CheckpointR
       'use that name',
     );
   requireWhole(store, state);
-  return store.checkpoints.name(branch, state.epoch, newCheckpoint(store, branch, request, state.createdAt));
+  const pin = state.pinned || request.pin;
+  return store.checkpoints.name(
+    branch,
+    state.epoch,
+    newCheckpoint(store, branch, { ...request, pin }, state.createdAt),
+  );
 }
 
 /** A moment that history goes on from must stay, so it becomes a safety checkpoint. A partial one cannot. */

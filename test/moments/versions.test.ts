@@ -189,3 +189,12 @@ test('a fork that overruns the budget leaves the moments of the workspace whole'
   await ws.rollback((await ws.fileLog(a, { moments: true }))[0].ref);
   expect(await files()).toEqual({ [a]: 'precious' });
 });
+
+test('a moment that was returned to and pinned stays pinned under a new name', async () => {
+  const { ws, a, sh } = fixture();
+  await sh('echo 1 >$a');
+  await ws.rollback('@now');
+  const { name } = (await ws.list()).findLast((one) => one.name.startsWith('moment-'))!;
+  await ws.pin(name);
+  expect(await ws.checkpoint({ name: a, at: name })).toMatchObject({ name: a, pinned: true });
+});
