@@ -101,6 +101,14 @@ test('a source that was moved into an excluded directory keeps its history', asy
   expect(await files()).toEqual({ 'src/f': 'precious', 'cache/src/f': 'spoiled' });
 });
 
+test('a rollback keeps an excluded file whose directory was moved out of the excluded paths', async () => {
+  const { ws, a, sh, files } = fixture();
+  await ws.exclude(['cache/', '*.db']);
+  await sh(`mkdir -p cache/d; echo data >cache/d/dev.db; ck ${a}; mv cache data`);
+  await ws.rollback(a);
+  expect(await files()).toEqual({ 'data/d/dev.db': 'data' });
+});
+
 test.each(['*', '.git'])('%s cannot be excluded', async (pattern) => {
   await expect(fixture().ws.exclude(pattern)).rejects.toMatchObject({ code: 'INVALID_ARGUMENT' });
 });

@@ -36,8 +36,9 @@ class Carrier {
     this.tree = new PlannedTree(then, nextIno);
   }
 
-  carry(changed: Ino[]): void {
+  carry(differing: Ino[]): void {
     const { now, then, tree, excluded } = this;
+    const changed = [...new Set([...differing, ...this.#movedOut(differing)])];
     const sidesIn = (view: View): Side[] =>
       changed
         .flatMap((ino) => view.find(ino)?.links.map((link) => sideOf(view, ino, link)) ?? [])
@@ -68,6 +69,21 @@ class Carrier {
       if (classes.classify(tree.pathOf(link), false).kind === 'source')
         tree.edit.setAttributes(ino, { mtime });
     }
+  }
+
+  /** All in the directories that have left the excluded paths. They go from the old tree, and may hold what a rule still covers. */
+  #movedOut(changed: Ino[]): Set<Ino> {
+    const { now, then, excluded } = this;
+    const isCovered = (view: View, ino: Ino): boolean | undefined => {
+      const inode = view.find(ino);
+      return inode && isDirectory(inode) ? excluded?.covers(view.pathOf(ino), true) : undefined;
+    };
+    const found = new Set(changed.filter((ino) => isCovered(then, ino) && isCovered(now, ino) === false));
+    for (const ino of found) {
+      const inode = now.inode(ino);
+      for (const child of isDirectory(inode) ? now.entries(inode) : []) found.add(child.ino);
+    }
+    return found;
   }
 
   /** A directory that the old tree lacks is made, empty. */
