@@ -198,3 +198,12 @@ test('a moment that was returned to and pinned stays pinned under a new name', a
   await ws.pin(name);
   expect(await ws.checkpoint({ name: a, at: name })).toMatchObject({ name: a, pinned: true });
 });
+
+test('the diff command compares two times', async () => {
+  const { box, a, sh } = fixture();
+  await sh('echo 1 >$a');
+  expect((await box.json('diff', '@now', '@now')).changes).toEqual([]);
+  const then = `@${new Date().toISOString()}`;
+  await sh('echo 2 >$a');
+  expect((await box.json('diff', then, '@now')).changes).toMatchObject([{ path: a, kind: 'modified' }]);
+});

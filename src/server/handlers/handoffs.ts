@@ -19,6 +19,7 @@ import {
   type Handlers,
   owningSession,
   queued,
+  stateOf,
   wholeStateOf,
 } from './call.js';
 import { describeChanges } from './describe.js';
@@ -87,7 +88,7 @@ export const handoffs = {
   },
 
   handoff(call, { ref, asCheckpoint }) {
-    const checkpoint = (asCheckpoint ? checkpointOf : preferringHandoffs)(call, ref);
+    const checkpoint = (asCheckpoint ? stateOf : preferringHandoffs)(call, ref);
     if (checkpoint && isHandoff(checkpoint)) return recordOf(call.workspace.store, checkpoint);
     throw new EpochfsError(
       'HANDOFF_NOT_FOUND',
