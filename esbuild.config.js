@@ -52,6 +52,7 @@ async function bundle(entry) {
       '@hono/node-server',
       '@humanwhocodes/momoa',
       '@modelcontextprotocol/server',
+      '@pnpm/tabtab',
       'croner',
       'hono',
       'lru-cache',

@@ -13,7 +13,7 @@ esac
 demo="$build fusermount3:fuse3 git:git"
 test="$demo $cross python3:python3 sqlite3:sqlite3 hg:mercurial rsync:rsync setfattr:attr setfacl:acl"
 test="$test unshare:util-linux mount:mount ps:procps strace:strace stress-ng:stress-ng"
-test="$test mkfs.ext4:e2fsprogs script:bsdutils tmux:tmux gio:libglib2.0-bin"
+test="$test mkfs.ext4:e2fsprogs script:bsdutils tmux:tmux gio:libglib2.0-bin zsh:zsh fish:fish less:less"
 test="$test virtualenv:virtualenv,python3-venv chromium-headless-shell:chromium-headless-shell"
 
 # The benchmark runs without its optional tools, and names what it had to leave out.

@@ -34,7 +34,7 @@ interface Values {
   flag: boolean;
   integer: number;
   seconds: number;
-  /** Such as `7d`. */
+  /** Such as `7d`, `1h30m` or `never`. */
   duration: string;
   /** Anything that JSON can hold. */
   json: unknown;

@@ -1,5 +1,6 @@
 /** The names that epochfs reserves, and those that a checkpoint may have. */
 import { EpochfsError } from '../system/errors.js';
+import { shellQuote } from '../system/shell.js';
 
 export const LATEST = 'latest';
 export const LIVE = 'live';
@@ -22,13 +23,22 @@ function problemWith(name: string): string | undefined {
   return undefined;
 }
 
+/** A name that can be used, and is as like `name` as may be. */
+function usableName(name: string): string {
+  const dashed = name
+    .slice(0, 60)
+    .replace(/[/\\\p{Cc}\p{Cs}]+/gu, '-')
+    .replace(/^[\s.-]+|[\s-]+$/g, '');
+  return problemWith(dashed) ? `${dashed || 'checkpoint'}-1` : dashed;
+}
+
 export function checkName(name: string): void {
   const problem = problemWith(name);
   if (problem) {
     throw new EpochfsError(
       'INVALID_ARGUMENT',
       `the checkpoint name '${name.slice(0, 80)}' ${problem}`,
-      'choose another name',
+      `choose another name, such as ${shellQuote(usableName(name))}`,
     );
   }
 }

@@ -1,7 +1,7 @@
 /** What each kind of field accepts. The validator is slow to load, so the commands and the SDK never import this. */
 import { z } from 'zod';
+import { A_DURATION, parseLifetime } from '../system/durations.js';
 import { EpochfsError } from '../system/errors.js';
-import { A_DURATION, parseDuration } from '../system/quantities.js';
 import type { Field, FieldKind } from './fields.js';
 import { isNestedTooDeeply, MAX_ITEMS, NESTED_TOO_DEEPLY } from './limits.js';
 import { fieldsOf, type Surface } from './operation.js';
@@ -30,7 +30,7 @@ const KINDS: Record<FieldKind, (field: Field, surface?: Surface) => z.ZodType> =
     z.int().min(min, `is less than ${min}`).max(max, `is more than the limit of ${max}`),
   seconds: () => z.number().positive(),
   duration: () =>
-    text(WORD_BYTES).refine((value) => parseDuration(value) !== undefined, `is not ${A_DURATION}`),
+    text(WORD_BYTES).refine((value) => parseLifetime(value) !== undefined, `is not ${A_DURATION}`),
   json: ({ maxBytes = WORD_BYTES }) =>
     z
       .unknown()

@@ -3,6 +3,7 @@ import type { Options } from '../api/operations/index.js';
 import type { ListedCheckpoint } from '../api/results/index.js';
 import { Workspace } from '../sdk/workspace.js';
 import { EpochfsError, messageOf } from '../system/errors.js';
+import { nearest, suggesting } from '../system/nearest.js';
 import { type CommonOptions, openWorkspace } from './command.js';
 import { warn } from './terminal.js';
 
@@ -37,17 +38,18 @@ export async function checkpointsOf(workspaces: Workspace[], options?: Options<'
 
 /** Across workspaces only a whole name counts: a prefix could delete what nobody meant. */
 export async function ownerOf(workspaces: Workspace[], name: string): Promise<Workspace> {
-  const owners: Workspace[] = [];
+  const [owners, names] = [[] as Workspace[], [] as string[]];
   for (const workspace of workspaces) {
     const checkpoints = await workspace.list().catch(() => []);
     if (checkpoints.some((checkpoint) => checkpoint.name === name)) owners.push(workspace);
+    for (const checkpoint of checkpoints) names.push(checkpoint.name);
   }
   if (owners.length === 1) return owners[0]!;
   if (owners.length === 0)
     throw new EpochfsError(
       'CHECKPOINT_NOT_FOUND',
       `checkpoint not found: ${name}`,
-      '`epochfs list` shows the checkpoints',
+      suggesting(nearest(name, names), '`epochfs list` shows the checkpoints'),
     );
   const paths = owners
     .map(({ path }) => path)

@@ -1,7 +1,7 @@
 /** The flags of the cleanup settings. */
 import { type Command, Option } from 'commander';
 import type { Settings } from '../api/results/index.js';
-import { countOrAge, wholeNumber } from './values.js';
+import { countOrAge, interval } from './time-values.js';
 
 export interface CleanupFlags {
   global?: boolean;
@@ -23,7 +23,11 @@ export function addCleanupOptions(command: Command): Command {
       'what to keep, such as 20 or 30d; 0 turns cleanup off',
       countOrAge,
     )
-    .option('--auto-cleanup-interval <seconds>', 'how often cleanup runs; 0 is never', wholeNumber)
+    .option(
+      '--auto-cleanup-interval <time>',
+      'how often cleanup runs: seconds, a duration, or never',
+      interval,
+    )
     .option('--reset', 'unset the settings of this scope, before any others apply');
 }
 

@@ -7,8 +7,9 @@ import { canonical, currentDirectory } from '../home/paths.js';
 import { Workspace } from '../sdk/workspace.js';
 import { isWithin } from '../system/mounts.js';
 import { ancestorsOf } from '../system/processes.js';
+import { expandTilde } from '../system/tilde.js';
 import { print, printJson } from './terminal.js';
-import { nonBlank } from './values.js';
+import { hostPath, oneOf } from './values.js';
 
 export interface CommonOptions {
   format?: string;
@@ -20,7 +21,7 @@ export function addCommand(parent: Command, usage: string, summary: string, exam
   return parent
     .command(usage)
     .description(summary)
-    .addOption(new Option('--format <format>', 'how to print the result').choices(['table', 'text', 'json']))
+    .addOption(oneOf(new Option('--format <format>', 'how to print the result'), ['table', 'text', 'json']))
     .option('--json', 'short for --format json')
     .addHelpText('after', `\nExamples:\n${examples.map((example) => `  epochfs ${example}`).join('\n')}`);
 }
@@ -39,7 +40,7 @@ export function addWorkspaceCommand(
   examples: string[],
   help = 'the workspace (default: the one that holds the current directory)',
 ): Command {
-  return addCommand(parent, usage, summary, examples).option('-w, --workspace <dir|id>', help, nonBlank);
+  return addCommand(parent, usage, summary, examples).option('-w, --workspace <dir|id>', help, hostPath);
 }
 
 /** The one value that was given in any of several ways. Anything else is bad usage. */
@@ -87,12 +88,17 @@ export function openWorkspace(options: CommonOptions): Promise<Workspace> {
   return Workspace.open(options.workspace);
 }
 
-/** Relative paths start at the current directory if that is in the workspace, and otherwise at its root. */
+/**
+ * Relative paths start at the current directory if that is in the workspace, and otherwise at its root. A `~` is the
+ * home directory only where that leads into the workspace, so a file that has this name can still be named.
+ */
 export function pathsFrom(workspace: Pick<Workspace, 'path'>, paths: string[]): string[] {
   const cwd = currentDirectory();
   const base = isWithin(workspace.path, cwd) ? cwd : workspace.path;
   return paths.map((path) => {
-    const absolute = path && resolve(base, path);
+    const expanded = expandTilde(path);
+    const leadsInside = expanded !== path && isWithin(workspace.path, canonical(expanded));
+    const absolute = path && resolve(base, leadsInside ? expanded : path);
     return !path || isWithin(workspace.path, absolute)
       ? absolute
       : join(canonical(dirname(absolute)), basename(absolute));

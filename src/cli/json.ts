@@ -87,6 +87,7 @@ export interface CommandJson {
   rewind: RewindResult;
   chain: CheckpointJson[];
   mcp: never;
+  completion: { script: string };
   /** A harness that epochfs knows gets its own form of answer instead. */
   hook: AgentReply;
   /** With `--stat` it also has the fields of a `DiffStat`. */

@@ -27,6 +27,7 @@ async function addCommandsFor(name: string | undefined): Promise<void> {
   if (name === 'checkpoint' || name === 'cp') addCheckpointCommand(program);
   else if (name === 'hook') addHookCommand(program);
   else (await import('./commands/all.js')).addAllCommands(program);
+  if (name === 'completion-server') (await import('./completion.js')).addCompletionServer(program);
 }
 
 let options: CommonOptions = {};

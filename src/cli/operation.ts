@@ -6,7 +6,7 @@ import { type Input, type OperationName, operations } from '../api/operations/in
 import type { Workspace } from '../sdk/workspace.js';
 import { EpochfsError, messageOf } from '../system/errors.js';
 import { addWorkspaceCommand, type CommonOptions, explain, openWorkspace, pathsFrom } from './command.js';
-import { duration, eachNonEmpty, nonBlank, positiveInteger, seconds, wholeNumber } from './values.js';
+import { eachNonEmpty, hostPath, nonBlank, oneOf, positiveInteger, wholeNumber } from './values.js';
 
 type Key<Name extends OperationName> = keyof Input<Name> & string;
 type Parser = (value: string, earlier: never) => unknown;
@@ -39,8 +39,8 @@ export interface Invocation<Name extends OperationName, Flags = object> {
 /** What stands for each kind's value in the help, and how the value is read. */
 const KINDS: Record<Exclude<FieldKind, 'flag' | 'pids'>, [placeholder: string, parse?: Parser]> = {
   integer: ['<n>', wholeNumber],
-  seconds: ['<seconds>', seconds],
-  duration: ['<age>', duration],
+  seconds: ['<seconds>'],
+  duration: ['<age>'],
   json: ['<json>'],
   text: ['<text>'],
   word: ['<text>', nonBlank],
@@ -50,7 +50,7 @@ const KINDS: Record<Exclude<FieldKind, 'flag' | 'pids'>, [placeholder: string, p
   session: ['<id>', nonBlank],
   path: ['<path>', nonBlank],
   paths: ['<paths...>', eachNonEmpty],
-  directory: ['<dir>', nonBlank],
+  directory: ['<dir>', hostPath],
 };
 
 function described<T extends Argument | Option>(
@@ -65,9 +65,23 @@ function described<T extends Argument | Option>(
   ];
   const made = new Kind(usage, [help, ...notes].filter(Boolean).join(''));
   const parse = kind === 'integer' && min === 1 ? positiveInteger : KINDS[kind as 'text']?.[1];
-  if (choices) made.choices(choices);
+  if (choices) oneOf(made, choices);
   else if (parse) made.argParser(parse as (value: string) => unknown);
   return made;
+}
+
+/** The parser cannot wait for a library to load, so a duration is read once it has finished. */
+function readAfterParsing(command: Command, option: Option, kind: 'duration' | 'seconds'): void {
+  command.hook('preAction', async () => {
+    const text = command.getOptionValue(option.attributeName()) as string | undefined;
+    if (text === undefined) return;
+    const parse = (await import('./time-values.js'))[kind];
+    try {
+      command.setOptionValue(option.attributeName(), parse(text));
+    } catch (error) {
+      command.error(`error: option '${option.flags}' argument '${text}' is invalid. ${messageOf(error)}`);
+    }
+  });
 }
 
 function optionOf(key: string, field: Field): Option {
@@ -126,6 +140,7 @@ export function addOperation<Name extends OperationName, Flags = object>(
     const option = optionOf(key, field);
     const read = (): unknown => command.getOptionValue(option.attributeName());
     command.addOption(option);
+    if (field.kind === 'duration' || field.kind === 'seconds') readAfterParsing(command, option, field.kind);
     readers.set(key, field.kind === 'json' ? () => parseJson(option.name(), read() as string) : read);
   }
   return command.action(() => {

@@ -1,4 +1,5 @@
 /** Printing. Users' text goes through `plain`, so that it cannot drive the terminal. */
+import type { Writable } from 'node:stream';
 import picocolors from 'picocolors';
 import { shellQuote } from '../system/shell.js';
 
@@ -37,8 +38,15 @@ export function word(text: string): string {
   return plain(shellQuote(text));
 }
 
+/** Where results go: to standard output, or to a pager. */
+export let output = (): Writable => process.stdout;
+
+export function redirectOutput(to: typeof output): void {
+  output = to;
+}
+
 export function print(lines: string[]): void {
-  if (lines.length > 0) process.stdout.write(`${lines.join('\n')}\n`);
+  if (lines.length > 0) output().write(`${lines.join('\n')}\n`);
 }
 
 export function printJson(value: unknown, indent = 2): void {

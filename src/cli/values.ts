@@ -1,6 +1,7 @@
 /** Reads the values of flags and arguments. What does not read is bad usage. */
-import { InvalidArgumentError } from 'commander';
+import { type Argument, InvalidArgumentError, type Option } from 'commander';
 import * as quantities from '../system/quantities.js';
+import { expandTilde } from '../system/tilde.js';
 
 export function nonBlank(value: string): string {
   if (value.trim() === '') throw new InvalidArgumentError('It is blank.');
@@ -18,7 +19,7 @@ export function positiveInteger(value: string): number {
   return Number(value);
 }
 
-function refuse(wanted: string): never {
+export function refuse(wanted: string): never {
   throw new InvalidArgumentError(`Give ${wanted}.`);
 }
 
@@ -26,18 +27,18 @@ export function wholeNumber(text: string): number {
   return quantities.parseCount(text) ?? refuse(quantities.A_COUNT);
 }
 
-export function duration(text: string): string {
-  return quantities.parseDuration(text) === undefined ? refuse(quantities.A_DURATION) : text;
-}
-
 export function sizeLimit(text: string): string {
   return quantities.parseSizeLimit(text) === undefined ? refuse(quantities.A_SIZE_LIMIT) : text;
 }
 
-export function seconds(text: string): number {
-  return /^\d*\.?\d+$/.test(text) ? Number(text) : refuse('a number of seconds');
+/** A file or a directory on this machine. */
+export function hostPath(text: string): string {
+  return expandTilde(nonBlank(text));
 }
 
-export function countOrAge(text: string): number | string {
-  return quantities.parseKeep(text) ?? refuse(quantities.A_KEEP);
+/** Makes a flag or an argument take one of `choices`, in any case. */
+export function oneOf<T extends Argument | Option>(taker: T, choices: readonly string[]): T {
+  const exact = taker.choices(choices).parseArg!;
+  taker.argParser((text) => exact(text.trim().toLowerCase(), undefined));
+  return taker;
 }

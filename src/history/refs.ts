@@ -1,6 +1,7 @@
 import { LATEST } from '../api/names.js';
 import type { Branch, Checkpoint, Epoch, Session, Store } from '../store/index.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
+import { nearest, suggesting } from '../system/nearest.js';
 import { asCheckpoint, momentAt } from './moments/resolve.js';
 import { parseTime } from './moments/times.js';
 
@@ -112,7 +113,7 @@ export function resolveRef(store: Store, branch: Branch, ref: string, session?: 
   // Another fork's checkpoint can be named too, but only in full.
   const found = near.length > 0 ? near : store.checkpoints.all().filter(({ name }) => name === ref);
   if (found.length === 0 && ref.startsWith('@')) return asCheckpoint(store, momentAt(store, branch, ref));
-  if (found.length === 0) throw notFound(ref);
+  if (found.length === 0) throw notFound(ref, nearest(ref, namesOn(store, branch)));
   const matches = settledBy(store, session, ref, found);
   if (matches.length === 1) return matches[0]!;
   throw new EpochfsError(
@@ -139,10 +140,17 @@ function candidates(store: Store, matches: Checkpoint[]): string {
   return [...some, ...(matches.length > LISTED ? [`and ${matches.length - LISTED} older`] : [])].join('; ');
 }
 
-function notFound(what: string): EpochfsError {
+function namesOn(store: Store, branch: Branch): string[] {
+  return [
+    ...store.checkpoints.on(branch).flatMap(({ name, label }) => (label ? [name, label] : name)),
+    LATEST,
+  ];
+}
+
+function notFound(what: string, meant?: string): EpochfsError {
   return new EpochfsError(
     'CHECKPOINT_NOT_FOUND',
     `checkpoint not found: ${what}`,
-    '`epochfs list` shows the checkpoints',
+    suggesting(meant, '`epochfs list` shows the checkpoints'),
   );
 }

@@ -7,13 +7,16 @@ import {
   type Store,
 } from '../store/index.js';
 import { EpochfsError } from '../system/errors.js';
+import { nearest, suggesting } from '../system/nearest.js';
 import { bootId, isAlive, processInfo } from '../system/processes.js';
 import { lineOf } from './refs.js';
 
 export function findSession(store: Store, id: string): Session {
   const session = store.sessions.named(id);
   if (session) return session;
-  throw new EpochfsError('SESSION_NOT_FOUND', `session not found: ${id}`, '`epochfs sessions` lists them');
+  const ids = store.sessions.all().map((one) => one.id);
+  const hint = suggesting(nearest(id, ids), '`epochfs sessions` lists them');
+  throw new EpochfsError('SESSION_NOT_FOUND', `session not found: ${id}`, hint);
 }
 
 export function sessionNumber(store: Store, id: string | undefined): SessionNumber {

@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { ORIGINALS_NAME, RESERVED_NAMES } from '../api/names.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { epochfsMountAt, FILESYSTEM_TYPE, isWithin, mountTable } from '../system/mounts.js';
+import { expandTilde } from '../system/tilde.js';
 import type { Place, Registry } from './registry.js';
 
 const READ_WRITE_ENTER = fs.constants.R_OK | fs.constants.W_OK | fs.constants.X_OK;
@@ -58,8 +59,9 @@ export function currentDirectory(): string {
   return tolerating(['ENOENT'], () => process.cwd()) ?? canonical(resolve('/', process.env.PWD ?? ''));
 }
 
-/** Resolves symbolic links as far as the path exists and answers: a dead mount does not. */
-export function canonical(path: string): string {
+/** Expands `~`, and resolves symbolic links as far as the path exists and answers: a dead mount does not. */
+export function canonical(given: string): string {
+  const path = expandTilde(given);
   // `resolve` would take `link/..` for `.`.
   const absolute = isAbsolute(path) ? path : `${currentDirectory()}/${path}`;
   const real = tolerating(['ENOENT', 'ENOTDIR', 'ENOTCONN', 'ECONNABORTED'], () =>
@@ -75,7 +77,7 @@ export function looksLikeId(idOrPath: string): boolean {
 /** The workspace with this id, or the workspace or fork that holds this path. */
 export function findWorkspace(registry: Registry, idOrPath: string): Place | undefined {
   const all = registry.places();
-  const literal = resolve(currentDirectory(), idOrPath);
+  const literal = resolve(currentDirectory(), expandTilde(idOrPath));
   const exact = all.find(({ record, path }) => record.id === idOrPath || path === literal);
   if (exact) return exact;
   // The current directory is canonical already. Looking at it would wait for a server that is stopped.

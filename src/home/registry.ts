@@ -9,6 +9,7 @@ import { replaceFile, syncPath } from '../system/durable.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { FILESYSTEM_TYPE, mountTable, procDevice } from '../system/mounts.js';
 import { bootId, commandLineOf, type ProcessInfo, processInfo } from '../system/processes.js';
+import { expandTilde } from '../system/tilde.js';
 
 /**
  * Where the user's files are. In `plain`, and in `importing` before the first mount, they are in the directory; in `covered` they are
@@ -49,7 +50,9 @@ export function isDue({ phase, remount }: WorkspaceRecord): boolean {
 
 export function stateDirectory(): string {
   const { EPOCHFS_HOME, XDG_DATA_HOME } = process.env;
-  return resolve(EPOCHFS_HOME || join(XDG_DATA_HOME || join(homedir(), '.local/share'), 'epochfs'));
+  return resolve(
+    expandTilde(EPOCHFS_HOME || join(XDG_DATA_HOME || join(homedir(), '.local/share'), 'epochfs')),
+  );
 }
 
 const PHASES: readonly unknown[] = ['plain', 'importing', 'moving', 'covered'] satisfies Phase[];

@@ -4,7 +4,10 @@ import { dirname, join } from 'node:path';
 import type { Rule } from '../api/cleanup-rule.js';
 import type { Config, Settings } from '../api/results/index.js';
 import { replaceFile } from '../system/durable.js';
+import * as durations from '../system/durations.js';
 import { EpochfsError, messageOf, tolerating } from '../system/errors.js';
+import { EMPTY_JSON, removeJson, setJson } from '../system/json-edits.js';
+import { decoded, JsonFault, type Member, membersOf } from '../system/json-file.js';
 import * as quantities from '../system/quantities.js';
 import { checkedCron } from './cron.js';
 import { canonical } from './paths.js';
@@ -19,7 +22,6 @@ const DEFAULTS: Effective = {
   moments: 'auto',
 };
 
-type Json = Record<string, unknown>;
 type Effective = Config['effective'];
 
 export interface Stored {
@@ -35,22 +37,23 @@ interface Field {
 
 const BOOLEAN: Omit<Field, 'key'> = {
   wanted: 'true or false',
-  parse: (text) => (/^(true|false)$/i.test(text) ? text.toLowerCase() === 'true' : undefined),
+  parse: (text) =>
+    /^\s*(true|yes|on|1|false|no|off|0)\s*$/i.test(text) ? /true|yes|on|1/i.test(text) : undefined,
 };
 
 const FIELDS: Record<keyof Settings, Field> = {
   autoCleanup: { key: 'auto_cleanup', ...BOOLEAN },
-  autoCleanupKeep: { key: 'auto_cleanup_keep', wanted: quantities.A_KEEP, parse: quantities.parseKeep },
+  autoCleanupKeep: { key: 'auto_cleanup_keep', wanted: durations.A_KEEP, parse: durations.parseKeep },
   autoCleanupIntervalSecs: {
     key: 'auto_cleanup_interval_secs',
-    wanted: 'a whole number of seconds',
-    parse: quantities.parseCount,
+    wanted: durations.AN_INTERVAL,
+    parse: durations.parseInterval,
   },
   coversNamed: { key: 'covers_named', ...BOOLEAN },
   maxSize: {
     key: 'max_size',
     wanted: quantities.A_SIZE_LIMIT,
-    parse: (text) => (quantities.parseSizeLimit(text) === undefined ? undefined : text.trim()),
+    parse: (text) => quantities.parseSizeLimit(text) && text.trim(),
   },
   moments: { key: 'moments', wanted: quantities.A_BUDGET, parse: quantities.parseBudget },
 };
@@ -75,8 +78,20 @@ function checkKeys(given: object, known: string[]): void {
 }
 
 function parsedSchedules(value: unknown): string[] {
-  if (Array.isArray(value) && value.length <= MAX_SCHEDULES) return [...new Set(value.map(checkedCron))];
+  const list = typeof value === 'string' ? [value] : (value ?? []);
+  if (Array.isArray(list) && list.length <= MAX_SCHEDULES) return [...new Set(list.map(checkedCron))];
   throw invalid(`schedules must be a list of at most ${MAX_SCHEDULES}`, 'write it like ["0 12 * * *"]');
+}
+
+/** Adds the line to what `parse` finds wrong with a member's value. */
+function located<T>(member: Member | undefined, parse: (value: unknown) => T): T {
+  try {
+    return parse(member?.value);
+  } catch (error) {
+    throw member && error instanceof EpochfsError
+      ? new JsonFault(member.at(), error.message, error.hint!)
+      : error;
+  }
 }
 
 export class SettingsFile {
@@ -90,51 +105,62 @@ export class SettingsFile {
   }
 
   read(): Stored {
-    return this.#validated(this.#json());
+    return this.#validated(this.#text());
   }
 
   /** Null unsets a field. A bad value in the file is no obstacle if this replaces it. */
   change(changes: Partial<Settings>): void {
     checkKeys(changes, Object.keys(FIELDS));
-    const json = this.#json();
-    for (const [name, field] of Object.entries(FIELDS)) {
-      const value = changes[name as keyof Settings];
-      if (value !== undefined) json[field.key] = parsed(name, field, value) ?? undefined;
-    }
-    this.#write(json);
+    const given = Object.entries(FIELDS).filter(([name]) => changes[name as keyof Settings] !== undefined);
+    this.#write(
+      given.map(([name, field]) => [field.key, parsed(name, field, changes[name as keyof Settings])]),
+    );
   }
 
   setSchedules(schedules: string[]): void {
-    this.#write({ ...this.#json(), schedules: parsedSchedules(schedules) });
+    this.#write([['schedules', parsedSchedules(schedules)]]);
   }
 
-  #write(json: Json): void {
-    this.#validated(json);
+  /** The rest of the file stays as it is, with its comments. */
+  #write(values: [key: string, value: unknown][]): void {
+    let text = this.#text();
+    const members = this.#members(text);
+    for (const [key, value] of values) {
+      const path = [members.get(key)?.written ?? key];
+      text = value === null ? removeJson(text, path) : setJson(text, path, value);
+    }
+    this.#validated(text);
     fs.mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
-    replaceFile(canonical(this.path), `${JSON.stringify(json, null, 2)}\n`);
+    replaceFile(canonical(this.path), text);
   }
 
-  /** An empty file is an error: an editor may be halfway through saving one that turns cleanup off. */
-  #json(): Json {
+  #text(): string {
     return this.#blamed(() => {
       const bytes = tolerating(['ENOENT'], () => fs.readFileSync(this.path));
-      const json: unknown = bytes ? JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes)) : {};
-      if (typeof json === 'object' && json !== null && !Array.isArray(json)) return json as Json;
-      throw new Error('it is not a JSON object');
+      const text = bytes ? decoded(bytes) : EMPTY_JSON;
+      if (text === undefined) throw new Error('it is not UTF-8 text');
+      return text;
     });
   }
 
-  #validated(json: Json): Stored {
+  /** An empty file is an error: an editor may be halfway through saving one that turns cleanup off. */
+  #members(text: string): Map<string, Member> {
+    const keys = Object.values(FIELDS).map(({ key }) => key);
+    return this.#blamed(() =>
+      membersOf(text, this.scope === 'global' ? keys : [...keys, 'schedules'], 'setting'),
+    );
+  }
+
+  #validated(text: string): Stored {
+    const members = this.#members(text);
     return this.#blamed(() => {
-      const keys = Object.values(FIELDS).map(({ key }) => key);
-      checkKeys(json, this.scope === 'global' ? keys : [...keys, 'schedules']);
       const settings = Object.entries(FIELDS).map(([name, field]) => [
         name,
-        parsed(field.key, field, json[field.key]),
+        located(members.get(field.key), (value) => parsed(field.key, field, value)),
       ]);
       return {
         settings: Object.fromEntries(settings) as Settings,
-        schedules: parsedSchedules(json.schedules ?? []),
+        schedules: located(members.get('schedules'), parsedSchedules),
       };
     });
   }
@@ -143,7 +169,9 @@ export class SettingsFile {
     try {
       return read();
     } catch (error) {
-      const hint = error instanceof EpochfsError ? error.hint : 'mend the file (JSON, in UTF-8) or delete it';
+      if (error instanceof JsonFault)
+        throw new EpochfsError('INVALID_CONFIG', `${this.path}, ${error.message}`, error.hint);
+      const hint = 'mend the file (JSON, in UTF-8) or delete it';
       throw new EpochfsError('INVALID_CONFIG', `${this.path}: ${messageOf(error)}`, hint);
     }
   }
@@ -155,7 +183,7 @@ export function effectiveOf(global: Settings, local: Settings | null): Effective
 }
 
 export function ruleOf({ autoCleanup, autoCleanupKeep: keep, coversNamed }: Effective): Rule | null {
-  const amount = typeof keep === 'number' ? keep : quantities.parseDuration(keep)!;
+  const amount = typeof keep === 'number' ? keep : durations.parseDuration(keep)!;
   if (!autoCleanup || amount === 0) return null;
   return typeof keep === 'number' ? { keep, coversNamed } : { seconds: amount, coversNamed };
 }

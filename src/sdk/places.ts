@@ -7,6 +7,7 @@ import { type Place, Registry } from '../home/registry.js';
 import { codeOf, EpochfsError } from '../system/errors.js';
 import { groupLockOut } from '../system/lock-out.js';
 import { shellQuote } from '../system/shell.js';
+import { expandTilde } from '../system/tilde.js';
 import { checkKeys } from './checks.js';
 import type { OpenOptions } from './options.js';
 
@@ -40,8 +41,8 @@ export function existingPlace(registry: Registry, directoryOrId: string): Place 
   throw new EpochfsError(
     'WORKSPACE_NOT_FOUND',
     `workspace not found: ${directoryOrId === '.' ? canonical('.') : directoryOrId}`,
-    existsSync(directoryOrId)
-      ? `run \`epochfs mount ${shellQuote(directoryOrId)}\` to make it one, or pick another with -w`
+    existsSync(expandTilde(directoryOrId))
+      ? `run \`epochfs mount ${shellQuote(expandTilde(directoryOrId))}\` to make it one, or pick another with -w`
       : '`epochfs status --all` lists the workspaces',
   );
 }

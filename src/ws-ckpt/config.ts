@@ -11,7 +11,7 @@ import {
 import { done, plain, warn } from '../cli/terminal.js';
 import { Workspace } from '../sdk/workspace.js';
 import { EpochfsError } from '../system/errors.js';
-import { parseDuration } from '../system/quantities.js';
+import { parseDuration } from '../system/durations.js';
 import { finish, finishJson } from './output.js';
 import { type Flags, formatOption, open, workspaceOption } from './scope.js';
 

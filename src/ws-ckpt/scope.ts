@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { Option } from 'commander';
 import type { ListedCheckpoint } from '../api/results/index.js';
 import { mountWorkspace } from '../cli/mounting.js';
-import { nonBlank } from '../cli/values.js';
+import { nonBlank, oneOf } from '../cli/values.js';
 import { canonical, looksLikeId } from '../home/paths.js';
 import { Workspace } from '../sdk/workspace.js';
 import { codeOf, EpochfsError } from '../system/errors.js';
@@ -24,7 +24,7 @@ export function workspaceOption(): Option {
 }
 
 export function formatOption(plainFormat: 'table' | 'text'): Option {
-  return new Option('--format <format>', 'how to print the result').choices([plainFormat, 'json']);
+  return oneOf(new Option('--format <format>', 'how to print the result'), [plainFormat, 'json']);
 }
 
 /** A path inside a workspace does not mean that workspace: nobody who names it expects the rest to roll back. */

@@ -8,7 +8,7 @@ import { projectRoot, scratch } from '../support/index.js';
 const { installPlugin, uninstallPlugin, pluginStatus } = await import(
   join(projectRoot, 'dist/agents/index.js')
 );
-const { getJson } = await import(join(projectRoot, 'dist/agents/install/json.js'));
+const { getJson } = await import(join(projectRoot, 'dist/system/json-edits.js'));
 
 let home: string;
 beforeEach(() => {

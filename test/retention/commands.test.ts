@@ -26,7 +26,7 @@ test('pin, unpin and prune', async () => {
     $ epochfs unpin a
     ✓ Unpinned: a
     $ epochfs prune --older-than 3M
-    error: option '--older-than <age>' argument '3M' is invalid. Give a duration such as 7d (s, m, h, d or w; minutes are a small m).
+    error: option '--older-than <age>' argument '3M' is invalid. Give a duration such as 7d, 1h30m or "3 months" (minutes are a small m).
     hint: add --help to see the usage
     [exit 2]
     "

@@ -1,9 +1,10 @@
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { checkedCron } from '../../src/home/cron.js';
+import { checkedCron, nextRun } from '../../src/home/cron.js';
 import { Scheduler } from '../../src/server/background/timers.js';
 import { excessOf, lastOffersTaken, worthwhile } from '../../src/history/budget.js';
 import { expired } from '../../src/history/retention.js';
-import { parseDuration, parseSizeLimit } from '../../src/system/quantities.js';
+import { parseDuration, parseInterval, parseKeep } from '../../src/system/durations.js';
+import { parseSizeLimit } from '../../src/system/quantities.js';
 
 const DAY = 86_400;
 const KINDS = { n: 'named', a: 'automatic', s: 'safety' };
@@ -97,11 +98,51 @@ describe('the disk budget', () => {
   });
 });
 
-test('durations take either case, except for an M that may mean months', () => {
-  expect(['90s', '5m', '2H', '30D', ' 1 w'].map(parseDuration)).toEqual([90, 300, 7200, 30 * DAY, 7 * DAY]);
-  expect(['5M', '7', '1.5d', '-1d', 'd', '1y'].filter((text) => parseDuration(text) !== undefined)).toEqual(
-    [],
-  );
+test.each([
+  ['90s', 90],
+  ['5m', 300],
+  ['2H', 7200],
+  [' 1 w', 7 * DAY],
+  ['7 days', 7 * DAY],
+  ['7\u00a0Days', 7 * DAY],
+  ['1h30m', 5400],
+  ['1 hour, and 30 Minutes', 5400],
+  ['1.5h', 5400],
+  ['1.1h', 3960],
+  ['.5d', DAY / 2],
+  ['1 month', 30 * DAY],
+  ['1y', 365 * DAY],
+  ['0s', 0],
+])('the duration %j is %d seconds', (text, seconds) => expect(parseDuration(text)).toBe(seconds));
+
+test('what may be misread is no duration', () => {
+  const texts = [
+    '5M',
+    '1h30M',
+    '7',
+    '-1d',
+    'd',
+    '1,5h',
+    '1 000d',
+    '1h30',
+    '1h 3x',
+    'in 5m',
+    '1e3s',
+    '1:30',
+    '',
+  ];
+  expect([...texts, '1d'.repeat(50_000)].filter((text) => parseDuration(text) !== undefined)).toEqual([]);
+});
+
+test('what to keep gets one spelling, an interval is seconds, and never is 0 for both', () => {
+  const keeps = ['20', '2 W', '7 days', '1h30m', '1.5d', 'never', 'Forever'];
+  expect(keeps.map(parseKeep)).toEqual([20, '2w', '7d', '90m', '36h', 0, 0]);
+  expect(['60', '1h', '0.2s', 'never', 'soon'].map(parseInterval)).toEqual([60, 3600, 1, 0, undefined]);
+});
+
+test('a schedule may be a name', () => {
+  expect(['@daily', ' @Weekly', 'hourly'].map(checkedCron)).toEqual(['@daily', '@weekly', '@hourly']);
+  expect(nextRun('@monthly')).toEqual(nextRun('0 0 1 * *'));
 });
 
 test('sizes take either case, and a forgotten unit is refused', () => {
@@ -118,7 +159,7 @@ test('sizes take either case, and a forgotten unit is refused', () => {
 });
 
 test.each([
-  ['@daily', 'five fields'],
+  ['@reboot', 'five fields'],
   ['* * * * * *', 'five fields'],
   ['61 * * * *', 'minute'],
   ['0 0 31 2 *', 'never comes'],

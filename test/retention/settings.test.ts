@@ -58,10 +58,48 @@ test('a BOM, CRLF, capitals and quoted numbers give the same result', async () =
   expect(await Workspace.config({ home })).toEqual(clean);
 });
 
+const CLEAN = '{"auto_cleanup": false, "auto_cleanup_keep": "7d", "auto_cleanup_interval_secs": 3600}';
+
+test.each([
+  ['comments and a trailing comma', `// mine\n${CLEAN.replace('}', ', /* off */ }')} // end`],
+  ['words', '{"auto_cleanup": "no", "auto_cleanup_keep": "7 days", "auto_cleanup_interval_secs": "1h"}'],
+  ['other keys', '{"autoCleanup": false, "auto-cleanup-keep": "7d", "AUTO_CLEANUP_INTERVAL_SECS": 3600}'],
+  ['UTF-16', Buffer.from(`\ufeff${CLEAN}`, 'utf16le')],
+  ['big-endian UTF-16', Buffer.from(`\ufeff${CLEAN}`, 'utf16le').swap16()],
+])('a file with %s gives the same result', async (_, content) => {
+  writeFileSync(file, content);
+  expect((await Workspace.config({ home })).global).toMatchObject({
+    autoCleanup: false,
+    autoCleanupKeep: '7d',
+    autoCleanupIntervalSecs: 3600,
+  });
+});
+
+test('a change keeps the comments, the line ends and the spelling of the keys', async () => {
+  const saved = (...lines: string[]) => ['{', '  // a small disk', ...lines, '}', ''].join('\r\n');
+  writeFileSync(file, saved('  "maxSize": "1G", // at most', '  "covers_named": true,'));
+  await Workspace.configure({ maxSize: '2G', coversNamed: null, autoCleanupKeep: '2 days' }, { home });
+  expect(readFileSync(file, 'utf8')).toBe(
+    saved('  "maxSize": "2G", // at most', '  "auto_cleanup_keep": "2d",'),
+  );
+});
+
+test('one schedule need not be in a list', async () => {
+  const workspace = await Workspace.create(box.dir, { home });
+  writeFileSync((await workspace.config()).configFile, '{"schedules": "@daily"}');
+  expect(await workspace.schedules()).toMatchObject([{ cron: '@daily' }]);
+});
+
 test.each([
   ['{"auto_clenaup": false}', "there is no setting 'auto_clenaup'"],
   ['{"schedules": []}', "there is no setting 'schedules'"],
-  ['{"auto_cleanup": "no"}', 'auto_cleanup cannot be "no"'],
+  ['{\n"auto_cleanup": "nope"}', 'line 2, column 17: auto_cleanup cannot be "nope"'],
+  ['{\r\n"max_size": 0\r\n"moments": 0}', 'line 3, column 1: not JSON'],
+  [
+    '{"auto_cleanup": false,\n"autoCleanup": true}',
+    "line 2, column 1: the setting 'auto_cleanup' is there twice",
+  ],
+  ['// all of it is a comment', 'not JSON'],
   ['{"auto_cleanup_keep": -1}', 'auto_cleanup_keep cannot be -1'],
   ['{"auto_cleanup_keep": [3]}', 'auto_cleanup_keep cannot be [3]'],
   ['{"max_size": 20}', 'max_size cannot be 20'],

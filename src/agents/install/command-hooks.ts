@@ -7,7 +7,7 @@ import { epochfsCommand } from '../../system/package.js';
 import { shellQuote } from '../../system/shell.js';
 import type { Dialect } from '../hooks/dialect.js';
 import type { Part } from './installer.js';
-import { appendJson, getJson, removeJson, removeJsonElements, setJson } from './json.js';
+import { appendJson, getJson, removeJson, removeJsonElements, setJson } from '../../system/json-edits.js';
 import { getToml, removeToml, setToml, type TomlPath } from './toml.js';
 
 /** What a part does to a file's text. */

@@ -1,6 +1,6 @@
 /** What in a harness's JSON settings keeps it from running our hooks. */
 import { hasBom, readText } from './files.js';
-import { EMPTY_JSON, getJson, type JsonPath, strictProblem } from './json.js';
+import { EMPTY_JSON, getJson, type JsonPath, strictProblem } from '../../system/json-edits.js';
 
 export function noCheckpointWarning(cause: string): string {
   return `no checkpoint will be taken while ${cause}.`;

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import { operations } from '../../api/operations/index.js';
 import type { Config, Schedule, Settings } from '../../api/results/index.js';
 import { codeOf, EpochfsError, messageOf } from '../../system/errors.js';
+import { expandTilde } from '../../system/tilde.js';
 import { clip, fitting, MAIN_BYTES, SIDE_BYTES } from './bounds.js';
 import { checkpointRow, checkpointShape } from './shapes.js';
 import { argumentsOf, ownSession, workspaceTool } from './tool.js';
@@ -58,7 +59,7 @@ export const fork = workspaceTool({
   },
   output: { path: z.string() },
   async run({ directory, ...options }, { workspace }) {
-    const made = await workspace.fork(resolve(workspace.path, directory), options);
+    const made = await workspace.fork(resolve(workspace.path, expandTilde(directory)), options);
     await made.close();
     return { path: made.path };
   },

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { addBisectCommand } from './bisect.js';
 import { addCheckpointCommand } from './checkpoint.js';
+import { addCompletionCommand } from './completion.js';
 import { addConfigCommand } from './config.js';
 import { addDeleteCommand } from './delete.js';
 import { addDiffCommand } from './diff.js';
@@ -74,6 +75,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
     addSpaceCommands,
   ],
   'Recover:': [addDoctorCommand, addFsckCommand, addExportCommand, addRestartCommand, addServiceCommands],
+  'Set up your shell:': [addCompletionCommand],
 };
 
 export function addAllCommands(program: Command): void {

@@ -6,6 +6,7 @@ import type { CheckpointOptions, MountOptions } from '../../sdk/options.js';
 import { Workspace } from '../../sdk/workspace.js';
 import { codeOf } from '../../system/errors.js';
 import { atMostOne, openWorkspace, pathsFrom, report } from '../command.js';
+import { refuseFiles, refuseSubcommand } from '../habits.js';
 import { checkpointJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
 import { done, plain, warn } from '../terminal.js';
@@ -38,6 +39,9 @@ async function checkpoint({
   flags,
   given,
 }: Invocation<'checkpoint', { snapshot?: string }>): Promise<void> {
+  refuseSubcommand(command, command.args);
+  if (flags.workspace === undefined) refuseFiles(command, command.args);
+  if (command.args.length > 1) command.error('error: give one name, in quotes if it has spaces');
   const name = atMostOne(command, 'NAME and -s', [given.name, flags.snapshot]);
   const [workspace, taken] = await checkpointIn(flags.workspace, { ...given, name });
   await report(flags, checkpointJson(workspace, taken), () => [
@@ -47,7 +51,8 @@ async function checkpoint({
 
 const DETAILS = `It returns when the checkpoint is on the disk. The default name is ckpt- and the time in UTC, such
 as ckpt-20250301T120000.000, and a name that is taken is refused. A session that is new is made.
-With -w, a directory that is not mounted is mounted first. Put the name before --only.`;
+With -w, a directory that is not mounted is mounted first. Put the name before --only. A NAME that looks like a
+subcommand, such as list, or that is a file here, such as app.ts, is refused; -s takes those too.`;
 
 export function addCheckpointCommand(program: Command): void {
   const examples = [
@@ -55,7 +60,17 @@ export function addCheckpointCommand(program: Command): void {
     'checkpoint before-refactor -m "tests pass"',
     `checkpoint -w ~/code/app -s turn-3 --metadata '{"turn":3}'`,
   ];
-  addOperation(program, 'checkpoint', { details: DETAILS, examples, operands: ['name'] }, checkpoint)
+  const command = addOperation(
+    program,
+    'checkpoint',
+    { details: DETAILS, examples, operands: ['name'] },
+    checkpoint,
+  )
     .alias('cp')
+    .allowExcessArguments()
     .option('-s, --snapshot <name>', 'the name, as an option', nonBlank);
+  // The flags of another command would fail before the action ran.
+  program.hook('preSubcommand', (_, chosen) => {
+    if (chosen === command) refuseSubcommand(command, program.args.slice(1));
+  });
 }

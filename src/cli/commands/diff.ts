@@ -1,27 +1,19 @@
 import { isUtf8 } from 'node:buffer';
-import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { LIVE } from '../../api/names.js';
 import type { Input } from '../../api/operations/index.js';
 import type { Workspace } from '../../sdk/workspace.js';
 import { changeLines, patchLines, statLines } from '../changes.js';
-import {
-  atMostOne,
-  type CommonOptions,
-  openWorkspace,
-  pathsFrom,
-  report,
-  splitAtDashes,
-  wantsJson,
-} from '../command.js';
+import { atMostOne, openWorkspace, pathsFrom, report, splitAtDashes, wantsJson } from '../command.js';
 import { handoffDifference } from '../handoffs/records.js';
 import type { DiffJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
-import { print, warn } from '../terminal.js';
+import { NO_PAGER, paged, type PagerFlags } from '../pager.js';
+import { output, print, warn } from '../terminal.js';
 import { eachNonEmpty } from '../values.js';
 
-interface DiffFlags extends CommonOptions {
+interface DiffFlags extends PagerFlags {
   stat?: boolean;
   patch?: boolean;
 }
@@ -43,7 +35,8 @@ async function printPatch(pieces: AsyncIterable<Uint8Array>): Promise<void> {
     const piece = Buffer.from(bytes);
     warnOfOmissions(piece);
     if (process.stdout.isTTY) print(patchLines(piece.toString()));
-    else if (!process.stdout.write(piece)) await once(process.stdout, 'drain');
+    else output().write(piece);
+    if (output().writableNeedDrain) await new Promise((resolve) => output().once('drain', resolve));
   }
 }
 
@@ -112,7 +105,7 @@ export function addDiffCommand(program: Command): void {
     program,
     'diffStat',
     { name: 'diff', summary, details: DETAILS, examples, omit: ['paths'] },
-    diff,
+    paged(diff),
   )
     .usage('[options] A [B] [-- PATH...]')
     .argument(
@@ -121,5 +114,6 @@ export function addDiffCommand(program: Command): void {
       eachNonEmpty,
     )
     .addOption(new Option('--stat', 'count added and removed lines').conflicts('patch'))
-    .option('-p, --patch', 'print a patch that `git apply` accepts');
+    .option('-p, --patch', 'print a patch that `git apply` accepts')
+    .option(...NO_PAGER);
 }

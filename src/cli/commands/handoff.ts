@@ -5,7 +5,7 @@ import { codeOf, EpochfsError } from '../../system/errors.js';
 import { atMostOne, openWorkspace } from '../command.js';
 import * as actions from '../handoffs/actions.js';
 import { addOperation, inOpenWorkspace, type Invocation } from '../operation.js';
-import { nonBlank } from '../values.js';
+import { hostPath, nonBlank } from '../values.js';
 
 const TARGETS = operations.resume.input.target.choices;
 
@@ -76,7 +76,7 @@ export function addHandoffCommands(program: Command): void {
   );
   addOperation(program, 'resume', { details: DETAILS.resume, examples: examples.resume }, resume)
     .argument('[target]', 'who will read it, as for --target; or the handoff', nonBlank)
-    .option('-o, --output <file>', 'write it there', nonBlank);
+    .option('-o, --output <file>', 'write it there', hostPath);
   addOperation(
     program,
     'replay',

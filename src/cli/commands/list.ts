@@ -1,5 +1,7 @@
 import type { Command } from 'commander';
 import type { ListedCheckpoint } from '../../api/results/index.js';
+import type { Workspace } from '../../sdk/workspace.js';
+import { nearest } from '../../system/nearest.js';
 import { checkpointsOf, type Row, workspacesInScope } from '../across-workspaces.js';
 import { type CommonOptions, report } from '../command.js';
 import { handoffSummary, NO_HANDOFFS } from '../handoffs/summary.js';
@@ -24,7 +26,14 @@ function cells({ name, current, createdAt, kind, pinned, message, handoff }: Lis
   ];
 }
 
-function whyNone({ handoffs, session }: ListFlags): string {
+async function whyNone({ handoffs, session }: ListFlags, [workspace, other]: Workspace[]): Promise<string> {
+  const known = session === undefined || !workspace || other ? [] : await workspace.sessions();
+  const meant = nearest(
+    session ?? '',
+    known.map(({ id }) => id),
+  );
+  if (meant !== undefined && meant !== session)
+    return `There is no session ${plain(session!)}. Did you mean '${plain(meant)}'?`;
   if (session !== undefined)
     return `Session ${plain(session)} has no ${handoffs ? 'handoffs' : 'checkpoints'}. \`epochfs sessions\` lists the sessions.`;
   return handoffs ? NO_HANDOFFS : 'No checkpoints yet. Take one with `epochfs checkpoint`.';
@@ -49,8 +58,8 @@ async function list({ flags, given }: Invocation<'list', ListFlags>): Promise<vo
     .filter(({ checkpoint }) => !flags.handoffs || checkpoint.handoff)
     .slice(-(flags.limit ?? 0));
   const shapes = rows.map(({ workspace, checkpoint }) => checkpointJson(workspace, checkpoint));
-  await report(flags, shapes, () =>
-    rows.length === 0 ? [whyNone(flags)] : lines(rows, workspaces.length > 1),
+  await report(flags, shapes, async () =>
+    rows.length === 0 ? [await whyNone(flags, workspaces)] : lines(rows, workspaces.length > 1),
   );
 }
 

@@ -5,6 +5,7 @@ import { deletedLines, versionLines } from '../files.js';
 import { drawGraph } from '../graph.js';
 import { handoffSummary, NO_HANDOFFS } from '../handoffs/summary.js';
 import { addOperation, type Invocation } from '../operation.js';
+import { NO_PAGER, paged } from '../pager.js';
 import { brief, color, localTime, plain } from '../terminal.js';
 import { nonBlank } from '../values.js';
 
@@ -81,12 +82,13 @@ versions include those that no checkpoint has, and follow it through renames.`;
 export function addLogCommand(program: Command): void {
   const summary = "Draw the tree of checkpoints, or list one file's versions, or what has been deleted";
   const examples = ['log', 'log -p src/app.ts', 'log --deleted'];
-  addOperation(program, 'log', { summary, details: DETAILS, examples }, log)
+  addOperation(program, 'log', { summary, details: DETAILS, examples }, paged(log))
     .argument('[path]', 'a file; with --deleted, a directory', nonBlank)
     .option('-p, --patch', "show what each of the file's versions changed")
     .addOption(
       new Option('--deleted', 'list what has gone, and can be recovered').conflicts(['patch', 'handoffs']),
     )
     .option('--all', 'with --deleted, also what was in .git and in ignored directories')
-    .option('--handoffs', 'draw only the handoffs, each below those that continue it');
+    .option('--handoffs', 'draw only the handoffs, each below those that continue it')
+    .option(...NO_PAGER);
 }

@@ -4,7 +4,7 @@ import type { PluginOptions, PluginResult } from '../../agents/index.js';
 import { RUNTIME_NAMES, type RuntimeName } from '../../agents/runtimes/index.js';
 import { addCommand, type CommonOptions, report } from '../command.js';
 import { done, plain } from '../terminal.js';
-import { nonBlank } from '../values.js';
+import { hostPath } from '../values.js';
 
 type Flags = CommonOptions & PluginOptions & { runtime: RuntimeName };
 
@@ -46,7 +46,7 @@ export function addPluginCommands(program: Command, defaultRuntime?: RuntimeName
           .default(defaultRuntime)
           .makeOptionMandatory(),
       )
-      .option('--path <dir>', 'where the skill goes, with --runtime skill', (path) => resolve(nonBlank(path)))
+      .option('--path <dir>', 'where the skill goes, with --runtime skill', (path) => resolve(hostPath(path)))
       .action(async (flags: Flags) => {
         const plugins = await import('../../agents/plugins.js');
         const result = await plugins[method](flags.runtime, flags);

@@ -20,8 +20,16 @@ export function addScheduleCommands(program: Command): void {
     .description('Take checkpoints at set times, if anything has changed')
     .addHelpText('after', `\nExamples:${[ADD, LIST, REMOVE].map((line) => `\n  epochfs ${line}`).join('')}`);
 
-  addWorkspaceCommand(schedule, 'add', 'Add a schedule', [ADD, 'schedule add "*/15 9-17 * * mon-fri"'])
-    .argument('<cron>', 'minute, hour, day, month and weekday, in local time and in quotes', nonBlank)
+  addWorkspaceCommand(schedule, 'add', 'Add a schedule', [
+    ADD,
+    'schedule add @hourly',
+    'schedule add "*/15 9-17 * * mon-fri"',
+  ])
+    .argument(
+      '<cron>',
+      'minute, hour, day, month and weekday, in local time and in quotes; or a name such as @daily',
+      nonBlank,
+    )
     .action(async (cron: string, flags: CommonOptions) => {
       const added = await (await openWorkspace(flags)).addSchedule(cron);
       await report(flags, added, () => [

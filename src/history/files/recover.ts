@@ -12,14 +12,17 @@ import {
 } from '../../store/index.js';
 import { type ByteString, directoryOf, joinPath, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
+import { nearest, suggesting } from '../../system/nearest.js';
 import { breathe } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
 import { PlannedTree } from '../apply/planned-tree.js';
 import { settle } from '../apply/settle.js';
+import { freeze } from '../checkpoint.js';
 import { Classifier } from '../classes.js';
 import { type Side, sideOf } from '../diff/diff.js';
 import { Excluded, lacksHistory } from '../exclusions/excluded.js';
 import { isPartial } from '../moments/resolve.js';
+import { deletionsOn } from './deleted.js';
 import type { States } from './states.js';
 import { sideAt, type Turning, turningAt } from './trail.js';
 
@@ -83,17 +86,30 @@ async function addRemovedEarlier(
   }
 }
 
+async function notKept(states: States, live: Live, path: ByteString): Promise<EpochfsError> {
+  const { reader } = states;
+  const deletions = await deletionsOn(
+    states,
+    live.branch,
+    reader.view(states.present ?? (await freeze(live, reader))),
+  );
+  const meant = nearest(
+    toText(path),
+    deletions.filter((one) => one.path !== path).map((one) => toText(one.path)),
+  );
+  return new EpochfsError(
+    'PATH_NOT_FOUND',
+    `no version of ${toText(path)} is kept`,
+    suggesting(meant, '`epochfs log --deleted` lists what can be recovered'),
+  );
+}
+
 export async function findRecovery(states: States, live: Live, path: ByteString): Promise<Recovery> {
   const { reader } = states;
   const removals = [];
   for (const end of states.ends(live.branch)) removals.push((await lastRemovalOn(states, end, path)) ?? []);
   const [last] = removals.flat().sort((a, b) => b.before!.view.epoch - a.before!.view.epoch);
-  if (!last)
-    throw new EpochfsError(
-      'PATH_NOT_FOUND',
-      `no version of ${toText(path)} is kept`,
-      '`epochfs log --deleted` lists what can be recovered',
-    );
+  if (!last) throw await notKept(states, live, path);
   const [recovery, excluded, top] = [new Map() as Recovery, Excluded.of(reader), last.before!];
   if (lacksHistory(excluded, path, top.inode))
     throw new EpochfsError(

@@ -2,7 +2,9 @@
 import { Edit, type Ino, isDirectory, isSymlink, type View } from '../../store/index.js';
 import { type ByteString, directoryOf, isAtOrBelow, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
+import { suggesting } from '../../system/nearest.js';
 import type { Live } from '../../vfs/live.js';
+import { nearestPath } from '../nearest-path.js';
 import { type FileNode, Files } from '../vcs/files.js';
 import { GitDirectory } from '../vcs/git-directory.js';
 import { DIRECTORIES } from '../vcs/systems.js';
@@ -17,7 +19,7 @@ export interface Hidden {
 }
 
 /** Where a path really is, and where it leads if it is a symbolic link. */
-function placesOf(files: Files, path: ByteString): ByteString[] {
+function placesOf(view: View, files: Files, path: ByteString): ByteString[] {
   const node = files.root.at(directoryOf(path))?.child(path.slice(path.lastIndexOf('/') + 1));
   const nodes = node && isSymlink(node.status) ? [node, files.root.at(path)] : [node];
   const places = nodes.flatMap((one) => (one && files.relative(one)) ?? []);
@@ -26,7 +28,7 @@ function placesOf(files: Files, path: ByteString): ByteString[] {
   throw new EpochfsError(
     isWhole ? 'INVALID_PATH' : 'PATH_NOT_FOUND',
     `cannot hide ${toText(path) || '.'}: ${isWhole ? 'it is the whole tree' : 'the state that is forked has no such path'}`,
-    'name a file or a directory in it',
+    suggesting(nearestPath(path, [view]), 'name a file or a directory in it'),
   );
 }
 
@@ -54,7 +56,7 @@ function repositoriesWith(files: Files, path: ByteString): ByteString[] {
 /** What must go so that these paths cannot be read. `root` is where the view's files think that they lie. */
 export function toHide(view: View, root: string, asked: ByteString[]): Hidden {
   const files = new Files(view, root);
-  const paths = [...new Set(asked.flatMap((path) => placesOf(files, path)))];
+  const paths = [...new Set(asked.flatMap((path) => placesOf(view, files, path)))];
   const holders = new Set(paths.flatMap((path) => repositoriesWith(files, path)));
   const repositories = [...holders].filter((path) => !paths.includes(path));
   return { paths: [...paths, ...repositories], repositories };

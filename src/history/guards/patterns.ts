@@ -3,6 +3,7 @@ import { ROOT, type View } from '../../store/index.js';
 import { fromText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
+import { expandTilde } from '../../system/tilde.js';
 import { Protection } from './protection.js';
 
 const [MAX_PATTERNS, MAX_LENGTH] = [1000, 1000];
@@ -25,8 +26,9 @@ export function tidiedPattern(given: string, roots: string[], view: View): strin
   if (text.startsWith('#')) refuse(given, 'would be a comment', 'put a backslash before the #');
   if (text.split('/').includes('..'))
     refuse(given, 'has .. in it', "give the path from the workspace's root");
-  const root = view.resolve(fromText(text)) ? undefined : roots.find((path) => isWithin(path, text));
-  const anchored = root === undefined ? text.replace(/^\.(?:\/+|$)/, '/') : text.slice(root.length);
+  const absolute = expandTilde(text);
+  const root = view.resolve(fromText(text)) ? undefined : roots.find((path) => isWithin(path, absolute));
+  const anchored = root === undefined ? text.replace(/^\.(?:\/+|$)/, '/') : absolute.slice(root.length);
   return negation + (anchored === '' || anchored === '/' ? '*' : anchored);
 }
 

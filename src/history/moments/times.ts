@@ -1,29 +1,22 @@
 /** Times as people type them after an `@`. */
+import { parseDuration } from '../../system/durations.js';
 import { EpochfsError } from '../../system/errors.js';
 
 /** Milliseconds ago, or since 1970. */
 export type Asked = { ago: number } | { at: number };
 
-const UNITS: [RegExp, number][] = [
-  [/^(s|secs?|seconds?)$/, 1],
-  [/^(m|mins?|minutes?)$/, 60],
-  [/^(h|hrs?|hours?)$/, 3600],
-  [/^(d|days?)$/, 86_400],
-  [/^(w|weeks?)$/, 604_800],
-];
-const AMOUNT = /(\d{1,9}(?:\.\d+)?|an?(?=[ .]))[ .]?([a-z]+)(?:,? and |[, .]*)/g;
 const CLOCK = String.raw`(?<hour>\d\d?)(?::(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d{1,9}))?)?)? ?(?<half>am|pm)?`;
 const DAY = String.raw`(?<date>\d{4}-\d\d-\d\d)|(?<word>today|yesterday)`;
 const TIME = new RegExp(`^(?:${DAY})?(?:(?:^|t| | at )${CLOCK} ?(?<zone>z|utc|[+-]\\d\\d(?::?\\d\\d)?)?)?$`);
 
+/** Git's `2.hours.ago` and `an hour ago` are durations too. */
 function agoOf(text: string): number | undefined {
-  let seconds = 0;
-  const rest = text.replace(/[ .]?ago$/, '').replace(AMOUNT, (_, amount: string, unit: string) => {
-    seconds +=
-      (/^a/.test(amount) ? 1 : Number(amount)) * (UNITS.find(([names]) => names.test(unit))?.[1] ?? NaN);
-    return '\0';
-  });
-  return /^\0+$/.test(rest) && !Number.isNaN(seconds) ? seconds * 1000 : undefined;
+  const amounts = text
+    .replace(/[ .]?ago$/i, '')
+    .replace(/\.(?=[a-z])|(?<=[a-z])\./gi, ' ')
+    .replace(/\ban? /gi, '1 ');
+  const seconds = /^now$/i.test(text) ? 0 : parseDuration(amounts);
+  return seconds && seconds * 1000;
 }
 
 function twoDigits(value: string | number): string {
@@ -79,12 +72,10 @@ export function parseTime(ref: string, now: number): Asked {
     .slice(1)
     .trim()
     .replace(/^\{(.*)\}$/, '$1')
-    .replace(/\s+/g, ' ')
-    .toLowerCase();
-  // A capital M may mean months.
-  const ago = text === 'now' ? 0 : /\d ?M\b/.test(ref) ? undefined : agoOf(text);
+    .replace(/\s+/g, ' ');
+  const ago = agoOf(text);
   if (ago !== undefined) return { ago };
-  const at = timeOf(text, now);
+  const at = timeOf(text.toLowerCase(), now);
   if (at <= now) return { at };
   throw new EpochfsError(
     'INVALID_ARGUMENT',

@@ -1,12 +1,10 @@
 /** Reads the JSON file of `save --semantic`. */
-import { isUtf8 } from 'node:buffer';
 import fs from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import * as momoa from '@humanwhocodes/momoa';
 import { EpochfsError, messageOf } from '../../system/errors.js';
+import { decoded, JsonFault, membersOf } from '../../system/json-file.js';
+import { expandTilde } from '../../system/tilde.js';
 import { type ClaimOptions, faultOf, LIST_FIELDS, SINGLE_FIELDS } from './claims.js';
-
-type Position = Pick<momoa.Location, 'line' | 'column'>;
 
 const MAX_BYTES = 1 << 20;
 
@@ -16,49 +14,47 @@ const FIELDS = new Map(
     field,
   ]),
 );
-const KEYS = `the keys are ${[...FIELDS.keys()].join(', ')}`;
 
 async function textOf(path: string): Promise<string> {
   const refuse = (cause: string, hint: string): never => {
     throw new EpochfsError('INVALID_ARGUMENT', `the semantic file ${path} ${cause}`, hint);
   };
-  const source = fs.createReadStream(path, { end: MAX_BYTES, fd: path === '-' ? 0 : undefined });
+  const source = fs.createReadStream(expandTilde(path), { end: MAX_BYTES, fd: path === '-' ? 0 : undefined });
   const bytes = await buffer(source).catch((error: unknown) =>
     refuse(`cannot be read: ${messageOf(error)}`, 'check the path'),
   );
   if (bytes.length > MAX_BYTES) refuse(`is larger than the limit of ${MAX_BYTES} bytes`, 'shorten it');
-  if (!isUtf8(bytes) || bytes.includes(0)) refuse('is not UTF-8 text', 'save it as UTF-8');
-  return new TextDecoder().decode(bytes);
+  return decoded(bytes) ?? refuse('is not UTF-8 text', 'save it as UTF-8');
 }
 
-function refuseAt(path: string, { line, column }: Position, cause: string, hint: string): never {
-  throw new EpochfsError('INVALID_ARGUMENT', `${path}, line ${line}, column ${column}: ${cause}`, hint);
+/** A string stands for a list of one, and an empty string for nothing. */
+function valueOf(field: string, value: unknown): unknown {
+  if (typeof value !== 'string') return value;
+  if (value.trim() === '') return null;
+  return SINGLE_FIELDS.some((single) => single === field) ? value : [value];
 }
 
-function parse(path: string, text: string): momoa.ValueNode {
-  try {
-    return momoa.parse(text).body;
-  } catch (error) {
-    if (error instanceof RangeError) refuseAt(path, { line: 1, column: 1 }, 'it is nested too deeply', KEYS);
-    const cause = messageOf(error).replace(/(?: found)?\.? \(\d+:\d+\)$/, '');
-    const hint = 'JSON has double quotes, no comments, and no comma after the last item';
-    return refuseAt(path, error as Position, `not JSON (${cause})`, hint);
+/** A model often puts a Markdown fence around its JSON. The lines keep their numbers. */
+function unfenced(text: string): string {
+  return text.replace(/^([ \t\r\n]*)```\w*([^]*)```\s*$/, '$1$2');
+}
+
+function claimsIn(text: string): ClaimOptions {
+  const claims: Record<string, unknown> = {};
+  for (const [key, { value, at }] of membersOf(unfenced(text), [...FIELDS.keys()], 'key')) {
+    const field = FIELDS.get(key)!;
+    const found = faultOf(field, (claims[field] = valueOf(field, value)));
+    if (found) throw new JsonFault(at(found.item), `'${key}' ${found.fault}`, 'correct it, or leave it out');
   }
+  return claims;
 }
 
 /** `-` is standard input. */
 export async function readSemantic(path: string): Promise<ClaimOptions> {
-  const root = parse(path, await textOf(path));
-  if (root.type !== 'Object') refuseAt(path, root.loc.start, 'it must be one JSON object', KEYS);
-  const claims: Record<string, unknown> = {};
-  for (const { name, value, loc } of root.members) {
-    const key = (name as momoa.StringNode).value;
-    const field = FIELDS.get(key) ?? refuseAt(path, loc.start, `unknown key '${key.slice(0, 80)}'`, KEYS);
-    if (field in claims) refuseAt(path, loc.start, `the key '${key}' is there twice`, 'join the two');
-    const found = faultOf(field, (claims[field] = momoa.evaluate(value)));
-    if (!found) continue;
-    const item = value.type === 'Array' ? value.elements[found.item ?? -1] : undefined;
-    refuseAt(path, (item ?? value).loc.start, `'${key}' ${found.fault}`, 'correct it, or leave it out');
+  try {
+    return claimsIn(await textOf(path));
+  } catch (error) {
+    if (!(error instanceof JsonFault)) throw error;
+    throw new EpochfsError('INVALID_ARGUMENT', `${path}, ${error.message}`, error.hint);
   }
-  return claims;
 }

@@ -6,6 +6,7 @@ import { type CheckpointRequest, freeze } from '../../history/checkpoint.js';
 import { Excluded } from '../../history/exclusions/excluded.js';
 import { isUnnamed, requireWhole, timeOf } from '../../history/moments/resolve.js';
 import { inZone, localTime } from '../../history/moments/times.js';
+import { nearestPath } from '../../history/nearest-path.js';
 import { idOf, resolveRef } from '../../history/refs.js';
 import {
   type Checkpoint,
@@ -20,6 +21,7 @@ import {
 import { type ByteString, fromText, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
+import { suggesting } from '../../system/nearest.js';
 import type { Tag } from '../../system/tags.js';
 import type { Requester } from '../../system/tasks.js';
 import type { CollectionScheduler } from '../background/collection.js';
@@ -137,18 +139,18 @@ export function pathsIn(call: Call, texts: string[] | undefined): ByteString[] |
   return texts?.length ? texts.map((text) => pathIn(call, text)) : null;
 }
 
-export function pathNotFound(text: string, where: string): EpochfsError {
+export function pathNotFound(text: string, where: string, meant: string | undefined): EpochfsError {
   return new EpochfsError(
     'PATH_NOT_FOUND',
     `${text} does not exist ${where}`,
-    '`epochfs log PATH` shows where it does',
+    suggesting(meant, '`epochfs log PATH` shows where it does'),
   );
 }
 
 /** A mistyped path would select nothing, which would look like no change. */
 export function requirePaths(paths: ByteString[] | null, views: View[], where: string): void {
   const unknown = paths?.find((path) => views.every((view) => view.resolve(path) === undefined));
-  if (unknown !== undefined) throw pathNotFound(toText(unknown), where);
+  if (unknown !== undefined) throw pathNotFound(toText(unknown), where, nearestPath(unknown, views));
 }
 
 export function requireHistory({ reader }: Call, path: ByteString, inode?: Inode): void {

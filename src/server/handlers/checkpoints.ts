@@ -11,7 +11,7 @@ import { ruleOf } from '../../home/settings.js';
 import { type Checkpoint, NO_SESSION } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
-import { parseDuration } from '../../system/quantities.js';
+import { parseLifetime } from '../../system/durations.js';
 import {
   type Call,
   checkpointOf,
@@ -28,7 +28,7 @@ import { requireOwn, requirePerson } from './permissions.js';
 
 /** A count that was asked for counts within the session. The configured one does not. */
 function choose(call: Call, { keep, olderThan, session }: Params<'prune'>): [Rule | null, Checkpoint[]] {
-  const seconds = olderThan === undefined ? undefined : parseDuration(olderThan);
+  const seconds = olderThan === undefined ? undefined : parseLifetime(olderThan);
   const { store, branch } = call.mount.live;
   const wanted = sessionNumber(store, session);
   const inSession = (checkpoint: Checkpoint): boolean => [NO_SESSION, checkpoint.session].includes(wanted);

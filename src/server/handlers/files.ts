@@ -24,10 +24,12 @@ import { type Grain, States } from '../../history/files/states.js';
 import { sideAt } from '../../history/files/trail.js';
 import { type Version, versionsOf } from '../../history/files/versions.js';
 import { isPartial } from '../../history/moments/resolve.js';
+import { nearestPath } from '../../history/nearest-path.js';
 import { idOf, stateAt } from '../../history/refs.js';
 import { type Epoch, isDirectory, isFile, NO_EPOCH, NO_SESSION, type Time } from '../../store/index.js';
 import { isAtOrBelow, toBuffer, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
+import { suggesting } from '../../system/nearest.js';
 import { breathe } from '../../system/tasks.js';
 import { type Call, epochOf, type Handlers, pathIn, pathNotFound, queued, requireHistory } from './call.js';
 import { boundedDescriber, describeChange, describeWriters, fileTypeOf } from './describe.js';
@@ -80,7 +82,7 @@ async function fileLog(call: Call, params: Params<'fileLog'>): Promise<FileVersi
     throw new EpochfsError(
       'PATH_NOT_FOUND',
       `${params.path} has never existed in a state that is kept, and does not now`,
-      'check the path',
+      suggesting(nearestPath(path, [head]), 'check the path'),
     );
   const [authors, describe, described] = [
     new Authors(call.reader),
@@ -164,7 +166,8 @@ async function blameFile(call: Call, params: Params<'blame'>): Promise<Blame> {
   const kept = await statesOf(call, 'boundaries');
   const state = (params.ref === LIVE && kept.present) || (await epochOf(call, params.ref));
   const side = sideAt(reader.view(state), path);
-  if (!side) throw pathNotFound(params.path, params.ref === LIVE ? 'now' : `in ${params.ref}`);
+  const where = params.ref === LIVE ? 'now' : `in ${params.ref}`;
+  if (!side) throw pathNotFound(params.path, where, nearestPath(path, [reader.view(state)]));
   requireHistory(call, path, side.inode);
   const texts =
     isFile(side.inode) && side.inode.size <= MAX_DIFF_BYTES && linesIn(side.view.content(side.ino));

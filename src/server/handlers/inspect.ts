@@ -9,6 +9,7 @@ import { patchPieces } from '../../history/diff/lines/patch.js';
 import { withRenames } from '../../history/diff/renames.js';
 import { EVERYTHING, selectChanges, type Selection } from '../../history/diff/selection.js';
 import { SideClasses } from '../../history/diff/side-classes.js';
+import { nearestPath } from '../../history/nearest-path.js';
 import { lineOf, parentOf } from '../../history/refs.js';
 import { sessionNumber, startOf } from '../../history/sessions.js';
 import { gitHead } from '../../history/vcs/head.js';
@@ -157,7 +158,7 @@ export const inspect = {
   async read(call, { ref, path }) {
     const view = call.reader.view(await epochOf(call, ref));
     const ino = view.resolve(pathIn(call, path));
-    if (ino === undefined) throw pathNotFound(path, `in ${ref}`);
+    if (ino === undefined) throw pathNotFound(path, `in ${ref}`, nearestPath(pathIn(call, path), [view]));
     const inode = view.inode(ino);
     if (ref !== LIVE) requireHistory(call, pathIn(call, path), inode);
     if (isSymlink(inode)) await call.emit(toBuffer(inode.target));

@@ -10,7 +10,7 @@ import { unservedStatus } from '../../home/status.js';
 import { NO_SESSION } from '../../store/index.js';
 import { toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
-import { parseDuration } from '../../system/quantities.js';
+import { parseLifetime } from '../../system/durations.js';
 import { isSessionTag } from '../../system/tags.js';
 import { withSuccessor } from '../handover.js';
 import type { Mount } from '../mount.js';
@@ -63,7 +63,7 @@ async function fork(call: Call, params: Params<'fork'>): Promise<OpenedFork> {
   const base = from === LIVE ? undefined : keepState(store, wholeStateOf(call, from)).epoch;
   const asked = pathsIn(call, params.hide);
   const hidden = asked && toHide(base ? store.view(base) : mount.live.head, record.path, asked);
-  const ttl = params.ttl === undefined ? undefined : parseDuration(params.ttl);
+  const ttl = parseLifetime(params.ttl ?? 'never');
   if (ttl === 0)
     throw new EpochfsError('INVALID_ARGUMENT', 'ttl: must be more than 0', 'give one such as 2h');
   const session = callerOf(call)?.number;
@@ -72,7 +72,7 @@ async function fork(call: Call, params: Params<'fork'>): Promise<OpenedFork> {
     base,
     allowOther,
     exempt,
-    ttl,
+    ttl: ttl === Infinity ? undefined : ttl,
     session,
     hiding: hidden?.paths,
   });

@@ -8,10 +8,12 @@ import { Candidates } from '../../history/exclusions/candidates.js';
 import { Excluded } from '../../history/exclusions/excluded.js';
 import { timeOf } from '../../history/moments/resolve.js';
 import { bytesIn } from '../../history/moments/thinning.js';
+import { nearestPath } from '../../history/nearest-path.js';
 import { invalidatePurged, removeFromLive } from '../../history/purge.js';
 import type { Purge, PurgeTargets } from '../../store/index.js';
 import { type ByteString, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
+import { suggesting } from '../../system/nearest.js';
 import { isSessionTag } from '../../system/tags.js';
 import type { ServedWorkspace } from '../workspace.js';
 import { type Call, type Handlers, pathsIn } from './call.js';
@@ -40,12 +42,15 @@ function describe({ store, mounts }: ServedWorkspace, { paths, files, epochs }: 
   };
 }
 
-function requireSome(targets: PurgeTargets, paths: ByteString[]): PurgeTargets {
+function requireSome({ main }: ServedWorkspace, targets: PurgeTargets, paths: ByteString[]): PurgeTargets {
   if (targets.entries.length > 0) return targets;
   throw new EpochfsError(
     'PATH_NOT_FOUND',
     `no checkpoint or moment has ${paths.map(toText).join(' or ')}, and nor has the live tree`,
-    'if it was deleted before any of them, `epochfs gc --exhaustive` removes its bytes',
+    suggesting(
+      nearestPath(paths[0]!, [main.live.head]),
+      'if it was deleted before any of them, `epochfs gc --exhaustive` removes its bytes',
+    ),
   );
 }
 
@@ -55,7 +60,7 @@ async function erase(
   purge: Purge,
   paths: ByteString[],
 ): Promise<[PurgeTargets, PurgeResult]> {
-  const targets = requireSome(await purge.find(paths), paths);
+  const targets = requireSome(workspace, await purge.find(paths), paths);
   const described = describe(workspace, targets);
   requester.commit();
   for (const { live } of workspace.mounts) await removeFromLive(live, targets);
@@ -155,7 +160,10 @@ export const space = {
     // A plain directory would give the path back at the next mount.
     workspace.main.served();
     const { upkeep } = workspace.store;
-    const preview = describe(workspace, requireSome(await upkeep.previewPurge(paths, requester), paths));
+    const preview = describe(
+      workspace,
+      requireSome(workspace, await upkeep.previewPurge(paths, requester), paths),
+    );
     return params.preview ? preview : upkeep.purge((purge) => runPurge(call, purge, paths), requester);
   },
 } satisfies Partial<Handlers>;

@@ -11,7 +11,7 @@ import {
   removeJson,
   removeJsonElements,
   setJson,
-} from '../../install/json.js';
+} from '../../../system/json-edits.js';
 import { OWN_MARK, ownFolder } from '../../install/own-files.js';
 import { settingsWarnings } from '../shared/settings.js';
 import { pluginTools } from '../shared/tools.js';

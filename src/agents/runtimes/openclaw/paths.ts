@@ -1,7 +1,7 @@
 /** Where OpenClaw keeps things. */
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { getJson, setJson } from '../../install/json.js';
+import { getJson, setJson } from '../../../system/json-edits.js';
 import { pathFromEnvironment } from '../shared/environment.js';
 import type { SettingsFile } from '../shared/settings.js';
 

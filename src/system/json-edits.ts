@@ -4,7 +4,7 @@
  */
 import { isDeepStrictEqual } from 'node:util';
 import * as momoa from '@humanwhocodes/momoa';
-import { messageOf } from '../../system/errors.js';
+import { messageOf } from './errors.js';
 
 export type JsonPath = (string | number)[];
 
