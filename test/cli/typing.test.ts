@@ -185,6 +185,13 @@ describe('the pager', () => {
     expect(shown).toContain('exit 1');
   });
 
+  test('is less by default, which ends by itself if all fits', async () => {
+    const shown = await atTerminal(box, 'cd $W; unset PAGER; epochfs log src/index.ts');
+    // Only a pager switches the keypad's mode.
+    expect(shown).toContain('\x1b[?1h');
+    expect(shown).toContain('added');
+  });
+
   test('may quit early, and need not exist', async () => {
     const lines = `PAGER='head -1' epochfs diff before-edit -p; PAGER=no-such-pager epochfs log`;
     expect(await atTerminal(box, `${marking}; ${lines}`)).toMatch(

@@ -24,6 +24,6 @@ export async function transcript(box: Sandbox, lines: string, cwd = box.dir): Pr
 
 /** Runs a bash script at a terminal, and returns all that the terminal received. */
 export function atTerminal(box: Sandbox, script: string): Promise<string> {
-  const env = { SHELL: '/bin/bash', TERM: 'xterm', SCRIPT: `set -e; ${script}` };
+  const env = { SHELL: '/bin/bash', TERM: 'xterm', PAGER: '', SCRIPT: `set -e; ${script}` };
   return box.sh('script -qec "$SCRIPT" /dev/null', { cwd: box.tmp, env });
 }
