@@ -31,7 +31,7 @@ test('checkpoint, list and delete', async () => {
     [exit 1]
     $ epochfs checkpoint latest
     error: the checkpoint name 'latest' is reserved
-    hint: choose another name
+    hint: choose another name, such as latest-1
     [exit 1]
     $ epochfs checkpoint --metadata '{turn: 3}' 2>&1 | cut -d: -f1,2
     error: --metadata is not JSON

@@ -33,7 +33,7 @@ test('mounting and unmounting, and commands over several workspaces', async () =
     [exit 1]
     $ epochfs checkpoint -w $W a/b; test ! -e $EPOCHFS_HOME
     error: the checkpoint name 'a/b' contains a slash or a backslash
-    hint: choose another name
+    hint: choose another name, such as a-b
     $ epochfs checkpoint -w $W same; mkdir $W/sub other
     note: a backup that runs as root or stays on one filesystem skips the mount; back up $EPOCHFS_HOME, which holds the files and their history
     ✓ Checkpoint created: same

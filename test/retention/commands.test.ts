@@ -81,7 +81,7 @@ test('schedule', async () => {
     ✓ Scheduled: 0 12 * * mon (78da56), next at YYYY-MM-DD hh:mm:ss
     $ epochfs schedule add "0 25 * * *"
     error: '0 25 * * *' is not a schedule: Invalid value for hour: 25
-    hint: give minute, hour, day, month and weekday in quotes, such as "0 12 * * *"
+    hint: give minute, hour, day, month and weekday in quotes, such as "0 12 * * *"; or @hourly, @daily, @weekly or @monthly
     [exit 1]
     $ epochfs schedule list
     ID      SCHEDULE      NEXT
