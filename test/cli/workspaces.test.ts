@@ -3,6 +3,8 @@ import { atTerminal, scratch, transcript } from '../support/index.js';
 
 test('mounting and unmounting, and commands over several workspaces', async () => {
   const box = scratch();
+  // The originals must not catch up by themselves, however slowly this runs.
+  box.env.EPOCHFS_QUIET_MS = '600000';
   const lines = `
     epochfs status
     epochfs checkpoint
