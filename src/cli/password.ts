@@ -4,7 +4,7 @@ import { Writable } from 'node:stream';
 import type { Command } from 'commander';
 import { readPassword } from '../sdk/remote-access.js';
 import { EpochfsError } from '../system/errors.js';
-import { nonBlank } from './values.js';
+import { hostPath } from './values.js';
 
 export interface PasswordFlags {
   passwordFile?: string;
@@ -14,7 +14,7 @@ export function addPasswordOption(command: Command): Command {
   return command.option(
     '--password-file <file>',
     "its first line is the remote's password (default: EPOCHFS_PASSWORD, or ask)",
-    nonBlank,
+    hostPath,
   );
 }
 

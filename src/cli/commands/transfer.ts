@@ -8,7 +8,7 @@ import { remindToEnter } from '../mounting.js';
 import { addOperation, type Invocation } from '../operation.js';
 import { addPasswordOption, type PasswordFlags, withPassword } from '../password.js';
 import { brief, bytes, count, done, localTime, note, plain, table, warn } from '../terminal.js';
-import { nonBlank } from '../values.js';
+import { hostPath } from '../values.js';
 
 const LISTED = 10;
 const CLEAR_LINE = '\r\x1b[K';
@@ -126,5 +126,5 @@ export function addTransferCommands(program: Command): void {
   };
   addPasswordOption(
     addOperation(program, 'clone', { ...cloning, operands: ['url'], omit: ['directory'] }, clone),
-  ).argument('[dir]', "a new or empty directory (default: the address's last part)", nonBlank);
+  ).argument('[dir]', "a new or empty directory (default: the address's last part)", hostPath);
 }

@@ -11,7 +11,7 @@ import type { Catalog, RemoteCheckpoint, RemoteThread } from '../../remote/index
 import type { Checkpoint } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
 import { EpochfsError, tolerating } from '../../system/errors.js';
-import { parseDuration } from '../../system/quantities.js';
+import { parseDuration } from '../../system/durations.js';
 import { isSessionTag, NO_TAG } from '../../system/tags.js';
 import { Cancelled, within } from '../../system/tasks.js';
 import { AFTER_TURNS } from '../background/remotes.js';
