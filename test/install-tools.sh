@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: install-tools.sh build|pack|demo|test|long|nodes|harnesses|bench
 # Installs the Debian packages that a make target lacks, or prints the command when it may not.
+# The S3 servers and restic come from conda-forge.
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
 
@@ -71,3 +72,10 @@ require_node
 [ "$1" != nodes ] || require_micromamba
 install_missing "$required"
 install_missing "$optional" || true
+
+from_conda() { sh "$(dirname "$0")/conda-program.sh" "$@" >/dev/null; }
+case $1 in test | long | bench) from_conda minio minio-server ;; esac
+case $1 in
+  long) from_conda garage garage ;;
+  bench) from_conda restic restic ;;
+esac

@@ -14,6 +14,7 @@ import { moments } from './moments.js';
 import { mount } from './mount.js';
 import { patterns } from './patterns.js';
 import { pause } from './pause.js';
+import { remote } from './remote.js';
 import { rules } from './rules.js';
 import { scale } from './scale.js';
 import { space } from './space.js';
@@ -38,6 +39,7 @@ export const SUITES: Suite[] = [
   moments,
   mount,
   manifests,
+  remote,
   patterns,
   pause,
   scale,

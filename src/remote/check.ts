@@ -50,7 +50,7 @@ export async function check(repository: Repository, deep: boolean): Promise<Omit
     ok: problems.size === 0,
     checkpoints: catalog.listed.size,
     bytes: packs.index.packs.reduce((sum, { size }) => sum + size, 0),
-    incomplete: incomplete.map(({ name }) => name),
+    incomplete: incomplete.sort((a, b) => a.createdAt - b.createdAt).map(({ name }) => name),
     problems: [...problems],
   };
 }
