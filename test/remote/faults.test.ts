@@ -42,6 +42,7 @@ test('requests that are dropped, delayed, cut short and throttled', NO_TIME_LIMI
 
 /** Runs a command and kills its server at its nth request that `counts`. Says whether it came that far. */
 async function killedAt(proxy: Proxy, box: Sandbox, command: string, counts: RegExp, n: number) {
+  expect(n, 'the command never ends').toBeLessThan(30);
   let [left, isKilled] = [n, false];
   proxy.meddle = async ({ what }) => {
     if (!counts.test(what) || left-- !== 0) return;
@@ -73,18 +74,25 @@ test(
   NO_TIME_LIMIT,
   async () => {
     const { proxy, box, observer } = await setUp();
-    let n = 0;
+    let [n, last] = [0, 'one'];
     for (let isKilled = true; isKilled; n += count('REMOTE_KILL_STEP', 3, 1)) {
       await box.sh(`${noise('a', 300)}; ${noise('b', 50)}; ck gone${n}; rm a; ck k${n}; epochfs push`);
       const command = `epochfs remote prune -w "$W" --delete gone${n} --grace 0s`;
       isKilled = await killedAt(proxy, box, command, /PUT|DELETE/, n);
-      expect(await wholeCheckpoints(observer)).toEqual(expect.arrayContaining(['one', `k${n}`]));
+      const left = await wholeCheckpoints(observer);
+      expect(left.filter((name) => name !== `gone${n}`)).toEqual([last, `k${n}`]);
+      await remote(
+        box,
+        `prune --grace 0s ${left
+          .slice(0, -1)
+          .map((name) => `--delete ${name}`)
+          .join(' ')}`,
+      );
+      expect((await remote(box, 'check')).bytes).toBeLessThan(420_000);
+      last = `k${n}`;
     }
     expect(n).toBeGreaterThan(8);
-    const left = (await wholeCheckpoints(observer)).filter((name) => name.startsWith('gone'));
-    await remote(box, `prune --grace 0s ${left.map((name) => `--delete ${name}`).join(' ')}`);
-    expect((await remote(box, 'check')).bytes).toBeLessThan(400_000 + 70_000 * n);
-    await expectArrives(box, observer, (await box.checkpoints()).at(-1)!);
+    await expectArrives(box, observer, last);
   },
 );
 
