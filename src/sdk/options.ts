@@ -1,7 +1,7 @@
 /** The options of the SDK's methods. Most come from the operations' declarations. */
 import type { ChildProcess } from 'node:child_process';
 import type { Options } from '../api/operations/index.js';
-import type { BisectRun, Progress, TransferProgress } from '../api/results/index.js';
+import type { BisectRun, ExportResult, Progress, TransferProgress } from '../api/results/index.js';
 
 export interface OpenOptions {
   /** The state directory. The default is the same as for the commands. */
@@ -45,6 +45,10 @@ export type DiffOptions = Options<'diff', 'from' | 'to'>;
 export type TurnOptions = Options<'markTurn', 'session'>;
 export type EndTurnOptions = Options<'endTurn', 'session'>;
 export type FsckOptions = Options<'fsck'>;
+export interface ExportStreamOptions {
+  /** Called after the last block, with what the archive holds and lacks. */
+  onEnd?: (result: ExportResult) => void;
+}
 export type SaveOptions = Options<'save'> & TestHooks;
 export type ReplayOptions = Options<'replay', 'ref'> & TestHooks;
 export type RestoreOptions = Options<'restore', 'ref'>;

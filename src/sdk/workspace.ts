@@ -7,6 +7,7 @@ import { readUpTo } from '../system/streams.js';
 import { promised } from '../system/tasks.js';
 import { checkKeys, checkOptions } from './checks.js';
 import { Client, withCallerExempt } from './client.js';
+import { exportStream, exportTo } from './export.js';
 import { fsck } from './fsck.js';
 import type * as Handoffs from './handoff/index.js';
 import * as mounting from './mounting.js';
@@ -536,9 +537,21 @@ export class Workspace {
     return fsck(this.client, checkOptions('fsck', options));
   }
 
-  /** Copies a REF, or `live`, to a new or empty directory. Damaged files are left out, and the result lists them. */
-  export(ref: string, destination: string): Promise<Results.ExportResult> {
-    return promised(() => this.client.call('export', { ref, destination: canonical(destination) }));
+  /**
+   * Copies a REF, or `live`, to a new or empty directory, or to an archive if the name ends in `.tar`, `.tar.gz` or
+   * `.tgz`. Damaged files are left out, and the result lists them.
+   */
+  export(
+    ref: string,
+    destination: string,
+    options: Options<'export', 'ref' | 'destination'> = {},
+  ): Promise<Results.ExportResult> {
+    return promised(() => exportTo(this.client, this.#input('export', options, { ref, destination })));
+  }
+
+  /** Like `export`, as the blocks of a tar archive. If a damaged file was left out, it rejects after the last block, unless you give `onEnd`. */
+  async *exportStream(ref: string, options: Given.ExportStreamOptions = {}): AsyncIterable<Uint8Array> {
+    yield* exportStream(this.client, ref, checkKeys(options, ['onEnd']).onEnd);
   }
 
   /** Replaces the server. Where the kernel can hand a mount over, programs see only a pause. */

@@ -54,14 +54,31 @@ export const maintenance = {
     result: returns<FsckResult>(),
   },
   export: {
-    summary: 'Copy a checkpoint to a plain directory; this needs no FUSE',
+    summary: 'Copy a checkpoint to a plain directory or a tar archive; this needs no FUSE',
     effect: 'adds',
     callers: 'user',
     input: {
       ref: refOrLive,
-      destination: field('directory', 'a new or empty directory', { required: true }),
+      destination: field(
+        'directory',
+        'a new or empty directory, a new .tar or .tar.gz file, or - for standard output',
+        { required: true },
+      ),
+      force: field('flag', 'replace an archive that exists'),
+      archive: field('choice', 'what kind of file the destination is, if it is no directory', {
+        choices: ['tar', 'gzip'],
+        callers: 'internal',
+      }),
     },
     result: returns<ExportResult>(),
+  },
+  archive: {
+    summary: 'Stream a checkpoint as a tar archive, and then say what it holds',
+    effect: 'adds',
+    callers: 'internal',
+    streams: true,
+    input: { ref: refOrLive },
+    result: returns<Uint8Array | ExportResult>(),
   },
   restart: {
     summary: 'Replace the server; programs see only a pause',

@@ -39,12 +39,13 @@ export interface ExportResult {
   ok: boolean;
   /** The checkpoint's full name, or `live`. */
   ref: string;
+  /** It is `-` for a stream. */
   destination: string;
   entries: number;
   bytes: number;
   /** For a directory, some of its entries are missing. */
   damaged: { path: string; message: string }[];
-  /** Owners, xattrs and devices that the destination would not take. */
+  /** Owners, xattrs and special files that the destination would not take, and paths that have no history. */
   warnings: string[];
 }
 

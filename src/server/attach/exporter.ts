@@ -10,14 +10,11 @@ import { type HostDirectory, OWNER_ALL } from './host.js';
 import { applyAttributes } from './host-files.js';
 import { placeNode } from './place.js';
 
+export type Exported = Pick<ExportResult, 'entries' | 'bytes' | 'damaged' | 'warnings'>;
+
 /** Writes an epoch into an empty directory. A file appears only when it is whole; a damaged one is left out. */
 export class Exporter {
-  readonly result: Pick<ExportResult, 'entries' | 'bytes' | 'damaged' | 'warnings'> = {
-    entries: 0,
-    bytes: 0,
-    damaged: [],
-    warnings: [],
-  };
+  readonly result: Exported = { entries: 0, bytes: 0, damaged: [], warnings: [] };
 
   constructor(
     private readonly view: View,

@@ -6,7 +6,7 @@ import type { CheckOptions } from '../../store/index.js';
 import { checkRestart } from '../handover.js';
 import { mend } from '../repair.js';
 import { type Handlers, queued } from './call.js';
-import { exportTree } from './export.js';
+import { exportTree, streamArchive } from './export.js';
 
 export const maintenance = {
   async fsck({ workspace, reader, requester }, { deep, repair }) {
@@ -22,6 +22,8 @@ export const maintenance = {
   },
 
   export: exportTree,
+
+  archive: streamArchive,
 
   restart: queued(({ workspace, restart }, params) => {
     const seamless = checkRestart(workspace, params);
