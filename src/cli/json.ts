@@ -74,6 +74,12 @@ export interface CommandJson {
   mount: PlaceJson & Results.MountResult;
   /** With `--all` it is such an array too. */
   unmount: PlaceJson & Results.UnmountResult;
+  /** With `--all` it is an array. Each item also has `ws_id` and `path`, or those and an `error` alone. */
+  gc: Results.GcResult;
+  /** With `--all` it is an array, as for `gc`. */
+  fsck: Results.FsckResult;
+  /** With `--all` it is an array, as for `gc`. */
+  prune: Results.PruneResult;
   status: StatusJson;
   checkpoint: CheckpointJson;
   list: CheckpointJson[];

@@ -3,9 +3,9 @@ import type { Input } from '../../api/operations/index.js';
 import type { FsckResult, Problem } from '../../api/results/index.js';
 import type { FsckOptions } from '../../sdk/options.js';
 import type { Workspace } from '../../sdk/workspace.js';
-import { type CommonOptions, report } from '../command.js';
-import { addOperation, inOpenWorkspace } from '../operation.js';
-import { bytes, color, count, done, plain, warn } from '../terminal.js';
+import { allOption, inOneOrAll, type Outcome } from '../each-workspace.js';
+import { addOperation } from '../operation.js';
+import { bytes, color, count, done, plain } from '../terminal.js';
 
 const NAMED = 10;
 
@@ -42,16 +42,15 @@ function lines(result: FsckResult, options: FsckOptions): string[] {
   ];
 }
 
-async function fsck(workspace: Workspace, input: Input<'fsck'>, flags: CommonOptions): Promise<void> {
+async function fsck(workspace: Workspace, input: Input<'fsck'>): Promise<Outcome> {
   const result = await workspace.fsck(input);
-  result.warnings.forEach(warn);
-  await report(flags, result, () => lines(result, input));
   if (!result.ok) process.exitCode = 1;
+  return { result, warnings: result.warnings, lines: () => lines(result, input) };
 }
 
 const DETAILS = `After a repair it checks again. The exit code is 1 if problems remain.`;
 
 export function addFsckCommand(program: Command): void {
-  const examples = ['fsck', 'fsck --deep --json', 'fsck --repair -w ~/code/app'];
-  addOperation(program, 'fsck', { details: DETAILS, examples }, inOpenWorkspace(fsck));
+  const examples = ['fsck', 'fsck --deep --json', 'fsck --repair -w ~/code/app', 'fsck --all'];
+  addOperation(program, 'fsck', { details: DETAILS, examples }, inOneOrAll(fsck)).addOption(allOption());
 }

@@ -2,8 +2,8 @@ import type { Command } from 'commander';
 import type { Input } from '../../api/operations/index.js';
 import type { PruneResult } from '../../api/results/index.js';
 import type { Workspace } from '../../sdk/workspace.js';
-import { type CommonOptions, report } from '../command.js';
-import { addOperation, inOpenWorkspace } from '../operation.js';
+import { allOption, inOneOrAll, type Outcome } from '../each-workspace.js';
+import { addOperation } from '../operation.js';
 import { count, done, localTime, plain, table } from '../terminal.js';
 
 async function lines({ dryRun, rule, deleted }: PruneResult): Promise<string[]> {
@@ -19,12 +19,17 @@ async function lines({ dryRun, rule, deleted }: PruneResult): Promise<string[]> 
   ];
 }
 
-async function prune(workspace: Workspace, input: Input<'prune'>, flags: CommonOptions): Promise<void> {
+async function prune(workspace: Workspace, input: Input<'prune'>): Promise<Outcome> {
   const result = await workspace.prune(input);
-  await report(flags, result, () => lines(result));
+  return { result, lines: () => lines(result) };
 }
 
 export function addPruneCommand(program: Command): void {
-  const examples = ['prune --dry-run', 'prune --keep 20', 'prune --older-than 7d --session fix-login'];
-  addOperation(program, 'prune', { examples }, inOpenWorkspace(prune));
+  const examples = [
+    'prune --dry-run',
+    'prune --keep 20',
+    'prune --older-than 7d --session fix-login',
+    'prune --all',
+  ];
+  addOperation(program, 'prune', { examples }, inOneOrAll(prune)).addOption(allOption());
 }

@@ -6,6 +6,7 @@ import type { Workspace } from '../../sdk/workspace.js';
 import { EpochfsError } from '../../system/errors.js';
 import { type CommonOptions, report } from '../command.js';
 import { confirm } from '../confirm.js';
+import { allOption, inOneOrAll, type Outcome } from '../each-workspace.js';
 import { addOperation, inOpenWorkspace } from '../operation.js';
 import { bytes, count, done, localTime, plain, table, warn, word } from '../terminal.js';
 import { positiveInteger } from '../values.js';
@@ -63,12 +64,10 @@ function purgeLines(result: PurgeResult, root: string): string[] {
   ];
 }
 
-async function gc(workspace: Workspace, input: Input<'gc'>, flags: CommonOptions): Promise<void> {
+async function gc(workspace: Workspace, input: Input<'gc'>): Promise<Outcome> {
   const result = await workspace.gc(input);
-  result.warnings.forEach(warn);
-  await report(flags, result, () => [
-    done(`Freed ${bytes(result.freedBytes)}; the store now takes ${bytes(result.afterBytes)}`),
-  ]);
+  const line = done(`Freed ${bytes(result.freedBytes)}; the store now takes ${bytes(result.afterBytes)}`);
+  return { result, warnings: result.warnings, lines: () => [line] };
 }
 
 async function du(
@@ -95,7 +94,12 @@ async function purge(
 }
 
 export function addSpaceCommands(program: Command): void {
-  addOperation(program, 'gc', { examples: ['gc', 'gc -w ~/code/app --json'] }, inOpenWorkspace(gc));
+  addOperation(
+    program,
+    'gc',
+    { examples: ['gc', 'gc -w ~/code/app --json', 'gc --all'] },
+    inOneOrAll(gc),
+  ).addOption(allOption());
   addOperation(program, 'du', { examples: ['du', 'du --depth 3 --top 40'] }, inOpenWorkspace(du)).option(
     '--top <n>',
     'how many rows of each table to print',
