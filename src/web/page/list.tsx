@@ -17,7 +17,7 @@ interface ListProps {
   onOpen: (index: number) => void;
   /** By the End key, for a list that goes on past `count`. */
   onEnd?: () => void;
-  onScroll: (first: number, end: number) => void;
+  onScroll?: (first: number, end: number) => void;
   keyOf?: (index: number) => string;
   children: (index: number) => ComponentChildren;
 }
@@ -59,7 +59,7 @@ export function List(props: ListProps): JSX.Element {
     box.current!.scrollTop = top + (cursor - was) * rowHeight;
     measure();
   }, [props.cursorKey, cursor]);
-  useEffect(() => onScroll(first, end), [first, end, count]);
+  useEffect(() => onScroll?.(first, end), [first, end, count]);
 
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.target !== box.current || event.ctrlKey || event.metaKey || event.altKey || count === 0) return;

@@ -4,17 +4,21 @@ import { type JSX, render } from 'preact';
 import 'react-diff-view/style/index.css';
 import { Banners } from './banners.js';
 import { Fork, TakeCheckpoint } from './dialogs/forms.js';
+import { GoToTime } from './dialogs/time.js';
 import { RewindOrRedo } from './dialogs/undo.js';
 import { UsageDialog } from './dialogs/usage.js';
 import { connected, failure, follow, reload, timeline } from './feed.js';
+import { DeletedFiles } from './history/deleted.js';
+import { FileHistory } from './history/versions.js';
 import { Button, Empty, Failure, Waiting } from './parts.js';
 import { Rail } from './rail/rail.js';
 import { Review } from './review.js';
 import { language, railWidth, theme } from './settings.js';
-import { dialog, pane, picking, railHidden, selected } from './state.js';
+import { dialog, pane, picking, railHidden, selected, view } from './state.js';
 import './styles/base.css';
 import './styles/diff.css';
 import './styles/layout.css';
+import './styles/history.css';
 import './styles/narrow.css';
 import './styles/panels.css';
 import { splitPath, visibleName } from './text.js';
@@ -80,8 +84,21 @@ function OpenDialog(): JSX.Element | null {
   const open = dialog.value;
   if (open?.type === 'rewind') return <RewindOrRedo rewind={open} />;
   if (open?.type === 'fork') return <Fork from={open.from} />;
-  const Plain = open && { redo: RewindOrRedo, checkpoint: TakeCheckpoint, usage: UsageDialog }[open.type];
+  if (open?.type === 'checkpoint') return <TakeCheckpoint at={open.at} />;
+  const Plain = open && { redo: RewindOrRedo, time: GoToTime, usage: UsageDialog }[open.type];
   return Plain && <Plain />;
+}
+
+function Main(): JSX.Element {
+  const [shown, row] = [view.value, selected.value];
+  if (shown?.type === 'history') return <FileHistory path={shown.path} at={shown.ref} />;
+  if (shown?.type === 'deleted') return <DeletedFiles />;
+  if (row) return <Review row={row} />;
+  return (
+    <main>
+      <Empty icon={History} title={t().noCheckpoints} hint={t().noCheckpointsHint} />
+    </main>
+  );
 }
 
 function Workspace(): JSX.Element {
@@ -93,17 +110,11 @@ function Workspace(): JSX.Element {
       <Banners />
       <div
         class={railHidden.value && row && !picking.value ? 'panes no-rail' : 'panes'}
-        data-pane={row ? pane.value : 'none'}
+        data-pane={row || view.value ? pane.value : 'none'}
         style={{ '--rail': `${railWidth.value}px` }}
       >
         <Rail />
-        {row ? (
-          <Review row={row} />
-        ) : (
-          <main>
-            <Empty icon={History} title={t().noCheckpoints} hint={t().noCheckpointsHint} />
-          </main>
-        )}
+        <Main />
       </div>
       <OpenDialog />
     </>

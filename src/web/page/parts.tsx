@@ -1,5 +1,5 @@
 /** Small pieces that several views share. */
-import { CircleAlert, LoaderCircle, type LucideIcon } from 'lucide-preact';
+import { CircleAlert, LoaderCircle, type LucideIcon, Search } from 'lucide-preact';
 import type { ComponentChildren, JSX } from 'preact';
 import type { GitHead } from '../../api/results/index.js';
 import type { ApiError } from './api.js';
@@ -42,6 +42,18 @@ export function Segments({ label, children }: { label: string; children: Compone
     <div class="segments" role="group" aria-label={label}>
       {children}
     </div>
+  );
+}
+
+export function Filter({ value, onInput }: { value: string; onInput: (text: string) => void }): JSX.Element {
+  return (
+    <label class="search">
+      <Search />
+      <input
+        {...{ type: 'search', placeholder: t().filterFiles, 'aria-label': t().filterFiles, value }}
+        onInput={({ currentTarget }) => onInput(currentTarget.value)}
+      />
+    </label>
   );
 }
 

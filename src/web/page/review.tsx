@@ -1,30 +1,40 @@
 /** The selected row: what it is, what can be done with it, and what it changed. */
-import { ArrowLeft, Flag, GitCompareArrows, GitFork, Pin, PinOff, RotateCcw, StepBack } from 'lucide-preact';
+import {
+  Bookmark,
+  Clock,
+  Flag,
+  GitCompareArrows,
+  GitFork,
+  Pin,
+  PinOff,
+  RotateCcw,
+  StepBack,
+} from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { TimelineEntry } from '../../api/results/index.js';
-import { post, toApiError } from './api.js';
+import { post } from './api.js';
 import { reload, session, timeline } from './feed.js';
 import { Changes } from './files/changes.js';
+import { Back } from './frames.js';
 import { HandoffPanel } from './handoff.js';
-import { Button, Empty, explain, Segments, Session, Spinner } from './parts.js';
+import { Button, Empty, Segments, Session, Spinner } from './parts.js';
+import { expanded, toggleMoments } from './rail/moments.js';
 import { Tags } from './rail/row.js';
 import { isRunning, LIVE, type Row, titleOf } from './rows.js';
 import { span } from './settings.js';
-import { against, dialog, notice, pane, picking, type Point, startOf } from './state.js';
+import { against, dialog, pane, picking, type Point, report, rows, startOf } from './state.js';
 import { visibleName } from './text.js';
 import { fullTime, t } from './words.js';
 
 function pointAt(id: string): Point {
   const entry = timeline.value!.checkpoints.find((checkpoint) => checkpoint.id === id);
-  return { id, title: entry ? titleOf(entry) : id === LIVE ? t().now : t().sessionStart };
+  const title = entry ? titleOf(entry) : rows.value.find((row) => row.owner && row.id === id)?.title;
+  return { id, title: title ?? (id === LIVE ? t().now : t().sessionStart) };
 }
 
 function togglePin({ id, pinned }: TimelineEntry): void {
-  post('pin', { ref: id, pinned: !pinned }).then(
-    () => reload(),
-    (error: unknown) => (notice.value = { text: explain(toApiError(error)).hint, isError: true }),
-  );
+  post('pin', { ref: id, pinned: !pinned }).then(() => reload(), report);
 }
 
 function Actions({ row }: { row: Row }): JSX.Element | null {
@@ -36,13 +46,20 @@ function Actions({ row }: { row: Row }): JSX.Element | null {
       </span>
     );
   }
-  if (!checkpoint) return null;
+  if (row.id === LIVE) return null;
   const disabled = !timeline.value!.mounted;
   const rewindTo = (to: Point): void => void (dialog.value = { type: 'rewind', to, session: row.session });
-  const [label, icon] = checkpoint.pinned ? [t().unpin, PinOff] : [t().pin, Pin];
+  const [label, icon] = checkpoint?.pinned ? [t().unpin, PinOff] : [t().pin, Pin];
   return (
     <div class="actions">
-      <Button {...{ label, icon, look: 'quiet' }} onClick={() => togglePin(checkpoint)} />
+      {checkpoint ? (
+        <Button {...{ label, icon, look: 'quiet' }} onClick={() => togglePin(checkpoint)} />
+      ) : (
+        <Button
+          {...{ label: t().keepMoment, icon: Bookmark, look: 'shrinks', disabled }}
+          onClick={() => (dialog.value = { type: 'checkpoint', at: row })}
+        />
+      )}
       <Button
         label={t().fork}
         icon={GitFork}
@@ -69,7 +86,13 @@ function Comparison({ row }: { row: Row }): JSX.Element {
     void ([span.value, against.value, picking.value] = [name, null, false]);
   const isOn = (name: string): boolean => !other && !picking.value && span.value === name;
   const inSession = row.checkpoint ? row.session : (row.session ?? timeline.value!.head?.session);
-  const own = row.turn ? t().thisTurn : row.checkpoint ? t().thisCheckpoint : t().unsaved;
+  const own = row.turn
+    ? t().thisTurn
+    : row.checkpoint
+      ? t().thisCheckpoint
+      : row.owner
+        ? t().thisMoment
+        : t().unsaved;
   const pick = (): void => {
     [picking.value, pane.value] = [true, 'rail'];
     requestAnimationFrame(() => document.querySelector<HTMLElement>('.rail .list')!.focus());
@@ -98,7 +121,7 @@ function Comparison({ row }: { row: Row }): JSX.Element {
 function Heading({ row }: { row: Row }): JSX.Element {
   return (
     <header class="heading">
-      <Button label={t().back} icon={ArrowLeft} look="quiet narrow" onClick={() => (pane.value = 'rail')} />
+      <Back to="rail" />
       <div class="lines">
         <h1 title={row.title}>{row.title}</h1>
         <div class="line meta">
@@ -155,6 +178,12 @@ export function Review({ row }: { row: Row }): JSX.Element {
           </Segments>
         )}
         {!showsHandoff && <Comparison row={row} />}
+        {row.base && !row.owner && (
+          <Button
+            {...{ label: t().moments, icon: Clock, look: 'quiet', pressed: expanded.value?.key === row.key }}
+            onClick={() => (toggleMoments(row), (pane.value = 'rail'))}
+          />
+        )}
       </div>
       {showsHandoff ? <HandoffPanel id={row.id} /> : <Difference row={row} />}
     </main>

@@ -15,8 +15,10 @@ export interface Row extends Pick<TimelineEntry, 'session' | 'turn' | 'base' | '
   /** The id of the row that it goes on from. */
   parent: string | null;
   sessionStart: string | null;
-  /** Missing for the live tree. */
+  /** Missing for the live tree and for a moment. */
   checkpoint?: TimelineEntry;
+  /** For a moment, the key of the row that it leads to. */
+  owner?: string;
 }
 
 function turnKey({ session, turn }: Pick<Row, 'session' | 'turn'>): string {

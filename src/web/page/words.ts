@@ -24,6 +24,7 @@ const formats = computed(() => ({
     timeStyle: 'medium',
     hourCycle: 'h23',
   }),
+  second: new Intl.DateTimeFormat(language.value, { ...CLOCK, second: '2-digit' }),
   today: new Intl.DateTimeFormat(language.value, CLOCK),
   earlier: new Intl.DateTimeFormat(language.value, { ...CLOCK, month: 'short', day: 'numeric' }),
 }));
@@ -32,7 +33,14 @@ export function fullTime(time: string): string {
   return formats.value.full.format(new Date(time));
 }
 
+function isToday(time: string): boolean {
+  return new Date(time).toDateString() === new Date().toDateString();
+}
+
+export function exactTime(time: string): string {
+  return formats.value[isToday(time) ? 'second' : 'full'].format(new Date(time));
+}
+
 export function shortTime(time: string): string {
-  const date = new Date(time);
-  return formats.value[date.toDateString() === new Date().toDateString() ? 'today' : 'earlier'].format(date);
+  return formats.value[isToday(time) ? 'today' : 'earlier'].format(new Date(time));
 }

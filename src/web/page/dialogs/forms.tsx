@@ -11,18 +11,20 @@ function textOf(form: FormData, name: string): string | undefined {
   return (form.get(name) as string).trim() || undefined;
 }
 
-export function TakeCheckpoint(): JSX.Element {
+export function TakeCheckpoint({ at }: { at?: Point }): JSX.Element {
   const run = async (form: FormData): Promise<void> => {
     await post('checkpoint', {
       name: textOf(form, 'name'),
       message: textOf(form, 'message'),
       pin: form.has('pin'),
+      at: at?.id,
     });
-    chosenKey.value = null;
+    chosenKey.value = at?.id ?? null;
     filterBy(undefined);
   };
   return (
     <Modal title={t().newCheckpoint} action={{ label: t().newCheckpoint, run }}>
+      {at && <p class="subject">{at.title}</p>}
       {(['message', 'name'] as const).map((name) => (
         <label class="field">
           {t()[name]}

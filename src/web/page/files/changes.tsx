@@ -7,7 +7,7 @@ import type { DiffPage } from '../../shapes.js';
 import { get } from '../api.js';
 import { snapshot } from '../feed.js';
 import { List } from '../list.js';
-import { Button, Counts, Empty, Failure, Waiting } from '../parts.js';
+import { Button, Counts, Empty, Failure, Filter, Waiting } from '../parts.js';
 import { useQuery } from '../query.js';
 import { LIVE } from '../rows.js';
 import { pane, type Range } from '../state.js';
@@ -124,18 +124,7 @@ function Listing({
           <h2>{folder ? `${visibleName(folder)}/` : t().changeCount(page.fileCount)}</h2>
           <Counts {...page} bar />
         </header>
-        <label class="search">
-          <Search />
-          <input
-            {...{
-              type: 'search',
-              placeholder: t().filterFiles,
-              'aria-label': t().filterFiles,
-              value: filter,
-            }}
-            onInput={({ currentTarget }) => onInput(currentTarget.value)}
-          />
-        </label>
+        <Filter value={filter} onInput={onInput} />
         <Files
           {...{ page, folded, choice: located, onChoose: setChoice, onUnfold: onEnter }}
           key={filter}

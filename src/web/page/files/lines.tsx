@@ -39,7 +39,7 @@ function withHeaders(hunks: HunkData[]): JSX.Element[] {
 }
 
 interface LinesProps {
-  file: FileStat;
+  file: Pick<FileStat, 'path' | 'content'>;
   sides: Sides;
   whole: boolean;
 }

@@ -32,17 +32,23 @@ export function Size({ file }: { file: FileStat }): JSX.Element {
   );
 }
 
+export function Path({ path, type }: Pick<Change, 'path' | 'type'>): JSX.Element {
+  const [directory, name] = splitPath(visibleName(path));
+  return (
+    <span class="path">
+      <span class="directory">{directory}</span>
+      <span class="name">{type === 'directory' ? `${name}/` : name}</span>
+    </span>
+  );
+}
+
 export function FileRow({ file }: { file: FileStat }): JSX.Element {
   const path = visibleName(file.path);
-  const [directory, name] = splitPath(path);
   const from = file.from === undefined ? '' : `← ${visibleName(file.from)}`;
   return (
     <div role="gridcell" class={`file lines ${file.kind} ${file.content}`} title={`${path} ${from}`.trim()}>
       <div class="line">
-        <span class="path">
-          <span class="directory">{directory}</span>
-          <span class="name">{file.type === 'directory' ? `${name}/` : name}</span>
-        </span>
+        <Path {...file} />
         <Size file={file} />
       </div>
       <div class="line meta">

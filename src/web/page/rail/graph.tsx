@@ -26,10 +26,10 @@ export function Graph({ row, drawing, lanes }: { row: Row; drawing: Drawing; lan
         <path class={stroke.standing} d={pathOf(stroke, drawing.lane)} />
       ))}
       <circle
-        class={`${row.standing} ${row.id === LIVE ? 'hollow' : ''}`}
+        class={`${row.standing} ${row.id === LIVE || row.owner ? 'hollow' : ''}`}
         cx={xOf(drawing.lane)}
         cy={DOT_Y}
-        r={row.turn || row.id === LIVE ? 4 : 2.5}
+        r={!row.owner && (row.turn || row.id === LIVE) ? 4 : 2.5}
       />
     </svg>
   );

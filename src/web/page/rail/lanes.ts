@@ -32,7 +32,18 @@ function draw(lanes: Lane[], { id, parent, standing }: Row): Drawing {
   return { lane, strokes };
 }
 
+function passing(lanes: Lane[]): Stroke[] {
+  return lanes.flatMap((other, at) => (other ? [{ from: at, to: at, standing: other.standing }] : []));
+}
+
+/** A moment stands in the lane of the row that it leads to. */
 export function layOut(rows: Row[]): Drawing[] {
   const lanes: Lane[] = [];
-  return rows.map((row) => draw(lanes, row));
+  let lane = 0;
+  return rows.map((row) => {
+    if (row.owner) return { lane, strokes: passing(lanes) };
+    const drawing = draw(lanes, row);
+    lane = drawing.lane;
+    return drawing;
+  });
 }

@@ -1,18 +1,34 @@
 /** The checkpoints, newest first. Choosing one changes nothing on disk. */
 import { computed } from '@preact/signals';
-import { ListTree, X } from 'lucide-preact';
+import { Clock, FileClock, ListTree, Trash2, X } from 'lucide-preact';
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useEffect, useState } from 'preact/hooks';
 import { UsageChart } from '../dialogs/usage.js';
-import { loadMore, reload, session, timeline } from '../feed.js';
+import { loadMore, reload, session, snapshot, timeline } from '../feed.js';
 import { List } from '../list.js';
 import { Button, sessionName } from '../parts.js';
+import { useQuery } from '../query.js';
+import { LIVE, type Row } from '../rows.js';
 import { detail, railWidth } from '../settings.js';
-import { chosenKey, filterBy, open, picking, rows, selected } from '../state.js';
+import {
+  choose,
+  chosenKey,
+  dialog,
+  filterBy,
+  notice,
+  open,
+  picking,
+  report,
+  rows,
+  selected,
+  show,
+  view,
+} from '../state.js';
 import { visible } from '../text.js';
 import { t } from '../words.js';
 import { Graph, MAX_LANES, ROW_HEIGHT } from './graph.js';
 import { layOut } from './lanes.js';
+import { expanded, statesOf } from './moments.js';
 import { RailRow } from './row.js';
 
 const [MIN_WIDTH, MAX_WIDTH, WIDTH_STEP] = [240, 560, 20];
@@ -67,12 +83,49 @@ function Resizer(): JSX.Element {
   );
 }
 
+/** Keeps the moments of the open row current. */
+function Moments({ row }: { row: Row }): null {
+  const version = row.id === LIVE ? snapshot.value : row.id;
+  const { data, error } = useQuery(row.key, version, (signal) => statesOf(row, rows.peek(), signal));
+  useEffect(() => {
+    if (error) report(error);
+    else if (data?.length === 1 && row.id !== LIVE) notice.value = { text: t().noMoments };
+    if (data && expanded.value?.key === row.key) expanded.value = { key: row.key, states: data };
+  }, [data, error]);
+  return null;
+}
+
+function Tools(): JSX.Element {
+  return (
+    <div class="tools">
+      <Button
+        label={t().goToTime}
+        icon={Clock}
+        look="plain"
+        onClick={() => (dialog.value = { type: 'time' })}
+      />
+      <Button
+        {...{
+          label: t().fileHistory,
+          icon: FileClock,
+          look: 'plain',
+          pressed: view.value?.type === 'history',
+        }}
+        onClick={() => show({ type: 'history' })}
+      />
+      <Button
+        {...{ label: t().deletedFiles, icon: Trash2, look: 'plain', pressed: view.value?.type === 'deleted' }}
+        onClick={() => show({ type: 'deleted' })}
+      />
+    </div>
+  );
+}
+
 function Rows(): JSX.Element {
   const all = rows.value;
   const [candidate, setCandidate] = useState(-1);
   const cursor = picking.value && all[candidate] ? candidate : all.indexOf(selected.value!);
-  const onMove = (i: number): void =>
-    void (picking.value ? setCandidate(i) : (chosenKey.value = rows.value[i]!.key));
+  const onMove = (i: number): void => void (picking.value ? setCandidate(i) : choose(rows.value[i]!.key));
   const onEnd = async (): Promise<void> => {
     const chosen = chosenKey.value;
     if (timeline.value!.next) await reload(Infinity);
@@ -98,6 +151,7 @@ function Rows(): JSX.Element {
 
 export function Rail(): JSX.Element {
   const showsAll = detail.value === 'all';
+  const opened = rows.value.find(({ key }) => key === expanded.value?.key);
   const stopPicking = (): void => void (picking.value = false);
   return (
     <nav class="rail" aria-label={t().checkpoints} onKeyDown={({ key }) => key === 'Escape' && stopPicking()}>
@@ -108,6 +162,8 @@ export function Rail(): JSX.Element {
           onClick={() => (detail.value = showsAll ? 'turns' : 'all')}
         />
       </div>
+      <Tools />
+      {opened && <Moments row={opened} />}
       {picking.value && (
         <div class="banner" role="status">
           <span class="grow">{t().pickHint}</span>

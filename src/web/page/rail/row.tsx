@@ -1,4 +1,4 @@
-import { GitFork, Pin, RotateCcw } from 'lucide-preact';
+import { Clock, GitFork, Pin, RotateCcw } from 'lucide-preact';
 import pLimit from 'p-limit';
 import type { ComponentChildren, JSX } from 'preact';
 import type { DiffPage } from '../../shapes.js';
@@ -10,6 +10,7 @@ import { isRunning, LIVE, type Row } from '../rows.js';
 import { dialog, picking } from '../state.js';
 import { splitPath, visibleName } from '../text.js';
 import { t } from '../words.js';
+import { expanded, toggleMoments } from './moments.js';
 
 /** Leaves the browser connections for what the user asks for. */
 const fewAtOnce = pLimit(2);
@@ -68,9 +69,26 @@ function Action({ row }: { row: Row }): JSX.Element | null {
   );
 }
 
+function Expand({ row }: { row: Row }): JSX.Element | null {
+  if (!row.base || row.owner || picking.value) return null;
+  return (
+    <button
+      {...{ type: 'button', class: 'button rewind expand', tabIndex: -1, title: t().moments }}
+      aria-label={t().moments}
+      aria-pressed={expanded.value?.key === row.key}
+      onClick={(event) => (event.stopPropagation(), toggleMoments(row))}
+    >
+      <Clock />
+    </button>
+  );
+}
+
 export function RailRow({ row, children }: { row: Row; children: ComponentChildren }): JSX.Element {
   return (
-    <div role="gridcell" class={`checkpoint ${row.standing} ${row.turn ? 'turn' : ''}`}>
+    <div
+      role="gridcell"
+      class={`checkpoint ${row.standing} ${row.turn ? 'turn' : row.owner ? 'moment' : ''}`}
+    >
       {children}
       <div class="lines">
         <div class="line">
@@ -78,6 +96,7 @@ export function RailRow({ row, children }: { row: Row; children: ComponentChildr
             {row.title}
           </span>
           <Tags row={row} />
+          <Expand row={row} />
           <Action row={row} />
         </div>
         <div class="line meta">
