@@ -33,8 +33,10 @@ test: tools-test build
 	wait $$!; lint=$$?; cat "$$report"; rm "$$report"; \
 	exit $$((tests || lint))
 
+# Without ARGS, it then runs the page's tests again, in Firefox.
 test-long: tools-long build
 	EPOCHFS_TEST_LONG=1 EPOCHFS_TEST_GIT=$$(sh test/new-git.sh) npx vitest run $(ARGS)
+	$(if $(ARGS),,EPOCHFS_TEST_BROWSER=firefox npx vitest run test/web/page-)
 
 # The tarball under other versions of Node.js, which micromamba installs.
 test-nodes: tools-nodes build

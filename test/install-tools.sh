@@ -23,9 +23,9 @@ case ${1-} in
   pack) required="$build $cross" ;;
   demo) required=$demo ;;
   test) required=$test ;;
-  long) required="$test cargo:cargo" ;;
+  long) required="$test cargo:cargo firefox-esr:firefox-esr" ;;
   nodes) required="$demo $cross python3:python3" ;;
-  harnesses) required="$demo python3:python3 unshare:util-linux ip:iproute2 tmux:tmux chromium:chromium" ;;
+  harnesses) required="$demo python3:python3 unshare:util-linux ip:iproute2 tmux:tmux chromium:chromium chromium-headless-shell:chromium-headless-shell" ;;
   bench) required="$demo python3:python3 openssl:openssl" optional='bindfs:bindfs fuse-overlayfs:fuse-overlayfs mergerfs:mergerfs mkfs.btrfs:btrfs-progs fio:fio' ;;
   *) echo "usage: $0 build|pack|demo|test|long|nodes|harnesses|bench" >&2 && exit 2 ;;
 esac

@@ -4,10 +4,12 @@ import type { SSEStreamingApi } from 'hono/streaming';
 import type { WatchEvent } from '../api/results/index.js';
 import type { Client } from '../sdk/client.js';
 import { codeOf } from '../system/errors.js';
+import { within } from '../system/tasks.js';
 
 const GATHER_MS = 100;
 /** How often to look for what raises no event, and to try again after an unmount or a restart. */
 const POLL_MS = 1000;
+const PATIENCE_MS = 3000;
 
 /** Follows the workspace through unmounts and restarts. `ready` comes after each. */
 async function follow(
@@ -33,13 +35,17 @@ export async function sendEvents(client: Client, stream: SSEStreamingApi): Promi
     if (type === 'change' || type === 'ready') filesChanged = true;
     if (type !== 'change') pollAt = 0;
   });
+  let asking: Promise<string> | undefined;
   const send = (event: string): Promise<void> => stream.writeSSE({ event, data: '{}', retry: POLL_MS });
   while (!gone.signal.aborted) {
     if (Date.now() >= pollAt) {
       pollAt = Date.now() + POLL_MS;
-      const now = await client.call('timelineVersion', {}).catch((error: unknown) => codeOf(error)!);
+      asking ??= client.call('timelineVersion', {}).catch((error: unknown) => codeOf(error)!);
+      const now = await within(PATIENCE_MS, asking).catch(() => undefined);
+      await send(now === undefined || now === 'SERVER_UNAVAILABLE' ? 'silent' : 'answers');
+      if (now === undefined) continue;
       if (now !== version) await send('checkpoints');
-      version = now;
+      [version, asking] = [now, undefined];
     }
     if (filesChanged) {
       filesChanged = false;

@@ -5,22 +5,25 @@ import { streamSSE } from 'hono/streaming';
 import type { z } from 'zod';
 import { isOffered, type Operation, spelled } from '../api/operation.js';
 import { type Input, type OperationName, operations } from '../api/operations/index.js';
-import type { DiffStat } from '../api/results/index.js';
 import { shapeOf } from '../api/schemas.js';
 import type { Client } from '../sdk/client.js';
+import { verify } from '../sdk/handoff/verify.js';
 import type { Backend } from './backend.js';
+import { pageOf, summarized } from './change-pages.js';
 import { sendEvents } from './events.js';
 import { HttpError } from './failures.js';
+import { forkRoutes } from './forks.js';
+import { answerRepeats } from './repeats.js';
 import { bodyOf, forRequest, queryOf } from './requests.js';
-import { ACTIONS, type paging, shaped } from './shaped-routes.js';
-import type { DiffPage, Usage } from './shapes.js';
+import { type paging, shaped } from './shaped-routes.js';
+import type { ChangePage, DiffPage } from './shapes.js';
 import { undoRoutes, whenIdle } from './undo.js';
+import { usage } from './usage.js';
 
 const MAX_BODY_BYTES = 1 << 20;
-const LARGEST = 10;
 
 /** These have routes of their own in `shaped`. */
-const SHAPED: OperationName[] = ['diff', ...Object.values(ACTIONS)];
+const SHAPED: OperationName[] = ['diff', 'revert', 'undo', 'redo', 'fork'];
 
 /** The operations that are a route as they are declared. One that only reads is a GET, and any other a POST. */
 export function plainRoutes(): { method: 'GET' | 'POST'; path: string; name: OperationName }[] {
@@ -35,62 +38,61 @@ export function plainRoutes(): { method: 'GET' | 'POST'; path: string; name: Ope
     }));
 }
 
-function pageOf({ files, ...totals }: DiffStat, filter: string, offset: number, limit: number): DiffPage {
-  const wanted = filter.toLowerCase();
-  const matches = wanted ? files.filter(({ path }) => path.toLowerCase().includes(wanted)) : files;
-  const counts = { fileCount: files.length, matchCount: matches.length, offset };
-  return { ...totals, ...counts, files: matches.slice(offset, offset + limit) };
-}
-
-async function usage(client: Client, largest = false): Promise<Usage> {
-  const { liveBytes, historyBytes, deduplicatedBytes, compressedBytes, originalsBytes, storeBytes } =
-    await client.call('status', {});
-  const sizes = { liveBytes, historyBytes, deduplicatedBytes, compressedBytes, originalsBytes, storeBytes };
-  if (!largest) return sizes;
-  const { checkpoints, paths } = await client.call('du', {});
-  checkpoints.sort((a, b) => b.addedBytes - a.addedBytes);
-  return { ...sizes, checkpoints: checkpoints.slice(0, LARGEST), paths: paths.slice(0, LARGEST) };
-}
+type Paged<T> = T & z.output<z.ZodObject<typeof paging>>;
 
 async function diffPage(backend: Backend, c: Context): Promise<DiffPage> {
-  type Query = Input<'diffStat'> & z.output<z.ZodObject<typeof paging>>;
-  const query = queryOf<Query>(c, shaped['GET /diff'].input);
+  const query = queryOf<Paged<Input<'diffStat'>>>(c, shaped['GET /diff'].input);
   const { filter, offset, limit, snapshot, ...input } = query;
-  return pageOf(await backend.diff(input, snapshot, c.req.raw.signal), filter, offset, limit);
+  const stat = await backend.diff(c, input, snapshot);
+  return { ...stat, fileCount: stat.files.length, ...pageOf(stat.files, query) };
+}
+
+async function changePage(backend: Backend, c: Context): Promise<ChangePage> {
+  const query = queryOf<Paged<Input<'changes'>>>(c, shaped['GET /changes'].input);
+  const { from, to, session, folder } = query;
+  const subject = { from, to, session, folder };
+  const listing = await backend.listings.get(backend.clientFor(c), subject, query, c.req.raw.signal);
+  const summary = summarized(listing, session, folder);
+  return { ...summary, ...pageOf(summary.files, query) };
 }
 
 function reading(backend: Backend): Hono {
-  const { client } = backend;
+  const ask = <T>(c: Context, use: (client: Client) => Promise<T>): Promise<T> =>
+    forRequest(backend.clientFor(c), c, use);
   return new Hono()
     .get('/checkpoints', async (c) =>
-      c.json(await client.call('timeline', queryOf(c, shaped['GET /checkpoints'].input))),
+      c.json(await ask(c, (own) => own.call('timeline', queryOf(c, shaped['GET /checkpoints'].input)))),
     )
     .get('/diff', async (c) => c.json(await diffPage(backend, c)))
+    .get('/changes', async (c) => c.json(await changePage(backend, c)))
+    .get('/sides', async (c) =>
+      c.json(await ask(c, (own) => own.call('sides', queryOf(c, shaped['GET /sides'].input)))),
+    )
     .get('/file', async (c) =>
-      c.body(await backend.read(queryOf(c, shaped['GET /file'].input), c.req.raw.signal), 200, {
+      c.body(await backend.read(c, queryOf(c, shaped['GET /file'].input)), 200, {
         'Content-Type': 'application/octet-stream',
         'Content-Disposition': 'attachment',
       }),
     )
-    .get('/verify', async (c) => {
-      const { ref, ...options } = queryOf<Input<'verify'>>(c, shaped['GET /verify'].input);
-      return c.json(await backend.workspace.verify(ref, options));
-    })
-    .get('/usage', async (c) => {
-      const { largest } = queryOf<{ largest?: boolean }>(c, shaped['GET /usage'].input);
-      return c.json(await forRequest(client, c, (own) => usage(own, largest)));
-    })
-    .get('/events', (c) => streamSSE(c, (stream) => sendEvents(client, stream)));
+    .get('/verify', async (c) =>
+      c.json(await ask(c, (own) => verify(own, queryOf(c, shaped['GET /verify'].input)))),
+    )
+    .get('/usage', async (c) =>
+      c.json(await ask(c, (own) => usage(own, queryOf(c, shaped['GET /usage'].input)))),
+    )
+    .get('/events', (c) => streamSSE(c, (stream) => sendEvents(backend.client, stream)));
 }
 
-function declared(client: Client): Hono {
+function declared(backend: Backend): Hono {
   const app = new Hono();
   for (const { method, path, name } of plainRoutes()) {
     const shape = shapeOf(name, 'http');
     app.on(method, path, async (c) => {
       const input = method === 'GET' ? queryOf<object>(c, shape) : await bodyOf<object>(c, shape);
       return c.json(
-        await forRequest(client, c, (own) => own.call(name as 'status', { ...input, ...whenIdle(name) })),
+        await forRequest(backend.clientFor(c), c, (own) =>
+          own.call(name as 'status', { ...input, ...whenIdle(name) }),
+        ),
       );
     });
   }
@@ -102,8 +104,9 @@ export function apiRoutes(backend: Backend): Hono {
     throw new HttpError('TOO_LARGE', 'the body is larger than 1 MiB', 'send less');
   };
   return new Hono()
-    .post('*', bodyLimit({ maxSize: MAX_BODY_BYTES, onError }))
+    .post('*', bodyLimit({ maxSize: MAX_BODY_BYTES, onError }), answerRepeats())
     .route('/', reading(backend))
-    .route('/', undoRoutes(backend.client))
-    .route('/', declared(backend.client));
+    .route('/', undoRoutes(backend))
+    .route('/', forkRoutes(backend))
+    .route('/', declared(backend));
 }

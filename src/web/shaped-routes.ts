@@ -2,17 +2,20 @@
 import { z } from 'zod';
 import { returns } from '../api/operation.js';
 import { operations } from '../api/operations/index.js';
-import type { Timeline, Verification } from '../api/results/index.js';
+import type { FileSides, OpenedFork, Timeline, UnmountResult, Verification } from '../api/results/index.js';
 import { shapeOf } from '../api/schemas.js';
-import type { Action, DiffPage, Outcome, Preview, Usage } from './shapes.js';
+import type { Action, ChangePage, DiffPage, Outcome, Preview, Usage } from './shapes.js';
 
 const PAGE_FILES = 1000;
 
 /** The operation behind each action. */
-export const ACTIONS = { rewind: 'revert', undo: 'undo', redo: 'redo' } as const satisfies Record<
-  Action,
-  string
->;
+export const ACTIONS = {
+  rewind: 'revert',
+  undo: 'undo',
+  redo: 'redo',
+  'undo-hunk': 'undoHunk',
+  merge: 'merge',
+} as const satisfies Record<Action, string>;
 
 /** What `GET /diff` takes besides the input of `diffStat`. */
 export const paging = {
@@ -22,10 +25,12 @@ export const paging = {
   snapshot: z.string().optional().describe('any text; requests with the same one share a comparison'),
 };
 
-function actionInput(action: Action): Record<string, z.ZodType> {
+export function actionInput(action: Action): Record<string, z.ZodType> {
   const { preview, ...shape } = shapeOf(ACTIONS[action], 'http');
   return shape;
 }
+
+const { since, also, ...listing } = shapeOf('changes', 'http');
 
 export const shaped = {
   'GET /checkpoints': {
@@ -42,6 +47,17 @@ export const shaped = {
     input: { ...shapeOf('diffStat', 'http'), ...paging },
     result: returns<DiffPage>(),
   },
+  /** It is kept as a comparison of `/api/diff` is. A long list of the live tree is updated by what has changed since the last request. */
+  'GET /changes': {
+    summary: operations.changes.summary,
+    input: { ...listing, ...paging },
+    result: returns<ChangePage>(),
+  },
+  'GET /sides': {
+    summary: operations.sides.summary,
+    input: shapeOf('sides', 'http'),
+    result: returns<FileSides>(),
+  },
   /** The answer is a download of up to 10 MiB. A symbolic link gives its target. */
   'GET /file': { summary: 'Give the bytes of one version of a file', input: shapeOf('read', 'http') },
   'GET /verify': {
@@ -51,18 +67,22 @@ export const shaped = {
   },
   'GET /usage': {
     summary: 'Give the sizes of the store',
-    input: { largest: z.boolean().optional().describe('also say which checkpoints and paths hold the most') },
+    input: {
+      largest: z.boolean().optional().describe('also say which checkpoints and paths hold the most'),
+      below: z.string().optional().describe('the directory whose paths those are'),
+    },
     result: returns<Usage>(),
   },
   /**
    * The event `checkpoints` means that the answer of that route may have changed, and `files` that the live tree has.
-   * They carry no data. Both come at the start and after a restart of the server, `files` only while the workspace is
+   * `answers` or `silent` comes about each second, and says whether the workspace's server does.
+   * They carry no data. The first two come at the start and after a restart of the server, `files` only while the workspace is
    * mounted. Since an `EventSource` cannot set a header, this route also takes the token as `?token=`.
    */
   'GET /events': { summary: 'Stream server-sent events', input: {} },
-  /** It also takes the fields of that action, except `expect` and `force`. */
+  /** It also takes the fields of that action, except `expect` and `force`, with `choices` as JSON text. */
   'GET /preview': {
-    summary: 'Show what a rewind, an undo or a redo would do',
+    summary: 'Show what an action would do',
     input: { action: z.enum(Object.keys(ACTIONS) as Action[]) },
     result: returns<Preview>(),
   },
@@ -73,4 +93,37 @@ export const shaped = {
   },
   'POST /undo': { summary: operations.undo.summary, input: actionInput('undo'), result: returns<Outcome>() },
   'POST /redo': { summary: operations.redo.summary, input: actionInput('redo'), result: returns<Outcome>() },
+  /** The lines are numbered as in `/api/sides`, and a side without any starts at the line that follows. */
+  'POST /undo-hunk': {
+    summary: operations.undoHunk.summary,
+    input: actionInput('undo-hunk'),
+    result: returns<Outcome>(),
+  },
+  'POST /fork': {
+    summary: operations.fork.summary,
+    input: {
+      ...shapeOf('fork', 'http'),
+      path: z
+        .string()
+        .min(1)
+        .max(4096)
+        .regex(/^[^\0]*$/)
+        .describe(
+          'a new or empty directory: absolute, from `~`, or relative to the workspace; a plain name lies beside it',
+        ),
+    },
+    result: returns<OpenedFork>(),
+  },
+  /** It is refused while a turn is open in the fork. */
+  'POST /close-fork': {
+    summary: 'Close a fork',
+    input: {
+      discard: z.boolean().optional().describe('keep neither its last state nor its checkpoints'),
+      expect: z
+        .string()
+        .optional()
+        .describe('the `state` of its changes: close it only if they are the same'),
+    },
+    result: returns<UnmountResult>(),
+  },
 };

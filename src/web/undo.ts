@@ -1,10 +1,11 @@
-/** Rewind, undo and redo as the HTTP API offers them: a preview to confirm, and then the action. */
+/** Rewind, undo, redo and merge as the HTTP API offers them: a preview to confirm, and then the action. */
 import { Hono } from 'hono';
 import { type Input, type OperationName, operations } from '../api/operations/index.js';
 import type { ApplyResult } from '../api/results/index.js';
 import type { Client } from '../sdk/client.js';
+import type { Backend } from './backend.js';
 import { bodyOf, forRequest, queryOf } from './requests.js';
-import { ACTIONS, shaped } from './shaped-routes.js';
+import { actionInput, ACTIONS, shaped } from './shaped-routes.js';
 import type { Action, Outcome, Preview } from './shapes.js';
 
 /** Nothing goes back through this API while any agent is at work. */
@@ -17,32 +18,38 @@ function outcomeOf({ changes, preview, stamp, ...outcome }: ApplyResult): Outcom
 }
 
 async function previewOf(client: Client, action: Action, input: Input<'undo'>): Promise<Preview> {
-  const result = await client.call(ACTIONS[action], { ...input, preview: true });
+  const result = await client.call(ACTIONS[action] as 'undo', { ...input, preview: true });
   return {
     ...outcomeOf(result),
     stamp: result.stamp!,
-    unattributed: action === 'redo' ? [] : result.changes.filter(({ sessions }) => sessions?.includes(null)),
+    unattributed:
+      action === 'rewind' || action === 'undo'
+        ? result.changes.filter(({ sessions }) => sessions?.includes(null))
+        : [],
     openTurns: (await client.call('openTurns', {})).map(({ session, turn }) => ({ session, turn })),
   };
 }
 
-export function undoRoutes(client: Client): Hono {
+export function undoRoutes(backend: Backend): Hono {
   const actions = Object.keys(ACTIONS) as Action[];
   const app = new Hono().get('/preview', async (c) => {
     const named = actions.find((action) => action === c.req.query('action'));
-    const { expect, force, ...shape } = shaped[`POST /${named ?? 'undo'}`].input;
+    const { expect, force, ...shape } = actionInput(named ?? 'undo');
     const { action, ...input } = queryOf<{ action: Action }>(c, {
       ...shaped['GET /preview'].input,
       ...shape,
     });
-    return c.json(await forRequest(client, c, (own) => previewOf(own, action, input)));
+    return c.json(await forRequest(backend.clientFor(c), c, (own) => previewOf(own, action, input)));
   });
-  for (const action of actions) {
-    const name = ACTIONS[action];
+  // A merge is a route as it is declared.
+  for (const action of actions.filter((one) => one !== 'merge')) {
+    const name = ACTIONS[action] as 'undo';
     app.post(`/${action}`, async (c) => {
-      const input = await bodyOf<Input<typeof name>>(c, shaped[`POST /${action}`].input);
+      const input = await bodyOf<Input<typeof name>>(c, actionInput(action));
       return c.json(
-        outcomeOf(await forRequest(client, c, (own) => own.call(name, { ...input, ...whenIdle(name) }))),
+        outcomeOf(
+          await forRequest(backend.clientFor(c), c, (own) => own.call(name, { ...input, ...whenIdle(name) })),
+        ),
       );
     });
   }

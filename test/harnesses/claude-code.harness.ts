@@ -1,6 +1,7 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { serve, sharedBrowser } from '../web/support.js';
 import { atTerminal, edgeScenarios, waitFor } from './edges.js';
-import { type Driver, scenarios, writeAtHome } from './scenarios.js';
+import { type Driver, installed, scenarios, writeAtHome } from './scenarios.js';
 
 const claude: Driver = {
   runtime: 'claude-code',
@@ -79,4 +80,23 @@ test('a turn that waits for a subagent refuses /undo-files, and ends when that i
   await edges().toContain('after-turn-1 lead the geese');
   await terminal.enter(claude.undo);
   await files().toContain('deleted');
+});
+
+describe('with the review page open', () => {
+  const open = sharedBrowser();
+
+  test('the page follows a turn as it works, and then undoes it', async () => {
+    const { box, model, say } = await installed(claude);
+    const review = await open((await serve(box)).url);
+    model.on('paint the fence', claude.shell(`echo two >edited; ${waitFor(`${box.tmp}/go`)}; rm deleted`));
+    const said = say('paint the fence');
+    await review.sees('Running', review.row('paint the fence'));
+    await review.texts('.diff-code').toEqual(['one', 'two']);
+    await box.sh('echo more >>yours; touch $T/go');
+    await said;
+    await review.press('Undo turn');
+    await review.listed('To be written').toEqual(['deleted', 'edited']);
+    await review.answer('Undo turn');
+    expect(await box.sh('cat *')).toBe('precious\none\nmine\nmore\n');
+  });
 });

@@ -46,6 +46,8 @@ a \`POST\` takes a JSON body of at most 1 MiB. An unknown field is refused.`,
     `A REF may also be a checkpoint's \`id\`, such as \`epoch/12\`. Paths are relative to the workspace, an empty list of
 them is an error, and a query repeats \`paths\` for each one. A rollback, rewind, undo, redo or merge is refused while any turn is
 open, even with \`force\`, which here only overwrites conflicts.`,
+    `Any route but that of the events takes \`?in=DIRECTORY\`, and then works on that fork, or on the workspace itself. A \`POST\` with an
+\`Idempotency-Key\` header goes on if its connection is lost, and the same request with the same key gets the first one's answer.`,
     '## Routes',
     routes.map(section),
     '## Errors',

@@ -32,7 +32,7 @@ describe('large histories', { timeout: TIMEOUT_MS }, () => {
     const review = await open('about:blank');
     const [pages, comparisons] = [
       lengthsOf(review.page, 'checkpoints', 'checkpoints'),
-      lengthsOf(review.page, 'diff', 'files'),
+      lengthsOf(review.page, 'changes', 'files'),
     ];
     await review.page.goto(`${(await serve(box)).url}&span=turn`);
 
@@ -64,11 +64,11 @@ describe('large histories', { timeout: TIMEOUT_MS }, () => {
     );
     await fixture.ws.endTurn('s', { message: 'Generate' });
     const review = await open('about:blank');
-    const pages = lengthsOf(review.page, 'diff', 'files');
+    const pages = lengthsOf(review.page, 'changes', 'files');
     review.page.setDefaultTimeout(TIMEOUT_MS);
     await review.page.goto((await serve(fixture.box)).url);
 
-    await review.sees('50,000 changes');
+    await review.sees('50,000 files');
     await review.files.press('End');
     await review.texts('.diff-code').toEqual(['line 49999']);
     expect(await review.files.getByRole('row').count()).toBeLessThan(MOST_ROWS);

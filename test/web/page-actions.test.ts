@@ -1,19 +1,12 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { type AddressInfo, connect, createServer as createTunnel, type Socket } from 'node:net';
-import { expect, onTestFinished, test } from 'vitest';
+import { connect, createServer as createTunnel, type Socket } from 'node:net';
+import { expect, test } from 'vitest';
 import { openFixture, REPOSITORY, sharedServer } from '../support/index.js';
-import { prompt, serve, sharedBrowser } from './support.js';
+import { originOf, prompt, serve, sharedBrowser } from './support.js';
 
 const server = sharedServer();
 
 const open = sharedBrowser();
-
-async function originOf(server): Promise<string> {
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  onTestFinished(() => void server.close());
-  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
-}
 
 test('a rewind shows what it will do, can be cancelled, asks again after a change, and can be redone', async () => {
   const fixture = await openFixture(await server.mounted(REPOSITORY));
@@ -22,8 +15,7 @@ test('a rewind shows what it will do, can be cancelled, asks again after a chang
   await fixture.sh('echo mine >notes');
   const head = await fixture.sh('git rev-parse HEAD');
   const review = await open((await serve(fixture.box)).url);
-  const listed = (name: string) =>
-    review.texts(review.dialog.getByRole('region', { name }).getByRole('listitem'));
+  const { listed } = review;
 
   await review.select('As it was mounted');
   await review.press('Rewind');
@@ -55,7 +47,7 @@ test('a rewind shows what it will do, can be cancelled, asks again after a chang
   await review.page.reload();
   await review.sees('Rewound to “First”.');
   await fixture.sh('echo later >f');
-  await review.button('Redo').click();
+  await review.button('Redo', review.page.getByRole('status')).click();
   await listed('in conflict').toEqual(['f']);
   await review.answer('Overwrite and go on');
   expect(await fixture.files()).toEqual({ f: '3', g: 'new', notes: 'mine', late: 'late' });
@@ -114,18 +106,18 @@ test('new rows and the end of a turn keep the reader’s place', async () => {
   await fixture.ws.beginTurn('many', { message: 'Many' });
   await fixture.as('many', 'for i in {100..199}; do echo $i >m$i; done');
   const review = await open((await serve(fixture.box)).url);
-  await review.sees('100 changes');
+  await review.sees('100 files');
   await review.texts('.diff-code').toEqual(['100']);
   await review.files.press('End');
   await review.texts('.diff-code').toEqual(['199']);
   const place = await review.file('m199').boundingBox();
 
   await fixture.as('many', 'touch b{1..30}');
-  await review.sees('130 changes');
+  await review.sees('130 files');
   expect(await review.file('m199').boundingBox()).toEqual(place);
   await review.page.getByLabel('Filter files').fill('m150');
   await fixture.ws.endTurn('many', { message: 'Many' });
-  await review.button('Fork').waitFor();
+  await review.button('Undo turn').waitFor();
   await review.paths().toEqual(['m150']);
 });
 
@@ -135,8 +127,7 @@ test('a confirmation names later changes to a reverted file, and others’ edits
   await prompt(fixture, 'later', 'Second', 'seq 2 4 >a');
   await fixture.sh('echo mine >notes; rm b; git init -q --template= b');
   const review = await open((await serve(fixture.box)).url);
-  const listed = (name: string) =>
-    review.texts(review.dialog.getByRole('region', { name }).getByRole('listitem'));
+  const { listed } = review;
 
   await review.select('First');
   await review.press('Revert file');

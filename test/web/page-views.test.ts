@@ -45,8 +45,8 @@ test('it shows what each turn changed, and choosing a row changes nothing', asyn
   await review.paths().toEqual(['a.ts', 'gone', 'new', '.git/', 'deps/']);
   await review.texts('.files .pill').toEqual(['Modified', 'Deleted', 'Renamed', 'Folded', 'Folded']);
   await review.texts('.files .session').toEqual(['one', 'one', 'one', 'one', 'one']);
-  await review.texts('.files header').toEqual(['3 changes +1 −4']);
-  await review.texts('.viewer tr').toEqual(['@@ -1,1 +1,1 @@', '1 const a = 1;', '1 const a = 2;']);
+  await review.texts('.files header').toEqual(['3 files +1 −4']);
+  await review.texts('.viewer tr').toEqual(['@@ -1,1 +1,1 @@ Undo hunk', '1 const a = 1;', '1 const a = 2;']);
   await review.texts('.hljs-keyword').toEqual(['const', 'const']);
   await review.texts('.diff-code-edit').toEqual(['1', '2']);
   expect(await page.locator('.viewer time').getAttribute('datetime')).toBe(
@@ -60,7 +60,7 @@ test('it shows what each turn changed, and choosing a row changes nothing', asyn
   await review.press('This turn');
   await review.paths().toEqual(['gone', 'new', '.git/', 'deps/']);
   await review.file('deps/').click();
-  await review.paths().toEqual(['deps/', 'deps/lib']);
+  await review.paths().toEqual(['deps/lib']);
   await review.press('Compare with…');
   await review.select('Count');
   await review.texts(review.files.getByRole('row')).toEqual(['long +0 −2,000 Deleted two']);

@@ -1,4 +1,13 @@
-import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from 'playwright-core';
+import { once } from 'node:events';
+import type { AddressInfo } from 'node:net';
+import {
+  type Browser,
+  type BrowserContextOptions,
+  chromium,
+  firefox,
+  type Locator,
+  type Page,
+} from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import type { Sandbox } from '../support/index.js';
 
@@ -8,6 +17,20 @@ const CHROMIUM = {
   executablePath: '/usr/bin/chromium-headless-shell',
   args: ['--disable-gpu', '--disable-software-rasterizer'],
 };
+
+/** Debian's own build, which Playwright drives through WebDriver BiDi. */
+const FIREFOX = { channel: 'moz-firefox', executablePath: '/usr/bin/firefox-esr' };
+
+function launchBrowser(): Promise<Browser> {
+  return process.env.EPOCHFS_TEST_BROWSER === 'firefox' ? firefox.launch(FIREFOX) : chromium.launch(CHROMIUM);
+}
+
+/** Has a server listen until the test ends. */
+export async function originOf(server): Promise<string> {
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  return `http://127.0.0.1:${(server.address() as AddressInfo).port}`;
+}
 
 /** Runs `epochfs ui` on a free port, until the sandbox's jobs are killed. */
 export async function serve(box: Sandbox, ...flags: string[]) {
@@ -64,13 +87,16 @@ export class Review {
       { timeout: PATIENCE_MS },
     );
 
+  /** The lines of one of a dialog's lists. */
+  listed = (name: string) => this.texts(this.dialog.getByRole('region', { name }).getByRole('listitem'));
+
   paths = () => expect.poll(() => this.files.locator('.path').allTextContents(), { timeout: PATIENCE_MS });
 }
 
-/** One Chromium for the file. A test fails if its page throws, opens an alert or breaks the content security policy. */
+/** One browser for the file. A test fails if its page throws, opens an alert or breaks the content security policy. */
 export function sharedBrowser() {
   let browser: Browser;
-  beforeAll(async () => void (browser = await chromium.launch(CHROMIUM)));
+  beforeAll(async () => void (browser = await launchBrowser()));
   afterAll(() => browser.close());
   return async (url: string, options: BrowserContextOptions = {}) => {
     const page = await browser.newPage({

@@ -34,6 +34,16 @@ export const preview = field('flag', 'show what would change, and change nothing
 
 export const markers = field('flag', "in a conflict, write both versions of the lines between git's markers");
 
+export const expect = field('word', "a preview's stamp: do what that preview showed, or nothing", {
+  callers: 'programs',
+});
+
+export const choices = field(
+  'json',
+  'for each path in conflict, a list with `current`, `incoming` or `both` for each of its `overlaps`; `{}` only asks for those',
+  { callers: 'programs', maxBytes: 1 << 20 },
+);
+
 /** Which open turns stop the operation. */
 export const turnRules = {
   ownTurns: field('words', 'the sessions whose turns the caller works in, and which do not stop it', {

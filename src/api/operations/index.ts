@@ -6,6 +6,7 @@ import { handoffs } from './handoffs.js';
 import { inspect } from './inspect.js';
 import { maintenance } from './maintenance.js';
 import { mounting } from './mounting.js';
+import { review } from './review.js';
 import { rules } from './rules.js';
 import { sessions } from './sessions.js';
 import { undo } from './undo.js';
@@ -16,6 +17,7 @@ export const operations = {
   ...undo,
   ...inspect,
   ...files,
+  ...review,
   ...sessions,
   ...rules,
   ...handoffs,

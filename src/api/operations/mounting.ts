@@ -8,7 +8,7 @@ import type {
   UnmountResult,
   WorkspaceStatus,
 } from '../results/index.js';
-import { exempt, hide, markers, preview, turnRules } from './common.js';
+import { choices, exempt, expect, hide, markers, preview, turnRules } from './common.js';
 
 export const mounting = {
   mount: {
@@ -70,7 +70,14 @@ export const mounting = {
   merge: {
     summary: "Apply a fork's file changes to the directory that it came from",
     effect: 'destroys',
-    input: { preview, markers, force: field('flag', "in a conflict, take the fork's version"), ...turnRules },
+    input: {
+      preview,
+      markers,
+      force: field('flag', "in a conflict, take the fork's version"),
+      choices,
+      expect,
+      ...turnRules,
+    },
     result: returns<MergeResult>(),
   },
 } satisfies Record<string, Operation>;

@@ -2,7 +2,7 @@
 import { field } from '../fields.js';
 import { type Operation, returns } from '../operation.js';
 import type { ApplyResult, RollbackPreview, RollbackResult, UndoResult } from '../results/index.js';
-import { markers, preview, ref, turnRules } from './common.js';
+import { choices, expect, markers, preview, ref, turnRules } from './common.js';
 
 const rollbackTarget = {
   ref: field('ref', ref.help),
@@ -20,9 +20,8 @@ const applying = {
   preview,
   markers,
   force: field('flag', 'go on despite conflicts or an open turn'),
-  expect: field('word', "a preview's stamp: do what that preview showed, or nothing", {
-    callers: 'programs',
-  }),
+  choices,
+  expect,
   ...turnRules,
 };
 

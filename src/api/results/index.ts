@@ -14,3 +14,4 @@ export type * from './timeline.js';
 export type * from './undo.js';
 export type * from './verification.js';
 export type * from './watch.js';
+export type * from './review.js';

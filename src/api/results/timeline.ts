@@ -25,14 +25,29 @@ export interface TimelineEntry extends Omit<CheckpointInfo, 'metadata' | 'parent
   standing: 'current' | 'undone' | 'elsewhere' | 'abandoned';
 }
 
+/** The workspace itself, or one of its forks. */
+export interface TimelineDirectory {
+  path: string;
+  mounted: boolean;
+  /** For a fork, the directory that a merge goes to. */
+  origin: string | null;
+  /** For a fork, the id of the checkpoint at which its own changes begin, unless that has been deleted. */
+  start: string | null;
+  /** For a fork, how many checkpoints go if it is discarded. */
+  checkpointCount: number;
+  canRedo: boolean;
+}
+
 export interface Timeline {
   path: string;
   mounted: boolean;
   /** The checkpoint that the live tree goes on from. */
   head: TimelineEntry | null;
   openTurns: (TurnRef & { start: TimelineEntry | null })[];
-  /** The step back that a redo would reverse. `from` is an id, and `paths` is null unless it was limited to some. */
-  rewound: { from: string; to: TimelineEntry; paths: string[] | null } | null;
+  /** The step back that a redo would reverse. `from` is an id. `paths` and `session` are null unless they limited it. */
+  rewound: { from: string; to: TimelineEntry; paths: string[] | null; session: string | null } | null;
+  /** The workspace first. */
+  directories: TimelineDirectory[];
   /** The 200 sessions with the latest checkpoints, each with its first prompt. */
   sessions: { id: string; message: string | null }[];
   /** Newest first. A message is cut at 1,000 characters. */

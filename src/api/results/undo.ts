@@ -15,6 +15,19 @@ export interface Effects {
   overwritten: Change[];
 }
 
+/** Lines that both sides of a conflict have changed. A text of over 20,000 characters ends with `[…]` there. */
+export interface Overlap {
+  /** Where they begin in the file as it is now, from 1. */
+  line: number;
+  /** The lines as they are now. */
+  current: string;
+  /** What the undo or the merge would put in their place. */
+  incoming: string;
+}
+
+/** Which lines of an overlap stay. With `both`, the current ones come first. */
+export type Choice = 'current' | 'incoming' | 'both';
+
 export interface ApplyResult extends Effects {
   /** The checkpoint that the files go to, or that the step began at. Null for a merge. */
   target: string | null;
@@ -25,6 +38,8 @@ export interface ApplyResult extends Effects {
   saved: string | null;
   /** Paths that someone else also changed. Unless this is a preview, `force` overwrote them, or `markers` left them to you. */
   conflicts: string[];
+  /** Given with `choices`: the files that can be settled by lines. One with a choice for each is no conflict. */
+  overlaps?: { path: string; overlaps: Overlap[] }[];
   /** Whether `force` was given. */
   forced: boolean;
   /** Those of them that have git's markers in them now. */

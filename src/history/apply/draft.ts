@@ -1,4 +1,5 @@
 /** The outcomes while they are being decided, with what the rules for each class need to ask. */
+import type { Overlap } from '../../api/results/index.js';
 import { isDirectory, type View } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
 import type { Classifier, PathClass } from '../classes.js';
@@ -15,6 +16,8 @@ export interface Outcome {
   class: PathClass;
   /** `wanted` is then what force, or markers, make of it. */
   conflict?: Merged['conflict'];
+  /** Where its lines are in conflict, if choices were asked for. */
+  overlaps?: Overlap[];
   /** False if only its mtime goes back. */
   differs: boolean;
   contentDiffers: boolean;

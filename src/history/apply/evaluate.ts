@@ -17,6 +17,7 @@ import type { PathChange } from '../diff/diff.js';
 import { isPartial } from '../moments/resolve.js';
 import type { Step } from '../steps.js';
 import { type GitTakeBack, takeBackGit } from '../vcs/take-back.js';
+import type { Choices } from './choices.js';
 import { Draft } from './draft.js';
 import { authorOf, type Hop, joined } from './hops.js';
 import { decide, type Outcomes } from './outcomes.js';
@@ -28,6 +29,7 @@ export interface ApplyFlags {
   preview?: boolean;
   force?: boolean;
   markers?: boolean;
+  choices?: Choices;
   /** The stamp of a preview, which must still hold. */
   expect?: string;
 }
@@ -120,7 +122,12 @@ export async function evaluate(
   const classes = new Classifier([present, source], root);
   const tracks = await Tracks.along(reader, classes, joined(hops, end));
   const markers = flags.markers ? { ours: 'current', theirs: LABELS[command] } : undefined;
-  const outcomes = await decide(new Draft(tracks, present, classes), actions.at(-1)!.vcs, markers);
+  const outcomes = await decide(
+    new Draft(tracks, present, classes),
+    actions.at(-1)!.vcs,
+    markers,
+    flags.choices,
+  );
   // An ignored directory that has lost some of its files must not come back in part.
   if (isPartial(reader, source.epoch))
     outcomes.all = outcomes.all.filter((outcome) => outcome.class.kind !== 'ignored');

@@ -1,6 +1,7 @@
 /** Decides what becomes of each path, by its class. Nothing here changes the store. */
 import { breathe } from '../../system/tasks.js';
 import type { PathClass } from '../classes.js';
+import { type Choices, settleByLines } from './choices.js';
 import { keepDatabasesWhole } from './databases.js';
 import type { Draft, Outcome } from './draft.js';
 import { disownLateData } from './late-writes.js';
@@ -12,6 +13,8 @@ import type { Track } from './tracks.js';
 export interface Outcomes extends Repositories {
   /** Those that change something. */
   all: Outcome[];
+  /** Those whose conflict can be settled by lines, or has been. */
+  overlapping: Outcome[];
   /** Whether the changes to be taken back came to anything, outside version control. */
   hasEffect: boolean;
 }
@@ -23,7 +26,12 @@ async function countsAnyway({ before, after, isShared }: Run, { kind }: PathClas
 }
 
 /** Adds the track's outcome, if it has one. Returns whether its changes came to anything, outside version control. */
-async function consider(draft: Draft, track: Track, markers: Rules['markers']): Promise<boolean> {
+async function consider(
+  draft: Draft,
+  track: Track,
+  markers: Rules['markers'],
+  choices?: Choices,
+): Promise<boolean> {
   const all = track.revisions.some(({ author }) => author !== 'other')
     ? runsOf(track, draft.pathOf(track))
     : [];
@@ -45,6 +53,7 @@ async function consider(draft: Draft, track: Track, markers: Rules['markers']): 
     countsMtime,
   });
   Object.assign(outcome, { wanted: version, conflict });
+  if (choices && conflict === 'open' && !countsMtime) await settleByLines(outcome, runs, choices);
   return hasEffect;
 }
 
@@ -58,15 +67,26 @@ async function matters(outcome: Outcome): Promise<boolean> {
   return outcome.class.kind === 'ignored' && !(await isSame(live, wanted, true));
 }
 
-export async function decide(draft: Draft, rule: VcsRule, markers: Rules['markers']): Promise<Outcomes> {
+export async function decide(
+  draft: Draft,
+  rule: VcsRule,
+  markers: Rules['markers'],
+  choices?: Choices,
+): Promise<Outcomes> {
   let hasEffect = false;
   disownLateData(draft);
   for (const track of draft.tracks.changed) {
     await breathe();
-    if (await consider(draft, track, markers)) hasEffect = true;
+    if (await consider(draft, track, markers, choices)) hasEffect = true;
   }
   await keepDatabasesWhole(draft);
   const [repositories, all] = [await decideRepositories(draft, rule), [] as Outcome[]];
   for (const outcome of draft.outcomes.values()) if (await matters(outcome)) all.push(outcome);
-  return { all, hasEffect: hasEffect || all.some((one) => one.class.kind === 'vcs'), ...repositories };
+  const overlapping = [...draft.outcomes.values()].filter(({ overlaps }) => overlaps);
+  return {
+    all,
+    overlapping,
+    hasEffect: hasEffect || all.some((one) => one.class.kind === 'vcs'),
+    ...repositories,
+  };
 }

@@ -1,5 +1,6 @@
 /** Takes changes of one file back out of what it is now: its existence, its place, its attributes and its lines. */
 import { constants } from 'node:fs';
+import type { Choice, Overlap } from '../../api/results/index.js';
 import { type Inode, isDirectory, isFile, sameTime, typeOf } from '../../store/index.js';
 import { codeOf } from '../../system/errors.js';
 import { bytesOf, sameContent } from '../diff/content.js';
@@ -23,6 +24,8 @@ export interface Rules {
   markers: MergeOptions['labels'];
   /** For a build's output, a new mtime is a change. */
   countsMtime: boolean;
+  /** In place of markers, each overlap is added to the list, and gets the choice of the same index. */
+  choosing?: { choices: (Choice | null)[]; overlaps: Overlap[] };
 }
 
 export interface Merged {
@@ -72,22 +75,28 @@ async function mergedLines(
   base: Version | undefined,
   ours: Version,
   theirs: Version,
-  { markers }: Rules,
+  { markers, choosing }: Rules,
 ): Promise<Merged> {
   const sides = [base, ours, theirs].filter((side) => side !== undefined);
   if (!sides.every(({ inode }) => isFile(inode) && inode.size <= MAX_DIFF_BYTES))
     return { version: undefined };
   const [a, b, c] = [base, ours, theirs].map((side) => new Uint8Array(side ? bytesOf(side) : []));
-  const { data, conflicts } = await mergeOffThread(
+  const {
+    data,
+    conflicts,
+    overlaps = [],
+  } = await mergeOffThread(
     a!,
     b!,
     c!,
     {
       onConflict: markers ? 'markers' : 'refuse',
       labels: markers,
+      choices: choosing?.choices.slice(choosing.overlaps.length),
     },
     signalOf(sides),
   );
+  choosing?.overlaps.push(...overlaps);
   const inode = { ...theirs.inode, size: data?.length ?? 0 };
   return {
     version: data && { ...theirs, inode, data: Buffer.from(data) },

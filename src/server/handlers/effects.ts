@@ -64,6 +64,9 @@ export function applyResultOf(context: ApplyContext, applied: Applied): ApplyRes
     stamp: preview ? applied.stamp : undefined,
     saved: applied.saved?.name ?? null,
     conflicts: applied.conflicts,
+    overlaps:
+      context.flags.choices &&
+      evaluation.overlapping.map(({ path, overlaps }) => ({ path: toText(path), overlaps: overlaps! })),
     forced: force,
     marked: changes.flatMap(({ after, outcome }) =>
       outcome.conflict === 'marked' ? toText(after!.path) : [],

@@ -11,6 +11,7 @@ import { inspect } from './inspect.js';
 import { maintenance } from './maintenance.js';
 import { mounting } from './mounting.js';
 import { floorFor } from './permissions.js';
+import { reviewing } from './review.js';
 import { protecting } from './rules.js';
 import { sessions } from './sessions.js';
 import { space } from './space.js';
@@ -25,6 +26,7 @@ const handlers: Handlers = {
   ...inspect,
   ...files,
   ...timelines,
+  ...reviewing,
   ...sessions,
   ...protecting,
   ...handoffs,

@@ -53,7 +53,7 @@ async function select(call: Call, params: Params<'diff'>, expand = false): Promi
 }
 
 /** The folded directory that holds all of a change, if one does. */
-function foldOf(classes: SideClasses, change: PathChange): ByteString | undefined {
+export function foldOf(classes: SideClasses, change: PathChange): ByteString | undefined {
   const [first, ...others] = sidesOf(change).map(({ path, inode }) => {
     const sorted = classes.ofDirectory(isDirectory(inode) ? path : directoryOf(path));
     return sorted.kind === 'source' ? undefined : sorted.root;
@@ -62,7 +62,7 @@ function foldOf(classes: SideClasses, change: PathChange): ByteString | undefine
 }
 
 /** `toJSON` gives null for a time that no Date can hold. */
-function modifiedAtOf({ after }: PathChange): string | null {
+export function modifiedAtOf({ after }: PathChange): string | null {
   return after ? new Date(after.inode.mtime[0] * 1000 + after.inode.mtime[1] / 1e6).toJSON() : null;
 }
 

@@ -1,6 +1,6 @@
 /** What the server does for the review page. */
 import type { Params } from '../../api/operations/index.js';
-import type { Timeline, TimelineEntry } from '../../api/results/index.js';
+import type { Timeline, TimelineDirectory, TimelineEntry } from '../../api/results/index.js';
 import { isUndone, type Mark, walkBack } from '../../history/lineage.js';
 import { idOf } from '../../history/refs.js';
 import { isBeforeWork, sessionsAtWork } from '../../history/sessions.js';
@@ -118,7 +118,30 @@ function rewound({ mount: { live } }: Call, index: Index): Timeline['rewound'] {
   const step = live.branch.redo.at(-1);
   const [from, to] = [step?.state, step?.target].map((epoch) => live.store.checkpoints.at(epoch));
   if (!from || !to) return null;
-  return { from: idOf(from), to: index.describe(to)!, paths: step!.scope?.paths?.map(toText) ?? null };
+  const { paths, session } = step!.scope ?? {};
+  return {
+    from: idOf(from),
+    to: index.describe(to)!,
+    paths: paths?.map(toText) ?? null,
+    session: live.store.sessions.numbered(session)?.id ?? null,
+  };
+}
+
+function directories({ workspace }: Call): TimelineDirectory[] {
+  return workspace.mounts
+    .filter(({ live }) => !live.branch.fork?.throwaway)
+    .map((mount) => {
+      const { fork, redo } = mount.live.branch;
+      const start = fork && workspace.store.checkpoints.at(fork.setUp?.at(-1)?.after ?? fork.base);
+      return {
+        path: mount.path,
+        mounted: mount.isMounted,
+        origin: fork ? workspace.mountOf(fork.origin).path : null,
+        start: start ? idOf(start) : null,
+        checkpointCount: fork ? workspace.forks.checkpointsOf(mount).length : 0,
+        canRedo: redo.length > 0,
+      };
+    });
 }
 
 /** The checkpoint need not exist any more. */
@@ -150,6 +173,7 @@ function timeline(call: Call, { session, before, limit }: Params<'timeline'>): T
       start: index.describe(index.startOf(number, turns)),
     })),
     rewound: rewound(call, index),
+    directories: directories(call),
     sessions: index.sessions(),
     checkpoints: rest.slice(0, limit).map((checkpoint) => index.describe(checkpoint)!),
     total: listed.length,
@@ -169,7 +193,7 @@ function timelineVersion(call: Call): string {
       .flatMap(({ epoch, pinned, label }) =>
         pinned || label !== undefined ? [epoch, pinned, label !== undefined] : [],
       ),
-    mounts.map(({ isMounted, live }) => [isMounted, live.branch.former]),
+    mounts.map(({ isMounted, live }) => [isMounted, live.branch.former, live.branch.redo.length]),
     sessionsAtWork(store, call.mount.live.branch).map(({ number, turns }) => [number, turns]),
   ]);
 }

@@ -1,6 +1,8 @@
 /** What the server does for rollback, revert, undo, redo and merge. */
+import { z } from 'zod';
 import type { Params } from '../../api/operations/index.js';
-import type { ApplyContext } from '../../history/apply/evaluate.js';
+import { parsed } from '../../api/schemas.js';
+import type { ApplyContext, ApplyFlags } from '../../history/apply/evaluate.js';
 import { merge } from '../../history/apply/merge.js';
 import { redo } from '../../history/apply/redo.js';
 import { revert } from '../../history/apply/revert.js';
@@ -24,6 +26,15 @@ import type { Live } from '../../vfs/live.js';
 import { type Call, type Handlers, pathsIn, queued, requirePaths, stateOf, wholeStateOf } from './call.js';
 import { applyResultOf, effectsOf, isByOthers, undoResultOf } from './effects.js';
 import { callerOf, protectionFor, refuseProtected, requirePerson } from './permissions.js';
+
+const CHOICES = z.object({
+  choices: z.record(z.string(), z.array(z.enum(['current', 'incoming', 'both']).nullable())).optional(),
+});
+
+function flagsOf(params: Omit<ApplyFlags, 'choices'> & { choices?: unknown }): ApplyFlags {
+  const { choices } = parsed(CHOICES, params, 'give a list of current, incoming or both for each path');
+  return { ...params, choices };
+}
 
 function resolveTarget(call: Call, { ref, steps, skipSafety }: Params<'previewRollback'>): Checkpoint {
   const { store, branch } = call.mount.live;
@@ -77,7 +88,7 @@ async function permitRollback(call: Call, live: Live, target: Checkpoint): Promi
 }
 
 /** Checks that no agent is at work. */
-function contextFor(
+export function contextFor(
   command: ApplyContext['command'],
   call: Call,
   params: Omit<Params<'redo'>, 'steps'>,
@@ -88,7 +99,10 @@ function contextFor(
   requireIdleIfAsked(live, params);
   if (!params.force && !params.preview)
     requireNoOpenTurn(live, session, params.ownTurns, 'wait for it to end, or add --force');
-  return [{ command, live, root: mount.path, reader, flags: params, permit: permitFor(call) }, session];
+  return [
+    { command, live, root: mount.path, reader, flags: flagsOf(params), permit: permitFor(call) },
+    session,
+  ];
 }
 
 export const undoing = {
@@ -181,7 +195,7 @@ export const undoing = {
       live: origin.served(),
       root: origin.path,
       reader,
-      flags,
+      flags: flagsOf(flags),
       permit: permitFor(call),
     };
     const merged = await merge(context, mount.live);

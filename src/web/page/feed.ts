@@ -6,10 +6,14 @@ import { address, type ApiError, get, openEvents, toApiError } from './api.js';
 
 const FILES_EVERY_MS = 400;
 const RECONNECT_MS = 1000;
+/** An event comes at least every few seconds. */
+const SILENCE_MS = 8000;
 
 export const timeline = signal<Timeline | null>(null);
 export const failure = signal<ApiError | null>(null);
 export const connected = signal(true);
+/** Whether the workspace's server does, behind `epochfs ui`. */
+export const serverAnswers = signal(true);
 /** The session that the page is limited to. */
 export const session = signal(address.get('session') || undefined);
 /** Differs after each change to the live tree. */
@@ -64,13 +68,26 @@ function noteFiles(): void {
 /** A hidden tab lets go: a browser has few connections for each server, and nobody needs its comparisons. */
 export function follow(): void {
   let events: EventSource | undefined;
+  let watchdog: ReturnType<typeof setTimeout> | undefined;
+  const expectEvents = (): void => {
+    clearTimeout(watchdog);
+    watchdog = setTimeout(() => (connected.value = false), SILENCE_MS);
+  };
+  const hear = (answers: boolean): void => {
+    expectEvents();
+    if (answers && failure.peek()) refresh();
+    [connected.value, serverAnswers.value] = [true, answers];
+  };
   const connect = (): void => {
     events?.close();
+    clearTimeout(watchdog);
     if (document.hidden || failure.peek()?.code === 'UNAUTHORIZED') return;
     events = openEvents();
     events.addEventListener('checkpoints', refresh);
     events.addEventListener('files', noteFiles);
-    events.onopen = (): void => void (connected.value = true);
+    events.addEventListener('answers', () => hear(true));
+    events.addEventListener('silent', () => hear(false));
+    expectEvents();
     events.onerror = (): void => {
       events!.close();
       connected.value = false;

@@ -25,8 +25,8 @@ export function ViewHeading({ title }: { title: string }): JSX.Element {
 }
 
 interface ViewerFrameProps {
-  change: Pick<Change, 'kind' | 'path'>;
-  bar: ComponentChildren;
+  change: Pick<Change, 'path'> & Partial<Change>;
+  bar?: ComponentChildren;
   children: ComponentChildren;
 }
 
@@ -36,7 +36,7 @@ export function ViewerFrame({ change, bar, children }: ViewerFrameProps): JSX.El
     <section class="viewer" aria-label={path}>
       <header class="bar">
         <Back to="files" />
-        <Pill kind={change.kind} />
+        {change.kind && <Pill kind={change.kind} />}
         <h2 title={path}>
           <bdi>{path}</bdi>
         </h2>

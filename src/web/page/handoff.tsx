@@ -5,8 +5,9 @@ import type { Change, Claims, Observations, TestRun, Verification } from '../../
 import { get } from './api.js';
 import { snapshot } from './feed.js';
 import { Pill, Writers } from './files/row.js';
-import { Callout, Failure, Head, Items, Waiting } from './parts.js';
+import { Callout, Failure, Head, Items, Original, Waiting } from './parts.js';
 import { useQuery } from './query.js';
+import { language } from './settings.js';
 import { visible, visibleName } from './text.js';
 import { t } from './words.js';
 
@@ -31,26 +32,28 @@ function changeItem({ kind, path, sessions }: Change): ComponentChildren {
 
 function Verdict({ verification }: { verification: Verification }): JSX.Element {
   const { verdict, problem, drift, confidence, confidenceBreakdown } = verification;
-  const forbidden = drift?.forbidden.flatMap(({ paths }) => paths) ?? [];
+  const forbidden = [...new Set(drift?.forbidden.flatMap(({ paths }) => paths))];
+  const { head, ignored = [] } = drift ?? {};
   return (
     <Callout
       tone={TONES[verdict]}
       title={t().verdicts[verdict]}
       icon={verdict === 'clean' ? ShieldCheck : ShieldAlert}
     >
-      {problem && <p>{visible(problem)}</p>}
+      {problem &&
+        (language.value === 'en' ? <p>{visible(problem)}</p> : <Original text={visible(problem)} />)}
       <dl>
         <Fact term={t().confidence}>
           <strong>{confidence} / 100</strong>
           {confidenceBreakdown.map(({ reason, points }) => (
             <p class="muted">
-              −{points} {reason}
+              −{points} {t().fromServer(reason) ?? reason}
             </p>
           ))}
         </Fact>
-        {drift?.head?.moved && (
+        {head && (head.moved || head.branchChanged) && (
           <Fact term="HEAD">
-            <Head head={drift.head.saved} /> → <Head head={drift.head.now} />
+            <Head head={head.saved} /> → <Head head={head.now} />
           </Fact>
         )}
         {Boolean(drift?.changes.length) && (
@@ -63,27 +66,45 @@ function Verdict({ verification }: { verification: Verification }): JSX.Element 
             <Items items={forbidden} />
           </Fact>
         )}
+        {ignored.length > 0 && (
+          <Fact term={t().ignoredDrift}>
+            <Items
+              items={ignored}
+              render={({ path, changes }) => [
+                <code>{visibleName(path)}</code>,
+                <span class="muted">{t().changeCount(changes)}</span>,
+              ]}
+            />
+          </Fact>
+        )}
       </dl>
     </Callout>
   );
 }
 
 function Test({
-  run: { command, exitCode, outputTail },
+  run: { command, exitCode, outputTail, rewrote },
   stale,
 }: {
   run: TestRun;
   stale: boolean;
 }): JSX.Element {
   return (
-    <details>
-      <summary>
-        <code>{visibleName(command)}</code>{' '}
-        <span class={`tag ${exitCode === 0 ? 'good' : 'danger'}`}>{t().testResult(exitCode)}</span>{' '}
-        {stale && <span class="tag warning">{t().stale}</span>}
-      </summary>
-      <pre>{visible(outputTail)}</pre>
-    </details>
+    <>
+      <details>
+        <summary>
+          <code>{visibleName(command)}</code>{' '}
+          <span class={`tag ${exitCode === 0 ? 'good' : 'danger'}`}>{t().testResult(exitCode)}</span>{' '}
+          {stale && <span class="tag warning">{t().stale}</span>}
+        </summary>
+        <pre>{visible(outputTail)}</pre>
+      </details>
+      {rewrote && (
+        <Callout tone="warning" title={t().rewrote}>
+          <Items {...rewrote} />
+        </Callout>
+      )}
+    </>
   );
 }
 
@@ -146,16 +167,18 @@ function Reported({ claims }: { claims: Claims }): JSX.Element {
   );
 }
 
-export function HandoffPanel({ id }: { id: string }): JSX.Element {
+export function HandoffPanel({ id, place }: { id: string; place?: string }): JSX.Element {
   const { data, error, reload } = useQuery(id, snapshot.value, (signal) =>
-    get<Verification>('verify', { ref: id }, signal),
+    get<Verification>('verify', { ref: id, in: place }, signal),
   );
   if (error) return <Failure error={error} retry={reload} />;
   if (!data) return <Waiting text={t().verifying} />;
   return (
     <div class="handoff" tabIndex={0}>
       <Verdict verification={data} />
-      {data.handoff && <Observed facts={data.handoff.observed} stale={data.verdict !== 'clean'} />}
+      {data.handoff && (
+        <Observed facts={data.handoff.observed} stale={data.tests.some(({ stale }) => stale)} />
+      )}
       {data.handoff && <Reported claims={data.handoff.reported} />}
     </div>
   );

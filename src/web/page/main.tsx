@@ -1,43 +1,49 @@
 import { effect } from '@preact/signals';
-import { History, Moon, PanelLeft, Plus, Sun, SunMoon } from 'lucide-preact';
+import { History, Moon, PanelLeft, Plus, Redo2, Sun, SunMoon } from 'lucide-preact';
 import { type JSX, render } from 'preact';
 import 'react-diff-view/style/index.css';
 import { Banners } from './banners.js';
 import { Fork, TakeCheckpoint } from './dialogs/forms.js';
 import { GoToTime } from './dialogs/time.js';
-import { RewindOrRedo } from './dialogs/undo.js';
+import { Redo, Rewind, UndoHunk, UndoTurn } from './dialogs/undo.js';
 import { UsageDialog } from './dialogs/usage.js';
-import { connected, failure, follow, reload, timeline } from './feed.js';
+import { connected, failure, follow, reload, serverAnswers, timeline } from './feed.js';
+import { Discard, Merge } from './forks/dialogs.js';
+import { Forks } from './forks/forks.js';
 import { DeletedFiles } from './history/deleted.js';
 import { FileHistory } from './history/versions.js';
+import { navigate } from './navigation.js';
 import { Button, Empty, Failure, Waiting } from './parts.js';
 import { Rail } from './rail/rail.js';
 import { Review } from './review.js';
 import { language, railWidth, theme } from './settings.js';
-import { dialog, pane, picking, railHidden, selected, view } from './state.js';
+import { type Dialog, dialog, type DialogOf, pane, picking, railHidden, selected, view } from './state.js';
 import './styles/base.css';
 import './styles/diff.css';
 import './styles/layout.css';
 import './styles/history.css';
+import './styles/forks.css';
 import './styles/narrow.css';
 import './styles/panels.css';
 import { splitPath, visibleName } from './text.js';
 import { t } from './words.js';
 
 const NEXT_THEME = { system: 'light', light: 'dark', dark: 'system' } as const;
-const FOCUS_TARGETS = {
-  rail: ['.rail .list'],
-  files: ['.files .list', '.heading .narrow'],
-  diff: ['.content'],
-};
 const THEME_ICONS = { system: SunMoon, light: Sun, dark: Moon };
 
 function workspaceName(): string {
   return splitPath(visibleName(timeline.value?.path ?? ''))[1];
 }
 
+function connectionState(): keyof ReturnType<typeof t>['connection'] {
+  if (!connected.value) return 'connecting';
+  if (!serverAnswers.value || failure.value) return 'silent';
+  return timeline.value?.mounted ? 'live' : 'unmounted';
+}
+
 function TopBar(): JSX.Element {
-  const state = !connected.value ? 'connecting' : timeline.value?.mounted ? 'live' : 'unmounted';
+  const state = connectionState();
+  const own = timeline.value?.directories.find(({ path }) => path === timeline.value!.path);
   return (
     <header class="top">
       <img src="icon.svg" alt="" width={22} height={22} />
@@ -53,6 +59,14 @@ function TopBar(): JSX.Element {
         </>
       )}
       <span class="grow" />
+      {own?.mounted && own.canRedo && (
+        <Button
+          label={t().redo}
+          icon={Redo2}
+          look="shrinks"
+          onClick={() => (dialog.value = { type: 'redo' })}
+        />
+      )}
       {timeline.value?.mounted && (
         <Button
           label={t().newCheckpoint}
@@ -80,19 +94,30 @@ function TopBar(): JSX.Element {
   );
 }
 
+const DIALOGS: { [Type in Dialog['type']]: (props: DialogOf<Type>) => JSX.Element } = {
+  ...{
+    rewind: Rewind,
+    undo: UndoTurn,
+    hunk: UndoHunk,
+    redo: Redo,
+    fork: Fork,
+    merge: Merge,
+    discard: Discard,
+  },
+  ...{ checkpoint: TakeCheckpoint, usage: UsageDialog, time: GoToTime },
+};
+
 function OpenDialog(): JSX.Element | null {
   const open = dialog.value;
-  if (open?.type === 'rewind') return <RewindOrRedo rewind={open} />;
-  if (open?.type === 'fork') return <Fork from={open.from} />;
-  if (open?.type === 'checkpoint') return <TakeCheckpoint at={open.at} />;
-  const Plain = open && { redo: RewindOrRedo, time: GoToTime, usage: UsageDialog }[open.type];
-  return Plain && <Plain />;
+  const Shown = open && (DIALOGS[open.type] as (props: Dialog) => JSX.Element);
+  return Shown && <Shown {...open} />;
 }
 
 function Main(): JSX.Element {
   const [shown, row] = [view.value, selected.value];
-  if (shown?.type === 'history') return <FileHistory path={shown.path} at={shown.ref} />;
+  if (shown?.type === 'history') return <FileHistory path={shown.path} at={shown.ref} place={shown.place} />;
   if (shown?.type === 'deleted') return <DeletedFiles />;
+  if (shown?.type === 'forks') return <Forks />;
   if (row) return <Review row={row} />;
   return (
     <main>
@@ -126,20 +151,7 @@ effect(() => {
   document.documentElement.lang = language.value === 'zh' ? 'zh-Hans' : 'en';
   document.title = [workspaceName(), 'epochfs'].filter(Boolean).join(' · ');
 });
-// A narrow window hides the pane that had the focus.
-pane.subscribe((name) =>
-  requestAnimationFrame(() => {
-    if (
-      !timeline.value ||
-      (document.activeElement !== document.body && document.activeElement?.checkVisibility())
-    )
-      return;
-    const targets = FOCUS_TARGETS[name].map((selector) => document.querySelector<HTMLElement>(selector));
-    targets.find((target) => target?.checkVisibility())?.focus();
-  }),
-);
-// A new run on the same port has an address that differs only in its fragment.
-addEventListener('hashchange', () => location.reload());
+navigate();
 follow();
 render(
   <>

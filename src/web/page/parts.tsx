@@ -95,16 +95,42 @@ export function Empty({ icon: Icon, title, hint, children }: EmptyProps): JSX.El
   );
 }
 
-export function explain({ code, message, hint }: ApiError): { title: string; hint: string } {
+interface Explanation {
+  title: string;
+  hint: string;
+  /** The server's own words, where the hint is a translation. */
+  original?: string;
+}
+
+export function explain({ code, message, hint }: ApiError): Explanation {
   if (code === 'UNAUTHORIZED') return { title: t().expired, hint: t().expiredHint };
   if (code === 'OFFLINE') return { title: t().offline, hint: t().offlineHint };
-  return { title: t().failed, hint: visible(hint ? `${message}; ${hint}` : message) };
+  if (code === 'UNANSWERED') return { title: t().unanswered, hint: t().unansweredHint };
+  const [original, translated] = [
+    visible(hint ? `${message}; ${hint}` : message),
+    t().fromServer(message, code),
+  ];
+  return {
+    title: t().failed,
+    ...(translated ? { hint: visible(translated), original } : { hint: original }),
+  };
+}
+
+export function Original({ text }: { text: string | undefined }): JSX.Element | null {
+  if (!text) return null;
+  return (
+    <details class="muted original">
+      <summary>{t().original}</summary>
+      <span lang="en">{text}</span>
+    </details>
+  );
 }
 
 export function Failure({ error, retry }: { error: ApiError; retry: () => void }): JSX.Element {
   return (
     <div class="failure" role="alert">
       <Empty icon={CircleAlert} {...explain(error)}>
+        <Original text={explain(error).original} />
         {error.code !== 'UNAUTHORIZED' && <Button label={t().retry} onClick={retry} />}
       </Empty>
     </div>
@@ -142,13 +168,16 @@ export function Counts({
   added,
   removed,
   bar,
+  timedOut,
 }: {
   added: number;
   removed: number;
   bar?: boolean;
+  timedOut?: boolean;
 }): JSX.Element {
   return (
-    <span class="counts">
+    <span class="counts" title={timedOut ? t().roughCounts : undefined}>
+      {timedOut && <span class="tag warning">{t().atMost}</span>}
       <span class={added ? 'plus' : ''}>+{count(added)}</span>{' '}
       <span class={removed ? 'minus' : ''}>−{count(removed)}</span>
       {bar && (

@@ -9,6 +9,7 @@ import {
   PinOff,
   RotateCcw,
   StepBack,
+  Undo2,
 } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
@@ -23,7 +24,18 @@ import { expanded, toggleMoments } from './rail/moments.js';
 import { Tags } from './rail/row.js';
 import { isRunning, LIVE, type Row, titleOf } from './rows.js';
 import { span } from './settings.js';
-import { against, dialog, pane, picking, type Point, report, rows, startOf } from './state.js';
+import {
+  against,
+  dialog,
+  isMounted,
+  pane,
+  picking,
+  placeOf,
+  type Point,
+  report,
+  rows,
+  startOf,
+} from './state.js';
 import { visibleName } from './text.js';
 import { fullTime, t } from './words.js';
 
@@ -47,8 +59,11 @@ function Actions({ row }: { row: Row }): JSX.Element | null {
     );
   }
   if (row.id === LIVE) return null;
-  const disabled = !timeline.value!.mounted;
-  const rewindTo = (to: Point): void => void (dialog.value = { type: 'rewind', to, session: row.session });
+  const place = placeOf(row);
+  const disabled = !isMounted(place);
+  const canUndo = row.standing === 'current' || row.standing === 'elsewhere';
+  const rewindTo = (to: Point): void =>
+    void (dialog.value = { type: 'rewind', to, session: row.session, place });
   const [label, icon] = checkpoint?.pinned ? [t().unpin, PinOff] : [t().pin, Pin];
   return (
     <div class="actions">
@@ -68,8 +83,16 @@ function Actions({ row }: { row: Row }): JSX.Element | null {
       />
       {turn && base && (
         <Button
-          {...{ label: t().undoTurn, icon: StepBack, look: 'shrinks', disabled }}
+          {...{ label: t().rewindBefore, icon: StepBack, look: 'quiet', disabled }}
           onClick={() => rewindTo(pointAt(base))}
+        />
+      )}
+      {turn && canUndo && (
+        <Button
+          {...{ label: t().undoTurn, icon: Undo2, disabled }}
+          onClick={() =>
+            (dialog.value = { type: 'undo', session: row.session!, turn, title: row.title, place })
+          }
         />
       )}
       <Button
@@ -141,7 +164,12 @@ function Difference({ row }: { row: Row }): JSX.Element {
   const from = startOf(row);
   if (from === null || from === row.id)
     return <Empty icon={Flag} title={t().noChanges} hint={t().startHint} />;
-  const range = { from: against.value ?? pointAt(from), to: row.id, session: session.value };
+  const range = {
+    from: against.value ?? pointAt(from),
+    to: row.id,
+    session: session.value,
+    place: placeOf(row),
+  };
   return <Changes key={[from, row.key, session.value].join()} range={range} />;
 }
 
@@ -185,7 +213,7 @@ export function Review({ row }: { row: Row }): JSX.Element {
           />
         )}
       </div>
-      {showsHandoff ? <HandoffPanel id={row.id} /> : <Difference row={row} />}
+      {showsHandoff ? <HandoffPanel id={row.id} place={placeOf(row)} /> : <Difference row={row} />}
     </main>
   );
 }

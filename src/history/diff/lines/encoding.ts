@@ -1,4 +1,5 @@
-/** What splitting a file into lines must know of its encoding. Nothing is decoded, so every byte survives. */
+/** What splitting a file into lines must know of its encoding. A merge decodes nothing, so every byte survives. */
+import { isUtf8 } from 'node:buffer';
 
 export interface Encoding {
   bom: Buffer;
@@ -49,4 +50,13 @@ export function encode(text: string, { width, isBigEndian }: Encoding): Buffer {
   const data = Buffer.allocUnsafe(units.length * width);
   units.forEach((unit, i) => data[isBigEndian ? 'writeUIntBE' : 'writeUIntLE'](unit, i * width, width));
   return data;
+}
+
+/** For showing lines to a person. Bytes that are not UTF-8 are taken for Latin-1. */
+export function decode(data: Buffer, { width, isBigEndian }: Encoding): string {
+  if (width === 1) return data.toString(isUtf8(data) ? 'utf8' : 'latin1');
+  const read = isBigEndian ? 'readUIntBE' : 'readUIntLE';
+  return Array.from({ length: data.length / width }, (_, i) =>
+    String.fromCodePoint(Math.min(data[read](i * width, width), 0x10ffff)),
+  ).join('');
 }

@@ -1,7 +1,8 @@
 /** A three-way merge of one file's lines, byte for byte, with the results of `git merge-file`. */
+import type { Choice, Overlap } from '../../../api/results/index.js';
 import { Aligner } from './align/align.js';
 import { Budget } from './budget.js';
-import { BYTES, encode, type Encoding, encodingOf, hasBom, withoutBom } from './encoding.js';
+import { BYTES, decode, encode, type Encoding, encodingOf, hasBom, withoutBom } from './encoding.js';
 import { type Region, regionsOf } from './regions.js';
 import { lineCount, type Span, Text } from './text.js';
 
@@ -10,6 +11,8 @@ export interface MergeOptions {
   onConflict: 'refuse' | 'markers' | 'theirs';
   /** What the markers call the sides. */
   labels?: { ours: string; theirs: string };
+  /** In place of markers, what stays of each conflict. Ours does where there is no choice. */
+  choices?: (Choice | null)[];
 }
 
 export interface Merged {
@@ -17,6 +20,8 @@ export interface Merged {
   data: Uint8Array | undefined;
   /** Counts those that `onConflict` settled too. A file that cannot be merged by lines is one conflict. */
   conflicts: number;
+  /** Given with `choices`. */
+  overlaps?: Overlap[];
 }
 
 type Three<T> = [base: T, ours: T, theirs: T];
@@ -31,6 +36,7 @@ interface Plan {
 export const MAX_MERGE_BYTES = 32 << 20;
 /** A few seconds of work. */
 const MAX_STEPS = 250_000_000;
+const SHOWN_LENGTH = 20_000;
 const LABELS = { ours: 'ours', theirs: 'theirs' };
 
 function planOf(files: Buffer[], encoding: Encoding, budget: Budget): Plan | undefined {
@@ -64,14 +70,34 @@ function marked(texts: Three<Text>, region: Region, encoding: Encoding, labels =
   ];
 }
 
+function chosen(texts: Three<Text>, region: Region, encoding: Encoding, choice?: Choice | null): Buffer[] {
+  const [ours, theirs] = [texts[1].bytes(region.ours), texts[2].bytes(region.theirs)];
+  if (choice !== 'both') return [choice === 'incoming' ? theirs : ours];
+  const isUnended = ours.length > 0 && theirs.length > 0 && !texts[1].endOf(region.ours[1] - 1);
+  return [ours, encode(isUnended ? markerEndOf(texts, region) : '', encoding), theirs];
+}
+
+function overlapsOf({ texts: [, ours, theirs], regions }: Plan, encoding: Encoding): Overlap[] {
+  const shown = (data: Buffer, text = decode(data, encoding)): string =>
+    text.length > SHOWN_LENGTH ? `${text.slice(0, SHOWN_LENGTH)}[…]` : text;
+  return regions
+    .filter(({ take }) => take === 'conflict')
+    .map((region) => ({
+      line: region.ours[0] + 1,
+      current: shown(ours.bytes(region.ours)),
+      incoming: shown(theirs.bytes(region.theirs)),
+    }));
+}
+
 /** Our file, with each region replaced that is not ours. */
 function render({ texts, regions }: Plan, encoding: Encoding, options: MergeOptions): Buffer {
   const [, ours, theirs] = texts;
   const pieces: Buffer[] = [];
-  let line = 0;
+  let [line, settled] = [0, 0];
   for (const region of regions.filter(({ take }) => take !== 'ours')) {
     pieces.push(ours.bytes([line, region.ours[0]]));
     if (region.take === 'theirs' || options.onConflict === 'theirs') pieces.push(theirs.bytes(region.theirs));
+    else if (options.choices) pieces.push(...chosen(texts, region, encoding, options.choices[settled++]));
     else pieces.push(...marked(texts, region, encoding, options.labels));
     line = region.ours[1];
   }
@@ -102,7 +128,8 @@ function mergeTexts(
   if (!plan) return undefined;
   const { conflicts } = plan;
   if (conflicts > 0 && options.onConflict === 'refuse') return { data: undefined, conflicts };
-  return { data: withBom(render(plan, encoding, options), files, encoding), conflicts };
+  const data = withBom(render(plan, encoding, options), files, encoding);
+  return { data, conflicts, ...(options.choices && { overlaps: overlapsOf(plan, encoding) }) };
 }
 
 function mergeFiles(files: Three<Buffer>, options: MergeOptions): Merged | undefined {

@@ -50,7 +50,9 @@ export function Fork({ from }: { from: Point }): JSX.Element {
         {t().directory}
         <input name="path" defaultValue={`${timeline.value!.path}-fork`} required spellcheck={false} />
       </label>
-      <p class="muted">{t().forkHint}</p>
+      <p class="muted">
+        {t().forkHint} {t().forkPathHint}
+      </p>
     </Modal>
   );
 }

@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { type ApiError, toApiError } from '../api.js';
 import { reload } from '../feed.js';
-import { Button, Callout, explain, Spinner } from '../parts.js';
+import { Button, Callout, explain, Original, Spinner } from '../parts.js';
 import { dialog } from '../state.js';
 import { t } from '../words.js';
 
@@ -19,12 +19,18 @@ interface ModalProps {
   children: ComponentChildren;
 }
 
+/** The list is brought up to date before a dialog closes, unless that takes long. */
+function pause(): Promise<void> {
+  return new Promise((resolve) => setTimeout(resolve, 3000));
+}
+
 export function Problem({ error }: { error: ApiError }): JSX.Element {
-  const { title, hint } = explain(error);
+  const { title, hint, original } = explain(error);
   return (
     <div role="alert">
       <Callout tone="danger" title={title}>
         <p>{hint}</p>
+        <Original text={original} />
       </Callout>
     </div>
   );
@@ -41,7 +47,8 @@ export function Modal({ title, action, footnote, children }: ModalProps): JSX.El
     setBusy(true);
     setError(undefined);
     try {
-      if ((await action!.run(new FormData(form))) !== false) await reload().then(close);
+      if ((await action!.run(new FormData(form))) !== false)
+        await Promise.race([reload(), pause()]).then(close);
     } catch (cause) {
       setError(toApiError(cause));
     }

@@ -1,12 +1,14 @@
-import type { JSX } from 'preact';
+import { ArrowLeft } from 'lucide-preact';
+import type { ComponentChildren, JSX } from 'preact';
+import { useState } from 'preact/hooks';
 import type { Usage } from '../../shapes.js';
 import { get } from '../api.js';
-import { timeline } from '../feed.js';
-import { Waiting } from '../parts.js';
+import { snapshot, timeline } from '../feed.js';
+import { Button, Waiting } from '../parts.js';
 import { useQuery } from '../query.js';
 import { titleOf } from '../rows.js';
 import { dialog } from '../state.js';
-import { visibleName } from '../text.js';
+import { splitPath, visibleName } from '../text.js';
 import { formatBytes, t } from '../words.js';
 import { Modal, Problem } from './modal.js';
 
@@ -41,9 +43,14 @@ function Chart({ usage }: { usage: Usage }): JSX.Element {
   );
 }
 
-export function UsageChart(): JSX.Element | null {
+/** It differs whenever the sizes may. */
+function versionOfSizes(): unknown {
   const { total, head } = timeline.value!;
-  const { data } = useQuery(null, [total, head?.id], (signal) => get<Usage>('usage', {}, signal));
+  return [total, head?.id, snapshot.value];
+}
+
+export function UsageChart(): JSX.Element | null {
+  const { data } = useQuery(null, versionOfSizes(), (signal) => get<Usage>('usage', {}, signal));
   if (!data) return null;
   return (
     <button type="button" class="usage" onClick={() => (dialog.value = { type: 'usage' })}>
@@ -57,35 +64,55 @@ export function UsageChart(): JSX.Element | null {
 
 interface RankingProps {
   title: string;
-  items: (Amount & { label: string })[];
+  items: (Amount & { label: string; onOpen?: () => void })[];
   /** `neutral` for amounts that are not split into files and history. */
   look?: string;
+  children?: ComponentChildren;
 }
 
-function Ranking({ title, items, look = '' }: RankingProps): JSX.Element {
+function Ranking({ title, items, look = '', children }: RankingProps): JSX.Element {
   const full = Math.max(...items.map(sum));
   return (
     <section class="group" aria-label={title}>
-      <h3>{title}</h3>
+      <h3>
+        {title} {children}
+      </h3>
       <div class={`ranking ${look}`}>
-        {items
-          .filter(sum)
-          .map((item) => [
-            <span title={item.label}>{item.label}</span>,
-            <Bar amount={item} full={full} />,
-            <span class="muted">{formatBytes(sum(item))}</span>,
-          ])}
+        {items.filter(sum).map((item) => [
+          item.onOpen ? (
+            <button type="button" title={item.label} onClick={item.onOpen}>
+              {item.label}/
+            </button>
+          ) : (
+            <span title={item.label}>{item.label}</span>
+          ),
+          <Bar amount={item} full={full} />,
+          <span class="muted">{formatBytes(sum(item))}</span>,
+        ])}
       </div>
     </section>
   );
 }
 
-function Details({ usage }: { usage: Required<Usage> }): JSX.Element {
+interface DetailsProps {
+  usage: Required<Usage>;
+  /** The directory whose paths are ranked. */
+  below: string;
+  onOpen: (path: string) => void;
+}
+
+function Details({ usage, below, onOpen }: DetailsProps): JSX.Element {
   const checkpoints = usage.checkpoints.map(({ name, addedBytes }) => {
     const entry = timeline.value!.checkpoints.find((checkpoint) => checkpoint.name === name);
     return { label: entry ? titleOf(entry) : visibleName(name), liveBytes: 0, historyBytes: addedBytes };
   });
-  const paths = usage.paths.filter(({ path }) => path !== '.');
+  const paths = usage.paths
+    .filter(({ path }) => path !== '.')
+    .map((item) => ({
+      ...item,
+      label: visibleName(splitPath(item.path)[1]),
+      onOpen: usage.directories.includes(item.path) ? () => onOpen(item.path) : undefined,
+    }));
   return (
     <>
       <Chart usage={usage} />
@@ -97,22 +124,31 @@ function Details({ usage }: { usage: Required<Usage> }): JSX.Element {
           </div>
         ))}
       </dl>
-      <Ranking
-        title={t().largestPaths}
-        items={paths.map((item) => ({ ...item, label: visibleName(item.path) }))}
-      />
+      <Ranking title={t().largestPaths} items={paths}>
+        {below && [
+          <code class="grow">{visibleName(below)}/</code>,
+          <Button
+            label={t().up}
+            icon={ArrowLeft}
+            look="plain"
+            onClick={() => onOpen(splitPath(below)[0].slice(0, -1))}
+          />,
+        ]}
+      </Ranking>
       <Ranking title={t().largestCheckpoints} items={checkpoints} look="neutral" />
     </>
   );
 }
 
 export function UsageDialog(): JSX.Element {
-  const { data, error } = useQuery(null, null, (signal) =>
-    get<Required<Usage>>('usage', { largest: true }, signal),
-  );
+  const [below, setBelow] = useState('');
+  const { data, error } = useQuery(null, [below, versionOfSizes()], async (signal) => ({
+    usage: await get<Required<Usage>>('usage', { largest: true, below }, signal),
+    below,
+  }));
   return (
     <Modal title={t().diskUse}>
-      {data ? <Details usage={data} /> : error ? <Problem error={error} /> : <Waiting />}
+      {error ? <Problem error={error} /> : data ? <Details {...data} onOpen={setBelow} /> : <Waiting />}
     </Modal>
   );
 }

@@ -1,19 +1,20 @@
 /** The files that differ between two states, beside the chosen one's diff. They are loaded as they come into view. */
 import { ArrowLeft, FileCheck, FileDiff, Search } from 'lucide-preact';
 import type { JSX } from 'preact';
-import { useLayoutEffect, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { FileStat } from '../../../api/results/index.js';
-import type { DiffPage } from '../../shapes.js';
+import type { ChangePage } from '../../shapes.js';
 import { get } from '../api.js';
 import { snapshot } from '../feed.js';
 import { List } from '../list.js';
-import { Button, Counts, Empty, Failure, Filter, Waiting } from '../parts.js';
+import { Button, Empty, Failure, Filter, Waiting } from '../parts.js';
 import { useQuery } from '../query.js';
 import { LIVE } from '../rows.js';
-import { pane, type Range } from '../state.js';
+import { fileFilter, pane, type Range } from '../state.js';
 import { visibleName } from '../text.js';
 import { t } from '../words.js';
 import { FileRow, FoldedRow } from './row.js';
+import { isEmpty, Totals, Uncounted } from './totals.js';
 import { Viewer } from './viewer.js';
 
 const ROW_HEIGHT = 50;
@@ -27,7 +28,7 @@ interface Choice {
 }
 
 /** A choice follows its file as the list changes, and outlasts being scrolled out of the loaded pages. */
-function locate(choice: Choice, { files, offset, matchCount }: DiffPage): Choice {
+function locate(choice: Choice, { files, offset, matchCount }: ChangePage): Choice {
   const at = (index: number): Choice => ({ index, file: files[index - offset] });
   const same = files.findIndex(({ path, type }) => path === choice.file?.path && type === choice.file.type);
   if (same >= 0) return at(offset + same);
@@ -40,8 +41,8 @@ function locate(choice: Choice, { files, offset, matchCount }: DiffPage): Choice
 }
 
 interface FilesProps {
-  page: DiffPage;
-  folded: DiffPage['folded'];
+  page: ChangePage;
+  folded: ChangePage['folded'];
   choice: Choice;
   onChoose: (choice: Choice) => void;
   onUnfold: (path: string) => void;
@@ -86,16 +87,21 @@ function Listing({
   onEnter: (folder?: string) => void;
 }): JSX.Element {
   const [choice, setChoice] = useState<Choice>({ index: -1, file: lastFile });
-  const [filter, setFilter] = useState('');
+  const filter = fileFilter.value;
   const [offset, setOffset] = useState(0);
-  const subject = { ...range, from: range.from.id, paths: folder, all: folder ? true : undefined };
+  const subject = { from: range.from.id, to: range.to, session: range.session, in: range.place, folder };
   const version = [subject.from, subject.to].includes(LIVE) ? snapshot.value : undefined;
+  const hasRows = useRef(false);
   const view = { snapshot: version, filter, offset, limit: 2 * PAGE };
   const {
     data: page,
     error,
     reload,
-  } = useQuery(null, [view, range.to], (signal) => get<DiffPage>('diff', { ...subject, ...view }, signal));
+  } = useQuery(null, [view, range.to], (signal) =>
+    get<ChangePage>('changes', { ...subject, ...view, first: !hasRows.current }, signal),
+  );
+  hasRows.current = page !== undefined;
+  useEffect(() => void (page?.complete === false && reload()), [page]);
   const located = page && locate(choice, page);
   useLayoutEffect(() => {
     if (located?.file) setChoice(located);
@@ -104,13 +110,14 @@ function Listing({
 
   if (error && !(page && error.code === 'OFFLINE')) return <Failure error={error} retry={reload} />;
   if (!page || !located) return <Waiting text={t().comparing} />;
-  if (page.fileCount + page.folded.length === 0 && !folder)
+  if (!page.complete && page.files.length === 0) return <Waiting text={t().comparing} />;
+  if (isEmpty(page) && !folder)
     return (
       <Empty icon={FileCheck} title={t().noChanges} hint={version ? t().noChangesYet : t().noChangesHint} />
     );
   const folded = page.folded.filter(({ path }) => path.toLowerCase().includes(filter.toLowerCase()));
   const onInput = (text: string): void => {
-    setFilter(text);
+    fileFilter.value = text;
     setOffset(0);
     setChoice({ index: -1, file: located.file });
   };
@@ -121,10 +128,10 @@ function Listing({
           {folder && (
             <Button label={t().leaveFolder} icon={ArrowLeft} look="quiet" onClick={() => onEnter()} />
           )}
-          <h2>{folder ? `${visibleName(folder)}/` : t().changeCount(page.fileCount)}</h2>
-          <Counts {...page} bar />
+          <Totals page={page} title={folder && `${visibleName(folder)}/`} />
         </header>
         <Filter value={filter} onInput={onInput} />
+        <Uncounted page={page} />
         <Files
           {...{ page, folded, choice: located, onChoose: setChoice, onUnfold: onEnter }}
           key={filter}

@@ -4,6 +4,7 @@ import { common, createLowlight } from 'lowlight';
 import { type ChangeData, getChangeKey, type HunkData, type HunkTokens, tokenize } from 'react-diff-view';
 import { extensionOf, visible } from '../text.js';
 import { markWords } from './edits.js';
+import { shorten } from './long-lines.js';
 
 export type Sides = [before: ArrayBuffer | undefined, after: ArrayBuffer | undefined];
 
@@ -25,11 +26,12 @@ export interface Compared {
   unterminated: string[];
   left: number;
   timedOut: boolean;
+  isShortened: boolean;
 }
 
 const TIMEOUT_MS = 1000;
 const MAX_COLOURED_LENGTH = 300_000;
-const MAX_LINE_LENGTH = 2000;
+const [LINE_LENGTH, WHOLE_LINE_LENGTH] = [2000, 100_000];
 
 const lowlight = createLowlight(common);
 lowlight.registerAlias({ xml: ['vue', 'svelte', 'htm'], ini: ['env', 'cfg'] });
@@ -57,7 +59,7 @@ function toHunk({ lines, ...range }: StructuredPatchHunk, unterminated: string[]
   const changes: ChangeData[] = [];
   let [old, fresh] = [oldStart, newStart];
   for (const line of lines) {
-    const content = line.length > MAX_LINE_LENGTH ? `${line.slice(1, MAX_LINE_LENGTH)} […]` : line.slice(1);
+    const content = line.slice(1);
     if (line[0] === '\\') unterminated.push(getChangeKey(changes.at(-1)!));
     else if (line[0] === '+') changes.push({ type: 'insert', isInsert: true, content, lineNumber: fresh++ });
     else if (line[0] === '-') changes.push({ type: 'delete', isDelete: true, content, lineNumber: old++ });
@@ -83,8 +85,7 @@ function paired(hunk: HunkData): HunkData {
 }
 
 function tokensOf(hunks: HunkData[], path: string, [before, after]: [string, string]): HunkTokens | null {
-  const isCut = hunks.some(({ changes }) => changes.some(({ content }) => content.length >= MAX_LINE_LENGTH));
-  if (isCut || Math.max(before.length, after.length) > MAX_COLOURED_LENGTH) return null;
+  if (Math.max(before.length, after.length) > MAX_COLOURED_LENGTH) return null;
   const language = extensionOf(path);
   const options = { oldSource: before, enhancers: [markWords(hunks)] };
   return tokenize(
@@ -104,12 +105,18 @@ export function compare(question: Question): Compared {
     room -= hunk.lines.length;
   }
   const pairs = hunks.map(paired);
-  const tokens = tokensOf(pairs, question.path, texts);
+  const limit = question.whole ? WHOLE_LINE_LENGTH : LINE_LENGTH;
+  const isShortened = pairs.filter(({ changes }) => shorten(changes, limit)).length > 0;
+  // Colours come from the whole source, which shortened lines no longer match.
+  const tokens = isShortened
+    ? tokenize(pairs, { enhancers: [markWords(pairs)] })
+    : tokensOf(pairs, question.path, texts);
   return {
     hunks,
     paired: pairs,
     tokens,
     unterminated,
+    isShortened,
     left: Math.max(-room, 0),
     timedOut: !found && texts.every(Boolean),
   };

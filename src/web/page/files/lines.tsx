@@ -1,4 +1,4 @@
-import { FileCheck } from 'lucide-preact';
+import { FileCheck, Undo2 } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
 import { Decoration, Diff, Hunk, type HunkData } from 'react-diff-view';
@@ -31,9 +31,20 @@ function compare(question: Question, signal: AbortSignal): Promise<Compared> {
   });
 }
 
-function withHeaders(hunks: HunkData[]): JSX.Element[] {
+function isComplete({ changes, oldLines, newLines }: HunkData): boolean {
+  return changes.reduce((sum, { type }) => sum + (type === 'normal' ? 2 : 1), 0) === oldLines + newLines;
+}
+
+function withHeaders(hunks: HunkData[], onUndo: LinesProps['onUndo']): JSX.Element[] {
   return hunks.flatMap((hunk) => [
-    <Decoration key={`header ${hunk.content}`}>{hunk.content}</Decoration>,
+    <Decoration key={`header ${hunk.content}`}>
+      <div class="line">
+        <span class="grow">{hunk.content}</span>
+        {onUndo && isComplete(hunk) && (
+          <Button label={t().undoHunk} icon={Undo2} look="plain" onClick={() => onUndo(hunk)} />
+        )}
+      </div>
+    </Decoration>,
     <Hunk key={hunk.content} hunk={hunk} />,
   ]);
 }
@@ -42,9 +53,10 @@ interface LinesProps {
   file: Pick<FileStat, 'path' | 'content'>;
   sides: Sides;
   whole: boolean;
+  onUndo?: (hunk: HunkData) => void;
 }
 
-export function Lines({ file, sides, whole }: LinesProps): JSX.Element {
+export function Lines({ file, sides, whole, onUndo }: LinesProps): JSX.Element {
   const [limit, setLimit] = useState(FIRST_LINES);
   const version = useMemo(() => crypto.randomUUID(), [sides]);
   const options = {
@@ -53,9 +65,10 @@ export function Lines({ file, sides, whole }: LinesProps): JSX.Element {
     path: file.content === 'symlink' ? '' : file.path,
     isUtf8: file.content !== 'non-utf8',
   };
-  const { data, error, reload } = useQuery(null, [options, version], (signal) =>
-    compare({ ...options, sides }, signal),
-  );
+  const { data, error, reload } = useQuery(null, [options, version], async (signal) => ({
+    ...(await compare({ ...options, sides }, signal)),
+    version,
+  }));
   const widgets = useMemo(
     () =>
       Object.fromEntries((data?.unterminated ?? []).map((key) => [key, <p class="note">{t().noNewline}</p>])),
@@ -70,11 +83,12 @@ export function Lines({ file, sides, whole }: LinesProps): JSX.Element {
   return (
     <>
       {data.timedOut && <p class="note">{t().timedOut}</p>}
+      {data.isShortened && !whole && <p class="note">{t().shortened}</p>}
       <Diff
         {...{ diffType, viewType, widgets, tokens: data.tokens, optimizeSelection: true }}
         hunks={viewType === 'split' ? data.paired : data.hunks}
       >
-        {withHeaders}
+        {(hunks) => withHeaders(hunks, data.version === version ? onUndo : undefined)}
       </Diff>
       {data.left > 0 && (
         <Button label={t().moreLines(data.left)} look="more" onClick={() => setLimit(limit + MORE_LINES)} />

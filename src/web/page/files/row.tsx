@@ -24,6 +24,7 @@ export function Size({ file }: { file: FileStat }): JSX.Element {
   const { content, kind } = file;
   return (
     <>
+      {file.ignored && <span class="tag">{t().ignored}</span>}
       {content !== 'text' && (content !== 'none' || kind === 'modified') && (
         <span class="tag">{t().contents[content]}</span>
       )}
@@ -46,7 +47,11 @@ export function FileRow({ file }: { file: FileStat }): JSX.Element {
   const path = visibleName(file.path);
   const from = file.from === undefined ? '' : `← ${visibleName(file.from)}`;
   return (
-    <div role="gridcell" class={`file lines ${file.kind} ${file.content}`} title={`${path} ${from}`.trim()}>
+    <div
+      role="gridcell"
+      class={`file lines ${file.kind} ${file.content} ${file.ignored ? 'ignored' : ''}`}
+      title={`${path} ${from}`.trim()}
+    >
       <div class="line">
         <Path {...file} />
         <Size file={file} />

@@ -3,13 +3,12 @@ import { Columns2, FileClock, Rows2, Undo2, UnfoldVertical, UserPen } from 'luci
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { FileStat } from '../../../api/results/index.js';
-import { timeline } from '../feed.js';
 import { ViewerFrame } from '../frames.js';
 import { BlameLines } from '../history/blame.js';
 import { Button, Segments, Time } from '../parts.js';
 import { LIVE } from '../rows.js';
 import { layout } from '../settings.js';
-import { dialog, type Range, show } from '../state.js';
+import { dialog, isMounted, type Range, show } from '../state.js';
 import { t } from '../words.js';
 import { Content, hasLines, isAddressable, Notes } from './content.js';
 import { Size } from './row.js';
@@ -41,6 +40,8 @@ export function Viewer({ range, file, version }: ViewerProps): JSX.Element {
   const paths = file.from === undefined ? [file.path] : [file.path, file.from];
   const isText = isAddressable(file) && hasLines(file.content) && file.kind !== 'removed';
   const canBlame = isText && file.type === 'file';
+  const { session, place } = range;
+  const canRevert = isMounted(place) && range.from.id !== LIVE && isAddressable(file);
   const blames = canBlame && wantsBlame;
   const bar = (
     <>
@@ -64,12 +65,14 @@ export function Viewer({ range, file, version }: ViewerProps): JSX.Element {
       )}
       <Button
         {...{ label: t().fileHistory, icon: FileClock, look: 'quiet', disabled: !isAddressable(file) }}
-        onClick={() => show({ type: 'history', path: file.path, ref: range.to })}
+        onClick={() => show({ type: 'history', path: file.path, ref: range.to, place })}
       />
       <Button
         {...{ label: t().revertFile, icon: Undo2, look: 'shrinks' }}
-        disabled={!timeline.value!.mounted || range.from.id === LIVE || !isAddressable(file)}
-        onClick={() => (dialog.value = { type: 'rewind', to: range.from, paths, shown: range.to })}
+        disabled={!canRevert}
+        onClick={() =>
+          (dialog.value = { type: 'rewind', to: range.from, paths, shown: range.to, session, place })
+        }
       />
     </>
   );
@@ -77,9 +80,14 @@ export function Viewer({ range, file, version }: ViewerProps): JSX.Element {
     <ViewerFrame change={file} bar={bar}>
       <Notes file={file} />
       {blames ? (
-        <BlameLines path={file.path} at={range.to} version={version} />
+        <BlameLines path={file.path} at={range.to} {...{ version, place }} />
       ) : (
-        <Content from={range.from.id} to={range.to} {...{ file, version, whole }} />
+        <Content
+          from={range.from.id}
+          to={range.to}
+          canUndo={canRevert}
+          {...{ file, version, whole, session, place }}
+        />
       )}
     </ViewerFrame>
   );

@@ -24,11 +24,15 @@ function runsOf(lines: BlamedLine[]): BlamedLine[][] {
   return runs;
 }
 
-function Run({ path, lines }: Blame): JSX.Element {
+function Run({ path, lines, place }: Blame & { place?: string }): JSX.Element {
   const first = lines[0]!;
   return (
     <div class="run">
-      <button type="button" class="origin" onClick={() => show({ type: 'history', path, ref: first.ref })}>
+      <button
+        type="button"
+        class="origin"
+        onClick={() => show({ type: 'history', path, ref: first.ref, place })}
+      >
         <span class="title" title={summaryOf(first)}>
           {summaryOf(first)}
         </span>
@@ -56,12 +60,13 @@ interface BlameProps {
   /** A REF. */
   at: string;
   version: string | undefined;
+  place: string | undefined;
 }
 
-export function BlameLines({ path, at, version }: BlameProps): JSX.Element {
+export function BlameLines({ path, at, version, place }: BlameProps): JSX.Element {
   const [limit, setLimit] = useState(LINES);
   const { data, error, reload } = useQuery([path, at], version, (signal) =>
-    get<Blame>('blame', { path, ref: at }, signal),
+    get<Blame>('blame', { path, ref: at, in: place }, signal),
   );
   if (error) return <Failure error={error} retry={reload} />;
   if (!data) return <Waiting />;
@@ -71,7 +76,7 @@ export function BlameLines({ path, at, version }: BlameProps): JSX.Element {
     <>
       <div class="blame">
         {runsOf(data.lines.slice(0, limit)).map((lines) => (
-          <Run path={path} lines={lines} />
+          <Run {...{ path, lines, place }} />
         ))}
       </div>
       {left > 0 && <Button label={t().moreLines(left)} look="more" onClick={() => setLimit(limit + LINES)} />}

@@ -4,7 +4,7 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { FileVersion } from '../../../api/results/index.js';
 import { get } from '../api.js';
-import { snapshot, timeline } from '../feed.js';
+import { snapshot } from '../feed.js';
 import { Content, isAddressable, Notes } from '../files/content.js';
 import { Pill } from '../files/row.js';
 import { ViewerFrame, ViewHeading } from '../frames.js';
@@ -13,7 +13,7 @@ import { Button, Empty, Failure, Waiting } from '../parts.js';
 import { useQuery } from '../query.js';
 import { epochOf } from '../rail/moments.js';
 import { LIVE } from '../rows.js';
-import { dialog, pane, show } from '../state.js';
+import { dialog, isMounted, pane, show } from '../state.js';
 import { visibleName } from '../text.js';
 import { exactTime, formatBytes, t } from '../words.js';
 import { summaryOf, Who } from './author.js';
@@ -37,7 +37,7 @@ function VersionRow({ version: { author, change, time } }: { version: FileVersio
   );
 }
 
-function Version({ version }: { version: FileVersion }): JSX.Element {
+function Version({ version, place }: { version: FileVersion; place?: string }): JSX.Element {
   const { change, ref, previous, size, time } = version;
   const [blames, setBlames] = useState(false);
   const canBlame = change.type === 'file' && size !== null && isAddressable(change);
@@ -56,8 +56,8 @@ function Version({ version }: { version: FileVersion }): JSX.Element {
       {size !== null && (
         <Button
           {...{ label: t().restoreVersion, icon: Undo2, look: 'shrinks' }}
-          disabled={!timeline.value!.mounted || ref === LIVE || !isAddressable(change)}
-          onClick={() => (dialog.value = { type: 'rewind', to, paths: [change.path] })}
+          disabled={!isMounted(place) || ref === LIVE || !isAddressable(change)}
+          onClick={() => (dialog.value = { type: 'rewind', to, paths: [change.path], place })}
         />
       )}
     </>
@@ -66,18 +66,25 @@ function Version({ version }: { version: FileVersion }): JSX.Element {
     <ViewerFrame change={change} bar={bar}>
       <Notes file={change} />
       {blames && canBlame ? (
-        <BlameLines path={change.path} at={ref} version={live} />
+        <BlameLines path={change.path} at={ref} version={live} place={place} />
       ) : (
-        <Content key={ref} from={previous ?? ref} to={ref} file={change} version={live} />
+        <Content key={ref} from={previous ?? ref} to={ref} file={change} version={live} place={place} />
       )}
     </ViewerFrame>
   );
 }
 
-function Versions({ path, at }: { path: string; at: string | undefined }): JSX.Element {
+interface HistoryProps {
+  path?: string;
+  /** A REF for the state whose version is chosen first. */
+  at?: string;
+  place?: string;
+}
+
+function Versions({ path, at, place }: HistoryProps): JSX.Element {
   const [chosen, setChosen] = useState(at);
   const { data, error, reload } = useQuery(null, snapshot.value, async (signal) =>
-    (await get<FileVersion[]>('file-log', { path, moments: true }, signal)).reverse(),
+    (await get<FileVersion[]>('file-log', { path, moments: true, in: place }, signal)).reverse(),
   );
   if (!data) return error ? <Failure error={error} retry={reload} /> : <Waiting />;
   // A REF may name a later state than the first that has the version.
@@ -98,14 +105,14 @@ function Versions({ path, at }: { path: string; at: string | undefined }): JSX.E
           {(i) => <VersionRow version={data[i]!} />}
         </List>
       </section>
-      <Version version={data[cursor]!} />
+      <Version version={data[cursor]!} place={place} />
     </div>
   );
 }
 
-export function FileHistory({ path, at }: { path?: string; at?: string }): JSX.Element {
+export function FileHistory({ path, at, place }: HistoryProps): JSX.Element {
   const onSubmit = (form: HTMLFormElement): void =>
-    show({ type: 'history', path: new FormData(form).get('path') as string });
+    show({ type: 'history', path: new FormData(form).get('path') as string, place });
   return (
     <main>
       <ViewHeading title={path ? t().historyOf(visibleName(path)) : t().fileHistory} />
@@ -121,7 +128,7 @@ export function FileHistory({ path, at }: { path?: string; at?: string }): JSX.E
         />
       </form>
       {path ? (
-        <Versions key={[path, at].join()} path={path} at={at} />
+        <Versions key={[path, at, place].join()} {...{ path, at, place }} />
       ) : (
         <Empty icon={FileClock} title={t().fileHistory} hint={t().fileHistoryHint} />
       )}

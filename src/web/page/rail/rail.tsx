@@ -1,6 +1,6 @@
 /** The checkpoints, newest first. Choosing one changes nothing on disk. */
 import { computed } from '@preact/signals';
-import { Clock, FileClock, ListTree, Trash2, X } from 'lucide-preact';
+import { Clock, FileClock, GitFork, ListTree, Trash2, X } from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { UsageChart } from '../dialogs/usage.js';
@@ -117,6 +117,12 @@ function Tools(): JSX.Element {
         {...{ label: t().deletedFiles, icon: Trash2, look: 'plain', pressed: view.value?.type === 'deleted' }}
         onClick={() => show({ type: 'deleted' })}
       />
+      {timeline.value!.directories.length > 1 && (
+        <Button
+          {...{ label: t().forks, icon: GitFork, look: 'plain', pressed: view.value?.type === 'forks' }}
+          onClick={() => show({ type: 'forks' })}
+        />
+      )}
     </div>
   );
 }

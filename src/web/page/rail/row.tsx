@@ -1,36 +1,35 @@
 import { Clock, GitFork, Pin, RotateCcw } from 'lucide-preact';
 import pLimit from 'p-limit';
 import type { ComponentChildren, JSX } from 'preact';
-import type { DiffPage } from '../../shapes.js';
+import type { ChangePage } from '../../shapes.js';
 import { get } from '../api.js';
 import { session, snapshot, timeline } from '../feed.js';
 import { Counts, Session, Spinner, Time } from '../parts.js';
 import { useQuery } from '../query.js';
 import { isRunning, LIVE, type Row } from '../rows.js';
-import { dialog, picking } from '../state.js';
+import { dialog, isMounted, picking, placeOf } from '../state.js';
 import { splitPath, visibleName } from '../text.js';
 import { t } from '../words.js';
 import { expanded, toggleMoments } from './moments.js';
 
 /** Leaves the browser connections for what the user asks for. */
 const fewAtOnce = pLimit(2);
-const known = new Map<string, DiffPage>();
+const known = new Map<string, ChangePage>();
 
 function Totals({ row }: { row: Row }): JSX.Element | null {
   const query = { from: row.base, to: row.id, session: row.session ?? session.value, limit: 0 };
   const [key, version] = [JSON.stringify(query), row.id === LIVE ? snapshot.value : undefined];
   const { data = known.get(key) } = useQuery(key, version, async (signal) => {
-    const load = (): Promise<DiffPage> => get('diff', { ...query, snapshot: version }, signal);
+    const ask = (first: boolean): Promise<ChangePage> =>
+      get('changes', { ...query, snapshot: version, first }, signal);
+    // Counting at once would hold up the first rows of the list of files.
+    const load = (): Promise<ChangePage> => ask(true).then((page) => (page.complete ? page : ask(false)));
     if (version) return load();
     if (!known.has(key)) known.set(key, await fewAtOnce(load));
     return known.get(key);
   });
   if (!data || data.fileCount === 0) return null;
-  return data.added + data.removed > 0 ? (
-    <Counts {...data} />
-  ) : (
-    <span>{t().changeCount(data.fileCount)}</span>
-  );
+  return data.added + data.removed > 0 ? <Counts {...data} /> : <span>{t().fileCount(data.fileCount)}</span>;
 }
 
 export function Tags({ row: { checkpoint, standing } }: { row: Row }): JSX.Element {
@@ -60,8 +59,9 @@ function Action({ row }: { row: Row }): JSX.Element | null {
       </span>
     );
   }
-  if (row.id === LIVE || picking.value || !timeline.value!.mounted) return null;
-  const onClick = (): void => void (dialog.value = { type: 'rewind', to: row, session: row.session });
+  const place = placeOf(row);
+  if (row.id === LIVE || picking.value || !isMounted(place)) return null;
+  const onClick = (): void => void (dialog.value = { type: 'rewind', to: row, session: row.session, place });
   return (
     <button type="button" class="button rewind" tabIndex={-1} onClick={onClick}>
       <RotateCcw /> {t().rewind}
