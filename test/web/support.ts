@@ -1,13 +1,6 @@
 import { once } from 'node:events';
 import type { AddressInfo } from 'node:net';
-import {
-  type Browser,
-  type BrowserContextOptions,
-  chromium,
-  firefox,
-  type Locator,
-  type Page,
-} from 'playwright-core';
+import { type Browser, type BrowserContextOptions, chromium, type Locator, type Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
 import type { Sandbox } from '../support/index.js';
 
@@ -18,11 +11,18 @@ const CHROMIUM = {
   args: ['--disable-gpu', '--disable-software-rasterizer'],
 };
 
-/** Debian's own build, which Playwright drives through WebDriver BiDi. */
-const FIREFOX = { channel: 'moz-firefox', executablePath: '/usr/bin/firefox-esr' };
+/** Debian's own build, which Playwright drives through WebDriver BiDi. It cannot make one page prefer dark, so all do. */
+const FIREFOX = {
+  channel: 'moz-firefox',
+  executablePath: '/usr/bin/firefox-esr',
+  firefoxUserPrefs: { 'layout.css.prefers-color-scheme.content-override': 0 },
+};
 
-function launchBrowser(): Promise<Browser> {
-  return process.env.EPOCHFS_TEST_BROWSER === 'firefox' ? firefox.launch(FIREFOX) : chromium.launch(CHROMIUM);
+const isFirefox = process.env.EPOCHFS_TEST_BROWSER === 'firefox';
+
+/** Later releases of Playwright send a command that Firefox ESR does not know. */
+async function launchBrowser() {
+  return isFirefox ? (await import('playwright-for-esr')).firefox.launch(FIREFOX) : chromium.launch(CHROMIUM);
 }
 
 /** Has a server listen until the test ends. */
@@ -106,7 +106,11 @@ export function sharedBrowser() {
     });
     const problems: string[] = [];
     page.setDefaultTimeout(PATIENCE_MS);
-    page.on('pageerror', (error) => problems.push(String(error)));
+    // Firefox counts a stream of events that fails or is cut off among the page's errors.
+    page.on(
+      'pageerror',
+      (error) => /connection to .*api\/events/.test(String(error)) || problems.push(String(error)),
+    );
     page.on('dialog', (dialog) => (problems.push(`alert: ${dialog.message()}`), dialog.dismiss()));
     page.on(
       'console',
