@@ -1,7 +1,7 @@
 /** Making and closing forks, as the HTTP API offers that. */
-import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { Hono } from 'hono';
+import untildify from 'untildify';
 import type { Input } from '../api/operations/index.js';
 import type { UnmountResult } from '../api/results/index.js';
 import { canonical } from '../home/paths.js';
@@ -19,7 +19,7 @@ interface Closing {
 
 /** A relative path starts at the workspace. No fork can lie in there, so one that stays inside means a place beside it. */
 function directoryFor(typed: string, workspace: string): string {
-  const path = typed.replace(/^~(?=\/|$)/, () => homedir());
+  const path = untildify(typed);
   const inside = resolve(workspace, path);
   return canonical(isWithin(workspace, inside) ? resolve(dirname(workspace), path) : inside);
 }

@@ -45,6 +45,31 @@ test('undo leaves an excluded path, and a database that is open there does not s
   expect(await sh('sqlite3 dev.db "select sum(n) from t; pragma integrity_check"')).toBe('3\nok\n');
 });
 
+test('an excluded file keeps its bytes through a rollback, a collection and the way back', async () => {
+  const { ws, a, b, sh, files, fork } = fixture();
+  await ws.exclude('dev.db');
+  await sh(`ck ${a}; echo data >dev.db; ck ${b}`);
+  await ws.rollback(a);
+  await ws.gc();
+  expect(await files((await fork('old', ws, b)).path)).toEqual({ 'dev.db': 'data' });
+  await ws.rollback(b);
+  await ws.gc();
+  expect(String(await ws.readFile('live', 'dev.db'))).toBe('data\n');
+});
+
+test('in a fork of an earlier state, a build notices that its excluded output is of later sources', async () => {
+  const { ws, a, b, sh, files, fork } = fixture();
+  await ws.exclude('out');
+  await sh(`echo good | tee src out >/dev/null; ck ${a}; echo bad | tee src out >/dev/null; ck ${b}`);
+  const check = ['sh', '-c', '[ src -nt out ] && cp src out; grep -q good out'];
+  expect(await ws.bisect(a, check, { bad: b })).toMatchObject({ firstBad: b });
+  const old = await fork('old', ws, a);
+  expect(await old.diff(a)).toEqual([]);
+  await sh('echo new >new', old.path);
+  await old.merge();
+  expect(await files()).toEqual({ src: 'bad', out: 'bad', new: 'new' });
+});
+
 test('du suggests a path, whose old versions then take no space', async () => {
   const { ws, a, b, sh } = fixture();
   const rebuild = (name: string) =>
@@ -74,6 +99,14 @@ test('a source that was moved into an excluded directory keeps its history', asy
   await ws.gc({ exhaustive: true });
   await ws.rollback(a);
   expect(await files()).toEqual({ 'src/f': 'precious', 'cache/src/f': 'spoiled' });
+});
+
+test('a rollback keeps an excluded file whose directory was moved out of the excluded paths', async () => {
+  const { ws, a, sh, files } = fixture();
+  await ws.exclude(['cache/', '*.db']);
+  await sh(`mkdir -p cache/d; echo data >cache/d/dev.db; ck ${a}; mv cache data`);
+  await ws.rollback(a);
+  expect(await files()).toEqual({ 'data/d/dev.db': 'data' });
 });
 
 test.each(['*', '.git'])('%s cannot be excluded', async (pattern) => {

@@ -6,6 +6,7 @@ import { handoffs } from './handoffs.js';
 import { inspect } from './inspect.js';
 import { maintenance } from './maintenance.js';
 import { mounting } from './mounting.js';
+import { remotes } from './remotes.js';
 import { review } from './review.js';
 import { rules } from './rules.js';
 import { sessions } from './sessions.js';
@@ -21,6 +22,7 @@ export const operations = {
   ...sessions,
   ...rules,
   ...handoffs,
+  ...remotes,
   ...maintenance,
 };
 

@@ -71,6 +71,7 @@ export const mounting = {
     summary: "Apply a fork's file changes to the directory that it came from",
     effect: 'destroys',
     input: {
+      ref: field('ref', "apply this checkpoint's line instead, such as one that was pulled"),
       preview,
       markers,
       force: field('flag', "in a conflict, take the fork's version"),

@@ -5,6 +5,7 @@ import { deletedLines, versionLines } from '../files.js';
 import { drawGraph } from '../graph.js';
 import { handoffSummary, NO_HANDOFFS } from '../handoffs/summary.js';
 import { addOperation, type Invocation } from '../operation.js';
+import { NO_PAGER, paged } from '../pager.js';
 import { brief, color, localTime, plain } from '../terminal.js';
 import { nonBlank } from '../values.js';
 
@@ -16,23 +17,26 @@ function logLines(entries: LogEntry[], here: string): string[] {
   const graph = drawGraph(nodes, ({ heads, abandoned }) =>
     heads.includes(here) ? color.green('@') : abandoned ? color.dim('○') : '●',
   );
-  return nodes.map(({ name, createdAt, session, pinned, fork, heads, abandoned, message, handoff }, i) => {
-    const labels = [
-      ...heads.map((path) => (path === here ? 'you are here' : `head of ${path}`)),
-      ...(fork && !heads.includes(fork) ? [`in ${fork}`] : []),
-      ...(abandoned ? ['abandoned'] : []),
-      ...(pinned ? ['pinned'] : []),
-      ...(session === null ? [] : [`session ${session}`]),
-      ...(handoff?.startsLine ? [`continues ${handoff.parent}`] : []),
-    ];
-    const parts = [
-      color.bold(plain(name)),
-      color.dim(localTime(createdAt)),
-      labels.length > 0 ? color.cyan(`(${plain(labels.join(', '))})`) : '',
-      handoff ? handoffSummary(handoff) : brief(message),
-    ];
-    return graph[i] + parts.filter(Boolean).join('  ');
-  });
+  return nodes.map(
+    ({ name, createdAt, session, pinned, fork, heads, abandoned, machine, message, handoff }, i) => {
+      const labels = [
+        ...heads.map((path) => (path === here ? 'you are here' : `head of ${path}`)),
+        ...(fork && !heads.includes(fork) ? [`in ${fork}`] : []),
+        ...(abandoned ? ['abandoned'] : []),
+        ...(machine ? [`from ${machine}`] : []),
+        ...(pinned ? ['pinned'] : []),
+        ...(session === null ? [] : [`session ${session}`]),
+        ...(handoff?.startsLine ? [`continues ${handoff.parent}`] : []),
+      ];
+      const parts = [
+        color.bold(plain(name)),
+        color.dim(localTime(createdAt)),
+        labels.length > 0 ? color.cyan(`(${plain(labels.join(', '))})`) : '',
+        handoff ? handoffSummary(handoff) : brief(message),
+      ];
+      return graph[i] + parts.filter(Boolean).join('  ');
+    },
+  );
 }
 
 /** The tree of the lines of work, in which each handoff hangs on the one that it continues. */
@@ -81,12 +85,13 @@ versions include those that no checkpoint has, and follow it through renames.`;
 export function addLogCommand(program: Command): void {
   const summary = "Draw the tree of checkpoints, or list one file's versions, or what has been deleted";
   const examples = ['log', 'log -p src/app.ts', 'log --deleted'];
-  addOperation(program, 'log', { summary, details: DETAILS, examples }, log)
+  addOperation(program, 'log', { summary, details: DETAILS, examples }, paged(log))
     .argument('[path]', 'a file; with --deleted, a directory', nonBlank)
     .option('-p, --patch', "show what each of the file's versions changed")
     .addOption(
       new Option('--deleted', 'list what has gone, and can be recovered').conflicts(['patch', 'handoffs']),
     )
     .option('--all', 'with --deleted, also what was in .git and in ignored directories')
-    .option('--handoffs', 'draw only the handoffs, each below those that continue it');
+    .option('--handoffs', 'draw only the handoffs, each below those that continue it')
+    .option(...NO_PAGER);
 }

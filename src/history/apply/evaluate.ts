@@ -130,7 +130,11 @@ export async function evaluate(
   );
   // An ignored directory that has lost some of its files must not come back in part.
   if (isPartial(reader, source.epoch))
-    outcomes.all = outcomes.all.filter((outcome) => outcome.class.kind !== 'ignored');
+    outcomes.all = outcomes.all.filter(
+      ({ class: found, path, live, wanted }) =>
+        found.kind !== 'ignored' ||
+        (found.root === path && [live, wanted].every((side) => !side || !isDirectory(side.inode))),
+    );
   const bringsOutputs =
     command === 'merge' && outcomes.all.some((outcome) => outcome.class.kind === 'ignored');
   return {

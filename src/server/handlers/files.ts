@@ -24,10 +24,12 @@ import { type Grain, States } from '../../history/files/states.js';
 import { sideAt } from '../../history/files/trail.js';
 import { type Version, versionsOf } from '../../history/files/versions.js';
 import { isPartial } from '../../history/moments/resolve.js';
+import { nearestPath } from '../../history/nearest-path.js';
 import { idOf, stateAt } from '../../history/refs.js';
 import { type Epoch, isDirectory, isFile, NO_EPOCH, NO_SESSION, type Time } from '../../store/index.js';
 import { isAtOrBelow, toBuffer, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
+import { suggesting } from '../../system/nearest.js';
 import { breathe } from '../../system/tasks.js';
 import { type Call, epochOf, type Handlers, pathIn, pathNotFound, queued, requireHistory } from './call.js';
 import { boundedDescriber, describeChange, describeWriters, fileTypeOf } from './describe.js';
@@ -35,6 +37,7 @@ import { callerOf, protectionFor, refuseProtected } from './permissions.js';
 
 /** Each line repeats its turn's prompt. */
 const PROMPT_LENGTH = 200;
+const MAX_NAMED = 20;
 
 /** The present is a moment too, unless they are off. */
 async function statesOf({ mount, reader }: Call, grain: Grain): Promise<States> {
@@ -80,7 +83,7 @@ async function fileLog(call: Call, params: Params<'fileLog'>): Promise<FileVersi
     throw new EpochfsError(
       'PATH_NOT_FOUND',
       `${params.path} has never existed in a state that is kept, and does not now`,
-      'check the path',
+      suggesting(nearestPath(path, [head]), 'check the path'),
     );
   const [authors, describe, described] = [
     new Authors(call.reader),
@@ -145,7 +148,7 @@ async function deleted(call: Call, { path, all }: Params<'deleted'>): Promise<De
 async function recoverPath(call: Call, params: Params<'recover'>): Promise<Recovered> {
   const [live, path, protection] = [call.mount.served(), pathIn(call, params.path), protectionFor(call)];
   requireAbsent(live.head, path);
-  const recovery = await findRecovery(await statesOf(call, 'moments'), live, path);
+  const { recovery, lost } = await findRecovery(await statesOf(call, 'moments'), live, path);
   refuseProtected(
     call,
     [...recovery].flatMap(([at, { inode }]) => (protection?.covers(at, isDirectory(inode)) ? at : [])),
@@ -153,6 +156,10 @@ async function recoverPath(call: Call, params: Params<'recover'>): Promise<Recov
   await live.caches.flushMappedPages();
   call.requester.commit();
   await recover(live, recovery, callerOf(call)?.number ?? NO_SESSION);
+  if (lost.length > 0)
+    call.note(
+      `left out, since the last version is not kept: ${lost.slice(0, MAX_NAMED).map(toText).join(', ')}${lost.length > MAX_NAMED ? ' and more' : ''}`,
+    );
   const { view, inode } = recovery.get(path)!;
   const { ref, time } = describeState(call, view.epoch);
   const files = [...recovery.values()].filter((side) => !isDirectory(side.inode)).length;
@@ -164,7 +171,8 @@ async function blameFile(call: Call, params: Params<'blame'>): Promise<Blame> {
   const kept = await statesOf(call, 'boundaries');
   const state = (params.ref === LIVE && kept.present) || (await epochOf(call, params.ref));
   const side = sideAt(reader.view(state), path);
-  if (!side) throw pathNotFound(params.path, params.ref === LIVE ? 'now' : `in ${params.ref}`);
+  const where = params.ref === LIVE ? 'now' : `in ${params.ref}`;
+  if (!side) throw pathNotFound(params.path, where, nearestPath(path, [reader.view(state)]));
   requireHistory(call, path, side.inode);
   const texts =
     isFile(side.inode) && side.inode.size <= MAX_DIFF_BYTES && linesIn(side.view.content(side.ino));
