@@ -8,7 +8,7 @@ import type {
   UnmountResult,
   WorkspaceStatus,
 } from '../results/index.js';
-import { exempt, hide, markers, preview, turnRules } from './common.js';
+import { choices, exempt, expect, hide, markers, preview, turnRules } from './common.js';
 
 export const mounting = {
   mount: {
@@ -75,6 +75,8 @@ export const mounting = {
       preview,
       markers,
       force: field('flag', "in a conflict, take the fork's version"),
+      choices,
+      expect,
       ...turnRules,
     },
     result: returns<MergeResult>(),

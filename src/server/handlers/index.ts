@@ -12,6 +12,7 @@ import { maintenance } from './maintenance.js';
 import { mounting } from './mounting.js';
 import { floorFor } from './permissions.js';
 import { remotes } from './remotes.js';
+import { reviewing } from './review.js';
 import { protecting } from './rules.js';
 import { sessions } from './sessions.js';
 import { space } from './space.js';
@@ -26,6 +27,7 @@ const handlers: Handlers = {
   ...inspect,
   ...files,
   ...timelines,
+  ...reviewing,
   ...sessions,
   ...protecting,
   ...handoffs,

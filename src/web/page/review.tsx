@@ -1,30 +1,52 @@
 /** The selected row: what it is, what can be done with it, and what it changed. */
-import { ArrowLeft, Flag, GitCompareArrows, GitFork, Pin, PinOff, RotateCcw, StepBack } from 'lucide-preact';
+import {
+  Bookmark,
+  Clock,
+  Flag,
+  GitCompareArrows,
+  GitFork,
+  Pin,
+  PinOff,
+  RotateCcw,
+  StepBack,
+  Undo2,
+} from 'lucide-preact';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { TimelineEntry } from '../../api/results/index.js';
-import { post, toApiError } from './api.js';
+import { post } from './api.js';
 import { reload, session, timeline } from './feed.js';
 import { Changes } from './files/changes.js';
+import { Back } from './frames.js';
 import { HandoffPanel } from './handoff.js';
-import { Button, Empty, explain, Segments, Session, Spinner } from './parts.js';
+import { Button, Empty, Segments, Session, Spinner } from './parts.js';
+import { expanded, toggleMoments } from './rail/moments.js';
 import { Tags } from './rail/row.js';
 import { isRunning, LIVE, type Row, titleOf } from './rows.js';
 import { span } from './settings.js';
-import { against, dialog, notice, pane, picking, type Point, startOf } from './state.js';
+import {
+  against,
+  dialog,
+  isMounted,
+  pane,
+  picking,
+  placeOf,
+  type Point,
+  report,
+  rows,
+  startOf,
+} from './state.js';
 import { visibleName } from './text.js';
 import { fullTime, t } from './words.js';
 
 function pointAt(id: string): Point {
   const entry = timeline.value!.checkpoints.find((checkpoint) => checkpoint.id === id);
-  return { id, title: entry ? titleOf(entry) : id === LIVE ? t().now : t().sessionStart };
+  const title = entry ? titleOf(entry) : rows.value.find((row) => row.owner && row.id === id)?.title;
+  return { id, title: title ?? (id === LIVE ? t().now : t().sessionStart) };
 }
 
 function togglePin({ id, pinned }: TimelineEntry): void {
-  post('pin', { ref: id, pinned: !pinned }).then(
-    () => reload(),
-    (error: unknown) => (notice.value = { text: explain(toApiError(error)).hint, isError: true }),
-  );
+  post('pin', { ref: id, pinned: !pinned }).then(() => reload(), report);
 }
 
 function Actions({ row }: { row: Row }): JSX.Element | null {
@@ -36,13 +58,23 @@ function Actions({ row }: { row: Row }): JSX.Element | null {
       </span>
     );
   }
-  if (!checkpoint) return null;
-  const disabled = !timeline.value!.mounted;
-  const rewindTo = (to: Point): void => void (dialog.value = { type: 'rewind', to, session: row.session });
-  const [label, icon] = checkpoint.pinned ? [t().unpin, PinOff] : [t().pin, Pin];
+  if (row.id === LIVE) return null;
+  const place = placeOf(row);
+  const disabled = !isMounted(place);
+  const canUndo = row.standing === 'current' || row.standing === 'elsewhere';
+  const rewindTo = (to: Point): void =>
+    void (dialog.value = { type: 'rewind', to, session: row.session, place });
+  const [label, icon] = checkpoint?.pinned ? [t().unpin, PinOff] : [t().pin, Pin];
   return (
     <div class="actions">
-      <Button {...{ label, icon, look: 'quiet' }} onClick={() => togglePin(checkpoint)} />
+      {checkpoint ? (
+        <Button {...{ label, icon, look: 'quiet' }} onClick={() => togglePin(checkpoint)} />
+      ) : (
+        <Button
+          {...{ label: t().keepMoment, icon: Bookmark, look: 'shrinks', disabled }}
+          onClick={() => (dialog.value = { type: 'checkpoint', at: row })}
+        />
+      )}
       <Button
         label={t().fork}
         icon={GitFork}
@@ -51,8 +83,16 @@ function Actions({ row }: { row: Row }): JSX.Element | null {
       />
       {turn && base && (
         <Button
-          {...{ label: t().undoTurn, icon: StepBack, look: 'shrinks', disabled }}
+          {...{ label: t().rewindBefore, icon: StepBack, look: 'quiet', disabled }}
           onClick={() => rewindTo(pointAt(base))}
+        />
+      )}
+      {turn && canUndo && (
+        <Button
+          {...{ label: t().undoTurn, icon: Undo2, disabled }}
+          onClick={() =>
+            (dialog.value = { type: 'undo', session: row.session!, turn, title: row.title, place })
+          }
         />
       )}
       <Button
@@ -69,7 +109,13 @@ function Comparison({ row }: { row: Row }): JSX.Element {
     void ([span.value, against.value, picking.value] = [name, null, false]);
   const isOn = (name: string): boolean => !other && !picking.value && span.value === name;
   const inSession = row.checkpoint ? row.session : (row.session ?? timeline.value!.head?.session);
-  const own = row.turn ? t().thisTurn : row.checkpoint ? t().thisCheckpoint : t().unsaved;
+  const own = row.turn
+    ? t().thisTurn
+    : row.checkpoint
+      ? t().thisCheckpoint
+      : row.owner
+        ? t().thisMoment
+        : t().unsaved;
   const pick = (): void => {
     [picking.value, pane.value] = [true, 'rail'];
     requestAnimationFrame(() => document.querySelector<HTMLElement>('.rail .list')!.focus());
@@ -98,7 +144,7 @@ function Comparison({ row }: { row: Row }): JSX.Element {
 function Heading({ row }: { row: Row }): JSX.Element {
   return (
     <header class="heading">
-      <Button label={t().back} icon={ArrowLeft} look="quiet narrow" onClick={() => (pane.value = 'rail')} />
+      <Back to="rail" />
       <div class="lines">
         <h1 title={row.title}>{row.title}</h1>
         <div class="line meta">
@@ -118,7 +164,12 @@ function Difference({ row }: { row: Row }): JSX.Element {
   const from = startOf(row);
   if (from === null || from === row.id)
     return <Empty icon={Flag} title={t().noChanges} hint={t().startHint} />;
-  const range = { from: against.value ?? pointAt(from), to: row.id, session: session.value };
+  const range = {
+    from: against.value ?? pointAt(from),
+    to: row.id,
+    session: session.value,
+    place: placeOf(row),
+  };
   return <Changes key={[from, row.key, session.value].join()} range={range} />;
 }
 
@@ -155,8 +206,14 @@ export function Review({ row }: { row: Row }): JSX.Element {
           </Segments>
         )}
         {!showsHandoff && <Comparison row={row} />}
+        {row.base && !row.owner && (
+          <Button
+            {...{ label: t().moments, icon: Clock, look: 'quiet', pressed: expanded.value?.key === row.key }}
+            onClick={() => (toggleMoments(row), (pane.value = 'rail'))}
+          />
+        )}
       </div>
-      {showsHandoff ? <HandoffPanel id={row.id} /> : <Difference row={row} />}
+      {showsHandoff ? <HandoffPanel id={row.id} place={placeOf(row)} /> : <Difference row={row} />}
     </main>
   );
 }
