@@ -25,6 +25,9 @@ export class Flusher {
   #syncing: Promise<void> | undefined;
   #failed = false;
   #stopped = false;
+  /** When the first change came that waits for a flush, and the first of those that are being written. */
+  #waitingSince: number | undefined;
+  #writingSince: number | undefined;
   /** Set while the index is being opened again, when nothing can be read from it. */
   outage: Promise<void> | undefined;
   /** How many of those there have been. */
@@ -38,6 +41,11 @@ export class Flusher {
     private readonly log: Log,
   ) {
     database.onChange = () => this.#schedule();
+  }
+
+  get lagSeconds(): number {
+    const since = this.#writingSince ?? this.#waitingSince;
+    return since === undefined ? 0 : (performance.now() - since) / 1000;
   }
 
   /** Called after each journal record. */
@@ -84,6 +92,7 @@ export class Flusher {
   }
 
   #schedule(): void {
+    this.#waitingSince ??= performance.now();
     if (!this.#stopped) this.#timer ??= setTimeout(() => this.#start(), FLUSH_AFTER_MS);
   }
 
@@ -103,7 +112,10 @@ export class Flusher {
     this.#timer = undefined;
     // The index must move on from a finished segment, which collection may remove.
     const hasRotated = segmentOf(this.state.counters.position) < segmentOf(this.journal.recordsEnd);
-    if (this.database.dirtyCount === 0 && this.journal.unsyncedBytes === 0 && !hasRotated) return;
+    if (this.database.dirtyCount === 0 && this.journal.unsyncedBytes === 0 && !hasRotated) {
+      this.#waitingSince = this.#writingSince = undefined;
+      return;
+    }
     try {
       if (this.#failed) await this.#reopen();
       await this.#write();
@@ -119,7 +131,10 @@ export class Flusher {
     this.state.cover(this.journal.recordsEnd);
     clearTimeout(this.#timer);
     this.#timer = undefined;
+    this.#writingSince ??= this.#waitingSince;
+    this.#waitingSince = undefined;
     await this.database.flush(this.journal.sync());
+    this.#writingSince = undefined;
     this.#failed = false;
   }
 

@@ -159,6 +159,11 @@ export class Store {
     this.#engine.busyAt = time;
   }
 
+  /** The age of the oldest change that the index on the disk lacks. */
+  get indexLagSeconds(): number {
+    return this.#engine.flusher.lagSeconds;
+  }
+
   /** Set while nothing can be read, until it resolves. */
   get outage(): Promise<void> | undefined {
     return this.#engine.flusher.outage;

@@ -7,7 +7,7 @@ import { type ErrorCode, toEpochfsError } from '../system/errors.js';
 export type HttpCode =
   /** The token is missing or wrong. */
   | 'UNAUTHORIZED'
-  /** The Host or the Origin is not allowed. */
+  /** The Host, the Origin or the remote is not allowed. */
   | 'FORBIDDEN'
   /** No route has this method and path. */
   | 'NO_SUCH_ROUTE'

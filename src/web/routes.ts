@@ -13,6 +13,8 @@ import { pageOf, summarized } from './change-pages.js';
 import { sendEvents } from './events.js';
 import { HttpError } from './failures.js';
 import { forkRoutes } from './forks.js';
+import { sendMetrics } from './metrics.js';
+import { checkRemoteOf, cloneRoute } from './remotes.js';
 import { answerRepeats } from './repeats.js';
 import { bodyOf, forRequest, queryOf } from './requests.js';
 import { type paging, shaped } from './shaped-routes.js';
@@ -80,6 +82,7 @@ function reading(backend: Backend): Hono {
     .get('/usage', async (c) =>
       c.json(await ask(c, (own) => usage(own, queryOf(c, shaped['GET /usage'].input)))),
     )
+    .get('/metrics', (c) => sendMetrics(backend, c))
     .get('/events', (c) => streamSSE(c, (stream) => sendEvents(backend.client, stream)));
 }
 
@@ -90,9 +93,10 @@ function declared(backend: Backend): Hono {
     app.on(method, path, async (c) => {
       const input = method === 'GET' ? queryOf<object>(c, shape) : await bodyOf<object>(c, shape);
       return c.json(
-        await forRequest(backend.clientFor(c), c, (own) =>
-          own.call(name as 'status', { ...input, ...whenIdle(name) }),
-        ),
+        await forRequest(backend.clientFor(c), c, async (own) => {
+          await checkRemoteOf(own, name, input);
+          return own.call(name as 'status', { ...input, ...whenIdle(name) });
+        }),
       );
     });
   }
@@ -108,5 +112,6 @@ export function apiRoutes(backend: Backend): Hono {
     .route('/', reading(backend))
     .route('/', undoRoutes(backend))
     .route('/', forkRoutes(backend))
+    .route('/', cloneRoute(backend))
     .route('/', declared(backend));
 }

@@ -2,7 +2,14 @@
 import { z } from 'zod';
 import { returns } from '../api/operation.js';
 import { operations } from '../api/operations/index.js';
-import type { FileSides, OpenedFork, Timeline, UnmountResult, Verification } from '../api/results/index.js';
+import type {
+  CloneResult,
+  FileSides,
+  OpenedFork,
+  Timeline,
+  UnmountResult,
+  Verification,
+} from '../api/results/index.js';
 import { shapeOf } from '../api/schemas.js';
 import type { Action, ChangePage, DiffPage, Outcome, Preview, Usage } from './shapes.js';
 
@@ -114,6 +121,14 @@ export const shaped = {
     },
     result: returns<OpenedFork>(),
   },
+  /** `url` may also be the name of one of this workspace's remotes. The clone goes on if the request is abandoned. */
+  'POST /clone': {
+    summary: operations.clone.summary,
+    input: shapeOf('clone', 'http'),
+    result: returns<CloneResult>(),
+  },
+  /** [Metrics](../fleets.md#metrics) lists them. */
+  'GET /metrics': { summary: "Give the workspace's metrics, in Prometheus's text format", input: {} },
   /** It is refused while a turn is open in the fork. */
   'POST /close-fork': {
     summary: 'Close a fork',

@@ -1,4 +1,5 @@
 /** The store's space and health, and its server. */
+import type { Latency } from '../../system/latencies.js';
 import type { Offer } from '../cleanup-rule.js';
 import { field } from '../fields.js';
 import { type Operation, returns } from '../operation.js';
@@ -11,6 +12,14 @@ import type {
   RestartResult,
 } from '../results/index.js';
 import { exempt, refOrLive } from './common.js';
+
+export interface Counters {
+  filesystem: Latency[];
+  control: Latency[];
+  indexLagSeconds: number;
+  /** Null while they do not follow the mount. */
+  originalsLagSeconds: number | null;
+}
 
 export const maintenance = {
   gc: {
@@ -113,6 +122,13 @@ export const maintenance = {
       time: field('integer', "the offer's time", { required: true, min: 0 }),
     },
     result: returns<null>(),
+  },
+  counters: {
+    summary: 'Give what the server has counted, for the metrics',
+    effect: 'reads',
+    callers: 'internal',
+    input: {},
+    result: returns<Counters>(),
   },
   ping: {
     summary: 'Give the version of the protocol that the server speaks',

@@ -2,6 +2,7 @@ import { constants } from 'node:os';
 import type { Ino } from '../../store/index.js';
 import { fromText } from '../../system/bytes.js';
 import { EpochfsError, messageOf } from '../../system/errors.js';
+import { filesystemRequests } from '../../system/latencies.js';
 import { epochfsMountAt, type MountEntry } from '../../system/mounts.js';
 import { SharedTask } from '../../system/tasks.js';
 import type { NamedFile, NodeId, StaleEntry } from '../../vfs/types.js';
@@ -122,6 +123,7 @@ export class FuseNativeDriver implements Driver {
   /** Never rejects: a thread that gets no answer waits for ever. */
   async #serve(name: string, worker: Worker, args: unknown[]): Promise<Answer> {
     const { vfs, files, paths } = this.#context;
+    const startedAt = performance.now();
     let node: NodeId | undefined;
     try {
       if (!this.#requests.knows(worker)) await this.#requests.locate(worker);
@@ -136,6 +138,8 @@ export class FuseNativeDriver implements Driver {
       return Array.isArray(outcome) ? outcome : (await outcome, [0]);
     } catch (error) {
       return failure(name, constants.errno[vfs.errnoFor(error, node)], args);
+    } finally {
+      filesystemRequests.add(name, performance.now() - startedAt);
     }
   }
 

@@ -40,6 +40,13 @@ export const Opcode = {
   statx: 52,
 } as const;
 
+const OPCODE_NAMES: (string | undefined)[] = [];
+for (const [name, opcode] of Object.entries(Opcode)) OPCODE_NAMES[opcode] = name;
+
+export function nameOfOpcode(opcode: number): string {
+  return OPCODE_NAMES[opcode] ?? 'other';
+}
+
 export const Notification = {
   invalidateInode: 2,
   invalidateEntry: 3,

@@ -2,9 +2,10 @@ import { constants } from 'node:os';
 import { NotFetched } from '../../store/index.js';
 import { checked, requireAddon, type Watcher } from '../../system/addon.js';
 import type { Errno } from '../../system/errors.js';
+import { filesystemRequests } from '../../system/latencies.js';
 import type { NodeId } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
-import { MAX_TRANSFER_BYTES, Opcode } from './abi.js';
+import { MAX_TRANSFER_BYTES, nameOfOpcode, Opcode } from './abi.js';
 import { type Features, negotiate } from './features.js';
 import { type Context, handle, type LateAnswer, type Outcome } from './handlers.js';
 import { AttributeRace } from './attribute-race.js';
@@ -40,6 +41,8 @@ export class Channel implements Context {
   readonly #attributeRace: AttributeRace;
   #watcher: Watcher | undefined;
   #stopped = false;
+  /** When the present request was read. It is 0 once its answer has been put off. */
+  #receivedAt = 0;
 
   constructor(
     readonly vfs: Vfs,
@@ -93,15 +96,29 @@ export class Channel implements Context {
     const deadline = performance.now() + SLICE_MS;
     let now = 0;
     for (let wait = DO_NOT_WAIT; this.#succeeded(this.#addon.receive(this.fd, this.request.buffer, wait));) {
+      this.#receivedAt = performance.now();
       this.#send(this.#answer());
       store.catchUp();
-      if ((now = performance.now()) >= deadline) break;
+      this.#count((now = performance.now()));
+      if (now >= deadline) break;
       wait = spin;
     }
     if (now > 0) live.usedAt = store.busyAt = now;
     // After a spin that ran out, the caller may be long gone.
     if (spin === DO_NOT_WAIT || now >= deadline) this.#spin.sample(now);
     return now < deadline;
+  }
+
+  #count(now: number): void {
+    if (this.#receivedAt > 0)
+      filesystemRequests.add(nameOfOpcode(this.request.opcode), now - this.#receivedAt);
+  }
+
+  /** For a request whose answer is put off. Returns what counts it. */
+  #countLater(): () => void {
+    const [name, receivedAt] = [nameOfOpcode(this.request.opcode), this.#receivedAt];
+    this.#receivedAt = 0;
+    return () => void (receivedAt > 0 && filesystemRequests.add(name, performance.now() - receivedAt));
   }
 
   #send(length: number): void {
@@ -169,6 +186,7 @@ export class Channel implements Context {
     const retry = (): void => {
       copy.copy(request.buffer);
       request.isRetry = true;
+      this.#receivedAt = 0;
       const length = this.#answer();
       request.isRetry = false;
       this.#send(length);
@@ -181,7 +199,8 @@ export class Channel implements Context {
       .then(
         () => this.#stopped || retry(),
         (error: unknown) => this.#stopped || fail(error),
-      );
+      )
+      .finally(this.#countLater());
     return 0;
   }
 
@@ -190,14 +209,15 @@ export class Channel implements Context {
     const send = (code: number): void => {
       if (!this.#stopped) this.#send(this.reply.finish(idLow, idHigh, code));
     };
-    pending
+    void pending
       .then((answer) => {
         this.reply.reset();
         if (typeof answer === 'object') this.reply.u32(answer.written).u32(0);
         else if (answer) this.reply.entry(this.vfs.stat(answer));
         send(0);
       })
-      .catch((error: unknown) => send(errno[this.vfs.errnoFor(error)]));
+      .catch((error: unknown) => send(errno[this.vfs.errnoFor(error)]))
+      .finally(this.#countLater());
     return 0;
   }
 }

@@ -21,6 +21,8 @@ export class Backlog {
   /** Undefined stands for everything. */
   #changes: Changes | undefined = new Changes();
   #since = 0;
+  /** Unlike `#since`, it lasts through an update that is under way or has failed. */
+  #behindSince: number | undefined;
   #lastDuration = 0;
   #retryMs = 0;
   /** Set after a failure, until the next change. */
@@ -33,6 +35,15 @@ export class Backlog {
 
   get isEmpty(): boolean {
     return this.#changes?.size === 0;
+  }
+
+  get lagSeconds(): number {
+    return this.#behindSince === undefined ? 0 : (performance.now() - this.#behindSince) / 1000;
+  }
+
+  /** The originals now have all that was taken. */
+  caughtUp(): void {
+    this.#behindSince = this.isEmpty ? undefined : this.#since;
   }
 
   /** All of the inode's names are to be looked at, and `other` too, such as one that it has lost. */
@@ -73,6 +84,7 @@ export class Backlog {
 
   #changed(): void {
     this.changedAt = performance.now();
+    this.#behindSince ??= this.changedAt;
     if (this.isEmpty) this.#since = this.changedAt;
     if (this.#timer && this.#retryAt === undefined) return;
     this.#retryAt = undefined;

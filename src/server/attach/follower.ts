@@ -68,6 +68,11 @@ export class Follower {
     return this.#fd === undefined ? [] : [{ branch: UNDERNEATH, fd: this.#fd, features: [] }];
   }
 
+  /** The age of the oldest change that they lack, or null while they are not kept up to date. */
+  get lagSeconds(): number | null {
+    return this.#backlog?.lagSeconds ?? null;
+  }
+
   /** Opens the directory before it is mounted over, and has the keeper hold it for the next server. */
   async hold(): Promise<void> {
     this.release();
@@ -254,6 +259,7 @@ export class Follower {
     const { log } = this.mount.live.store;
     log.info({ updated, left: left.size, bypassed: bypassed.slice(0, 10) }, 'updated the originals');
     this.#problem = left.size > 0 ? failure : undefined;
+    if (left.size === 0) backlog.caughtUp();
     for (const link of left) backlog.add(NO_INO, link);
     if (left.size > 0 && (failure || updated === 0)) backlog.backOff();
     if (left.size === 0 && record.suspect && !this.mount.live.store.upkeep.hasLosses) {

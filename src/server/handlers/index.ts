@@ -55,6 +55,6 @@ export function dispatch(call: Call, name: string, input: unknown): unknown {
   const session =
     params.session === undefined ? undefined : call.workspace.store.sessions.named(params.session);
   call.reader.floor = floorFor(call, name);
-  if (name !== 'status') call.mount.live.usedAt = performance.now();
+  if (name !== 'status' && name !== 'counters') call.mount.live.usedAt = performance.now();
   return handlers[name]({ ...call, session }, params as never);
 }

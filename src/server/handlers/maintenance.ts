@@ -1,8 +1,9 @@
-/** What the server does for `fsck`, `export` and `restart`, and when its settings have changed. */
+/** What the server does for `fsck`, `export` and `restart`, for the metrics, and when its settings have changed. */
 import { PROTOCOL } from '../../api/wire.js';
 import { freeze } from '../../history/checkpoint.js';
 import { alteredHandoffs } from '../../history/digest/handoffs.js';
 import type { CheckOptions } from '../../store/index.js';
+import { controlRequests, filesystemRequests } from '../../system/latencies.js';
 import { checkRestart } from '../handover.js';
 import { mend } from '../repair.js';
 import { type Handlers, queued } from './call.js';
@@ -40,6 +41,13 @@ export const maintenance = {
   offerHistory: ({ policies }, { collect = false }) => policies.thinner.offer(collect),
 
   thinHistory: ({ policies }, rank) => policies.thinner.thin(rank).then(() => null),
+
+  counters: ({ workspace: { store, follower } }) => ({
+    filesystem: filesystemRequests.all(),
+    control: controlRequests.all(),
+    indexLagSeconds: store.indexLagSeconds,
+    originalsLagSeconds: follower.lagSeconds,
+  }),
 
   ping: () => PROTOCOL,
 } satisfies Partial<Handlers>;

@@ -4,11 +4,13 @@ import net from 'node:net';
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { spelled } from '../../api/operation.js';
+import { operations } from '../../api/operations/index.js';
 import { encodeMessage, MessageReader, type Response, toFailure } from '../../api/wire.js';
 import { settling } from '../../history/apply/settle.js';
 import { socketPath } from '../../home/socket.js';
 import { type BranchId, MAIN, NotFetched } from '../../store/index.js';
 import { EpochfsError, toEpochfsError } from '../../system/errors.js';
+import { controlRequests } from '../../system/latencies.js';
 import { NO_TAG } from '../../system/tags.js';
 import { Requester } from '../../system/tasks.js';
 import type { Call, Server } from '../handlers/call.js';
@@ -131,6 +133,7 @@ export class ControlServer {
     const notices = tellWaits ? reportWaits(requester, (waitingFor) => send({ id, waitingFor })) : undefined;
     signal.addEventListener('abort', leave);
     this.#running++;
+    const startedAt = performance.now();
     try {
       send({ id, result: await this.#run(request, { requester, emit, note, signal }) });
     } catch (err) {
@@ -138,6 +141,7 @@ export class ControlServer {
         this.server.workspace.store.log.error({ err, method }, 'a command failed');
       send({ id, failure: toFailure(toEpochfsError(err)) });
     }
+    if (Object.hasOwn(operations, method)) controlRequests.add(method, performance.now() - startedAt);
     signal.removeEventListener('abort', leave);
     clearInterval(notices);
     this.#running--;
