@@ -1,5 +1,4 @@
 /** Making and closing forks, as the HTTP API offers that. */
-import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import { Hono } from 'hono';
 import type { Input } from '../api/operations/index.js';
@@ -8,6 +7,7 @@ import { canonical } from '../home/paths.js';
 import type { Client } from '../sdk/client.js';
 import { EpochfsError } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
+import { expandTilde } from '../system/tilde.js';
 import type { Backend } from './backend.js';
 import { bodyOf, forRequest } from './requests.js';
 import { shaped } from './shaped-routes.js';
@@ -19,7 +19,7 @@ interface Closing {
 
 /** A relative path starts at the workspace. No fork can lie in there, so one that stays inside means a place beside it. */
 function directoryFor(typed: string, workspace: string): string {
-  const path = typed.replace(/^~(?=\/|$)/, () => homedir());
+  const path = expandTilde(typed);
   const inside = resolve(workspace, path);
   return canonical(isWithin(workspace, inside) ? resolve(dirname(workspace), path) : inside);
 }

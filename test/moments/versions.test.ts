@@ -81,12 +81,34 @@ test('what a rollback took away can be recovered', async () => {
   expect(await files()).toEqual({ [b]: 'mine' });
 });
 
+test('what a closed fork had is neither deleted here nor the last version', async () => {
+  const { ws, a, b, sh, files, fork } = fixture();
+  await sh('echo old >$a');
+  const other = await fork('other');
+  await sh('echo mine >$a; rm $a');
+  await sh('echo theirs >$b; ck $b', other.path);
+  await other.unmount();
+  expect((await ws.deleted()).map(({ path }) => path)).not.toContain(b);
+  await ws.recover(a);
+  expect(await files()).toEqual({ [a]: 'mine' });
+});
+
 test('purge reaches the moments', async () => {
   const { ws, a, sh } = fixture();
   await sh(`echo short-lived-secret-1 >${a}; echo short-lived-secret-2 >${a}; rm ${a}`);
   await ws.purge(a);
   await expect(ws.recover(a)).rejects.toThrow('no version');
   expect(await sh('grep -rl short-lived-secret "$EPOCHFS_HOME" || true')).toBe('');
+});
+
+test('purge reaches the names that a file had while it was being saved, and leaves one that it has kept', async () => {
+  const { ws, a, b, sh, files } = fixture();
+  await sh(`echo passing-secret-1 >$a; sed -i s/1/2/ $a; echo passing-secret-3 >$a.tmp; mv $a.tmp $a
+    mv $a $a~; echo kept >$a; rm $a~; mv $a $b`);
+  expect((await ws.purge(a)).stillHeldBy).toEqual([b]);
+  expect(await sh('grep -rl passing-secret "$EPOCHFS_HOME" || true')).toBe('');
+  expect(await files()).toEqual({ [b]: 'kept' });
+  expect((await ws.fsck({ deep: true })).problems).toEqual([]);
 });
 
 test('over their budget, moments lose large files and keep the sources', async () => {
@@ -119,4 +141,69 @@ test('with moments off, nothing between checkpoints is kept', async () => {
   expect((await ws.du()).moments).toMatchObject({ count: 0, bytes: 0, budgetBytes: 0 });
   await expect(ws.recover(a)).rejects.toThrow('no version');
   await ws.configure({ moments: null });
+});
+
+test('a moment that is over the budget gives back an ignored file, and an ignored directory that is whole', async () => {
+  const { ws, a, sh, files } = fixture();
+  await ws.configure({ moments: '4M' });
+  await sh(`git init -q --template=; printf '%s\\n' .env 'packages*/' >.gitignore; mkdir -p $a/packages packages
+    echo key | tee .env $a/.env >/dev/null; echo 1 | tee packages/p $a/packages/p >/dev/null; ck $a
+    mkdir packages2; echo 2 >packages2/p; head -c 2M /dev/urandom >large`);
+  await ws.diff('@now');
+  await sh('echo changed >.env; rm -r $a packages packages2');
+  for (let n = 0; n < 5; n++) {
+    await sh('head -c 2M /dev/urandom >large');
+    await ws.diff('@now');
+  }
+  await ws.gc();
+  await ws.configure({ moments: null });
+  const { ref } = (await ws.deleted()).find(({ path }) => path === 'packages2')!;
+  await expect(ws.rollback(ref)).rejects.toThrow('only its source files');
+  await expect(ws.revert(ref, { paths: ['packages2'] })).rejects.toThrow('budget');
+  await ws.revert(ref, { paths: ['.env'] });
+  await sh('rm large .gitignore');
+  await ws.recover(a);
+  await ws.recover('packages');
+  await expect(ws.recover('packages2')).rejects.toThrow('budget');
+  expect(await files()).toEqual({
+    '.env': 'key',
+    [`${a}/.env`]: 'key',
+    [`${a}/packages/p`]: '1',
+    'packages/p': '1',
+  });
+});
+
+test('a fork that overruns the budget leaves the moments of the workspace whole', async () => {
+  const { ws, a, sh, files, fork } = fixture();
+  await ws.gc({ exhaustive: true });
+  await ws.configure({ moments: '4M' });
+  const other = await fork('other');
+  await sh('echo precious >$a; rm $a');
+  for (let n = 0; n < 6; n++) {
+    await sh('head -c 2M /dev/urandom >large', other.path);
+    await other.diff('@now');
+  }
+  await ws.gc();
+  expect((await ws.du()).moments.bytes).toBeLessThan(4e6);
+  await ws.configure({ moments: null });
+  await ws.rollback((await ws.fileLog(a, { moments: true }))[0].ref);
+  expect(await files()).toEqual({ [a]: 'precious' });
+});
+
+test('a moment that was returned to and pinned stays pinned under a new name', async () => {
+  const { ws, a, sh } = fixture();
+  await sh('echo 1 >$a');
+  await ws.rollback('@now');
+  const { name } = (await ws.list()).findLast((one) => one.name.startsWith('moment-'))!;
+  await ws.pin(name);
+  expect(await ws.checkpoint({ name: a, at: name })).toMatchObject({ name: a, pinned: true });
+});
+
+test('the diff command compares two times', async () => {
+  const { box, a, sh } = fixture();
+  await sh('echo 1 >$a');
+  expect((await box.json('diff', '@now', '@now')).changes).toEqual([]);
+  const then = `@${new Date().toISOString()}`;
+  await sh('echo 2 >$a');
+  expect((await box.json('diff', then, '@now')).changes).toMatchObject([{ path: a, kind: 'modified' }]);
 });

@@ -11,6 +11,7 @@ import { inspect } from './inspect.js';
 import { maintenance } from './maintenance.js';
 import { mounting } from './mounting.js';
 import { floorFor } from './permissions.js';
+import { remotes } from './remotes.js';
 import { reviewing } from './review.js';
 import { protecting } from './rules.js';
 import { sessions } from './sessions.js';
@@ -30,6 +31,7 @@ const handlers: Handlers = {
   ...sessions,
   ...protecting,
   ...handoffs,
+  ...remotes,
   ...space,
   ...maintenance,
   watch,

@@ -8,15 +8,18 @@ import { Candidates } from '../../history/exclusions/candidates.js';
 import { Excluded } from '../../history/exclusions/excluded.js';
 import { timeOf } from '../../history/moments/resolve.js';
 import { bytesIn } from '../../history/moments/thinning.js';
+import { nearestPath } from '../../history/nearest-path.js';
 import { invalidatePurged, removeFromLive } from '../../history/purge.js';
 import type { Purge, PurgeTargets } from '../../store/index.js';
 import { type ByteString, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
+import { suggesting } from '../../system/nearest.js';
 import { isSessionTag } from '../../system/tags.js';
 import type { ServedWorkspace } from '../workspace.js';
 import { type Call, type Handlers, pathsIn } from './call.js';
 import { afterPurge } from './handoffs.js';
 import { requirePerson } from './permissions.js';
+import { remotesHolding } from './remotes.js';
 
 const MAX_NAMED = 100;
 
@@ -36,16 +39,20 @@ function describe({ store, mounts }: ServedWorkspace, { paths, files, epochs }: 
     live: mounts.filter(({ live }) => epochs.includes(live.branch.head)).map(({ path }) => path),
     freedBytes: 0,
     stillHeldBy: [],
+    remotes: [],
     warnings: [],
   };
 }
 
-function requireSome(targets: PurgeTargets, paths: ByteString[]): PurgeTargets {
+function requireSome({ main }: ServedWorkspace, targets: PurgeTargets, paths: ByteString[]): PurgeTargets {
   if (targets.entries.length > 0) return targets;
   throw new EpochfsError(
     'PATH_NOT_FOUND',
     `no checkpoint or moment has ${paths.map(toText).join(' or ')}, and nor has the live tree`,
-    'if it was deleted before any of them, `epochfs gc --exhaustive` removes its bytes',
+    suggesting(
+      nearestPath(paths[0]!, [main.live.head]),
+      'if it was deleted before any of them, `epochfs gc --exhaustive` removes its bytes',
+    ),
   );
 }
 
@@ -55,7 +62,7 @@ async function erase(
   purge: Purge,
   paths: ByteString[],
 ): Promise<[PurgeTargets, PurgeResult]> {
-  const targets = requireSome(await purge.find(paths), paths);
+  const targets = requireSome(workspace, await purge.find(paths), paths);
   const described = describe(workspace, targets);
   requester.commit();
   for (const { live } of workspace.mounts) await removeFromLive(live, targets);
@@ -93,6 +100,7 @@ async function runPurge(call: Call, purge: Purge, paths: ByteString[]): Promise<
     preview: false,
     freedBytes,
     stillHeldBy: [...new Set(holders.flat())].sort().slice(0, MAX_NAMED).map(toText),
+    remotes: await remotesHolding(workspace, [...paths, ...targets.paths]),
     warnings,
   };
 }
@@ -155,7 +163,10 @@ export const space = {
     // A plain directory would give the path back at the next mount.
     workspace.main.served();
     const { upkeep } = workspace.store;
-    const preview = describe(workspace, requireSome(await upkeep.previewPurge(paths, requester), paths));
+    const preview = describe(
+      workspace,
+      requireSome(workspace, await upkeep.previewPurge(paths, requester), paths),
+    );
     return params.preview ? preview : upkeep.purge((purge) => runPurge(call, purge, paths), requester);
   },
 } satisfies Partial<Handlers>;

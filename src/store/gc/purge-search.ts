@@ -55,6 +55,19 @@ function versionsOf(context: Context, ino: Ino): View[] {
   return roots.map((epoch) => viewOf(context, epoch)).filter((view) => view.find(ino)?.links.length);
 }
 
+/** The names of these files that no checkpoint or live tree has, such as that of the draft which an editor renames. */
+async function passingNames(context: Context, files: Set<Ino>): Promise<Removal['entries']> {
+  const roots = new Roots(context.state, undefined, (epoch) => !!context.state.checkpoints.at(epoch));
+  const entries: [Ino, Link][] = [];
+  for (const ino of files) {
+    const linksIn = (some: Context): Link[] => versionsOf(some, ino).flatMap((view) => view.inode(ino).links);
+    for (const link of linksMissingFrom(linksIn({ ...context, roots }), linksIn(context)))
+      entries.push([ino, link]);
+    await breathe();
+  }
+  return entries;
+}
+
 async function entriesAt(
   context: Context,
   paths: ByteString[],
@@ -83,15 +96,6 @@ async function entriesAt(
     await breathe();
   }
   return { entries: [...entries.values()], paths: [...shown].sort(), epochs: [...epochs] };
-}
-
-/** The names that a file has in moments alone, such as the one that an editor wrote it under. */
-function passingNamesOf(context: Context, lasting: Roots, ino: Ino): Link[] {
-  const namesIn = (views: View[]): Link[] => views.flatMap((view) => view.inode(ino).links);
-  return linksMissingFrom(
-    namesIn(versionsOf({ ...context, roots: lasting }, ino)),
-    namesIn(versionsOf(context, ino)),
-  );
 }
 
 /** Everything that these paths name, or have named in any checkpoint, and what is already `known`. */
@@ -124,17 +128,11 @@ export async function findToPurge(
       'name that path too, or only files',
     );
   }
-  const [lasting, entries] = [
-    Roots.lasting(context.state),
-    new Map(found.entries.map((entry) => [String(entry), entry])),
-  ];
-  for (const ino of files) {
-    for (const link of passingNamesOf(context, lasting, ino)) entries.set(String([ino, link]), [ino, link]);
-    await breathe();
-  }
+  const passing = (await passingNames(context, files)).filter(([, link]) => !directories.has(link[0]));
+  const whole = passing.length > 0 ? await entriesAt(context, [], [...found.entries, ...passing]) : found;
   return {
-    ...found,
-    entries: [...entries.values()].filter(([, link]) => !directories.has(link[0])),
+    ...whole,
+    entries: whole.entries.filter(([, link]) => !directories.has(link[0])),
     directories: [...directories],
     files: [...files],
   };
