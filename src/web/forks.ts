@@ -35,7 +35,7 @@ async function close(client: Client, { discard, expect }: Closing): Promise<Unmo
       `turn ${open.turn} of session ${open.session} is still open`,
       'wait for it to end, or stop the agent',
     );
-  if (expect !== undefined && String((await client.call('changes', { from: 'live' })).state) !== expect)
+  if (expect !== undefined && String((await client.call('listChanges', { from: 'live' })).state) !== expect)
     throw new EpochfsError(
       'PREVIEW_OUTDATED',
       'the fork has changed since its changes were listed, so it stays',

@@ -10,7 +10,7 @@ const LONG = 1000;
 /** How long the live tree may be quiet, and its list still be updated in place. */
 const QUIET_MS = 15 * 60_000;
 
-export type Subject = Pick<Input<'changes'>, 'from' | 'to' | 'session' | 'folder'>;
+export type Subject = Pick<Input<'listChanges'>, 'from' | 'to' | 'session' | 'folder'>;
 
 interface Asking {
   snapshot?: string;
@@ -76,20 +76,20 @@ function byPath(a: ListedChange, b: ListedChange): number {
 }
 
 async function whole(client: Client, subject: Subject, first?: boolean): Promise<ChangeListing> {
-  const listing = await client.call('changes', { ...subject, first });
+  const listing = await client.call('listChanges', { ...subject, first });
   listing.changes.sort(byPath);
   return listing;
 }
 
 async function updated(client: Client, subject: Subject, earlier: ChangeListing): Promise<ChangeListing> {
-  let update = await client.call('changes', { ...subject, since: earlier.state });
+  let update = await client.call('listChanges', { ...subject, since: earlier.state });
   const related = update.extent === 'touched' ? relatedTo(update, earlier.changes) : [];
   if (related.length > LONG || related.some(({ pathBytes, fromBytes }) => pathBytes ?? fromBytes))
     return whole(client, subject);
   const also = related.flatMap(pathsOf);
   if (also.length > 0) {
     const { state } = update;
-    update = await client.call('changes', { ...subject, since: earlier.state, also });
+    update = await client.call('listChanges', { ...subject, since: earlier.state, also });
     // What was written between the two calls may be related to still others.
     const isCovered = (one: ListedChange): boolean => related.includes(one);
     if (update.state !== state && !relatedTo(update, earlier.changes).every(isCovered))

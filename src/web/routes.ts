@@ -48,7 +48,7 @@ async function diffPage(backend: Backend, c: Context): Promise<DiffPage> {
 }
 
 async function changePage(backend: Backend, c: Context): Promise<ChangePage> {
-  const query = queryOf<Paged<Input<'changes'>>>(c, shaped['GET /changes'].input);
+  const query = queryOf<Paged<Input<'listChanges'>>>(c, shaped['GET /changes'].input);
   const { from, to, session, folder } = query;
   const subject = { from, to, session, folder };
   const listing = await backend.listings.get(backend.clientFor(c), subject, query, c.req.raw.signal);
@@ -66,7 +66,7 @@ function reading(backend: Backend): Hono {
     .get('/diff', async (c) => c.json(await diffPage(backend, c)))
     .get('/changes', async (c) => c.json(await changePage(backend, c)))
     .get('/sides', async (c) =>
-      c.json(await ask(c, (own) => own.call('sides', queryOf(c, shaped['GET /sides'].input)))),
+      c.json(await ask(c, (own) => own.call('fileSides', queryOf(c, shaped['GET /sides'].input)))),
     )
     .get('/file', async (c) =>
       c.body(await backend.read(c, queryOf(c, shaped['GET /file'].input)), 200, {

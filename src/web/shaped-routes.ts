@@ -13,7 +13,7 @@ export const ACTIONS = {
   rewind: 'revert',
   undo: 'undo',
   redo: 'redo',
-  'undo-hunk': 'undoHunk',
+  'undo-hunk': 'revertHunk',
   merge: 'merge',
 } as const satisfies Record<Action, string>;
 
@@ -30,7 +30,7 @@ export function actionInput(action: Action): Record<string, z.ZodType> {
   return shape;
 }
 
-const { since, also, ...listing } = shapeOf('changes', 'http');
+const { since, also, ...listing } = shapeOf('listChanges', 'http');
 
 export const shaped = {
   'GET /checkpoints': {
@@ -49,13 +49,13 @@ export const shaped = {
   },
   /** It is kept as a comparison of `/api/diff` is. A long list of the live tree is updated by what has changed since the last request. */
   'GET /changes': {
-    summary: operations.changes.summary,
+    summary: operations.listChanges.summary,
     input: { ...listing, ...paging },
     result: returns<ChangePage>(),
   },
   'GET /sides': {
-    summary: operations.sides.summary,
-    input: shapeOf('sides', 'http'),
+    summary: operations.fileSides.summary,
+    input: shapeOf('fileSides', 'http'),
     result: returns<FileSides>(),
   },
   /** The answer is a download of up to 10 MiB. A symbolic link gives its target. */
@@ -95,7 +95,7 @@ export const shaped = {
   'POST /redo': { summary: operations.redo.summary, input: actionInput('redo'), result: returns<Outcome>() },
   /** The lines are numbered as in `/api/sides`, and a side without any starts at the line that follows. */
   'POST /undo-hunk': {
-    summary: operations.undoHunk.summary,
+    summary: operations.revertHunk.summary,
     input: actionInput('undo-hunk'),
     result: returns<Outcome>(),
   },

@@ -44,9 +44,9 @@ test('a long list that is updated equals one made anew, and an update holds only
     if (step.startsWith('sed')) await fixture.sh('sed -i s/^18$/mine/ z').then(() => compare('shared'));
   }
 
-  const { state } = await fixture.ws.client.call('changes', { from: start.id });
+  const { state } = await fixture.ws.client.call('listChanges', { from: start.id });
   await fixture.as('long', 'echo 1 >last');
-  expect(await fixture.ws.client.call('changes', { from: start.id, since: state })).toMatchObject({
+  expect(await fixture.ws.client.call('listChanges', { from: start.id, since: state })).toMatchObject({
     extent: 'touched',
     changes: [{ path: 'last', added: 1 }],
   });

@@ -17,7 +17,7 @@ const file = {
 };
 
 export const review = {
-  changes: {
+  listChanges: {
     summary: 'List the files that differ between two states, as git would',
     effect: 'reads',
     callers: 'internal',
@@ -30,14 +30,14 @@ export const review = {
     },
     result: returns<ChangeListing>(),
   },
-  sides: {
+  fileSides: {
     summary: 'Give a file before and after the changes of one session',
     effect: 'reads',
     callers: 'internal',
     input: file,
     result: returns<FileSides>(),
   },
-  undoHunk: {
+  revertHunk: {
     summary: "Take back one hunk of a file's changes, and keep all other lines",
     effect: 'destroys',
     callers: 'internal',

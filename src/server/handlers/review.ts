@@ -156,7 +156,7 @@ async function laterState({ mount, reader }: Call): Promise<Epoch> {
   return reader.pin(store.branches.freeze(branch));
 }
 
-async function changes(call: Call, params: Params<'changes'>): Promise<ChangeListing> {
+async function listChanges(call: Call, params: Params<'listChanges'>): Promise<ChangeListing> {
   const { reader, workspace } = call;
   const from = await epochOf(call, params.from);
   const to = await (params.to === LIVE ? laterState(call) : epochOf(call, params.to));
@@ -175,7 +175,7 @@ async function changes(call: Call, params: Params<'changes'>): Promise<ChangeLis
 }
 
 /** The file's two versions, as the list of changes counts them. */
-async function versionsOf(call: Call, params: Params<'sides'>): Promise<(Buffer | undefined)[]> {
+async function versionsOf(call: Call, params: Params<'fileSides'>): Promise<(Buffer | undefined)[]> {
   const { reader, workspace, mount } = call;
   const [from, to] = [await epochOf(call, params.from), await epochOf(call, params.to)];
   const [path, session] = [pathIn(call, params.path), sessionNumber(workspace.store, params.session)];
@@ -192,14 +192,14 @@ async function versionsOf(call: Call, params: Params<'sides'>): Promise<(Buffer 
 }
 
 export const reviewing = {
-  changes,
+  listChanges,
 
-  async sides(call, params) {
+  async fileSides(call, params) {
     const [before, after] = (await versionsOf(call, params)).map((data) => data?.toString('base64'));
     return { before: before ?? null, after: after ?? null };
   },
 
-  undoHunk: queued(async (call, { session, ...params }) => {
+  revertHunk: queued(async (call, { session, ...params }) => {
     const [context] = contextFor('revert', call, params);
     const [before, after] = await versionsOf(call, { ...params, session });
     if (!before || !after || createHash('sha256').update(after).digest('hex') !== params.digest)

@@ -5,7 +5,7 @@ import type { ChangeData } from 'react-diff-view';
 const GAP = ' […] ';
 /** How much of what is the same stays on each side of a change. */
 const AROUND = 60;
-const MAX_EDITS = 400;
+const [MAX_EDITS, MAX_COMPARED] = [400, 200_000];
 
 type Part = { value: string; added?: boolean; removed?: boolean };
 
@@ -20,7 +20,8 @@ function partsOf(old: string, fresh: string): Part[] {
   while (start < shorter && old[start] === fresh[start]) start++;
   while (start + end < shorter && old.at(-1 - end) === fresh.at(-1 - end)) end++;
   const [gone, come] = [old.slice(start, old.length - end), fresh.slice(start, fresh.length - end)];
-  const middle = diffChars(gone, come, { maxEditLength: MAX_EDITS, timeout: 100 }) ?? [
+  const found = gone.length > MAX_COMPARED ? undefined : diffChars(gone, come, { maxEditLength: MAX_EDITS });
+  const middle = found ?? [
     { value: gone, removed: true },
     { value: come, added: true },
   ];
