@@ -1,13 +1,13 @@
 /** Making and closing forks, as the HTTP API offers that. */
 import { dirname, resolve } from 'node:path';
 import { Hono } from 'hono';
-import untildify from 'untildify';
 import type { Input } from '../api/operations/index.js';
 import type { UnmountResult } from '../api/results/index.js';
 import { canonical } from '../home/paths.js';
 import type { Client } from '../sdk/client.js';
 import { EpochfsError } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
+import { expandTilde } from '../system/tilde.js';
 import type { Backend } from './backend.js';
 import { bodyOf, forRequest } from './requests.js';
 import { shaped } from './shaped-routes.js';
@@ -19,7 +19,7 @@ interface Closing {
 
 /** A relative path starts at the workspace. No fork can lie in there, so one that stays inside means a place beside it. */
 function directoryFor(typed: string, workspace: string): string {
-  const path = untildify(typed);
+  const path = expandTilde(typed);
   const inside = resolve(workspace, path);
   return canonical(isWithin(workspace, inside) ? resolve(dirname(workspace), path) : inside);
 }
@@ -35,7 +35,7 @@ async function close(client: Client, { discard, expect }: Closing): Promise<Unmo
       `turn ${open.turn} of session ${open.session} is still open`,
       'wait for it to end, or stop the agent',
     );
-  if (expect !== undefined && String((await client.call('changes', { from: 'live' })).state) !== expect)
+  if (expect !== undefined && String((await client.call('listChanges', { from: 'live' })).state) !== expect)
     throw new EpochfsError(
       'PREVIEW_OUTDATED',
       'the fork has changed since its changes were listed, so it stays',

@@ -189,7 +189,7 @@ export const undoing = {
         live: mount.served(),
         root: mount.path,
         reader,
-        flags,
+        flags: flagsOf(flags),
         permit: permitFor(call),
       } as const;
       const merged = await mergeLine(context, wholeStateOf(call, flags.ref));
