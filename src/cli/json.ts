@@ -112,6 +112,13 @@ export interface CommandJson {
   config: Results.Config;
   /** `list` prints an array of them. */
   schedule: Results.Schedule;
+  /** These are for `list`; `add` and `remove`; `show`; `check`; and `prune`. */
+  remote:
+    | Results.RemoteInfo[]
+    | Results.RemoteInfo
+    | Results.RemoteCheckpointInfo[]
+    | Results.RemoteCheck
+    | Results.RemotePruned;
   doctor: DoctorResult;
   restart: PlaceJson & Results.RestartResult;
   service: ServiceResult;

@@ -24,6 +24,7 @@ test('every method of the SDK refuses an option that it does not know, and does 
       save: [],
     },
     ...{ gc: [], du: [], fsck: [], restart: [], fork: [`${box.tmp}/fork`], purge: ['f'], run: [['true']] },
+    export: ['live', `${box.tmp}/a.tar`],
     ...{ delete: ['x'], rollback: ['x'], revert: ['x'], show: ['x'], chain: ['x'], verify: ['x'] },
     ...{ resume: ['x'], replay: ['x'], restore: ['x'], beginTurn: ['s'], endTurn: ['s'], markTurn: ['s'] },
     ...{ diff: ['x', 'y'], diffStat: ['x', 'y'], patch: ['x', 'y'], bind: ['s', process.pid] },
