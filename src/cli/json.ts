@@ -74,6 +74,12 @@ export interface CommandJson {
   mount: PlaceJson & Results.MountResult;
   /** With `--all` it is such an array too. */
   unmount: PlaceJson & Results.UnmountResult;
+  /** With `--all` it is an array. Each item also has `ws_id` and `path`, or those and an `error` alone. */
+  gc: Results.GcResult;
+  /** With `--all` it is an array, as for `gc`. */
+  fsck: Results.FsckResult;
+  /** With `--all` it is an array, as for `gc`. */
+  prune: Results.PruneResult;
   status: StatusJson;
   checkpoint: CheckpointJson;
   list: CheckpointJson[];
@@ -106,6 +112,13 @@ export interface CommandJson {
   config: Results.Config;
   /** `list` prints an array of them. */
   schedule: Results.Schedule;
+  /** These are for `list`; `add` and `remove`; `show`; `check`; and `prune`. */
+  remote:
+    | Results.RemoteInfo[]
+    | Results.RemoteInfo
+    | Results.RemoteCheckpointInfo[]
+    | Results.RemoteCheck
+    | Results.RemotePruned;
   doctor: DoctorResult;
   restart: PlaceJson & Results.RestartResult;
   service: ServiceResult;

@@ -31,6 +31,8 @@ interface Failure extends Error {
 
 function isFinal({ name, $metadata }: Failure): boolean {
   const status = $metadata?.httpStatusCode ?? 0;
+  // The SDK has corrected its clock by now, but does not try again if that has become right.
+  if (name === 'RequestTimeTooSkewed') return false;
   return name === 'CredentialsProviderError' || (status >= 300 && status < 500 && status !== 429);
 }
 

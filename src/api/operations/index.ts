@@ -7,6 +7,7 @@ import { inspect } from './inspect.js';
 import { maintenance } from './maintenance.js';
 import { mounting } from './mounting.js';
 import { remotes } from './remotes.js';
+import { review } from './review.js';
 import { rules } from './rules.js';
 import { sessions } from './sessions.js';
 import { undo } from './undo.js';
@@ -17,6 +18,7 @@ export const operations = {
   ...undo,
   ...inspect,
   ...files,
+  ...review,
   ...sessions,
   ...rules,
   ...handoffs,

@@ -1,4 +1,5 @@
 /** The store's space and health, and its server. */
+import type { Latency } from '../../system/latencies.js';
 import type { Offer } from '../cleanup-rule.js';
 import { field } from '../fields.js';
 import { type Operation, returns } from '../operation.js';
@@ -11,6 +12,14 @@ import type {
   RestartResult,
 } from '../results/index.js';
 import { exempt, refOrLive } from './common.js';
+
+export interface Counters {
+  filesystem: Latency[];
+  control: Latency[];
+  indexLagSeconds: number;
+  /** Null while they do not follow the mount. */
+  originalsLagSeconds: number | null;
+}
 
 export const maintenance = {
   gc: {
@@ -54,14 +63,31 @@ export const maintenance = {
     result: returns<FsckResult>(),
   },
   export: {
-    summary: 'Copy a checkpoint to a plain directory; this needs no FUSE',
+    summary: 'Copy a checkpoint to a plain directory or a tar archive; this needs no FUSE',
     effect: 'adds',
     callers: 'user',
     input: {
       ref: refOrLive,
-      destination: field('directory', 'a new or empty directory', { required: true }),
+      destination: field(
+        'directory',
+        'a new or empty directory, a new .tar or .tar.gz file, or - for standard output',
+        { required: true },
+      ),
+      force: field('flag', 'replace an archive that exists'),
+      archive: field('choice', 'what kind of file the destination is, if it is no directory', {
+        choices: ['tar', 'gzip'],
+        callers: 'internal',
+      }),
     },
     result: returns<ExportResult>(),
+  },
+  archive: {
+    summary: 'Stream a checkpoint as a tar archive, and then say what it holds',
+    effect: 'adds',
+    callers: 'internal',
+    streams: true,
+    input: { ref: refOrLive },
+    result: returns<Uint8Array | ExportResult>(),
   },
   restart: {
     summary: 'Replace the server; programs see only a pause',
@@ -96,6 +122,13 @@ export const maintenance = {
       time: field('integer', "the offer's time", { required: true, min: 0 }),
     },
     result: returns<null>(),
+  },
+  counters: {
+    summary: 'Give what the server has counted, for the metrics',
+    effect: 'reads',
+    callers: 'internal',
+    input: {},
+    result: returns<Counters>(),
   },
   ping: {
     summary: 'Give the version of the protocol that the server speaks',

@@ -12,6 +12,7 @@ import { maintenance } from './maintenance.js';
 import { mounting } from './mounting.js';
 import { floorFor } from './permissions.js';
 import { remotes } from './remotes.js';
+import { reviewing } from './review.js';
 import { protecting } from './rules.js';
 import { sessions } from './sessions.js';
 import { space } from './space.js';
@@ -26,6 +27,7 @@ const handlers: Handlers = {
   ...inspect,
   ...files,
   ...timelines,
+  ...reviewing,
   ...sessions,
   ...protecting,
   ...handoffs,
@@ -53,6 +55,6 @@ export function dispatch(call: Call, name: string, input: unknown): unknown {
   const session =
     params.session === undefined ? undefined : call.workspace.store.sessions.named(params.session);
   call.reader.floor = floorFor(call, name);
-  if (name !== 'status') call.mount.live.usedAt = performance.now();
+  if (name !== 'status' && name !== 'counters') call.mount.live.usedAt = performance.now();
   return handlers[name]({ ...call, session }, params as never);
 }
