@@ -69,7 +69,30 @@ test.each([
 test('what is written to a source after its move to an ignored path stays out of a patch', async () => {
   const { ws, sh, a } = fixture();
   await sh(`${IGNORING}; seq 30 >example; ck $a; mv example .env; echo secret >>.env`);
-  expect(linesOf(await ws.patch(a))).toEqual(['# ignored file added, and not in this patch: .env']);
+  expect(linesOf(await ws.patch(a))).toEqual([
+    '# file that is now the ignored .env removed, and not in this patch: example',
+    '# ignored file added, and not in this patch: .env',
+  ]);
+});
+
+test.each(['mv src/bak .env', 'mv src/bak old.log', 'cp src/bak .env; rm src/bak', 'mv src out/'])(
+  'a secret that goes back to an ignored path by %s stays out of a patch, until its path is named',
+  async (move) => {
+    const { ws, sh, a } = fixture();
+    await sh(`${IGNORING}; echo other >old.log; echo secret >src/bak; ck $a; ${move}`);
+    const patch = async (options: object) => String(await ws.patch(a, 'live', options));
+    expect(await patch({})).toContain('and not in this patch: src/bak');
+    expect(await patch({})).not.toContain('secret');
+    if (!move.startsWith('cp')) expect(await patch({ paths: ['src'] })).not.toContain('secret');
+    for (const options of [{ paths: ['src/bak'] }, { all: true }])
+      expect(await patch(options)).toContain('-secret');
+  },
+);
+
+test('a save that leaves an ignored backup is in a patch', async () => {
+  const { ws, sh, a } = fixture();
+  await sh(`${IGNORING}; ck $a; mv f f.log; echo saved >f`);
+  expect(linesOf(await ws.patch(a))).toContain('+saved');
 });
 
 test('--stat marks ignored files', async () => {

@@ -35,6 +35,15 @@ export class SideClasses {
     return names.some(isSource) ? undefined : origins.find((side) => this.of(side).kind === 'ignored');
   }
 
+  /** The name that a source has among the ignored files, if it has left its own path empty. */
+  ignoredDestination({ before, after }: PathChange): Side | undefined {
+    if (!before || isDirectory(before.inode) || this.of(before).kind !== 'source') return undefined;
+    if (after) return after.path !== before.path && this.of(after).kind === 'ignored' ? after : undefined;
+    const { to } = this.difference;
+    const names = (to.find(before.ino)?.links ?? []).map((link) => sideOf(to, before.ino, link));
+    return names.find((side) => this.of(side).kind === 'ignored');
+  }
+
   /** For each side that is ignored, the ignored directory that it lies in, or else its own path. */
   ignoredRoots(change: PathChange): ByteString[] {
     return sidesOf(change).flatMap((side) => {

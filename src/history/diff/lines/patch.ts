@@ -91,13 +91,17 @@ function hiddenBy(change: PathChange, classes: SideClasses, named: Paths): ByteS
   return classes.ignoredRoots(change).findLast((root) => !isNamed(root));
 }
 
-/** A move takes a secret along. So the file stays out of the patch, unless one of its two paths is named. */
-function movedOutOf(change: PathChange, classes: SideClasses, named: Paths): ByteString | undefined {
-  const origin = named && classes.ignoredOrigin(change);
-  if (!origin || named.includes(pathOf(change))) return undefined;
-  return hiddenBy({ before: origin, contentDiffers: true }, classes, named) === undefined
+/** A move takes a secret along, either way. So its source's end stays out of the patch, unless one of the two paths is named. */
+function secretMove(change: PathChange, classes: SideClasses, named: Paths): string | undefined {
+  if (!named) return undefined;
+  const origin = classes.ignoredOrigin(change);
+  const [ignored, source] = origin
+    ? [origin, change.after]
+    : [classes.ignoredDestination(change), change.before];
+  if (!ignored || named.includes(source!.path)) return undefined;
+  return hiddenBy({ before: ignored, contentDiffers: true }, classes, named) === undefined
     ? undefined
-    : origin.path;
+    : `file ${origin ? 'from' : 'that is now'} the ignored ${quoted(ignored.path)}`;
 }
 
 /**
@@ -112,15 +116,13 @@ export async function* patchPieces(
   const noted = new Set<ByteString>();
   for (const whole of changes) {
     await breathe();
-    const origin = movedOutOf(whole, classes, named);
+    const moved = secretMove(whole, classes, named);
     for (const change of splitByClass(whole, classes)) {
       const side = (change.after ?? change.before)!;
       if (classes.of(side).kind === 'vcs' || isImplied(change)) continue;
       const root = hiddenBy(change, classes, named);
       if (root === undefined)
-        yield origin && change.after
-          ? note(change, `file from the ignored ${quoted(origin)}`)
-          : await pieceOf(change);
+        yield moved && classes.of(side).kind === 'source' ? note(change, moved) : await pieceOf(change);
       else if (root === side.path && !isDirectory(side.inode)) yield note(change, 'ignored file');
       else if (!noted.has(root)) yield `# ignored files changed, and not in this patch: ${quoted(root)}\n`;
       if (root !== undefined) noted.add(root);
