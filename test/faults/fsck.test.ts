@@ -33,6 +33,17 @@ async function seeded() {
   return { store, directory, file, write, checkpoint, draft };
 }
 
+test('finds a file of the live tree whose bytes have been let go, and accepts one of an old state', async () => {
+  const { store, file, checkpoint, draft } = await seeded();
+  draft().editInode(file).dropped = true;
+  checkpoint('hollow');
+  expect((await store.upkeep.check()).problems).toMatchObject([
+    { kind: 'data', paths: ['d/f0'], live: true },
+  ]);
+  store.edit(store.branches.main, new Edit().unlink(file, ...draft().inode(file).links[0]));
+  expect((await store.upkeep.check()).problems).toEqual([]);
+});
+
 type Seeded = Awaited<ReturnType<typeof seeded>>;
 
 test.each<[RegExp, string, (seeded: Seeded) => unknown]>([

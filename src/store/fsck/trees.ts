@@ -36,6 +36,8 @@ export class TreeChecker {
   bytesRead = 0;
   readonly #inodeFaults = new Map<Ino, Fault>();
   readonly #nameFaults = new Map<string, [Fault, Link]>();
+  /** The files whose bytes have been let go, which only old states may have. */
+  readonly #dropped = new Set<Ino>();
   readonly #buffer = Buffer.allocUnsafeSlow(BLOCK_BYTES);
   /** In the root that is being visited. */
   readonly #placed = new Set<Ino>();
@@ -58,12 +60,18 @@ export class TreeChecker {
     this.#placed.clear();
     for (const ino of await this.#changedSincePrevious(root.epoch)) {
       await this.#inode(tree, ino);
+      if (ifReadable(() => tree.find(ino)?.dropped)) this.#dropped.add(ino);
+      else this.#dropped.delete(ino);
       this.#bytes += allocatedIn(tree, ino) - allocatedIn(this.#previous, ino);
       await this.findings.pace();
     }
     this.#previous = tree;
     this.#checkBytes(root);
     for (const [ino, fault] of this.#inodeFaults) this.findings.add(fault, root, () => pathsOf(tree, ino));
+    for (const ino of root.live ? this.#dropped : []) {
+      const message = `inode ${ino} is in a live tree, but its bytes have been let go`;
+      this.findings.add({ kind: 'data', message }, root, () => pathsOf(tree, ino));
+    }
     for (const [fault, link] of this.#nameFaults.values())
       this.findings.add(fault, root, () => [pathOfLink(tree, link)]);
   }
