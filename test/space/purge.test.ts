@@ -62,6 +62,16 @@ test('purge reaches forks, and warns of a file that is still open', async () => 
   await expectSound();
 });
 
+test('purge names a live tree whose moments are being sealed', async () => {
+  const { box, workspace } = await prepared('echo x >sought; ck a');
+  const writer = box.start('echo ready; while [ ! -e $T/stop ]; do echo x >busy; done');
+  await writer.printed('ready');
+  for (let n = 0; n < 20; n++)
+    expect((await workspace.purge('sought', { preview: true })).live).toEqual([box.dir]);
+  await box.sh('touch $T/stop');
+  await writer.output();
+});
+
 test('purge changes nothing until it is confirmed', async () => {
   const { box, workspace } = await prepared('echo x >key; ck a');
   const refused = await box.trySh('echo n | epochfs purge key');

@@ -10,7 +10,7 @@ import { timeOf } from '../../history/moments/resolve.js';
 import { bytesIn } from '../../history/moments/thinning.js';
 import { nearestPath } from '../../history/nearest-path.js';
 import { invalidatePurged, removeFromLive } from '../../history/purge.js';
-import type { Purge, PurgeTargets } from '../../store/index.js';
+import { hasLink, type Purge, type PurgeTargets } from '../../store/index.js';
 import { type ByteString, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { suggesting } from '../../system/nearest.js';
@@ -30,13 +30,19 @@ export function sizesOf({ workspace: { store, record, follower }, mount }: Call)
   };
 }
 
-function describe({ store, mounts }: ServedWorkspace, { paths, files, epochs }: PurgeTargets): PurgeResult {
+/** The live trees are asked themselves, since a moment may have sealed the open epochs that the search saw. */
+function describe(
+  { store, mounts }: ServedWorkspace,
+  { paths, files, epochs, entries }: PurgeTargets,
+): PurgeResult {
   return {
     preview: true,
     paths: paths.map(toText),
     files: files.length,
     checkpoints: epochs.filter((epoch) => store.checkpoints.at(epoch)).length,
-    live: mounts.filter(({ live }) => epochs.includes(live.branch.head)).map(({ path }) => path),
+    live: mounts
+      .filter(({ live }) => entries.some(([ino, link]) => hasLink(live.head.find(ino), link)))
+      .map(({ path }) => path),
     freedBytes: 0,
     stillHeldBy: [],
     remotes: [],
