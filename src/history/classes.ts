@@ -94,6 +94,11 @@ export class Classifier {
     return this.#byRules(parent, path, false, isExcluded(parent, path, false));
   }
 
+  /** For a directory, whether git tracks anything in it. */
+  isTracked(path: ByteString, isDirectory: boolean): boolean {
+    return this.#directory(directoryOf(path)).tree.tracks(path, isDirectory);
+  }
+
   #directory(path: ByteString): Directory {
     if (this.#directories.size === 0) this.#directories.set('', this.#top());
     const unknown: ByteString[] = [];

@@ -118,3 +118,31 @@ test('a session cannot exclude', async () => {
   expect([code, stderr]).toEqual([1, expect.stringContaining('session')]);
   expect(await fixture().ws.exclusions()).toEqual({ patterns: [] });
 });
+
+test('a rule for a database covers its logs, so no rollback puts old ones beside it', async () => {
+  const { ws, a, b, sh, files } = fixture();
+  await sh('echo old | tee dev.db dev.db-wal dev.db-shm other-wal >/dev/null; ck $a');
+  await ws.exclude('dev.db');
+  await sh(
+    'echo later >dev.db-wal; ck $b; rm dev.db-* other-wal; echo new | tee dev.db dev.db-journal >/dev/null',
+  );
+  for (const target of [b, a]) {
+    await ws.rollback(target);
+    expect(await files()).toEqual({ 'dev.db': 'new', 'dev.db-journal': 'new', 'other-wal': 'old' });
+  }
+});
+
+test('the commands say what a rule costs, and find it with or without its slashes', async () => {
+  const { box, ws, a, sh } = fixture();
+  await sh('git init -q --template=; mkdir lib build; touch lib/x lib/y build/z; git add lib; ck $a');
+  expect((await ws.exclude('build')).warnings).toEqual([]);
+  expect((await ws.exclude('/lib/')).warnings).toEqual([
+    expect.stringContaining('git tracks lib/x and 1 more'),
+  ]);
+  await expect(ws.revert(a, { paths: ['build/z'] })).rejects.toHaveProperty(
+    'hint',
+    expect.stringContaining('exclude --list'),
+  );
+  expect(await box.sh('epochfs exclude --forget build')).toContain('The old versions are let go');
+  expect((await ws.exclude(['build/', 'lib'], { remove: true })).patterns).toEqual([]);
+});

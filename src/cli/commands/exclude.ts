@@ -26,11 +26,12 @@ async function exclude({ command, flags, given }: Invocation<'exclude', { list?:
     done(
       `${given.remove ? 'History is kept again of' : 'No history is kept of'}: ${plain(patterns.join(', '))}`,
     ),
+    ...(given.forget ? ['The old versions are let go too. `epochfs gc` frees their space now.'] : []),
   ]);
 }
 
 export function addExcludeCommand(program: Command): void {
-  const examples = ["exclude target/ 'dev.db*'", 'exclude --list', 'exclude --remove target/'];
+  const examples = ['exclude target/ dev.db', 'exclude --list', 'exclude --remove target/'];
   addOperation(program, 'exclude', { details: DETAILS, examples, omit: ['patterns'] }, exclude)
     .argument('[patterns...]', "in gitignore's syntax")
     .addOption(new Option('--list', 'show the rules').conflicts(['remove', 'forget']));

@@ -14,7 +14,7 @@ import { EpochfsError } from '../../system/errors.js';
 import { Classifier } from '../classes.js';
 import { covers, PathFilter, type Paths } from '../diff/scope.js';
 import type { Scope } from '../diff/selection.js';
-import { Excluded, lacksHistory } from '../exclusions/excluded.js';
+import { Excluded } from '../exclusions/excluded.js';
 import { Lineage } from '../lineage.js';
 import { databaseFiles } from '../locks.js';
 import { isPartial } from '../moments/resolve.js';
@@ -116,12 +116,13 @@ function checkRestorable(
   const [inode] = [store.view(target.epoch), head].flatMap(
     (view) => view.find(view.resolve(path) ?? NO_INO) ?? [],
   );
-  const refuse = (reason: string): never => {
-    const hint = `\`epochfs cat\` prints a file from any checkpoint`;
+  const refuse = (reason: string, hint = '`epochfs cat` prints a file from any checkpoint'): never => {
     throw new EpochfsError('INVALID_PATH', `cannot revert ${toText(path)}: ${reason}`, hint);
   };
-  if (inode && lacksHistory(Excluded.of(store), path, inode)) refuse('it has no history');
   const isTree = !!inode && isDirectory(inode);
+  if (Excluded.of(store)?.covers(path, isTree))
+    refuse('it has no history', '`epochfs exclude --list` shows the rules');
+  if (inode?.dropped) refuse('that version is not kept', '`epochfs log PATH` lists those that are');
   const then = new Classifier([head, store.view(target.epoch)], root).classify(path, isTree);
   if (isPartial(store, target.epoch) && then.kind === 'ignored' && (then.root !== path || isTree))
     refuse("the ignored directories of that moment did not fit the moments' budget");

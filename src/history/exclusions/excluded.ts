@@ -2,6 +2,7 @@
 import { type Epoch, type Exclusion, type Inode, isDirectory, type Store } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
 import { Protection } from '../guards/protection.js';
+import { databaseOf } from '../locks.js';
 
 const compiled = new WeakMap<readonly Exclusion[], Excluded>();
 
@@ -18,8 +19,13 @@ export class Excluded {
     return compiled.get(all);
   }
 
+  /** A database's logs go with it: old ones beside the live file would damage it. */
   covers(path: ByteString, isDirectory: boolean): boolean {
-    return path !== '' && this.#rules.covers(path, isDirectory);
+    if (path === '') return false;
+    const database = isDirectory ? path : databaseOf(path);
+    return (
+      this.#rules.covers(path, isDirectory) || (database !== path && this.#rules.covers(database, false))
+    );
   }
 
   /** The rules as they apply to what was written in this epoch. */

@@ -1,10 +1,14 @@
 /** What the server does for `protect` and `exclude`. */
 import type { Params } from '../../api/operations/index.js';
 import type { Exclusions, Rules } from '../../api/results/index.js';
+import { freeze } from '../../history/checkpoint.js';
+import { Excluded } from '../../history/exclusions/excluded.js';
+import { trackedFiles } from '../../history/exclusions/tracked.js';
 import { checkCount, matchesNothing, tidiedPattern } from '../../history/guards/patterns.js';
 import { namesVcs } from '../../history/guards/protection.js';
 import { findSession } from '../../history/sessions.js';
 import { type Epoch, NO_EPOCH, successor } from '../../store/index.js';
+import { toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { type Call, type Handlers, queued } from './call.js';
 import { callerOf, enterSession, requirePerson } from './permissions.js';
@@ -84,15 +88,42 @@ function requireExcludable(pattern: string): void {
   );
 }
 
+/** `build`, `build/` and `/build/` stand for each other, unless the rule is there as it was typed. */
+function rulesMeantBy(pattern: string, known: string[]): string[] {
+  const bare = (text: string): string => text.replace(/^(!?)\/|\/$/g, '$1');
+  const alike = known.filter((rule) => bare(rule) === bare(pattern));
+  return known.includes(pattern) || alike.length === 0 ? [pattern] : alike;
+}
+
+function removeExclusions(call: Call, typed: string[]): void {
+  const [{ store }, known] = [call.workspace, exclusions(call).patterns];
+  const patterns = typed.flatMap((pattern) => rulesMeantBy(pattern, known));
+  requireRules(patterns, known, 'exclude');
+  store.exclusions.set(store.exclusions.all.filter(({ pattern }) => !patterns.includes(pattern)));
+}
+
+async function trackedWarnings({ mount, reader }: Call, former: Excluded | undefined): Promise<string[]> {
+  const excluded = Excluded.of(reader)!;
+  const tracked = await trackedFiles(reader.view(await freeze(mount.live, reader)), mount.path);
+  const [first, ...others] = tracked.filter(
+    (path) => excluded.covers(path, false) && !former?.covers(path, false),
+  );
+  if (first === undefined) return [];
+  const files = `${toText(first)}${others.length > 0 ? ` and ${others.length} more` : ''}`;
+  return [
+    `git tracks ${files}, which no undo or rollback can restore now; \`epochfs exclude --remove\` takes a rule away`,
+  ];
+}
+
 /** The open epochs are sealed, so that what was written before a rule is told from what comes after. */
 async function exclude(call: Call, params: Params<'exclude'>): Promise<string[]> {
   const [{ store, mounts }, patterns] = [call.workspace, tidied(call, params.patterns)];
-  const others = store.exclusions.all.filter(({ pattern }) => !patterns.includes(pattern));
   if (params.remove) {
-    requireRules(patterns, exclusions(call).patterns, 'exclude');
-    store.exclusions.set(others);
+    removeExclusions(call, patterns);
     return [];
   }
+  const former = Excluded.of(store);
+  const others = store.exclusions.all.filter(({ pattern }) => !patterns.includes(pattern));
   patterns.forEach(requireExcludable);
   checkCount([...others, ...patterns]);
   for (const { live } of mounts) await live.caches.flushMappedPages();
@@ -100,7 +131,7 @@ async function exclude(call: Call, params: Params<'exclude'>): Promise<string[]>
   const sinceOf = (pattern: string): Epoch =>
     params.forget ? NO_EPOCH : (store.exclusions.all.find((rule) => rule.pattern === pattern)?.since ?? now);
   store.exclusions.set([...others, ...patterns.map((pattern) => ({ pattern, since: sinceOf(pattern) }))]);
-  return unmatched(call, patterns);
+  return [...unmatched(call, patterns), ...(await trackedWarnings(call, former))];
 }
 
 export const protecting = {
