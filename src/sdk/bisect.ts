@@ -1,8 +1,8 @@
 /** Finds the first state in which a command fails, by running it in throwaway forks. */
 import { availableParallelism } from 'node:os';
 import { LIVE } from '../api/names.js';
-import type { BisectResult, BisectRun, StateInfo } from '../api/results/index.js';
-import { EpochfsError } from '../system/errors.js';
+import type { BisectResult, BisectRun, DiffStat, StateInfo, TestRun } from '../api/results/index.js';
+import { codeOf, EpochfsError } from '../system/errors.js';
 import { shellQuote } from '../system/shell.js';
 import type { Client } from './client.js';
 import { checkTimeout, runTests } from './handoff/tests.js';
@@ -10,6 +10,14 @@ import type { BisectOptions } from './options.js';
 
 const SKIP = 125;
 const [MOST_JOBS, TIMEOUT_SECONDS, QUOTED_LENGTH] = [4, 600, 300];
+
+type Turn = Pick<BisectResult, 'session' | 'turn' | 'prompt' | 'undo'>;
+
+const NO_TURN: Turn = { session: null, turn: null, prompt: null, undo: null };
+
+function outcomeFor({ exitCode }: TestRun): BisectRun['outcome'] {
+  return exitCode === 0 ? 'good' : exitCode === SKIP ? 'skipped' : 'bad';
+}
 
 class Search {
   readonly runs: BisectRun[] = [];
@@ -55,25 +63,34 @@ class Search {
     return this.narrow(left);
   }
 
+  /** How the command ends once a turn has been undone in a state. Undefined if that cannot be done. */
+  async outcomeWithout(
+    ref: string,
+    session: string,
+    turn: number,
+  ): Promise<BisectRun['outcome'] | undefined> {
+    try {
+      return outcomeFor(await this.#run(ref, (fork) => fork.call('undo', { session, turn })));
+    } catch (error) {
+      if (['CONFLICT', 'NOTHING_TO_DO', 'CHECKPOINT_NOT_FOUND'].includes(codeOf(error) ?? ''))
+        return undefined;
+      throw error;
+    }
+  }
+
+  async #run(ref: string, prepare?: (fork: Client) => Promise<unknown>): Promise<TestRun> {
+    const { timeoutSeconds = TIMEOUT_SECONDS, signal } = this.options;
+    const tests = [{ command: this.command, timeoutSeconds }];
+    return (await runTests(this.client, ref, tests, { signal, prepare }, this.warnings))[0]!;
+  }
+
   async #testOne(state: StateInfo): Promise<void> {
-    const { timeoutSeconds = TIMEOUT_SECONDS, signal, onRun } = this.options;
-    const [ran] = await runTests(
-      this.client,
-      state.ref,
-      [{ command: this.command, timeoutSeconds }],
-      { signal },
-      this.warnings,
-    );
-    const { exitCode, durationMs, outputTail } = ran!;
-    const run: BisectRun = {
-      ...state,
-      outcome: exitCode === 0 ? 'good' : exitCode === SKIP ? 'skipped' : 'bad',
-      exitCode,
-      durationMs,
-    };
+    const ran = await this.#run(state.ref);
+    const { exitCode, durationMs, outputTail } = ran;
+    const run: BisectRun = { ...state, outcome: outcomeFor(ran), exitCode, durationMs };
     this.outputs.set(state.ref, outputTail);
     this.runs.push(run);
-    onRun?.(run);
+    this.options.onRun?.(run);
   }
 }
 
@@ -95,16 +112,29 @@ function requireOutcome(search: Search, state: StateInfo, wanted: 'good' | 'bad'
   );
 }
 
-async function turnOf(
-  client: Client,
-  { ref }: StateInfo,
-): Promise<Pick<BisectResult, 'session' | 'turn' | 'prompt' | 'undo'>> {
+async function turnOf(client: Client, { ref }: StateInfo): Promise<Turn> {
   const [found] = ref === LIVE ? await client.call('openTurns', {}) : [];
   const { session, turn, edge } =
     ref === LIVE ? { ...found, edge: null } : await client.call('show', { ref });
-  if (!session || !turn || edge === 'start') return { session: null, turn: null, prompt: null, undo: null };
+  if (!session || !turn || edge === 'start') return NO_TURN;
   const prompt = (await client.call('list', { session })).find((one) => one.turn === turn)?.message ?? null;
   return { session, turn, prompt, undo: `epochfs undo --session ${shellQuote(session)} --turn ${turn}` };
+}
+
+/** Others may have written during the turn. Then it is tried whether undoing the turn mends the state `bad`. */
+async function culpritOf(
+  search: Search,
+  during: Turn,
+  bad: string,
+  { files, folded }: DiffStat,
+): Promise<Turn & Pick<BisectResult, 'writers'>> {
+  const { session, turn } = during;
+  const writers = [...new Set([...files, ...folded].flatMap(({ sessions = [] }) => sessions))];
+  const others = writers.filter((writer) => writer !== session);
+  if (session === null || others.length === 0) return { ...during, writers };
+  const outcome = writers.includes(session) ? await search.outcomeWithout(bad, session, turn!) : 'bad';
+  if (outcome === 'good') return { ...during, writers: [session] };
+  return { ...NO_TURN, writers: outcome === 'bad' ? others : writers };
 }
 
 export async function bisect(
@@ -143,15 +173,16 @@ export async function bisect(
     (await client.call('states', { from: lastGood.ref, to: firstBad.ref, moments: true }));
   const way = inside ? await search.narrow([...inside.slice(0, -1), firstBad]) : [lastGood, firstBad];
   const [from, to] = [way[0]!.ref, way.at(-1)!.ref];
+  const changes = await client.call('diffStat', { from, to });
   return {
     firstBad: isCertain ? firstBad.name : null,
     lastGood: lastGood.name,
     candidates: candidates.map(({ name }) => name),
-    ...(isCertain ? await turnOf(client, firstBad) : { session: null, turn: null, prompt: null, undo: null }),
+    ...(await culpritOf(search, isCertain ? await turnOf(client, firstBad) : NO_TURN, to, changes)),
     moment: to === firstBad.ref ? null : way.at(-1)!,
     from,
     to,
-    changes: await client.call('diffStat', { from, to }),
+    changes,
     output: search.outputs.get(to)!,
     runs: search.runs,
     warnings: [...new Set(search.warnings)],

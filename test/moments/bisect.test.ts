@@ -102,3 +102,25 @@ test('a timeout and Ctrl-C leave no fork behind', async () => {
   expect((await ws.status()).forks).toEqual([]);
   expect(mountsUnder(box.root)).toEqual([box.dir]);
 });
+
+test.each([
+  ['true', 'echo bug >f', false],
+  ['echo 1 >g', 'echo bug >f', false],
+  ['echo bug >f', 'echo 1 >g', true],
+])(
+  'when a turn does `%s` and a person `%s` meanwhile, it blames the one who broke it',
+  async (agent, person, isTurn) => {
+    const { ws, a, as, sh } = fixture();
+    await history();
+    await ws.beginTurn(a);
+    await as(a, agent);
+    await sh(person);
+    await ws.endTurn(a);
+    expect(await ws.bisect(a, failsWithBug)).toMatchObject(
+      isTurn
+        ? { session: a, turn: 1, writers: [a] }
+        : { session: null, turn: null, undo: null, writers: [null] },
+    );
+    expect((await ws.status()).forks).toEqual([]);
+  },
+);

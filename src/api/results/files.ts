@@ -28,7 +28,7 @@ export interface FileVersion {
   ref: string;
   /** The same for the version before it. */
   previous: string | null;
-  /** When it was written, in RFC 3339. */
+  /** When it was written, to within a second, in RFC 3339. */
   time: string;
   author: Author;
   change: Change;
@@ -82,7 +82,7 @@ export interface Exclusions {
 }
 
 export interface ChangedExclusions extends Exclusions {
-  /** Each names a new pattern that matches nothing. */
+  /** They name the new patterns that match nothing, and the files of git's that lose their history. */
   warnings: string[];
 }
 
@@ -110,10 +110,12 @@ export interface BisectResult {
   lastGood: string;
   /** Those that may be the first bad one, oldest first. Without skips there is one. */
   candidates: string[];
-  /** The turn that led to it. All three are null if no turn did. */
+  /** The turn that broke it. All three are null if no turn is known to have. */
   session: string | null;
   turn: number | null;
   prompt: string | null;
+  /** Whose changes may have broken it, where null is no session. It is empty while the workspace has no sessions. */
+  writers: (string | null)[];
   /** With `moments`: the first bad one on the way to that checkpoint, if there is one before it. */
   moment: StateInfo | null;
   /** The last good state and the first bad one, as REFs, and what differs between them. */

@@ -18,6 +18,13 @@ function runLine({ name, outcome, exitCode }: BisectRun): string {
   return `${outcome} at ${name}${outcome !== 'bad' ? '' : exitCode === null ? ' (out of time)' : ` (exit code ${exitCode})`}`;
 }
 
+function writersLine({ writers }: BisectResult): string {
+  const names = writers.map((session) => (session === null ? 'a person' : `session ${plain(session)}`));
+  return names.length === 0
+    ? 'No turn made these changes.'
+    : `The change that broke it is by ${names.join(' or ')}.`;
+}
+
 async function resultLines(workspace: Workspace, result: BisectResult): Promise<string[]> {
   const { firstBad, lastGood, candidates, session, turn, prompt, moment, from, to, changes, undo } = result;
   if (firstBad === null)
@@ -29,7 +36,7 @@ async function resultLines(workspace: Workspace, result: BisectResult): Promise<
   return [
     `The first bad ${firstBad === 'live' ? 'state is the live tree' : `checkpoint is ${color.bold(plain(firstBad))}`}`,
     session === null
-      ? 'No turn made these changes.'
+      ? writersLine(result)
       : `Turn ${turn} of session ${plain(session)}${prompt ? `: ${brief(prompt)}` : ''}`,
     ...(moment ? [`It broke at the moment of ${localTime(moment.time)} (${moment.ref}).`] : []),
     '',

@@ -55,7 +55,7 @@ export async function runTests(
   client: Client,
   from: string,
   tests: Test[],
-  { onTest, signal }: TestHooks,
+  { onTest, signal, prepare }: TestHooks & { prepare?: (fork: Client) => Promise<unknown> },
   warnings: string[],
   afterEach?: (fork: Client) => Promise<Partial<TestRun>>,
 ): Promise<TestRun[]> {
@@ -70,6 +70,7 @@ export async function runTests(
       warnings.push(
         `a test names ${root}, and so works on the live files and not on its fork; use paths relative to the root`,
       );
+    await prepare?.(fork);
     const runs: TestRun[] = [];
     for (const { command, timeoutSeconds } of tests) {
       stopIfAsked();
