@@ -56,3 +56,12 @@ export function refuseFiles(command: Command, operands: string[]): void {
     first,
   );
 }
+
+const SPLIT_TIME =
+  /\0(@(?:[\d.]+|an?)(?:\0?[a-z]+\0[\d.]+)*\0?[a-z]+\0ago|@(?:\d{4}-\d\d-\d\d|today|yesterday)\0\d\d?:[\d:]+(?:\0?[ap]m)?)\0/i;
+
+/** For a command that has failed: a shell splits a time that has spaces into several words. */
+export function quotingHint(words: string[]): string | undefined {
+  const time = SPLIT_TIME.exec(`\0${words.join('\0')}\0`)?.[1];
+  return time && `put a time that has spaces in quotes: "${time.replaceAll('\0', ' ')}"`;
+}

@@ -84,6 +84,8 @@ export interface CommandJson {
   protect: Results.ChangedRules | Results.Rules;
   /** The second is for `--list`. */
   exclude: Results.ChangedExclusions | Results.Exclusions;
+  /** The second is for several paths. */
+  recover: Results.Recovered | Results.Recovered[];
   rewind: RewindResult;
   chain: CheckpointJson[];
   mcp: never;

@@ -2,6 +2,7 @@
 import { type CommonOptions, wantsJson } from './command.js';
 import { addCheckpointCommand } from './commands/checkpoint.js';
 import { addHookCommand } from './commands/hook.js';
+import { quotingHint } from './habits.js';
 import { createProgram, runCommandLine } from './program.js';
 import { printError, printJson } from './terminal.js';
 
@@ -22,6 +23,9 @@ Getting started:
 A REF is a checkpoint's name, a unique prefix of it, a handoff's label, "latest", or a time such as @10m or @14:32.`,
 );
 
+const quoting = quotingHint(process.argv.slice(2));
+if (quoting) program.showHelpAfterError(`hint: ${quoting}`);
+
 /** Agents run `checkpoint` and `hook` at every step, so those start without the other commands. */
 async function addCommandsFor(name: string | undefined): Promise<void> {
   if (name === 'checkpoint' || name === 'cp') addCheckpointCommand(program);
@@ -35,7 +39,7 @@ program.hook('preAction', (_, command) => void (options = command.opts()));
 
 void addCommandsFor(process.argv[2]).then(() =>
   runCommandLine(program, ({ code, message, hint }) => {
-    printError(message, hint);
+    printError(message, quoting ?? hint);
     if (wantsJson(options)) printJson({ error: { code, message, hint: hint ?? null } });
   }),
 );

@@ -1,9 +1,10 @@
 import { LATEST } from '../api/names.js';
-import type { Branch, Checkpoint, Epoch, Session, Store } from '../store/index.js';
+import { type Branch, type Checkpoint, type Epoch, ROOT, type Session, type Store } from '../store/index.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { nearest, suggesting } from '../system/nearest.js';
+import { shellQuote } from '../system/shell.js';
 import { asCheckpoint, momentAt } from './moments/resolve.js';
-import { parseTime } from './moments/times.js';
+import { type Asked, parseTime } from './moments/times.js';
 
 const TURN_REF = /^(before|during|after)-turn-\d+$/;
 /** How many of the checkpoints that a REF may mean are named, and how much of each one's message. */
@@ -67,8 +68,28 @@ export function stateAt(store: Pick<Store, 'checkpoints' | 'moments'>, epoch: Ep
   return moment ? asCheckpoint(store, moment) : store.checkpoints.at(epoch);
 }
 
-function isTime(ref: string): boolean {
-  return tolerating(['INVALID_ARGUMENT'], () => parseTime(ref, Date.now())) !== undefined;
+function askedBy(ref: string): Asked | undefined {
+  return ref.startsWith('@') ? tolerating(['INVALID_ARGUMENT'], () => parseTime(ref, Date.now())) : undefined;
+}
+
+/** The state that the history starts with: the first mount's checkpoint, or a moment of a directory that was empty. */
+function beginningOf(store: Store, branch: Branch): Checkpoint | undefined {
+  const [first, [earliest]] = [[...lineOf(store, branch.head)].at(-1), store.moments.on(branch)];
+  if (
+    earliest &&
+    earliest.epoch < (first?.epoch ?? Infinity) &&
+    store.view(earliest.epoch).inode(ROOT).size === 0
+  )
+    return asCheckpoint(store, earliest);
+  return first?.kind === 'safety' && first.name.startsWith('mount-') ? first : undefined;
+}
+
+/** That state, if a REF is a time before it. */
+export function beginningAfter(store: Store, branch: Branch, ref: string): Checkpoint | undefined {
+  const asked = askedBy(ref);
+  if (!asked || tolerating(['CHECKPOINT_NOT_FOUND'], () => resolveRef(store, branch, ref))) return undefined;
+  const first = beginningOf(store, branch);
+  return first && ('ago' in asked ? Date.now() - asked.ago : asked.at) < first.createdAt ? first : undefined;
 }
 
 /** A turn's number ends where the REF does, and of a turn's ends only the last counts. */
@@ -109,10 +130,16 @@ export function resolveRef(store: Store, branch: Branch, ref: string, session?: 
     ? stateAt(store, Number(id[1]) as Epoch)
     : (store.checkpoints.namedOn(branch, ref) ?? labelled(store, branch, ref));
   if (exact) return exact;
-  const near = ref.startsWith('@') && isTime(ref) ? [] : withPrefix(store.checkpoints.on(branch), ref);
+  const near = askedBy(ref) ? [] : withPrefix(store.checkpoints.on(branch), ref);
   // Another fork's checkpoint can be named too, but only in full.
   const found = near.length > 0 ? near : store.checkpoints.all().filter(({ name }) => name === ref);
   if (found.length === 0 && ref.startsWith('@')) return asCheckpoint(store, momentAt(store, branch, ref));
+  if (found.length === 0 && askedBy(`@${ref}`))
+    throw new EpochfsError(
+      'CHECKPOINT_NOT_FOUND',
+      `checkpoint not found: ${ref}`,
+      `a time starts with an @: write ${shellQuote(`@${ref}`)}`,
+    );
   if (found.length === 0) throw notFound(ref, nearest(ref, namesOn(store, branch)));
   const matches = settledBy(store, session, ref, found);
   if (matches.length === 1) return matches[0]!;

@@ -307,13 +307,17 @@ export class Workspace {
   }
 
   /** One version of a file, in blocks. A symbolic link gives its target. */
-  readStream(ref: string, path: string): AsyncIterable<Uint8Array> {
-    return this.client.stream('read', { ref, path });
+  readStream(
+    ref: string,
+    path: string,
+    options: Options<'read', 'ref' | 'path'> = {},
+  ): AsyncIterable<Uint8Array> {
+    return this.client.stream('read', { ...options, ref, path });
   }
 
   /** Like `readStream`, in one buffer of up to 256 MiB. */
-  readFile(ref: string, path: string): Promise<Buffer> {
-    return inOneBuffer(path, 'readStream', this.readStream(ref, path));
+  readFile(ref: string, path: string, options: Options<'read', 'ref' | 'path'> = {}): Promise<Buffer> {
+    return inOneBuffer(path, 'readStream', this.readStream(ref, path, options));
   }
 
   /**

@@ -42,6 +42,8 @@ export interface Application extends Switch {
   takenBack?: TakenBack;
   /** The state that its files come from. */
   madeFrom?: Epoch;
+  /** It counts as what the session's processes write, and so is a part of its turn. */
+  isWork?: boolean;
   /** The fork that the changes come from, and the state that it was in. */
   merged?: { branch: BranchId; epoch: Epoch; kept?: Unmerged };
 }
@@ -119,7 +121,7 @@ export class Branches {
   /** Applies an edit that the kernel did not ask for, in an epoch of its own. It must be settled like a rollback. */
   apply(branch: Branch, edit: Edit, application: Application): void {
     if (edit[PAYLOAD]) throw new Error('an application cannot write');
-    const { save, session, takenBack: resumes, merged, madeFrom } = application;
+    const { save, session, takenBack: resumes, merged, madeFrom, isWork } = application;
     const undone = application.undone?.map((entry) => ({ ...entry, applied: this.#nextEpoch }));
     const [time, steps, travel] = [
       this.#engine.now(),
@@ -132,7 +134,7 @@ export class Branches {
       branch.id,
       this.#nextEpoch,
       naming,
-      { session, resumes, travel, merged, madeFrom, time, steps },
+      { session, resumes, travel, merged, madeFrom, isWork, time, steps },
     ]);
   }
 

@@ -103,3 +103,24 @@ test('a fork that hides paths tells nothing of the files, turns and prompts befo
   expect(await fork.deleted()).toEqual([]);
   for (const path of ['hidden', 'gone']) await expect(fork.recover(path)).rejects.toThrow('no version');
 });
+
+test.each([
+  ['f___jb_tmp___', 'f___jb_old___'],
+  ['f.new', 'f.old'],
+])('a save by way of %s and %s keeps the authors and the log', async (draft, old) => {
+  const { ws, a, sh, turn } = fixture();
+  await turn(a, edit(1, 'first'));
+  await sh(`sed '9s/.*/mine/' f >${draft}; mv f ${old}; mv ${draft} f; rm ${old}`);
+  expect(await authors()).toEqual({ first: 'a1', mine: 'person' });
+  expect((await ws.fileLog('f', { moments: true })).at(-1)).toMatchObject({
+    change: { kind: 'modified' },
+    author: { kind: 'person' },
+  });
+});
+
+test('lines keep their authors through a stash', async () => {
+  const { a, sh, turn } = fixture();
+  await turn(a, `${edit(1, 'first')}; echo agent >new`);
+  await sh('git stash -qu; ck $a; git stash pop -q');
+  expect([await authors(), await authors('new')]).toEqual([{ first: 'a1' }, { agent: 'a1' }]);
+});

@@ -65,6 +65,17 @@ describe('a time as a REF', () => {
     await expect(ws.diff(`@${earliest}`)).resolves.toBeInstanceOf(Array);
   });
 
+  test('gets a hint if it lacks its @ or its quotes', async () => {
+    const { box, ws } = fixture();
+    for (const ref of ['10m', '20:43'])
+      await expect(ws.diff(ref)).rejects.toHaveProperty('hint', expect.stringContaining(`@${ref}`));
+    for (const [command, time] of [
+      ['rollback', '@2 hours ago'],
+      ['revert', '@yesterday 9:05'],
+    ])
+      expect((await box.trySh(`epochfs ${command} ${time}`)).stderr).toContain(`in quotes: "${time}"`);
+  });
+
   test("is read in the zone of the shell that types it, not the server's", async () => {
     const { box } = fixture();
     const then = Date.parse((await state('echo 1 >f')).slice(1));
@@ -72,6 +83,14 @@ describe('a time as a REF', () => {
     const inTokyo = new Date(then + 9 * 3_600_000).toISOString().slice(11, -1);
     expect(await box.sh(`TZ=Asia/Tokyo epochfs cat @${inTokyo} f`)).toBe('1\n');
   });
+});
+
+test.each(['true', 'touch old'])('a diff from before the first mount starts at it (%s)', async (prepare) => {
+  const box = await mounted(prepare);
+  const ws = await openWorkspace(box);
+  await box.sh('echo 1 >f');
+  expect(await ws.diff('@10m')).toMatchObject([{ path: 'f', kind: 'added' }]);
+  await expect(ws.rollback('@10m')).rejects.toThrow('older than what is kept');
 });
 
 /** Step n leaves `n` at the end of `log`, in `d<n % 7>/last` and as the only `only-*`, so a tree tells which steps it has. */

@@ -207,3 +207,80 @@ test('the diff command compares two times', async () => {
   await sh('echo 2 >$a');
   expect((await box.json('diff', then, '@now')).changes).toMatchObject([{ path: a, kind: 'modified' }]);
 });
+
+test.each([
+  ['in two turns', ['rm -r $a/*', 'rmdir $a']],
+  ['slowly', ['rm $a/1; sleep 2; rm $a/d/3', 'rm -r $a']],
+  ['and left standing', ['rm $a/1', 'rm -r $a/*']],
+  ['and made anew', ['rm -r $a', 'mkdir $a']],
+  ['but for a new subdirectory', ['rm -r $a/*', 'mkdir $a/d']],
+])('a directory that was emptied %s comes back whole', async (_, steps) => {
+  const { ws, a, sh, turn, files } = fixture();
+  await sh('mkdir -p $a/d; echo 1 >$a/1; echo 2 >$a/2; echo 3 >$a/d/3; echo moved >$a/m; ck $a; mv $a/m m');
+  const before = await files();
+  for (const step of steps) await turn(a, step);
+  expect(await ws.recover(a)).toMatchObject({ type: 'directory', files: 3 });
+  expect(await files()).toEqual(before);
+  await expect(ws.recover(a)).rejects.toThrow('exists');
+});
+
+test('what was deleted before the last work in a directory is named, and comes back only when asked for again', async () => {
+  const { box, ws, a, b, sh, files } = fixture();
+  await sh('mkdir $a; echo old >$a/old; echo b >$b; rm $a/old; echo new >$a/new');
+  await ws.diff('@now');
+  await sh('sleep 2; rm -r $a $b');
+  expect(await box.sh('epochfs recover $a $b 2>&1')).toContain(`deleted earlier, such as ${a}/old`);
+  expect(await files()).toEqual({ [`${a}/new`]: 'new', [b]: 'b' });
+  await sh('echo newer >$a/new');
+  await ws.recover(a);
+  expect(await files()).toEqual({ [`${a}/new`]: 'newer', [`${a}/old`]: 'old', [b]: 'b' });
+});
+
+test("a recovery is a part of its session's turn", async () => {
+  const { ws, a, sh, as, turn, files } = fixture();
+  await sh('echo 1 >$a; echo 2 >$b; rm $a');
+  await turn(a, 'epochfs recover $a');
+  await ws.beginTurn(a);
+  await sh('rm $b');
+  await as(a, 'epochfs recover $b');
+  await ws.endTurn(a);
+  await ws.undo();
+  expect(await files()).toEqual({ [a]: '1' });
+  await ws.undo();
+  expect(await files()).toEqual({});
+  await ws.redo();
+  expect(await files()).toEqual({ [a]: '1' });
+});
+
+test("a renamed file and an editor's own files are not listed as deleted, and a mistyped directory is an error", async () => {
+  const { box, ws, a, sh } = fixture();
+  await sh(`mkdir $a; cd $a; echo 1 | tee f gone .f.swp f~ >/dev/null; sed -i s/1/2/ f; mv f g
+    echo 2 | tee gone .f.swp f~ >/dev/null; rm gone .f.swp f~`);
+  const listed = async (all: boolean) => (await ws.deleted({ path: a, all })).map(({ path }) => path);
+  expect(await listed(false)).toEqual([`${a}/gone`]);
+  expect(await listed(true)).toContain(`${a}/.f.swp`);
+  await expect(ws.deleted({ path: 'nosuch' })).rejects.toHaveProperty('code', 'PATH_NOT_FOUND');
+  expect(await box.sh('epochfs log $a 2>&1')).toContain(`epochfs diff REF -- ${a}`);
+});
+
+test("a version's REF and its time, as the log prints them, give that version, also across a rename", async () => {
+  const { box, ws, a, b, sh } = fixture();
+  await sh('echo 1 >$a; sleep 2; echo 2 >$a; sleep 0.7; touch other; sleep 2; mv $a $b; echo 3 >$b');
+  const [first, second] = await ws.fileLog(b, { moments: true });
+  expect(await box.sh(`epochfs cat ${first.ref} $b 2>&1`)).toBe(`note: ${b} was then called ${a}\n1\n`);
+  expect(await box.sh(`TZ=UTC epochfs cat @${second.time.slice(0, 19)} $b`)).toBe('2\n');
+  await expect(ws.readFile(first.ref, b)).rejects.toHaveProperty('code', 'PATH_NOT_FOUND');
+});
+
+test('a large ignored directory comes back whole, whatever moments fell into its removal', async () => {
+  const { ws, a, sh } = fixture();
+  await sh(
+    `git init -q --template=; echo $a >.gitignore; mkdir -p $a/{1..20}; touch $a/{1..20}/{1..25}; ck $a`,
+  );
+  for (const part of ['*/1?', '1?', '*/?', '']) {
+    await sh(`rm -r $a/${part}`);
+    await ws.diff('@now');
+  }
+  expect(await ws.recover(a)).toMatchObject({ files: 500 });
+  expect(await sh('find $a -type f | wc -l')).toBe('500\n');
+});

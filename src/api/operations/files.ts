@@ -29,7 +29,7 @@ export const files = {
     effect: 'reads',
     input: {
       path: field('path', 'only what was in this directory'),
-      all: field('flag', 'also what was in .git and in ignored directories'),
+      all: field('flag', "also editors' swap files, and what was in .git and in ignored directories"),
     },
     result: returns<DeletedPath[]>(),
   },

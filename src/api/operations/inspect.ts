@@ -66,7 +66,13 @@ export const inspect = {
     summary: 'Print a file as a checkpoint has it',
     effect: 'reads',
     streams: true,
-    input: { ref: refOrLive, path },
+    input: {
+      ref: refOrLive,
+      path,
+      follow: field('flag', 'if that state lacks the path, give the file that was later renamed to it', {
+        callers: 'sdk',
+      }),
+    },
     result: returns<Uint8Array>(),
   },
   watch: {

@@ -6,7 +6,7 @@ import { drawGraph } from '../graph.js';
 import { handoffSummary, NO_HANDOFFS } from '../handoffs/summary.js';
 import { addOperation, type Invocation } from '../operation.js';
 import { NO_PAGER, paged } from '../pager.js';
-import { brief, color, localTime, plain } from '../terminal.js';
+import { brief, color, localTime, note, plain, word } from '../terminal.js';
 import { nonBlank } from '../values.js';
 
 function logLines(entries: LogEntry[], here: string): string[] {
@@ -76,6 +76,10 @@ async function log({ command, flags }: Invocation<'log', LogFlags>): Promise<voi
     );
   }
   const versions = await workspace.fileLog(path, { moments: true, patch: flags.patch });
+  if (versions.at(-1)?.change.type === 'directory')
+    note(
+      `these are the changes of the directory itself; \`epochfs diff REF -- ${word(typed!)}\` shows those in it, and \`epochfs log --deleted ${word(typed!)}\` what has gone`,
+    );
   await report(flags, versions, () => versionLines(versions));
 }
 
@@ -91,7 +95,10 @@ export function addLogCommand(program: Command): void {
     .addOption(
       new Option('--deleted', 'list what has gone, and can be recovered').conflicts(['patch', 'handoffs']),
     )
-    .option('--all', 'with --deleted, also what was in .git and in ignored directories')
+    .option(
+      '--all',
+      "with --deleted, also editors' swap files, and what was in .git and in ignored directories",
+    )
     .option('--handoffs', 'draw only the handoffs, each below those that continue it')
     .option(...NO_PAGER);
 }

@@ -64,8 +64,10 @@ async function show(
 }
 
 async function cat(workspace: Workspace, { ref, path }: Input<'read'>, flags: CommonOptions): Promise<void> {
-  if (!wantsJson(flags)) return pipeline(workspace.readStream(ref, path), process.stdout, { end: false });
-  const content = await workspace.readFile(ref, path);
+  const options = { follow: true };
+  if (!wantsJson(flags))
+    return pipeline(workspace.readStream(ref, path, options), process.stdout, { end: false });
+  const content = await workspace.readFile(ref, path, options);
   printJson({
     ref,
     path,

@@ -60,10 +60,11 @@ export class Authors {
       !next || next.edge === 'start' ? nextTurn <= (last?.turn ?? 0) + 1 : nextTurn === last?.turn;
     const isInNext = !isUnbroken && next?.edge !== 'start' && nextTurn === (last?.turn ?? 0) + 1;
     const turn = isUnbroken ? last?.turn : isInNext ? nextTurn : undefined;
-    const first = marks.find((mark) => mark.turn === turn);
-    return {
-      turn: turn ?? null,
-      prompt: (first && this.reader.checkpoints.detailsOf(first).message) ?? null,
-    };
+    // Some agents tell the prompt only at the turn's end.
+    const [prompt = null] = marks
+      .filter((mark) => mark.turn === turn)
+      .filter(({ edge }, index) => index === 0 || edge === 'end')
+      .flatMap((mark) => this.reader.checkpoints.detailsOf(mark).message ?? []);
+    return { turn: turn ?? null, prompt };
   }
 }

@@ -21,6 +21,9 @@ export interface Blamed {
   lines: number[];
 }
 
+/** How many changes back a file may have been as it is again. */
+const RETURN_STEPS = 4;
+
 function hasLines(side: Side | undefined): side is Side {
   return !!side && isFile(side.inode) && !side.inode.dropped && side.inode.size <= MAX_DIFF_BYTES;
 }
@@ -52,6 +55,8 @@ class Blamer {
         hasLines,
       ))
         lines = await this.#pass(lines, earlier, after);
+      const same = lines.length > 0 && (await this.#returnedTo(turning));
+      if (same) lines = await this.#pass(lines, same, after);
       if (lines.length > 0)
         this.blamed.push({
           author: this.authors.of(turning),
@@ -98,6 +103,16 @@ class Blamer {
   #movedOver({ before, after }: Turning): Side | undefined {
     const link = before?.ino === after!.ino ? undefined : before?.view.find(after!.ino)?.links[0];
     return link && sideOf(before!.view, after!.ino, link);
+  }
+
+  /** For a file that is put back as it lately was, as by `git stash pop` or a return to a branch: that version. */
+  async #returnedTo({ after, earlier }: Turning): Promise<Side | undefined> {
+    for (let [spot, step] = [earlier, 0]; step < RETURN_STEPS && spot.state !== NO_EPOCH; step++) {
+      const { before, earlier: next } = turningAt(this.states, spot);
+      if (hasLines(before) && (await sameContent(before, after!))) return before;
+      spot = next;
+    }
+    return undefined;
   }
 
   /** For an undo, a merge or a recovery: the version that it took its lines from, if that is still kept. */

@@ -2,10 +2,10 @@
 import { type Branch, type Epoch, type Ino, isDirectory, NO_EPOCH, type View } from '../../store/index.js';
 import { type ByteString, directoryOf } from '../../system/bytes.js';
 import { breathe } from '../../system/tasks.js';
-import { sideOf } from '../diff/diff.js';
+import { type Side, sideOf } from '../diff/diff.js';
 import { Excluded, lacksHistory } from '../exclusions/excluded.js';
 import type { States } from './states.js';
-import { pathIn, type Turning } from './trail.js';
+import { pathIn, sideAt, type Turning } from './trail.js';
 
 /** It has a `before`, and no `after`. One that a rollback took away has the same state on both sides. */
 export interface Deletion extends Turning {
@@ -24,6 +24,12 @@ function lastOf(states: States, ends: Epoch[], ino: Ino): Omit<Turning, 'before'
     if (reader.view(last).find(ino)) return { source, state, earlier: { state: last, path: '' } };
   }
   return undefined;
+}
+
+/** Saving a file often replaces its inode, and that is no deletion, wherever the file has gone since. */
+function wasReplaced({ view, path, ino, inode }: Side, next: View): boolean {
+  const successor = sideAt(next, pathIn(next, view, path));
+  return !!successor && successor.ino !== ino && !isDirectory(successor.inode) && !isDirectory(inode);
 }
 
 /** The latest at each path, oldest first. What went with its directory is there too. */
@@ -46,6 +52,7 @@ export async function deletionsOn(states: States, branch: Branch, present: View)
       const before = sideOf(view!, ino, link);
       const path = pathIn(present, view!, before.path);
       if (present.resolve(path) !== undefined || lacksHistory(excluded, path, before.inode)) continue;
+      if (wasReplaced(before, reader.view(found!.state))) continue;
       if (found!.earlier.state > (latest.get(path)?.earlier.state ?? NO_EPOCH))
         latest.set(path, { ...found!, before, path, earlier: { state: view!.epoch, path: before.path } });
     }

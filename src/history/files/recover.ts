@@ -4,13 +4,13 @@ import {
   type Ino,
   isDirectory,
   type Link,
-  linksMissingFrom,
   NO_EPOCH,
+  NO_SESSION,
   ROOT,
   type SessionNumber,
   type View,
 } from '../../store/index.js';
-import { type ByteString, directoryOf, joinPath, toText } from '../../system/bytes.js';
+import { type ByteString, directoryOf, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { nearest, suggesting } from '../../system/nearest.js';
 import { breathe } from '../../system/tasks.js';
@@ -19,23 +19,30 @@ import { PlannedTree } from '../apply/planned-tree.js';
 import { settle } from '../apply/settle.js';
 import { freeze } from '../checkpoint.js';
 import { Classifier } from '../classes.js';
-import { type Side, sideOf } from '../diff/diff.js';
+import type { Side } from '../diff/diff.js';
 import { Excluded, lacksHistory } from '../exclusions/excluded.js';
 import { deletionsOn } from './deleted.js';
+import { Removal, type Sides } from './removal.js';
+import { isEditorScratch } from './scratch.js';
 import type { States } from './states.js';
 import { sideAt, type Turning, turningAt } from './trail.js';
 
-/** A directory's removal may go on through moments that are this close together. */
-const SAME_REMOVAL_MS = 1500;
+/** What is to come back. */
+export interface Recovery {
+  /** Without the directories that are there. */
+  sides: Sides;
+  /** What was at the path, or is, and the last state that had all of it. */
+  top: Side;
+  whole: View;
+  /** The paths in a directory that cannot come back with it. */
+  lost: ByteString[];
+  /** Some of those that had been deleted from it before. */
+  earlier: ByteString[];
+}
 
-/** What is to come back, by its path in the live tree, each directory before its entries. */
-export type Recovery = Map<ByteString, Side>;
+type LastSeen = Pick<Turning, 'before' | 'state'>;
 
-async function lastRemovalOn(
-  states: States,
-  end: Epoch,
-  path: ByteString,
-): Promise<Pick<Turning, 'before' | 'state'> | undefined> {
+async function lastRemovalOn(states: States, end: Epoch, path: ByteString): Promise<LastSeen | undefined> {
   const atEnd = sideAt(states.reader.view(end), path);
   if (atEnd) return { before: atEnd, state: end };
   for (let spot = { state: end, path }; spot.state !== NO_EPOCH; await breathe()) {
@@ -46,43 +53,38 @@ async function lastRemovalOn(
   return undefined;
 }
 
-function hasMoved({ ino, inode }: Side, later: View | undefined): boolean {
-  return linksMissingFrom(inode.links, later?.find(ino)?.links ?? []).length > 0;
+async function lastRemoval(states: States, live: Live, path: ByteString): Promise<LastSeen> {
+  const removals = [];
+  for (const end of states.ownEnds(live.branch))
+    removals.push((await lastRemovalOn(states, end, path)) ?? []);
+  const [last] = removals.flat().sort((a, b) => b.before!.view.epoch - a.before!.view.epoch);
+  if (!last) throw await notKept(states, live, path);
+  return last;
 }
 
-/** Adds what is not there yet. What has another name in `later` was moved, and not deleted. */
-async function addTree(recovery: Recovery, top: Side, path: ByteString, later?: View): Promise<void> {
-  const { view } = top;
-  const entries: [ByteString, Side][] = [[path, top]];
-  for (const [at, side] of entries) {
-    const known = recovery.get(at);
-    if (!known && !hasMoved(side, later)) recovery.set(at, side);
-    if (!isDirectory(side.inode) || recovery.get(at)?.ino !== side.ino) continue;
-    for (const { name, ino } of view.entries(side.inode))
-      entries.push([joinPath(at, name), sideOf(view, ino, [side.ino, name], joinPath(side.path, name))]);
-    await breathe();
-  }
-}
-
-/** `rm -r` takes a while, so the last state that has a directory may have only the rest of it. */
-async function addRemovedEarlier(
+/** A directory that has lost no file may have been made anew, in place of the one that is meant. */
+async function removalAt(
   states: States,
-  recovery: Recovery,
+  live: Live,
   path: ByteString,
-  gone: Epoch,
-): Promise<void> {
-  const { reader } = states;
-  const { ino, view: last } = recovery.get(path)!;
-  for (let [view, next] = [last, gone]; ;) {
-    const [moment, following] = [reader.moments.at(view.epoch), reader.moments.at(next)];
-    if (!moment || !following || following.time - moment.time > SAME_REMOVAL_MS) return;
-    const earlier = reader.view(states.before(view.epoch));
-    const link = earlier.find(ino)?.links[0];
-    const count = recovery.size;
-    if (link) await addTree(recovery, sideOf(earlier, ino, link), path, view);
-    if (recovery.size === count) return;
-    [view, next] = [earlier, view.epoch];
+  last: LastSeen,
+  exists: boolean,
+): Promise<Removal> {
+  const top = last.before!;
+  const classes = new Classifier([top.view], live.root);
+  const matters = (at: ByteString, { inode }: Side): boolean => {
+    const found = classes.classify(at, isDirectory(inode));
+    return found.kind === 'vcs' ? !found.isLock : !isEditorScratch(at);
+  };
+  const removal = new Removal(states, matters);
+  let start = await removal.search(path, top, exists ? undefined : last.state);
+  if (!isDirectory(top.inode) || (!exists && top.inode.size > 0)) return removal;
+  while (!removal.whole && start !== NO_EPOCH) {
+    const { before, state } = (await lastRemovalOn(states, start, path)) ?? {};
+    if (!before || !isDirectory(before.inode) || (before.ino !== top.ino && top.view.find(before.ino))) break;
+    start = await removal.search(path, before, state);
   }
+  return removal;
 }
 
 async function notKept(states: States, live: Live, path: ByteString): Promise<EpochfsError> {
@@ -104,7 +106,7 @@ async function notKept(states: States, live: Live, path: ByteString): Promise<Ep
 }
 
 /** The files whose bytes have gone. An ignored directory that has lost one must not come back in part, and stands for it. */
-function lostFrom(recovery: Recovery, classes: Classifier, excluded: Excluded | undefined): Set<ByteString> {
+function lostFrom(recovery: Sides, classes: Classifier, excluded: Excluded | undefined): Set<ByteString> {
   const lost = new Set<ByteString>();
   for (const [at, side] of recovery) {
     if (!side.inode.dropped || excluded?.covers(at, false)) continue;
@@ -117,43 +119,37 @@ function lostFrom(recovery: Recovery, classes: Classifier, excluded: Excluded | 
   return lost;
 }
 
-/** `lost` are the paths in a directory that cannot come back with it. */
-export async function findRecovery(
-  states: States,
-  live: Live,
-  path: ByteString,
-): Promise<{ recovery: Recovery; lost: ByteString[] }> {
-  const { reader } = states;
-  const removals = [];
-  for (const end of states.ownEnds(live.branch))
-    removals.push((await lastRemovalOn(states, end, path)) ?? []);
-  const [last] = removals.flat().sort((a, b) => b.before!.view.epoch - a.before!.view.epoch);
-  if (!last) throw await notKept(states, live, path);
-  const [recovery, excluded, top] = [new Map() as Recovery, Excluded.of(reader), last.before!];
+/** Into a directory that exists, it brings what that has lost. */
+export async function findRecovery(states: States, live: Live, path: ByteString): Promise<Recovery> {
+  const { reader, present } = states;
+  const standing = sideAt(reader.view(present!), path);
+  if (standing && (path === '' || !isDirectory(standing.inode))) throw existing(path);
+  const last = standing ? { before: standing, state: present! } : await lastRemoval(states, live, path);
+  const [excluded, top] = [Excluded.of(reader), last.before!];
   if (excluded?.covers(path, isDirectory(top.inode)))
     throw new EpochfsError(
       'PATH_NOT_FOUND',
       `${toText(path)} has no history`,
       '`epochfs exclude --list` shows the rules',
     );
-  await addTree(recovery, top, path);
-  if (isDirectory(top.inode)) await addRemovedEarlier(states, recovery, path, last.state);
-  const lost = lostFrom(recovery, new Classifier([top.view], live.root), excluded);
+  const { sides, earlier, whole = top.view } = await removalAt(states, live, path, last, !!standing);
+  const lost = lostFrom(sides, new Classifier([top.view], live.root), excluded);
   if (lost.has(path))
     throw new EpochfsError(
       'PATH_NOT_FOUND',
       `the last version of ${toText(path)} is not kept: it was excluded, or did not fit the moments' budget`,
       '`epochfs log PATH` lists the versions that are',
     );
-  for (const [at, { inode }] of recovery)
-    if (lost.has(at) || lacksHistory(excluded, at, inode) || (at !== path && !recovery.has(directoryOf(at))))
-      recovery.delete(at);
-  return { recovery, lost: [...lost] };
+  for (const [at, { inode }] of sides)
+    if (lost.has(at) || lacksHistory(excluded, at, inode) || (at !== path && !sides.has(directoryOf(at))))
+      sides.delete(at);
+  for (const [at, { view }] of standing ? sides : []) if (view.epoch === present) sides.delete(at);
+  if (sides.size === 0) throw existing(path);
+  return { sides, top, whole, lost: [...lost], earlier };
 }
 
-export function requireAbsent(head: View, path: ByteString): void {
-  if (head.resolve(path) === undefined) return;
-  throw new EpochfsError(
+function existing(path: ByteString): EpochfsError {
+  return new EpochfsError(
     'CONFLICT',
     `${toText(path) || '.'} exists, so nothing was changed`,
     '`epochfs log --deleted` lists what has gone, and `epochfs log PATH` the versions that `epochfs revert` can restore',
@@ -184,19 +180,20 @@ function directoryFor(tree: PlannedTree, path: ByteString, side: Side): Ino {
 }
 
 /** A source gets a fresh mtime, and anything else its old one, as in an undo. */
-export async function recover(live: Live, recovery: Recovery, session: SessionNumber): Promise<void> {
+export async function recover(
+  live: Live,
+  { sides, top, whole }: Recovery,
+  session: SessionNumber,
+): Promise<void> {
   const { store, branch, head } = live;
-  const [path, top] = [...recovery][0]!;
-  requireAbsent(head, path);
   const [tree, classes] = [
     new PlannedTree(head, store.nextIno()),
     new Classifier([head, top.view], live.root),
   ];
-  const [placed, restored] = [
-    new Map([[directoryOf(path), directoryFor(tree, path, top)]]),
-    new Map<Ino, Ino>(),
-  ];
-  for (const [at, side] of recovery) {
+  const [placed, restored] = [new Map<ByteString, Ino>(), new Map<Ino, Ino>()];
+  for (const [at, side] of sides) {
+    if (!sides.has(directoryOf(at)) && head.resolve(at) !== undefined) throw existing(at);
+    if (!placed.has(directoryOf(at))) placed.set(directoryOf(at), directoryFor(tree, at, side));
     const known = restored.get(side.ino);
     // One that is still open somewhere, or has another name, stays what it is.
     const ino = known ?? (tree.exists(side.ino) || live.limbo.find(side.ino) ? tree.newIno() : side.ino);
@@ -207,6 +204,9 @@ export async function recover(live: Live, recovery: Recovery, session: SessionNu
     restored.set(side.ino, ino);
     placed.set(at, ino);
   }
-  store.branches.apply(branch, tree.edit, { session, madeFrom: top.view.epoch });
+  const isWork = session !== NO_SESSION;
+  // Whoever deleted it stays apart from the session that brings it back.
+  if (isWork) store.branches.sealBoundary(branch);
+  store.branches.apply(branch, tree.edit, { session, madeFrom: whole.epoch, isWork });
   await Promise.all([settle(live), store.sync()]);
 }

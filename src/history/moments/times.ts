@@ -8,6 +8,7 @@ export type Asked = { ago: number } | { at: number };
 const CLOCK = String.raw`(?<hour>\d\d?)(?::(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d{1,9}))?)?)? ?(?<half>am|pm)?`;
 const DAY = String.raw`(?<date>\d{4}-\d\d-\d\d)|(?<word>today|yesterday)`;
 const TIME = new RegExp(`^(?:${DAY})?(?:(?:^|t| | at )${CLOCK} ?(?<zone>z|utc|[+-]\\d\\d(?::?\\d\\d)?)?)?$`);
+const WHOLE_SECOND = /\d:\d\d:\d\d(?![.,])/;
 
 /** Git's `2.hours.ago` and `an hour ago` are durations too. */
 function agoOf(text: string): number | undefined {
@@ -76,7 +77,8 @@ export function parseTime(ref: string, now: number): Asked {
   const ago = agoOf(text);
   if (ago !== undefined) return { ago };
   const at = timeOf(text.toLowerCase(), now);
-  if (at <= now) return { at };
+  // A time that is printed to the second stands for all that happened in that second.
+  if (at <= now) return { at: WHOLE_SECOND.test(text) ? Math.min(at + 999, now) : at };
   throw new EpochfsError(
     'INVALID_ARGUMENT',
     Number.isNaN(at) ? `'${ref.slice(0, 80)}' is neither a checkpoint nor a time` : `${ref} is in the future`,

@@ -19,15 +19,16 @@ import { SideClasses } from '../../history/diff/side-classes.js';
 import { Authors } from '../../history/files/authors.js';
 import { blame } from '../../history/files/blame.js';
 import { deletionsOn, folded } from '../../history/files/deleted.js';
-import { findRecovery, recover, requireAbsent } from '../../history/files/recover.js';
+import { findRecovery, recover } from '../../history/files/recover.js';
+import { isEditorScratch } from '../../history/files/scratch.js';
 import { type Grain, States } from '../../history/files/states.js';
 import { sideAt } from '../../history/files/trail.js';
 import { type Version, versionsOf } from '../../history/files/versions.js';
-import { isPartial } from '../../history/moments/resolve.js';
+import { isPartial, timeOf } from '../../history/moments/resolve.js';
 import { nearestPath } from '../../history/nearest-path.js';
 import { idOf, stateAt } from '../../history/refs.js';
 import { type Epoch, isDirectory, isFile, NO_EPOCH, NO_SESSION, type Time } from '../../store/index.js';
-import { isAtOrBelow, toBuffer, toText } from '../../system/bytes.js';
+import { type ByteString, isAtOrBelow, toBuffer, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { suggesting } from '../../system/nearest.js';
 import { breathe } from '../../system/tasks.js';
@@ -38,17 +39,23 @@ import { callerOf, protectionFor, refuseProtected } from './permissions.js';
 /** Each line repeats its turn's prompt. */
 const PROMPT_LENGTH = 200;
 const MAX_NAMED = 20;
+/** A moment is sealed within this time of a change. */
+const SEALED_MS = 2000;
 
 /** The present is a moment too, unless they are off. */
-async function statesOf({ mount, reader }: Call, grain: Grain): Promise<States> {
+export async function statesOf({ mount, reader }: Call, grain: Grain): Promise<States> {
   if (!mount.isMounted) return new States(reader, grain);
   await mount.live.caches.flushMappedPages();
   mount.moments.seal();
   return new States(reader, grain, await freeze(mount.live, reader));
 }
 
-function isoOf([seconds, nanoseconds]: Time): string {
-  return new Date(seconds * 1000 + Math.floor(nanoseconds / 1e6)).toISOString();
+/** When a state's file was written. It is the time of the first moment that has it, so that as a REF it means that version. */
+function writtenAt({ reader: { moments }, mount }: Call, state: Epoch, [seconds, nanoseconds]: Time): string {
+  const written = seconds * 1000 + Math.floor(nanoseconds / 1e6);
+  const moment = moments.at(state) ?? moments.on(mount.live.branch).find(({ epoch }) => epoch > state);
+  const sealed = moment ? timeOf(moment) : written;
+  return new Date(Math.abs(sealed - written) <= SEALED_MS ? sealed : written).toISOString();
 }
 
 function describeState({ reader }: Call, epoch: Epoch): StateInfo {
@@ -103,7 +110,7 @@ async function fileLog(call: Call, params: Params<'fileLog'>): Promise<FileVersi
       checkpoint: checkpoint ? describe(checkpoint) : null,
       ref,
       previous: earlier.state === NO_EPOCH ? null : describeState(call, earlier.state).ref,
-      time: change.after ? isoOf(change.after.inode.ctime) : time,
+      time: change.after ? writtenAt(call, state, change.after.inode.ctime) : time,
       author: authors.of(version),
       change: {
         ...describeChange(change),
@@ -124,6 +131,12 @@ async function deleted(call: Call, { path, all }: Params<'deleted'>): Promise<De
   const deletions = (await deletionsOn(states, mount.live.branch, present)).filter((one) =>
     isAtOrBelow(below, one.path),
   );
+  if (deletions.length === 0 && present.resolve(below) === undefined)
+    throw pathNotFound(
+      toText(below),
+      'now, and nothing that is kept was deleted there',
+      nearestPath(below, [present]),
+    );
   const [authors, listed] = [new Authors(reader), [] as DeletedPath[]];
   let classes: [Epoch, Classifier] | undefined;
   for (const [deletion, files] of folded(deletions)) {
@@ -131,7 +144,10 @@ async function deleted(call: Call, { path, all }: Params<'deleted'>): Promise<De
     const { view, inode, path: formerPath } = deletion.before!;
     if (classes?.[0] !== view.epoch) classes = [view.epoch, new Classifier([view, present], mount.path)];
     const found = classes[1].classify(formerPath, isDirectory(inode));
-    if (inode.dropped || (!all && found.kind !== 'source' && found.root !== formerPath)) continue;
+    const isNoise =
+      (found.kind !== 'source' && found.root !== formerPath) ||
+      (!isDirectory(inode) && isEditorScratch(formerPath));
+    if (inode.dropped || (isNoise && !all)) continue;
     listed.push({
       path: toText(deletion.path),
       type: fileTypeOf(inode),
@@ -145,25 +161,29 @@ async function deleted(call: Call, { path, all }: Params<'deleted'>): Promise<De
   return listed;
 }
 
+function someOf(paths: ByteString[]): string {
+  return `${paths.slice(0, MAX_NAMED).map(toText).join(', ')}${paths.length > MAX_NAMED ? ' and more' : ''}`;
+}
+
 async function recoverPath(call: Call, params: Params<'recover'>): Promise<Recovered> {
   const [live, path, protection] = [call.mount.served(), pathIn(call, params.path), protectionFor(call)];
-  requireAbsent(live.head, path);
-  const { recovery, lost } = await findRecovery(await statesOf(call, 'moments'), live, path);
+  const recovery = await findRecovery(await statesOf(call, 'moments'), live, path);
+  const { sides, top, whole, lost, earlier } = recovery;
   refuseProtected(
     call,
-    [...recovery].flatMap(([at, { inode }]) => (protection?.covers(at, isDirectory(inode)) ? at : [])),
+    [...sides].flatMap(([at, { inode }]) => (protection?.covers(at, isDirectory(inode)) ? at : [])),
   );
   await live.caches.flushMappedPages();
   call.requester.commit();
   await recover(live, recovery, callerOf(call)?.number ?? NO_SESSION);
-  if (lost.length > 0)
+  if (lost.length > 0) call.note(`left out, since the last version is not kept: ${someOf(lost)}`);
+  if (earlier.length > 0)
     call.note(
-      `left out, since the last version is not kept: ${lost.slice(0, MAX_NAMED).map(toText).join(', ')}${lost.length > MAX_NAMED ? ' and more' : ''}`,
+      `left out what had been deleted earlier, such as ${someOf(earlier)}; \`epochfs log --deleted\` lists all of it`,
     );
-  const { view, inode } = recovery.get(path)!;
-  const { ref, time } = describeState(call, view.epoch);
-  const files = [...recovery.values()].filter((side) => !isDirectory(side.inode)).length;
-  return { path: toText(path), type: fileTypeOf(inode), files, ref, time };
+  const { ref, time } = describeState(call, whole.epoch);
+  const files = [...sides.values()].filter((side) => !isDirectory(side.inode)).length;
+  return { path: toText(path), type: fileTypeOf(top.inode), files, ref, time };
 }
 
 async function blameFile(call: Call, params: Params<'blame'>): Promise<Blame> {
@@ -195,7 +215,7 @@ async function blameFile(call: Call, params: Params<'blame'>): Promise<Blame> {
       ...author,
       prompt: author.prompt?.slice(0, PROMPT_LENGTH) ?? null,
       ref,
-      time: isoOf(time),
+      time: writtenAt(call, first, time),
     };
     for (const at of numbers) lines[at] = { line: at + 1, text: texts[at]!, ...shared };
   }

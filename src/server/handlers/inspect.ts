@@ -9,11 +9,20 @@ import { patchPieces } from '../../history/diff/lines/patch.js';
 import { withRenames } from '../../history/diff/renames.js';
 import { EVERYTHING, selectChanges, type Selection } from '../../history/diff/selection.js';
 import { SideClasses } from '../../history/diff/side-classes.js';
+import { formerPath } from '../../history/files/trail.js';
+import { inZone } from '../../history/moments/times.js';
 import { nearestPath } from '../../history/nearest-path.js';
-import { lineOf, parentOf } from '../../history/refs.js';
+import { beginningAfter, lineOf, parentOf } from '../../history/refs.js';
 import { sessionNumber, startOf } from '../../history/sessions.js';
 import { gitHead } from '../../history/vcs/head.js';
-import { isDirectory, isFile, isSymlink, type SessionNumber } from '../../store/index.js';
+import {
+  type Epoch,
+  isDirectory,
+  isFile,
+  isSymlink,
+  type SessionNumber,
+  type View,
+} from '../../store/index.js';
 import { type ByteString, directoryOf, toBuffer, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
@@ -29,8 +38,18 @@ import {
   stateOf,
 } from './call.js';
 import { boundedDescriber, describeChanges, describeCheckpoint, describeWriters } from './describe.js';
+import { statesOf } from './files.js';
 
 const BLOCK_BYTES = 256 << 10;
+
+/** All that has changed since a time before the first mount is all that has changed. */
+async function startingEpoch(call: Call, ref: string): Promise<Epoch> {
+  const { store, branch } = call.mount.live;
+  const first = inZone(call.zone, () => beginningAfter(store, branch, ref));
+  if (!first) return epochOf(call, ref);
+  call.note(`${ref} is before the history begins, so this starts at ${first.name}`);
+  return call.reader.pin(first.epoch);
+}
 
 async function select(call: Call, params: Params<'diff'>, expand = false): Promise<Selection> {
   const { store, branch } = call.mount.live;
@@ -44,7 +63,7 @@ async function select(call: Call, params: Params<'diff'>, expand = false): Promi
   const from =
     params.from === undefined
       ? call.reader.pin(startOf(store, branch, session).epoch)
-      : await epochOf(call, params.from);
+      : await startingEpoch(call, params.from);
   const to = await epochOf(call, params.to ?? LIVE);
   const paths = pathsIn(call, params.paths);
   requirePaths(paths, [call.reader.view(from), call.reader.view(to)], 'in either state');
@@ -125,6 +144,15 @@ function log({ workspace, reader }: Call): LogEntry[] {
   }));
 }
 
+/** The path itself, unless the view lacks it and has the file under an earlier name. */
+async function followed(call: Call, view: View, path: ByteString): Promise<ByteString> {
+  if (view.resolve(path) !== undefined) return path;
+  const states = await statesOf(call, 'moments');
+  const former = await formerPath(states, call.mount.live.branch, { state: view.epoch, path });
+  if (former !== undefined) call.note(`${toText(path)} was then called ${toText(former)}`);
+  return former ?? path;
+}
+
 export const inspect = {
   diff: async (call, params) => describeChanges(call.workspace.store, await select(call, params)),
 
@@ -165,12 +193,13 @@ export const inspect = {
   },
 
   /** A symbolic link gives its target, and is never followed. */
-  async read(call, { ref, path }) {
+  async read(call, { ref, path, follow }) {
     const view = call.reader.view(await epochOf(call, ref));
-    const ino = view.resolve(pathIn(call, path));
+    const then = follow && ref !== LIVE ? await followed(call, view, pathIn(call, path)) : pathIn(call, path);
+    const ino = view.resolve(then);
     if (ino === undefined) throw pathNotFound(path, `in ${ref}`, nearestPath(pathIn(call, path), [view]));
     const inode = view.inode(ino);
-    if (ref !== LIVE) requireHistory(call, pathIn(call, path), inode);
+    if (ref !== LIVE) requireHistory(call, then, inode);
     if (isSymlink(inode)) await call.emit(toBuffer(inode.target));
     else if (!isFile(inode))
       throw new EpochfsError('INVALID_PATH', `${path} is not a regular file in ${ref}`, 'name a file');

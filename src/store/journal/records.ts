@@ -76,6 +76,7 @@ export interface AppliedChanges {
   travel: RedoUpdate;
   resumes?: TakenBack;
   madeFrom?: Epoch;
+  isWork?: boolean;
   /** The fork that the changes come from, and the state that it was in. */
   merged?: { branch: BranchId; epoch: Epoch; kept?: Unmerged };
 }

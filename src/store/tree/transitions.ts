@@ -84,7 +84,10 @@ export function apply(
   seal(state, branch, naming, child);
   if (application.resumes) state.epochs.setTakenBack(child, application.resumes);
   if (application.madeFrom) state.epochs.setMadeFrom(child, application.madeFrom);
-  state.epochs.setBoundary(child, application.merged ? 'merge' : 'application');
+  state.epochs.setBoundary(
+    child,
+    application.merged ? 'merge' : application.isWork ? 'writers' : 'application',
+  );
   new Mutator(state, branch, application.session, application.time, 0).apply(
     application.steps,
     'application',
