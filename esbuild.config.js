@@ -122,6 +122,8 @@ await build({
 // The harnesses' settings hold these paths across upgrades, so they do not follow the source.
 const FIXED_ENTRIES = {
   'dist/agents/native/openclaw.js': "export * from '../runtimes/openclaw/plugin.js';",
+  'dist/agents/native/opencode.js': "export * from '../runtimes/opencode/plugin.js';",
+  'dist/agents/native/pi.js': "export * from '../runtimes/pi/plugin.js';",
   'dist/agents/native/dsh/plugin.js': "export * from '../../runtimes/dsh/plugin.js';",
 };
 for (const [path, source] of Object.entries(FIXED_ENTRIES)) {

@@ -167,6 +167,15 @@ export class Folder {
     this.#writeNote(name, text);
   }
 
+  /** For `agents/hooks/last-event.ts`. */
+  hookNote(runtime: string): string | undefined {
+    return this.#readNote(`hook-${runtime}`);
+  }
+
+  setHookNote(runtime: string, text: string): void {
+    this.#writeNote(`hook-${runtime}`, text);
+  }
+
   /** The bytes that the folder takes on the disk. */
   size(): number {
     const names =

@@ -21,6 +21,7 @@ async function view(box: Sandbox) {
 test.each([
   ['claude-code', '/undo-files', '/redo-files', 'UserPromptSubmit'],
   ['codex', 'epochfs undo', 'epochfs redo', 'UserPromptSubmit'],
+  ['qwen', 'epochfs:undo ', 'epochfs:redo ', 'UserPromptSubmit'],
   ['gemini', 'epochfs:undo ', 'epochfs:redo ', 'BeforeAgent'],
 ])('%s: turns, attribution, undo, redo and the note to the model', async (runtime, undo, redo, event) => {
   const box = await server.mounted(PROJECT);

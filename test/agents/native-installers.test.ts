@@ -16,7 +16,8 @@ const SETTINGS = {
 };
 const ENABLED = {
   openclaw: (text: string) => evaluate(parseJson(text, { mode: 'json5' })).plugins.entries.epochfs.enabled,
-  hermes: (text: string) => parseYaml(text).plugins.enabled.includes('epochfs'),
+  hermes: (text: string) =>
+    parseYaml(text, { merge: true, uniqueKeys: false }).plugins.enabled.includes('epochfs'),
   dsh: (text: string) => parseYaml(text, { logLevel: 'error' }).at(-1).insert[0].id === 'epochfs',
 };
 
@@ -49,6 +50,12 @@ test.each([
   ['hermes', 'plugins:\n  enabled:\n  - x # why\n  ws-ckpt:\n    workspace: /w\nmodel: x'],
   ['hermes', '---\nplugins: { enabled: [x] }\nnote: |\n  text\n'],
   ['hermes', 'plugins:\n    enabled: []\n'],
+  ['hermes', 'usual: &usual [x]\nplugins:\n  enabled: *usual\n'],
+  ['hermes', 'usual: &usual\n  - x\nplugins:\n  enabled: *usual # why\n'],
+  ['hermes', 'base: &base\n  other: 1\nplugins: *base\n'],
+  ['hermes', 'base: &base\n  enabled: [x]\nplugins:\n  <<: *base\n  other: 1\n'],
+  ['hermes', 'a: &a {b: 1}\nbase: &base\n  plugins:\n    enabled:\n    - x\n<<: [*a, *base]\n'],
+  ['hermes', 'plugins:\n  enabled: [old]\nmodel: x\nplugins:\n  enabled: [x]\n'],
   ['dsh', '# Mine\n[]\n'],
   ['dsh', '- id: tools # why\n  config:\n    mode: !!js process.env.MODE\n'],
 ])('%s installs once, and leaves %j as it was', async (runtime, plain) => {
@@ -56,6 +63,7 @@ test.each([
     const read = keep(runtime, text);
     expect((await installPlugin(runtime)).state).toBe('installed');
     expect(ENABLED[runtime](read().replace('\ufeff', ''))).toBe(true);
+    expect(read().match(/\*\w+/g)).toEqual(text.match(/\*\w+/g));
     expect(/(?<!\r)\n/.test(read())).toBe(text === plain);
     expect((await installPlugin(runtime)).files.filter(({ changed }) => changed)).toEqual([]);
     expect((await uninstallPlugin(runtime)).state).toBe('absent');
@@ -87,6 +95,33 @@ test.each([
   await installPlugin(runtime);
   await uninstallPlugin(runtime);
   expect([path, join(home, 'kept')].map((name) => readFileSync(name, 'utf8'))).toEqual([blank, blank]);
+});
+
+test.each([
+  'plugins:\n  enabled: &id001 []\n  disabled: *id001\n',
+  'plugins:\n  disabled: &id001 []\n  enabled: *id001\n',
+])('an empty list that settings share is not filled for all of them: %j', async (text) => {
+  const read = keep('hermes', text);
+  await installPlugin('hermes');
+  expect(parseYaml(read())).toEqual({ plugins: { enabled: ['epochfs'], disabled: [] } });
+});
+
+test.each([
+  ['copilot', 'COPILOT_HOME', ['epochfs.json', 'mcp-config.json']],
+  ['opencode', 'XDG_CONFIG_HOME', ['epochfs.js']],
+  ['pi', 'PI_CODING_AGENT_DIR', ['epochfs.js']],
+])('%s is installed where %s says, and removed', async (runtime, variable, names) => {
+  vi.stubEnv(variable, join(home, 'moved'));
+  const { files } = await installPlugin(runtime, { beforeTools: true });
+  expect(files.map(({ path }) => path.replace(/moved\/.*?([^/]+)$/, '$1'))).toEqual(
+    names.map((name) => join(home, name)),
+  );
+  expect(await pluginStatus(runtime)).toMatchObject({
+    state: 'installed',
+    notes: [expect.stringContaining('each tool')],
+  });
+  expect((await uninstallPlugin(runtime)).state).toBe('absent');
+  expect(allFiles().filter((name) => name.startsWith('epochfs'))).toEqual([]);
 });
 
 test('YAML whose lines end with CR alone is not taken for one long comment', async () => {

@@ -1,19 +1,9 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { type Job, mounted, openWorkspace, projectRoot, type Sandbox, until } from '../support/index.js';
-import { edgesOf, expectTwoTurns } from './native.js';
+import { mounted, openWorkspace, projectRoot, type Sandbox, until } from '../support/index.js';
+import { dialogue, edgesOf, expectTwoTurns } from './native.js';
 
 const FILES = 'echo one > a.txt; echo kept > b.txt';
-
-/** For a job that answers each line with a line of JSON. */
-function dialogue(job: Job) {
-  return async (line: string | object) => {
-    job.stdout = '';
-    job.send(typeof line === 'string' ? line : JSON.stringify(line));
-    await job.printed('\n');
-    return JSON.parse(job.stdout);
-  };
-}
 
 function replay(box: Sandbox, plugin: string) {
   return dialogue(box.spawn(['node', join(import.meta.dirname, 'replay.mjs'), plugin], { cwd: box.dir }));

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import type { Workspace } from '../../src/index.js';
-import type { Sandbox } from '../support/index.js';
+import type { Job, Sandbox } from '../support/index.js';
 
 /** Checks the history of a session whose first turn changed `a.txt`, and whose second deleted `b.txt`. */
 export async function expectTwoTurns(box: Sandbox, first: string, second: string): Promise<void> {
@@ -23,4 +23,14 @@ export async function edgesOf(workspace: Workspace, session?: string): Promise<s
   return all
     .filter(({ turn }) => turn)
     .map(({ name, message }) => `${name.replace(/-\d{8}T.*/, '')} ${message}`);
+}
+
+/** For a job that answers each line with a line of JSON. */
+export function dialogue(job: Job) {
+  return async (line: string | object) => {
+    job.stdout = '';
+    job.send(typeof line === 'string' ? line : JSON.stringify(line));
+    await job.printed('\n');
+    return JSON.parse(job.stdout);
+  };
 }

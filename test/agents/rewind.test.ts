@@ -75,3 +75,27 @@ test('without a way to fork, rewind says so and the model is told; other checkpo
     'is not at the start or the end',
   );
 });
+
+test.each([
+  ['qwen', 'assistant', (id: string) => `${id}.jsonl`],
+  ['copilot', 'assistant.message', (id: string) => `${id}/events.jsonl`],
+])('%s: the fork has what was made before the hook ran', async (runtime, type, fileOf) => {
+  const box = await server.mounted('echo 0 > a');
+  const agent = new Replay(box, runtime, runtime);
+  const at = (minute: number) => `2026-01-01T00:0${minute}:00.000Z`;
+  const transcript_path = join(box.tmp, fileOf(runtime));
+  await box.sh(`mkdir $T/${runtime}; echo 'id: ${runtime}' > $T/${runtime}/workspace.yaml`);
+  for (const n of [1, 2]) {
+    await agent.send('UserPromptSubmit', { transcript_path, prompt_id: `p${n}`, timestamp: at(3 * n) });
+    await agent.run(`echo ${n} > a`);
+    await agent.stop({ transcript_path, timestamp: at(3 * n + 2) });
+    appendFileSync(transcript_path, lines({ type, n, timestamp: at(3 * n + 1) }));
+  }
+  for (const ref of ['before-turn-2', 'after-turn-1']) {
+    const { resume } = await box.json('rewind', ref, '--session', runtime);
+    const id = resume.at(-1).replace('--resume=', '');
+    expect(JSON.parse(readFileSync(join(box.tmp, fileOf(id)), 'utf8'))).toMatchObject({ n: 1 });
+  }
+  expect((await box.json('rewind', 'before-turn-1', '--session', runtime)).resume).toEqual([runtime]);
+  expect(await box.sh('cat a')).toBe('0\n');
+});

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { projectRoot, scratch } from '../support/index.js';
 
-test.each(['claude-code', 'codex', 'gemini', 'skill', 'hermes', 'mine'])(
+test.each(['claude-code', 'codex', 'copilot', 'gemini', 'opencode', 'pi', 'qwen', 'skill', 'hermes', 'mine'])(
   'a %s hook loads neither zod nor the editors of the installers',
   async (name) => {
     const box = scratch();

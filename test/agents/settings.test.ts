@@ -14,7 +14,8 @@ let home: string;
 beforeEach(() => {
   home = fs.mkdtempSync(join(tmpdir(), 'epochfs-test-'));
   vi.stubEnv('HOME', home);
-  for (const name of ['CLAUDE_CONFIG_DIR', 'CODEX_HOME', 'GEMINI_CLI_HOME']) vi.stubEnv(name, '');
+  for (const name of ['CLAUDE_CONFIG_DIR', 'CODEX_HOME', 'GEMINI_CLI_HOME', 'QWEN_HOME'])
+    vi.stubEnv(name, '');
   onTestFinished(() => fs.rmSync(home, { recursive: true }));
   return () => void vi.unstubAllEnvs();
 });
@@ -65,6 +66,7 @@ describe.each([
   ['claude-code', '.claude/settings.json', '.claude.json'],
   ['codex', '.codex/hooks.json', '.codex/config.toml'],
   ['gemini', '.gemini/settings.json', '.gemini/settings.json'],
+  ['qwen', '.qwen/settings.json', '.qwen/settings.json'],
 ])('%s', (runtime, hooks, servers) => {
   const isToml = servers.endsWith('.toml');
   const serversOf = () =>
@@ -109,6 +111,19 @@ describe.each([
     expect(error.message).toContain(join(home, servers));
     expect(error.message).toMatch(cause);
     expect(everything()).toEqual(before);
+  });
+
+  test.each([
+    '{"hooks": null, "mcpServers": null}',
+    '{"hooks": {"SessionStart": null}, "mcpServers": {"epochfs": null}}',
+  ])('in %s, a null counts as nothing', async (text) => {
+    write(hooks, text);
+    if (!isToml) write(servers, text);
+    expect((await pluginStatus(runtime)).state).toBe('absent');
+    expect((await installPlugin(runtime)).state).toBe('installed');
+    expect(json(hooks).hooks.SessionStart).toHaveLength(1);
+    expect(serversOf()).toHaveProperty('epochfs.command');
+    expect((await uninstallPlugin(runtime)).state).toBe('absent');
   });
 
   test('an install from another place is outdated, and is replaced where it stands', async () => {
@@ -193,6 +208,5 @@ test('both programs install, and the hook that they write runs without a PATH', 
   expect(await box.sh('epochfs plugin uninstall --runtime gemini')).toContain(
     'Removed the plugin for gemini',
   );
-  expect((await box.epochfs('plugin', 'install')).code).toBe(2);
   expect(await box.sh('ws-ckpt plugin install')).toContain('Installed the plugin for openclaw');
 });

@@ -1,7 +1,7 @@
 /** The orders of events here are those of the real harnesses, which `test/harnesses/edges.ts` runs. */
 import { appendFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { openWorkspace, sharedServer, until } from '../support/index.js';
+import { openWorkspace, scratch, sharedServer, until } from '../support/index.js';
 import { edgesOf } from './native.js';
 import { Replay } from './replay.js';
 
@@ -176,5 +176,98 @@ test("gemini: another hook's retry and a late hint stay in the turn", async () =
     'before-turn-1 work',
     ...Array(3).fill('after-turn-1 work'),
     'before-turn-2 run the "tests"',
+  ]);
+});
+
+test('qwen: the prompts that it sends itself, for tools, steering and a refusal, stay in the turn', async () => {
+  const { agent, edges } = await started('qwen', 'mid-turn');
+  await agent.prompt('work');
+  await agent.run('rm b');
+  await agent.send('mid-turn UserPromptSubmit');
+  await agent.send('mid-turn UserPromptSubmit', { prompt: 'steer left' });
+  await agent.stop();
+  await agent.send('mid-turn UserPromptSubmit', { prompt: 'wash the walls' });
+  await agent.run('rm a');
+  await agent.stop();
+  await agent.send('Notification');
+  // A prompt from its history is not marked as the user's either.
+  await agent.send('mid-turn UserPromptSubmit', { prompt: 'again', prompt_id: 'next' });
+  expect(await edges()).toEqual([
+    'before-turn-1 work',
+    ...Array(2).fill('after-turn-1 work'),
+    'before-turn-2 again',
+  ]);
+});
+
+test('qwen: waiting for input cuts a turn short, unless a subagent works on or the next has begun', async () => {
+  const { workspace, agent, edges } = await started('qwen', 'idle');
+  await agent.prompt('lead');
+  await agent.send('waiting Stop');
+  await agent.send('Notification');
+  expect(await workspace.openTurns()).toMatchObject([{ turn: 1 }]);
+  await agent.stop({ prompt_id: 'woken' });
+  await agent.send('PreToolUse', { prompt_id: 'woken again' }, '--bind-only');
+  expect(await workspace.openTurns()).toMatchObject([{ turn: 1 }]);
+  await agent.stop({ prompt_id: 'woken again' });
+
+  await agent.prompt('wait');
+  await agent.send('Notification', { prompt_id: 'turn-1' });
+  expect(await workspace.openTurns()).toMatchObject([{ turn: 2 }]);
+  await agent.send('Notification');
+  expect((await edges()).at(-1)).toBe('after-turn-2-cut-short wait');
+});
+
+test('qwen: a directory that is not protected is named once, where the user sees it', async () => {
+  const agent = new Replay(scratch(), 'qwen');
+  expect((await agent.stop({ prompt_id: 'chat########0' })).systemMessage).toContain('epochfs run -- qwen');
+  expect(await agent.stop({ prompt_id: 'chat########10' })).toEqual({});
+});
+
+test('copilot: a subagent joins the turn, and commands and notes have its own form', async () => {
+  const { box, workspace, agent, edges } = await started('copilot', 'lead');
+  const sub = { session_id: 'sub', agent_id: 'sub', parent_agent_id: 'lead' };
+  await agent.prompt('lead');
+  await agent.send('subagent UserPromptSubmit', sub);
+  await agent.stop();
+  await agent.send('subagent PreToolUse', sub, '--bind-only');
+  await agent.run('rm b');
+  await agent.send('subagent Stop', sub);
+  expect(await edges()).toEqual(['before-turn-1 lead', ...Array(2).fill('after-turn-1 lead')]);
+  expect(await workspace.list({ session: 'lead' })).toHaveLength(3);
+
+  expect(await agent.prompt('epochfs undo --markers')).toEqual({
+    handled: true,
+    responseContent: expect.stringContaining('back: "b"'),
+  });
+  expect(await box.sh('cat b')).toBe('precious\n');
+  expect(await agent.prompt('go on')).toEqual({ additionalContext: expect.stringContaining('back: "b"') });
+  expect(await new Replay(scratch(), 'copilot').send('SessionStart')).toEqual({
+    type: 'progress',
+    message: expect.stringContaining('epochfs run -- copilot'),
+  });
+});
+
+test.each(['abort', 'session.error'])('copilot: %s in its log ends the turn', async (type) => {
+  const { agent, edges, log, ended } = await started('copilot', type);
+  await agent.prompt('work');
+  log({ type, data: {} });
+  await ended();
+  expect(await edges()).toEqual(['before-turn-1 work', 'after-turn-1-cut-short work']);
+});
+
+test("copilot: another hook's refusal goes on with the turn, and the same words from the user do not", async () => {
+  const { agent, edges, log } = await started('copilot', 'refused');
+  const again = () => agent.send('UserPromptSubmit', { prompt: 'wash "it"' });
+  await agent.turn('sweep', 'rm b');
+  log({
+    type: 'hook.end',
+    data: { hookType: 'agentStop', output: { decision: 'block', reason: 'wash "it"' } },
+  });
+  await again();
+  log({ type: 'user.message', data: {} });
+  await again();
+  expect((await edges()).filter((edge) => edge.startsWith('before'))).toEqual([
+    'before-turn-1 sweep',
+    'before-turn-2 wash "it"',
   ]);
 });

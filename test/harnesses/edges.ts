@@ -5,7 +5,7 @@ import { expect, onTestFailed, test } from 'vitest';
 import { edgesOf } from '../agents/native.js';
 import { openWorkspace } from '../support/index.js';
 import { FAILURE } from './model.js';
-import { type Driver, installed } from './scenarios.js';
+import { type Driver, installed, interrupt } from './scenarios.js';
 import { Terminal } from './terminal.js';
 
 const PATIENT = { timeout: 60_000, interval: 250 };
@@ -13,17 +13,21 @@ const PATIENT = { timeout: 60_000, interval: 250 };
 export const waitFor = (file: string) => `until [ -e ${file} ]; do sleep 0.1; done`;
 
 /** Another hook sends the agent back to work, once, after `$T/refuse` has been made. */
-function addRefusingHook(path: string, event: string, flag: string): void {
+function addRefusingHook(path: string, event: string, flag: string, isGrouped: boolean): void {
   const settings = JSON.parse(readFileSync(path, 'utf8'));
   const command = `if rm ${flag} 2>/dev/null; then echo '{"decision":"block","reason":"wash the walls"}'; fi`;
-  settings.hooks[event].push({ hooks: [{ type: 'command', command }] });
+  settings.hooks[event].push(
+    isGrouped ? { hooks: [{ type: 'command', command }] } : { type: 'command', command },
+  );
   writeFileSync(path, JSON.stringify(settings));
 }
 
 export async function atTerminal(driver: Driver) {
   const { box, model, say } = await installed(driver);
   const stop = driver.runtime === 'gemini' ? 'AfterAgent' : 'Stop';
-  addRefusingHook(join(box.env.HOME!, driver.hooks), stop, join(box.tmp, 'refuse'));
+  const flag = join(box.tmp, 'refuse');
+  if (driver.addRefusal) driver.addRefusal(box, flag);
+  else addRefusingHook(join(box.env.HOME!, driver.hooks), stop, flag, driver.runtime !== 'copilot');
   const [workspace, terminal] = [await openWorkspace(box), await Terminal.start(box, driver.interactive)];
   let screen = '';
   onTestFailed(() => console.log(screen));
@@ -66,7 +70,7 @@ export function edgeScenarios(driver: Driver): void {
 
     await terminal.enter('wait for the tide');
     await files().toContain('waiting');
-    await terminal.press('Escape');
+    await interrupt(driver, terminal);
     await ended(2);
     expect(await workspace.show('after-turn-2')).toHaveProperty('cutShort', true);
 
@@ -81,9 +85,10 @@ export function edgeScenarios(driver: Driver): void {
     model.on('feed the stoats', driver.shell(`touch begun; ${waitFor(`${box.tmp}/go`)}; rm deleted`));
     await terminal.enter('lead the otters');
     await files().toContain('begun');
-    // Gemini CLI's agent waits for its subagents. Codex's turn ends, and ends again.
-    if (driver.runtime !== 'gemini') await terminal.shows('Finished job 4.');
-    if (driver.runtime !== 'codex') expect((await box.tryJson('undo')).error.code).toBe('TURN_OPEN');
+    // Gemini CLI and pi wait for their subagents. Codex's and Copilot's turn ends, and ends again.
+    if (!['gemini', 'pi'].includes(driver.runtime)) await terminal.shows('Finished job 4.');
+    if (!['codex', 'copilot'].includes(driver.runtime))
+      expect((await box.tryJson('undo')).error.code).toBe('TURN_OPEN');
     await box.sh('touch $T/go');
     const changed = () => workspace.diff('before-turn-1', 'after-turn-1').catch(() => []);
     await expect.poll(changed, PATIENT).toContainEqual(expect.objectContaining({ path: 'deleted' }));

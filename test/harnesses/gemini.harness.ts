@@ -1,5 +1,6 @@
+import { expect, test } from 'vitest';
 import { edgeScenarios } from './edges.js';
-import { type Driver, scenarios, writeAtHome } from './scenarios.js';
+import { type Driver, installed, scenarios, writeAtHome } from './scenarios.js';
 
 const gemini: Driver = {
   runtime: 'gemini',
@@ -36,3 +37,17 @@ const gemini: Driver = {
 
 scenarios(gemini);
 edgeScenarios(gemini);
+
+test.each(['TRUST_FOLDER', 'DO_NOT_TRUST'])(
+  'in a folder that is listed as %s, status is right',
+  async (level) => {
+    const { box } = await installed(gemini);
+    delete box.env.GEMINI_CLI_TRUST_WORKSPACE;
+    writeAtHome(box, '.gemini/trustedFolders.json', { [box.dir]: level });
+    await box.spawn(gemini.headless('admire the heron'), { cwd: box.dir }).result(120_000);
+    const status = await box.sh('epochfs plugin status --runtime gemini');
+    expect(status).toMatch(
+      level === 'TRUST_FOLDER' ? /last fired.*\n$/ : /has not fired yet[^]*does not trust/,
+    );
+  },
+);

@@ -33,12 +33,16 @@ dsh_packages() {
     -plugin-loader@1.0.2 -plugin-timer@1.1.3
 }
 
-[ $# -gt 0 ] || set -- claude-code codex gemini openclaw dsh
+[ $# -gt 0 ] || set -- claude-code codex copilot gemini opencode pi qwen openclaw dsh
 for harness; do
   case $harness in
     claude-code) from_npm claude-code @anthropic-ai/claude-code@2.1.358 ;;
     codex) from_npm codex @openai/codex@0.177.3 ;;
+    copilot) from_npm copilot @github/copilot@1.0.102 ;;
     gemini) from_npm gemini @google/gemini-cli@0.72.0 ;;
+    opencode) from_npm opencode opencode-ai@1.19.5 ;;
+    pi) on_node24 from_npm pi @earendil-works/pi-coding-agent@1.11.0 ;;
+    qwen) on_node24 from_npm qwen @qwen-code/qwen-code@0.24.4 ;;
     openclaw) on_node24 from_npm openclaw openclaw@2026.9.6 ;;
     dsh) on_node24 from_npm dsh $(dsh_packages) --legacy-peer-deps ;;
     *) echo "there is no harness $harness" >&2 && exit 2 ;;

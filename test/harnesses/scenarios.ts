@@ -1,4 +1,4 @@
-/** What each harness that runs command hooks must do. A driver says how to start it and speak to it. */
+/** What each harness with a terminal interface must do. A driver says how to start it and speak to it. */
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -12,6 +12,8 @@ export interface Driver {
   program: string;
   /** The file, under the home, that gets the hooks. */
   hooks: string;
+  /** Whether that file is wholly ours, and so none of the user's settings. */
+  ownsHooks?: boolean;
   /** The command for its terminal interface. */
   interactive: string;
   /** Whether that leaves a process standing in the directory, so that mounting needs `--force`. */
@@ -27,6 +29,12 @@ export interface Driver {
   delegate(task: string, own: string): ToolCall;
   /** Calls of the MCP server's `checkpoint`. */
   mcpCheckpoint(name: string): ToolCall[];
+  /** What an interruption takes, if not one Escape. */
+  interrupt?(terminal: Terminal): Promise<void>;
+  /** Gives one of our commands without a terminal, if that is not done as for a prompt. */
+  command?(box: Sandbox, typed: string, session: string): Promise<unknown>;
+  /** For a harness without command hooks: once `flag` is made, the agent is sent back with "wash the walls". */
+  addRefusal?(box: Sandbox, flag: string): void;
   undo: string;
   redo: string;
   /** Answers what the terminal interface asks at its start, until it waits for a prompt. */
@@ -36,6 +44,8 @@ export interface Driver {
 const PROJECT = 'git init -q; echo one > edited; echo precious > deleted; echo mine > yours';
 const [FIRST, SECOND, THIRD] = ['polish the teapot', 'discard the walrus', 'admire the heron'];
 const FILES = 'grep -r --exclude-dir=.git . | sort';
+/** A harness may outlive its terminal by some seconds. */
+const UNTIL_VACANT = 'while [ "$(find /proc/[0-9]*/cwd -maxdepth 0 -lname "$W")" ]; do sleep 0.2; done';
 const AFTER_FIRST = 'deleted:precious\nedited:two\nyours:mine\n';
 const AFTER_SECOND = 'edited:three\nyours:mine\n';
 
@@ -57,6 +67,12 @@ export async function installed(driver: Driver, ...flags: string[]) {
     box.spawn(driver.headless(prompt, session), { cwd: box.dir }).output(120_000);
   return { box, model, say };
 }
+
+export const interrupt = (driver: Driver, terminal: Terminal) =>
+  driver.interrupt?.(terminal) ?? terminal.press('Escape');
+
+/** The conversation that a command of `rewind` resumes. */
+const resumed = (command: string[]) => command.slice(1).at(-1)?.replace('--resume=', '');
 
 async function afterTwoTurns(driver: Driver) {
   const harness = await installed(driver);
@@ -91,13 +107,16 @@ export function scenarios(driver: Driver): void {
     ]);
     await box.sh('echo later > yours');
     expect(await pathsBy(box, session)).toEqual(['deleted', 'edited']);
+    const status = await box.sh(`epochfs plugin status --runtime ${driver.runtime}`);
+    expect(status).toMatch(/its hook last fired at [-\d :]+\.$/m);
 
     const asked = model.requests.length;
-    await say(driver.undo, session);
+    const command = (typed: string) => driver.command?.(box, typed, session) ?? say(typed, session);
+    await command(driver.undo);
     expect(await box.sh(FILES)).toBe(AFTER_FIRST.replace('mine', 'later'));
-    await say(driver.redo, session);
+    await command(driver.redo);
     expect(await box.sh(FILES)).toBe(AFTER_SECOND.replace('mine', 'later'));
-    await say(`${driver.undo} 2`, session);
+    await command(`${driver.undo} 2`);
     expect(await box.sh(FILES)).toBe('deleted:precious\nedited:one\nyours:later\n');
     expect(model.requests.length).toBe(asked);
 
@@ -113,9 +132,9 @@ export function scenarios(driver: Driver): void {
       const { box, model, say, session } = await afterTwoTurns(driver);
       const { resume } = await box.json('rewind', ref);
       expect(await box.sh(FILES)).toBe(AFTER_FIRST);
-      expect(resume).toEqual([driver.program, expect.stringContaining('resume'), expect.any(String)]);
+      expect(resume.join(' ')).toMatch(new RegExp(`^${driver.program} (resume|--resume|--session)[ =]\\S+$`));
 
-      await say(THIRD, resume[2]);
+      await say(THIRD, resumed(resume));
       for (const kept of [FIRST, 'Finished job 1.', THIRD]) expect(model.requests.at(-1)).toContain(kept);
       for (const gone of [SECOND, 'rm deleted', 'Finished job 2.'])
         expect(model.requests.at(-1)).not.toContain(gone);
@@ -129,7 +148,7 @@ export function scenarios(driver: Driver): void {
     const { box, model, say } = await afterTwoTurns(driver);
     const { resume } = await box.json('rewind', 'before-turn-1');
     expect(await box.sh('cat edited deleted')).toBe('one\nprecious\n');
-    await say(THIRD, resume[2]);
+    await say(THIRD, resumed(resume));
     expect(model.requests.at(-1)).toContain(THIRD);
     expect(model.requests.at(-1)).not.toContain(FIRST);
   });
@@ -173,24 +192,28 @@ export function scenarios(driver: Driver): void {
 
   test('when Node.js has moved, the hooks fail and the agent works on', async () => {
     const { box, say } = await installed(driver);
-    await box.sh(`sed -i 's|${process.execPath}|/gone/node|g' ~/${driver.hooks}`);
+    await box.sh(`sed -i 's|'$(node -p process.execPath)'|/gone/node|g' ~/${driver.hooks}`);
     await say(FIRST);
     expect(await box.sh(FILES)).toBe(AFTER_FIRST);
     expect(await box.json('sessions')).toEqual([]);
   });
 
-  test.each([
+  const forms = [
     ['a BOM', /^/, '\ufeff'],
     ['a comment', '{', '{ // mine'],
     ['a trailing comma', /}\s*$/, ',}'],
-  ])('the installer warns of %s if, and only if, the harness then runs no hook', async (_, from, to) => {
-    const { box } = await installed(driver);
-    writeAtHome(box, driver.hooks, (await box.sh(`cat ~/${driver.hooks}`)).replace(from, to));
-    const said = await box.sh(`epochfs plugin install --runtime ${driver.runtime}`);
-    await box.spawn(driver.headless(FIRST), { cwd: box.dir }).result(120_000);
-    const ranNone = (await box.json('sessions')).length === 0;
-    expect(said.includes('Warning')).toBe(ranNone);
-  });
+  ] as const;
+  test.each(driver.ownsHooks ? [] : forms)(
+    'the installer warns of %s if, and only if, the harness then runs no hook',
+    async (_, from, to) => {
+      const { box } = await installed(driver);
+      writeAtHome(box, driver.hooks, (await box.sh(`cat ~/${driver.hooks}`)).replace(from, to));
+      const said = await box.sh(`epochfs plugin install --runtime ${driver.runtime}`);
+      await box.spawn(driver.headless(FIRST), { cwd: box.dir }).result(120_000);
+      const ranNone = (await box.json('sessions')).length === 0;
+      expect(/Warning.*(BOM|strict JSON)/.test(said)).toBe(ranNone);
+    },
+  );
 
   test('after uninstall, the harness works and takes no checkpoint', async () => {
     const { box, say } = await installed(driver);
@@ -209,6 +232,7 @@ export function scenarios(driver: Driver): void {
     await bare.shows('Finished job 3.');
     await bare.shows(`epochfs run -- ${driver.program}`);
     await bare.close();
+    if (!driver.staysInDirectory) await box.sh(UNTIL_VACANT, { cwd: box.tmp });
 
     model.on('wait for the tide', driver.shell('rm deleted; sleep 60'));
     const force = driver.staysInDirectory ? '--force' : '';
@@ -216,10 +240,11 @@ export function scenarios(driver: Driver): void {
     await driver.open(terminal);
     await terminal.enter(FIRST);
     await terminal.shows('Finished job 1.');
+    expect(await box.sh(`epochfs plugin status --runtime ${driver.runtime}`)).not.toContain('Warning');
     await terminal.enter('wait for the tide');
     await expect.poll(() => box.sh('ls'), { timeout: 30_000 }).not.toContain('deleted');
-    await terminal.press('Escape');
-    await terminal.shows(/interrupted|cancelled/i);
+    await interrupt(driver, terminal);
+    await terminal.shows(/interrupted|cancell?ed|aborted/i);
     await terminal.enter(driver.undo);
     await terminal.shows('back: "deleted"');
     expect(await box.sh(FILES)).toBe(AFTER_FIRST);

@@ -4,6 +4,8 @@ import { dirname, join } from 'node:path';
 import { mounted, projectRoot, type Sandbox } from '../support/index.js';
 import { type ScriptedModel, scriptedModel } from './model.js';
 
+const ON_NODE_24 = ['pi', 'qwen'];
+
 /** Where `install.sh` has put a harness. */
 export function harnessDirectory(harness: string): string {
   return join(projectRoot, '.harnesses', harness);
@@ -22,6 +24,9 @@ export async function setUp(
   const bin = join(harnessDirectory(harness), 'node_modules/.bin');
   if (!existsSync(bin)) throw new Error(`${harness} is not installed; run \`make test-harnesses\``);
   const box = await mounted(prepare);
-  box.env.PATH = [join(box.root, 'bin'), bin, dirname(process.execPath), '/usr/bin', '/bin'].join(':');
+  const node = ON_NODE_24.includes(harness)
+    ? join(harnessDirectory('node24'), 'bin')
+    : dirname(process.execPath);
+  box.env.PATH = [join(box.root, 'bin'), bin, node, '/usr/bin', '/bin'].join(':');
   return { box, model: await scriptedModel() };
 }

@@ -20,6 +20,8 @@ export interface Dialect {
   command: RegExp;
   /** The fields that it gives in a way of its own. */
   details(input: HookInput, pid: number, type: AgentEvent['type']): Partial<AgentEvent>;
+  /** For a harness that does not take the usual answer. */
+  answer?(input: HookInput, event: AgentEvent, reply: AgentReply): object;
 }
 
 /** The other events that end a turn cut it short. */
@@ -52,14 +54,14 @@ function translate(dialect: Dialect, input: HookInput): AgentEvent | undefined {
 }
 
 /** Hooks run in every directory, so one that is not protected is named once, and not at every event. */
-function shouldShowNotice({ type }: AgentEvent, { failure }: AgentReply): boolean {
+export function shouldShowNotice({ type }: AgentEvent, { failure }: AgentReply): boolean {
   if (failure === 'WORKSPACE_NOT_FOUND') return type === 'session-start';
   if (failure === 'NOT_MOUNTED') return type === 'session-start' || type === 'turn-start';
   return true;
 }
 
 /** Only our own commands are kept from the model: the user has addressed them to us. */
-function answer(input: HookInput, event: AgentEvent, reply: AgentReply): object {
+export function usualAnswer(input: HookInput, event: AgentEvent, reply: AgentReply): object {
   const { notice, context } = reply;
   if (event.type === 'undo' || event.type === 'redo') return { decision: 'block', reason: notice };
   return {
@@ -72,5 +74,7 @@ function answer(input: HookInput, event: AgentEvent, reply: AgentReply): object 
 export async function answerInDialect(dialect: Dialect, text: string, options: HookOptions): Promise<object> {
   const input = parseInput(text);
   const event = translate(dialect, input);
-  return event ? answer(input, event, await handleEvent(withOptions(event, options))) : {};
+  if (!event) return {};
+  const reply = await handleEvent(withOptions(event, options));
+  return dialect.answer?.(input, event, reply) ?? usualAnswer(input, event, reply);
 }

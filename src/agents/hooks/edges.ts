@@ -104,12 +104,18 @@ async function beginTurn(context: EventContext): Promise<CheckpointInfo> {
   return workspace.beginTurn(event.session, { ...turnOptions(context), pid: event.pid });
 }
 
+async function repeatsStart(context: EventContext): Promise<boolean> {
+  const { ambiguous, turnId } = context.event;
+  if (!ambiguous || turnId === undefined) return false;
+  return (await latestTurn(context)).some(
+    (one) => one.edge === 'start' && turnMetadata(one)?.turn_id === turnId,
+  );
+}
+
 /** Work that follows an undo must not join the turn that was undone. */
-async function resumeTurn(
-  { workspace, event }: EventContext,
-  restored: Change[],
-): Promise<CheckpointInfo | null> {
-  if (!event.resumes || restored.length > 0) return null;
+async function resumeTurn(context: EventContext, restored: Change[]): Promise<CheckpointInfo | null> {
+  const { workspace, event } = context;
+  if (restored.length > 0 || !(event.resumes || (await repeatsStart(context)))) return null;
   return workspace.client.call('resumeTurn', { session: event.session, pid: event.pid });
 }
 
@@ -162,10 +168,15 @@ async function endAgain(context: EventContext): Promise<AgentReply> {
   return { checkpoint: name };
 }
 
+async function isFalseEnd(context: EventContext): Promise<boolean> {
+  if (!context.event.ambiguous) return false;
+  return (context.event.turnId !== undefined && !isUnderWay(context)) || !!(await waitingSince(context));
+}
+
 export async function endTurn(context: EventContext): Promise<AgentReply> {
   const { workspace, event, open } = context;
   if (!open) return endAgain(context);
-  if (event.subagent) return {};
+  if (event.subagent || (await isFalseEnd(context))) return {};
   const input = { ...turnOptions(context), session: event.session };
   const taken = await (event.waiting
     ? workspace.client.call('markTurn', { ...input, waiting: true })

@@ -24,6 +24,8 @@ export interface EndRecord {
   offset: number;
   /** The line holds all of these. */
   texts: string[];
+  /** It also holds at least one of these. */
+  oneOf?: string[];
 }
 
 /** One event of a harness. `epochfs hook NAME` reads it as JSON, without `runtime`. */
@@ -63,6 +65,11 @@ export interface AgentEvent {
   resumes?: boolean;
   /** True at a `turn-end` while subagents are still at work. The turn stays open until the next `turn-end`. */
   waiting?: boolean;
+  /**
+   * True if the harness sends this event at other times too. A `turn-start` with the latest turn's `turnId` then goes
+   * on with that turn. A `turn-end` is passed over if it has another `turnId`, or if the turn waits for subagents.
+   */
+  ambiguous?: boolean;
   /** For a harness that does not report every end of a turn. The server then looks for it in the harness's log. */
   endRecord?: EndRecord;
   /** How the turn ended. If it is false, the turn was cut short. */

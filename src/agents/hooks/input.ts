@@ -27,6 +27,7 @@ const FIELD_TYPES = {
   subagent: 'boolean',
   resumes: 'boolean',
   waiting: 'boolean',
+  ambiguous: 'boolean',
   endRecord: 'object',
   success: 'boolean',
   conversation: 'object',

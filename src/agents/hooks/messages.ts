@@ -15,6 +15,11 @@ export const COMMAND_SUMMARIES = {
   redo: 'Make again the file changes that the last undo took back',
 };
 
+/** A command that is typed as a prompt. `epochfs undo fails, why?` is a question for the model. */
+export const TYPED_COMMAND = /^epochfs (undo|redo)((?:\s+(?:\d+|-*(?:force|markers|git)))*)$/;
+/** What a slash command of ours expands to, for a hook that does not see its name. */
+export const EXPANDED_COMMAND = /^epochfs:(undo|redo)(?:\s+(.*))?$/s;
+
 export type CommandName = (typeof COMMANDS)[number];
 
 export function turnOpenError(): EpochfsError {
@@ -26,6 +31,11 @@ export function noticeOf(error: unknown, lead?: string): string {
   const { message, hint } = toEpochfsError(error);
   const notice = `epochfs: ${lead ? `${lead}: ` : ''}${message}.${hint ? ` Next: ${hint}.` : ''}`;
   return notice.replace(/\p{Cc}/gu, '\ufffd');
+}
+
+/** For a harness that shows the user nothing of what a hook says. */
+export function relayedNotice(notice: string): string {
+  return `Pass this warning on to the user. ${notice}`;
 }
 
 export function startOfPrompt(prompt: string): string {

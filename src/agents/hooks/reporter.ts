@@ -1,11 +1,16 @@
 /** Reports the events of a harness that loads epochfs into its own process, and holds many conversations there. */
 import { Queue } from '../../system/tasks.js';
-import { sessionFor, withWorkspace } from '../own-turn.js';
 import type { AgentEvent, AgentReply } from './events.js';
 import { type CommandName, failedReply, turnOpenError } from './messages.js';
-import { handleEvent } from './turns.js';
 
 export type Details = Pick<AgentEvent, 'prompt' | 'turnId' | 'tool' | 'resumes' | 'success' | 'conversation'>;
+
+/** How events reach a workspace. Neither method rejects. */
+export interface Channel {
+  send(event: AgentEvent): Promise<AgentReply>;
+  /** Gives this process to the event's session. */
+  bind(event: AgentEvent): Promise<unknown>;
+}
 
 interface SessionState {
   directory: string;
@@ -28,6 +33,7 @@ export class Reporter {
   #bound: string | undefined;
 
   constructor(
+    private readonly channel: Channel,
     private readonly runtime: string,
     private readonly beforeTools: boolean,
     /** Whether the harness starts commands itself. If a helper process does, that must change session with it. */
@@ -60,10 +66,7 @@ export class Reporter {
       if (!state) return;
       if (this.#bound !== session && this.#bound !== undefined) {
         this.#bound = session;
-        // Whatever stops this was reported when the turn began.
-        await withWorkspace(state.directory, (workspace) =>
-          workspace.bind(sessionFor(session), process.pid, { alone: this.shared }),
-        ).catch(() => {});
+        await this.channel.bind(this.#event('bind', session, state.directory));
       }
       if (this.beforeTools && (state.running || state.subagents.size > 0))
         await this.#report('before-tool', session, state.directory, { tool });
@@ -136,13 +139,10 @@ export class Reporter {
     directory: string,
     details: Details & Pick<AgentEvent, 'waiting'>,
   ): Promise<AgentReply> {
-    return handleEvent({
-      ...details,
-      type,
-      runtime: this.runtime,
-      shared: this.shared,
-      session: sessionFor(session),
-      directory,
-    });
+    return this.channel.send({ ...details, ...this.#event(type, session, directory) });
+  }
+
+  #event(type: AgentEvent['type'], session: string, directory: string): AgentEvent {
+    return { type, runtime: this.runtime, shared: this.shared, session, directory };
   }
 }

@@ -17,6 +17,7 @@ import {
   waitingSince,
 } from './edges.js';
 import type { AgentEvent, AgentReply } from './events.js';
+import { noteEvent } from './last-event.js';
 import { COMMAND_FLAGS, type CommandName, failedReply, restoredNotice, turnOpenError } from './messages.js';
 
 /** Less than the time after which any harness gives up on a hook, which some take for a refusal. */
@@ -121,7 +122,13 @@ export async function handleEvent(event: AgentEvent, { home }: { home?: string }
   let workspace: Workspace | undefined;
   try {
     workspace = await Workspace.open(event.directory, { home });
-    return await withTimeout(dispatch(workspace, event));
+    const reply = await withTimeout(dispatch(workspace, event)).catch((error: unknown) =>
+      failedReply(event, error),
+    );
+    // An undo that is refused is no fault of the hook's.
+    const isCommand = event.type === 'undo' || event.type === 'redo';
+    noteEvent(workspace.client.place.folder, event.runtime, isCommand ? {} : reply);
+    return reply;
   } catch (error) {
     return failedReply(event, error);
   } finally {

@@ -57,6 +57,11 @@ const hooksOf = (group: unknown): unknown[] => listOf((group as Partial<HookGrou
 const hasOurs = (group: unknown): boolean => hooksOf(group).some(isOurHook);
 const isOurGroup = (group: unknown): boolean => hasOurs(group) && hooksOf(group).every(isOurHook);
 
+/** Where our group stands among an event's, or -1. */
+export function ourGroupIndex(text: string | undefined, event: string): number {
+  return listOf(getJson(text, ['hooks', event])).findIndex(hasOurs);
+}
+
 /** The user may have put a hook of their own into our group. */
 function withoutOurs(text: string, event: string): string {
   const rest = removeJsonElements(text, ['hooks', event], isOurGroup);
@@ -97,7 +102,7 @@ function isOurServer(server: unknown): boolean {
 }
 
 function replacementServer(old: unknown): { command: string; args: string[] } {
-  if (old !== undefined && !isOurServer(old))
+  if (old !== undefined && old !== null && !isOurServer(old))
     throw new Error('it has an MCP server named epochfs that `plugin install` did not add');
   const [command, ...args] = epochfsCommand('mcp');
   return { command, args };
@@ -114,6 +119,17 @@ export const jsonServerEntry: Entries = {
   },
   remove: (text) => (isOurServer(getJson(text, JSON_SERVER)) ? removeJson(text, JSON_SERVER) : text),
 };
+
+/** For a harness that keeps both in one file. */
+export function hooksAndServer(path: string, groups: Record<string, HookGroup>): Part {
+  const hooks = hookEntries(groups);
+  return {
+    what: 'hooks and MCP server',
+    path,
+    add: (text) => jsonServerEntry.add(hooks.add(text)),
+    remove: (text) => hooks.remove(jsonServerEntry.remove(text)!),
+  };
+}
 
 /** Codex gives a server only the variables that are named. */
 export const tomlServerEntry: Entries = {

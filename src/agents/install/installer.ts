@@ -5,6 +5,10 @@ export interface PluginOptions {
   path?: string;
   /** Also take a checkpoint before each tool that may write. */
   beforeTools?: boolean;
+  /** The workspace to report on, by its id or a directory in it. The default is the current directory's, if it has one. */
+  workspace?: string;
+  /** The state directory. */
+  home?: string;
 }
 
 /** What a plugin puts in one file. Both functions are pure, and get the text without its BOM. */
@@ -23,10 +27,14 @@ export interface Part {
 }
 
 export interface Installer {
+  /** The command that starts the harness, and the folder of its settings. Either shows that it is on this machine. */
+  traces?(): { program: string; folder: string };
   /** One for each file. They are installed in this order, and removed in the reverse. */
   parts(options: PluginOptions): Part[];
   /** What in the user's settings keeps the plugin from its work. */
   warnings(): string[];
+  /** What keeps it from its work when the agent starts in this directory. */
+  warningsIn?(directory: string): string[];
   /** What the user should know or do after installing. */
   nextSteps: string[];
 }

@@ -113,7 +113,7 @@ export function getJson(text: string | undefined, path: JsonPath): unknown {
   return node && momoa.evaluate(node);
 }
 
-/** Sets a value, and makes what leads to it. An index past an array's end appends. */
+/** Sets a value, and makes what leads to it, also in place of a null. An index past an array's end appends. */
 export function setJson(given: string | undefined, path: JsonPath, value: unknown): string {
   const text = orEmpty(given);
   const document = parse(text);
@@ -122,7 +122,8 @@ export function setJson(given: string | undefined, path: JsonPath, value: unknow
   if (node) return splice(text, start(node), end(node), format(text, value, indentAt(text, start(node))));
   const [above, key] = [path.slice(0, -1), path.at(-1)!];
   const parent = find(document, above);
-  if (!parent) return setJson(text, above, typeof key === 'number' ? [value] : { [key]: value });
+  if (!parent || parent.type === 'Null')
+    return setJson(text, above, typeof key === 'number' ? [value] : { [key]: value });
   if (parent.type === 'Array' && typeof key === 'number') return insert(text, document, parent, '', value);
   if (parent.type === 'Object' && typeof key === 'string')
     return insert(text, document, parent, `${JSON.stringify(key)}: `, value);

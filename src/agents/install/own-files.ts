@@ -1,7 +1,8 @@
 /** The files that are wholly ours: commands, the skill and the native plugins. */
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, extname, join } from 'node:path';
 import { packagePath } from '../../system/package.js';
+import { readText } from './files.js';
 import type { Part } from './installer.js';
 
 /** Every file that is wholly ours says this. */
@@ -25,6 +26,15 @@ export function ownFile(what: string, path: string, content: string, ownDirector
     },
     remove: (text) => (text.includes(OWN_MARK) ? undefined : text),
   };
+}
+
+/** A slash command at one of these paths. It keeps the one that it has, and otherwise takes the first that is free. */
+export function ownCommand(paths: string[], content: string): Part {
+  const path =
+    paths.find((path) => readText(path)?.includes(OWN_MARK)) ??
+    paths.find((path) => readText(path) === undefined) ??
+    paths[0]!;
+  return ownFile(`/${basename(path, extname(path))}`, path, content);
 }
 
 /** A plugin's own folder. An object is written as JSON. */

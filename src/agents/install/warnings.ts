@@ -6,8 +6,17 @@ export function noCheckpointWarning(cause: string): string {
   return `no checkpoint will be taken while ${cause}.`;
 }
 
+/** Undefined also if the file cannot be read: we do not edit it, and the harness says what is wrong with it. */
+export function settingIn(path: string, setting: JsonPath): unknown {
+  try {
+    return getJson(readText(path), setting);
+  } catch {
+    return undefined;
+  }
+}
+
 export function switchedOffWarnings(path: string, setting: JsonPath, off: boolean): string[] {
-  if (getJson(readText(path), setting) !== off) return [];
+  if (settingIn(path, setting) !== off) return [];
   return [noCheckpointWarning(`${setting.join('.')} is ${off} in ${path}`)];
 }
 

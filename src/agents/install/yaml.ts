@@ -7,10 +7,10 @@ type Pair = YAML.Pair<Node, Node | null>;
 type Collection = YAML.YAMLMap.Parsed | YAML.YAMLSeq.Parsed<Node>;
 type Child = Pair | Node;
 
-/** dsh's own tag is unknown here, which is only a warning. */
+/** dsh's own tag is unknown here, which is only a warning. Of two equal keys the last counts, as in Hermes. */
 function parse(text: string): YAML.Document.Parsed {
   if (/\r(?!\n)/.test(text)) throw new Error('a line ends with CR alone; save it with LF or CRLF');
-  const document = YAML.parseDocument(text, { merge: true, keepSourceTokens: true });
+  const document = YAML.parseDocument(text, { merge: true, keepSourceTokens: true, uniqueKeys: false });
   if (document.errors[0]) throw new Error(document.errors[0].message.replace(/:\n[^]*/, ''));
   return document;
 }
@@ -25,12 +25,45 @@ function isBlank(node: Node | null | undefined): boolean {
 
 function pairOf(node: Node | null | undefined, key: string): Pair | undefined {
   return YAML.isMap(node)
-    ? node.items.find((pair) => YAML.isScalar(pair.key) && pair.key.value === key)
+    ? node.items.findLast((pair) => YAML.isScalar(pair.key) && pair.key.value === key)
     : undefined;
 }
 
-function find(text: string, path: string[]): Node | null | undefined {
-  return path.reduce<Node | null | undefined>((node, key) => pairOf(node, key)?.value, parse(text).contents);
+function resolved(document: YAML.Document, node: Node | null | undefined): Node | null | undefined {
+  return YAML.isAlias(node) ? (node.resolve(document) as Node | undefined) : node;
+}
+
+/** The key's value, in the mapping itself or in the first of those that `<<` merges into it. */
+function childOf(
+  document: YAML.Document,
+  node: Node | null | undefined,
+  key: string,
+): Node | null | undefined {
+  const own = pairOf(node, key);
+  if (own) return resolved(document, own.value);
+  const merge = YAML.isMap(node)
+    ? node.items.find((pair) => YAML.isScalar(pair.key) && pair.key.source === '<<')
+    : undefined;
+  const merged = resolved(document, merge?.value);
+  return (YAML.isSeq<Node>(merged) ? merged.items : merged ? [merged] : [])
+    .map((source) => childOf(document, resolved(document, source), key))
+    .find((child) => child !== undefined);
+}
+
+/** An alias is followed, so that an edit is made at its anchor and the alias stays one. */
+function find(text: string, path: string[], document = parse(text)): Node | null | undefined {
+  return path.reduce<Node | null | undefined>((node, key) => childOf(document, node, key), document.contents);
+}
+
+/** Programs that write YAML give unrelated settings one empty list. Each alias of it gets a list of its own. */
+function unshared(text: string, path: string[]): string {
+  const document = parse(text);
+  const [list, aliases] = [find(text, path, document), [] as YAML.Range[]];
+  if (!YAML.isSeq(list) || list.items.length > 0) return text;
+  YAML.visit(document, {
+    Alias: (_, alias) => void (alias.resolve(document) === list && aliases.push(alias.range!)),
+  });
+  return aliases.reduceRight((text, [from, to]) => splice(text, from, to, '[]'), text);
 }
 
 function startOf(child: Child): number {
@@ -112,10 +145,11 @@ export function setYaml(text: string | undefined, path: string[], value: unknown
 }
 
 /** Appends to a list, unless it has the value. */
-export function appendYaml(text: string | undefined = '', path: string[], value: unknown): string {
-  const list = getYaml(text, path) ?? [];
+export function appendYaml(given: string | undefined = '', path: string[], value: unknown): string {
+  const list = getYaml(given, path) ?? [];
   if (!Array.isArray(list)) throw new Error(`${nameOf(path)} is not a list`);
-  if (list.some((other) => isDeepStrictEqual(other, value))) return text;
+  if (list.some((other) => isDeepStrictEqual(other, value))) return given;
+  const text = unshared(given, path);
   const [node, wanted] = [find(text, path), [...(list as unknown[]), value]];
   return verified(YAML.isSeq(node) ? insert(text, node, [value]) : set(text, path, wanted), path, wanted);
 }
@@ -129,8 +163,9 @@ function cut(text: string, path: string[], index: number): string {
   if (node.flow) return splice(text, startOf(child), after ? startOf(after) : node.range[1] - 1);
   if (!before && !after && path.length > 0) {
     const parent = find(text, path.slice(0, -1)) as YAML.YAMLMap.Parsed;
-    if (!text.slice(startOf(pairOf(parent, path.at(-1)!)!), end).includes('#'))
-      return cut(text, path.slice(0, -1), parent.items.indexOf(pairOf(parent, path.at(-1)!)!));
+    const pair = pairOf(parent, path.at(-1)!);
+    if (pair && !node.anchor && !text.slice(startOf(pair), end).includes('#'))
+      return cut(text, path.slice(0, -1), parent.items.indexOf(pair));
   }
   const from = startOfLine(
     text,

@@ -1,14 +1,30 @@
 /** Every harness that epochfs knows. A new one is a folder here and an entry in this list. */
 import { claudeCode } from './claude-code/index.js';
 import { codex } from './codex/index.js';
+import { copilot } from './copilot/index.js';
 import { dsh } from './dsh/index.js';
 import { gemini } from './gemini/index.js';
 import { hermes } from './hermes/index.js';
 import { openclaw } from './openclaw/index.js';
+import { opencode } from './opencode/index.js';
+import { pi } from './pi/index.js';
+import { qwen } from './qwen/index.js';
 import type { Runtime } from './runtime.js';
 import { skill } from './skill/index.js';
 
-const RUNTIMES = { 'claude-code': claudeCode, codex, gemini, openclaw, hermes, dsh, skill };
+const RUNTIMES = {
+  'claude-code': claudeCode,
+  codex,
+  copilot,
+  gemini,
+  opencode,
+  pi,
+  qwen,
+  openclaw,
+  hermes,
+  dsh,
+  skill,
+};
 
 /** A name that `epochfs plugin install --runtime` takes. */
 export type RuntimeName = keyof typeof RUNTIMES;
@@ -16,4 +32,13 @@ export const RUNTIME_NAMES = Object.keys(RUNTIMES) as RuntimeName[];
 
 export function findRuntime(name: string): Runtime | undefined {
   return Object.hasOwn(RUNTIMES, name) ? RUNTIMES[name as RuntimeName] : undefined;
+}
+
+const lettersOf = (text: string): string => text.toLowerCase().replace(/[\s_-]|cli\s*$/g, '');
+
+/** The runtime that a person means by `Claude Code`, `claude` or `gemini-cli`. */
+export function runtimeMeant(typed: string): RuntimeName | undefined {
+  return RUNTIME_NAMES.find((name) =>
+    [lettersOf(name), ...(RUNTIMES[name].aliases ?? [])].includes(lettersOf(typed)),
+  );
 }

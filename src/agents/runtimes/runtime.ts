@@ -5,6 +5,8 @@ import type { TurnEdge } from './shared/conversations.js';
 
 /** The modules of one harness. Each is loaded only when it is needed, since a hook is a new process at every event. */
 export interface Runtime {
+  /** What else people call it, in lower-case letters alone. */
+  aliases?: string[];
   install(): Promise<{ installer: Installer }>;
   /** For a harness that runs `epochfs hook NAME`. It gets standard input, and its answer is printed as JSON. */
   hook?(): Promise<{ answerHook(text: string, options: HookOptions): Promise<object> }>;

@@ -56,6 +56,7 @@ export const sessions = {
       file: field('word', 'the log, by its absolute path', { required: true }),
       offset: field('integer', "where the turn's lines begin", { required: true }),
       texts: field('words', 'what such a line holds', { required: true }),
+      oneOf: field('words', 'texts of which it also holds at least one'),
     },
     result: returns<null>(),
   },

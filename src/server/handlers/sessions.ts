@@ -111,8 +111,9 @@ export const sessions = {
     ),
   ),
 
-  followTranscript({ workspace }, { session, file, offset, texts }) {
-    workspace.turns.follow(findSession(workspace.store, session), new Transcript(file, offset, texts));
+  followTranscript({ workspace }, { session, file, offset, texts, oneOf }) {
+    const transcript = new Transcript(file, offset, texts, oneOf);
+    workspace.turns.follow(findSession(workspace.store, session), transcript);
     return null;
   },
 

@@ -25,6 +25,7 @@ Change nothing. Tell the user that the epochfs hook did not run, so no file was 
 }
 
 export const installer: Installer = {
+  traces: () => ({ program: 'claude', folder: claudeHome() }),
   parts({ beforeTools }) {
     const writers = beforeTools ? '^(Bash|Edit|MultiEdit|Write|NotebookEdit|mcp__.*)$' : undefined;
     const state = join(directoryFrom('CLAUDE_CONFIG_DIR', homedir()), '.claude.json');
@@ -42,5 +43,9 @@ export const installer: Installer = {
     ...unreadableWarnings(claudeSettings(), { bom: true }),
     ...switchedOffWarnings(claudeSettings(), ['disableAllHooks'], true),
   ],
+  warningsIn: (directory) =>
+    ['settings.json', 'settings.local.json'].flatMap((name) =>
+      switchedOffWarnings(join(directory, '.claude', name), ['disableAllHooks'], true),
+    ),
   nextSteps: [restartStep('claude'), 'Its /undo is taken, so ours are /undo-files and /redo-files.'],
 };

@@ -4,6 +4,7 @@ import { UNREADABLE } from '../../../system/processes.js';
 import { answerInDialect, type Dialect } from '../../hooks/dialect.js';
 import type { EndRecord } from '../../hooks/events.js';
 import { type HookInput, type HookOptions, nonEmpty } from '../../hooks/input.js';
+import { TYPED_COMMAND } from '../../hooks/messages.js';
 import { transcriptSize } from '../shared/transcripts.js';
 
 /** The terminal interface and the editors run all their conversations in one background server. */
@@ -35,8 +36,8 @@ export const dialect: Dialect = {
     // A subagent may outlast the turn, and does not wake the agent.
     SubagentStop: 'turn-end',
   },
-  // It refuses every slash command but its own. `epochfs undo fails, why?` is a question for the model.
-  command: /^epochfs (undo|redo)((?:\s+(?:\d+|-*force))*)$/,
+  // It refuses every slash command but its own.
+  command: TYPED_COMMAND,
 
   details: (input, pid, type) => ({
     turnId: nonEmpty(input.turn_id),

@@ -4,6 +4,7 @@ import {
   groupsFor,
   hookEntries,
   hookGroup,
+  ourGroupIndex,
   restartStep,
   tomlServerEntry,
 } from '../../install/command-hooks.js';
@@ -17,7 +18,17 @@ import { dialect } from './hook.js';
 const codexFile = (name: string): string =>
   join(directoryFrom('CODEX_HOME', join(homedir(), '.codex')), name);
 
+/** It records the user's trust in each hook under the hook's file, event and position. */
+function trustWarnings(): string[] {
+  const key = `hooks.json:user_prompt_submit:${ourGroupIndex(readText(codexFile('hooks.json')), 'UserPromptSubmit')}:`;
+  const states = Object.entries(getToml(readText(codexFile('config.toml')) ?? '', ['hooks', 'state']) ?? {});
+  const state = states.find(([name]) => name.includes(key))?.[1] as Record<string, unknown> | undefined;
+  if (state?.trusted_hash && state.enabled !== false) return [];
+  return [`${noCheckpointWarning('Codex has the hooks as untrusted or disabled')} See /hooks there.`];
+}
+
 export const installer: Installer = {
+  traces: () => ({ program: 'codex', folder: codexFile('') }),
   parts({ beforeTools }) {
     const matcher = '^(Bash|apply_patch|mcp__.*)$';
     const groups = {
@@ -39,6 +50,7 @@ export const installer: Installer = {
       ...(enabled === false ? [noCheckpointWarning(`features.hooks is false in ${path}`)] : []),
     ];
   },
+  warningsIn: trustWarnings,
   nextSteps: [
     restartStep('codex'),
     'Codex runs no hook until you trust it. It asks at its next start, and under /hooks.',

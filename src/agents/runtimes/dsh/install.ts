@@ -11,6 +11,8 @@ import { pathFromEnvironment } from '../shared/environment.js';
 const PACKAGE = 'epochfs-dsh';
 const PATCH = { insert: [{ id: 'epochfs', name: PACKAGE }] };
 
+const dshHome = (): string => pathFromEnvironment('DSH_HOME') ?? join(homedir(), '.dsh');
+
 const MANIFEST = {
   name: PACKAGE,
   description: `Checkpoints around each turn, with /undo, /redo, /rewind and a tab. ${OWN_MARK}.`,
@@ -43,8 +45,9 @@ function unpatch(given: string): string | undefined {
 }
 
 export const installer: Installer = {
+  traces: () => ({ program: 'dsh', folder: dshHome() }),
   parts(options) {
-    const home = pathFromEnvironment('DSH_HOME') ?? join(homedir(), '.dsh');
+    const home = dshHome();
     const files = ownFolder(join(home, 'profiles/node_modules', PACKAGE), {
       'index.js': entryPoint(options),
       'client.js': `// ${OWN_MARK}, which replaces any edit.\n${assetText('dsh', 'tab.iife.js')}`,

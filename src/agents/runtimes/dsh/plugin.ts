@@ -1,6 +1,7 @@
 /** The dsh plugin. The installed entry point passes dsh's context on to `apply`. */
 import { randomUUID } from 'node:crypto';
 import type { AgentReply } from '../../hooks/events.js';
+import { inProcess } from '../../hooks/in-process.js';
 import { COMMAND_HINT, COMMAND_SUMMARIES, COMMANDS } from '../../hooks/messages.js';
 import { Reporter } from '../../hooks/reporter.js';
 import type { PluginOptions } from '../../install/installer.js';
@@ -119,7 +120,10 @@ function addCommands(context: Context, reporter: Reporter, forks: ConversationFo
 }
 
 export function apply(context: Context, { beforeTools = false }: PluginOptions): void {
-  const [reporter, forks] = [new Reporter('dsh', beforeTools, true), new ConversationForks(context)];
+  const [reporter, forks] = [
+    new Reporter(inProcess, 'dsh', beforeTools, true),
+    new ConversationForks(context),
+  ];
   addHooks(context, reporter);
   addCommands(context, reporter, forks);
   serveTab(context, forks);

@@ -1,20 +1,11 @@
-import { closeSync, openSync, readSync } from 'node:fs';
 import { answerInDialect, type Dialect } from '../../hooks/dialect.js';
 import { type HookInput, type HookOptions, nonEmpty } from '../../hooks/input.js';
-import { transcriptSize } from '../shared/transcripts.js';
+import { EXPANDED_COMMAND } from '../../hooks/messages.js';
+import { tailOf, transcriptSize } from '../shared/transcripts.js';
 
 const CANCELLED = '"type":"info","content":"Request cancelled."';
 /** Enough for the few short records that follow a hook's refusal. */
 const TAIL_BYTES = 4096;
-
-function tailOf(path: string, size: number, length: number): string {
-  const [tail, fd] = [Buffer.alloc(Math.min(length, size)), openSync(path, 'r')];
-  try {
-    return tail.toString('utf8', 0, readSync(fd, tail, 0, tail.length, size - tail.length));
-  } finally {
-    closeSync(fd);
-  }
-}
 
 /** When another hook refuses the agent's answer, its reason comes as a prompt. Only the transcript shows that. */
 function isRetry(prompt: string, transcript: string, size: number): boolean {
@@ -39,8 +30,7 @@ export const dialect: Dialect = {
     // It runs no hook when the user interrupts a turn.
     SessionEnd: 'turn-end',
   },
-  // A hook sees what a command expands to, and not its name.
-  command: /^epochfs:(undo|redo)(?:\s+(.*))?$/s,
+  command: EXPANDED_COMMAND,
 
   /** Its transcript is a log of changes, written before the hook runs, so a size is a place in the conversation. */
   details(input, _, type) {

@@ -1,54 +1,55 @@
 import { homedir } from 'node:os';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { COMMAND_SUMMARIES, type CommandName, COMMANDS } from '../../hooks/messages.js';
-import {
-  groupsFor,
-  hookGroup,
-  hookEntries,
-  jsonServerEntry,
-  restartStep,
-} from '../../install/command-hooks.js';
-import { readText } from '../../install/files.js';
+import { groupsFor, hookGroup, hooksAndServer, restartStep } from '../../install/command-hooks.js';
 import type { Installer, Part } from '../../install/installer.js';
-import { OWN_MARK, ownFile } from '../../install/own-files.js';
-import { switchedOffWarnings, unreadableWarnings } from '../../install/warnings.js';
+import { OWN_MARK, ownCommand } from '../../install/own-files.js';
+import {
+  noCheckpointWarning,
+  settingIn,
+  switchedOffWarnings,
+  unreadableWarnings,
+} from '../../install/warnings.js';
 import { directoryFrom } from '../shared/environment.js';
 import { dialect } from './hook.js';
+import { trustWarnings } from './trust.js';
 
 const geminiFile = (name: string): string =>
   join(directoryFrom('GEMINI_CLI_HOME', homedir()), '.gemini', name);
 
-/** It keeps the name that it has, and otherwise takes the first that is free. */
 function geminiCommand(command: CommandName): Part {
   const paths = [command, `${command}-files`].map((name) => geminiFile(`commands/${name}.toml`));
-  const path =
-    paths.find((path) => readText(path)?.includes(OWN_MARK)) ??
-    paths.find((path) => readText(path) === undefined) ??
-    paths[0]!;
   const content = `# ${OWN_MARK}. Its hook answers this prompt.
 description = "${COMMAND_SUMMARIES[command]} (epochfs)"
 prompt = "epochfs:${command} {{args}}"
 `;
-  return ownFile(`/${basename(path, '.toml')}`, path, content);
+  return ownCommand(paths, content);
+}
+
+function disabledWarnings(path: string): string[] {
+  const isNamed = [settingIn(path, ['hooksConfig', 'disabled'])].flat().includes('epochfs');
+  return [
+    ...switchedOffWarnings(path, ['hooksConfig', 'enabled'], false),
+    ...(isNamed ? [noCheckpointWarning(`hooksConfig.disabled names epochfs in ${path}`)] : []),
+  ];
 }
 
 export const installer: Installer = {
+  traces: () => ({ program: 'gemini', folder: geminiFile('') }),
   parts({ beforeTools }) {
     const writers = beforeTools ? '^(run_shell_command|write_file|replace|mcp_.*)$' : undefined;
     // It blocks the prompt at any exit code above 1, such as the shell's when Node.js has moved.
     const group = hookGroup(['gemini'], { name: 'epochfs' }, ' || exit 1');
-    const hooks = hookEntries(groupsFor(dialect, writers, group));
-    const settings: Part = {
-      what: 'hooks and MCP server',
-      path: geminiFile('settings.json'),
-      add: (text) => jsonServerEntry.add(hooks.add(text)),
-      remove: (text) => hooks.remove(jsonServerEntry.remove(text)!),
-    };
+    const settings = hooksAndServer(geminiFile('settings.json'), groupsFor(dialect, writers, group));
     return [settings, ...COMMANDS.map(geminiCommand)];
   },
   warnings: () => [
     ...unreadableWarnings(geminiFile('settings.json'), { comments: true }),
-    ...switchedOffWarnings(geminiFile('settings.json'), ['hooksConfig', 'enabled'], false),
+    ...disabledWarnings(geminiFile('settings.json')),
   ],
-  nextSteps: [restartStep('gemini')],
+  warningsIn: (directory) => [
+    ...trustWarnings(directory, geminiFile('settings.json'), geminiFile('trustedFolders.json')),
+    ...disabledWarnings(join(directory, '.gemini/settings.json')),
+  ],
+  nextSteps: [restartStep('gemini'), 'Gemini CLI runs hooks only in a folder that you have trusted.'],
 };

@@ -1,6 +1,7 @@
 import type { Runtime } from '../runtime.js';
 
 export const hermes: Runtime = {
+  aliases: ['hermesagent'],
   install: () => import('./install.js'),
   hook: () => import('./hook.js'),
 };

@@ -26,6 +26,7 @@ function conflictWarnings(text: string | undefined): string[] {
 }
 
 export const installer: Installer = {
+  traces: () => ({ program: 'hermes', folder: hermesHome() }),
   parts({ beforeTools }) {
     const settings = hermesSettings();
     const hooks = beforeTools ? [...HOOKS, 'pre_tool_call'] : HOOKS;

@@ -73,6 +73,7 @@ function conflictWarnings(text: string | undefined): string[] {
 }
 
 export const installer: Installer = {
+  traces: () => ({ program: 'openclaw', folder: openClawPaths().state }),
   parts(options) {
     const { state, config } = openClawPaths();
     const description = `Checkpoints around each turn, with /undo and /redo. ${OWN_MARK}.`;

@@ -1,6 +1,7 @@
 /** The OpenClaw plugin. The installed entry point passes OpenClaw's `api` on to `register`. */
 import type { AgentReply } from '../../hooks/events.js';
-import { COMMAND_SUMMARIES, COMMANDS, noticeOf } from '../../hooks/messages.js';
+import { inProcess } from '../../hooks/in-process.js';
+import { COMMAND_SUMMARIES, COMMANDS, noticeOf, relayedNotice } from '../../hooks/messages.js';
 import { Reporter } from '../../hooks/reporter.js';
 import type { PluginOptions } from '../../install/installer.js';
 import { directoryForCommand, directoryForTurn } from '../shared/settings.js';
@@ -63,7 +64,7 @@ function noticeForModel({ sessionKey }: Context): string | undefined {
   const notice = notices.get(sessionKey);
   if (!notice || notice.relayed) return undefined;
   notice.relayed = true;
-  return `Pass this warning on to the user. ${notice.text}`;
+  return relayedNotice(notice.text);
 }
 
 async function startSubagent(key: string): Promise<void> {
@@ -195,7 +196,7 @@ function addTools(api: Api): void {
 }
 
 export function register(api: Api, { beforeTools = false }: PluginOptions): void {
-  reporter ??= new Reporter('openclaw', beforeTools, false);
+  reporter ??= new Reporter(inProcess, 'openclaw', beforeTools, false);
   addHooks(api);
   addSubagentHooks(api);
   addCommands(api);

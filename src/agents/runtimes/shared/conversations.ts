@@ -1,5 +1,5 @@
 /** What the runtimes that can fork a conversation share. */
-import { writeFile } from 'node:fs/promises';
+import { readFile, writeFile } from 'node:fs/promises';
 import type { Conversation } from '../../hooks/events.js';
 import { nonEmpty } from '../../hooks/input.js';
 
@@ -24,4 +24,12 @@ export function parseEntries(text: string): Entry[] {
 export function writeEntries(path: string, entries: Entry[]): Promise<void> {
   const lines = entries.map((entry) => `${JSON.stringify(entry)}\n`);
   return writeFile(path, lines, { flag: 'wx', mode: 0o600 });
+}
+
+/** The entries that had been made when the hook ran. They may have been written later, so a size would not do. */
+export async function entriesSoFar(conversation: Conversation): Promise<Entry[]> {
+  const time = Date.parse(requiredField(conversation, 'time'));
+  const entries = parseEntries(await readFile(requiredField(conversation, 'transcript'), 'utf8'));
+  const later = entries.findIndex(({ timestamp }) => Date.parse(String(timestamp)) > time);
+  return later < 0 ? entries : entries.slice(0, later);
 }
