@@ -60,3 +60,52 @@ test.each([
   const prompt = async () => (await step('before_agent_start', recorded('pi').prompt)).shown;
   expect([await prompt(), await prompt()]).toEqual([[expect.stringContaining(advice)], []]);
 });
+
+test('opencode: steering, a subagent, an interruption, commands and the note to the model', async () => {
+  const box = await mounted(FILES);
+  const [step, events, workspace] = [
+    await loaded(box, 'opencode'),
+    recorded('opencode'),
+    await openWorkspace(box),
+  ];
+  const play = async (session: string, ...names: string[]) => {
+    for (const name of names)
+      await step(...JSON.parse(JSON.stringify(events[name]).replaceAll('"chat"', `"${session}"`)));
+  };
+  const command = (command: string) =>
+    step('command.execute.before', { sessionID: 'chat', command, arguments: '' });
+  const [config] = (await step('config', { command: { 'redo-files': { template: 'Mine' } } })).args;
+  expect(config).toMatchObject({
+    command: { 'undo-files': {}, 'redo-files': { template: 'Mine' } },
+    mcp: { epochfs: {} },
+  });
+
+  await play('chat', 'prompt', 'busy', 'tool', 'called', 'prompt');
+  await play('sub', 'prompt', 'busy');
+  await play('chat', 'answered', 'idle');
+  expect(await workspace.openTurns()).toMatchObject([{ session: 'chat', turn: 1 }]);
+  await step('shell', 'rm b');
+  await play('sub', 'answered', 'idle');
+  await play('chat', 'woken', 'busy', 'answered', 'idle', 'idle');
+  await box.sh('echo mine > c');
+  expect(await command('redo-files')).toEqual({ args: expect.anything(), shown: [] });
+  expect(await command('undo-files')).toMatchObject({
+    result: 'thrown',
+    shown: [expect.stringContaining('back: "b"')],
+  });
+  expect(await box.sh('cat b c')).toBe('precious\nmine\n');
+
+  const { parts } = (await step(...events.prompt)).args[1];
+  expect(parts[1]).toMatchObject({ synthetic: true, text: expect.stringContaining('back: "b"') });
+  await play('chat', 'busy', 'called', 'idle');
+  expect(await edgesOf(workspace)).toEqual(
+    [
+      'before-turn-1',
+      'during-turn-1',
+      'after-turn-1',
+      'after-turn-1',
+      'before-turn-2',
+      'after-turn-2-cut-short',
+    ].map((name) => `${name} sweep the floor`),
+  );
+});

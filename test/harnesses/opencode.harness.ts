@@ -1,3 +1,4 @@
+import { expect } from 'vitest';
 import { edgeScenarios } from './edges.js';
 import { type Driver, scenarios, writeAtHome } from './scenarios.js';
 
@@ -34,9 +35,10 @@ const opencode: Driver = {
     ...(session ? ['--session', session] : []),
     ...prompt.split(' '),
   ],
-  command(box, typed, session) {
+  async command(box, typed, session) {
     const words = ['--session', session, '--command', ...typed.slice(1).split(' ')];
-    return box.spawn(['opencode', 'run', ...words], { cwd: box.dir }).result(120_000);
+    const { stderr } = await box.spawn(['opencode', 'run', ...words], { cwd: box.dir }).result(120_000);
+    expect(stderr).toContain('epochfs: the files went');
   },
   shell,
   background: (command) => shell(`(${command}) >/dev/null 2>&1 &`),

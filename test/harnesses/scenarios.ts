@@ -229,8 +229,8 @@ export function scenarios(driver: Driver): void {
     const bare = await Terminal.start(box, driver.interactive);
     await driver.open(bare);
     await bare.enter(THIRD);
-    await bare.shows('Finished job 3.');
     await bare.shows(`epochfs run -- ${driver.program}`);
+    await bare.shows('Finished job 3.');
     await bare.close();
     if (!driver.staysInDirectory) await box.sh(UNTIL_VACANT, { cwd: box.tmp });
 
