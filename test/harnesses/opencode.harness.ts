@@ -36,7 +36,7 @@ const opencode: Driver = {
     ...prompt.split(' '),
   ],
   async command(box, typed, session) {
-    const words = ['--session', session, '--command', ...typed.slice(1).split(' ')];
+    const words = ['--session', session, '--command', ...typed.slice(1).trim().split(/ +/)];
     const { stderr } = await box.spawn(['opencode', 'run', ...words], { cwd: box.dir }).result(120_000);
     expect(stderr).toContain('epochfs: the files went');
   },
@@ -51,7 +51,8 @@ const opencode: Driver = {
     await terminal.press('Escape');
     await terminal.press('Escape');
   },
-  undo: '/undo-files',
+  // Without the space, Enter only completes the name.
+  undo: '/undo-files ',
   redo: '/redo-files',
   open: (terminal) => terminal.shows('Ask anything'),
   // Only another plugin can send it back to work.
