@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { addBisectCommand } from './bisect.js';
 import { addCheckpointCommand } from './checkpoint.js';
+import { addCompletionCommand } from './completion.js';
 import { addConfigCommand } from './config.js';
 import { addDeleteCommand } from './delete.js';
 import { addDiffCommand } from './diff.js';
@@ -20,6 +21,7 @@ import { addPinCommands } from './pin.js';
 import { addPluginCommands } from './plugin.js';
 import { addProtectCommand } from './protect.js';
 import { addPruneCommand } from './prune.js';
+import { addRemoteCommands } from './remote.js';
 import { addRestartCommand } from './restart.js';
 import { addRewindCommand } from './rewind.js';
 import { addRollbackCommand } from './rollback.js';
@@ -30,6 +32,7 @@ import { addSessionCommands } from './sessions.js';
 import { addShowCommands } from './show.js';
 import { addSpaceCommands } from './space.js';
 import { addStatusCommand } from './status.js';
+import { addTransferCommands } from './transfer.js';
 import { addUiCommand } from './ui.js';
 import { addRevertCommand, addUndoCommands } from './undo.js';
 
@@ -64,6 +67,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
   ],
   'Try things side by side:': [addForkCommands],
   'Hand work on:': [addHandoffCommands],
+  'Go beyond one machine:': [addTransferCommands, addRemoteCommands],
   'Keep the disk bounded:': [
     addDeleteCommand,
     addPinCommands,
@@ -74,6 +78,7 @@ const GROUPS: Record<string, ((program: Command) => void)[]> = {
     addSpaceCommands,
   ],
   'Recover:': [addDoctorCommand, addFsckCommand, addExportCommand, addRestartCommand, addServiceCommands],
+  'Set up your shell:': [addCompletionCommand],
 };
 
 export function addAllCommands(program: Command): void {

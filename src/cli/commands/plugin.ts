@@ -7,7 +7,7 @@ import { toEpochfsError } from '../../system/errors.js';
 import { addCommand, type CommonOptions, explain, report } from '../command.js';
 import { confirm } from '../confirm.js';
 import { done, localTime, plain, printError } from '../terminal.js';
-import { nonBlank } from '../values.js';
+import { hostPath } from '../values.js';
 
 type Flags = CommonOptions & PluginOptions & { runtime?: RuntimeName; yes?: boolean };
 type Plugins = typeof import('../../agents/plugins.js');
@@ -149,7 +149,7 @@ function addAction<Result>(parent: Command, action: Action<Result>, defaultRunti
     `plugin ${name} --runtime claude-code`,
   ])
     .addOption(runtime.default(defaultRuntime))
-    .option('--path <dir>', 'where the skill goes, with --runtime skill', (path) => resolve(nonBlank(path)));
+    .option('--path <dir>', 'where the skill goes, with --runtime skill', (path) => resolve(hostPath(path)));
   if (!defaultRuntime) explain(command, `${details} The JSON is then a list.`);
   if (!defaultRuntime && question)
     command.option('-y, --yes', 'take every agent that is found, without asking');
@@ -174,6 +174,6 @@ export function addPluginCommands(program: Command, defaultRuntime?: RuntimeName
   addAction(plugin, STATUS, defaultRuntime).option(
     '-w, --workspace <dir|id>',
     'the workspace (default: the one that holds the current directory)',
-    nonBlank,
+    hostPath,
   );
 }

@@ -4,16 +4,19 @@ import {
   type Epoch,
   type Ino,
   isDirectory,
+  isFile,
   type Link,
   linksMissingFrom,
   type Reader,
   ROOT,
+  type Time,
   type View,
 } from '../../store/index.js';
 import { compareBytes } from '../../system/bytes.js';
 import type { Live } from '../../vfs/live.js';
 import { PlannedTree } from '../apply/planned-tree.js';
 import { differs } from '../apply/settle.js';
+import { Classifier } from '../classes.js';
 import { type Side, sideOf } from '../diff/diff.js';
 import { Excluded, lacksHistory } from './excluded.js';
 
@@ -33,8 +36,9 @@ class Carrier {
     this.tree = new PlannedTree(then, nextIno);
   }
 
-  carry(changed: Ino[]): void {
+  carry(differing: Ino[]): void {
     const { now, then, tree, excluded } = this;
+    const changed = [...new Set([...differing, ...this.#movedOut(differing)])];
     const sidesIn = (view: View): Side[] =>
       changed
         .flatMap((ino) => view.find(ino)?.links.map((link) => sideOf(view, ino, link)) ?? [])
@@ -54,6 +58,32 @@ class Carrier {
       if (copy === ino && links.length === planned.length && linksMissingFrom(planned, links).length === 0)
         tree.edit.restoreTimes(ino, now.epoch);
     }
+  }
+
+  /** The outputs that came along were built from later sources, so the old ones must look newer. */
+  touchSources(changed: Ino[], classes: Classifier, mtime: Time): void {
+    const { then, tree } = this;
+    for (const ino of changed) {
+      const [inode, [link]] = [then.find(ino), tree.links(ino)];
+      if (!inode || !link || !isFile(inode) || tree.isRewritten(ino)) continue;
+      if (classes.classify(tree.pathOf(link), false).kind === 'source')
+        tree.edit.setAttributes(ino, { mtime });
+    }
+  }
+
+  /** All in the directories that have left the excluded paths. They go from the old tree, and may hold what a rule still covers. */
+  #movedOut(changed: Ino[]): Set<Ino> {
+    const { now, then, excluded } = this;
+    const isCovered = (view: View, ino: Ino): boolean | undefined => {
+      const inode = view.find(ino);
+      return inode && isDirectory(inode) ? excluded?.covers(view.pathOf(ino), true) : undefined;
+    };
+    const found = new Set(changed.filter((ino) => isCovered(then, ino) && isCovered(now, ino) === false));
+    for (const ino of found) {
+      const inode = now.inode(ino);
+      for (const child of isDirectory(inode) ? now.entries(inode) : []) found.add(child.ino);
+    }
+    return found;
   }
 
   /** A directory that the old tree lacks is made, empty. */
@@ -104,12 +134,13 @@ class Carrier {
 
 /**
  * Finds what differs, and gives the function that makes the edit of `target`'s tree. Call that in the tick in which the
- * edit is committed. Programs may go on writing until then.
+ * edit is committed. Programs may go on writing until then. A rollback touches the sources later, as it is settled.
  */
 export async function prepareCarry(
   live: Live,
   reader: Reader,
   target: Epoch,
+  { touchesSources = false } = {},
 ): Promise<() => Edit | undefined> {
   const { store, branch } = live;
   if (!store.exclusions.mayMatter) return () => undefined;
@@ -128,7 +159,13 @@ export async function prepareCarry(
       for (const view of [now, then])
         for (const [directory] of view.find(ino)?.links ?? []) touched.add(directory);
     const carrier = new Carrier(now, then, Excluded.of(store), store.nextIno());
-    carrier.carry([...touched].filter((ino) => differs(then.find(ino), now.find(ino))));
+    // A version that was carried has the times of the one that it came from, which may have been dropped since.
+    const changed = [...touched].filter(
+      (ino) => then.find(ino)?.dropped ?? differs(then.find(ino), now.find(ino)),
+    );
+    carrier.carry(changed);
+    if (touchesSources && store.exclusions.all.length > 0)
+      carrier.touchSources(changed, new Classifier([then], live.root), store.now());
     return carrier.tree.edit;
   };
 }

@@ -9,6 +9,7 @@ import { patchPieces } from '../../history/diff/lines/patch.js';
 import { withRenames } from '../../history/diff/renames.js';
 import { EVERYTHING, selectChanges, type Selection } from '../../history/diff/selection.js';
 import { SideClasses } from '../../history/diff/side-classes.js';
+import { nearestPath } from '../../history/nearest-path.js';
 import { lineOf, parentOf } from '../../history/refs.js';
 import { sessionNumber, startOf } from '../../history/sessions.js';
 import { gitHead } from '../../history/vcs/head.js';
@@ -118,7 +119,9 @@ function log({ workspace, reader }: Call): LogEntry[] {
     parentEpoch: parentOf(store, checkpoint)?.epoch ?? null,
     fork: store.branches.find(checkpoint.branch)?.fork?.path ?? null,
     heads: mounts.filter((mount) => tips.get(mount) === checkpoint).map(({ path }) => path),
-    abandoned: !mounts.some(({ live }) => store.epochs.sees(live.branch.head, checkpoint.epoch)),
+    abandoned:
+      !checkpoint.shared?.machine &&
+      !mounts.some(({ live }) => store.epochs.sees(live.branch.head, checkpoint.epoch)),
   }));
 }
 
@@ -131,6 +134,14 @@ export const inspect = {
     const selection = await select(call, params, true);
     const classes = new SideClasses(selection, call.mount.path);
     const named = params.all ? null : (pathsIn(call, params.paths) ?? []);
+    const { store, remotes } = call.workspace;
+    const sides = store.absent.bytes > 0 ? selection.changes.flatMap(sidesOf) : [];
+    // What has been sent cannot be sent again, so nothing may be absent from here on.
+    for (const side of sides) classes.of(side);
+    await remotes.fetcher.fetch(
+      sides.flatMap(({ view, ino }) => store.absent.inFile(view, ino)),
+      call.requester,
+    );
     for await (const piece of patchPieces(selection.changes, classes, named)) {
       call.requester.check();
       await (call.emit(toBuffer(piece)) ?? breathe());
@@ -157,12 +168,13 @@ export const inspect = {
   async read(call, { ref, path }) {
     const view = call.reader.view(await epochOf(call, ref));
     const ino = view.resolve(pathIn(call, path));
-    if (ino === undefined) throw pathNotFound(path, `in ${ref}`);
+    if (ino === undefined) throw pathNotFound(path, `in ${ref}`, nearestPath(pathIn(call, path), [view]));
     const inode = view.inode(ino);
     if (ref !== LIVE) requireHistory(call, pathIn(call, path), inode);
     if (isSymlink(inode)) await call.emit(toBuffer(inode.target));
     else if (!isFile(inode))
       throw new EpochfsError('INVALID_PATH', `${path} is not a regular file in ${ref}`, 'name a file');
+    await call.workspace.remotes.fetcher.fetch(call.workspace.store.absent.inFile(view, ino), call.requester);
     const block = Buffer.allocUnsafe(BLOCK_BYTES);
     for (let at = 0; isFile(inode) && at < inode.size; at += BLOCK_BYTES) {
       await (call.emit(block.subarray(0, view.readAt(ino, at, block))) ?? breathe());
