@@ -1,7 +1,7 @@
 /** What the commands print with `--json`, before its names are put in snake case. A field is never removed or changed. */
 import fs from 'node:fs';
 import { dirname } from 'node:path';
-import type { AgentReply, PluginResult, RewindResult } from '../agents/index.js';
+import type { AgentReply, PluginResult, PluginStatus, RewindResult } from '../agents/index.js';
 import type * as Results from '../api/results/index.js';
 import { stateDirectory } from '../home/registry.js';
 import type { DoctorResult } from '../sdk/doctor.js';
@@ -79,7 +79,8 @@ export interface CommandJson {
   list: CheckpointJson[];
   /** The second is for `--preview`. */
   rollback: Results.RollbackResult | Results.RollbackPreview;
-  plugin: PluginResult;
+  /** The second is for `status`. Without `--runtime`, it is a list of them. */
+  plugin: PluginResult | PluginStatus;
   /** The second is for `--list`. */
   protect: Results.ChangedRules | Results.Rules;
   /** The second is for `--list`. */
