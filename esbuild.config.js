@@ -92,7 +92,9 @@ function writeLicences(directory, { metafile }) {
   const licences = [...new Set(libraries)].flatMap((library) =>
     readdirSync(library)
       .filter((name) => /^licen[cs]e/i.test(name))
-      .map((name) => `${library.split('node_modules/').at(-1)}\n\n${readFileSync(`${library}/${name}`, 'utf8')}`),
+      .map(
+        (name) => `${library.split('node_modules/').at(-1)}\n\n${readFileSync(`${library}/${name}`, 'utf8')}`,
+      ),
   );
   writeFileSync(`${directory}/licences.txt`, licences.join('\n\n'));
 }
