@@ -11,7 +11,7 @@ const HAS_PLUGIN = 'epochfs: a plugin takes the checkpoints here.';
 /** A sandbox such as Codex's allows no socket. A session other than that of `epochfs run` then shows a plugin. */
 function withoutServer(directory: string, error: unknown): AgentReply {
   const event = { type: 'turn-start', runtime: 'AGENT', directory } as const;
-  if (!messageOf(error).startsWith('connect EPERM')) return failedReply(event, error);
+  if (!messageOf(error).includes('connect EPERM')) return failedReply(event, error);
   if (![NO_TAG, tagFor(process.env.EPOCHFS_SESSION ?? '')].includes(tagOf(process.pid)))
     return { notice: HAS_PLUGIN };
   const hint = 'ask the user to let epochfs run outside it, or to set up `epochfs mcp`';
