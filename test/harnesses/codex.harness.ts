@@ -28,6 +28,8 @@ const codex: Driver = {
 model_provider = "scripted"
 sandbox_mode = "workspace-write"
 approval_policy = "never"
+# It otherwise begins without an MCP server that a busy machine is slow to start.
+mcp_optional_startup_grace_ms = 30000
 
 [model_providers.scripted]
 name = "scripted"
