@@ -1,5 +1,5 @@
 /** Sorts paths into the classes that diff, undo and merge treat differently. */
-import type { View } from '../store/index.js';
+import { NotFetched, type View } from '../store/index.js';
 import { type ByteString, directoryOf } from '../system/bytes.js';
 import { type FileNode, Files } from './vcs/files.js';
 import { DIRECTORIES, FILES, GIT, type System } from './vcs/systems.js';
@@ -92,6 +92,16 @@ export class Classifier {
     if (FILES.test(nameOf(path)) && !this.#isTrackedSample(parent, path, false))
       return { kind: 'vcs', root: path, isLock: false };
     return this.#byRules(parent, path, false, isExcluded(parent, path, false));
+  }
+
+  /** For work that cannot wait for a remote and start again. Without git's index, a path may be tracked, and so is a source. */
+  classifyAtOnce(path: ByteString, isDirectory: boolean): PathClass {
+    try {
+      return this.classify(path, isDirectory);
+    } catch (error) {
+      if (error instanceof NotFetched) return SOURCE;
+      throw error;
+    }
   }
 
   #directory(path: ByteString): Directory {

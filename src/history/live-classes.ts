@@ -1,4 +1,3 @@
-import { NotFetched } from '../store/index.js';
 import type { ByteString } from '../system/bytes.js';
 import type { Live } from '../vfs/live.js';
 import { Classifier, type PathClass } from './classes.js';
@@ -19,13 +18,7 @@ export class LiveClasses {
     const now = performance.now();
     if (!this.#classifier || now > this.#until)
       [this.#classifier, this.#until] = [new Classifier([this.live.head], this.root), now + RULES_LAST_MS];
-    try {
-      return this.#classifier.classify(path, isDirectory);
-    } catch (error) {
-      // A writer does not wait for a remote. A source is the class of which the most is kept.
-      if (error instanceof NotFetched) return { kind: 'source' };
-      throw error;
-    }
+    return this.#classifier.classifyAtOnce(path, isDirectory);
   }
 
   forget(): void {

@@ -127,3 +127,12 @@ test('data that the remote has altered is never served', async () => {
   expect(await wholeCheckpoints(first)).toEqual(['c0', 'c1']);
   await box.sh(`cmp a "${first.dir}/a"`);
 });
+
+test("a rollback ends although git's index is still on the remote", async () => {
+  const at = inDirectory();
+  const version = (n: number) => `echo ${n} | tee f out/o >out/yarn.lock; git add f`;
+  await origin(at, 'git init -q --template=; echo out >.gitignore; mkdir out', apart(version(0), version(1)));
+  const box = await cloned(at, '--lazy');
+  await box.sh('epochfs exclude cache; rb c0');
+  expect(await box.sh('cat f out/o; [ f -nt out/o ]')).toBe('0\n0\n');
+});

@@ -13,6 +13,7 @@ import type { ByteString } from '../../system/bytes.js';
 import { BACKGROUND, breathe, type Requester } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
 import { keepState, safeguard } from '../checkpoint.js';
+import { Classifier } from '../classes.js';
 import { sameContent } from '../diff/content.js';
 import { prepareCarry } from '../exclusions/carry.js';
 import { Excluded } from '../exclusions/excluded.js';
@@ -85,6 +86,17 @@ async function flushAndCheckLocks(live: Live, target: Checkpoint, requester: Req
   if (locked.size > 0) throw lockedError(locked);
 }
 
+/** Settling tells sources from outputs, and cannot start again. So this meets any data that it would lack, before the switch. */
+async function readRules({ store, branch, root }: Live, reader: Reader, target: Checkpoint): Promise<void> {
+  if (store.absent.bytes === 0 || store.exclusions.all.length === 0) return;
+  const then = reader.view(target.epoch);
+  const classes = new Classifier([then], root);
+  for (const ino of await reader.changedBetween(branch.head, target.epoch)) {
+    if (then.find(ino)) classes.classify(then.pathOf(ino), false);
+    await breathe();
+  }
+}
+
 /**
  * One journal record saves any unsaved work and switches the epoch, so a crash leaves all of it or none.
  * `redone` names the entry of the redo list that this reverses. Without `force`, a locked file stops it.
@@ -100,6 +112,7 @@ export async function rollBack(
   const { store, branch } = live;
   await settle(live);
   const { epoch, save } = await store.withReader(async (reader) => {
+    await readRules(live, reader, target);
     const carry = await prepareCarry(live, reader, reader.pin(target.epoch));
     await (force ? live.caches.flushMappedPages() : flushAndCheckLocks(live, target, requester));
     requester.commit();

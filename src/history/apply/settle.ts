@@ -103,7 +103,7 @@ async function needingLookUp({ caches }: Live, before: View, after: View, held: 
 function touch(live: Live, inos: Ino[], classes: Classifier | undefined): void {
   const [edit, mtime, { head }] = [new Edit(), live.store.now(), live];
   for (const ino of inos.filter((one) => isFile(head.find(one) ?? { mode: 0 })))
-    if ((classes?.classify(head.pathOf(ino), false).kind ?? 'source') === 'source')
+    if ((classes?.classifyAtOnce(head.pathOf(ino), false).kind ?? 'source') === 'source')
       edit.setAttributes(ino, { mtime });
   live.store.edit(live.branch, edit);
 }

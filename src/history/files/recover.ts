@@ -13,7 +13,7 @@ import {
 import { type ByteString, directoryOf, joinPath, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { nearest, suggesting } from '../../system/nearest.js';
-import { breathe } from '../../system/tasks.js';
+import { breathe, type Requester } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
 import { PlannedTree } from '../apply/planned-tree.js';
 import { settle } from '../apply/settle.js';
@@ -184,7 +184,12 @@ function directoryFor(tree: PlannedTree, path: ByteString, side: Side): Ino {
 }
 
 /** A source gets a fresh mtime, and anything else its old one, as in an undo. */
-export async function recover(live: Live, recovery: Recovery, session: SessionNumber): Promise<void> {
+export async function recover(
+  live: Live,
+  recovery: Recovery,
+  session: SessionNumber,
+  requester: Requester,
+): Promise<void> {
   const { store, branch, head } = live;
   const [path, top] = [...recovery][0]!;
   requireAbsent(head, path);
@@ -207,6 +212,7 @@ export async function recover(live: Live, recovery: Recovery, session: SessionNu
     restored.set(side.ino, ino);
     placed.set(at, ino);
   }
+  requester.commit();
   store.branches.apply(branch, tree.edit, { session, madeFrom: top.view.epoch });
   await Promise.all([settle(live), store.sync()]);
 }

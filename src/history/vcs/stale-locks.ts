@@ -29,7 +29,7 @@ const CONTENT =
   /^(?![^]*\/refs\/)[^]*\/(?:objects\/[\da-f]{2}|lfs|annex|rr-cache|store\/(?:data|dh)|pristine[^/]*|patches|op_store|index)$/;
 
 function isLock(classifier: Classifier, view: View, ino: Ino, link: Link): boolean {
-  const found = classifier.classify(view.pathOfLink(link), isDirectory(view.inode(ino)));
+  const found = classifier.classifyAtOnce(view.pathOfLink(link), isDirectory(view.inode(ino)));
   return found.kind === 'vcs' && found.isLock;
 }
 

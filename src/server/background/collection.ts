@@ -1,5 +1,5 @@
 import type { GcResult } from '../../api/results/index.js';
-import { type Collected, type Effort, NotFetched, QUIET_MS, type StoreEvent } from '../../store/index.js';
+import { type Collected, type Effort, QUIET_MS, type StoreEvent } from '../../store/index.js';
 import { codeOf, isOutOfSpace } from '../../system/errors.js';
 import { Cancelled, type Requester } from '../../system/tasks.js';
 import type { ServedWorkspace } from '../workspace.js';
@@ -66,8 +66,7 @@ export class CollectionScheduler {
   /** What damage keeps from being looked at stays, and the collection says what is wrong. */
   async #review(isThorough: boolean): Promise<void> {
     await this.moments.review(isThorough).catch((error: unknown) => {
-      if (codeOf(error) !== 'STORE_DAMAGED' && !isOutOfSpace(error) && !(error instanceof NotFetched))
-        throw error;
+      if (codeOf(error) !== 'STORE_DAMAGED' && !isOutOfSpace(error)) throw error;
     });
   }
 

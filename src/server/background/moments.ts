@@ -144,7 +144,7 @@ export class MomentKeeper {
         classifiers.set(view.epoch, new Classifier([view], main.path));
       }
       const path = view.pathOf(ino);
-      const found = classifiers.get(view.epoch)!.classify(path, false);
+      const found = classifiers.get(view.epoch)!.classifyAtOnce(path, false);
       return (
         found.kind !== 'vcs' &&
         (view.inode(ino).size > MAX_VERSION_BYTES || (found.kind === 'ignored' && found.root !== path))

@@ -154,8 +154,7 @@ async function recoverPath(call: Call, params: Params<'recover'>): Promise<Recov
     [...recovery].flatMap(([at, { inode }]) => (protection?.covers(at, isDirectory(inode)) ? at : [])),
   );
   await live.caches.flushMappedPages();
-  call.requester.commit();
-  await recover(live, recovery, callerOf(call)?.number ?? NO_SESSION);
+  await recover(live, recovery, callerOf(call)?.number ?? NO_SESSION, call.requester);
   if (lost.length > 0)
     call.note(
       `left out, since the last version is not kept: ${lost.slice(0, MAX_NAMED).map(toText).join(', ')}${lost.length > MAX_NAMED ? ' and more' : ''}`,
