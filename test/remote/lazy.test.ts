@@ -136,3 +136,15 @@ test("a rollback ends although git's index is still on the remote", async () => 
   await box.sh('epochfs exclude cache; rb c0');
   expect(await box.sh('cat f out/o; [ f -nt out/o ]')).toBe('0\n0\n');
 });
+
+test('a pull that fails half way leaves no checkpoint without its ignore files and refs', async () => {
+  const at = inDirectory();
+  const first = await origin(at, 'git init -q --template=; git commit -qm one --allow-empty; echo 1 >f');
+  const box = await cloned(at, '--lazy');
+  await first.sh('git commit -qm two --allow-empty; ck two; epochfs push');
+  const incoming = '"$(echo "$EPOCHFS_HOME"/workspaces/*/store)/incoming"';
+  await box.sh(`rm -rf ${incoming}; touch ${incoming}; ! epochfs pull; rm ${incoming}; epochfs pull`);
+  expect(await box.sh('mv "$R" "$T/away"; rb two >/dev/null; cat .git/refs/heads/*')).toBe(
+    await first.sh('git rev-parse HEAD'),
+  );
+});

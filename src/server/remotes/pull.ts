@@ -93,7 +93,6 @@ export class Pull {
   total = 0;
   catalog!: Catalog;
   readonly #local: Map<string, Checkpoint>;
-  readonly #ruleChunks = new Set<ChunkId>();
 
   constructor(
     private readonly pulling: Pulling,
@@ -108,7 +107,6 @@ export class Pull {
 
   /** A damaged checkpoint is named, and does not stop the others. */
   async run(): Promise<void> {
-    const { fetcher, reader } = this.pulling;
     for (const checkpoint of await this.#claimNew()) {
       await this.#graft(checkpoint).catch((error: EpochfsError) => {
         if (error.code !== 'REMOTE_DAMAGED') throw error;
@@ -117,7 +115,6 @@ export class Pull {
     }
     for (const checkpoint of this.catalog.listed.values()) this.#update(checkpoint);
     this.warnings.push(...this.catalog.problems);
-    await fetcher.fetch(this.#ruleChunks, reader.requester);
   }
 
   async #claimNew(): Promise<RemoteCheckpoint[]> {
@@ -147,8 +144,8 @@ export class Pull {
   }
 
   async #graft(checkpoint: RemoteCheckpoint): Promise<void> {
-    const { store, reader, thread, owner } = this.pulling;
-    const parent = this.#parentOf(checkpoint);
+    const { store, reader, thread, owner, fetcher } = this.pulling;
+    const [parent, ruleChunks] = [this.#parentOf(checkpoint), new Set<ChunkId>()];
     const base = reader.pin(parent?.epoch ?? NO_EPOCH);
     const isExact =
       parent &&
@@ -162,8 +159,11 @@ export class Pull {
       baseTree: isExact ? parent.shared!.tree : undefined,
       moves: new Map(moves.map(([from, to]) => [to, from])),
       writers: this.#writersOf(writers, checkpoint, base),
-      ruleChunks: this.#ruleChunks,
+      ruleChunks,
     }).run(checkpoint.tree);
+    // Before it has a name, since the next pull would not come back for them.
+    await fetcher.fetch(ruleChunks, reader.requester);
+    reader.requireUnpurged();
     this.#local.set(
       checkpoint.id,
       store.checkpoints.name(store.branches.main, epoch, this.#naming(checkpoint, base)),
