@@ -23,6 +23,14 @@ function isSafety({ kind }: Checkpoint): boolean {
   return kind === 'safety';
 }
 
+/** Those that were taken here have no machine. */
+function byMachine(checkpoints: Checkpoint[]): Map<string | undefined, Checkpoint[]> {
+  const groups = new Map<string | undefined, Checkpoint[]>();
+  for (const one of checkpoints)
+    if (!groups.get(one.shared?.machine)?.push(one)) groups.set(one.shared?.machine, [one]);
+  return groups;
+}
+
 /** The epochs whose checkpoints no policy removes, besides pins. */
 export function anchorsOf(store: Store): Set<Epoch | undefined> {
   const all = store.checkpoints.all().filter(({ shared }) => !shared?.machine);
@@ -48,6 +56,12 @@ function beyondCount(unpinned: Checkpoint[], keep: number): Checkpoint[] {
   return unpinned.toReversed().filter(goes).reverse();
 }
 
+/** Each machine's count by themselves, so that a pull pushes out nobody's checkpoints. */
+function beyondOwnCount(unpinned: Checkpoint[], keep: number): Checkpoint[] {
+  const beyond = new Set([...byMachine(unpinned).values()].flatMap((own) => beyondCount(own, keep)));
+  return unpinned.filter((checkpoint) => beyond.has(checkpoint));
+}
+
 /** Takes one branch's checkpoints, oldest first, and gives those that go in the same order. */
 export function expired(
   checkpoints: Checkpoint[],
@@ -56,7 +70,7 @@ export function expired(
   now: number,
 ): Checkpoint[] {
   const unpinned = checkpoints.filter(({ pinned }) => !pinned);
-  return (keep === undefined ? unpinned : beyondCount(unpinned, keep)).filter(
+  return (keep === undefined ? unpinned : beyondOwnCount(unpinned, keep)).filter(
     ({ epoch, kind, createdAt }) =>
       !anchors.has(epoch) &&
       (coversNamed || kind !== 'named') &&
