@@ -9,6 +9,7 @@ import {
   type Store,
 } from '../store/index.js';
 import { Lineage, type Span } from './lineage.js';
+import { Ancestry } from './merge-base.js';
 import { lineOf, parentOf } from './refs.js';
 import { type Step, stepsOn } from './steps.js';
 
@@ -31,11 +32,19 @@ function byMachine(checkpoints: Checkpoint[]): Map<string | undefined, Checkpoin
   return groups;
 }
 
+/** What the next merge of each other machine's line starts from. */
+function mergeBases(store: Store): (Epoch | undefined)[] {
+  const pulled = byMachine(store.checkpoints.all().filter(({ shared }) => shared?.machine));
+  const [ancestry, { head }] = [new Ancestry(store), store.branches.main];
+  return [...pulled.values()].map((line) => ancestry.baseOf(head, line.at(-1)!.epoch)?.epoch);
+}
+
 /** The epochs whose checkpoints no policy removes, besides pins. */
 export function anchorsOf(store: Store): Set<Epoch | undefined> {
   const all = store.checkpoints.all().filter(({ shared }) => !shared?.machine);
-  return new Set(
-    store.branches.all().flatMap(({ id, head, fork }) => [
+  return new Set([
+    ...mergeBases(store),
+    ...store.branches.all().flatMap(({ id, head, fork }) => [
       all.findLast(({ branch }) => branch === id)?.epoch,
       all.findLast((checkpoint) => checkpoint.branch === id && !isSafety(checkpoint))?.epoch,
       // After a rollback, `latest` is not the newest.
@@ -45,7 +54,7 @@ export function anchorsOf(store: Store): Set<Epoch | undefined> {
       fork?.base,
       fork?.floor,
     ]),
-  );
+  ]);
 }
 
 /** Those older than the `keep`th that is no safety checkpoint, and the safety ones after the `keep`th. */

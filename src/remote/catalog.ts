@@ -20,6 +20,8 @@ const checkpoint = z.object({
   /** It rises when a checkpoint gains its handoff, loses a path, or is pushed again after a prune. */
   revision: z.int().min(0),
   parent: id.nullable(),
+  /** The checkpoints of other lines whose changes it has. */
+  merged: z.array(id).optional(),
   tree: treeId,
   /** The chunks of its `Notes`. */
   notes: chunkList,

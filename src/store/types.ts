@@ -254,6 +254,10 @@ export interface Shared {
   tree?: string;
   /** The patterns of the paths that were left out of that tree, one to a line. */
   excluded?: string;
+  /** For one that was pulled: the ids of the checkpoints that had been merged into it. */
+  merged?: string[];
+  /** The id of an ancestor that was deleted here and pulled again, and so is no longer above it. */
+  follows?: string;
 }
 
 /** A whole chunk, and its place in a file. */

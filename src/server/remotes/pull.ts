@@ -1,6 +1,7 @@
 /** Brings a remote's new checkpoints into the store, each below its nearest ancestor that is here. Their data stays absent. */
 import type { RemoteCheckpointInfo } from '../../api/results/index.js';
 import { unusedName } from '../../history/checkpoint.js';
+import { sharedIn } from '../../history/merge-base.js';
 import { ownerOf } from '../../history/owners.js';
 import type { Catalog, Notes, RemoteCheckpoint, RemoteThread } from '../../remote/index.js';
 import {
@@ -36,10 +37,6 @@ export interface Pulling {
   owner: Owner;
   /** Called before the remote is asked to keep data for us. */
   onClaim: () => void;
-}
-
-export function sharedIn({ checkpoints }: Pick<Store, 'checkpoints'>): Map<string, Checkpoint> {
-  return new Map(checkpoints.all().flatMap((one) => (one.shared ? [[one.shared.id, one]] : [])));
 }
 
 export function describeRemote(
@@ -121,7 +118,8 @@ export class Pull {
     const { thread, store, onClaim } = this.pulling;
     for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
       const all = [...(this.catalog = await thread.call('catalog')).listed.values()];
-      const wanted = all.filter(({ id }) => !this.#local.has(id) && !this.remote.seen.has(id));
+      const fresh = all.filter(({ id }) => !this.#local.has(id) && !this.remote.seen.has(id));
+      const wanted = [...fresh, ...this.#deletedBases(fresh)];
       // A remote that is new to a lazy clone may have what that lacks.
       const claimed = store.absent.bytes > 0 && !this.remote.record.isClaimed ? all : wanted;
       this.total = wanted.length;
@@ -129,6 +127,25 @@ export class Pull {
       if (claimed.length === 0 || (await this.#claim(claimed))) return inOrder(this.catalog, wanted);
     }
     throw new EpochfsError('BUSY', 'prunes keep changing the remote', 'try again');
+  }
+
+  /** Those that new ones go on from or have merged, and that were deleted here. A merge would start too far back without them. */
+  #deletedBases(fresh: RemoteCheckpoint[]): RemoteCheckpoint[] {
+    const ids = new Set(fresh.flatMap(({ parent, merged = [] }) => [parent ?? [], merged.slice(0, 1)].flat()));
+    return [...ids]
+      .filter((id) => this.remote.seen.has(id) && !this.#local.has(id))
+      .flatMap((id) => this.catalog.listed.get(id) ?? []);
+  }
+
+  /** Tells the nearest checkpoints below one that has come back that they have its changes. */
+  #rejoin({ id }: RemoteCheckpoint): void {
+    for (const [own, local] of this.#local) {
+      const listed = this.catalog.listed.get(own);
+      for (const above of listed ? ancestorsOf(this.catalog, listed) : []) {
+        if (above === id) this.pulling.store.checkpoints.setShared(local, { ...local.shared!, follows: id });
+        if (this.#local.has(above)) break;
+      }
+    }
   }
 
   #claim(checkpoints: RemoteCheckpoint[]): Promise<boolean> {
@@ -168,6 +185,7 @@ export class Pull {
       checkpoint.id,
       store.checkpoints.name(store.branches.main, epoch, this.#naming(checkpoint, base)),
     );
+    if (this.remote.seen.has(checkpoint.id)) this.#rejoin(checkpoint);
     this.remote.seen.add(checkpoint.id);
     this.pulled.push(describeRemote(checkpoint, this.#local));
   }
@@ -191,7 +209,12 @@ export class Pull {
       ...checkpoint,
       name: isTaken(name) ? unusedName(qualified(name, machine), isTaken) : name,
       session: number,
-      shared: { id, tree, machine: machine === this.pulling.machine ? undefined : machine },
+      shared: {
+        id,
+        tree,
+        machine: machine === this.pulling.machine ? undefined : machine,
+        merged: checkpoint.merged ?? [],
+      },
     };
   }
 

@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import { isHandoff } from '../../history/digest/handoffs.js';
 import { Excluded } from '../../history/exclusions/excluded.js';
+import { Ancestry } from '../../history/merge-base.js';
 import { ownerOf } from '../../history/owners.js';
 import { lineOf } from '../../history/refs.js';
 import type { RemotesRecord } from '../../home/remotes.js';
@@ -17,6 +18,8 @@ import { type Base, Sender, type Sending } from './sender.js';
 const RECORD_CHECKPOINTS = 200;
 /** How often a push starts again because a prune came between. */
 const ATTEMPTS = 5;
+/** A checkpoint names this many of the latest merges into it. */
+const NAMED_MERGES = 256;
 
 export interface PushRequest {
   /** They are pinned. */
@@ -32,6 +35,8 @@ export class Push {
   readonly sent: Checkpoint[] = [];
   total = 0;
   #catalog!: Catalog;
+  /** Only once something has been pulled, since it walks the whole line of each checkpoint. */
+  #ancestry: Ancestry | undefined;
   /** Those of this attempt, whether or not they are listed yet. */
   readonly #built = new Map<Checkpoint, RemoteCheckpoint>();
 
@@ -57,8 +62,9 @@ export class Push {
   }
 
   async #attempt(): Promise<boolean> {
-    const { thread } = this.sending;
+    const { thread, store } = this.sending;
     this.#catalog = await thread.call('beginPush');
+    if (store.checkpoints.all().some(({ shared }) => shared?.machine)) this.#ancestry = new Ancestry(store);
     this.#built.clear();
     const wanted = this.request.checkpoints
       .filter((one) => this.#isWanted(one))
@@ -169,10 +175,17 @@ export class Push {
       ...{ id, name, kind, pinned, createdAt, turn, edge, label, message, metadata, only },
       revision: (earlier?.revision ?? -1) + 1,
       parent: parent ? this.#idOf(parent) : null,
+      merged: checkpoint.shared?.merged ?? this.#mergedInto(checkpoint),
       machine: checkpoint.shared?.machine ?? this.machine.name,
       session: store.sessions.numbered(checkpoint.session)?.id,
       handoff: handoff && { ...handoff, savedBy: handoff.savedBy ?? this.#ownerOf(checkpoint) },
     };
+  }
+
+  #mergedInto({ epoch }: Checkpoint): string[] {
+    const { checkpoints } = this.sending.store;
+    const states = this.#ancestry?.mergedInto(epoch) ?? [];
+    return states.flatMap((state) => checkpoints.at(state)?.shared?.id ?? []).slice(0, NAMED_MERGES);
   }
 
   #note(checkpoint: Checkpoint, tree?: TreeId): void {

@@ -177,6 +177,7 @@ export class EpochTree {
 /** The history tree, as the door shows it. Collection removes empty epochs from it, except for a reader's pinned ones and their ancestors. */
 export type Epochs = Pick<
   EpochTree,
+  | 'has'
   | 'parentOf'
   | 'hasChanges'
   | 'sees'
