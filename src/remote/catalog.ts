@@ -26,6 +26,8 @@ const checkpoint = z.object({
   /** The chunks of its `Notes`. */
   notes: chunkList,
   machine: machineName,
+  /** Lists of patterns, for the paths that its machine excluded or that a prune took out. */
+  lacks: z.array(z.array(z.string())).optional(),
   /** Set if a prune has taken a path out of it. */
   stripped: z.literal(true).optional(),
   name,

@@ -1,7 +1,7 @@
 /** Forgets checkpoints, and frees what none needs. It is safe beside pushes, clones and other prunes, and if it is killed. */
 import type { RemotePruned } from '../api/results/index.js';
 import type { ChunkId } from '../store/chunking.js';
-import type { ByteString } from '../system/bytes.js';
+import { type ByteString, toText } from '../system/bytes.js';
 import { codeOf, EpochfsError } from '../system/errors.js';
 import { inParallel } from '../system/tasks.js';
 import { remoteDamaged } from './backend.js';
@@ -31,6 +31,10 @@ const [TOLERANCE, SMALL_BYTES, SMALL_PACKS] = [0.2, 1 << 20, 16];
 function whole(catalog: Catalog): Catalog {
   if (catalog.problems[0]) throw remoteDamaged(`nothing is pruned while ${catalog.problems[0]}`);
   return catalog;
+}
+
+function patternFor(path: ByteString): string {
+  return `/${toText(path).replace(/[\\*?[ ]/g, '\\$&').replace(/[\r\n]/g, '?')}`;
 }
 
 class Pruner {
@@ -103,7 +107,8 @@ class Pruner {
     for (const path of this.pruning.paths) tree = await trees.without(tree, path);
     if (tree === checkpoint.tree) return checkpoint;
     const revision = checkpoint.revision + 1;
-    return { ...checkpoint, tree, revision, stripped: true, label: undefined, handoff: undefined };
+    const lacks = [...(checkpoint.lacks ?? []), this.pruning.paths.map(patternFor)];
+    return { ...checkpoint, tree, revision, lacks, stripped: true, label: undefined, handoff: undefined };
   }
 
   /** Claims come before records, since a push gives up its claim only once it has its record. */

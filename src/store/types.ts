@@ -256,6 +256,8 @@ export interface Shared {
   excluded?: string;
   /** For one that was pulled: the ids of the checkpoints that had been merged into it. */
   merged?: string[];
+  /** Lists of patterns, for the paths that another machine did not send, or that a prune took. */
+  lacks?: string[][];
   /** The id of an ancestor that was deleted here and pulled again, and so is no longer above it. */
   follows?: string;
 }

@@ -30,3 +30,23 @@ test('a merge starts where the lines parted, even if that was deleted, and clean
   await a.sh('rm h; epochfs pull; epochfs prune --keep 1; epochfs gc --exhaustive; epochfs merge b2');
   expect(await a.sh('grep -H . *')).toBe('f:3\n');
 });
+
+test('a merge deletes no path that was excluded or pruned on the way', async () => {
+  const [a, b] = await twoMachines('mkdir data; echo 1 | tee f data/rows >"a [1].env"');
+  await a.sh('epochfs exclude data; echo 2 >f; ck two; epochfs push; epochfs remote prune --path "a [1].env"');
+  await b.sh('epochfs pull; epochfs merge two');
+  expect(await b.sh('cat f data/rows *.env')).toBe('2\n1\n1\n');
+});
+
+test('a merge from a closed fork deletes no path that it hid', async () => {
+  const box = await origin(inDirectory(), 'echo 1 | tee f >secret', 'epochfs fork "$T/f" --hide secret');
+  await box.sh('(cd "$T/f"; echo 2 >f; ck done); epochfs unmount "$T/f"; epochfs merge done');
+  expect(await box.sh('cat f secret')).toBe('2\n1\n');
+});
+
+test('a merge keeps a path that was pruned before the other machine cloned', async () => {
+  const script = 'ck one; epochfs push "$R"; epochfs remote prune --path .env';
+  const [a, b] = await twoMachines('echo 1 | tee f >.env', script);
+  await b.sh('echo 2 >f; ck two; epochfs push');
+  expect(await a.sh('epochfs pull >&2; epochfs merge two >&2; cat f .env')).toBe('2\n1\n');
+});

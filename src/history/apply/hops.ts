@@ -1,6 +1,7 @@
 /** A way through the history, and whose changes on it are to be taken back. */
 import { type Epoch, type Ino, type Reader, type SessionNumber, UNKNOWN_SESSION } from '../../store/index.js';
 import type { PathFilter } from '../diff/scope.js';
+import type { Excluded } from '../exclusions/excluded.js';
 import type { Span } from '../lineage.js';
 
 /** `shared` is a change that the store cannot split between the one in question and another. */
@@ -13,6 +14,8 @@ export interface Hop {
   /** For each inode that it changes, or one for all. */
   authors: Author | Map<Ino, Author>;
   filter?: PathFilter;
+  /** The paths that it says nothing of, if those are more than the workspace excludes. */
+  excluded?: Excluded;
   /** Whether it lies within the turn in question, so that others' changes in it are worth naming. */
   isDuring?: boolean;
   /** Whether it comes after that turn's end. */

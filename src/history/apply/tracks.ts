@@ -82,7 +82,7 @@ export class Tracks {
 
   async #follow(hop: Hop): Promise<void> {
     const splits = this.#splitsOf(hop);
-    const names = await namesBetween(this.reader, hop.from, hop.to);
+    const names = await namesBetween(this.reader, hop.from, hop.to, hop.excluded);
     const isExpanded = names.crossesExclusion || names.moved.some(([before, after]) => splits(before, after));
     if (isExpanded) await names.expand();
     const kept = [...names.kept.values()].map(([before, after]) => [this.#trackOf(before), after] as const);

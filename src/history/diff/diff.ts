@@ -202,9 +202,14 @@ export function pairOff(
   });
 }
 
-export async function namesBetween(reader: Reader, a: Epoch, b: Epoch): Promise<Names> {
+export async function namesBetween(
+  reader: Reader,
+  a: Epoch,
+  b: Epoch,
+  excluded = Excluded.of(reader),
+): Promise<Names> {
   reader.widenCaches();
-  const names = new Names(reader.view(a), reader.view(b), Excluded.of(reader));
+  const names = new Names(reader.view(a), reader.view(b), excluded);
   for (const ino of await reader.changedBetween(a, b)) {
     names.add(ino);
     await breathe();

@@ -8,7 +8,11 @@ const compiled = new WeakMap<readonly Exclusion[], Excluded>();
 export class Excluded {
   readonly #rules: Protection;
 
-  private constructor(private readonly exclusions: readonly Exclusion[]) {
+  /** `more` covers paths besides those of the rules. */
+  constructor(
+    private readonly exclusions: readonly Exclusion[],
+    private readonly more?: (path: ByteString, isDirectory: boolean) => boolean,
+  ) {
     this.#rules = new Protection([exclusions.map(({ pattern }) => pattern)]);
   }
 
@@ -19,7 +23,7 @@ export class Excluded {
   }
 
   covers(path: ByteString, isDirectory: boolean): boolean {
-    return path !== '' && this.#rules.covers(path, isDirectory);
+    return path !== '' && (this.#rules.covers(path, isDirectory) || this.more?.(path, isDirectory) === true);
   }
 
   /** The rules as they apply to what was written in this epoch. */

@@ -214,6 +214,7 @@ export class Pull {
         tree,
         machine: machine === this.pulling.machine ? undefined : machine,
         merged: checkpoint.merged ?? [],
+        lacks: checkpoint.lacks,
       },
     };
   }
@@ -244,10 +245,12 @@ export class Pull {
     ).number;
   }
 
-  /** One that is here may have got its handoff since. */
-  #update({ id, tree, label, handoff }: RemoteCheckpoint): void {
+  /** One that is here may have got its handoff since, or lost a path to a prune. */
+  #update({ id, tree, label, handoff, stripped, lacks }: RemoteCheckpoint): void {
     const local = this.#local.get(id);
     if (local) this.remote.seen.add(id);
+    if (local && stripped && String(local.shared!.lacks) !== String(lacks))
+      this.pulling.store.checkpoints.setShared(local, { ...local.shared!, lacks });
     if (local && handoff && local.label === undefined && local.shared!.tree === tree)
       this.pulling.store.checkpoints.setHandoff(local, label ?? null, handoff);
   }

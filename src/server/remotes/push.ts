@@ -149,6 +149,11 @@ export class Push {
       : all.map(({ pattern }) => pattern).join('\n');
   }
 
+  #lacksOf(checkpoint: Checkpoint): string[][] {
+    const own = this.#patternsFor(checkpoint);
+    return [...(checkpoint.shared?.lacks ?? []), ...(own === undefined ? [] : [own.split('\n')])];
+  }
+
   #ownerOf({ epoch }: Checkpoint): Owner {
     return ownerOf(this.sending.reader.view(epoch).inode(ROOT));
   }
@@ -176,6 +181,7 @@ export class Push {
       revision: (earlier?.revision ?? -1) + 1,
       parent: parent ? this.#idOf(parent) : null,
       merged: checkpoint.shared?.merged ?? this.#mergedInto(checkpoint),
+      lacks: this.#lacksOf(checkpoint),
       machine: checkpoint.shared?.machine ?? this.machine.name,
       session: store.sessions.numbered(checkpoint.session)?.id,
       handoff: handoff && { ...handoff, savedBy: handoff.savedBy ?? this.#ownerOf(checkpoint) },
