@@ -218,3 +218,12 @@ test("another user's clone belongs to that user, and its handoff verifies", asyn
     echo 2 >>d/f; ck two >/dev/null; epochfs push >/dev/null; stat -c %U d d/f; cd ..; epochfs unmount "$W" >/dev/null`;
   expect(await user.sh(script, { cwd: user.tmp })).toBe('nobody\nnobody\n');
 });
+
+test('not even the names of excluded files are sent', async () => {
+  const script = 'epochfs exclude cache; ck one; epochfs push "$R"';
+  const box = await origin(inDirectory(), 'mkdir cache', script);
+  await box.sh(
+    `epochfs run --session s -- sh -c 'cd cache; head -c 20000 /dev/urandom | base32 -w 200 | xargs touch'`,
+  );
+  expect((await box.json('push')).sent_bytes).toBeLessThan(8000);
+});

@@ -2,6 +2,7 @@
 import { differs } from '../../history/apply/settle.js';
 import { sideOf } from '../../history/diff/diff.js';
 import { Writers } from '../../history/diff/writers.js';
+import { type Excluded, lacksHistory } from '../../history/exclusions/excluded.js';
 import type { Notes } from '../../remote/index.js';
 import type { Epoch, Reader, SessionNumber } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
@@ -9,7 +10,12 @@ import { breathe } from '../../system/tasks.js';
 
 export const NO_NOTES: Notes = { moves: [], writers: [] };
 
-export async function notesOn(reader: Reader, parent: Epoch, epoch: Epoch): Promise<Notes> {
+export async function notesOn(
+  reader: Reader,
+  parent: Epoch,
+  epoch: Epoch,
+  excluded: Excluded | undefined,
+): Promise<Notes> {
   const [before, after, moves] = [reader.view(parent), reader.view(epoch), [] as Notes['moves']];
   const [writers, byPath] = [
     await Writers.between(reader, parent, epoch),
@@ -18,8 +24,10 @@ export async function notesOn(reader: Reader, parent: Epoch, epoch: Epoch): Prom
   for (const ino of await reader.changedBetween(parent, epoch)) {
     await breathe();
     if (!differs(before.find(ino), after.find(ino))) continue;
-    const [old, now] = [before, after].map(
-      (view) => view.find(ino)?.links.map((link) => sideOf(view, ino, link)) ?? [],
+    const [old, now] = [before, after].map((view) =>
+      (view.find(ino)?.links ?? [])
+        .map((link) => sideOf(view, ino, link))
+        .filter(({ path, inode }) => !lacksHistory(excluded, path, inode)),
     );
     if (old!.length === 1 && now!.length === 1 && String(old![0]!.link) !== String(now![0]!.link))
       moves.push([old![0]!.path, now![0]!.path]);

@@ -169,14 +169,12 @@ export class Push {
       this.#idOf(checkpoint),
       store.checkpoints.detailsOf(checkpoint),
     ];
-    await new Sender(
-      this.sending,
-      reader.view(epoch),
-      isHandoff(checkpoint) ? undefined : Excluded.of(store),
-    ).run(base);
+    const excluded = isHandoff(checkpoint) ? undefined : Excluded.of(store);
+    await new Sender(this.sending, reader.view(epoch), excluded).run(base);
+    const notes = parent ? await notesOn(reader, parent.epoch, epoch, excluded) : NO_NOTES;
     const earlier = this.#catalog.listed.get(id) ?? this.#catalog.forgotten.get(id);
     return {
-      ...(await thread.call('endTree', parent ? await notesOn(reader, parent.epoch, epoch) : NO_NOTES)),
+      ...(await thread.call('endTree', notes)),
       ...{ id, name, kind, pinned, createdAt, turn, edge, label, message, metadata, only },
       revision: (earlier?.revision ?? -1) + 1,
       parent: parent ? this.#idOf(parent) : null,
