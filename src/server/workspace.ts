@@ -160,6 +160,8 @@ export class ServedWorkspace {
       if (store.absent.bytes > 0 || this.forgotten) return;
       await store.sync();
       if (record.partial) {
+        // The originals need all data of the live tree, so later pulls must bring it.
+        if (remotes.record.lazy) remotes.endLaziness();
         delete record.partial;
         this.#attachment.save();
         this.follower.resume();

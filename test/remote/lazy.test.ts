@@ -148,3 +148,13 @@ test('a pull that fails half way leaves no checkpoint without its ignore files a
     await first.sh('git rev-parse HEAD'),
   );
 });
+
+test('a lazy clone that has become complete pulls data too, which its originals need', async () => {
+  const at = inDirectory();
+  const first = await origin(at, 'echo 1 >f');
+  const box = await cloned(at, '--lazy');
+  await box.sh('cat f');
+  await until('its claim to go', async () => (await box.sh('ls "$R/claims"')) === '');
+  await first.sh('echo 2 >f; ck two; epochfs push');
+  expect(await box.sh('epochfs pull >&2; mv "$R" "$T/away"; rb two >&2; cat f')).toBe('2\n');
+});

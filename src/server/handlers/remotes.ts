@@ -272,7 +272,7 @@ export const remotes = {
   async pull(call, params) {
     const { remotes, driverName } = call.workspace;
     const [result] = await transferring(call, params, async (transfer) => {
-      if (params.data) remotes.record.lazy = false;
+      if (params.data) remotes.endLaziness();
       const pulled = await remotes.pull(transfer, !remotes.record.lazy || driverName === 'fuse-native');
       remotes.makeDefault(transfer.remote);
       return pulled;

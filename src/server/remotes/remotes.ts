@@ -89,6 +89,11 @@ export class Remotes {
     if (isNew || before !== JSON.stringify([remote.record.keys, remote.record.settings])) this.save();
   }
 
+  endLaziness(): void {
+    this.record.lazy = false;
+    this.save();
+  }
+
   makeDefault(remote: Remote): void {
     if (this.all[0] === remote) return;
     this.all.unshift(...this.all.splice(this.all.indexOf(remote), 1));
