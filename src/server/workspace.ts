@@ -155,17 +155,11 @@ export class ServedWorkspace {
 
   /** Once no data is absent, the originals can follow the mount, and the remotes need keep nothing for us. */
   finishClone(): Promise<void> {
-    const { store, record, remotes } = this;
+    const { store, remotes } = this;
     return remotes.queue.run(async () => {
       if (store.absent.bytes > 0 || this.forgotten) return;
       await store.sync();
-      if (record.partial) {
-        // The originals need all data of the live tree, so later pulls must bring it.
-        if (remotes.record.lazy) remotes.endLaziness();
-        delete record.partial;
-        this.#attachment.save();
-        this.follower.resume();
-      }
+      this.#beginOriginals();
       for (const remote of remotes.all) {
         if (remote.record.isClaimed) await remotes.release(remote);
         remote.problem = undefined;
@@ -181,7 +175,7 @@ export class ServedWorkspace {
       throw new EpochfsError('BUSY', `its forks need its history: ${paths}`, 'unmount them first');
     }
     const wasMounted = this.main.isMounted;
-    await this.#fetchRest();
+    await this.#fetchRest(force || forget);
     if (this.record.phase === 'covered') await this.main.stop(force, exempt);
     const wasDue = this.record.remount;
     delete this.record.remount;
@@ -242,14 +236,33 @@ export class ServedWorkspace {
     await store.sync();
   }
 
-  /** A claim that cannot be given up only keeps some data on the remote. */
-  async #fetchRest(): Promise<void> {
-    await this.remotes.fetcher.fetchRest().catch((error: unknown) => {
+  /** They need all data of the live tree, so later pulls must bring it. */
+  #beginOriginals(): void {
+    const { record, remotes } = this;
+    if (!record.partial) return;
+    if (remotes.record.lazy) remotes.endLaziness();
+    delete record.partial;
+    this.#attachment.save();
+    this.follower.resume();
+  }
+
+  /** With `mayLeaveHistory`, the live tree's data is enough. A claim that cannot be given up only keeps some data on the remote. */
+  async #fetchRest(mayLeaveHistory = false): Promise<void> {
+    const { store, remotes, main } = this;
+    await remotes.fetcher.fetchRest().catch(async (error: unknown) => {
+      const isOnlyHistory = await store.withReader(async (reader) => {
+        for await (const chunks of store.absent.inTree(reader.view(store.branches.freeze(main.live.branch))))
+          if (chunks.length > 0) return false;
+        return true;
+      });
+      if (isOnlyHistory && mayLeaveHistory) return this.#beginOriginals();
       const { code, message } = toEpochfsError(error);
       throw new EpochfsError(
         code,
         `some data is still only on the remote, so nothing was changed: ${message}`,
-        'try again when the remote can be reached',
+        isOnlyHistory
+          ? 'try again when the remote can be reached; only checkpoints need that data, so --force unmounts without it'
+          : 'try again when the remote can be reached, or delete the files that cannot be read and add --force',
       );
     });
     await this.finishClone().catch((err: unknown) => this.store.log.warn({ err }, 'cannot give up a claim'));

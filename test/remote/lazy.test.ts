@@ -158,3 +158,15 @@ test('a lazy clone that has become complete pulls data too, which its originals 
   await first.sh('echo 2 >f; ck two; epochfs push');
   expect(await box.sh('epochfs pull >&2; mv "$R" "$T/away"; rb two >&2; cat f')).toBe('2\n');
 });
+
+test('a remote that is gone for good does not keep a clone mounted', async () => {
+  const at = inDirectory();
+  await origin(at, ':', apart('echo 1 >a', 'echo 2 >a', 'echo 3 >b'));
+  const box = await cloned(at, '--lazy');
+  await box.sh('cat a; echo mine >c; rm -r "$R"');
+  expect((await box.epochfs('unmount', box.dir, '--force')).stderr).toContain('delete the files');
+  await box.sh('rm b');
+  expect((await box.epochfs('unmount', box.dir)).stderr).toContain('only checkpoints need');
+  await box.spawn(['epochfs', 'unmount', box.dir, '--force']).output();
+  expect(await box.sh('ls -A; cat a c')).toBe('a\nc\n2\nmine\n');
+});
