@@ -40,7 +40,7 @@ async function forks(workspace: Workspace, word: string): Promise<string[]> {
 const SOURCES: [RegExp, Source][] = [
   [/<ref>$|^\w+ (ref|good|bad)$|^diff operands$/, checkpoints],
   [/--session <id>$/, sessions],
-  [/^merge forkdir$|^unmount dir$/, forks],
+  [/^merge fork\|ref$|^unmount dir$/, forks],
 ];
 
 function optionOf(command: Command, flag: string): Option | undefined {

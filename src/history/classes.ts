@@ -1,5 +1,5 @@
 /** Sorts paths into the classes that diff, undo and merge treat differently. */
-import type { View } from '../store/index.js';
+import { NotFetched, type View } from '../store/index.js';
 import { type ByteString, directoryOf } from '../system/bytes.js';
 import { type FileNode, Files } from './vcs/files.js';
 import { DIRECTORIES, FILES, GIT, type System } from './vcs/systems.js';
@@ -97,6 +97,16 @@ export class Classifier {
   /** For a directory, whether git tracks anything in it. */
   isTracked(path: ByteString, isDirectory: boolean): boolean {
     return this.#directory(directoryOf(path)).tree.tracks(path, isDirectory);
+  }
+
+  /** For work that cannot wait for a remote and start again. Without git's index, a path may be tracked, and so is a source. */
+  classifyAtOnce(path: ByteString, isDirectory: boolean): PathClass {
+    try {
+      return this.classify(path, isDirectory);
+    } catch (error) {
+      if (error instanceof NotFetched) return SOURCE;
+      throw error;
+    }
   }
 
   #directory(path: ByteString): Directory {

@@ -9,6 +9,7 @@ import {
   type Store,
 } from '../store/index.js';
 import { Lineage, type Span } from './lineage.js';
+import { Ancestry } from './merge-base.js';
 import { lineOf, parentOf } from './refs.js';
 import { type Step, stepsOn } from './steps.js';
 
@@ -23,11 +24,27 @@ function isSafety({ kind }: Checkpoint): boolean {
   return kind === 'safety';
 }
 
+/** Those that were taken here have no machine. */
+function byMachine(checkpoints: Checkpoint[]): Map<string | undefined, Checkpoint[]> {
+  const groups = new Map<string | undefined, Checkpoint[]>();
+  for (const one of checkpoints)
+    if (!groups.get(one.shared?.machine)?.push(one)) groups.set(one.shared?.machine, [one]);
+  return groups;
+}
+
+/** What the next merge of each other machine's line starts from. */
+function mergeBases(store: Store): (Epoch | undefined)[] {
+  const pulled = byMachine(store.checkpoints.all().filter(({ shared }) => shared?.machine));
+  const [ancestry, { head }] = [new Ancestry(store), store.branches.main];
+  return [...pulled.values()].map((line) => ancestry.baseOf(head, line.at(-1)!.epoch)?.epoch);
+}
+
 /** The epochs whose checkpoints no policy removes, besides pins. */
 export function anchorsOf(store: Store): Set<Epoch | undefined> {
   const all = store.checkpoints.all().filter(({ shared }) => !shared?.machine);
-  return new Set(
-    store.branches.all().flatMap(({ id, head, fork }) => [
+  return new Set([
+    ...mergeBases(store),
+    ...store.branches.all().flatMap(({ id, head, fork }) => [
       all.findLast(({ branch }) => branch === id)?.epoch,
       all.findLast((checkpoint) => checkpoint.branch === id && !isSafety(checkpoint))?.epoch,
       // After a rollback, `latest` is not the newest.
@@ -37,7 +54,7 @@ export function anchorsOf(store: Store): Set<Epoch | undefined> {
       fork?.base,
       fork?.floor,
     ]),
-  );
+  ]);
 }
 
 /** Those older than the `keep`th that is no safety checkpoint, and the safety ones after the `keep`th. */
@@ -48,6 +65,12 @@ function beyondCount(unpinned: Checkpoint[], keep: number): Checkpoint[] {
   return unpinned.toReversed().filter(goes).reverse();
 }
 
+/** Each machine's count by themselves, so that a pull pushes out nobody's checkpoints. */
+function beyondOwnCount(unpinned: Checkpoint[], keep: number): Checkpoint[] {
+  const beyond = new Set([...byMachine(unpinned).values()].flatMap((own) => beyondCount(own, keep)));
+  return unpinned.filter((checkpoint) => beyond.has(checkpoint));
+}
+
 /** Takes one branch's checkpoints, oldest first, and gives those that go in the same order. */
 export function expired(
   checkpoints: Checkpoint[],
@@ -56,7 +79,7 @@ export function expired(
   now: number,
 ): Checkpoint[] {
   const unpinned = checkpoints.filter(({ pinned }) => !pinned);
-  return (keep === undefined ? unpinned : beyondCount(unpinned, keep)).filter(
+  return (keep === undefined ? unpinned : beyondOwnCount(unpinned, keep)).filter(
     ({ epoch, kind, createdAt }) =>
       !anchors.has(epoch) &&
       (coversNamed || kind !== 'named') &&

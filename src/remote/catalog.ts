@@ -20,10 +20,14 @@ const checkpoint = z.object({
   /** It rises when a checkpoint gains its handoff, loses a path, or is pushed again after a prune. */
   revision: z.int().min(0),
   parent: id.nullable(),
+  /** The checkpoints of other lines whose changes it has. */
+  merged: z.array(id).optional(),
   tree: treeId,
   /** The chunks of its `Notes`. */
   notes: chunkList,
   machine: machineName,
+  /** Lists of patterns, for the paths that its machine excluded or that a prune took out. */
+  lacks: z.array(z.array(z.string())).optional(),
   /** Set if a prune has taken a path out of it. */
   stripped: z.literal(true).optional(),
   name,

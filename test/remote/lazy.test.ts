@@ -127,3 +127,46 @@ test('data that the remote has altered is never served', async () => {
   expect(await wholeCheckpoints(first)).toEqual(['c0', 'c1']);
   await box.sh(`cmp a "${first.dir}/a"`);
 });
+
+test("a rollback ends although git's index is still on the remote", async () => {
+  const at = inDirectory();
+  const version = (n: number) => `echo ${n} | tee f out/o >out/yarn.lock; git add f`;
+  await origin(at, 'git init -q --template=; echo out >.gitignore; mkdir out', apart(version(0), version(1)));
+  const box = await cloned(at, '--lazy');
+  await box.sh('epochfs exclude cache; rb c0');
+  expect(await box.sh('cat f out/o; [ f -nt out/o ]')).toBe('0\n0\n');
+});
+
+test('a pull that fails half way leaves no checkpoint without its ignore files and refs', async () => {
+  const at = inDirectory();
+  const first = await origin(at, 'git init -q --template=; git commit -qm one --allow-empty; echo 1 >f');
+  const box = await cloned(at, '--lazy');
+  await first.sh('git commit -qm two --allow-empty; ck two; epochfs push');
+  const incoming = '"$(echo "$EPOCHFS_HOME"/workspaces/*/store)/incoming"';
+  await box.sh(`rm -rf ${incoming}; touch ${incoming}; ! epochfs pull; rm ${incoming}; epochfs pull`);
+  expect(await box.sh('mv "$R" "$T/away"; rb two >/dev/null; cat .git/refs/heads/*')).toBe(
+    await first.sh('git rev-parse HEAD'),
+  );
+});
+
+test('a lazy clone that has become complete pulls data too, which its originals need', async () => {
+  const at = inDirectory();
+  const first = await origin(at, 'echo 1 >f');
+  const box = await cloned(at, '--lazy');
+  await box.sh('cat f');
+  await until('its claim to go', async () => (await box.sh('ls "$R/claims"')) === '');
+  await first.sh('echo 2 >f; ck two; epochfs push');
+  expect(await box.sh('epochfs pull >&2; mv "$R" "$T/away"; rb two >&2; cat f')).toBe('2\n');
+});
+
+test('a remote that is gone for good does not keep a clone mounted', async () => {
+  const at = inDirectory();
+  await origin(at, ':', apart('echo 1 >a', 'echo 2 >a', 'echo 3 >b'));
+  const box = await cloned(at, '--lazy');
+  await box.sh('cat a; echo mine >c; rm -r "$R"');
+  expect((await box.epochfs('unmount', box.dir, '--force')).stderr).toContain('delete the files');
+  await box.sh('rm b');
+  expect((await box.epochfs('unmount', box.dir)).stderr).toContain('only checkpoints need');
+  await box.spawn(['epochfs', 'unmount', box.dir, '--force']).output();
+  expect(await box.sh('ls -A; cat a c')).toBe('a\nc\n2\nmine\n');
+});

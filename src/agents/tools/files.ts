@@ -84,7 +84,7 @@ export const recover = workspaceTool({
   name: 'recover',
   title: 'Bring back a deleted path',
   description:
-    'Brings back the last version of a deleted file or directory, even one that no checkpoint has. It touches nothing else, and refuses a path that exists.',
+    'Brings back the last version of a deleted file or directory, even one that no checkpoint has. It overwrites nothing.',
   effect: operations.recover.effect,
   input: argumentsOf('recover'),
   output: { path: z.string(), files: z.int(), time: z.string().describe('When it was like this') },

@@ -99,21 +99,26 @@ async function prunedLines({
   freedBytes,
   waitingBytes,
   claims,
-}: RemotePruned): Promise<string[]> {
+}: RemotePruned, hasPaths: boolean): Promise<string[]> {
   const what = `${count(forgotten.length, 'checkpoint')}${stripped.length > 0 ? `, and the paths from ${stripped.length},` : ''} off ${plain(remote)}`;
+  const unmatched = hasPaths && stripped.length === 0 ? ['No checkpoint there has those paths.'] : [];
+  const held = hasPaths ? ', with those paths,' : '';
+  const oldest = new Map(claims.toSorted((a, b) => b.since.localeCompare(a.since)).map(({ machine, since }) => [machine, since]));
   if (preview)
     return [
+      ...unmatched,
       ...(forgotten.length > 0 ? await checkpointLines(forgotten) : []),
       `This would take ${what}. Nothing has been changed.`,
     ];
   return [
+    ...unmatched,
     done(`Took ${what}; freed ${bytes(freedBytes)}`),
     ...(waitingBytes > 0
       ? [`  ${bytes(waitingBytes)} more is too young to go; prune again later, or with --grace 0s.`]
       : []),
-    ...claims.map(
-      ({ machine, since }) =>
-        `  What ${plain(machine)} has needed since ${localTime(since)} stays until that clone is complete, or --release lets it go.`,
+    ...[...oldest].map(
+      ([machine, since]) =>
+        `  What ${plain(machine)} has needed since ${localTime(since)} stays${held} until that clone is complete, or --release lets it go.`,
     ),
   ];
 }
@@ -124,7 +129,7 @@ async function prune({ flags, inputFor }: Invocation<'pruneRemote', PasswordFlag
   const result = await withPassword(flags, (password) =>
     workspace.pruneRemote(remote, { ...given, password }),
   );
-  await report(flags, result, () => prunedLines(result));
+  await report(flags, result, () => prunedLines(result, !!given.paths?.length));
 }
 
 const PRUNE = `With no option it forgets no checkpoint. --keep and --older-than spare named and pinned ones, handoffs and each

@@ -9,7 +9,11 @@ const compiled = new WeakMap<readonly Exclusion[], Excluded>();
 export class Excluded {
   readonly #rules: Protection;
 
-  private constructor(private readonly exclusions: readonly Exclusion[]) {
+  /** `more` covers paths besides those of the rules. */
+  constructor(
+    private readonly exclusions: readonly Exclusion[],
+    private readonly more?: (path: ByteString, isDirectory: boolean) => boolean,
+  ) {
     this.#rules = new Protection([exclusions.map(({ pattern }) => pattern)]);
   }
 
@@ -22,6 +26,7 @@ export class Excluded {
   /** A database's logs go with it: old ones beside the live file would damage it. */
   covers(path: ByteString, isDirectory: boolean): boolean {
     if (path === '') return false;
+    if (this.more?.(path, isDirectory)) return true;
     const database = isDirectory ? path : databaseOf(path);
     return (
       this.#rules.covers(path, isDirectory) || (database !== path && this.#rules.covers(database, false))

@@ -13,7 +13,7 @@ import {
 import { type ByteString, directoryOf, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { nearest, suggesting } from '../../system/nearest.js';
-import { breathe } from '../../system/tasks.js';
+import { breathe, type Requester } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
 import { PlannedTree } from '../apply/planned-tree.js';
 import { settle } from '../apply/settle.js';
@@ -184,6 +184,7 @@ export async function recover(
   live: Live,
   { sides, top, whole }: Recovery,
   session: SessionNumber,
+  requester: Requester,
 ): Promise<void> {
   const { store, branch, head } = live;
   const [tree, classes] = [
@@ -204,6 +205,7 @@ export async function recover(
     restored.set(side.ino, ino);
     placed.set(at, ino);
   }
+  requester.commit();
   const isWork = session !== NO_SESSION;
   // Whoever deleted it stays apart from the session that brings it back.
   if (isWork) store.branches.sealBoundary(branch);

@@ -174,8 +174,7 @@ async function recoverPath(call: Call, params: Params<'recover'>): Promise<Recov
     [...sides].flatMap(([at, { inode }]) => (protection?.covers(at, isDirectory(inode)) ? at : [])),
   );
   await live.caches.flushMappedPages();
-  call.requester.commit();
-  await recover(live, recovery, callerOf(call)?.number ?? NO_SESSION);
+  await recover(live, recovery, callerOf(call)?.number ?? NO_SESSION, call.requester);
   if (lost.length > 0) call.note(`left out, since the last version is not kept: ${someOf(lost)}`);
   if (earlier.length > 0)
     call.note(

@@ -5,6 +5,7 @@ import type { Params } from '../../api/operations/index.js';
 import type { CloneResult, RemoteInfo, RemotePruned } from '../../api/results/index.js';
 import { parsed } from '../../api/schemas.js';
 import { keepState } from '../../history/checkpoint.js';
+import { sharedIn } from '../../history/merge-base.js';
 import { resolveRef } from '../../history/refs.js';
 import { checkedCron } from '../../home/cron.js';
 import type { Catalog, RemoteCheckpoint, RemoteThread } from '../../remote/index.js';
@@ -17,7 +18,7 @@ import { Cancelled, within } from '../../system/tasks.js';
 import { AFTER_TURNS } from '../background/remotes.js';
 import { withSuccessor } from '../handover.js';
 import { addressOf } from '../remotes/address.js';
-import { describeRemote, qualified, sharedIn } from '../remotes/pull.js';
+import { describeRemote, qualified } from '../remotes/pull.js';
 import type { Access } from '../remotes/remote.js';
 import type { Transfer } from '../remotes/remotes.js';
 import type { ServedWorkspace } from '../workspace.js';
@@ -271,7 +272,7 @@ export const remotes = {
   async pull(call, params) {
     const { remotes, driverName } = call.workspace;
     const [result] = await transferring(call, params, async (transfer) => {
-      if (params.data) remotes.record.lazy = false;
+      if (params.data) remotes.endLaziness();
       const pulled = await remotes.pull(transfer, !remotes.record.lazy || driverName === 'fuse-native');
       remotes.makeDefault(transfer.remote);
       return pulled;

@@ -129,7 +129,7 @@ export class Fetcher {
         failure ??
         new EpochfsError(
           'REMOTE_DAMAGED',
-          'no remote has some of the data',
+          'some of the data is missing from the remotes',
           'run `epochfs remote check`, or `epochfs pull URL` for a remote that has it',
         )
       );

@@ -1,6 +1,7 @@
 /** Brings a remote's new checkpoints into the store, each below its nearest ancestor that is here. Their data stays absent. */
 import type { RemoteCheckpointInfo } from '../../api/results/index.js';
 import { unusedName } from '../../history/checkpoint.js';
+import { sharedIn } from '../../history/merge-base.js';
 import { ownerOf } from '../../history/owners.js';
 import type { Catalog, Notes, RemoteCheckpoint, RemoteThread } from '../../remote/index.js';
 import {
@@ -36,10 +37,6 @@ export interface Pulling {
   owner: Owner;
   /** Called before the remote is asked to keep data for us. */
   onClaim: () => void;
-}
-
-export function sharedIn({ checkpoints }: Pick<Store, 'checkpoints'>): Map<string, Checkpoint> {
-  return new Map(checkpoints.all().flatMap((one) => (one.shared ? [[one.shared.id, one]] : [])));
 }
 
 export function describeRemote(
@@ -93,7 +90,6 @@ export class Pull {
   total = 0;
   catalog!: Catalog;
   readonly #local: Map<string, Checkpoint>;
-  readonly #ruleChunks = new Set<ChunkId>();
 
   constructor(
     private readonly pulling: Pulling,
@@ -108,7 +104,6 @@ export class Pull {
 
   /** A damaged checkpoint is named, and does not stop the others. */
   async run(): Promise<void> {
-    const { fetcher, reader } = this.pulling;
     for (const checkpoint of await this.#claimNew()) {
       await this.#graft(checkpoint).catch((error: EpochfsError) => {
         if (error.code !== 'REMOTE_DAMAGED') throw error;
@@ -117,14 +112,14 @@ export class Pull {
     }
     for (const checkpoint of this.catalog.listed.values()) this.#update(checkpoint);
     this.warnings.push(...this.catalog.problems);
-    await fetcher.fetch(this.#ruleChunks, reader.requester);
   }
 
   async #claimNew(): Promise<RemoteCheckpoint[]> {
     const { thread, store, onClaim } = this.pulling;
     for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
       const all = [...(this.catalog = await thread.call('catalog')).listed.values()];
-      const wanted = all.filter(({ id }) => !this.#local.has(id) && !this.remote.seen.has(id));
+      const fresh = all.filter(({ id }) => !this.#local.has(id) && !this.remote.seen.has(id));
+      const wanted = [...fresh, ...this.#deletedBases(fresh)];
       // A remote that is new to a lazy clone may have what that lacks.
       const claimed = store.absent.bytes > 0 && !this.remote.record.isClaimed ? all : wanted;
       this.total = wanted.length;
@@ -132,6 +127,25 @@ export class Pull {
       if (claimed.length === 0 || (await this.#claim(claimed))) return inOrder(this.catalog, wanted);
     }
     throw new EpochfsError('BUSY', 'prunes keep changing the remote', 'try again');
+  }
+
+  /** Those that new ones go on from or have merged, and that were deleted here. A merge would start too far back without them. */
+  #deletedBases(fresh: RemoteCheckpoint[]): RemoteCheckpoint[] {
+    const ids = new Set(fresh.flatMap(({ parent, merged = [] }) => [parent ?? [], merged.slice(0, 1)].flat()));
+    return [...ids]
+      .filter((id) => this.remote.seen.has(id) && !this.#local.has(id))
+      .flatMap((id) => this.catalog.listed.get(id) ?? []);
+  }
+
+  /** Tells the nearest checkpoints below one that has come back that they have its changes. */
+  #rejoin({ id }: RemoteCheckpoint): void {
+    for (const [own, local] of this.#local) {
+      const listed = this.catalog.listed.get(own);
+      for (const above of listed ? ancestorsOf(this.catalog, listed) : []) {
+        if (above === id) this.pulling.store.checkpoints.setShared(local, { ...local.shared!, follows: id });
+        if (this.#local.has(above)) break;
+      }
+    }
   }
 
   #claim(checkpoints: RemoteCheckpoint[]): Promise<boolean> {
@@ -147,8 +161,8 @@ export class Pull {
   }
 
   async #graft(checkpoint: RemoteCheckpoint): Promise<void> {
-    const { store, reader, thread, owner } = this.pulling;
-    const parent = this.#parentOf(checkpoint);
+    const { store, reader, thread, owner, fetcher } = this.pulling;
+    const [parent, ruleChunks] = [this.#parentOf(checkpoint), new Set<ChunkId>()];
     const base = reader.pin(parent?.epoch ?? NO_EPOCH);
     const isExact =
       parent &&
@@ -162,12 +176,16 @@ export class Pull {
       baseTree: isExact ? parent.shared!.tree : undefined,
       moves: new Map(moves.map(([from, to]) => [to, from])),
       writers: this.#writersOf(writers, checkpoint, base),
-      ruleChunks: this.#ruleChunks,
+      ruleChunks,
     }).run(checkpoint.tree);
+    // Before it has a name, since the next pull would not come back for them.
+    await fetcher.fetch(ruleChunks, reader.requester);
+    reader.requireUnpurged();
     this.#local.set(
       checkpoint.id,
       store.checkpoints.name(store.branches.main, epoch, this.#naming(checkpoint, base)),
     );
+    if (this.remote.seen.has(checkpoint.id)) this.#rejoin(checkpoint);
     this.remote.seen.add(checkpoint.id);
     this.pulled.push(describeRemote(checkpoint, this.#local));
   }
@@ -191,7 +209,13 @@ export class Pull {
       ...checkpoint,
       name: isTaken(name) ? unusedName(qualified(name, machine), isTaken) : name,
       session: number,
-      shared: { id, tree, machine: machine === this.pulling.machine ? undefined : machine },
+      shared: {
+        id,
+        tree,
+        machine: machine === this.pulling.machine ? undefined : machine,
+        merged: checkpoint.merged ?? [],
+        lacks: checkpoint.lacks,
+      },
     };
   }
 
@@ -221,10 +245,12 @@ export class Pull {
     ).number;
   }
 
-  /** One that is here may have got its handoff since. */
-  #update({ id, tree, label, handoff }: RemoteCheckpoint): void {
+  /** One that is here may have got its handoff since, or lost a path to a prune. */
+  #update({ id, tree, label, handoff, stripped, lacks }: RemoteCheckpoint): void {
     const local = this.#local.get(id);
     if (local) this.remote.seen.add(id);
+    if (local && stripped && String(local.shared!.lacks) !== String(lacks))
+      this.pulling.store.checkpoints.setShared(local, { ...local.shared!, lacks });
     if (local && handoff && local.label === undefined && local.shared!.tree === tree)
       this.pulling.store.checkpoints.setHandoff(local, label ?? null, handoff);
   }

@@ -2,6 +2,8 @@
 import { createHash } from 'node:crypto';
 import { isHandoff } from '../../history/digest/handoffs.js';
 import { Excluded } from '../../history/exclusions/excluded.js';
+import { Protection } from '../../history/guards/protection.js';
+import { Ancestry } from '../../history/merge-base.js';
 import { ownerOf } from '../../history/owners.js';
 import { lineOf } from '../../history/refs.js';
 import type { RemotesRecord } from '../../home/remotes.js';
@@ -17,6 +19,8 @@ import { type Base, Sender, type Sending } from './sender.js';
 const RECORD_CHECKPOINTS = 200;
 /** How often a push starts again because a prune came between. */
 const ATTEMPTS = 5;
+/** A checkpoint names this many of the latest merges into it. */
+const NAMED_MERGES = 256;
 
 export interface PushRequest {
   /** They are pinned. */
@@ -32,6 +36,8 @@ export class Push {
   readonly sent: Checkpoint[] = [];
   total = 0;
   #catalog!: Catalog;
+  /** Only once something has been pulled, since it walks the whole line of each checkpoint. */
+  #ancestry: Ancestry | undefined;
   /** Those of this attempt, whether or not they are listed yet. */
   readonly #built = new Map<Checkpoint, RemoteCheckpoint>();
 
@@ -57,8 +63,9 @@ export class Push {
   }
 
   async #attempt(): Promise<boolean> {
-    const { thread } = this.sending;
+    const { thread, store } = this.sending;
     this.#catalog = await thread.call('beginPush');
+    if (store.checkpoints.all().some(({ shared }) => shared?.machine)) this.#ancestry = new Ancestry(store);
     this.#built.clear();
     const wanted = this.request.checkpoints
       .filter((one) => this.#isWanted(one))
@@ -83,7 +90,7 @@ export class Push {
     const [id, { areNamed, afresh }] = [this.#idOf(checkpoint), this.request];
     const listed = this.#catalog.listed.get(id);
     if (!listed) return areNamed || !this.#catalog.forgotten.has(id);
-    return !listed.stripped && (afresh || (isHandoff(checkpoint) && !listed.handoff));
+    return afresh || (isHandoff(checkpoint) && !listed.handoff && !listed.stripped);
   }
 
   async #sendBatch(batch: Checkpoint[]): Promise<boolean> {
@@ -106,7 +113,7 @@ export class Push {
     )
       return false;
     reader.requireUnpurged();
-    for (const one of batch) this.#note(one, this.#built.get(one)!.tree);
+    for (const one of batch) this.#note(one, this.#prunedFrom(one) ? undefined : this.#built.get(one)!.tree);
     this.sent.push(...batch.filter((one) => !this.sent.includes(one)));
     return true;
   }
@@ -123,6 +130,7 @@ export class Push {
   }
 
   #baseFor(checkpoint: Checkpoint, parent: Checkpoint): Base | undefined {
+    if (this.#prunedFrom(checkpoint) ?? this.#prunedFrom(parent)) return undefined;
     const [built, { shared, epoch }] = [this.#built.get(parent), parent];
     const isListed =
       !this.request.afresh && shared?.tree === this.#catalog.listed.get(this.#idOf(parent))?.tree;
@@ -135,12 +143,30 @@ export class Push {
     return tree && isAlike ? { epoch, tree } : undefined;
   }
 
+  /** What a prune has taken out of it stays out when it is sent again. */
+  #prunedFrom(checkpoint: Checkpoint): string[][] | undefined {
+    const listed = this.#catalog.listed.get(this.#idOf(checkpoint));
+    return listed?.stripped && listed.lacks;
+  }
+
+  #excludedFrom(checkpoint: Checkpoint): Excluded | undefined {
+    const [{ store }, pruned] = [this.sending, this.#prunedFrom(checkpoint)];
+    if (!pruned) return isHandoff(checkpoint) ? undefined : Excluded.of(store);
+    const rules = new Protection(pruned);
+    return new Excluded(store.exclusions.all, rules.covers.bind(rules));
+  }
+
   /** A handoff's digest covers all its files. */
   #patternsFor(checkpoint: Checkpoint): string | undefined {
     const { all } = this.sending.store.exclusions;
     return isHandoff(checkpoint) || all.length === 0
       ? undefined
       : all.map(({ pattern }) => pattern).join('\n');
+  }
+
+  #lacksOf(checkpoint: Checkpoint): string[][] {
+    const own = this.#patternsFor(checkpoint);
+    return [...(this.#prunedFrom(checkpoint) ?? checkpoint.shared?.lacks ?? []), ...(own === undefined ? [] : [own.split('\n')])];
   }
 
   #ownerOf({ epoch }: Checkpoint): Owner {
@@ -158,21 +184,28 @@ export class Push {
       this.#idOf(checkpoint),
       store.checkpoints.detailsOf(checkpoint),
     ];
-    await new Sender(
-      this.sending,
-      reader.view(epoch),
-      isHandoff(checkpoint) ? undefined : Excluded.of(store),
-    ).run(base);
+    const excluded = this.#excludedFrom(checkpoint);
+    await new Sender(this.sending, reader.view(epoch), excluded).run(base);
+    const notes = parent ? await notesOn(reader, parent.epoch, epoch, excluded) : NO_NOTES;
     const earlier = this.#catalog.listed.get(id) ?? this.#catalog.forgotten.get(id);
     return {
-      ...(await thread.call('endTree', parent ? await notesOn(reader, parent.epoch, epoch) : NO_NOTES)),
+      ...(await thread.call('endTree', notes)),
       ...{ id, name, kind, pinned, createdAt, turn, edge, label, message, metadata, only },
       revision: (earlier?.revision ?? -1) + 1,
       parent: parent ? this.#idOf(parent) : null,
+      merged: checkpoint.shared?.merged ?? this.#mergedInto(checkpoint),
+      lacks: this.#lacksOf(checkpoint),
       machine: checkpoint.shared?.machine ?? this.machine.name,
       session: store.sessions.numbered(checkpoint.session)?.id,
       handoff: handoff && { ...handoff, savedBy: handoff.savedBy ?? this.#ownerOf(checkpoint) },
+      ...(this.#prunedFrom(checkpoint) && { stripped: true, label: undefined, handoff: undefined }),
     };
+  }
+
+  #mergedInto({ epoch }: Checkpoint): string[] {
+    const { checkpoints } = this.sending.store;
+    const states = this.#ancestry?.mergedInto(epoch) ?? [];
+    return states.flatMap((state) => checkpoints.at(state)?.shared?.id ?? []).slice(0, NAMED_MERGES);
   }
 
   #note(checkpoint: Checkpoint, tree?: TreeId): void {

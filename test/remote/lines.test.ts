@@ -1,0 +1,52 @@
+/** The lines of several machines: merging them, and what cleanup leaves of them. */
+import { expect, test } from 'vitest';
+import { cloned, inDirectory, origin } from './machine.js';
+
+async function twoMachines(prepare: string, script?: string) {
+  const at = inDirectory();
+  return [await origin(at, prepare, script), await cloned(at)];
+}
+
+test("pulled checkpoints do not count against a machine's own", async () => {
+  const [a, b] = await twoMachines('echo 1 >f');
+  await b.sh('for n in 1 2; do mkdir .epochfs/checkpoints/b$n; done; epochfs push');
+  await a.sh('for n in 1 2; do mkdir .epochfs/checkpoints/a$n; done; epochfs pull; epochfs prune --keep 2');
+  expect(await a.sh('cd .epochfs/checkpoints; echo [ab][12]')).toBe('a1 a2 b1 b2\n');
+});
+
+test('a merge brings back nothing that the other machine has only merged from here', async () => {
+  const [a, b] = await twoMachines('echo 1 >f');
+  await b.sh('echo 2 >f; echo draft >g; ck b1; epochfs push; echo 3 >f; rm g');
+  await a.sh('epochfs pull; epochfs merge b1; echo new >h; ck a1; epochfs push');
+  expect(await b.sh('epochfs pull >&2; epochfs merge a1 >&2; grep . *')).toBe('f:3\nh:new\n');
+});
+
+test('a merge starts where the lines parted, even if that was deleted, and cleanup keeps its next base', async () => {
+  const [a, b] = await twoMachines('echo 1 >f', 'echo draft >g; ck parted; epochfs push "$R"');
+  await a.sh('rm g; ck later; epochfs push; epochfs delete parted');
+  await b.sh('echo 2 >f; echo draft >h; ck b1; epochfs push');
+  expect(await a.sh('epochfs pull >&2; epochfs merge b1 >&2; ls')).toBe('f\nh\n');
+  await b.sh('echo 3 >f; ck b2; epochfs push');
+  await a.sh('rm h; epochfs pull; epochfs prune --keep 1; epochfs gc --exhaustive; epochfs merge b2');
+  expect(await a.sh('grep -H . *')).toBe('f:3\n');
+});
+
+test('a merge deletes no path that was excluded or pruned on the way', async () => {
+  const [a, b] = await twoMachines('mkdir data; echo 1 | tee f data/rows >"a [1].env"');
+  await a.sh('epochfs exclude data; echo 2 >f; ck two; epochfs push; epochfs remote prune --path "a [1].env"');
+  await b.sh('epochfs pull; epochfs merge two');
+  expect(await b.sh('cat f data/rows *.env')).toBe('2\n1\n1\n');
+});
+
+test('a merge from a closed fork deletes no path that it hid', async () => {
+  const box = await origin(inDirectory(), 'echo 1 | tee f >secret', 'epochfs fork "$T/f" --hide secret');
+  await box.sh('(cd "$T/f"; echo 2 >f; ck done); epochfs unmount "$T/f"; epochfs merge done');
+  expect(await box.sh('cat f secret')).toBe('2\n1\n');
+});
+
+test('a merge keeps a path that was pruned before the other machine cloned', async () => {
+  const script = 'ck one; epochfs push "$R"; epochfs remote prune --path .env';
+  const [a, b] = await twoMachines('echo 1 | tee f >.env', script);
+  await b.sh('echo 2 >f; ck two; epochfs push');
+  expect(await a.sh('epochfs pull >&2; epochfs merge two >&2; cat f .env')).toBe('2\n1\n');
+});
