@@ -35,7 +35,10 @@ export class Ancestry {
     });
     const has = ({ epoch }: Checkpoint, other: Checkpoint): boolean =>
       [epoch, ...this.mergedInto(epoch)].some((state) => epochs.sees(state, other.epoch));
-    return common.reduce<Checkpoint | undefined>((best, one) => (!best || has(one, best) ? one : best), undefined);
+    return common.reduce<Checkpoint | undefined>(
+      (best, one) => (!best || has(one, best) ? one : best),
+      undefined,
+    );
   }
 
   /** A pulled checkpoint names all the merges that stand in it, so those above it are not asked. */

@@ -34,7 +34,9 @@ function whole(catalog: Catalog): Catalog {
 }
 
 function patternFor(path: ByteString): string {
-  return `/${toText(path).replace(/[\\*?[ ]/g, '\\$&').replace(/[\r\n]/g, '?')}`;
+  return `/${toText(path)
+    .replace(/[\\*?[ ]/g, '\\$&')
+    .replace(/[\r\n]/g, '?')}`;
 }
 
 class Pruner {

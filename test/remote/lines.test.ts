@@ -33,7 +33,9 @@ test('a merge starts where the lines parted, even if that was deleted, and clean
 
 test('a merge deletes no path that was excluded or pruned on the way', async () => {
   const [a, b] = await twoMachines('mkdir data; echo 1 | tee f data/rows >"a [1].env"');
-  await a.sh('epochfs exclude data; echo 2 >f; ck two; epochfs push; epochfs remote prune --path "a [1].env"');
+  await a.sh(
+    'epochfs exclude data; echo 2 >f; ck two; epochfs push; epochfs remote prune --path "a [1].env"',
+  );
   await b.sh('epochfs pull; epochfs merge two');
   expect(await b.sh('cat f data/rows *.env')).toBe('2\n1\n1\n');
 });

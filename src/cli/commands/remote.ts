@@ -91,19 +91,16 @@ async function check({
   if (!result.ok) process.exitCode = 1;
 }
 
-async function prunedLines({
-  remote,
-  preview,
-  forgotten,
-  stripped,
-  freedBytes,
-  waitingBytes,
-  claims,
-}: RemotePruned, hasPaths: boolean): Promise<string[]> {
+async function prunedLines(
+  { remote, preview, forgotten, stripped, freedBytes, waitingBytes, claims }: RemotePruned,
+  hasPaths: boolean,
+): Promise<string[]> {
   const what = `${count(forgotten.length, 'checkpoint')}${stripped.length > 0 ? `, and the paths from ${stripped.length},` : ''} off ${plain(remote)}`;
   const unmatched = hasPaths && stripped.length === 0 ? ['No checkpoint there has those paths.'] : [];
   const held = hasPaths ? ', with those paths,' : '';
-  const oldest = new Map(claims.toSorted((a, b) => b.since.localeCompare(a.since)).map(({ machine, since }) => [machine, since]));
+  const oldest = new Map(
+    claims.toSorted((a, b) => b.since.localeCompare(a.since)).map(({ machine, since }) => [machine, since]),
+  );
   if (preview)
     return [
       ...unmatched,

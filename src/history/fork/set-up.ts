@@ -22,7 +22,11 @@ export async function setUp(live: Live, roots: ByteString[]): Promise<void> {
   const { hiding = [], floor, setUp: earlier = [], base, throwaway } = branch.fork!;
   const isNeeded = hiding.length + repositories.length > 0;
   if (isNeeded && hiding.length === 0 && !throwaway && hasUnsavedWork(store, branch))
-    checkpointNow(store, branch, { prefix: 'pre-mount', kind: 'safety', message: 'Before the fork was set up' });
+    checkpointNow(store, branch, {
+      prefix: 'pre-mount',
+      kind: 'safety',
+      message: 'Before the fork was set up',
+    });
   const before = hiding.length > 0 || !isNeeded ? base : store.branches.freeze(branch);
   hide(live, hiding);
   for (const repository of repositories) install(live, repository);

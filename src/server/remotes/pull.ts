@@ -131,7 +131,9 @@ export class Pull {
 
   /** Those that new ones go on from or have merged, and that were deleted here. A merge would start too far back without them. */
   #deletedBases(fresh: RemoteCheckpoint[]): RemoteCheckpoint[] {
-    const ids = new Set(fresh.flatMap(({ parent, merged = [] }) => [parent ?? [], merged.slice(0, 1)].flat()));
+    const ids = new Set(
+      fresh.flatMap(({ parent, merged = [] }) => [parent ?? [], merged.slice(0, 1)].flat()),
+    );
     return [...ids]
       .filter((id) => this.remote.seen.has(id) && !this.#local.has(id))
       .flatMap((id) => this.catalog.listed.get(id) ?? []);

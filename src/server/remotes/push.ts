@@ -166,7 +166,10 @@ export class Push {
 
   #lacksOf(checkpoint: Checkpoint): string[][] {
     const own = this.#patternsFor(checkpoint);
-    return [...(this.#prunedFrom(checkpoint) ?? checkpoint.shared?.lacks ?? []), ...(own === undefined ? [] : [own.split('\n')])];
+    return [
+      ...(this.#prunedFrom(checkpoint) ?? checkpoint.shared?.lacks ?? []),
+      ...(own === undefined ? [] : [own.split('\n')]),
+    ];
   }
 
   #ownerOf({ epoch }: Checkpoint): Owner {
