@@ -143,7 +143,7 @@ test('it has no hidden, excluded or damaged file, and has what a lazy clone had 
   const box = await mounted();
   await box.sh(`echo secret >.env; echo 1 >log; { seq 200000; echo precious-bytes; } >big; echo fine >last; ck one
     epochfs fork $T/fork --hide .env; epochfs exclude log`);
-  const listed = (flags: string) => box.trySh(`epochfs export ${flags} - | tar -t | sort | xargs`);
+  const listed = (flags: string) => box.trySh(`epochfs export ${flags} - | tar -t | xargs`);
   expect(await listed('-w $T/fork live')).toMatchObject({ code: 0, stdout: 'big last log\n' });
   expect(await box.epochfs('export', '-w', 'fork', 'one', '-')).toMatchObject({ code: 1, stdout: '' });
   expect(await listed('one')).toMatchObject({

@@ -1,6 +1,6 @@
 import { type Excluded, lacksHistory } from '../../history/exclusions/excluded.js';
 import { type Ino, type Inode, ROOT, type View } from '../../store/index.js';
-import { type ByteString, joinPath, toText } from '../../system/bytes.js';
+import { type ByteString, compareBytes, joinPath, toText } from '../../system/bytes.js';
 import { codeOf, EpochfsError, messageOf } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import type { Exported } from './exporter.js';
@@ -14,7 +14,7 @@ interface Entry {
   ino: Ino;
 }
 
-/** Gives an epoch as a tar archive, with no entry for the root. A damaged file is left out. */
+/** Gives an epoch as a tar archive, sorted by name, with no entry for the root. A damaged file is left out. */
 export class Archiver {
   readonly result: Exported = { entries: 0, bytes: 0, damaged: [], warnings: [] };
   /** The entries that are yet to come, with the next one last. */
@@ -50,7 +50,8 @@ export class Archiver {
 
   #enter(directory: ByteString, inode: Inode): void {
     const entries = this.view.readableEntries(inode, (error) => this.#damaged(directory, error));
-    for (const entry of entries.toReversed()) this.#waiting.push({ directory, ...entry });
+    for (const entry of entries.toSorted((a, b) => compareBytes(b.name, a.name)))
+      this.#waiting.push({ directory, ...entry });
   }
 
   /** Finds any damage first, since a header cannot be taken back. */
