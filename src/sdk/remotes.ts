@@ -1,6 +1,6 @@
 /** The client's part of the work with remotes. */
 import fs from 'node:fs';
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import type { Input } from '../api/operations/index.js';
 import type { CloneResult, TransferProgress } from '../api/results/index.js';
 import { canonical } from '../home/paths.js';
@@ -28,14 +28,14 @@ function placeFor(registry: Registry, path: string): Place {
   );
 }
 
-/** One that fails removes the directory again, if it made it. */
+/** One that fails removes the directories that it made. */
 export async function clone(
   registry: Registry,
   { directory, url, ...options }: Input<'clone'>,
   onProgress?: (progress: TransferProgress) => void,
 ): Promise<CloneResult> {
   const path = canonical(directory);
-  const isNew = fs.mkdirSync(path, { recursive: true }) !== undefined;
+  const made = fs.mkdirSync(path, { recursive: true });
   let client: Client | undefined;
   try {
     client = new Client(placeFor(registry, path));
@@ -44,7 +44,8 @@ export async function clone(
     await detachServer(client);
     return result;
   } catch (error) {
-    if (isNew) tolerating(['ENOTEMPTY', 'EBUSY'], () => fs.rmdirSync(path));
+    for (let at = path; made && at.length >= made.length; at = dirname(at))
+      tolerating(['ENOTEMPTY', 'EBUSY'], () => fs.rmdirSync(at));
     throw error;
   } finally {
     await client?.close();

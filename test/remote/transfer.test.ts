@@ -108,7 +108,7 @@ test('mistakes get a message that names the cause, and leave nothing behind', as
   const lines = `EPOCHFS_PASSWORD=wrong epochfs clone "$R" "$T/c"
     EPOCHFS_PASSWORD= epochfs clone "$R" "$T/c"
     epochfs clone "$T/nowhere" "$T/c"
-    epochfs clone "$R" "$T/c" --from two
+    epochfs clone "$R" "$T/c/d" --from two
     ls "$T"
     epochfs clone "$R" "$W"
     epochfs push ./inside
@@ -134,7 +134,7 @@ test('mistakes get a message that names the cause, and leave nothing behind', as
     error: there is no remote at $T/nowhere
     hint: check the address; \`epochfs push\` makes one
     [exit 1]
-    $ epochfs clone "$R" "$T/c" --from two
+    $ epochfs clone "$R" "$T/c/d" --from two
     error: checkpoint not found: two
     hint: \`epochfs list\` shows the checkpoints
     [exit 1]
