@@ -66,7 +66,7 @@ describe.each(['directory', 'minio', 'garage'] as const)('a remote in %s', (kind
     const before = await a.tree();
     const [{ local_name: localName, machine: name }] = (await a.json('pull')).checkpoints;
     expect([localName, await a.tree()]).toEqual([`two@${name}`, before]);
-    expect(await a.sh(`epochfs diff one ${localName} --name-only`)).toBe('f\ng\n');
+    expect(await a.sh(`epochfs diff one ${localName} --patch | grep ^+++`)).toBe('+++ b/f\n+++ b/g\n');
     expect(await a.sh(`epochfs merge ${localName} >/dev/null; sed -n '1p;30p' f; ls`)).toBe(
       'first\nlast\nf\ng\nmoved\n',
     );
