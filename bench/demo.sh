@@ -8,7 +8,8 @@ export EPOCHFS_HOME=$scratch/state GIT_CONFIG_GLOBAL=/dev/null
 
 epochfs() { timeout --foreground 120 "$checkout/dist/bin/epochfs.cjs" "$@"; }
 entries() { find "$project" -mindepth 1 | wc -l; }
-digest() { bash "$checkout/bench/digest.sh" "$project"; }
+# Git's index holds inode numbers, which mount and unmount translate, so its entries stand in for its bytes.
+digest() { { bash "$checkout/bench/digest.sh" "$project" .git/index && git -C "$project" ls-files --stage; } | sha1sum | cut -d' ' -f1; }
 
 clean_up() {
   if mountpoint -q "$project"; then
