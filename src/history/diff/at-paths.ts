@@ -6,7 +6,7 @@ import { Excluded, lacksHistory } from '../exclusions/excluded.js';
 import { sideAt } from '../files/trail.js';
 import { isPartial } from '../moments/resolve.js';
 import { stateAt } from '../refs.js';
-import { byPath, compare, pairOff, type PathChange, type Side } from './diff.js';
+import { changesOf, pairOff, type PathChange, type Side } from './diff.js';
 
 /** As an expanded difference has them. A rename is found only if both of its paths are given. */
 export async function changesAt(
@@ -26,16 +26,7 @@ export async function changesAt(
     ...pairOff(lost, gained, ({ inode, path }) => `${isDirectory(inode)} ${path}`),
     ...pairOff(lost, gained, ({ ino, inode }) => (isDirectory(inode) ? undefined : String(ino))),
   ];
-  const changes: PathChange[] = [
-    ...[...lost].map((before) => ({ before, contentDiffers: true })),
-    ...[...gained].map((after) => ({ after, contentDiffers: true })),
-  ];
-  for (const [before, after] of pairs) {
-    const change = await compare(before, after);
-    if (change) changes.push(change);
-    await breathe();
-  }
-  return changes.sort(byPath);
+  return changesOf(lost, gained, pairs);
 }
 
 /** The names that a file has in either state. */

@@ -239,6 +239,15 @@ export async function diffEpochs(
     ...pairOff(lost, gained, ({ inode, path }) => `${isDirectory(inode)} ${path}`),
     ...pairOff(lost, gained, ({ ino, inode }) => (isDirectory(inode) ? undefined : String(ino))),
   ];
+  return { from: names.from, to: names.to, changes: await changesOf(lost, gained, pairs), expanded };
+}
+
+/** `lost` and `gained` are the sides that have no partner. */
+export async function changesOf(
+  lost: Set<Side>,
+  gained: Set<Side>,
+  pairs: (readonly [Side, Side])[],
+): Promise<PathChange[]> {
   const changes: PathChange[] = [
     ...[...lost].map((before) => ({ before, contentDiffers: true })),
     ...[...gained].map((after) => ({ after, contentDiffers: true })),
@@ -248,5 +257,5 @@ export async function diffEpochs(
     if (change) changes.push(change);
     await breathe();
   }
-  return { from: names.from, to: names.to, changes: changes.sort(byPath), expanded };
+  return changes.sort(byPath);
 }

@@ -18,6 +18,7 @@ export interface Budget {
 }
 
 const STAR = -1;
+const ENDING_BYTES = 8;
 const ANY_BYTE: ByteSet = { ranges: '', negated: true };
 const CLASSES = new Map(
   Object.entries({
@@ -172,9 +173,6 @@ function takesByte(token: Token, byte: number, budget: Budget): boolean {
 }
 
 function takesName(tokens: Token[], name: ByteString, budget: Budget): boolean {
-  const last = tokens.at(-1);
-  // Most patterns end in a plain byte, which rules out most names.
-  if (typeof last === 'number' && last !== STAR && last !== name.charCodeAt(name.length - 1)) return false;
   return fits<Token>(
     tokens,
     name.length,
@@ -185,13 +183,22 @@ function takesName(tokens: Token[], name: ByteString, budget: Budget): boolean {
 
 export class Glob {
   readonly #segments: Segment[] | undefined;
+  /** Most patterns end in plain bytes, which rule out most paths. */
+  readonly #ending: ByteString;
 
   constructor(pattern: ByteString, ignoreCase: boolean) {
     this.#segments = new Parser(pattern, ignoreCase).segments();
+    const last = this.#segments?.at(-1);
+    const tokens = Array.isArray(last) ? last.slice(-ENDING_BYTES) : [];
+    const plain = tokens.slice(
+      tokens.findLastIndex((token) => token === STAR || typeof token !== 'number') + 1,
+    );
+    this.#ending = String.fromCharCode(...(plain as number[]));
   }
 
   /** `names` are the parts of a path, whose case the caller has folded if it is to be ignored. */
   matches(names: ByteString[], budget: Budget): boolean {
+    if (!names[names.length - 1]!.endsWith(this.#ending)) return false;
     const takes = (tokens: Token[], at: number): boolean => takesName(tokens, names[at]!, budget);
     return this.#segments !== undefined && fits<Token[]>(this.#segments, names.length, takes, budget);
   }

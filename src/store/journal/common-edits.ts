@@ -31,7 +31,7 @@ function text(value: string): void {
   for (let i = 0; i < value.length; i++) byte(value.charCodeAt(i));
 }
 
-function numbers(values: Time | readonly number[]): void {
+function numbers(values: readonly number[]): void {
   byte(ARRAY | values.length);
   for (let i = 0; i < values.length; i++) number(values[i]!);
 }
