@@ -115,7 +115,13 @@ async function reopen(
   }
 }
 
-async function cutAt(recording: Recording, boundaries: Set<number>, random: Random, fates = FATES) {
+async function cutAt(
+  recording: Recording,
+  boundaries: Set<number>,
+  random: Random,
+  fates = FATES,
+  hitsIndex = () => random.oneIn(3),
+) {
   const { directory, calls, events } = recording;
   const [disk, image] = [new Disk(ORDERED), join(directory, 'image')];
   let done = 0;
@@ -128,7 +134,7 @@ async function cutAt(recording: Recording, boundaries: Set<number>, random: Rand
     fs.rmSync(image, { recursive: true, force: true });
     disk.cut(image, fate, random.fork());
     try {
-      const losesIndex = fates === FATES && done > 0 && calls[done]?.[0] !== 'migrate' && random.oneIn(3);
+      const losesIndex = done > 0 && calls[done]?.[0] !== 'migrate' && hitsIndex();
       const kept = await reopen(image, recording, done, losesIndex, random);
       if (kept < promised)
         throw new Error(`lost acknowledged work: ${kept} calls kept of ${promised} synced`);
@@ -171,7 +177,7 @@ function cutAtEnd(recording: Recording, ignored: (event: Event) => boolean = () 
     (event) => event.kind === 'printed' && Number(event.text) === recording.calls.length,
   );
   expect(end).toBeGreaterThan(0);
-  return cutAt({ ...recording, events }, new Set([end]), new Random(), ['dropped']);
+  return cutAt({ ...recording, events }, new Set([end]), new Random(), ['dropped'], () => false);
 }
 
 test("the simulation reports a loss without the syncs of the journal's files, or of its directory", async () => {
@@ -186,4 +192,19 @@ test("the simulation reports a loss without the syncs of the journal's files, or
 
 test('work that nobody syncs is on the disk within five seconds', async () => {
   await cutAtEnd(await recordWorkload(new Random(), 0, [['create', './f', 0o644], ['idle']]));
+});
+
+test('a cut in the first collection, after two new segments, leaves enough to rebuild the index', async () => {
+  const calls: Call[] = [
+    ['create', './f', 0o644],
+    ['write', './f', 0, 5000, 'a'],
+    ['fsync', './f'],
+    ['rotate'],
+    ['create', './g', 0o644],
+    ['collect', 'complete'],
+  ];
+  const [recording, random] = [await recordWorkload(new Random(), 0, calls), new Random()];
+  const packed = recording.events.findIndex(({ kind, path }) => kind === 'sync' && path === 'store/packs');
+  expect(packed).toBeGreaterThan(0);
+  for (let n = 0; n < 24; n++) await cutAt(recording, new Set([packed]), random, ['torn'], () => true);
 });

@@ -30,7 +30,8 @@ export class Journal {
   #synced = 0;
   /** Finished segments that are not yet known to be on the disk. */
   #finished: number[] = [];
-  #directoryChanged = false;
+  /** The last segment whose name is known to be on the disk. */
+  #named = 0;
   /** After a failed sync the kernel may have dropped the pages, so no later one may report success. */
   #failure: Error | undefined;
   readonly #scratch = Buffer.allocUnsafeSlow(32 << 10);
@@ -79,6 +80,7 @@ export class Journal {
     fs.ftruncateSync(this.#fd, position % SEGMENT_SPAN);
     fs.fdatasyncSync(this.#fd);
     syncPath(this.directory);
+    this.#named = segment;
     this.#end = this.#recordsEnd = position;
   }
 
@@ -112,6 +114,8 @@ export class Journal {
   /** Finishes the current segment. */
   rotate(): void {
     const next = segmentOf(this.#end) + 1;
+    // A power cut must leave no gap between segments, which would look as if collection had removed one.
+    if (this.#named < next - 1) syncPath(this.directory);
     const fd = fs.openSync(this.pathOf(next), 'w', 0o600);
     try {
       this.#mark(FrameType.end, 0);
@@ -120,7 +124,6 @@ export class Journal {
       throw error;
     }
     this.#finished.push(this.#fd);
-    this.#directoryChanged = true;
     this.#fd = fd;
     this.#end = this.#recordsEnd = next * SEGMENT_SPAN;
     this.#appended += HEADER_BYTES;
@@ -152,18 +155,16 @@ export class Journal {
       this.#fd,
       this.#finished.splice(0),
     ];
-    const directoryChanged = this.#directoryChanged;
-    this.#directoryChanged = false;
     try {
       for (const fd of [...finished, current]) await fdatasync(fd);
-      if (directoryChanged)
+      if (this.#named < segmentOf(target))
         await fs.promises.open(this.directory).then((dir) => dir.sync().finally(() => dir.close()));
     } catch (error) {
       throw (this.#failure = error as Error);
     } finally {
       for (const fd of finished) fs.closeSync(fd);
     }
-    this.#synced = appended;
+    [this.#synced, this.#named] = [appended, segmentOf(target)];
     // The mark lets recovery tell damage from a torn tail. Without it nothing is lost.
     tolerating(['ENOSPC', 'EDQUOT'], () => this.#mark(FrameType.synced, target));
   }
