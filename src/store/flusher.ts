@@ -24,6 +24,8 @@ export class Flusher {
   #busy = false;
   #syncing: Promise<void> | undefined;
   #failed = false;
+  /** Whether one has been at work since the last batch. */
+  #hasBulkWriter = false;
   #stopped = false;
   /** When the first change came that waits for a flush, and the first of those that are being written. */
   #waitingSince: number | undefined;
@@ -65,6 +67,7 @@ export class Flusher {
 
   /** A bulk writer awaits this, so that it cannot outrun the disk. */
   drain(): Promise<void> | undefined {
+    this.#hasBulkWriter = true;
     return this.database.dirtyCount > 3 * BATCH_RECORDS ? this.flush() : this.hold();
   }
 
@@ -133,7 +136,9 @@ export class Flusher {
     this.#timer = undefined;
     this.#writingSince ??= this.#waitingSince;
     this.#waitingSince = undefined;
-    await this.database.flush(this.journal.sync());
+    const isBulk = this.#hasBulkWriter && this.database.dirtyCount > BATCH_RECORDS;
+    this.#hasBulkWriter = false;
+    await this.database.flush(this.journal.sync(), isBulk);
     this.#writingSince = undefined;
     this.#failed = false;
   }

@@ -36,7 +36,8 @@ function textIn(view: View, path: ByteString): ByteString {
 
 /** Each `.git` file near the root or of a submodule, with the path that it holds. */
 function gitFilesIn(view: View, root: ByteString): [Ino, ByteString][] {
-  const tops = new Set(searchTop(view).searched.map(({ path }) => path));
+  const withGit = searchTop(view).searched.filter(({ ino }) => view.child(view.inode(ino), '.git'));
+  const tops = new Set(withGit.map(({ path }) => path));
   const found: [Ino, ByteString][] = [];
   for (const top of tops) {
     const [, path] = /^gitdir: ([^\r\n]+)/.exec(textIn(view, joinPath(top, '.git'))) ?? [];

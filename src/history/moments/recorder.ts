@@ -11,6 +11,8 @@ export const MAX_VERSION_BYTES = 1 << 20;
 const INTERVAL_MS = 900;
 /** A program that rewrites a file without end must not push out all other moments. */
 const [BURST, PER_SECOND] = [5000, 10];
+/** Git removes a draft for each object that it writes, and should not wait for the rules to be read. */
+const GIT_OBJECT = /(^|\/)\.git\/objects\//;
 
 export class MomentRecorder {
   readonly #rate = new RateLimit(BURST, PER_SECOND);
@@ -68,6 +70,7 @@ export class MomentRecorder {
     if (store.branches.lastChangeOf(branch, ino) <= (store.moments.on(branch).at(-1)?.epoch ?? NO_EPOCH))
       return false;
     const path = head.pathOf(ino);
+    if (GIT_OBJECT.test(path)) return false;
     const found = this.classes.classify(path, false);
     // An ignored file by itself, such as `.env`, has no other copy.
     const matters = found.kind === 'source' || (found.kind === 'ignored' && found.root === path);

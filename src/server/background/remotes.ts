@@ -6,6 +6,7 @@ import { Scheduler } from './timers.js';
 
 export const AFTER_TURNS = 'turns';
 const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [2000, 300_000];
+const MOSTLY_LIVE = 1.1;
 
 /** A task that runs once more for each request that comes meanwhile, and again after a failure, with growing pauses. */
 class Persistent {
@@ -111,13 +112,13 @@ export class RemoteKeeper {
     });
   }
 
-  /** The live tree comes first. */
+  /** The live tree comes first, unless it has nearly all the data anyway. */
   async #complete(): Promise<void> {
     const { remotes, store, main, record } = this.workspace;
     if (!main.driver) return;
     if (store.absent.bytes > 0) {
       if (remotes.record.lazy) return;
-      if (record.partial)
+      if (record.partial && store.absent.bytes > MOSTLY_LIVE * store.epochs.bytesAt(main.live.branch.head))
         await store.withReader((reader) =>
           remotes.fetcher.fetchTree(reader, store.branches.freeze(main.live.branch)),
         );

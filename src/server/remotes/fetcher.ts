@@ -12,7 +12,8 @@ import type { Remote } from './remote.js';
 const [READ_WAIT_MS, FAILS_FAST_MS] = [20_000, 2000];
 /** A read waits this long for a large download that has its chunk, and then makes a small one of its own. */
 const JOIN_MS = 1000;
-const [BATCH_CHUNKS, PACKS_AT_ONCE] = [16_384, 4];
+/** The records of one batch of chunks fit into the index's cache. */
+const [BATCH_CHUNKS, PACKS_AT_ONCE] = [8192, 3];
 /** A command that has missed data this often gets all that its states have. */
 const PATIENT_ATTEMPTS = 6;
 

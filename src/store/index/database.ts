@@ -131,7 +131,7 @@ export class Database {
    * at a time. The batch is synced: after a power cut LevelDB may otherwise keep a batch and lose an
    * earlier one.
    */
-  async flush(ready: Promise<void>): Promise<void> {
+  async flush(ready: Promise<void>, isBulk = false): Promise<void> {
     const [batch, keys] = [this.level.batch(), [] as string[]];
     let written = false;
     try {
@@ -151,7 +151,7 @@ export class Database {
     } finally {
       this.#unencoded = [];
       this.changed.writing([]);
-      for (const table of this.#tables) table.endFlush(written);
+      for (const table of this.#tables) table.endFlush(written, isBulk && this.#widenings === 0);
       await batch.close();
     }
   }

@@ -172,10 +172,11 @@ export class Table<K, V> {
     return count;
   }
 
-  endFlush(written: boolean): void {
+  /** The records of a bulk batch are not cached, since they would push out all others and then never be read. */
+  endFlush(written: boolean, isBulk: boolean): void {
     for (const [key, value] of this.#flushing) {
-      if (written) this.#cache(key, value);
-      else if (!this.#dirty.has(key)) this.#dirty.set(key, value);
+      if (!written) void (this.#dirty.has(key) || this.#dirty.set(key, value));
+      else if (!isBulk || this.#young.has(key) || this.#old.has(key)) this.#cache(key, value);
     }
     this.#flushing = new Map();
     this.#encoding = undefined;

@@ -1,5 +1,5 @@
 /**
- * The three edits that make up most of a journal, as MessagePack with numbers of fixed width. A caller waits for this,
+ * The few edits that make up most of a journal, as MessagePack with numbers of fixed width. A caller waits for this,
  * and the library takes several times as long. It reads them back like any other record.
  */
 import type { Attributes, Time } from '../types.js';
@@ -7,6 +7,7 @@ import type { Mutation, RecordOf } from './records.js';
 
 const [ARRAY, MAP, SHORT_TEXT, TEXT, UINT32, FLOAT64] = [0x90, 0x80, 0xa0, 0xd9, 0xce, 0xcb];
 const MAX_ITEMS = 15;
+const ASCII_NAME = /^[ -~]{0,255}$/;
 
 let view: DataView;
 let at = 0;
@@ -54,7 +55,8 @@ function attributes({ mode, uid, gid, atime, mtime, btime }: Attributes): void {
 }
 
 function isCommon(mutation: Mutation): boolean {
-  if (mutation[0] === 'create') return mutation[8] === '' && /^[ -~]{0,255}$/.test(mutation[3]);
+  if (mutation[0] === 'create') return mutation[8] === '' && ASCII_NAME.test(mutation[3]);
+  if (mutation[0] === 'link' || mutation[0] === 'unlink') return ASCII_NAME.test(mutation[3]);
   return mutation[0] === 'attributes' || (mutation[0] === 'write' && mutation[4].length <= MAX_ITEMS);
 }
 
