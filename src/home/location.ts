@@ -1,11 +1,13 @@
 /** Whether a workspace's directory is still where its record says. A server may call this: it touches no mount. */
 import fs from 'node:fs';
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { epochfsMountAt, FILESYSTEM_TYPE, mountTable } from '../system/mounts.js';
+import { allPids, daemonAt, descriptorsOf, UNREADABLE } from '../system/processes.js';
 import { shellQuote } from '../system/shell.js';
 import { hasOriginals } from './originals.js';
-import type { WorkspaceRecord } from './registry.js';
+import { canonical } from './paths.js';
+import { Folder, type WorkspaceRecord } from './registry.js';
 
 const ABSENT = ['ENOENT', 'ENOTDIR'];
 
@@ -38,5 +40,28 @@ export function locationProblem({ id, path, phase }: WorkspaceRecord): EpochfsEr
   return problem(
     `${dirname(path)} is gone; the files of ${path} are safe in the store`,
     `bring that directory back, or run \`mkdir -p ${shellQuote(path)}\`, then mount it`,
+  );
+}
+
+function holdsMount(pid: number): boolean {
+  return descriptorsOf(pid).some(
+    (fd) => tolerating(UNREADABLE, () => fs.readlinkSync(`/proc/${pid}/fd/${fd}`)) === '/dev/fuse',
+  );
+}
+
+/** A copy of the state directory has the same ids and paths, so a mount that `folder` does not serve need not be dead. */
+export function requireNoOtherServer(path: string, folder: Folder): void {
+  const mount = epochfsMountAt(path);
+  if (!mount) return;
+  const [own, keeper] = [canonical(folder.path), folder.keeper()];
+  const other = allPids()
+    .filter((pid) => pid !== process.pid && pid !== keeper)
+    .flatMap((pid) => daemonAt(pid) ?? [])
+    .find((one) => basename(one.folder) === mount.source && one.folder !== own && holdsMount(one.pid));
+  if (!other) return;
+  throw new EpochfsError(
+    'INVALID_PATH',
+    `${path} is mounted from the store in ${new Folder(other.folder).home}`,
+    'set EPOCHFS_HOME to that',
   );
 }

@@ -5,6 +5,7 @@ import { basename, dirname } from 'node:path';
 import type { UnmountResult } from '../api/results/index.js';
 import { fromFailure } from '../api/wire.js';
 import type { Rescue, Rescued } from '../home/keeper-link.js';
+import { requireNoOtherServer } from '../home/location.js';
 import { marksOf } from '../home/moves.js';
 import { hasOriginals } from '../home/originals.js';
 import { canonical } from '../home/paths.js';
@@ -83,6 +84,7 @@ export async function rescue(
   folder: Folder | undefined,
   { force = false, forget = false, exempt = [] }: UnmountOptions,
 ): Promise<UnmountResult> {
+  if (folder) requireNoOtherServer(path, folder);
   const record = folder?.readOrGuess();
   const daemons = daemonsToEnd(path, folder);
   if (daemons.length > 0 && !force) requireNoForks(path);

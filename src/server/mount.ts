@@ -11,6 +11,8 @@ import { RuleGuard } from '../history/guards/guard.js';
 import { LiveClasses } from '../history/live-classes.js';
 import { MomentRecorder } from '../history/moments/recorder.js';
 import { DESCRIPTOR_SOCKET, type HeldMount, tellKeeper } from '../home/keeper-link.js';
+import { requireNoOtherServer } from '../home/location.js';
+import type { Folder } from '../home/registry.js';
 import type { Branch, Store } from '../store/index.js';
 import { checked, requireAddon } from '../system/addon.js';
 import { EpochfsError } from '../system/errors.js';
@@ -34,6 +36,7 @@ async function startDriver(name: DriverName, vfs: Vfs, request: MountRequest): P
 }
 
 export interface MountOwner {
+  folder: Folder;
   readonly turns: TurnWatcher;
   /** Whether the settings ask for moments. */
   readonly keepsMoments: boolean;
@@ -131,6 +134,7 @@ export class Mount {
   async stop(force: boolean, exempt: number[] = []): Promise<void> {
     const { driver } = this;
     if (!driver) {
+      requireNoOtherServer(this.path, this.owner.folder);
       await abortMount(this.path);
       return tellKeeper({ type: 'release', branch: this.live.branch.id });
     }

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { atRest, folderOf, kill, pidOf, reboot, storePath, volume } from '../faults/damage.js';
 import {
   isRunning,
@@ -11,6 +11,8 @@ import {
   type Sandbox,
   scratch,
 } from '../support/index.js';
+import { killIfAlive } from '../support/job.js';
+import { daemonsOf } from '../support/processes.js';
 import { caughtUp, EVERYTHING, following } from './support.js';
 
 const OUTSIDE = { cwd: '/' };
@@ -73,6 +75,21 @@ test('the originals are not taken for the project while another state directory 
   expect((await unmountFromElsewhere()).stderr).toContain(`belongs to the store in ${box.home}`);
   await box.unmount();
   expect(await box.sh('cat f')).toBe('new\n');
+});
+
+test('a copy of the state directory does not take the mounts from the server that has them', async () => {
+  const box = await mounted(PROJECT);
+  await box.sh('epochfs fork $T/fork; cp -a $EPOCHFS_HOME $T/copy; echo new | tee f $T/fork/f');
+  const fromCopy = (script: string) => box.trySh(`export EPOCHFS_HOME=$T/copy; ${script}`, OUTSIDE);
+  onTestFinished(() => daemonsOf(join(box.tmp, 'copy')).forEach(killIfAlive));
+  for (const script of [
+    'epochfs mount $W',
+    'epochfs unmount --force $T/fork',
+    'rm -r $T/copy/workspaces/*/store; epochfs unmount $W',
+  ]) {
+    expect((await fromCopy(script)).stderr, script).toContain(`is mounted from the store in ${box.home}`);
+    expect(await box.sh('test -d .epochfs; cat f $T/fork/f')).toBe('new\nnew\n');
+  }
 });
 
 test('a store that does not open is passed over with --force, and is left as it is', async () => {
