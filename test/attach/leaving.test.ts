@@ -180,6 +180,31 @@ test.each(['mount --all', 'unmount --all'])(
   },
 );
 
+test.each(['mount', 'unmount'])(
+  'with the store restored from a backup, %s takes the newer originals as the present state',
+  async (command) => {
+    const box = await following(PROJECT);
+    await box.sh('ck a; cp -a $EPOCHFS_HOME $T/backup');
+    await box.sh(EDITS);
+    await caughtUp(box);
+    const tree = await box.tree();
+    await reboot(box);
+    await box.sh('rm -r $EPOCHFS_HOME; mv $T/backup $EPOCHFS_HOME', OUTSIDE);
+    const { warnings, bypassed } = await box.json(command);
+    expect([await box.tree(), bypassed]).toEqual([tree, []]);
+    expect(warnings).toEqual([expect.stringMatching(/newer than the store.* the checkpoint a$/)]);
+  },
+);
+
+test('after a crash, another project that has taken the place of one is not mixed with it', async () => {
+  const box = await mounted(PROJECT);
+  await box.sh('mkdir $T/other; echo other >$T/other/f; epochfs mount $T/other');
+  await box.killDaemons();
+  const script = `fusermount3 -uz $W; fusermount3 -uz $T/other; rm -r $W; mv $T/other $W
+    epochfs mount $W >&2; ls $W; cat $W/f`;
+  expect(await box.sh(script, OUTSIDE)).toBe('f\nother\n');
+});
+
 /** A project with the checkpoint `a`, which is plain again. */
 async function withHistory(): Promise<Sandbox> {
   const box = await mounted(PROJECT);

@@ -4,7 +4,7 @@ import type { Bypass, Progress } from '../../api/results/index.js';
 import { checkpointNow, safeguard } from '../../history/checkpoint.js';
 import { hasUnsavedWork } from '../../history/refs.js';
 import { marksOf } from '../../home/moves.js';
-import { isReplaced, type Label, readLabel } from '../../home/originals.js';
+import { hasOriginals, isReplaced, type Label, readLabel } from '../../home/originals.js';
 import { checkContent } from '../../home/paths.js';
 import type { Folder, Phase, WorkspaceRecord } from '../../home/registry.js';
 import { type Epoch, ROOT, type View } from '../../store/index.js';
@@ -44,8 +44,9 @@ export class Attachment {
     this.#mirrors = new Mirrors(live.store);
   }
 
-  /** Whether something was written to the covered directory, or its originals were taken away. */
+  /** Whether something was written to the covered directory, or its originals were taken away or are not this store's. */
   async isDisturbed(): Promise<boolean> {
+    if (this.#whyForeign()) return true;
     tolerating(['EEXIST'], () => fs.mkdirSync(this.record.path));
     return this.#inDirectory((top) => straysIn(top).length > 0 || !top.stat(ORIGINALS_NAME));
   }
@@ -73,7 +74,8 @@ export class Attachment {
   /** From covered to plain. If this fails, the directory is still covered and the store still has everything. */
   async detach(): Promise<Detached> {
     const { path } = this.record;
-    if (isReplaced(path)) return this.#yieldToReplacement();
+    const cause = this.#whyForeign();
+    if (cause) return this.#yieldToDirectory(cause);
     tolerating(['EEXIST'], () => fs.mkdirSync(path));
     const { updated, bypassed, warnings } = await this.catchUp();
     const strays = await this.#inDirectory(straysIn);
@@ -153,16 +155,30 @@ export class Attachment {
     );
   }
 
+  /** Why the files of the covered directory are no outdated copy of the live tree, if they are not. */
+  #whyForeign(): string | undefined {
+    const { id, path, suspect } = this.record;
+    const label = readLabel(path);
+    if (isReplaced(path) || (label && label.id !== id))
+      return 'the directory was replaced while it was not mounted; what it held before';
+    // An epoch is sealed and synced before the originals follow it, and numbers only rise. A known loss is mended file by file.
+    if (!suspect && label?.epoch !== undefined && label.epoch >= this.live.branch.head)
+      return 'the files in the directory are newer than the store, as after a restore from a backup; what the store held';
+    return undefined;
+  }
+
   /** The directory is the present state now, so the live tree becomes a checkpoint. */
-  async #yieldToReplacement(): Promise<Detached> {
+  async #yieldToDirectory(cause: string): Promise<Detached> {
     const { store, branch } = this.live;
     const { epoch, save } = safeguard(store, branch, 'pre-mount', 'Before the directory was replaced');
     const { name } = save ? store.checkpoints.take(branch, save) : store.checkpoints.at(epoch)!;
     await store.sync();
+    const isCovered = hasOriginals(this.record.path);
+    if (isCovered) this.#enter('moving');
+    const bypassed = isCovered ? await this.#inDirectory(putBack) : [];
     this.record.marks = marksOf(this.record.path);
     this.#enter('plain');
-    const warning = `the directory was replaced while it was not mounted; what it held before is the checkpoint ${name}`;
-    return { updated: 0, bypassed: [], warnings: [warning] };
+    return { updated: 0, bypassed, warnings: [`${cause} is the checkpoint ${name}`] };
   }
 
   async #import(progress?: (progress: Progress) => void): Promise<string | null> {
