@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { isMainThread } from 'node:worker_threads';
 import type { MountResult, UnmountResult } from '../api/results/index.js';
-import { hasOriginals } from '../home/originals.js';
+import { hasOriginals, readLabel } from '../home/originals.js';
 import { currentDirectory } from '../home/paths.js';
 import { Registry } from '../home/registry.js';
 import { codeOf, EpochfsError, sentenceOf, tolerating } from '../system/errors.js';
@@ -96,6 +96,10 @@ export function unmount(client: Client, options: UnmountOptions): Promise<Unmoun
   };
   return reentering(path, async () => {
     if (branch === undefined && hasLostStore(client)) return withoutStore();
+    if (branch === undefined && isCoveredUnawares(client)) {
+      const rescued = await (await import('./rescue.js')).rescue(path, undefined, input);
+      return { ...rescued, forgotten: (await client.call('unmount', input)).forgotten };
+    }
     return client.call('unmount', input).catch((error: EpochfsError) => {
       if (branch !== undefined || error.code !== 'STORE_DAMAGED' || folder.server() || !isCovered(path))
         throw error;
@@ -111,6 +115,11 @@ export function unmount(client: Client, options: UnmountOptions): Promise<Unmoun
 
 function isCovered(path: string): boolean {
   return epochfsMountAt(path) !== undefined || hasOriginals(path);
+}
+
+/** As when the store comes from a backup that was made while the directory was plain. */
+function isCoveredUnawares({ place: { folder, path } }: Client): boolean {
+  return !epochfsMountAt(path) && readLabel(path) !== undefined && folder.readOrGuess().phase === 'plain';
 }
 
 function hasLostStore({ place: { folder, path } }: Client): boolean {

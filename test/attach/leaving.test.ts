@@ -196,6 +196,14 @@ test.each(['mount', 'unmount'])(
   },
 );
 
+test('with a store from before the mount, unmount still puts the originals back, and the history stays', async () => {
+  const box = await withHistory();
+  await box.sh('cp -a $EPOCHFS_HOME $T/backup; echo new >$W/f; epochfs mount $W', OUTSIDE);
+  await reboot(box);
+  const script = `rm -r $EPOCHFS_HOME; mv $T/backup $EPOCHFS_HOME; epochfs unmount $W >&2; cat $W/f; ${HAS_HISTORY('$W')}`;
+  expect(await box.sh(script, OUTSIDE)).toBe('new\n1\n');
+});
+
 test('after a crash, another project that has taken the place of one is not mixed with it', async () => {
   const box = await mounted(PROJECT);
   await box.sh('mkdir $T/other; echo other >$T/other/f; epochfs mount $T/other');

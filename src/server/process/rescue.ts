@@ -35,7 +35,8 @@ function checkUnclaimed({ path, force, folder }: Rescue): void {
   if (!hasOriginals(path)) return;
   const label = readLabel(path);
   const owner = label && new Folder(`${label.home}/workspaces/${label.id}`);
-  const isClaimed = owner ? !owner.isStoreGone() && owner.readOrGuess().path === path : folder === undefined;
+  const record = owner && !owner.isStoreGone() ? owner.readOrGuess() : undefined;
+  const isClaimed = owner ? record?.path === path && record.phase !== 'plain' : folder === undefined;
   if (!isClaimed || force) return;
   throw new EpochfsError(
     'INVALID_PATH',
