@@ -195,6 +195,18 @@ test("another user's directory, which cannot be moved, does not stop the rest", 
   expect((await box.json('unmount')).bypassed).toEqual([]);
 });
 
+test("an unmount ends although one name of a changed file is in another user's directory", async (context) => {
+  needsRoot(context);
+  const box = await ordinaryUser();
+  await box.sh('mkdir -p d/theirs; echo old >a; ln a d/theirs/b');
+  fs.chownSync(`${box.dir}/d/theirs`, 0, 0);
+  await box.mount();
+  await box.sh('echo new >a');
+  const { stderr } = await box.trySh('epochfs unmount "$W"', { cwd: '/', timeout: 10_000 });
+  expect(stderr).toContain('cannot write d/theirs/b');
+  expect(await box.sh('test -d .epochfs; cat d/theirs/b')).toBe('new\n');
+});
+
 test('an update leaves room for writers, says so, and goes on when there is more', async (context) => {
   needsRoot(context);
   const box = scratch();

@@ -18,6 +18,7 @@ import { Importer } from './importer.js';
 import { Mirrors } from './mirrors.js';
 import { putBack, setAside, straysIn, withOriginals, withStrays, writeLabel } from './originals.js';
 import { leaving } from './update/drafts.js';
+import type { Names } from './update/names.js';
 import { type Updated, type UpdateOptions, updateOriginals } from './update/update.js';
 
 /** An unmount leaves this much of the disk for its renames and records. */
@@ -89,13 +90,16 @@ export class Attachment {
   async catchUp(): Promise<Detached> {
     const [total, asOf] = [{ updated: 0, warnings: new Set<string>() }, new Date().toISOString()];
     const bypassed = new Map<string, Bypass>();
-    for (;;) {
+    for (let before: Names | undefined; ;) {
       const round = await this.#update(asOf);
       total.updated += round.updated;
       for (const warning of round.warnings) total.warnings.add(warning);
       for (const bypass of round.bypassed) bypassed.set(bypass.keptAs, bypass);
       if (round.left.size === 0) break;
-      if (round.updated === 0) throw round.failure ?? new Error('the originals cannot be brought up to date');
+      // A file with several names is written again in each round while one of them is refused.
+      if (round.updated === 0 || (before && round.left.hasAll(before)))
+        throw round.failure ?? new Error('the originals cannot be brought up to date');
+      before = round.left;
     }
     delete this.record.suspect;
     return { updated: total.updated, bypassed: [...bypassed.values()], warnings: [...total.warnings] };

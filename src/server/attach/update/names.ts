@@ -18,6 +18,10 @@ export class Names {
     return this.#byDirectory.get(directory) ?? [];
   }
 
+  hasAll(others: Names): boolean {
+    return [...others].every(([directory, name]) => this.#byDirectory.get(directory)?.has(name));
+  }
+
   *[Symbol.iterator](): Generator<Link> {
     for (const [directory, names] of this.#byDirectory) for (const name of names) yield [directory, name];
   }
