@@ -20,8 +20,12 @@ export type MountOutcome = { id: string; path: string } & ({ result: MountResult
 export type Unmounted = { id: string; path: string; result: UnmountResult };
 export type UnmountOutcome = Unmounted | { id: string; path: string; error: Failure };
 
+/** Those that were left mounted, wherever they are now. */
 function duePlaces(registry: Registry): Place[] {
-  return registry.places().filter(({ record, path }) => path !== record.path || isDue(record));
+  const due = (): Place[] =>
+    registry.places().filter(({ record, path }) => path !== record.path || isDue(record));
+  for (const { path } of due()) followMoves(registry, path);
+  return due();
 }
 
 function failed(
@@ -36,11 +40,7 @@ export async function mountAll(
   options: OpenOptions & Pick<MountOptions, 'force' | 'exempt'> = {},
 ): Promise<MountOutcome[]> {
   const { home, force, exempt } = checkKeys(options, ['home', 'force', 'exempt']);
-  const due = await promised(() => {
-    const registry = registryOf({ home });
-    for (const { path } of duePlaces(registry)) followMoves(registry, path);
-    return duePlaces(registry);
-  });
+  const due = await promised(() => duePlaces(registryOf({ home })));
   const outcomes: MountOutcome[] = [];
   for (const {
     record: { id },
@@ -96,7 +96,7 @@ export async function unmountAll(
   const { home, force, exempt } = checkKeys(options, ['home', 'force', 'exempt']);
   const registry = await promised(() => registryOf({ home }));
   // A fork is closed before the one that it came from. Those of a store that is gone end with their server.
-  const due = duePlaces(registry).filter(
+  const due = (await promised(() => duePlaces(registry))).filter(
     ({ folder, branch }) => branch === undefined || !folder.isStoreGone(),
   );
   const orphaned = orphanedMounts(registry);

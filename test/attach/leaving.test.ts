@@ -258,6 +258,13 @@ test('mount --all finds a project that was renamed after a crash, and a mistyped
   );
 });
 
+test('unmount --all finds a project that was renamed after a crash', async () => {
+  const box = await mounted(PROJECT);
+  await reboot(box);
+  const script = 'mv $W $W.new; epochfs unmount --all >&2; test ! -e $W; ls -A $W.new';
+  expect(await box.sh(script, OUTSIDE)).toBe('d\nf\n');
+});
+
 test('after a crash too, a renamed project keeps its history, and a copy can be made plain', async () => {
   const box = await mounted(PROJECT);
   await box.sh('ck a; epochfs fork $T/fork; echo latest >f');
