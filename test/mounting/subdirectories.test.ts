@@ -57,6 +57,13 @@ test('mount refuses a tracked subdirectory, and with --force says what git needs
   `);
 });
 
+test('a session is refused a tracked subdirectory for the same reason, and leaves no workspace there', async () => {
+  const box = await monorepo();
+  const script = 'mkdir $T/own; epochfs run -w $T/own -- epochfs mount $W/apps/web';
+  expect((await box.trySh(script, { cwd: box.tmp })).stderr).toContain('it is part of the git repository');
+  await box.mount();
+});
+
 test('an untracked directory and a repository of its own mount without a word about git', async () => {
   const box = await monorepo();
   await box.sh('cd apps/web; git init -q');

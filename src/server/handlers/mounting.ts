@@ -138,7 +138,8 @@ export const mounting = {
     if (mount !== workspace.main) return closeFork(call, params);
     if (params.discard)
       throw new EpochfsError('INVALID_ARGUMENT', `${mount.path} is not a fork`, 'leave out --discard');
-    if (params.forget) requirePerson(call, 'delete the history');
+    // Until its first mount has finished, a workspace has no history.
+    if (params.forget && workspace.record.phase !== 'importing') requirePerson(call, 'delete the history');
     const { sessions } = workspace.store;
     if (protectionFor(call) ?? sessions.all().some(({ open, rules }) => open && rules?.length))
       requirePerson(call, 'unmount a workspace that has rules');
