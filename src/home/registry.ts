@@ -1,5 +1,5 @@
 /** The workspaces under the state directory. Each has a folder of its own, so one that is broken affects no other. */
-import { createHash } from 'node:crypto';
+import { createHash, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, isAbsolute, join, resolve } from 'node:path';
@@ -67,6 +67,15 @@ function readRecord(path: string, id: string): WorkspaceRecord | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Starts the name of a folder that is being removed. */
+const FORGOTTEN = '.forgotten-';
+
+/** It also finishes a removal that was interrupted. */
+function removeForgotten(workspaces: string): void {
+  for (const name of fs.readdirSync(workspaces))
+    if (name.startsWith(FORGOTTEN)) fs.rmSync(join(workspaces, name), { recursive: true, force: true });
 }
 
 /** One workspace's folder in the state directory. */
@@ -194,10 +203,10 @@ export class Folder {
 
   /** The rename makes it all or nothing. */
   remove(): void {
-    const trash = join(this.path, '..', `.forgotten-${process.pid}`);
-    fs.renameSync(this.path, trash);
-    syncPath(join(trash, '..'));
-    fs.rmSync(trash, { recursive: true });
+    const workspaces = join(this.path, '..');
+    fs.renameSync(this.path, join(workspaces, FORGOTTEN + randomUUID()));
+    syncPath(workspaces);
+    removeForgotten(workspaces);
   }
 
   #guess(): WorkspaceRecord {
@@ -292,6 +301,7 @@ export class Registry {
     requireAddon();
     fs.mkdirSync(this.#directory, { recursive: true, mode: 0o700 });
     fs.chmodSync(this.#directory, 0o700);
+    tolerating(['EACCES', 'EPERM'], () => removeForgotten(this.#directory));
     const base = `ws-${createHash('sha256').update(path).digest('hex').slice(0, 6)}`;
     for (let n = 1; ; n++) {
       const id = n === 1 ? base : `${base}-${n}`;

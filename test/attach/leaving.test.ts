@@ -265,6 +265,13 @@ test('unmount --all finds a project that was renamed after a crash', async () =>
   expect(await box.sh(script, OUTSIDE)).toBe('d\nf\n');
 });
 
+test('what an interrupted unmount --forget left of a history goes at the next first mount', async () => {
+  const box = scratch();
+  await box.sh('mkdir -p $EPOCHFS_HOME/workspaces/.forgotten-1/store');
+  await box.mount();
+  expect(fs.readdirSync(join(box.home, 'workspaces'))).toEqual([expect.stringMatching(/^ws-/)]);
+});
+
 test('after a crash too, a renamed project keeps its history, and a copy can be made plain', async () => {
   const box = await mounted(PROJECT);
   await box.sh('ck a; epochfs fork $T/fork; echo latest >f');
