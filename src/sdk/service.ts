@@ -2,13 +2,12 @@
 import fs from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { stateDirectory } from '../home/registry.js';
 import { replaceFile } from '../system/durable.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { epochfsCommand } from '../system/package.js';
 import { promised } from '../system/tasks.js';
-import { checkKeys } from './checks.js';
 import type { OpenOptions } from './options.js';
+import { registryOf } from './places.js';
 
 export interface ServiceResult {
   /** The unit file. */
@@ -60,9 +59,9 @@ function installed(): { path: string; link: string; text: string | undefined } {
 /** Writes and enables a systemd user unit that runs `epochfs mount --all` at login. */
 export function installService(options: OpenOptions = {}): Promise<ServiceResult> {
   return promised(() => {
-    const { home = stateDirectory() } = checkKeys(options, ['home']);
+    const { home } = registryOf(options);
     const { path, link, text } = installed();
-    const unit = unitFor(resolve(home));
+    const unit = unitFor(home);
     const changed = text !== unit || !fs.existsSync(link);
     fs.mkdirSync(dirname(link), { recursive: true });
     replaceFile(path, unit);
