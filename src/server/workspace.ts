@@ -10,7 +10,7 @@ import { Cancelled, Queue } from '../system/tasks.js';
 import { Attachment } from './attach/attachment.js';
 import { Follower } from './attach/follower.js';
 import { TurnWatcher } from './background/turns.js';
-import { Bypasses } from './bypasses.js';
+import { Bypasses } from './attach/bypasses.js';
 import { Forks } from './forks.js';
 import { Mount } from './mount.js';
 import { checkOccupants } from './occupants.js';

@@ -11,7 +11,7 @@ import { type Epoch, ROOT, type View } from '../../store/index.js';
 import { isOutOfSpace, tolerating } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
-import { translateGitIndexes } from '../git-indexes.js';
+import { translateGitIndexes } from './git-indexes.js';
 import { HostDirectory } from './host.js';
 import { applyAttributes } from './host-files.js';
 import { Importer } from './importer.js';

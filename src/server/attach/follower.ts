@@ -14,7 +14,7 @@ import type { Mount } from '../mount.js';
 import type { Attachment } from './attachment.js';
 import { Backlog, QUIET_MS } from './backlog.js';
 import { HostDirectory } from './host.js';
-import { nameBeforeBypass } from './moves.js';
+import { nameBeforeBypass } from './mover.js';
 import { leaving } from './update/drafts.js';
 import type { Updated } from './update/update.js';
 

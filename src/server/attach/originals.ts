@@ -8,7 +8,7 @@ import { type ByteString, toText } from '../../system/bytes.js';
 import { isOutOfSpace, tolerating } from '../../system/errors.js';
 import { type HostDirectory, OWNER_ALL } from './host.js';
 import type { Mirrors } from './mirrors.js';
-import { bypassName, Mover } from './moves.js';
+import { bypassName, Mover } from './mover.js';
 
 /** Exists while a directory may be partly in place and partly set aside. */
 const SPLIT = 'split';

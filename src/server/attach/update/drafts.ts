@@ -3,7 +3,7 @@ import { type Ino, isDirectory } from '../../../store/index.js';
 import { toText } from '../../../system/bytes.js';
 import { codeOf, EpochfsError, isOutOfSpace, messageOf } from '../../../system/errors.js';
 import { type HostDirectory, OWNER_ALL } from '../host.js';
-import { writeNode } from '../place.js';
+import { writeNode } from '../write-node.js';
 import { type Job, warnOf } from './job.js';
 
 /** What a directory, or the end of a file, may take beyond its data. */

@@ -6,7 +6,7 @@ import { codeOf, type EpochfsError, toEpochfsError, tolerating } from '../../../
 import { type HostDirectory, type HostStat } from '../host.js';
 import { applyAttributes, READ_FLAGS } from '../host-files.js';
 import type { HostFile } from '../mirrors.js';
-import { bypassName, nameBeforeBypass } from '../moves.js';
+import { bypassName, nameBeforeBypass } from '../mover.js';
 import type { Drafts } from './drafts.js';
 import { type Job, visitEach, warnOf } from './job.js';
 import { Names } from './names.js';

@@ -3,6 +3,7 @@ import { constants } from 'node:fs';
 import { Header, type HeaderData } from 'tar/header';
 import type { Inode, Time } from '../../store/index.js';
 import { type ByteString, isText, toBuffer } from '../../system/bytes.js';
+import { deviceOf } from '../../system/mounts.js';
 
 export type MemberType = NonNullable<HeaderData['type']>;
 
@@ -92,6 +93,7 @@ function recordsOf({ path, target, inode }: Member, size: number): PaxRecord[] {
 export function headersOf(member: Member): Buffer {
   const { path, type, target, inode } = member;
   const size = type === 'File' ? inode.size : 0;
+  const { major, minor } = deviceOf(inode.rdev);
   const records = recordsOf(member, size).map(encodeRecord).join('');
   return Buffer.concat([
     ...(records ? extension('ExtendedHeader', '././@PaxHeader', records) : []),
@@ -106,8 +108,8 @@ export function headersOf(member: Member): Buffer {
       uid: inode.uid,
       gid: inode.gid,
       mtime: new Date(1000 * Math.min(Math.max(inode.mtime[0], 0), MAX_NUMBER)),
-      devmaj: (inode.rdev >>> 8) & 0xfff,
-      devmin: (inode.rdev & 0xff) | ((inode.rdev >>> 12) & 0xfff00),
+      devmaj: major,
+      devmin: minor,
     }),
   ]);
 }

@@ -1,16 +1,16 @@
 /** Finds what has been written to the covered directory, for `status`. It only reads. */
 import { join } from 'node:path';
-import { ORIGINALS_NAME } from '../api/names.js';
-import { FILES } from '../home/originals.js';
-import { type Ino, isDirectory, ROOT, type Store } from '../store/index.js';
-import { type ByteString, toText } from '../system/bytes.js';
-import { occupantsOf } from '../system/occupants.js';
-import { shellQuote } from '../system/shell.js';
-import { breathe, SharedTask, within } from '../system/tasks.js';
-import type { Follower } from './attach/follower.js';
-import type { HostDirectory } from './attach/host.js';
-import { Mirrors } from './attach/mirrors.js';
-import { straysIn } from './attach/originals.js';
+import { ORIGINALS_NAME } from '../../api/names.js';
+import { FILES } from '../../home/originals.js';
+import { type Ino, isDirectory, ROOT, type Store } from '../../store/index.js';
+import { type ByteString, toText } from '../../system/bytes.js';
+import { occupantsOf } from '../../system/occupants.js';
+import { shellQuote } from '../../system/shell.js';
+import { breathe, SharedTask, within } from '../../system/tasks.js';
+import type { Follower } from './follower.js';
+import type { HostDirectory } from './host.js';
+import { Mirrors } from './mirrors.js';
+import { straysIn } from './originals.js';
 
 const NAMED = 10;
 /** A longer search goes on, and the next `status` has its result. */

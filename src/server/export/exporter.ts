@@ -6,11 +6,33 @@ import { type Ino, type Inode, isDirectory, isFile, ROOT, type View } from '../.
 import { type ByteString, toText } from '../../system/bytes.js';
 import { codeOf, EpochfsError, messageOf } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
-import { type HostDirectory, OWNER_ALL } from './host.js';
-import { applyAttributes } from './host-files.js';
-import { placeNode } from './place.js';
+import { type HostDirectory, OWNER_ALL } from '../attach/host.js';
+import { applyAttributes } from '../attach/host-files.js';
+import { writeNode } from '../attach/write-node.js';
 
 export type Exported = Pick<ExportResult, 'entries' | 'bytes' | 'damaged' | 'warnings'>;
+
+const DRAFT = 'draft';
+
+/** Like `writeNode`, but it writes in `staging`, and renames the file to `path` when it is whole. */
+async function placeNode(
+  path: Buffer,
+  view: View,
+  ino: Ino,
+  staging: HostDirectory,
+): Promise<string[] | undefined> {
+  const [draft, staged] = [staging.path(DRAFT), staging.path(String(ino))];
+  const shared = view.inode(ino).links.length > 1;
+  let refused: string[] | undefined = [];
+  if (shared && staging.stat(String(ino))) {
+    fs.linkSync(staged, draft);
+  } else {
+    refused = await writeNode(draft, view, ino);
+    if (refused && shared) fs.linkSync(draft, staged);
+  }
+  if (refused) fs.renameSync(draft, path);
+  return refused;
+}
 
 /** Writes an epoch into an empty directory. A file appears only when it is whole; a damaged one is left out. */
 export class Exporter {

@@ -3,10 +3,7 @@ import fs from 'node:fs';
 import { type Ino, isFile, isSymlink, type View } from '../../store/index.js';
 import { toBuffer } from '../../system/bytes.js';
 import { breathe } from '../../system/tasks.js';
-import type { HostDirectory } from './host.js';
 import { applyAttributes, makeSpecial, type Pace, type Syncer, writeBlocks } from './host-files.js';
-
-const DRAFT = 'draft';
 
 export interface Writing {
   pace?: Pace;
@@ -48,24 +45,4 @@ export async function writeNode(
   if (isSymlink(inode)) fs.symlinkSync(toBuffer(inode.target), path);
   else if (!makeSpecial(path, inode)) return undefined;
   return applyAttributes(path, inode);
-}
-
-/** Like `writeNode`, but it writes in `staging`, and renames the file to `path` when it is whole. */
-export async function placeNode(
-  path: Buffer,
-  view: View,
-  ino: Ino,
-  staging: HostDirectory,
-): Promise<string[] | undefined> {
-  const [draft, staged] = [staging.path(DRAFT), staging.path(String(ino))];
-  const shared = view.inode(ino).links.length > 1;
-  let refused: string[] | undefined = [];
-  if (shared && staging.stat(String(ino))) {
-    fs.linkSync(staged, draft);
-  } else {
-    refused = await writeNode(draft, view, ino);
-    if (refused && shared) fs.linkSync(draft, staged);
-  }
-  if (refused) fs.renameSync(draft, path);
-  return refused;
 }

@@ -5,20 +5,20 @@
  */
 import fs from 'node:fs';
 import { posix } from 'node:path';
-import { type FileNode, Files } from '../history/vcs/files.js';
-import { GitDirectory } from '../history/vcs/git-directory.js';
-import { type FileStatus, IndexStatuses } from '../history/vcs/index-status.js';
-import { ABSENT, unlessUnreadable } from '../history/vcs/unreadable.js';
-import { blankInode, Edit, type Ino, type Inode, ROOT, type View } from '../store/index.js';
-import { type ByteString, joinPath, toBuffer, toText } from '../system/bytes.js';
-import { tolerating } from '../system/errors.js';
-import { isWithin } from '../system/mounts.js';
-import { breathe } from '../system/tasks.js';
-import { DIRECTORY_TYPE } from '../vfs/control.js';
-import type { Live } from '../vfs/live.js';
-import { type HostStat, toHostStat } from './attach/host.js';
-import { applyAttributes, readXattrs } from './attach/host-files.js';
-import { Mirrors } from './attach/mirrors.js';
+import { type FileNode, Files } from '../../history/vcs/files.js';
+import { GitDirectory } from '../../history/vcs/git-directory.js';
+import { type FileStatus, IndexStatuses } from '../../history/vcs/index-status.js';
+import { ABSENT, unlessUnreadable } from '../../history/vcs/unreadable.js';
+import { blankInode, Edit, type Ino, type Inode, ROOT, type View } from '../../store/index.js';
+import { type ByteString, joinPath, toBuffer, toText } from '../../system/bytes.js';
+import { tolerating } from '../../system/errors.js';
+import { isWithin } from '../../system/mounts.js';
+import { breathe } from '../../system/tasks.js';
+import { DIRECTORY_TYPE } from '../../vfs/control.js';
+import type { Live } from '../../vfs/live.js';
+import { type HostStat, toHostStat } from './host.js';
+import { applyAttributes, readXattrs } from './host-files.js';
+import { Mirrors } from './mirrors.js';
 
 type Side = 'mount' | 'plain';
 
