@@ -81,6 +81,11 @@ export class ServedWorkspace {
     return [this.main, ...this.forks.mounts.values()];
   }
 
+  /** Whether it has a mount. A server that was started only to answer `list` must not delete what it is asked about. */
+  get isServing(): boolean {
+    return this.mounts.some(({ driver }) => driver);
+  }
+
   get driverName(): DriverName {
     return this.record.driver ?? 'kernel';
   }

@@ -52,13 +52,12 @@ export class Budget {
     store.observe((event) => this.#observe(event));
   }
 
-  /** A server that was started only to answer `list` must not delete what it is asked about. */
   reviewSoon(): void {
     if (this.#isPlanned) return;
     this.#isPlanned = true;
     setTimeout(() => {
       this.#isPlanned = false;
-      if (this.workspace.mounts.some(({ driver }) => driver)) void this.#run();
+      if (this.workspace.isServing) void this.#run();
     }, this.#restMs).unref();
   }
 

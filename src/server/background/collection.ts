@@ -81,7 +81,7 @@ export class CollectionScheduler {
   }
 
   async #wake(): Promise<void> {
-    const { store, mounts } = this.workspace;
+    const { store, isServing } = this.workspace;
     const quietIn = (): number => store.busyAt + QUIET_MS - performance.now();
     this.#timer = undefined;
     const isDue =
@@ -90,15 +90,10 @@ export class CollectionScheduler {
       quietIn() <= 0 ||
       performance.now() - this.#lastPass > BUSY_PERIOD_MS;
     if (!isDue) return this.#wakeIn(quietIn() + 1);
+    [this.#changed, this.#deleted, this.#discarded] = [false, false, store.upkeep.discardedBytes];
     // A server that runs for one command only leaves this to the next mount, or to `gc`.
-    if (mounts.some(({ driver }) => driver)) await this.#pass();
-    else
-      [this.#running, this.#changed, this.#deleted, this.#discarded] = [
-        false,
-        false,
-        false,
-        store.upkeep.discardedBytes,
-      ];
+    this.#running = isServing;
+    if (isServing) await this.#pass();
     if (this.#isUrgent()) this.#wakeIn(0);
     else if (this.#changed || quietIn() > 0) this.#wakeIn(this.#deleted ? AFTER_DELETION_MS : QUIET_MS);
     else if (store.upkeep.hasLeftovers) this.#wakeIn(QUIET_MS);
@@ -106,12 +101,6 @@ export class CollectionScheduler {
 
   async #pass(): Promise<void> {
     const { store } = this.workspace;
-    [this.#running, this.#changed, this.#deleted, this.#discarded] = [
-      true,
-      false,
-      false,
-      store.upkeep.discardedBytes,
-    ];
     try {
       await this.#review(false);
       const { warnings } = await store.upkeep.collect('background');

@@ -107,7 +107,7 @@ export class Policies {
 
   async #holdLimit(): Promise<void> {
     const { store } = this.workspace;
-    if (!this.#isMounted() || !this.#isOver()) return void (this.#overLimit = false);
+    if (!this.workspace.isServing || !this.#isOver()) return void (this.#overLimit = false);
     // A limit that was asked for takes the last turns too, once nothing else is left.
     const candidates = (): Lot[] =>
       [thinningOrder(store), thinningOrder(store, 0)].find((lots) => lots.length > 0) ?? [];
@@ -149,7 +149,7 @@ export class Policies {
     const { store, queue } = this.workspace;
     return queue.run(async () => {
       this.refresh();
-      const chosen = this.#settings && this.#isMounted() ? choose(this.#settings) : [];
+      const chosen = this.#settings && this.workspace.isServing ? choose(this.#settings) : [];
       if (chosen.length === 0) return chosen;
       await deleteCheckpoints(store, chosen);
       store.log.info({ checkpoints: chosen.map(({ name }) => name) }, why);
@@ -165,11 +165,6 @@ export class Policies {
           await takeCheckpoint(live, { prefix: SCHEDULED, kind: 'automatic' });
       }
     });
-  }
-
-  /** A server that was started only to answer `list` must not delete what it is asked about. */
-  #isMounted(): boolean {
-    return this.workspace.mounts.some(({ driver }) => driver);
   }
 
   #isOver(): boolean {

@@ -66,12 +66,12 @@ export class Thinner implements Thinnable {
   }
 
   async #thin(last: Rank): Promise<void> {
-    const { queue, mounts } = this.workspace;
+    const { queue, isServing } = this.workspace;
     if (last.stage === MOMENTS_STAGE) this.collection.moments.deleteThrough(last.time);
     else this.collection.moments.deleteAll();
     const remove = (): Promise<void> => this.#delete(this.isAllowed() ? this.#lotsThrough(last) : []);
     // With no mount nothing can be undoing, and the queue may be held by an import that is waiting for this.
-    await (mounts.some(({ driver }) => driver) ? queue.run(remove) : remove());
+    await (isServing ? queue.run(remove) : remove());
     await this.#collect();
   }
 
