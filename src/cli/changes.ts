@@ -43,7 +43,7 @@ function labelOf({ content, type, timedOut }: FileStat): string {
 }
 
 /** Names those who made a change, unless it is the work of `own` alone. */
-export function otherWriters({ sessions = [] }: Pick<Change, 'sessions'>, own: string | null): string {
+function otherWriters({ sessions = [] }: Pick<Change, 'sessions'>, own: string | null): string {
   const others = sessions.filter((id) => id !== own);
   if (others.length === 0) return '';
   const names = others.map((id) => (id === null ? 'outside any session' : `by session ${plain(id)}`));

@@ -5,7 +5,7 @@ import { brief, bytes, color, count, localTime, plain, table } from './terminal.
 
 const NAMES = { person: 'a person', mount: 'the mount', merge: 'a merge', restore: 'restored' };
 
-export function authorInWords({ kind, session, turn, sessions = [] }: Author, conjunction = 'and'): string {
+function authorInWords({ kind, session, turn, sessions = [] }: Author, conjunction = 'and'): string {
   if (kind === 'session') return plain(`${session}${turn === null ? '' : `, turn ${turn}`}`);
   return kind === 'several'
     ? plain(sessions.map((id) => id ?? NAMES.person).join(` ${conjunction} `))

@@ -1,4 +1,4 @@
-export const SOCKET_NAME = 'control.sock';
+const SOCKET_NAME = 'control.sock';
 
 /** A socket's path holds 107 bytes, so it is named through a descriptor of its directory. */
 export function socketPath(directoryFd: number): string {

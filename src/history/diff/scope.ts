@@ -35,7 +35,7 @@ function splitsAt(paths: Paths): Splits {
 }
 
 /** A file's rename whose two ends `kindOf` tells apart becomes a removal and an addition. */
-export function splitRenames(changes: PathChange[], kindOf: (path: ByteString) => unknown): PathChange[] {
+function splitRenames(changes: PathChange[], kindOf: (path: ByteString) => unknown): PathChange[] {
   return changes.flatMap((change): PathChange[] => {
     const { before, after } = change;
     if (!isRename(change) || isDirectory(before!.inode) || kindOf(before!.path) === kindOf(after!.path))

@@ -16,7 +16,7 @@ export interface IndexEntry {
 
 export const HEADER_BYTES = 12;
 /** An entry starts with the file's times and other status, among which is the mode. */
-export const STATUS_BYTES = 40;
+const STATUS_BYTES = 40;
 const [MTIME_AT, MODE_AT] = [8, 24];
 const [ASSUME_VALID, EXTENDED, NAME_LENGTH] = [0x8000, 0x4000, 0xfff];
 

@@ -73,7 +73,7 @@ function submodulesOf({ node }: GitDirectory): GitDirectory[] {
   return found;
 }
 
-export function worktreesOf({ node }: GitDirectory): GitDirectory[] {
+function worktreesOf({ node }: GitDirectory): GitDirectory[] {
   return childrenOf(node.child('worktrees')).flatMap((record) => GitDirectory.at(record) ?? []);
 }
 
