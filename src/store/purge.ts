@@ -28,7 +28,7 @@ export class Purge {
 
   /** Takes the targets out of every epoch, and interrupts the readers of those. They must have left the live trees. */
   async erase(targets: PurgeTargets): Promise<void> {
-    const { engine, state, roots } = this.#job;
+    const { engine, state, survivors } = this.#job;
     // Writers may have added to a directory, or moved one out of it, until it was removed.
     const late = await findToPurge(this.#job, [], targets);
     const both = (kind: 'directories' | 'files'): Ino[] => [...new Set([...targets[kind], ...late[kind]])];
@@ -37,7 +37,7 @@ export class Purge {
       'purge',
       { entries: targets.entries, directories: both('directories'), files: both('files') },
     ]);
-    roots.pins.markPurged([...targets.epochs, ...late.epochs]);
+    survivors.pins.markPurged([...targets.epochs, ...late.epochs]);
   }
 
   /** Leaves no dead byte in any file. */

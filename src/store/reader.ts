@@ -4,7 +4,7 @@ import type { Checkpoints } from './checkpoints.js';
 import type { Engine } from './engine.js';
 import type { Exclusions } from './exclusions.js';
 import type { PinSet } from './gc/pins.js';
-import type { Roots } from './gc/roots.js';
+import type { Survivors } from './gc/survivors.js';
 import { type Edit, MUTATIONS } from './journal/edit.js';
 import type { Moments } from './moments.js';
 import type { Sessions } from './sessions.js';
@@ -34,14 +34,14 @@ export class Reader {
   /** If this is set, it refuses every epoch but this one and those below it. */
   floor: Epoch | undefined;
   readonly #engine: Engine;
-  readonly #roots: Roots;
+  readonly #survivors: Survivors;
   readonly #pinned: PinSet;
   readonly #endings: (() => void)[] = [];
   #isWide = false;
 
   constructor(
     engine: Engine,
-    roots: Roots,
+    survivors: Survivors,
     tables: Pick<Reader, 'checkpoints' | 'moments' | 'exclusions' | 'sessions'>,
     readonly requester: Requester,
   ) {
@@ -53,8 +53,8 @@ export class Reader {
       sessions: this.sessions,
     } = tables);
     this.#engine = engine;
-    this.#roots = roots;
-    this.#pinned = roots.pins.open();
+    this.#survivors = survivors;
+    this.#pinned = survivors.pins.open();
   }
 
   /** Call it in the tick in which the epoch was found. One that may already have lost part of its tree is refused. */
@@ -66,13 +66,13 @@ export class Reader {
         'this fork hides paths, so it cannot read states from outside it',
         'run the command in the directory that the fork came from',
       );
-    if (!this.#roots.has(epoch) && !this.#roots.isKept(epoch))
+    if (!this.#survivors.has(epoch) && !this.#survivors.isKept(epoch))
       throw new EpochfsError(
         'CHECKPOINT_NOT_FOUND',
         'checkpoint not found: it has just been deleted',
         '`epochfs list` shows the checkpoints',
       );
-    this.#roots.pins.add(this.#pinned, epoch);
+    this.#survivors.pins.add(this.#pinned, epoch);
     return epoch;
   }
 
@@ -86,7 +86,7 @@ export class Reader {
     this.requireUnpurged();
     engine.claimRoomFor(edit);
     engine.commit(['graft', this.pin(parent), child, engine.now(), edit[MUTATIONS]]);
-    this.#roots.pins.add(this.#pinned, child);
+    this.#survivors.pins.add(this.#pinned, child);
     return child;
   }
 
@@ -191,10 +191,10 @@ export class Reader {
   }
 
   close(): void {
-    const roots = this.#roots;
-    roots.pins.close(this.#pinned);
+    const survivors = this.#survivors;
+    survivors.pins.close(this.#pinned);
     for (const end of this.#endings.splice(0)) end();
-    if ([...this.#pinned.epochs].some((epoch) => !roots.has(epoch) && !roots.isKept(epoch)))
+    if ([...this.#pinned.epochs].some((epoch) => !survivors.has(epoch) && !survivors.isKept(epoch)))
       this.#engine.emit({ type: 'abandoned' });
   }
 }

@@ -85,7 +85,7 @@ export class Store {
 
   /** The caller must close it. */
   openReader(requester = BACKGROUND): Reader {
-    return new Reader(this.#engine, this.#collector.roots, this, requester);
+    return new Reader(this.#engine, this.#collector.survivors, this, requester);
   }
 
   /** Calls `read` at once, with a reader that lasts until it has ended. */

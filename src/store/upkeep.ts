@@ -54,8 +54,8 @@ export class Upkeep {
 
   /** Whether a reader keeps a state that could otherwise be collected. */
   get isWaitingForReaders(): boolean {
-    const { roots } = this.#collector;
-    return roots.pins.epochs().some((epoch) => !roots.isKept(epoch));
+    const { survivors } = this.#collector;
+    return survivors.pins.epochs().some((epoch) => !survivors.isKept(epoch));
   }
 
   /** Whether recovery could not apply part of the journal, and nobody has accepted that yet. */
@@ -125,7 +125,7 @@ export class Upkeep {
   /** Lets go of the bytes of those that still only spare states have, and says how many those were. */
   dropVersions(spare: Spare, versions: readonly Pick<OldVersion, 'ino' | 'epoch'>[]): Promise<number> {
     return this.#collector.paused(() =>
-      dropVersions(this.#engine, this.#collector.roots.pins, spare, versions),
+      dropVersions(this.#engine, this.#collector.survivors.pins, spare, versions),
     );
   }
 
@@ -136,9 +136,9 @@ export class Upkeep {
 
   /** What a purge of these paths would remove. */
   previewPurge(paths: ByteString[], requester?: Requester): Promise<PurgeTargets> {
-    const [engine, { roots }] = [this.#engine, this.#collector];
+    const [engine, { survivors }] = [this.#engine, this.#collector];
     return this.#collector.paused(() =>
-      findToPurge({ engine, state: engine.state, roots, requester }, paths),
+      findToPurge({ engine, state: engine.state, survivors, requester }, paths),
     );
   }
 

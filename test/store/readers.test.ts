@@ -44,7 +44,7 @@ async function deadVersions({ opened: { state }, collector }: Direct): Promise<s
     for await (const ids of records.ids())
       for (const id of ids)
         for (const epoch of records.epochsOf(id))
-          if (!collector.roots.rootSeeing(records, epoch, id)) dead.push(`${id} in ${epoch}`);
+          if (!collector.survivors.survivorSeeing(records, epoch, id)) dead.push(`${id} in ${epoch}`);
   return dead;
 }
 

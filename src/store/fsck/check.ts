@@ -5,7 +5,7 @@ import { hex } from '../encoding.js';
 import type { Engine } from '../engine.js';
 import { SEGMENT_SPAN, segmentOf } from '../journal/frames.js';
 import { type Branch, type Epoch, MAIN, NO_EPOCH } from '../types.js';
-import { Findings, type Root } from './findings.js';
+import { Findings, type Survivor } from './findings.js';
 import { flawsIn } from './journal.js';
 import { checkPacks } from './packs.js';
 import { ensure, faultIn, pathsOf } from './reading.js';
@@ -22,27 +22,27 @@ export interface CheckOptions {
 
 const MAX_WARNINGS = 100;
 
-async function rootsOf({ state }: Engine, freeze: CheckOptions['freeze']): Promise<Root[]> {
-  const roots = new Map<Epoch, Root>();
+async function survivorsOf({ state }: Engine, freeze: CheckOptions['freeze']): Promise<Survivor[]> {
+  const survivors = new Map<Epoch, Survivor>();
   for (const branch of [...state.branches.values()].filter(({ head }) => state.epochs.has(head))) {
-    if (branch.former !== NO_EPOCH) roots.set(branch.former, { epoch: branch.former, live: false });
+    if (branch.former !== NO_EPOCH) survivors.set(branch.former, { epoch: branch.former, live: false });
     const epoch = (await freeze?.(branch)) ?? branch.head;
-    roots.set(epoch, { epoch, live: true });
+    survivors.set(epoch, { epoch, live: true });
   }
   for (const { epoch, name } of state.checkpoints.all())
-    roots.set(epoch, { epoch, checkpoint: name, live: roots.get(epoch)?.live ?? false });
-  return inTreeOrder(state.epochs, roots);
+    survivors.set(epoch, { epoch, checkpoint: name, live: survivors.get(epoch)?.live ?? false });
+  return inTreeOrder(state.epochs, survivors);
 }
 
-function reportLosses(engine: Engine, roots: Root[], findings: Findings): void {
+function reportLosses(engine: Engine, survivors: Survivor[], findings: Findings): void {
   for (const [position, { ino, epoch, reason }] of engine.state.losses) {
     const fault = {
       kind: 'loss',
       message: `a change was lost at ${place(Number(position))}: ${reason}`,
     } as const;
     findings.add(fault);
-    for (const root of roots.filter((root) => engine.state.epochs.sees(root.epoch, epoch)))
-      findings.add(fault, root, () => pathsOf(engine.treeAt(root.epoch), ino));
+    for (const survivor of survivors.filter((survivor) => engine.state.epochs.sees(survivor.epoch, epoch)))
+      findings.add(fault, survivor, () => pathsOf(engine.treeAt(survivor.epoch), ino));
   }
 }
 
@@ -68,15 +68,15 @@ export async function checkStore(
   const { state } = engine;
   const [findings, suspects] = [new Findings(requester), new Suspects(state)];
   const trees = new TreeChecker(engine, findings, suspects, deep);
-  const roots = await rootsOf(engine, freeze);
+  const survivors = await survivorsOf(engine, freeze);
   let warnings: string[] = [];
   const checks = [
     () => checkEpochs(state, findings),
     () => checkChecksums(engine, findings, suspects),
     () => checkHistories(state, findings, suspects),
     () => checkVersions(state, findings, suspects),
-    () => reportLosses(engine, roots, findings),
-    ...roots.map((root) => () => trees.visit(root)),
+    () => reportLosses(engine, survivors, findings),
+    ...survivors.map((survivor) => () => trees.visit(survivor)),
     ...[...state.branches.values()].map((branch) => () => trees.visitLimbo(branch.limbo)),
     () => checkPacks(state, findings, deep),
     () => engine.database.checkTables(),
@@ -90,7 +90,7 @@ export async function checkStore(
   }
   if (deep && state.counters.absentBytes) warnings.push('data that is still on a remote was not read');
   const problems = findings.problems();
-  const checkpoints = roots.filter((root) => root.checkpoint !== undefined).length;
+  const checkpoints = survivors.filter((survivor) => survivor.checkpoint !== undefined).length;
   return {
     ok: problems.length === 0,
     problems,

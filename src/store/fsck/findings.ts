@@ -4,7 +4,7 @@ import { BACKGROUND, breathe } from '../../system/tasks.js';
 import type { Epoch } from '../types.js';
 
 /** A state that somebody can still look at. */
-export interface Root {
+export interface Survivor {
   epoch: Epoch;
   checkpoint?: string;
   live: boolean;
@@ -17,7 +17,7 @@ export interface Fault {
 
 interface Finding extends Fault {
   paths: Set<ByteString>;
-  roots: Set<Root>;
+  survivors: Set<Survivor>;
 }
 
 const MAX_PROBLEMS = 1000;
@@ -43,24 +43,26 @@ export class Findings {
     return this.#found.size === 0;
   }
 
-  add(fault: Fault, root?: Root, pathsOf?: () => ByteString[]): void {
+  add(fault: Fault, survivor?: Survivor, pathsOf?: () => ByteString[]): void {
     const { message } = fault;
     if (!this.#found.has(message)) {
       if (this.#found.size === MAX_PROBLEMS) return void this.#omitted.add(message);
-      this.#found.set(message, { ...fault, paths: new Set(), roots: new Set() });
+      this.#found.set(message, { ...fault, paths: new Set(), survivors: new Set() });
     }
     const finding = this.#found.get(message)!;
-    if (root) finding.roots.add(root);
+    if (survivor) finding.survivors.add(survivor);
     for (const path of pathsOf?.() ?? []) finding.paths.add(path);
   }
 
   problems(): Problem[] {
-    return [...this.#found.values()].map(({ kind, message, paths, roots }) => ({
+    return [...this.#found.values()].map(({ kind, message, paths, survivors }) => ({
       kind,
       message,
       paths: [...paths].sort(compareBytes).map(toText),
-      checkpoints: [...roots].sort((a, b) => a.epoch - b.epoch).flatMap((root) => root.checkpoint ?? []),
-      live: [...roots].some((root) => root.live),
+      checkpoints: [...survivors]
+        .sort((a, b) => a.epoch - b.epoch)
+        .flatMap((survivor) => survivor.checkpoint ?? []),
+      live: [...survivors].some((survivor) => survivor.live),
     }));
   }
 }

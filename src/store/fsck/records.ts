@@ -22,11 +22,11 @@ export class Suspects {
     this.#complaints.set(ino, [...(this.#complaints.get(ino) ?? []), [epoch, complaint]]);
   }
 
-  /** A complaint about the version that `root` sees, or should see. */
-  complaintAbout(root: Epoch, ino: Ino): string | undefined {
+  /** A complaint about the version that `survivor` sees, or should see. */
+  complaintAbout(survivor: Epoch, ino: Ino): string | undefined {
     const { epochs, inodes } = this.state;
     const applies = (epoch: Epoch): boolean =>
-      epoch === NO_EPOCH || (epochs.sees(root, epoch) && inodes.sourceOf(root, ino) <= epoch);
+      epoch === NO_EPOCH || (epochs.sees(survivor, epoch) && inodes.sourceOf(survivor, ino) <= epoch);
     return this.#complaints.get(ino)?.find(([epoch]) => applies(epoch))?.[1];
   }
 }

@@ -3,7 +3,7 @@ import type { Engine } from '../engine.js';
 import type { EpochTree } from '../tree/epoch-tree.js';
 import type { Tree } from '../tree/tree.js';
 import { type Epoch, type Ino, type Link, linksMissingFrom, NO_EPOCH, ROOT } from '../types.js';
-import type { Fault, Findings, Root } from './findings.js';
+import type { Fault, Findings, Survivor } from './findings.js';
 import { checkInode, checkName, checkPlace, type Unchecked } from './inodes.js';
 import { ensure, faultIn, ifReadable, linksOf, pathOfLink, pathsOf } from './reading.js';
 import type { Suspects } from './records.js';
@@ -14,21 +14,21 @@ function allocatedIn(tree: Tree, ino: Ino): number {
   return ifReadable(() => tree.find(ino)?.allocated ?? 0) ?? NaN;
 }
 
-/** Parents first, and each subtree in one piece: going from root to root passes each epoch at most twice. */
-export function inTreeOrder(epochs: EpochTree, roots: Map<Epoch, Root>): Root[] {
+/** Parents first, and each subtree in one piece: going from survivor to survivor passes each epoch at most twice. */
+export function inTreeOrder(epochs: EpochTree, survivors: Map<Epoch, Survivor>): Survivor[] {
   const children = new Map<Epoch, Epoch[]>([[NO_EPOCH, []]]);
   for (const epoch of epochs.all()) children.set(epoch, []).get(epochs.parentOf(epoch))!.push(epoch);
-  const order: Root[] = [];
+  const order: Survivor[] = [];
   for (let stack = [NO_EPOCH], epoch; (epoch = stack.pop()) !== undefined;) {
-    const root = roots.get(epoch);
-    if (root) order.push(root);
+    const survivor = survivors.get(epoch);
+    if (survivor) order.push(survivor);
     for (const child of children.get(epoch)!) stack.push(child);
   }
   return order;
 }
 
 /**
- * Checks one root after another, each only where it differs from the one before. A fault is
+ * Checks one survivor after another, each only where it differs from the one before. A fault is
  * carried along until its inode changes, which is how it comes to name every checkpoint that it affects.
  */
 export class TreeChecker {
@@ -39,10 +39,10 @@ export class TreeChecker {
   /** The files whose bytes have been let go, which only old states may have. */
   readonly #dropped = new Set<Ino>();
   readonly #buffer = Buffer.allocUnsafeSlow(BLOCK_BYTES);
-  /** In the root that is being visited. */
+  /** In the survivor that is being visited. */
   readonly #placed = new Set<Ino>();
   #previous: Tree;
-  /** The file data of the previous root. Not a number once an inode could not be read. */
+  /** The file data of the previous survivor. Not a number once an inode could not be read. */
   #bytes = 0;
 
   constructor(
@@ -54,11 +54,11 @@ export class TreeChecker {
     this.#previous = engine.treeAt(NO_EPOCH);
   }
 
-  /** Nothing may change the root's epoch meanwhile. */
-  async visit(root: Root): Promise<void> {
-    const tree = this.engine.treeAt(root.epoch);
+  /** Nothing may change the survivor's epoch meanwhile. */
+  async visit(survivor: Survivor): Promise<void> {
+    const tree = this.engine.treeAt(survivor.epoch);
     this.#placed.clear();
-    for (const ino of await this.#changedSincePrevious(root.epoch)) {
+    for (const ino of await this.#changedSincePrevious(survivor.epoch)) {
       await this.#inode(tree, ino);
       if (ifReadable(() => tree.find(ino)?.dropped)) this.#dropped.add(ino);
       else this.#dropped.delete(ino);
@@ -66,14 +66,15 @@ export class TreeChecker {
       await this.findings.pace();
     }
     this.#previous = tree;
-    this.#checkBytes(root);
-    for (const [ino, fault] of this.#inodeFaults) this.findings.add(fault, root, () => pathsOf(tree, ino));
-    for (const ino of root.live ? this.#dropped : []) {
+    this.#checkBytes(survivor);
+    for (const [ino, fault] of this.#inodeFaults)
+      this.findings.add(fault, survivor, () => pathsOf(tree, ino));
+    for (const ino of survivor.live ? this.#dropped : []) {
       const message = `inode ${ino} is in a live tree, but its bytes have been let go`;
-      this.findings.add({ kind: 'data', message }, root, () => pathsOf(tree, ino));
+      this.findings.add({ kind: 'data', message }, survivor, () => pathsOf(tree, ino));
     }
     for (const [fault, link] of this.#nameFaults.values())
-      this.findings.add(fault, root, () => [pathOfLink(tree, link)]);
+      this.findings.add(fault, survivor, () => [pathOfLink(tree, link)]);
   }
 
   /** The files that have no name but may be open. They may be written meanwhile. */
@@ -93,10 +94,10 @@ export class TreeChecker {
   }
 
   /** Other faults would explain a wrong sum. */
-  #checkBytes(root: Root): void {
+  #checkBytes(survivor: Survivor): void {
     if (!this.findings.isEmpty || this.#inodeFaults.size + this.#nameFaults.size > 0) return;
-    if (!Number.isNaN(this.#bytes) && this.#bytes !== this.engine.state.epochs.bytesAt(root.epoch))
-      this.findings.add({ kind: 'index', message: `epoch ${root.epoch} miscounts its bytes` }, root);
+    if (!Number.isNaN(this.#bytes) && this.#bytes !== this.engine.state.epochs.bytesAt(survivor.epoch))
+      this.findings.add({ kind: 'index', message: `epoch ${survivor.epoch} miscounts its bytes` }, survivor);
   }
 
   async #changedSincePrevious(epoch: Epoch): Promise<Set<Ino>> {

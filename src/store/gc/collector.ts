@@ -9,7 +9,7 @@ import { SEGMENT_SPAN } from '../journal/frames.js';
 import { compactPacks } from './compaction.js';
 import type { Effort, Job } from './job.js';
 import { Leftovers, LOW_SPACE_BYTES } from './leftovers.js';
-import { Roots } from './roots.js';
+import { Survivors } from './survivors.js';
 import { emptySegment, finishedSegments } from './segments.js';
 import { sweepStreams } from './sweep.js';
 import { collectVersions } from './versions.js';
@@ -37,7 +37,7 @@ const YOUNG_READER_MS = 1000;
 /** Frees what nothing can reach, and packs the rest. One run at a time. */
 export class Collector {
   readonly #runs = new Queue();
-  readonly roots: Roots;
+  readonly survivors: Survivors;
   readonly leftovers = new Leftovers();
   /** For each segment, how much had been discarded when it was last looked into. */
   readonly #examined = new Map<number, number>();
@@ -47,7 +47,7 @@ export class Collector {
   #collecting: Promise<Collected> | undefined;
 
   constructor(private readonly engine: Engine) {
-    this.roots = new Roots(engine.state);
+    this.survivors = new Survivors(engine.state);
   }
 
   get #isBusy(): boolean {
@@ -67,7 +67,7 @@ export class Collector {
     const job: Job = {
       engine,
       state: engine.state,
-      roots: this.roots,
+      survivors: this.survivors,
       effort,
       emptied: this.leftovers.segments,
       makeRoom: () => this.leftovers.removeIfPressing(job),
@@ -182,7 +182,7 @@ export class Collector {
   #rest(): Promise<void> | undefined {
     const now = performance.now();
     const isInTheWay =
-      now - this.engine.busyAt < REST_MS || this.roots.pins.hasReaderSince(now - YOUNG_READER_MS);
+      now - this.engine.busyAt < REST_MS || this.survivors.pins.hasReaderSince(now - YOUNG_READER_MS);
     return this.#waiting === 0 && isInTheWay ? sleep(REST_MS) : undefined;
   }
 }

@@ -1,7 +1,7 @@
 import { codeOf } from '../../system/errors.js';
 import type { Engine } from '../engine.js';
 import type { State } from '../tree/state.js';
-import type { Roots } from './roots.js';
+import type { Survivors } from './survivors.js';
 
 /**
  * - `background`: gives way to the mounts. While they are busy it frees only what costs little.
@@ -17,7 +17,7 @@ export type Effort = 'background' | 'complete' | 'exhaustive';
 export interface Job {
   engine: Engine;
   state: State;
-  roots: Roots;
+  survivors: Survivors;
   effort: Effort;
   /** Call this after work that leaves files unneeded. It removes them if they are many, or room is short. */
   makeRoom(): Promise<void>;

@@ -41,12 +41,14 @@ export function* rangesOf(
  * at once: whatever is written after that derives from a version that has been counted.
  */
 export async function livenessOf(job: Job, ino: Ino): Promise<Liveness> {
-  const { state, roots } = job;
+  const { state, survivors } = job;
   const [counted, seen] = [new Set<Epoch>(), new Set<string>()];
   let [ranges, limit] = [[] as Range[], 100_000];
   const count = (epoch: Epoch, shared?: Set<string>): void => {
     const holder =
-      state.inodes.sourceOf(epoch, ino) === epoch ? roots.rootSeeing(state.inodes, epoch, ino) : undefined;
+      state.inodes.sourceOf(epoch, ino) === epoch
+        ? survivors.survivorSeeing(state.inodes, epoch, ino)
+        : undefined;
     const inode = holder === undefined ? null : state.inodes.version(epoch, ino).value;
     for (const range of inode && !inode.dropped ? rangesOf(job, holder!, inode.root, shared) : [])
       ranges.push(range);

@@ -6,7 +6,7 @@ import { type Epoch, type Ino, isFile, MAIN, NO_EPOCH } from '../types.js';
 import type { View } from '../view.js';
 import { rangesOf } from './liveness.js';
 import type { Pins } from './pins.js';
-import { isLasting, Roots } from './roots.js';
+import { isLasting, Survivors } from './survivors.js';
 
 /** The states that do not count as needing a version. A checkpoint with a handoff always does, since its digest covers all. */
 export type Spare = 'moments' | 'partial moments' | 'history';
@@ -30,10 +30,10 @@ export interface OldVersionQuery {
   isQuick?: boolean;
 }
 
-function keepersFor({ state }: Engine, pins: Pins | undefined, spare: Spare): Roots {
+function keepersFor({ state }: Engine, pins: Pins | undefined, spare: Spare): Survivors {
   const isWholeMoment = (epoch: Epoch): boolean =>
     !!state.moments.at(epoch) && !state.moments.at(epoch)!.partial;
-  return new Roots(state, pins, (epoch) =>
+  return new Survivors(state, pins, (epoch) =>
     spare === 'history'
       ? state.checkpoints.at(epoch)?.label !== undefined
       : isLasting(state, epoch) || (spare === 'partial moments' && isWholeMoment(epoch)),
@@ -48,7 +48,7 @@ export async function visitOldVersions(
 ): Promise<void> {
   const { state } = engine;
   const { inodes, epochs } = state;
-  const [all, keepers] = [new Roots(state), keepersFor(engine, undefined, spare)];
+  const [all, keepers] = [new Survivors(state), keepersFor(engine, undefined, spare)];
   const rangesIn = (epoch: Epoch, ino: Ino): Range[] => {
     const inode = inodes.get(epoch, ino);
     return inode && isFile(inode) && !inode.dropped
@@ -59,13 +59,13 @@ export async function visitOldVersions(
     epochs.parentOf(epoch) === NO_EPOCH && !epochs.sees(state.branch(MAIN).head, epoch);
   const inspect = async (ino: Ino): Promise<void> => {
     const versions = inodes.epochsOf(ino).filter((epoch) => !isLimbo(epoch));
-    const holders = versions.map((epoch) => keepers.rootSeeing(inodes, epoch, ino));
+    const holders = versions.map((epoch) => keepers.survivorSeeing(inodes, epoch, ino));
     if (holders.every((holder) => holder !== undefined)) return;
     let counted = union(holders.flatMap((holder) => (holder === undefined ? [] : rangesIn(holder, ino))));
     for (let at = versions.length - 1; at >= 0; at--) {
       await breathe();
       const epoch = versions[at]!;
-      const holder = holders[at] === undefined ? all.rootSeeing(inodes, epoch, ino) : undefined;
+      const holder = holders[at] === undefined ? all.survivorSeeing(inodes, epoch, ino) : undefined;
       if (holder === undefined) continue;
       if (isQuick && inodes.get(holder, ino)?.dropped) return;
       const ranges = rangesIn(holder, ino);
@@ -101,7 +101,7 @@ export async function dropVersions(
   for (const { ino, epoch } of versions) {
     await (engine.flusher.drain() ?? breathe());
     const isThere = epochs.has(epoch) && inodes.sourceOf(epoch, ino) === epoch && inodes.get(epoch, ino);
-    if (!isThere || keepers.rootSeeing(inodes, epoch, ino) !== undefined) continue;
+    if (!isThere || keepers.survivorSeeing(inodes, epoch, ino) !== undefined) continue;
     const inode = inodes.edit(epoch, ino);
     inode.dropped = counters.hasDropped = true;
     streams.review(ino, inode.allocated);

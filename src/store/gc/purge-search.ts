@@ -16,9 +16,9 @@ import {
 } from '../types.js';
 import type { View } from '../view.js';
 import type { Job } from './job.js';
-import { Roots } from './roots.js';
+import { Survivors } from './survivors.js';
 
-type Context = Pick<Job, 'engine' | 'state' | 'roots'> & { requester?: Requester };
+type Context = Pick<Job, 'engine' | 'state' | 'survivors'> & { requester?: Requester };
 
 export interface PurgeTargets extends Removal {
   /** Every path at which the entries appear. A directory above one may have been moved. */
@@ -27,7 +27,7 @@ export interface PurgeTargets extends Removal {
   epochs: Epoch[];
 }
 
-function keptEpochs({ state, roots }: Context): Epoch[] {
+function keptEpochs({ state, survivors }: Context): Epoch[] {
   const ofBranches = [...state.branches.values()].flatMap(({ head, fork, redo }) => [
     head,
     ...redo.flatMap(({ applied }) => applied ?? []),
@@ -39,7 +39,7 @@ function keptEpochs({ state, roots }: Context): Epoch[] {
       ...state.moments.all().map(({ epoch }) => epoch),
       ...state.epochs.all().filter((epoch) => state.epochs.boundaryAt(epoch)),
       ...ofBranches,
-      ...roots.pins.epochs(),
+      ...survivors.pins.epochs(),
     ]),
   ];
 }
@@ -51,17 +51,19 @@ function viewOf({ engine, requester = BACKGROUND }: Context, epoch: Epoch): View
 /** For each version of an inode that has a name, a kept epoch that sees it. */
 function versionsOf(context: Context, ino: Ino): View[] {
   const { inodes } = context.state;
-  const roots = inodes.epochsOf(ino).flatMap((epoch) => context.roots.rootSeeing(inodes, epoch, ino) ?? []);
-  return roots.map((epoch) => viewOf(context, epoch)).filter((view) => view.find(ino)?.links.length);
+  const survivors = inodes
+    .epochsOf(ino)
+    .flatMap((epoch) => context.survivors.survivorSeeing(inodes, epoch, ino) ?? []);
+  return survivors.map((epoch) => viewOf(context, epoch)).filter((view) => view.find(ino)?.links.length);
 }
 
 /** The names of these files that no checkpoint or live tree has, such as that of the draft which an editor renames. */
 async function passingNames(context: Context, files: Set<Ino>): Promise<Removal['entries']> {
-  const roots = new Roots(context.state, undefined, (epoch) => !!context.state.checkpoints.at(epoch));
+  const survivors = new Survivors(context.state, undefined, (epoch) => !!context.state.checkpoints.at(epoch));
   const entries: [Ino, Link][] = [];
   for (const ino of files) {
     const linksIn = (some: Context): Link[] => versionsOf(some, ino).flatMap((view) => view.inode(ino).links);
-    for (const link of linksMissingFrom(linksIn({ ...context, roots }), linksIn(context)))
+    for (const link of linksMissingFrom(linksIn({ ...context, survivors }), linksIn(context)))
       entries.push([ino, link]);
     await breathe();
   }

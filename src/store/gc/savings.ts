@@ -6,7 +6,7 @@ import { isChunk, type Piece } from '../data/streams.js';
 import type { Engine } from '../engine.js';
 import { type Epoch, type Ino, isFile, MAIN, NO_EPOCH } from '../types.js';
 import { rangesOf } from './liveness.js';
-import { Roots } from './roots.js';
+import { Survivors } from './survivors.js';
 
 /** A thing's rank is the number of the group with which it goes. These stay after all of them, or are garbage already. */
 const [STAYS, DEAD] = [Infinity, -1];
@@ -15,7 +15,7 @@ const REMEMBERED_RANKS = 10_000;
 class Savings {
   readonly bytes: number[];
   readonly #ranks = new Map<Epoch, number>();
-  readonly #roots: Roots;
+  readonly #survivors: Survivors;
   /** Files that were written together have their versions in the same epochs, and so have the same ranks. */
   readonly #known = new Map<string, number[]>();
   /** The chunks that have several uses, until all of those have been met. */
@@ -26,7 +26,7 @@ class Savings {
     groups: Epoch[][],
   ) {
     this.bytes = groups.map(() => 0);
-    this.#roots = Roots.lasting(engine.state);
+    this.#survivors = Survivors.lasting(engine.state);
     groups.forEach((epochs, rank) => epochs.forEach((epoch) => this.#ranks.set(epoch, rank)));
   }
 
@@ -60,7 +60,7 @@ class Savings {
   #rangesOf(epoch: Epoch, ino: Ino): Range[] {
     const { engine } = this;
     const { state } = engine;
-    const holder = this.#roots.rootSeeing(state.inodes, epoch, ino);
+    const holder = this.#survivors.survivorSeeing(state.inodes, epoch, ino);
     const inode = holder === undefined ? undefined : state.inodes.get(holder, ino);
     return inode && isFile(inode) && !inode.dropped
       ? union([...rangesOf({ state, engine }, holder!, inode.root)])
@@ -106,7 +106,7 @@ class Savings {
   /** A boundary goes with the checkpoint before it, if not sooner. */
   #rankOfTree(epoch: Epoch): number {
     const { checkpoints, epochs } = this.engine.state;
-    if (!this.#roots.has(epoch)) return DEAD;
+    if (!this.#survivors.has(epoch)) return DEAD;
     let at = epoch;
     if (epochs.boundaryAt(epoch)) while (at !== NO_EPOCH && !checkpoints.at(at)) at = epochs.parentOf(at);
     return this.#ranks.get(at) ?? STAYS;

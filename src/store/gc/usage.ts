@@ -6,7 +6,7 @@ import type { Engine } from '../engine.js';
 import { type Epoch, type Ino, isFile } from '../types.js';
 import type { View } from '../view.js';
 import { rangesOf } from './liveness.js';
-import { Roots } from './roots.js';
+import { Survivors } from './survivors.js';
 
 export interface Held {
   /** What the live tree has. */
@@ -60,7 +60,7 @@ class Tally implements Usage {
 
   constructor(
     private readonly engine: Engine,
-    private readonly roots: Roots,
+    private readonly survivors: Survivors,
     private readonly present: View,
     private readonly depth: number,
     private readonly onHistory: OnHistory,
@@ -88,8 +88,13 @@ class Tally implements Usage {
       const earlier = byEpoch.get(engine.state.inodes.sourceOf(engine.state.epochs.parentOf(epoch), ino));
       const share = this.checkpoints.get(holders[0]!) ?? { added: 0, exclusive: 0 };
       share.added += outside(ranges, earlier?.ranges ?? []);
-      const below = engine.state.epochs.childrenOf(holders[0]!).flatMap((child) => this.roots.nearest(child));
-      if (holders.length === 1 && !below.some((root) => engine.state.inodes.sourceOf(root, ino) === epoch))
+      const below = engine.state.epochs
+        .childrenOf(holders[0]!)
+        .flatMap((child) => this.survivors.nearest(child));
+      if (
+        holders.length === 1 &&
+        !below.some((survivor) => engine.state.inodes.sourceOf(survivor, ino) === epoch)
+      )
         share.exclusive += outside(ranges, shared);
       this.checkpoints.set(holders[0]!, share);
     }
@@ -106,7 +111,9 @@ class Tally implements Usage {
     const versions: Kept[] = [];
     for (const epoch of state.inodes.epochsOf(ino)) {
       await breathe();
-      const holders = this.roots.nearest(epoch).filter((root) => state.inodes.sourceOf(root, ino) === epoch);
+      const holders = this.survivors
+        .nearest(epoch)
+        .filter((survivor) => state.inodes.sourceOf(survivor, ino) === epoch);
       const inode = holders.length > 0 && !state.isOpen(epoch) ? state.inodes.get(epoch, ino) : undefined;
       if (inode && isFile(inode) && !inode.dropped && inode.links.length > 0)
         versions.push({ epoch, holders, ranges: union([...rangesOf({ state, engine }, epoch, inode.root)]) });
@@ -132,7 +139,7 @@ export async function measureUsage(
   depth: number,
   onHistory: OnHistory,
 ): Promise<Usage> {
-  const tally = new Tally(engine, Roots.lasting(engine.state), present, depth, onHistory);
+  const tally = new Tally(engine, Survivors.lasting(engine.state), present, depth, onHistory);
   for await (const inos of engine.state.streams.inos()) for (const ino of inos) await tally.add(ino);
   return tally;
 }

@@ -1,4 +1,4 @@
-/** Erases the versions that no root sees, and the epochs that this leaves empty. */
+/** Erases the versions that no survivor sees, and the epochs that this leaves empty. */
 import type { CandidateKind } from '../index/candidates.js';
 import type { Versioned } from '../tree/versioned.js';
 import { type Epoch, type Ino, NO_EPOCH } from '../types.js';
@@ -25,10 +25,10 @@ class Pruner {
   }
 
   async run(): Promise<void> {
-    const { state, roots } = this.job;
+    const { state, survivors } = this.job;
     await this.job.pace();
-    for (const epoch of state.epochs.all()) if (roots.has(epoch)) state.epochs.setSwept(epoch, false);
-    const died = state.epochs.all().filter((epoch) => !roots.has(epoch) && !state.epochs.isSwept(epoch));
+    for (const epoch of state.epochs.all()) if (survivors.has(epoch)) state.epochs.setSwept(epoch, false);
+    const died = state.epochs.all().filter((epoch) => !survivors.has(epoch) && !state.epochs.isSwept(epoch));
     const suspects = [...this.#suspects(died)];
     for (const [kind, records] of this.#kinds)
       await this.#pruneAll(kind, records, records.changedInAny(suspects));
@@ -43,23 +43,23 @@ class Pruner {
 
   /**
    * The epochs whose change indexes name all that these deaths can have made garbage. A version that only
-   * a dead epoch saw is hidden from every root below it, so the way down to any one of them has changed it.
-   * With no root below, the whole dead branch is garbage, and the same holds for the epoch that it hangs on.
+   * a dead epoch saw is hidden from every survivor below it, so the way down to any one of them has changed it.
+   * With no survivor below, the whole dead branch is garbage, and the same holds for the epoch that it hangs on.
    */
   #suspects(died: Epoch[]): Set<Epoch> {
-    const { state, roots } = this.job;
+    const { state, survivors } = this.job;
     const suspects = new Set<Epoch>();
     for (let top of died) {
       for (
         ;
-        top !== NO_EPOCH && !suspects.has(top) && roots.nearest(top).length === 0;
+        top !== NO_EPOCH && !suspects.has(top) && survivors.nearest(top).length === 0;
         top = state.epochs.parentOf(top)
       )
         suspects.add(top);
-      if (top === NO_EPOCH || roots.has(top)) continue;
+      if (top === NO_EPOCH || survivors.has(top)) continue;
       // From the top down, so that a long chain of deaths is walked once.
-      for (let at = top; !roots.has(at);) {
-        const next = state.epochs.childrenOf(at).find((child) => roots.nearest(child).length > 0);
+      for (let at = top; !survivors.has(at);) {
+        const next = state.epochs.childrenOf(at).find((child) => survivors.nearest(child).length > 0);
         if (next === undefined || suspects.has(next)) break;
         suspects.add((at = next));
       }
@@ -84,12 +84,14 @@ class Pruner {
   }
 
   #prune(kind: CandidateKind, records: Records, id: number): void {
-    const { state, roots } = this.job;
+    const { state, survivors } = this.job;
     const garbage = records.epochsOf(id).filter((epoch) => !this.#isSeen(records, epoch, id));
     const successors = new Set<Epoch>();
     for (const epoch of garbage) {
       const { value, writers } = records.version(epoch, id);
-      for (const successor of new Set(roots.nearest(epoch).map((root) => records.sourceOf(root, id)))) {
+      for (const successor of new Set(
+        survivors.nearest(epoch).map((survivor) => records.sourceOf(survivor, id)),
+      )) {
         // The later version builds on this one, so a session's undo must still find who wrote it.
         records.addWriters(successor, id, writers);
         successors.add(successor);
@@ -106,7 +108,7 @@ class Pruner {
   }
 
   #isSeen(records: Records, epoch: Epoch, id: number): boolean {
-    const holder = this.job.roots.rootSeeing(records, epoch, id);
+    const holder = this.job.survivors.survivorSeeing(records, epoch, id);
     if (holder === undefined) return false;
     this.#holders.add(holder);
     this.job.state.epochs.setSwept(holder, false);
@@ -120,11 +122,11 @@ class Pruner {
   }
 
   async #removeEmptyEpochs(): Promise<void> {
-    const { state, roots } = this.job;
+    const { state, survivors } = this.job;
     const empty: Epoch[] = [];
     for (const epoch of this.#thinned) {
       await this.job.pace();
-      if (!roots.has(epoch) && (await this.#isEmpty(epoch))) empty.push(epoch);
+      if (!survivors.has(epoch) && (await this.#isEmpty(epoch))) empty.push(epoch);
     }
     await this.job.pace();
     const named = new Set([
@@ -132,14 +134,14 @@ class Pruner {
       ...[...state.branches.values()].flatMap(({ fork }) => fork?.merged.map(({ into }) => into) ?? []),
     ]);
     const guidesUndo = (epoch: Epoch): boolean =>
-      state.epochs.takenBackAt(epoch) !== undefined && roots.nearest(epoch).length > 0;
+      state.epochs.takenBackAt(epoch) !== undefined && survivors.nearest(epoch).length > 0;
     // The pass after its reader has ended comes back to such an epoch.
-    const walked = roots.pinnedLineages();
+    const walked = survivors.pinnedLineages();
     for (const epoch of empty) if (walked.has(epoch)) state.epochs.setSwept(epoch, false);
     state.removeEpochs(
       empty.filter(
         (epoch) =>
-          !roots.has(epoch) && state.epochs.isSwept(epoch) && !named.has(epoch) && !guidesUndo(epoch),
+          !survivors.has(epoch) && state.epochs.isSwept(epoch) && !named.has(epoch) && !guidesUndo(epoch),
       ),
     );
   }

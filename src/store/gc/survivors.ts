@@ -8,7 +8,7 @@ export function isLasting({ checkpoints, epochs }: State, epoch: Epoch): boolean
 }
 
 /** The epochs whose trees must stay whole: checkpoints, moments, boundaries, what branches stand on, and what readers have pinned. All others are dead. */
-export class Roots {
+export class Survivors {
   #revision = -1;
   #ofBranches = new Set<Epoch>();
   #nearest = new Map<Epoch, readonly Epoch[]>();
@@ -22,8 +22,8 @@ export class Roots {
   ) {}
 
   /** As if there were no moments and no readers. */
-  static lasting(state: State): Roots {
-    return new Roots(state, new Pins(), (epoch) => isLasting(state, epoch));
+  static lasting(state: State): Survivors {
+    return new Survivors(state, new Pins(), (epoch) => isLasting(state, epoch));
   }
 
   has(epoch: Epoch): boolean {
@@ -50,7 +50,7 @@ export class Roots {
     return found;
   }
 
-  /** The topmost roots at or below an epoch. Whatever a lower root sees of that epoch, one of these sees too. */
+  /** The topmost survivors at or below an epoch. Whatever a lower survivor sees of that epoch, one of these sees too. */
   nearest(epoch: Epoch): readonly Epoch[] {
     this.#refresh();
     const { epochs } = this.state;
@@ -73,9 +73,11 @@ export class Roots {
     return known.get(epoch)!;
   }
 
-  /** A root that sees the version of `id` that `epoch` wrote. If there is none, that version is garbage. */
-  rootSeeing<Id extends number, T>(records: Versioned<Id, T>, epoch: Epoch, id: Id): Epoch | undefined {
-    return this.nearest(epoch).find((root) => root === epoch || records.sourceOf(root, id) === epoch);
+  /** A survivor that sees the version of `id` that `epoch` wrote. If there is none, that version is garbage. */
+  survivorSeeing<Id extends number, T>(records: Versioned<Id, T>, epoch: Epoch, id: Id): Epoch | undefined {
+    return this.nearest(epoch).find(
+      (survivor) => survivor === epoch || records.sourceOf(survivor, id) === epoch,
+    );
   }
 
   #isDurable(epoch: Epoch): boolean {
