@@ -10,7 +10,7 @@ import { Cancelled, Queue } from '../system/tasks.js';
 import { Attachment } from './attach/attachment.js';
 import { Follower } from './attach/follower.js';
 import { TurnWatcher } from './background/turns.js';
-import { Bypasses } from './bypasses.js';
+import { Bypasses } from './attach/bypasses.js';
 import { Forks } from './forks.js';
 import { Mount } from './mount.js';
 import { checkOccupants } from './occupants.js';
@@ -79,6 +79,11 @@ export class ServedWorkspace {
 
   get mounts(): Mount[] {
     return [this.main, ...this.forks.mounts.values()];
+  }
+
+  /** Whether it has a mount. A server that was started only to answer `list` must not delete what it is asked about. */
+  get isServing(): boolean {
+    return this.mounts.some(({ driver }) => driver);
   }
 
   get driverName(): DriverName {

@@ -1,6 +1,6 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { atRest, folderOf, kill, pidOf, reboot, storePath, volume } from '../faults/damage.js';
 import {
   isRunning,
@@ -11,6 +11,8 @@ import {
   type Sandbox,
   scratch,
 } from '../support/index.js';
+import { killIfAlive } from '../support/job.js';
+import { daemonsOf } from '../support/processes.js';
 import { caughtUp, EVERYTHING, following } from './support.js';
 
 const OUTSIDE = { cwd: '/' };
@@ -73,6 +75,21 @@ test('the originals are not taken for the project while another state directory 
   expect((await unmountFromElsewhere()).stderr).toContain(`belongs to the store in ${box.home}`);
   await box.unmount();
   expect(await box.sh('cat f')).toBe('new\n');
+});
+
+test('a copy of the state directory does not take the mounts from the server that has them', async () => {
+  const box = await mounted(PROJECT);
+  await box.sh('epochfs fork $T/fork; cp -a $EPOCHFS_HOME $T/copy; echo new | tee f $T/fork/f');
+  const fromCopy = (script: string) => box.trySh(`export EPOCHFS_HOME=$T/copy; ${script}`, OUTSIDE);
+  onTestFinished(() => daemonsOf(join(box.tmp, 'copy')).forEach(killIfAlive));
+  for (const script of [
+    'epochfs mount $W',
+    'epochfs unmount --force $T/fork',
+    'rm -r $T/copy/workspaces/*/store; epochfs unmount $W',
+  ]) {
+    expect((await fromCopy(script)).stderr, script).toContain(`is mounted from the store in ${box.home}`);
+    expect(await box.sh('test -d .epochfs; cat f $T/fork/f')).toBe('new\nnew\n');
+  }
 });
 
 test('a store that does not open is passed over with --force, and is left as it is', async () => {
@@ -163,6 +180,39 @@ test.each(['mount --all', 'unmount --all'])(
   },
 );
 
+test.each(['mount', 'unmount'])(
+  'with the store restored from a backup, %s takes the newer originals as the present state',
+  async (command) => {
+    const box = await following(PROJECT);
+    await box.sh('ck a; cp -a $EPOCHFS_HOME $T/backup');
+    await box.sh(EDITS);
+    await caughtUp(box);
+    const tree = await box.tree();
+    await reboot(box);
+    await box.sh('rm -r $EPOCHFS_HOME; mv $T/backup $EPOCHFS_HOME', OUTSIDE);
+    const { warnings, bypassed } = await box.json(command);
+    expect([await box.tree(), bypassed]).toEqual([tree, []]);
+    expect(warnings).toEqual([expect.stringMatching(/newer than the store.* the checkpoint a$/)]);
+  },
+);
+
+test('with a store from before the mount, unmount still puts the originals back, and the history stays', async () => {
+  const box = await withHistory();
+  await box.sh('cp -a $EPOCHFS_HOME $T/backup; echo new >$W/f; epochfs mount $W', OUTSIDE);
+  await reboot(box);
+  const script = `rm -r $EPOCHFS_HOME; mv $T/backup $EPOCHFS_HOME; epochfs unmount $W >&2; cat $W/f; ${HAS_HISTORY('$W')}`;
+  expect(await box.sh(script, OUTSIDE)).toBe('new\n1\n');
+});
+
+test('after a crash, another project that has taken the place of one is not mixed with it', async () => {
+  const box = await mounted(PROJECT);
+  await box.sh('mkdir $T/other; echo other >$T/other/f; epochfs mount $T/other');
+  await box.killDaemons();
+  const script = `fusermount3 -uz $W; fusermount3 -uz $T/other; rm -r $W; mv $T/other $W
+    epochfs mount $W >&2; ls $W; cat $W/f`;
+  expect(await box.sh(script, OUTSIDE)).toBe('f\nother\n');
+});
+
 /** A project with the checkpoint `a`, which is plain again. */
 async function withHistory(): Promise<Sandbox> {
   const box = await mounted(PROJECT);
@@ -206,6 +256,20 @@ test('mount --all finds a project that was renamed after a crash, and a mistyped
   expect(await box.sh('mv $W $W.new; epochfs mount --all >&2; test ! -e $W; cat $W.new/f', OUTSIDE)).toBe(
     'new\n',
   );
+});
+
+test('unmount --all finds a project that was renamed after a crash', async () => {
+  const box = await mounted(PROJECT);
+  await reboot(box);
+  const script = 'mv $W $W.new; epochfs unmount --all >&2; test ! -e $W; ls -A $W.new';
+  expect(await box.sh(script, OUTSIDE)).toBe('d\nf\n');
+});
+
+test('what an interrupted unmount --forget left of a history goes at the next first mount', async () => {
+  const box = scratch();
+  await box.sh('mkdir -p $EPOCHFS_HOME/workspaces/.forgotten-1/store');
+  await box.mount();
+  expect(fs.readdirSync(join(box.home, 'workspaces'))).toEqual([expect.stringMatching(/^ws-/)]);
 });
 
 test('after a crash too, a renamed project keeps its history, and a copy can be made plain', async () => {
