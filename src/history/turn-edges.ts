@@ -3,7 +3,7 @@
  * session's record that goes with it. The caller flushes mapped pages before, and syncs afterwards.
  */
 import type { Branch, Checkpoint, Session, Store } from '../store/index.js';
-import { checkpointNow, type CheckpointRequest } from './checkpoint.js';
+import { checkpointNow, type CheckpointRequest, newCheckpoint } from './checkpoint.js';
 import { hasUnsavedWork } from './refs.js';
 import { isTurnOpen, sessionsAtWork } from './sessions.js';
 
@@ -12,10 +12,16 @@ type Owner = NonNullable<Session['open']>;
 
 const PREFIXES = { start: 'before', end: 'after', none: 'during' };
 const CUT_SHORT = '-cut-short';
+const BEFORE_RUN = 'before-run';
 
 /** The name is the mark. Nobody chooses the name of a turn's edge. */
 export function isCutShort({ name, edge }: Checkpoint): boolean {
   return edge === 'end' && name.includes(CUT_SHORT);
+}
+
+/** Whether it began a run that gave its turn up to an agent. */
+export function isRunStart({ name, kind }: Checkpoint): boolean {
+  return kind === 'automatic' && name.startsWith(`${BEFORE_RUN}-`);
 }
 
 /** Of the session's latest turn. One that went on after it had ended has several ends, and this is the last. */
@@ -67,6 +73,33 @@ export function endTurn(
   const end = markTurn(store, branch, session, { ...notes, edge: 'end' });
   store.sessions.update({ ...session, open: null });
   return end;
+}
+
+/**
+ * Closes a run's open turn, and frees its number for the agent's next prompt. Its start stays, with no turn, so what
+ * the run has written is still a step for undo. That step would join the turn before it, so if there is one, a run
+ * during which anything changed keeps its number.
+ */
+export function yieldTurn(store: Store, branch: Branch, session: Session): Checkpoint {
+  const { checkpoints, epochs } = store;
+  const message = 'Agent started';
+  const [start, ...marks] = checkpoints
+    .all()
+    .filter((one) => one.session === session.number && one.turn === session.turns);
+  const hasChanged = ({ epoch }: Checkpoint): boolean =>
+    epochs.between(branch.head, epoch).some((one) => epochs.hasChanges(one));
+  if (start?.edge !== 'start' || marks.length > 0 || (session.turns > 1 && hasChanged(start)))
+    return endTurn(store, branch, session, { message });
+  const own = { kind: 'automatic', session: session.number } as const;
+  const request = { ...own, prefix: BEFORE_RUN, pin: start.pinned };
+  const renamed = checkpoints.name(branch, start.epoch, {
+    ...newCheckpoint(store, branch, request, start.createdAt),
+    ...checkpoints.detailsOf(start),
+    label: start.label,
+    shared: start.shared,
+  });
+  store.sessions.update({ ...session, turns: session.turns - 1, open: null });
+  return hasUnsavedWork(store, branch) ? checkpointNow(store, branch, { ...own, message }) : renamed;
 }
 
 /** Ends the session's open turn, of whose end nobody has told us. It keeps the prompt. */

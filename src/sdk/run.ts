@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { constants } from 'node:os';
 import { basename, join, relative } from 'node:path';
-import type { CheckpointInfo, Refusal, RunResult } from '../api/results/index.js';
+import type { CheckpointInfo, RunResult } from '../api/results/index.js';
 import { toFailure } from '../api/wire.js';
 import { canonical, currentDirectory } from '../home/paths.js';
 import { codeOf, EpochfsError, messageOf, toEpochfsError } from '../system/errors.js';
@@ -109,7 +109,7 @@ async function endTurn(
 ): Promise<CheckpointInfo> {
   const notes = { session: start.session!, message: start.message!, metadata: { exit_code: exitCode } };
   return client
-    .call('endTurn', { ...notes, turn: start.turn!, cutShort: signal !== null })
+    .call('endTurn', { ...notes, turn: start.turn!, start: start.name, cutShort: signal !== null })
     .catch((error: unknown) => {
       if (codeOf(error) !== 'NOTHING_TO_DO') throw error;
       return client.call('checkpoint', { ...notes, automatic: true, apart: true });
@@ -134,11 +134,19 @@ async function rulesOf(client: Client, { protect = [], readOnly, enforce }: RunO
   return [protect, enforced, readOnly ? ['*'] : []].filter(({ length }) => length > 0);
 }
 
-/** Those of the sessions that a harness began within this run count too. */
-async function refusalsSince(client: Client, start: CheckpointInfo, end: CheckpointInfo): Promise<Refusal[]> {
-  if (end.edge === 'end') return end.refused ?? [];
-  const all = await client.call('list', {});
-  return all.filter(({ createdAt }) => createdAt >= start.createdAt).flatMap(({ refused = [] }) => refused);
+/** An agent's hooks may have renamed the start. The refusals of the sessions that they began count too. */
+async function recordOf(
+  client: Client,
+  start: CheckpointInfo,
+  end: CheckpointInfo,
+): Promise<Pick<RunResult, 'before' | 'refused'>> {
+  if (end.edge === 'end') return { before: start.name, refused: end.refused ?? [] };
+  const since = (await client.call('list', {})).filter(({ createdAt }) => createdAt >= start.createdAt);
+  const renamed = since.find((one) => one.createdAt === start.createdAt && one.session === start.session);
+  return {
+    before: (renamed ?? start).name,
+    refused: since.flatMap(({ refused = [] }) => refused),
+  };
 }
 
 async function runTurn(
@@ -163,7 +171,7 @@ async function runTurn(
   };
   try {
     const end = await endTurn(client, start, result);
-    [result.after, result.refused] = [end.name, await refusalsSince(client, start, end)];
+    Object.assign(result, { after: end.name }, await recordOf(client, start, end));
     if (options.rollbackOnFailure && result.exitCode !== 0)
       result.reverted = await client.call('revert', { ref: result.before, session });
   } catch (error) {

@@ -128,9 +128,31 @@ test.each([
   await agent.send('SessionStart');
   await agent.turn('work', 'rm b');
   expect(await (await view(box)).paths(session)).toEqual(['b']);
+  expect((await (await view(box)).workspace.show('before-turn-1')).message).toBe('work');
   expect(await box.sh('epochfs undo >/dev/null; cat b')).toBe('precious\n');
   expect(await agent.job.result()).toMatchObject({ code: 0, stderr: '' });
 });
+
+test.each([[[]], [['--session', 'prepared']]])(
+  'what `run` %j did before the agent started is no turn, and can be undone',
+  async (flags) => {
+    const box = await mounted(PROJECT);
+    const script = 'echo two > a; touch secret 2>/dev/null; "$@"';
+    const launcher = ['epochfs', 'run', ...flags, '--protect', 'secret', '--', 'sh', '-c', script, 'sh'];
+    const agent = new Replay(box, 'claude-code', 'chat', { launcher });
+    await agent.send('SessionStart');
+    await box.sh('echo mine > c');
+    await agent.turn('work', 'rm b');
+    expect((await agent.job.result()).stderr).toContain('secret');
+    const edges = (await (await openWorkspace(box)).list()).filter(({ turn }) => turn);
+    expect(edges.map(({ turn, edge, message }) => [turn, edge, message])).toEqual([
+      [1, 'start', 'work'],
+      [1, 'end', 'work'],
+    ]);
+    expect(await box.sh('epochfs undo --turn 1 >&2; cat a b c')).toBe('two\nprecious\nmine\n');
+    expect(await box.sh('epochfs undo >&2; cat a b c')).toBe('one\nprecious\nmine\n');
+  },
+);
 
 test('`run --rollback-on-failure` takes back all the turns of an agent with hooks', async () => {
   const box = await server.mounted(PROJECT);

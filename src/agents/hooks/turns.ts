@@ -81,7 +81,7 @@ async function endEnclosingRun(workspace: Workspace, above: number[]): Promise<O
     ({ session, pid, start }) =>
       session === process.env.EPOCHFS_SESSION && above.includes(pid) && !turnMetadata(start),
   );
-  if (run) await workspace.endTurn(run.session, { message: 'Agent started' });
+  if (run) await workspace.client.call('yieldTurn', { session: run.session, pid: run.pid });
   return turns.filter((turn) => turn !== run);
 }
 

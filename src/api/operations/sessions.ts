@@ -69,9 +69,17 @@ export const sessions = {
       ...notes,
       cutShort: field('flag', 'the turn was interrupted, or failed'),
       turn: field('integer', 'end no other turn than this', { min: 1, callers: 'internal' }),
+      start: field('word', 'nor one whose start has another name than this', { callers: 'internal' }),
       again: field('flag', 'a turn that has ended gets a later end', { callers: 'internal' }),
     },
     result: returns<CheckpointInfo>(),
+  },
+  yieldTurn: {
+    summary: "Close a run's turn if it is still open, and leave its number to the agent that the run started",
+    effect: 'adds',
+    callers: 'internal',
+    input: { session, pid },
+    result: returns<CheckpointInfo | null>(),
   },
   markTurn: {
     summary:

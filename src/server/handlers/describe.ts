@@ -13,7 +13,7 @@ import { answerTooLarge, isNestedTooDeeply, MAX_ANSWER_BYTES, MAX_NESTING } from
 import { JsonText } from '../../api/wire.js';
 import { type PathChange, pathOf } from '../../history/diff/diff.js';
 import { lineOf, parentOf } from '../../history/refs.js';
-import { isCutShort } from '../../history/turn-edges.js';
+import { isCutShort, isRunStart } from '../../history/turn-edges.js';
 import {
   type Branch,
   type Checkpoint,
@@ -106,10 +106,11 @@ export function boundedDescriber(store: Store): (checkpoint: Checkpoint) => Chec
   };
 }
 
-/** A turn's refusals go with its end. */
-function refusalsAt(store: Store, { session, turn, edge }: Checkpoint): CheckpointInfo['refused'] {
-  const all = edge === 'end' ? store.sessions.numbered(session)?.refusals : undefined;
-  const own = all?.filter((refusal) => refusal.turn === turn);
+/** A turn's refusals go with its end, and those of a run that is no turn with its start. */
+function refusalsAt(store: Store, checkpoint: Checkpoint): CheckpointInfo['refused'] {
+  const [session, isEnd] = [store.sessions.numbered(checkpoint.session), checkpoint.edge === 'end'];
+  const all = isEnd || isRunStart(checkpoint) ? session?.refusals : undefined;
+  const own = all?.filter(({ turn }) => (isEnd ? turn === checkpoint.turn : !turn || turn > session!.turns));
   return own?.length ? own.map(({ action, path }) => ({ action, path: toText(path) })) : undefined;
 }
 

@@ -7,7 +7,15 @@ import { type PathChange, pathOf } from '../../history/diff/diff.js';
 import { EVERYTHING, selectChanges } from '../../history/diff/selection.js';
 import { hasUnsavedWork, lineOf } from '../../history/refs.js';
 import { findSession, isTurnOpen, sessionsAtWork, turnOwner } from '../../history/sessions.js';
-import { beginTurn, edgeOf, endTurn, isCutShort, markTurn, resumeTurn } from '../../history/turn-edges.js';
+import {
+  beginTurn,
+  edgeOf,
+  endTurn,
+  isCutShort,
+  markTurn,
+  resumeTurn,
+  yieldTurn,
+} from '../../history/turn-edges.js';
 import type { Checkpoint, Session, SessionNumber, Store } from '../../store/index.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
@@ -36,8 +44,9 @@ async function recorded(
 }
 
 /** A program may report the end of a turn after the process that did the work has gone. */
-function canEnd(store: Store, session: Session, { turn, again }: Params<'endTurn'>): boolean {
+function canEnd(store: Store, session: Session, { turn, start, again }: Params<'endTurn'>): boolean {
   if (session.turns === 0 || (turn ?? session.turns) !== session.turns) return false;
+  if (start !== undefined && (edgeOf(store, session, 'start')?.name ?? start) !== start) return false;
   const end = edgeOf(store, session, 'end');
   return session.open !== null || again === true || (end !== undefined && isCutShort(end));
 }
@@ -126,6 +135,13 @@ export const sessions = {
     const mount = session.open ? call.workspace.mountOf(session.open.branch) : call.mount;
     return recorded(call, ({ branch }) => endTurn(store, branch, session, notes), mount);
   }),
+
+  yieldTurn: queued((call, { session: id, pid }) =>
+    recorded(call, ({ store, branch }) => {
+      const session = sessionsAtWork(store, branch).find((one) => one.id === id && one.open!.pid === pid);
+      return session && yieldTurn(store, branch, session);
+    }),
+  ),
 
   markTurn: queued((call, params) =>
     recorded(call, ({ store, branch }) =>
