@@ -14,7 +14,12 @@ import { lineOf, parentOf } from './refs.js';
 import { type Step, stepsOn } from './steps.js';
 
 /** The order of thinning. A safety checkpoint may hold the only copy of someone's work. */
-const STAGES: CheckpointKind[] = ['automatic', 'safety'];
+const STAGES: { kind: CheckpointKind; isAwaited: boolean }[] = [
+  { kind: 'automatic', isAwaited: false },
+  { kind: 'safety', isAwaited: false },
+  { kind: 'automatic', isAwaited: true },
+  { kind: 'safety', isAwaited: true },
+];
 /** Moments go before them all. */
 export const MOMENTS_STAGE = 0;
 /** This many turns and merges can still be undone in each directory, however short space is. */
@@ -39,10 +44,11 @@ function mergeBases(store: Store): (Epoch | undefined)[] {
   return [...pulled.values()].map((line) => ancestry.baseOf(head, line.at(-1)!.epoch)?.epoch);
 }
 
-/** The epochs whose checkpoints no policy removes, besides pins. */
-export function anchorsOf(store: Store): Set<Epoch | undefined> {
+/** The epochs whose checkpoints no policy removes, besides pins, and those of `spared`. */
+export function anchorsOf(store: Store, spared: Iterable<Checkpoint> = []): Set<Epoch | undefined> {
   const all = store.checkpoints.all().filter(({ shared }) => !shared?.machine);
   return new Set([
+    ...[...spared].map(({ epoch }) => epoch),
     ...mergeBases(store),
     ...store.branches.all().flatMap(({ id, head, fork }) => [
       all.findLast(({ branch }) => branch === id)?.epoch,
@@ -136,8 +142,11 @@ function neededEpochs(store: Store, keptSteps: number): Set<Epoch | undefined> {
   return new Set([...anchorsOf(store), ...store.branches.all().flatMap(ofBranch)]);
 }
 
-/** What may go when space is short, in the order in which it goes. A turn goes whole or not at all. */
-export function thinningOrder(store: Store, keptSteps = KEPT_STEPS): Lot[] {
+/**
+ * What may go when space is short, in the order in which it goes. A turn goes whole or not at all. `awaited` are those
+ * that a remote has yet to get.
+ */
+export function thinningOrder(store: Store, awaited: Set<Checkpoint>, keptSteps = KEPT_STEPS): Lot[] {
   const needed = neededEpochs(store, keptSteps);
   const isInOpenTurn = ({ session, turn }: Checkpoint): boolean => {
     const owner = store.sessions.numbered(session);
@@ -145,10 +154,11 @@ export function thinningOrder(store: Store, keptSteps = KEPT_STEPS): Lot[] {
   };
   const stays = (one: Checkpoint): boolean =>
     one.pinned || one.label !== undefined || needed.has(one.epoch) || isInOpenTurn(one);
-  return STAGES.flatMap((kind, at) => {
+  return STAGES.flatMap(({ kind, isAwaited }, at) => {
     const stage = MOMENTS_STAGE + 1 + at;
     let time = 0;
     return lotsOf(store.checkpoints.all().filter((one) => one.kind === kind))
+      .filter((checkpoints) => checkpoints.some((one) => awaited.has(one)) === isAwaited)
       .map((checkpoints) => ({
         stage,
         time: (time = Math.max(checkpoints.at(-1)!.createdAt, time + 1)),

@@ -1,5 +1,6 @@
 /** The lines of several machines: merging them, and what cleanup leaves of them. */
 import { expect, test } from 'vitest';
+import { openWorkspace } from '../support/index.js';
 import { cloned, inDirectory, origin } from './machine.js';
 
 async function twoMachines(prepare: string, script?: string) {
@@ -51,4 +52,25 @@ test('a merge keeps a path that was pruned before the other machine cloned', asy
   const [a, b] = await twoMachines('echo 1 | tee f >.env', script);
   await b.sh('echo 2 >f; ck two; epochfs push');
   expect(await a.sh('epochfs pull >&2; epochfs merge two >&2; cat f .env')).toBe('2\n1\n');
+});
+
+test('what an automatic push has yet to send outlasts cleanup, and is thinned last', async () => {
+  const box = await origin(inDirectory(), 'echo 1 >f', 'epochfs remote add disk "$R" --auto @yearly');
+  const ws = await openWorkspace(box);
+  const take = async (...names: string[]) => {
+    for (const name of names) await ws.checkpoint({ name, automatic: true });
+  };
+  const left = async () => (await ws.list()).map(({ name }) => name).filter((name) => /^[su]\d/.test(name));
+  await take('s1', 's2');
+  await box.sh('epochfs push');
+  await take('u1', 'u2');
+  await ws.checkpoint({ name: 'newest' });
+  await ws.configure({ autoCleanupKeep: 1 });
+  const { deleted } = await ws.prune({ dryRun: true });
+  expect(deleted).toMatchObject([{ kind: 'safety' }, { name: 's1' }]);
+  const thinThrough = (stage: number) => ws.client.call('thinHistory', { stage, time: 2 * Date.now() });
+  await thinThrough(2);
+  expect(await left()).toEqual(['s2', 'u1', 'u2']);
+  await thinThrough(3);
+  expect(await left()).toEqual(['s2']);
 });

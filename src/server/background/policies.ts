@@ -95,22 +95,25 @@ export class Policies {
   }
 
   async #cleanUp(): Promise<void> {
-    const { store } = this.workspace;
+    const { store, remotes } = this.workspace;
     this.#cleanup.set(Date.now() + (this.#settings?.autoCleanupIntervalSecs || Infinity) * 1000);
     await this.#delete('expired', (settings) => {
-      const [rule, anchors, all] = [ruleOf(settings), anchorsOf(store), store.checkpoints.all()];
+      const [rule, all] = [ruleOf(settings), store.checkpoints.all()];
       if (!rule || settings.autoCleanupIntervalSecs === 0) return [];
+      const anchors = anchorsOf(store, remotes.awaited());
       const on = (id: BranchId): Checkpoint[] => all.filter(({ branch }) => branch === id);
       return store.branches.all().flatMap(({ id }) => expired(on(id), rule, anchors, Date.now()));
     });
   }
 
   async #holdLimit(): Promise<void> {
-    const { store } = this.workspace;
+    const { store, remotes } = this.workspace;
     if (!this.#isMounted() || !this.#isOver()) return void (this.#overLimit = false);
     // A limit that was asked for takes the last turns too, once nothing else is left.
-    const candidates = (): Lot[] =>
-      [thinningOrder(store), thinningOrder(store, 0)].find((lots) => lots.length > 0) ?? [];
+    const candidates = (): Lot[] => {
+      const lots = thinningOrder(store, remotes.awaited());
+      return lots.length > 0 ? lots : thinningOrder(store, remotes.awaited(), 0);
+    };
     const batch = Math.ceil(candidates().length / BATCHES);
     // A full collection after every background pass would cost much and free little.
     if (this.#overLimit && batch === 0 && store.moments.count <= this.workspace.mounts.length) return;

@@ -3,7 +3,7 @@ import { isNearlyFull, marginOf, trifleOf, worthwhile } from '../../history/budg
 import { deleteCheckpoints } from '../../history/checkpoint.js';
 import { type Lot, MOMENTS_STAGE, thinningOrder } from '../../history/retention.js';
 import { noteFullDisk, noteThinned } from '../../home/space-notes.js';
-import type { StoreEvent } from '../../store/index.js';
+import type { Checkpoint, StoreEvent } from '../../store/index.js';
 import { Queue } from '../../system/tasks.js';
 import type { ServedWorkspace } from '../workspace.js';
 import { adviceFor } from './advice.js';
@@ -24,6 +24,8 @@ export class Thinner implements Thinnable {
   /** These two are remembered until the history changes. */
   #offers: Promise<Offer[]> | undefined;
   #advice: Promise<string | undefined> | undefined;
+  /** What remotes had yet to get when the offers were measured. A push since must not widen what an offer stands for. */
+  #awaited = new Set<Checkpoint>();
   #atCollection = { discarded: 0, claimed: 0 };
   /** Whether history may have been deleted since then. */
   #hasLetGo = true;
@@ -56,6 +58,7 @@ export class Thinner implements Thinnable {
   }
 
   async #offer(collect: boolean): Promise<Offer[]> {
+    if (this.workspace.remotes.awaited().size !== this.#awaited.size) this.#offers = undefined;
     const measured = async (): Promise<Offer[]> =>
       this.isAllowed() ? (this.#offers ??= this.#measure()) : [];
     if (collect && (this.mayHaveGarbage || (!this.#isCollectable && (await measured()).length > 0)))
@@ -76,7 +79,9 @@ export class Thinner implements Thinnable {
   }
 
   #lotsThrough(last: Rank): Lot[] {
-    return thinningOrder(this.workspace.store).filter((lot) => byRank(lot, last) <= 0);
+    const { store, remotes } = this.workspace;
+    const awaited = new Set([...this.#awaited, ...remotes.awaited()]);
+    return thinningOrder(store, awaited).filter((lot) => byRank(lot, last) <= 0);
   }
 
   async #delete(lots: Lot[]): Promise<void> {
@@ -98,8 +103,9 @@ export class Thinner implements Thinnable {
   }
 
   async #measure(): Promise<Offer[]> {
-    const { store } = this.workspace;
-    const lots = thinningOrder(store);
+    const { store, remotes } = this.workspace;
+    this.#awaited = remotes.awaited();
+    const lots = thinningOrder(store, this.#awaited);
     const savings = await store.upkeep.measureSavings(
       lots.map((lot) => lot.checkpoints.map(({ epoch }) => epoch)),
     );

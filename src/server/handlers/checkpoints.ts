@@ -35,7 +35,8 @@ function choose(call: Call, { keep, olderThan, session }: Params<'prune'>): [Rul
   const own = store.checkpoints.all().filter((checkpoint) => checkpoint.branch === branch.id);
   const isAsked = (keep ?? seconds) !== undefined;
   const rule = isAsked ? { keep, seconds, coversNamed: true } : ruleOf(call.policies.read());
-  const chosen = rule && expired(isAsked ? own.filter(inSession) : own, rule, anchorsOf(store), Date.now());
+  const anchors = anchorsOf(store, isAsked ? [] : call.workspace.remotes.awaited());
+  const chosen = rule && expired(isAsked ? own.filter(inSession) : own, rule, anchors, Date.now());
   return [rule, chosen?.filter(inSession) ?? []];
 }
 

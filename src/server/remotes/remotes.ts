@@ -14,7 +14,7 @@ import {
   ROOT,
   type Store,
 } from '../../store/index.js';
-import { EpochfsError } from '../../system/errors.js';
+import { EpochfsError, tolerating } from '../../system/errors.js';
 import { Queue } from '../../system/tasks.js';
 import { addressOf, checkAddress } from './address.js';
 import { Fetcher } from './fetcher.js';
@@ -130,6 +130,12 @@ export class Remotes {
   unpushed({ seen }: Remote): Checkpoint[] {
     const { checkpoints, branches } = this.workspace.store;
     return checkpoints.on(branches.main).filter(({ shared }) => !shared || !seen.has(shared.id));
+  }
+
+  /** What automatic pushes have yet to send. While the list of remotes cannot be read, that may be anything. */
+  awaited(): Set<Checkpoint> {
+    const automatic = tolerating(['INVALID_CONFIG'], () => this.all.filter(({ record }) => record.auto));
+    return new Set(automatic?.flatMap((one) => this.unpushed(one)) ?? this.workspace.store.checkpoints.all());
   }
 
   /** Call it in the queue. */
