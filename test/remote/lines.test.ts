@@ -74,3 +74,21 @@ test('what an automatic push has yet to send outlasts cleanup, and is thinned la
   await thinThrough(3);
   expect(await left()).toEqual(['s2']);
 });
+
+test('going back to a pulled checkpoint leaves the paths that only its machine excluded', async () => {
+  const [a, b] = await twoMachines('mkdir data; echo 1 | tee f data/rows >dev.db');
+  await a.sh('epochfs exclude data dev.db; echo 2 >f; ck two; epochfs push');
+  await b.sh('echo mine | tee data/new dev.db-wal >g; epochfs pull; ck mine');
+  const kept = () => b.sh('stat -c "%n %i %y" data/* dev.db*; cat data/* dev.db*');
+  const before = await kept();
+  const preview = await b.sh('epochfs rollback two --preview');
+  expect(preview).toMatch(/ g\b/);
+  expect(preview).not.toMatch(/data|dev\.db/);
+  await expect(b.sh('epochfs revert two data')).rejects.toThrow('not sent with two');
+  for (const command of ['revert', 'rollback']) {
+    expect(await b.sh(`epochfs ${command} two >&2; cat f; echo *`)).toBe('2\ndata dev.db dev.db-wal f\n');
+    expect(await kept()).toBe(before);
+    await b.sh('epochfs rollback mine');
+  }
+  expect(await b.sh('epochfs rollback one >&2; echo * data/*')).toBe('data dev.db f data/rows\n');
+});

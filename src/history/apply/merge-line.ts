@@ -1,9 +1,9 @@
 /** Merges the line that leads to a checkpoint, such as another machine's. */
 import { type Checkpoint, type Epoch, MAIN, NO_SESSION, type Reader, type Store } from '../../store/index.js';
 import { EpochfsError } from '../../system/errors.js';
-import { Excluded } from '../exclusions/excluded.js';
+import type { Excluded } from '../exclusions/excluded.js';
+import { unsentAlong } from '../exclusions/unsent.js';
 import { isForkStart } from '../fork/set-up.js';
-import { Protection } from '../guards/protection.js';
 import { Ancestry } from '../merge-base.js';
 import { lineOf, parentOf } from '../refs.js';
 import { gitHead } from '../vcs/head.js';
@@ -22,20 +22,9 @@ function baseOf({ live: { store, branch } }: ApplyContext, { epoch, name }: Chec
   );
 }
 
-/** The paths that the target lacks because a machine did not send them, or a prune took them. Nobody deleted those. */
 function unsent(reader: Reader, target: Checkpoint, base: Epoch): Excluded | undefined {
   const way = [...lineOf(reader, target.epoch)].filter(({ epoch }) => !reader.epochs.sees(base, epoch));
-  const lists = [...way, reader.checkpoints.at(base)].flatMap((one) => {
-    const { lacks = [], excluded } = one?.shared ?? {};
-    return excluded === undefined || !target.shared?.machine ? lacks : [...lacks, excluded.split('\n')];
-  });
-  if (lists.length === 0) return undefined;
-  const rules = new Protection([...new Map(lists.map((list) => [list.join('\n'), list])).values()]);
-  const view = reader.view(target.epoch);
-  return new Excluded(
-    reader.exclusions.all,
-    (path, isDirectory) => rules.covers(path, isDirectory) && view.resolve(path) === undefined,
-  );
+  return unsentAlong(reader, target, way.concat(reader.checkpoints.at(base) ?? []));
 }
 
 /** It goes around a fork's set-up, which removes the hidden paths. */

@@ -15,6 +15,7 @@ import { Classifier } from '../classes.js';
 import { covers, PathFilter, type Paths } from '../diff/scope.js';
 import type { Scope } from '../diff/selection.js';
 import { Excluded } from '../exclusions/excluded.js';
+import { unsentIn } from '../exclusions/unsent.js';
 import { Lineage } from '../lineage.js';
 import { databaseFiles } from '../locks.js';
 import { isPartial } from '../moments/resolve.js';
@@ -82,7 +83,7 @@ export async function revertAction(
     : undefined;
   const hops: Hop[] =
     session === NO_SESSION
-      ? [{ from: target.epoch, to: present, authors: 'own' }]
+      ? [{ from: target.epoch, to: present, authors: 'own', excluded: unsentIn(reader, target) }]
       : await sessionHops(reader, target.epoch, present, session);
   return {
     hops: hops.map((hop) => ({ ...hop, filter })),
@@ -108,7 +109,7 @@ export async function revertAction(
 
 /** A path that was asked for by name is never passed over in silence. */
 function checkRestorable(
-  { live: { head, store }, root }: ApplyContext,
+  { live: { head, store }, root, reader }: ApplyContext,
   path: ByteString,
   target: Checkpoint,
   only: Paths,
@@ -122,6 +123,8 @@ function checkRestorable(
   const isTree = !!inode && isDirectory(inode);
   if (Excluded.of(store)?.covers(path, isTree))
     refuse('it has no history', '`epochfs exclude --list` shows the rules');
+  if (unsentIn(reader, target)?.covers(path, isTree))
+    refuse(`it was not sent with ${target.name}`, '`epochfs log PATH` lists the versions that are here');
   if (inode?.dropped) refuse('that version is not kept', '`epochfs log PATH` lists those that are');
   const then = new Classifier([head, store.view(target.epoch)], root).classify(path, isTree);
   if (isPartial(store, target.epoch) && then.kind === 'ignored' && (then.root !== path || isTree))

@@ -17,6 +17,7 @@ import { Classifier } from '../classes.js';
 import { sameContent } from '../diff/content.js';
 import { prepareCarry } from '../exclusions/carry.js';
 import { Excluded } from '../exclusions/excluded.js';
+import { unsentIn } from '../exclusions/unsent.js';
 import { lockedAmong, lockedError, type LockHolder, mayBeLocked } from '../locks.js';
 import { requireWhole } from '../moments/resolve.js';
 import { differs, settle } from './settle.js';
@@ -57,7 +58,7 @@ export async function lockedAgainst(
 ): Promise<Map<ByteString, LockHolder>> {
   const [now, then] = [reader.view(live.branch.head), reader.view(target.epoch)];
   const inos = await reader.changedBetween(now.epoch, then.epoch);
-  const excluded = Excluded.of(reader);
+  const excluded = unsentIn(reader, target) ?? Excluded.of(reader);
   const files = ((await mayBeLocked(live, inos.size)) ? await filesAtStake(inos, now, then) : []).filter(
     ([path, ino]) => !excluded?.covers(path, false) && !then.find(ino)?.dropped,
   );
@@ -88,7 +89,7 @@ async function flushAndCheckLocks(live: Live, target: Checkpoint, requester: Req
 
 /** Settling tells sources from outputs, and cannot start again. So this meets any data that it would lack, before the switch. */
 async function readRules({ store, branch, root }: Live, reader: Reader, target: Checkpoint): Promise<void> {
-  if (store.absent.bytes === 0 || store.exclusions.all.length === 0) return;
+  if (store.absent.bytes === 0) return;
   const then = reader.view(target.epoch);
   const classes = new Classifier([then], root);
   for (const ino of await reader.changedBetween(branch.head, target.epoch)) {
@@ -112,8 +113,10 @@ export async function rollBack(
   const { store, branch } = live;
   await settle(live);
   const { epoch, save } = await store.withReader(async (reader) => {
-    await readRules(live, reader, target);
-    const carry = await prepareCarry(live, reader, reader.pin(target.epoch));
+    const unsent = unsentIn(reader, target);
+    const leavesPaths = unsent !== undefined || store.exclusions.all.length > 0;
+    if (leavesPaths) await readRules(live, reader, target);
+    const carry = await prepareCarry(live, reader, reader.pin(target.epoch), { unsent });
     await (force ? live.caches.flushMappedPages() : flushAndCheckLocks(live, target, requester));
     requester.commit();
     requireWhole(store, target);
@@ -125,7 +128,7 @@ export async function rollBack(
     store.branches.rollBack(branch, target.epoch, {
       save: left.save,
       // An excluded output stays as new as it is, and must not pass for built from older sources.
-      touch: touch || (store.exclusions.all.length > 0 && 'sources'),
+      touch: touch || (leavesPaths && 'sources'),
       redone: redone && [redone],
       undone,
       carried,

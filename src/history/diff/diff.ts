@@ -224,8 +224,9 @@ export async function diffEpochs(
   a: Epoch,
   b: Epoch,
   splits: Splits = () => false,
+  excluded?: Excluded,
 ): Promise<Difference> {
-  const names = await namesBetween(reader, a, b);
+  const names = await namesBetween(reader, a, b, excluded);
   const expanded =
     names.crossesExclusion ||
     names.isTangled() ||

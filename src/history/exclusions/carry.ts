@@ -135,15 +135,16 @@ class Carrier {
 /**
  * Finds what differs, and gives the function that makes the edit of `target`'s tree. Call that in the tick in which the
  * edit is committed. Programs may go on writing until then. A rollback touches the sources later, as it is settled.
+ * `unsent` takes the place of the workspace's own exclusions, which it includes.
  */
 export async function prepareCarry(
   live: Live,
   reader: Reader,
   target: Epoch,
-  { touchesSources = false } = {},
+  { touchesSources, unsent }: { touchesSources?: boolean; unsent?: Excluded } = {},
 ): Promise<() => Edit | undefined> {
   const { store, branch } = live;
-  if (!store.exclusions.mayMatter) return () => undefined;
+  if (!store.exclusions.mayMatter && !unsent) return () => undefined;
   const late = new Set<Ino>();
   const stop = store.observe((event) => {
     if (event.type === 'edit' && event.branch === branch.id) event.forEachChanged((ino) => late.add(ino));
@@ -158,7 +159,7 @@ export async function prepareCarry(
     for (const ino of late)
       for (const view of [now, then])
         for (const [directory] of view.find(ino)?.links ?? []) touched.add(directory);
-    const carrier = new Carrier(now, then, Excluded.of(store), store.nextIno());
+    const carrier = new Carrier(now, then, unsent ?? Excluded.of(store), store.nextIno());
     // A version that was carried has the times of the one that it came from, which may have been dropped since.
     const changed = [...touched].filter(
       (ino) => then.find(ino)?.dropped ?? differs(then.find(ino), now.find(ino)),

@@ -12,6 +12,7 @@ import { undo } from '../../history/apply/undo.js';
 import { freeze } from '../../history/checkpoint.js';
 import { sidesOf } from '../../history/diff/diff.js';
 import { EVERYTHING, selectChanges } from '../../history/diff/selection.js';
+import { unsentIn } from '../../history/exclusions/unsent.js';
 import { setUpAgain } from '../../history/fork/set-up.js';
 import { protectedAmong, protectedBetween } from '../../history/guards/changes.js';
 import { lockedFiles } from '../../history/locks.js';
@@ -141,7 +142,8 @@ export const undoing = {
     call.reader.pin(target.epoch);
     const present = await freeze(live, call.reader);
     const unsaved = hasUnsavedWork(store, live.branch);
-    const selection = await selectChanges(call.reader, present, target.epoch, EVERYTHING);
+    const scope = { ...EVERYTHING, excluded: unsentIn(call.reader, target) };
+    const selection = await selectChanges(call.reader, present, target.epoch, scope);
     return {
       ...effectsOf(store, selection, droppedTurns(call.reader, present, target.epoch, NO_SESSION), (change) =>
         isByOthers(selection.writers.of(change), target),
