@@ -35,10 +35,10 @@ export class Sessions {
   }
 
   /** A session exists from the first time that it is named. */
-  ensure(id: string): Session {
+  ensure(id: string, createdAt = Date.now()): Session {
     if (!this.named(id)) {
       const number = successor(this.all().at(-1)?.number ?? NO_SESSION);
-      this.update({ number, id, createdAt: Date.now(), turns: 0, open: null });
+      this.update({ number, id, createdAt, turns: 0, open: null });
     }
     return this.named(id)!;
   }

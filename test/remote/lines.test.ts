@@ -92,3 +92,20 @@ test('going back to a pulled checkpoint leaves the paths that only its machine e
   }
   expect(await b.sh('epochfs rollback one >&2; echo * data/*')).toBe('data dev.db f data/rows\n');
 });
+
+test('a pulled turn keeps its time, is named in markers, and undo says where it lies', async () => {
+  const [a, b] = await twoMachines('echo 1 >f');
+  await a.sh(`epochfs run --session far -- sh -c 'echo 2 >f'; ck twö; epochfs push`);
+  await b.sh('echo 3 >f; epochfs pull');
+  const ws = await openWorkspace(b);
+  const [start] = await ws.list({ session: 'far' });
+  expect(await ws.sessions()).toMatchObject([{ id: 'far', createdAt: start.createdAt }]);
+  for (const options of [{ session: 'far' }, { session: 'far', turn: 1 }, { turn: 1 }])
+    await expect(ws.undo(options)).rejects.toMatchObject({
+      message: expect.stringContaining('turn 1 of session far lies on another line'),
+      hint: expect.stringContaining('epochfs rollback after-turn-1-'),
+    });
+  expect(await b.sh('epochfs merge twö --markers >&2 || true; tail -1 f')).toBe('>>>>>>> twö\n');
+  await expect(ws.undo({ session: 'far' })).rejects.toThrow('came with a merge');
+  expect(await b.sh('epochfs rollback after-turn-1 >&2; epochfs undo --session far >&2; cat f')).toBe('1\n');
+});

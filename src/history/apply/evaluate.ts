@@ -60,6 +60,8 @@ export interface Action {
   target?: Checkpoint;
   /** The state that the wanted versions come from. */
   source: Epoch;
+  /** What conflict markers call those versions, if not by the command. */
+  label?: string;
   step?: Step;
   /** Set if what these hops did to git's refs and index goes back too. */
   git?: Hop[];
@@ -121,7 +123,8 @@ export async function evaluate(
   const [present, source] = [reader.view(end), reader.view(actions.at(-1)!.source)];
   const classes = new Classifier([present, source], root);
   const tracks = await Tracks.along(reader, classes, joined(hops, end));
-  const markers = flags.markers ? { ours: 'current', theirs: LABELS[command] } : undefined;
+  const theirs = actions.at(-1)!.label ?? LABELS[command];
+  const markers = flags.markers ? { ours: 'current', theirs } : undefined;
   const outcomes = await decide(
     new Draft(tracks, present, classes),
     actions.at(-1)!.vcs,

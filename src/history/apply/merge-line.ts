@@ -50,6 +50,7 @@ export async function mergeLine(context: ApplyContext, target: Checkpoint): Prom
     session: NO_SESSION,
     vcs: 'merge',
     source: state,
+    label: target.name,
     record: () => ({ merged: { branch: MAIN, epoch: state } }),
   };
   const [theirs, ...known] = [reader.view(state), reader.view(base), live.head].map(gitHead);

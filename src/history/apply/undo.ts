@@ -9,8 +9,10 @@ import {
   type SessionNumber,
 } from '../../store/index.js';
 import { EpochfsError } from '../../system/errors.js';
+import { shellQuote } from '../../system/shell.js';
 import { isScheduled } from '../checkpoint.js';
 import { isJump, Lineage } from '../lineage.js';
+import { Ancestry } from '../merge-base.js';
 import {
   endOf,
   holdsEarlierTurns,
@@ -35,12 +37,16 @@ export interface UndoRequest {
   git?: boolean;
 }
 
-export function tooFew(command: string, available: number, why = ''): EpochfsError {
+export function tooFew(
+  command: string,
+  available: number,
+  why = '',
+  hint = '`epochfs log` shows every checkpoint, and `epochfs revert` goes back to one',
+): EpochfsError {
   const message =
     available === 0
       ? `nothing to ${command}${why}`
       : `there ${available === 1 ? 'is only 1 step' : `are only ${available} steps`} to ${command}`;
-  const hint = '`epochfs log` shows every checkpoint, and `epochfs revert` goes back to one';
   return new EpochfsError('NOTHING_TO_DO', message, hint);
 }
 
@@ -58,6 +64,10 @@ function mergeAction(step: Merge): Action {
       undone: [{ state: previous, target: start.epoch, scope: { session: NO_SESSION, paths: null } }],
     }),
   };
+}
+
+function isUnnumbered(step: Step): boolean {
+  return step.kind === 'turn' && step.number === undefined;
 }
 
 function isPersons(checkpoint: Checkpoint): boolean {
@@ -94,6 +104,8 @@ class Chooser {
     const found: Evaluation[] = [];
     for await (const one of this.request.turn === undefined ? this.#inOrder() : [await this.#named()])
       if (found.push(one) === count) break;
+    const elsewhere = found.length === 0 && this.#steps.every(isUnnumbered) && this.#onAnotherLine();
+    if (elsewhere) throw tooFew('undo', 0, `: ${elsewhere.cause}`, elsewhere.fix);
     if (found.length < count)
       throw tooFew(
         'undo',
@@ -147,6 +159,8 @@ class Chooser {
         `several sessions have a turn ${number}: ${ids.slice(0, 10).join(', ')}`,
         'name one with --session',
       );
+    const elsewhere = ids.length === 0 && this.#onAnotherLine();
+    if (elsewhere) throw new EpochfsError('CHECKPOINT_NOT_FOUND', elsewhere.cause, elsewhere.fix);
     if (ids.length === 0)
       throw new EpochfsError(
         'CHECKPOINT_NOT_FOUND',
@@ -167,6 +181,29 @@ class Chooser {
       0,
       `: turn ${number} ${isStepUndone(this.#lineage, turn) ? 'is undone already' : 'changed nothing'}`,
     );
+  }
+
+  /** What to say if the turn that was named, or else the session's last, was pulled or left by a rollback. */
+  #onAnotherLine(): { cause: string; fix: string } | undefined {
+    const [{ checkpoints, epochs, sessions }, { session, turn }] = [this.#reader, this.request];
+    if (session === NO_SESSION && turn === undefined) return undefined;
+    const last = checkpoints
+      .on(this.context.live.branch)
+      .findLast(
+        (one) => one.turn && one.turn === (turn ?? one.turn) && [NO_SESSION, one.session].includes(session),
+      );
+    if (!last || epochs.sees(this.#lineage.head, last.epoch)) return undefined;
+    const merged = new Ancestry(this.#reader).mergedInto(this.#lineage.head);
+    const what = `turn ${last.turn} of session ${sessions.numbered(last.session)!.id}`;
+    return merged.some((state) => epochs.sees(state, last.epoch))
+      ? {
+          cause: `${what} came with a merge`,
+          fix: '`epochfs undo` with no session or turn takes back a whole merge',
+        }
+      : {
+          cause: `${what} lies on another line`,
+          fix: `\`epochfs rollback ${shellQuote(last.name)}\` goes there, and it can then be undone`,
+        };
   }
 
   /** Nothing if the files are as the checkpoint has them. A log that has only grown since the last return does not count. */

@@ -56,7 +56,8 @@ function listSessions({ workspace: { store } }: Call): SessionInfo[] {
   for (const checkpoint of store.checkpoints.all()) {
     if (!taken.get(checkpoint.session)?.push(checkpoint)) taken.set(checkpoint.session, [checkpoint]);
   }
-  return store.sessions.all().map((session) => ({
+  const oldestFirst = store.sessions.all().sort((a, b) => a.createdAt - b.createdAt);
+  return oldestFirst.map((session) => ({
     id: session.id,
     createdAt: new Date(session.createdAt).toISOString(),
     turns: session.turns,

@@ -235,7 +235,7 @@ export class Pull {
   }
 
   /** A session that another machine has gone on with, on another line, is told apart as a checkpoint's name is. */
-  #sessionFor(id: string, { machine }: RemoteCheckpoint, base: Epoch): SessionNumber {
+  #sessionFor(id: string, { machine, createdAt }: RemoteCheckpoint, base: Epoch): SessionNumber {
     const { sessions, checkpoints, epochs } = this.pulling.store;
     const [own, apart] = [sessions.named(id), qualified(id, machine)];
     const clashes = ({ session, shared, epoch }: Checkpoint): boolean =>
@@ -244,6 +244,7 @@ export class Pull {
       !epochs.sees(base, epoch);
     return sessions.ensure(
       sessions.named(apart) || (own && (own.open || checkpoints.all().some(clashes))) ? apart : id,
+      createdAt,
     ).number;
   }
 
