@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import {
   count,
+  mounted,
   mountsUnder,
   NO_TIME_LIMIT,
   projectRoot,
@@ -124,3 +125,12 @@ test.each([
     expect((await ws.status()).forks).toEqual([]);
   },
 );
+
+test('from a time before the history begins, it starts where a diff does', async () => {
+  const box = await mounted('echo fine >f');
+  await box.sh('echo bug >f; ck broke');
+  const said = await box.sh(`epochfs bisect @2h -- sh -c '! grep -q bug f' 2>&1`);
+  const [note] = (await box.sh('epochfs diff @2h 2>&1')).match(/@2h is before .* starts at mount-\S+/)!;
+  expect(said).toContain(note);
+  expect(said).toContain('-fine\n+bug');
+});

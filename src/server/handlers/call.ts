@@ -7,7 +7,7 @@ import { Excluded } from '../../history/exclusions/excluded.js';
 import { isUnnamed, requireWhole, timeOf } from '../../history/moments/resolve.js';
 import { inZone, localTime } from '../../history/moments/times.js';
 import { nearestPath } from '../../history/nearest-path.js';
-import { idOf, resolveRef } from '../../history/refs.js';
+import { beginningAfter, idOf, resolveRef } from '../../history/refs.js';
 import {
   type Checkpoint,
   type Epoch,
@@ -121,6 +121,15 @@ export function wholeStateOf(call: Call, ref: string): Checkpoint {
 /** A sealed and pinned epoch, for a REF or for `live`. */
 export async function epochOf(call: Call, ref: string): Promise<Epoch> {
   return ref === LIVE ? freeze(call.mount.served(), call.reader) : stateOf(call, ref).epoch;
+}
+
+/** All that has changed since a time before the first mount is all that has changed. */
+export async function startingEpoch(call: Call, ref: string): Promise<Epoch> {
+  const { store, branch } = call.mount.live;
+  const first = inZone(call.zone, () => beginningAfter(store, branch, ref));
+  if (!first) return epochOf(call, ref);
+  call.note(`${ref} is before the history begins, so this starts at ${first.name}`);
+  return call.reader.pin(first.epoch);
 }
 
 /** A path that is absolute, or relative to the workspace's root, as the store has it. */

@@ -32,7 +32,16 @@ import { type ByteString, isAtOrBelow, toBuffer, toText } from '../../system/byt
 import { EpochfsError } from '../../system/errors.js';
 import { suggesting } from '../../system/nearest.js';
 import { breathe } from '../../system/tasks.js';
-import { type Call, epochOf, type Handlers, pathIn, pathNotFound, queued, requireHistory } from './call.js';
+import {
+  type Call,
+  epochOf,
+  type Handlers,
+  pathIn,
+  pathNotFound,
+  queued,
+  requireHistory,
+  startingEpoch,
+} from './call.js';
 import { boundedDescriber, describeChange, describeWriters, fileTypeOf } from './describe.js';
 import { callerOf, protectionFor, refuseProtected } from './permissions.js';
 
@@ -224,7 +233,7 @@ async function blameFile(call: Call, params: Params<'blame'>): Promise<Blame> {
 /** One that does not differ from the one before it is left out. */
 async function statesBetween(call: Call, { from, to, moments }: Params<'states'>): Promise<StateInfo[]> {
   const { reader } = call;
-  const [first, last] = [await epochOf(call, from), await epochOf(call, to)];
+  const [first, last] = [await startingEpoch(call, from), await epochOf(call, to)];
   if (!reader.epochs.sees(last, first))
     throw new EpochfsError(
       'INVALID_ARGUMENT',

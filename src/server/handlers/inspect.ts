@@ -10,9 +10,8 @@ import { withRenames } from '../../history/diff/renames.js';
 import { EVERYTHING, selectChanges, type Selection } from '../../history/diff/selection.js';
 import { SideClasses } from '../../history/diff/side-classes.js';
 import { formerPath } from '../../history/files/trail.js';
-import { inZone } from '../../history/moments/times.js';
 import { nearestPath } from '../../history/nearest-path.js';
-import { beginningAfter, lineOf, parentOf } from '../../history/refs.js';
+import { lineOf, parentOf } from '../../history/refs.js';
 import { sessionNumber, startOf } from '../../history/sessions.js';
 import { gitHead } from '../../history/vcs/head.js';
 import {
@@ -35,21 +34,13 @@ import {
   pathsIn,
   requireHistory,
   requirePaths,
+  startingEpoch,
   stateOf,
 } from './call.js';
 import { boundedDescriber, describeChanges, describeCheckpoint, describeWriters } from './describe.js';
 import { statesOf } from './files.js';
 
 const BLOCK_BYTES = 256 << 10;
-
-/** All that has changed since a time before the first mount is all that has changed. */
-async function startingEpoch(call: Call, ref: string): Promise<Epoch> {
-  const { store, branch } = call.mount.live;
-  const first = inZone(call.zone, () => beginningAfter(store, branch, ref));
-  if (!first) return epochOf(call, ref);
-  call.note(`${ref} is before the history begins, so this starts at ${first.name}`);
-  return call.reader.pin(first.epoch);
-}
 
 async function select(call: Call, params: Params<'diff'>, expand = false): Promise<Selection> {
   const { store, branch } = call.mount.live;
