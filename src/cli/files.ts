@@ -4,6 +4,7 @@ import { patchLines } from './changes.js';
 import { brief, bytes, color, count, localTime, plain, table } from './terminal.js';
 
 const NAMES = { person: 'a person', mount: 'the mount', merge: 'a merge', restore: 'restored' };
+const MARKS = { current: '', abandoned: ' (abandoned)', elsewhere: ' (on another machine)' };
 
 export function authorInWords({ kind, session, turn, sessions = [] }: Author, conjunction = 'and'): string {
   if (kind === 'session') return plain(`${session}${turn === null ? '' : `, turn ${turn}`}`);
@@ -12,11 +13,11 @@ export function authorInWords({ kind, session, turn, sessions = [] }: Author, co
     : NAMES[kind];
 }
 
-function versionCells({ checkpoint, ref, time, author, change, size }: FileVersion): string[] {
+function versionCells({ checkpoint, ref, time, author, standing, change, size }: FileVersion): string[] {
   return [
     plain(checkpoint?.name ?? ref),
     localTime(time),
-    change.from === undefined ? change.kind : plain(`renamed from ${change.from}`),
+    (change.from === undefined ? change.kind : plain(`renamed from ${change.from}`)) + MARKS[standing],
     size === null || change.type === 'directory' ? '-' : bytes(size),
     authorInWords(author),
     // A prompt stands only beside a change that its session made.
@@ -41,11 +42,11 @@ export async function deletedLines(deleted: DeletedPath[]): Promise<string[]> {
   if (deleted.length === 0) return ['Nothing that is kept has been deleted.'];
   const rows = deleted
     .toReversed()
-    .map(({ path, type, files, size, time, author }) => [
+    .map(({ path, type, files, size, time, author, abandoned }) => [
       plain(type === 'directory' ? `${path}/` : path),
       localTime(time),
       size === null ? count(files, 'file') : bytes(size),
-      author ? authorInWords(author) : 'a rollback',
+      author ? authorInWords(author) + (abandoned ? MARKS.abandoned : '') : 'a rollback',
     ]);
   return [
     ...(await table(['PATH', 'DELETED', 'SIZE', 'BY'], rows)),

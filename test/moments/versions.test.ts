@@ -81,6 +81,21 @@ test('what a rollback took away can be recovered', async () => {
   expect(await files()).toEqual({ [b]: 'mine' });
 });
 
+test('what was rolled back is marked, and is not the version that a later deletion took', async () => {
+  const { ws, box, a, b, sh, files } = fixture();
+  await sh('echo kept >$a; ck $a; echo dropped >new; mv new $a; echo brief >$b; ck $b; rm $b');
+  await ws.rollback(a);
+  expect(await ws.fileLog(a)).toMatchObject([{ standing: 'current' }, { standing: 'abandoned' }]);
+  expect(await box.sh(`epochfs log ${a}`)).toMatch(/modified \(abandoned\).*\n.* added {2}/);
+  await sh('rm $a');
+  expect(await ws.deleted({ path: a })).toMatchObject([
+    { size: 5, author: { kind: 'person' }, abandoned: false },
+  ]);
+  expect(await box.sh(`epochfs log --deleted ${b}`)).toContain('a person (abandoned)');
+  await ws.recover(a);
+  expect(await files()).toEqual({ [a]: 'kept' });
+});
+
 test('what a closed fork had is neither deleted here nor the last version', async () => {
   const { ws, a, b, sh, files, fork } = fixture();
   await sh('echo old >$a');

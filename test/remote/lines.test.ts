@@ -109,3 +109,13 @@ test('a pulled turn keeps its time, is named in markers, and undo says where it 
   await expect(ws.undo({ session: 'far' })).rejects.toThrow('came with a merge');
   expect(await b.sh('epochfs rollback after-turn-1 >&2; epochfs undo --session far >&2; cat f')).toBe('1\n');
 });
+
+test("a pulled line's versions are marked, and its files do not count as deleted here", async () => {
+  const [a, b] = await twoMachines('echo 1 >f');
+  await a.sh('echo theirs | tee f >g; ck two; epochfs push');
+  await b.sh('echo mine >f; rm f; ck gone; epochfs pull');
+  const ws = await openWorkspace(b);
+  expect(await ws.deleted()).toMatchObject([{ path: 'f', size: 5 }]);
+  expect(await ws.fileLog('g')).toMatchObject([{ standing: 'elsewhere' }]);
+  expect(await b.sh('epochfs recover f g >&2; cat f g')).toBe('mine\ntheirs\n');
+});

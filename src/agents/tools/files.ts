@@ -50,14 +50,27 @@ export const history = workspaceTool({
   effect: 'reads',
   input: { ...argumentsOf('fileLog', 'moments', 'patch'), ...paging },
   output: {
-    versions: z.array(authorShape.extend({ ref: z.string(), time: z.string(), change: z.string() })),
+    versions: z.array(
+      authorShape.extend({
+        ref: z.string(),
+        time: z.string(),
+        change: z.string(),
+        standing: z.string().optional().describe('Set if it was rolled back, or is on another machine'),
+      }),
+    ),
     ...paged,
   },
   async run({ path, limit, offset }, { workspace }) {
     const all = (await workspace.fileLog(path, { moments: true })).reverse();
     const rows = all
       .slice(offset, offset + limit)
-      .map(({ ref, time, change, author }) => ({ ref, time, change: change.kind, ...authorRow(author) }));
+      .map(({ ref, time, change, author, standing }) => ({
+        ref,
+        time,
+        change: change.kind,
+        ...(standing !== 'current' && { standing }),
+        ...authorRow(author),
+      }));
     const versions = fitting(rows, MAIN_BYTES);
     return { versions, ...pageOf(all.length, offset, versions.length) };
   },

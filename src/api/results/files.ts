@@ -31,6 +31,8 @@ export interface FileVersion {
   /** When it was written, to within a second, in RFC 3339. */
   time: string;
   author: Author;
+  /** Whether it is on the live tree's line, on one that was left, as by a rollback, or on another machine's. */
+  standing: 'current' | 'abandoned' | 'elsewhere';
   change: Change;
   /** Null if the path was removed. */
   size: number | null;
@@ -51,6 +53,8 @@ export interface DeletedPath {
   time: string;
   /** Who deleted it. Null if a rollback took it away. */
   author: Author | null;
+  /** Whether it was last seen on a line that was left, as by a rollback. */
+  abandoned: boolean;
 }
 
 export interface Recovered {

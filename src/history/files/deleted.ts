@@ -32,6 +32,11 @@ function wasReplaced({ view, path, ino, inode }: Side, next: View): boolean {
   return !!successor && successor.ino !== ino && !isDirectory(successor.inode) && !isDirectory(inode);
 }
 
+/** By when they went, since after a rollback that is not the order in which they were written. */
+function wentLater({ state, earlier }: Omit<Turning, 'before'>, other: Deletion | undefined): boolean {
+  return !other || (state - other.state || earlier.state - other.earlier.state) > 0;
+}
+
 /** The latest at each path, oldest first. What went with its directory is there too. */
 export async function deletionsOn(states: States, branch: Branch, present: View): Promise<Deletion[]> {
   const { reader } = states;
@@ -53,7 +58,7 @@ export async function deletionsOn(states: States, branch: Branch, present: View)
       const path = pathIn(present, view!, before.path);
       if (present.resolve(path) !== undefined || lacksHistory(excluded, path, before.inode)) continue;
       if (wasReplaced(before, reader.view(found!.state))) continue;
-      if (found!.earlier.state > (latest.get(path)?.earlier.state ?? NO_EPOCH))
+      if (wentLater(found!, latest.get(path)))
         latest.set(path, { ...found!, before, path, earlier: { state: view!.epoch, path: before.path } });
     }
   }

@@ -53,13 +53,16 @@ async function lastRemovalOn(states: States, end: Epoch, path: ByteString): Prom
   return undefined;
 }
 
+/** The version that went last, which need not be the last that was written. Another machine's counts only if there is none. */
 async function lastRemoval(states: States, live: Live, path: ByteString): Promise<LastSeen> {
-  const removals = [];
-  for (const end of states.ownEnds(live.branch))
-    removals.push((await lastRemovalOn(states, end, path)) ?? []);
-  const [last] = removals.flat().sort((a, b) => b.before!.view.epoch - a.before!.view.epoch);
-  if (!last) throw await notKept(states, live, path);
-  return last;
+  for (const withPulled of [false, true]) {
+    const removals = [];
+    for (const end of states.ownEnds(live.branch, withPulled))
+      removals.push((await lastRemovalOn(states, end, path)) ?? []);
+    const [last] = removals.flat().sort((a, b) => b.state - a.state);
+    if (last) return last;
+  }
+  throw await notKept(states, live, path);
 }
 
 /** A directory that has lost no file may have been made anew, in place of the one that is meant. */

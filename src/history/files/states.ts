@@ -39,11 +39,11 @@ export class States {
   }
 
   /** The last state of each line that a branch has been on, the latest first. */
-  ends(branch: Branch): Epoch[] {
+  ends(branch: Branch, counts: (state: Epoch) => boolean = () => true): Epoch[] {
     const { checkpoints, moments, epochs } = this.reader;
     const all = [...checkpoints.on(branch), ...moments.on(branch)]
       .map(({ epoch }) => epoch)
-      .filter((epoch) => this.has(epoch));
+      .filter((epoch) => this.has(epoch) && counts(epoch));
     const [ends, passed] = [[] as Epoch[], new Set<Epoch>([NO_EPOCH])];
     for (const state of [...(this.present ? [this.present] : []), ...all.sort((a, b) => b - a)]) {
       if (!passed.has(state)) ends.push(state);
@@ -52,10 +52,19 @@ export class States {
     return ends;
   }
 
-  /** Without the lines that it has only taken over from closed forks, whose files it never had. */
-  ownEnds(branch: Branch): Epoch[] {
+  isPulled(state: Epoch): boolean {
+    return this.reader.checkpoints.at(state)?.shared?.machine !== undefined;
+  }
+
+  /**
+   * Without the lines that it has only taken over from closed forks, whose files it never had. The same goes for pulled
+   * ones, unless they are asked for, or redo would return to them.
+   */
+  ownEnds(branch: Branch, withPulled = false): Epoch[] {
+    const counts = (epoch: Epoch): boolean =>
+      withPulled || !this.isPulled(epoch) || branch.redo.some(({ state }) => state === epoch);
     const isLeftByFork = (end: Epoch): boolean =>
       end !== this.present && /^fork-.*-\d{8}T\d{6}/.test(this.reader.checkpoints.at(end)?.name ?? '');
-    return this.ends(branch).filter((end) => !isLeftByFork(end));
+    return this.ends(branch, counts).filter((end) => !isLeftByFork(end));
   }
 }

@@ -85,16 +85,18 @@ async function patchOf({ reader, mount }: Call, { change, state, earlier }: Vers
   return toBuffer(patch).toString();
 }
 
+function standingOf(states: States, present: Epoch, state: Epoch): FileVersion['standing'] {
+  if (states.reader.epochs.sees(present, state)) return 'current';
+  return states.isPulled(state) ? 'elsewhere' : 'abandoned';
+}
+
 async function fileLog(call: Call, params: Params<'fileLog'>): Promise<FileVersion[]> {
   const [{ store, branch, head }, path] = [call.mount.live, pathIn(call, params.path)];
   if (path === '')
     throw new EpochfsError('INVALID_PATH', 'that is the workspace itself', 'name a file in it');
   requireHistory(call, path, sideAt(head, path)?.inode);
-  const versions = await versionsOf(
-    await statesOf(call, params.moments ? 'moments' : 'checkpoints'),
-    branch,
-    path,
-  );
+  const states = await statesOf(call, params.moments ? 'moments' : 'checkpoints');
+  const versions = await versionsOf(states, branch, path);
   if (versions.length === 0)
     throw new EpochfsError(
       'PATH_NOT_FOUND',
@@ -121,6 +123,7 @@ async function fileLog(call: Call, params: Params<'fileLog'>): Promise<FileVersi
       previous: earlier.state === NO_EPOCH ? null : describeState(call, earlier.state).ref,
       time: change.after ? writtenAt(call, state, change.after.inode.ctime) : time,
       author: authors.of(version),
+      standing: standingOf(states, states.present ?? branch.head, state),
       change: {
         ...describeChange(change),
         sessions: describeWriters(store, writers.length > 0 ? writers.sort((a, b) => a - b) : [NO_SESSION]),
@@ -165,6 +168,7 @@ async function deleted(call: Call, { path, all }: Params<'deleted'>): Promise<De
       ref: describeState(call, view.epoch).ref,
       time: describeState(call, deletion.state).time,
       author: deletion.state === view.epoch ? null : authors.of(deletion),
+      abandoned: !reader.epochs.sees(present.epoch, deletion.state),
     });
   }
   return listed;

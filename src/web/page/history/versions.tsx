@@ -21,13 +21,14 @@ import { BlameLines } from './blame.js';
 
 const ROW_HEIGHT = 50;
 
-function VersionRow({ version: { author, change, time } }: { version: FileVersion }): JSX.Element {
+function VersionRow({ version: { author, change, time, standing } }: { version: FileVersion }): JSX.Element {
   return (
     <div role="gridcell" class="file lines">
       <div class="line">
         <span class="title" title={summaryOf(author)}>
           {summaryOf(author)}
         </span>
+        {standing !== 'current' && <span class="tag">{t().standings[standing]}</span>}
         <Pill kind={change.kind} />
       </div>
       <div class="line meta">
@@ -88,7 +89,11 @@ function Versions({ path, at, place }: HistoryProps): JSX.Element {
   );
   if (!data) return error ? <Failure error={error} retry={reload} /> : <Waiting />;
   // A REF may name a later state than the first that has the version.
-  const found = data.findIndex(({ ref }) => epochOf(ref) <= epochOf(chosen ?? LIVE));
+  const found = data.findIndex(
+    ({ ref, standing }) =>
+      ref === chosen ||
+      ((chosen ?? LIVE) === LIVE ? standing === 'current' : epochOf(ref) <= epochOf(chosen!)),
+  );
   const cursor = Math.max(found, 0);
   const onMove = (i: number): void => setChosen(data[i]!.ref);
   return (
