@@ -35,8 +35,9 @@ export async function* exportStream(
   client: Client,
   ref: string,
   onEnd = requireWhole,
+  signal?: AbortSignal,
 ): AsyncGenerator<Uint8Array> {
-  for await (const event of client.stream('archive', { ref })) {
+  for await (const event of client.stream('archive', { ref }, signal)) {
     if ('ok' in event) onEnd(event);
     else yield event;
   }

@@ -7,10 +7,15 @@ import { isOffered, type Operation, spelled } from '../api/operation.js';
 import { type Input, type OperationName, operations } from '../api/operations/index.js';
 import { shapeOf } from '../api/schemas.js';
 import type { Client } from '../sdk/client.js';
+import { fsck } from '../sdk/fsck.js';
+import { resume } from '../sdk/handoff/resume.js';
+import { save } from '../sdk/handoff/save.js';
 import { verify } from '../sdk/handoff/verify.js';
+import { restart } from '../sdk/restart.js';
 import type { Backend } from './backend.js';
 import { pageOf, summarized } from './change-pages.js';
 import { sendEvents } from './events.js';
+import { sendArchive } from './export.js';
 import { HttpError } from './failures.js';
 import { forkRoutes } from './forks.js';
 import { sendMetrics } from './metrics.js';
@@ -25,7 +30,7 @@ import { usage } from './usage.js';
 const MAX_BODY_BYTES = 1 << 20;
 
 /** These have routes of their own in `shaped`. */
-const SHAPED: OperationName[] = ['diff', 'revert', 'undo', 'redo', 'fork'];
+const SHAPED: OperationName[] = ['diff', 'revert', 'undo', 'redo', 'fork', 'export', 'fsck', 'restart'];
 
 /** The operations that are a route as they are declared. One that only reads is a GET, and any other a POST. */
 export function plainRoutes(): { method: 'GET' | 'POST'; path: string; name: OperationName }[] {
@@ -79,11 +84,31 @@ function reading(backend: Backend): Hono {
     .get('/verify', async (c) =>
       c.json(await ask(c, (own) => verify(own, queryOf(c, shaped['GET /verify'].input)))),
     )
+    .get('/resume', async (c) =>
+      c.json(await ask(c, (own) => resume(own, queryOf(c, shaped['GET /resume'].input)))),
+    )
+    .get('/export', (c) => sendArchive(backend, c))
     .get('/usage', async (c) =>
       c.json(await ask(c, (own) => usage(own, queryOf(c, shaped['GET /usage'].input)))),
     )
     .get('/metrics', (c) => sendMetrics(backend, c))
     .get('/events', (c) => streamSSE(c, (stream) => sendEvents(backend.client, stream)));
+}
+
+/** The SDK has a part of its own in these. */
+function withSdk(backend: Backend): Hono {
+  const app = new Hono();
+  for (const [name, carryOut] of [
+    ['save', save],
+    ['fsck', fsck],
+    ['restart', restart],
+  ] as const) {
+    app.post(`/${name}`, async (c) => {
+      const input = await bodyOf<object>(c, shaped[`POST /${name}`].input);
+      return c.json(await forRequest<object>(backend.clientFor(c), c, (own) => carryOut(own, input)));
+    });
+  }
+  return app;
 }
 
 function declared(backend: Backend): Hono {
@@ -113,5 +138,6 @@ export function apiRoutes(backend: Backend): Hono {
     .route('/', undoRoutes(backend))
     .route('/', forkRoutes(backend))
     .route('/', cloneRoute(backend))
+    .route('/', withSdk(backend))
     .route('/', declared(backend));
 }

@@ -5,7 +5,11 @@ import { operations } from '../api/operations/index.js';
 import type {
   CloneResult,
   FileSides,
+  FsckResult,
   OpenedFork,
+  RestartResult,
+  ResumeResult,
+  SavedHandoff,
   Timeline,
   UnmountResult,
   Verification,
@@ -38,6 +42,8 @@ export function actionInput(action: Action): Record<string, z.ZodType> {
 }
 
 const { since, also, ...listing } = shapeOf('listChanges', 'http');
+const { enforce, ...resuming } = shapeOf('resume', 'http');
+const { tests, timeoutSeconds, ...saving } = shapeOf('save', 'http');
 
 export const shaped = {
   'GET /checkpoints': {
@@ -72,6 +78,9 @@ export const shaped = {
     input: shapeOf('verify', 'http'),
     result: returns<Verification>(),
   },
+  'GET /resume': { summary: operations.resume.summary, input: resuming, result: returns<ResumeResult>() },
+  /** If a file cannot be read, the connection is cut before the answer's end. */
+  'GET /export': { summary: 'Give a state as a tar archive', input: shapeOf('export', 'http') },
   'GET /usage': {
     summary: 'Give the sizes of the store',
     input: {
@@ -126,6 +135,20 @@ export const shaped = {
     summary: operations.clone.summary,
     input: shapeOf('clone', 'http'),
     result: returns<CloneResult>(),
+  },
+  /** It runs no tests. */
+  'POST /save': { summary: operations.save.summary, input: saving, result: returns<SavedHandoff>() },
+  /** It repairs nothing. Damage is an answer whose `ok` is false, and no error. */
+  'POST /fsck': {
+    summary: operations.fsck.summary,
+    input: shapeOf('fsck', 'http'),
+    result: returns<FsckResult>(),
+  },
+  /** It is refused if programs would get errors. */
+  'POST /restart': {
+    summary: operations.restart.summary,
+    input: shapeOf('restart', 'http'),
+    result: returns<RestartResult>(),
   },
   /** [Metrics](../fleets.md#metrics) lists them. */
   'GET /metrics': { summary: "Give the workspace's metrics, in Prometheus's text format", input: {} },

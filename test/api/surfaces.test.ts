@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { fieldsOf, isOffered, spelled } from '../../src/api/operation.js';
 import { operations } from '../../src/api/operations/index.js';
@@ -76,7 +77,7 @@ test('the HTTP API has a route for each operation that it is offered, and none f
   const served = Object.entries(operations).filter(([, { inClient, streams }]) => !inClient && !streams);
   for (const [name, operation] of served) {
     const path = name === 'revert' ? 'rewind' : spelled(name, '-');
-    const answer = await (operation.effect === 'reads'
+    const answer = await (operation.effect === 'reads' || name === 'export'
       ? api.get(path, { form: 1 })
       : api.post(path, { form: 1 }));
     expect(answer.error.code, name).toBe(isOffered(operation, 'http') ? 'INVALID_ARGUMENT' : 'NO_SUCH_ROUTE');
@@ -84,6 +85,35 @@ test('the HTTP API has a route for each operation that it is offered, and none f
   await api.post('checkpoint', { name: 'over-http', metadata: { list: [1] }, pin: true });
   expect(await api.get('show', { all: true })).toMatchObject({ name: 'over-http', metadata: { list: [1] } });
   expect(await api.post('delete', { ref: 'over-http', force: true })).toMatchObject({ status: 400 });
+});
+
+test('the HTTP API exports, checks, prunes, hands off and restarts, and takes no field that would do more', async () => {
+  const { box, sh, a } = fixture();
+  await sh(`head -c 3000000 /dev/urandom >big; ck ${a}`);
+  const api = await serve(box);
+  const archive = await api.send(`export?ref=${a}`);
+  writeFileSync(`${box.tmp}/sent.tar`, Buffer.from(await archive.arrayBuffer()));
+  await box.sh('tar xOf "$T/sent.tar" --wildcards "*big" | cmp - big');
+  expect(await api.get('export', { ref: 'missing' })).toMatchObject({ status: 404 });
+  expect(await api.post('save', { label: 'sent', goal: 'a far goal' })).toMatchObject({ label: 'sent' });
+  expect(await api.get('resume', { ref: 'sent' })).toMatchObject({
+    markdown: expect.stringContaining('a far goal'),
+  });
+  expect(await api.post('prune', { keep: 1, dryRun: true })).toMatchObject({
+    deleted: expect.arrayContaining([expect.objectContaining({ name: a })]),
+  });
+  const before = await api.get('status');
+  expect(await api.post('restart')).toMatchObject({ status: 200, seamless: true });
+  expect((await api.get('status')).serverPid).not.toBe(before.serverPid);
+  expect(await api.post('fsck', { deep: true })).toMatchObject({ ok: true, repaired: [] });
+  for (const refused of await Promise.all([
+    api.get('export', { ref: a, destination: `${box.tmp}/out` }),
+    api.get('resume', { enforce: true }),
+    api.post('save', { tests: ['true'] }),
+    api.post('fsck', { repair: true }),
+    api.post('restart', { force: true }),
+  ]))
+    expect(refused).toMatchObject({ status: 400, error: { code: 'INVALID_ARGUMENT' } });
 });
 
 test('the HTTP API exempts no process, since only a local program can enter a directory again', async () => {

@@ -51,7 +51,6 @@ export const checkpoints = {
   prune: {
     summary: 'Delete old checkpoints; with no limit given, by the configured rule',
     effect: 'destroys',
-    callers: 'user',
     input: {
       keep: field('integer', 'keep this many of the newest, and delete the rest, named ones too', { min: 0 }),
       olderThan: field('duration', 'delete those older than this, such as 7d, named ones too'),

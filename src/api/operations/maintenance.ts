@@ -55,25 +55,23 @@ export const maintenance = {
   fsck: {
     summary: 'Check the store, and name the files and checkpoints that damage affects',
     effect: 'adds',
-    callers: 'user',
     input: {
       deep: field('flag', 'also verify the checksums of all file data'),
-      repair: field('flag', 'mend what can be mended; nothing readable is discarded'),
+      repair: field('flag', 'mend what can be mended; nothing readable is discarded', { callers: 'user' }),
     },
     result: returns<FsckResult>(),
   },
   export: {
     summary: 'Copy a checkpoint to a plain directory or a tar archive; this needs no FUSE',
     effect: 'adds',
-    callers: 'user',
     input: {
       ref: refOrLive,
       destination: field(
         'directory',
         'a new or empty directory, a new .tar or .tar.gz file, or - for standard output',
-        { required: true },
+        { required: true, callers: 'user' },
       ),
-      force: field('flag', 'replace an archive that exists'),
+      force: field('flag', 'replace an archive that exists', { callers: 'user' }),
       archive: field('choice', 'what kind of file the destination is, if it is no directory', {
         choices: ['tar', 'gzip'],
         callers: 'internal',
@@ -92,9 +90,10 @@ export const maintenance = {
   restart: {
     summary: 'Replace the server; programs see only a pause',
     effect: 'adds',
-    callers: 'user',
     input: {
-      force: field('flag', 'kill a server that does not answer, and go on even if programs will get errors'),
+      force: field('flag', 'kill a server that does not answer, and go on even if programs will get errors', {
+        callers: 'user',
+      }),
       exempt,
     },
     result: returns<RestartResult>(),
