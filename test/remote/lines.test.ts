@@ -1,5 +1,6 @@
 /** The lines of several machines: merging them, and what cleanup leaves of them. */
 import { expect, test } from 'vitest';
+import { openWorkspace } from '../support/index.js';
 import { cloned, inDirectory, origin } from './machine.js';
 
 async function twoMachines(prepare: string, script?: string) {
@@ -51,4 +52,70 @@ test('a merge keeps a path that was pruned before the other machine cloned', asy
   const [a, b] = await twoMachines('echo 1 | tee f >.env', script);
   await b.sh('echo 2 >f; ck two; epochfs push');
   expect(await a.sh('epochfs pull >&2; epochfs merge two >&2; cat f .env')).toBe('2\n1\n');
+});
+
+test('what an automatic push has yet to send outlasts cleanup, and is thinned last', async () => {
+  const box = await origin(inDirectory(), 'echo 1 >f', 'epochfs remote add disk "$R" --auto @yearly');
+  const ws = await openWorkspace(box);
+  const take = async (...names: string[]) => {
+    for (const name of names) await ws.checkpoint({ name, automatic: true });
+  };
+  const left = async () => (await ws.list()).map(({ name }) => name).filter((name) => /^[su]\d/.test(name));
+  await take('s1', 's2');
+  await box.sh('epochfs push');
+  await take('u1', 'u2');
+  await ws.checkpoint({ name: 'newest' });
+  await ws.configure({ autoCleanupKeep: 1 });
+  const { deleted } = await ws.prune({ dryRun: true });
+  expect(deleted).toMatchObject([{ kind: 'safety' }, { name: 's1' }]);
+  const thinThrough = (stage: number) => ws.client.call('thinHistory', { stage, time: 2 * Date.now() });
+  await thinThrough(2);
+  expect(await left()).toEqual(['s2', 'u1', 'u2']);
+  await thinThrough(3);
+  expect(await left()).toEqual(['s2']);
+});
+
+test('going back to a pulled checkpoint leaves the paths that only its machine excluded', async () => {
+  const [a, b] = await twoMachines('mkdir data; echo 1 | tee f data/rows >dev.db');
+  await a.sh('epochfs exclude data dev.db; echo 2 >f; ck two; epochfs push');
+  await b.sh('echo mine | tee data/new dev.db-wal >g; epochfs pull; ck mine');
+  const kept = () => b.sh('stat -c "%n %i %y" data/* dev.db*; cat data/* dev.db*');
+  const before = await kept();
+  const preview = await b.sh('epochfs rollback two --preview');
+  expect(preview).toMatch(/ g\b/);
+  expect(preview).not.toMatch(/data|dev\.db/);
+  await expect(b.sh('epochfs revert two data')).rejects.toThrow('not sent with two');
+  for (const command of ['revert', 'rollback']) {
+    expect(await b.sh(`epochfs ${command} two >&2; cat f; echo *`)).toBe('2\ndata dev.db dev.db-wal f\n');
+    expect(await kept()).toBe(before);
+    await b.sh('epochfs rollback mine');
+  }
+  expect(await b.sh('epochfs rollback one >&2; echo * data/*')).toBe('data dev.db f data/rows\n');
+});
+
+test('a pulled turn keeps its time, is named in markers, and undo says where it lies', async () => {
+  const [a, b] = await twoMachines('echo 1 >f');
+  await a.sh(`epochfs run --session far -- sh -c 'echo 2 >f'; ck twö; epochfs push`);
+  await b.sh('echo 3 >f; epochfs pull');
+  const ws = await openWorkspace(b);
+  const [start] = await ws.list({ session: 'far' });
+  expect(await ws.sessions()).toMatchObject([{ id: 'far', createdAt: start.createdAt }]);
+  for (const options of [{ session: 'far' }, { session: 'far', turn: 1 }, { turn: 1 }])
+    await expect(ws.undo(options)).rejects.toMatchObject({
+      message: expect.stringContaining('turn 1 of session far lies on another line'),
+      hint: expect.stringContaining('epochfs rollback after-turn-1-'),
+    });
+  expect(await b.sh('epochfs merge twö --markers >&2 || true; tail -1 f')).toBe('>>>>>>> twö\n');
+  await expect(ws.undo({ session: 'far' })).rejects.toThrow('came with a merge');
+  expect(await b.sh('epochfs rollback after-turn-1 >&2; epochfs undo --session far >&2; cat f')).toBe('1\n');
+});
+
+test("a pulled line's versions are marked, and its files do not count as deleted here", async () => {
+  const [a, b] = await twoMachines('echo 1 >f');
+  await a.sh('echo theirs | tee f >g; ck two; epochfs push');
+  await b.sh('echo mine >f; rm f; ck gone; epochfs pull');
+  const ws = await openWorkspace(b);
+  expect(await ws.deleted()).toMatchObject([{ path: 'f', size: 5 }]);
+  expect(await ws.fileLog('g')).toMatchObject([{ standing: 'elsewhere' }]);
+  expect(await b.sh('epochfs recover f g >&2; cat f g')).toBe('mine\ntheirs\n');
 });

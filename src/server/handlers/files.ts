@@ -32,7 +32,16 @@ import { type ByteString, isAtOrBelow, toBuffer, toText } from '../../system/byt
 import { EpochfsError } from '../../system/errors.js';
 import { suggesting } from '../../system/nearest.js';
 import { breathe } from '../../system/tasks.js';
-import { type Call, epochOf, type Handlers, pathIn, pathNotFound, queued, requireHistory } from './call.js';
+import {
+  type Call,
+  epochOf,
+  type Handlers,
+  pathIn,
+  pathNotFound,
+  queued,
+  requireHistory,
+  startingEpoch,
+} from './call.js';
 import { boundedDescriber, describeChange, describeWriters, fileTypeOf } from './describe.js';
 import { callerOf, protectionFor, refuseProtected } from './permissions.js';
 
@@ -76,16 +85,18 @@ async function patchOf({ reader, mount }: Call, { change, state, earlier }: Vers
   return toBuffer(patch).toString();
 }
 
+function standingOf(states: States, present: Epoch, state: Epoch): FileVersion['standing'] {
+  if (states.reader.epochs.sees(present, state)) return 'current';
+  return states.isPulled(state) ? 'elsewhere' : 'abandoned';
+}
+
 async function fileLog(call: Call, params: Params<'fileLog'>): Promise<FileVersion[]> {
   const [{ store, branch, head }, path] = [call.mount.live, pathIn(call, params.path)];
   if (path === '')
     throw new EpochfsError('INVALID_PATH', 'that is the workspace itself', 'name a file in it');
   requireHistory(call, path, sideAt(head, path)?.inode);
-  const versions = await versionsOf(
-    await statesOf(call, params.moments ? 'moments' : 'checkpoints'),
-    branch,
-    path,
-  );
+  const states = await statesOf(call, params.moments ? 'moments' : 'checkpoints');
+  const versions = await versionsOf(states, branch, path);
   if (versions.length === 0)
     throw new EpochfsError(
       'PATH_NOT_FOUND',
@@ -112,6 +123,7 @@ async function fileLog(call: Call, params: Params<'fileLog'>): Promise<FileVersi
       previous: earlier.state === NO_EPOCH ? null : describeState(call, earlier.state).ref,
       time: change.after ? writtenAt(call, state, change.after.inode.ctime) : time,
       author: authors.of(version),
+      standing: standingOf(states, states.present ?? branch.head, state),
       change: {
         ...describeChange(change),
         sessions: describeWriters(store, writers.length > 0 ? writers.sort((a, b) => a - b) : [NO_SESSION]),
@@ -156,6 +168,7 @@ async function deleted(call: Call, { path, all }: Params<'deleted'>): Promise<De
       ref: describeState(call, view.epoch).ref,
       time: describeState(call, deletion.state).time,
       author: deletion.state === view.epoch ? null : authors.of(deletion),
+      abandoned: !reader.epochs.sees(present.epoch, deletion.state),
     });
   }
   return listed;
@@ -224,7 +237,7 @@ async function blameFile(call: Call, params: Params<'blame'>): Promise<Blame> {
 /** One that does not differ from the one before it is left out. */
 async function statesBetween(call: Call, { from, to, moments }: Params<'states'>): Promise<StateInfo[]> {
   const { reader } = call;
-  const [first, last] = [await epochOf(call, from), await epochOf(call, to)];
+  const [first, last] = [await startingEpoch(call, from), await epochOf(call, to)];
   if (!reader.epochs.sees(last, first))
     throw new EpochfsError(
       'INVALID_ARGUMENT',
