@@ -8,6 +8,7 @@ import { word } from './terminal.js';
 const SUBCOMMANDS = new Map([
   ['create', 'checkpoint'],
   ['list', 'list'],
+  ['ls', 'list'],
   ['diff', 'diff'],
   ['revert', 'revert'],
   ['chain', 'chain'],
@@ -60,8 +61,34 @@ export function refuseFiles(command: Command, operands: string[]): void {
 const SPLIT_TIME =
   /\0(@(?:[\d.]+|an?)(?:\0?[a-z]+\0[\d.]+)*\0?[a-z]+\0ago|@(?:\d{4}-\d\d-\d\d|today|yesterday)\0\d\d?:[\d:]+(?:\0?[ap]m)?)\0/i;
 
-/** For a command that has failed: a shell splits a time that has spaces into several words. */
+const SPLIT_QUANTITY =
+  /\0--[a-z-]+\0([\d.]+\0(?:(?:sec|min)(?:ond|ute)?s?|(?:hour|day|week|month|year)s?|[kmgt]i?b))\0/i;
+
+/** For a command that has failed: a shell splits a time or a size that has spaces into several words. */
 export function quotingHint(words: string[]): string | undefined {
-  const time = SPLIT_TIME.exec(`\0${words.join('\0')}\0`)?.[1];
-  return time && `put a time that has spaces in quotes: "${time.replaceAll('\0', ' ')}"`;
+  const line = `\0${words.join('\0')}\0`;
+  const [time, quantity] = [SPLIT_TIME.exec(line)?.[1], SPLIT_QUANTITY.exec(line)?.[1]];
+  const split = time ?? quantity;
+  return (
+    split && `put a ${time ? 'time' : 'value'} that has spaces in quotes: "${split.replaceAll('\0', ' ')}"`
+  );
+}
+
+/** For `protect` and `exclude`, where the word would silently become a rule. */
+export function refuseList(command: Command): void {
+  const [first = '', ...rest] = command.args;
+  if (rest.length > 0 || !['list', 'ls'].includes(first) || command.getOptionValue('remove')) return;
+  command.showHelpAfterError(
+    `hint: run \`epochfs ${command.name()} --list\`; a path of that name is ./${first}`,
+  );
+  command.error(`error: ${command.name()} has no subcommand '${first}'`);
+}
+
+/** For `undo` and `rollback`, which take no paths, once they have failed. */
+export function revertHint([name = '', ...rest]: string[]): string | undefined {
+  const file = ['undo', 'rollback'].includes(name) && rest.at(-1);
+  if (!file || rest.some((one) => one.startsWith('-')) || !/[./]/.test(file)) return undefined;
+  if (name === 'rollback' && rest.length < 2) return undefined;
+  const ref = name === 'rollback' ? word(rest[0]!) : 'REF';
+  return `to restore only some paths, run \`epochfs revert ${ref} ${word(file)}\``;
 }

@@ -2,7 +2,7 @@
 import { type CommonOptions, wantsJson } from './command.js';
 import { addCheckpointCommand } from './commands/checkpoint.js';
 import { addHookCommand } from './commands/hook.js';
-import { quotingHint } from './habits.js';
+import { quotingHint, revertHint } from './habits.js';
 import { createProgram, runCommandLine } from './program.js';
 import { printError, printJson } from './terminal.js';
 
@@ -23,8 +23,8 @@ Getting started:
 A REF is a checkpoint's name, a unique prefix of it, a handoff's label, "latest", or a time such as @10m or @14:32.`,
 );
 
-const quoting = quotingHint(process.argv.slice(2));
-if (quoting) program.showHelpAfterError(`hint: ${quoting}`);
+const advice = quotingHint(process.argv.slice(2)) ?? revertHint(process.argv.slice(2));
+if (advice) program.showHelpAfterError(`hint: ${advice}`);
 
 /** Agents run `checkpoint` and `hook` at every step, so those start without the other commands. */
 async function addCommandsFor(name: string | undefined): Promise<void> {
@@ -39,7 +39,7 @@ program.hook('preAction', (_, command) => void (options = command.opts()));
 
 void addCommandsFor(process.argv[2]).then(() =>
   runCommandLine(program, ({ code, message, hint }) => {
-    printError(message, quoting ?? hint);
+    printError(message, advice ?? hint);
     if (wantsJson(options)) printJson({ error: { code, message, hint: hint ?? null } });
   }),
 );

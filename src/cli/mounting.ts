@@ -36,12 +36,16 @@ export function remindToEnter(workspace: { path: string }): void {
 }
 
 /** Mounts, with a progress bar at a terminal, and prints what the user must know. */
-export async function mountWorkspace(workspace: Workspace, given: MountOptions = {}): Promise<MountResult> {
+export async function mountWorkspace(
+  workspace: Workspace,
+  given: MountOptions = {},
+  reminds = true,
+): Promise<MountResult> {
   const bar = process.stderr.isTTY ? await progressBar() : undefined;
   const options = { ...given, exempt: exemptProcesses(), onProgress: bar?.update };
   const result = await workspace.mount(options).finally(bar?.stop);
   printWarnings(result);
   result.notes?.forEach(note);
-  if (!result.alreadyMounted) remindToEnter(workspace);
+  if (reminds && !result.alreadyMounted) remindToEnter(workspace);
   return result;
 }

@@ -38,6 +38,8 @@ export interface WorkspaceRecord {
   remount?: true;
   /** Set from when the store may have lost a change until the originals, which may still have it, have been compared with it. */
   suspect?: true;
+  /** Set from when file data in the store was found damaged until an import has compared every file with it. */
+  damaged?: true;
   /** Set while a clone has yet to fetch some of its data, and so has no originals. */
   partial?: true;
   marks?: Marks;

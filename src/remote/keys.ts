@@ -8,7 +8,7 @@ import { EpochfsError } from '../system/errors.js';
 import { type Backend, remoteDamaged } from './backend.js';
 import { decrypt, encrypt } from './cipher.js';
 
-export const REMOTE_FORMAT = 1;
+const REMOTE_FORMAT = 1;
 const COST = { N: 2 ** 15, r: 8, p: 3, maxmem: 64 << 20 };
 const MAX_KEYS = 64;
 

@@ -14,6 +14,7 @@ import { shellQuote } from '../system/shell.js';
 import { Namespace, namespaceFinding } from './namespace.js';
 import type { OpenOptions } from './options.js';
 import { registryOf } from './places.js';
+import { lostStoreFinding } from './rescue.js';
 import { projectAround } from './surroundings/git.js';
 import { findingsFor } from './surroundings/index.js';
 import { Workspace } from './workspace.js';
@@ -145,7 +146,9 @@ async function isDead(path: string): Promise<boolean> {
 }
 
 /** A mount whose store is elsewhere or gone may be someone else's business, so it is only a warning. */
-async function strayMounts(known: WorkspaceRecord[]): Promise<Verdict> {
+async function strayMounts(registry: Registry, known: WorkspaceRecord[]): Promise<Verdict> {
+  const lost = lostStoreFinding(registry);
+  if (lost) return ['failed', lost.cause, lost.fix];
   const strays = mountTable(FILESYSTEM_TYPE).filter(({ source }) => !known.some(({ id }) => id === source));
   const dead = await Promise.all(strays.map(async ({ path }) => ((await isDead(path)) ? [path] : [])));
   const paths = dead.flat().map(shellQuote);
@@ -194,7 +197,7 @@ export async function doctor(options: OpenOptions = {}): Promise<DoctorResult> {
     ['native addon', nativeAddon()],
     ['namespaces', await namespaces()],
     ['free space', space(registry.home)],
-    ['other mounts', await strayMounts(records)],
+    ['other mounts', await strayMounts(registry, records)],
   ];
   for (const workspace of workspaces) verdicts.push(...(await workspaceVerdicts(workspace)));
   const checks = verdicts.map(([name, [status, detail, fix = null]]) => ({ name, status, detail, fix }));

@@ -10,7 +10,7 @@ import { marksOf } from '../home/moves.js';
 import { hasOriginals } from '../home/originals.js';
 import { canonical } from '../home/paths.js';
 import { Folder, type Registry } from '../home/registry.js';
-import { EpochfsError, tolerating } from '../system/errors.js';
+import { EpochfsError, type Finding, tolerating } from '../system/errors.js';
 import { epochfsMountAt, FILESYSTEM_TYPE, mountTable } from '../system/mounts.js';
 import { packagePath } from '../system/package.js';
 import { allPids, type Daemon, daemonAt } from '../system/processes.js';
@@ -30,6 +30,15 @@ export function orphanedMounts(registry: Registry): { id: string; path: string }
   return mountTable(FILESYSTEM_TYPE)
     .filter(({ source }) => lost.some(({ folder }) => basename(folder) === source))
     .map(({ source, path }) => ({ id: source, path }));
+}
+
+export function lostStoreFinding(registry: Registry): Finding | undefined {
+  const paths = orphanedMounts(registry).map(({ path }) => path);
+  if (paths.length === 0) return undefined;
+  return {
+    cause: `the store of ${paths.join(', ')} is gone from ${registry.home}`,
+    fix: 'run `epochfs unmount --all`, which gets the files back',
+  };
 }
 
 /** The directory, at or above this canonical path, that is mounted or has its files set aside. */

@@ -8,15 +8,17 @@ import { type BranchId, type Epoch, MAIN, ROOT, type Store } from '../store/inde
 import { EpochfsError, toEpochfsError, tolerating } from '../system/errors.js';
 import { Cancelled, Queue } from '../system/tasks.js';
 import { Attachment } from './attach/attachment.js';
+import { Bypasses } from './attach/bypasses.js';
 import { Follower } from './attach/follower.js';
 import { TurnWatcher } from './background/turns.js';
-import { Bypasses } from './attach/bypasses.js';
 import { Forks } from './forks.js';
 import { Mount } from './mount.js';
 import { checkOccupants } from './occupants.js';
 import { Remotes } from './remotes/remotes.js';
 
 const MAX_WARNINGS = 20;
+const DAMAGED =
+  'some file data in the store is damaged; unmount and mount again, which takes in each original that is still good';
 
 function abridged(warnings: string[]): string[] {
   const more = warnings.length - MAX_WARNINGS;
@@ -154,7 +156,12 @@ export class ServedWorkspace {
       driver: main.driver!.name,
       checkpoint,
       bypassed,
-      warnings: [...this.#lockOut(), ...leftBehind, ...abridged(warnings)],
+      warnings: [
+        ...this.#lockOut(),
+        ...(record.damaged ? [DAMAGED] : []),
+        ...leftBehind,
+        ...abridged(warnings),
+      ],
     };
   }
 
@@ -185,10 +192,12 @@ export class ServedWorkspace {
     const wasDue = this.record.remount;
     delete this.record.remount;
     if (wasDue && this.record.phase === 'plain') this.#attachment.save();
-    const { updated, bypassed, warnings } = await this.#makePlain().catch(async (error: unknown) => {
-      if (wasMounted && this.record.phase === 'covered') await this.#start();
-      throw error;
-    });
+    const { updated, bypassed, warnings } = await this.#makePlain(force && !forget).catch(
+      async (error: unknown) => {
+        if (wasMounted && this.record.phase === 'covered') await this.#start();
+        throw error;
+      },
+    );
     this.folder.setProblem(undefined);
     if (forget) await this.forget();
     return { wasMounted, forgotten: forget, updated, bypassed, warnings: abridged(warnings) };
@@ -317,10 +326,12 @@ export class ServedWorkspace {
     }
   }
 
-  async #makePlain(): Promise<{ updated: number; bypassed: Bypass[]; warnings: string[] }> {
+  async #makePlain(
+    passesDamage = false,
+  ): Promise<{ updated: number; bypassed: Bypass[]; warnings: string[] }> {
     await this.follower.idle;
     if (this.record.phase === 'covered' && this.record.partial) await this.#fetchRest();
-    if (this.record.phase === 'covered') return this.#attachment.detach();
+    if (this.record.phase === 'covered') return this.#attachment.detach(passesDamage);
     return {
       ...NOTHING_DONE,
       bypassed: this.record.phase === 'moving' ? await this.#attachment.finishMoving() : [],

@@ -6,6 +6,7 @@ import { Flusher } from './flusher.js';
 import { isWhole } from './fsck/rebuild.js';
 import type { Database } from './index/database.js';
 import { type Edit, MUTATIONS, PAYLOAD } from './journal/edit.js';
+import { SEGMENT_SPAN } from './journal/frames.js';
 import { Journal } from './journal/journal.js';
 import type { JournalRecord, Mutation, RecordOf } from './journal/records.js';
 import { recover, type Recovered } from './journal/recovery.js';
@@ -41,6 +42,8 @@ export class Engine {
   readonly observers = new Set<Observer>();
   /** When a mount last had work for us, by `performance.now`. */
   busyAt = -Infinity;
+  /** Whether, at opening, the journal lacked bytes that the index names. */
+  isJournalCut = false;
   #lastMilliseconds = 0;
   #ticks = 0;
   /** An edit that is in the journal and not yet in the tree, and the position of its payload. */
@@ -193,7 +196,9 @@ export class Engine {
 
   async #recover(): Promise<void> {
     await this.state.load();
-    const tail = recover(this.journal, this.state.counters.position);
+    const { position } = this.state.counters;
+    this.isJournalCut = position % SEGMENT_SPAN > 0 && !this.journal.reaches(position);
+    const tail = recover(this.journal, position);
     let next = tail.next();
     for (; !next.done; next = tail.next()) this.#replay(next.value);
     this.journal.resume(next.value);

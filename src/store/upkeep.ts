@@ -78,6 +78,12 @@ export class Upkeep {
     return this.#engine.repairs;
   }
 
+  /** Calls `listener` whenever file data turns out to be damaged, and at once if opening has shown that. */
+  onDamagedData(listener: () => void): void {
+    this.#engine.state.streams.onDamage = listener;
+    if (this.#engine.isJournalCut) listener();
+  }
+
   /** Writes the manifest afresh if it is damaged, and says whether it did. */
   mendManifest(requester?: Requester): Promise<boolean> {
     const { manifests } = this.#engine;

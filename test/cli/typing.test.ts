@@ -83,6 +83,25 @@ test("another program's habits get the right command, and take no checkpoint", a
   expect(await box.checkpoints()).toEqual(before);
 });
 
+test.each([
+  ['checkpoint ls', 'run `epochfs list`'],
+  ['protect list', 'run `epochfs protect --list`'],
+  ['exclude ls', 'run `epochfs exclude --list`'],
+  ['prune --older-than 7 days', 'in quotes: "7 days"'],
+  ['config --max-size 20 GB', 'in quotes: "20 GB"'],
+  ['undo src/index.ts', 'run `epochfs revert REF src/index.ts`'],
+  ['rollback before-edit app.ts', 'run `epochfs revert before-edit app.ts`'],
+  ['merge try', '/t/try`'],
+  ['purge src/app.ts --yes', "did you mean 'app.ts'? that path starts at the workspace's root"],
+])('`%s` is refused with the command that was meant', async (typed, hint) => {
+  const { code, stderr } = await box.trySh(`epochfs ${typed}`);
+  expect([code === 0, stderr]).toEqual([false, expect.stringContaining(hint)]);
+});
+
+test('status takes the directory by position too', async () => {
+  expect(await box.sh('epochfs status "$W"', { cwd: '/' })).toMatch(/^At: /m);
+});
+
 test('-s takes any name, and a plain word or a directory is a name', async () => {
   await box.sh('ck -s list; epochfs cp -s app.ts; ck Makefile; epochfs cp src; ck show');
   expect((await box.checkpoints()).slice(-5)).toEqual(['list', 'app.ts', 'Makefile', 'src', 'show']);

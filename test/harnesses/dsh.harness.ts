@@ -75,8 +75,7 @@ async function inBrowser(box: Sandbox) {
 test('in the browser: a job and a subagent in the background, and a failure', async () => {
   const { box, model } = await dsh();
   const [workspace, { say }] = [await openWorkspace(box), await inBrowser(box)];
-  // The first two are those of the `epochfs run` that starts it.
-  const edges = () => expect.poll(async () => (await edgesOf(workspace)).slice(2), PATIENT);
+  const edges = () => expect.poll(() => edgesOf(workspace), PATIENT);
   const job = { command: waitFor(`${box.tmp}/job`), description: 'Wait', run_in_background: true };
   model.on('Start the kettle', { name: 'bash', input: job });
   model.on('Lead the otters', {

@@ -83,7 +83,7 @@ test('what a rollback took away can be recovered', async () => {
 
 test('what was rolled back is marked, and is not the version that a later deletion took', async () => {
   const { ws, box, a, b, sh, files } = fixture();
-  await sh('echo kept >$a; ck $a; echo dropped >new; mv new $a; echo brief >$b; ck $b; rm $b');
+  await sh('echo base >$a; ck $a; echo dropped >new; mv new $a; echo brief >$b; ck $b; rm $b');
   await ws.rollback(a);
   expect(await ws.fileLog(a)).toMatchObject([{ standing: 'current' }, { standing: 'abandoned' }]);
   expect(await box.sh(`epochfs log ${a}`)).toMatch(/modified \(abandoned\).*\n.* added {2}/);
@@ -93,7 +93,7 @@ test('what was rolled back is marked, and is not the version that a later deleti
   ]);
   expect(await box.sh(`epochfs log --deleted ${b}`)).toContain('a person (abandoned)');
   await ws.recover(a);
-  expect(await files()).toEqual({ [a]: 'kept' });
+  expect(await files()).toEqual({ [a]: 'base' });
 });
 
 test('what a closed fork had is neither deleted here nor the last version', async () => {

@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import { openWorkspace, report } from '../command.js';
+import { refuseList } from '../habits.js';
 import type { CommandJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
 import { patternsFrom } from '../rules.js';
@@ -10,6 +11,7 @@ them, and no rollback or undo touches them. What checkpoints held before the rul
 add --forget. Patterns are as for protect, and \`epochfs du\` suggests some.`;
 
 async function exclude({ command, flags, given }: Invocation<'exclude', { list?: boolean }>): Promise<void> {
+  refuseList(command);
   if (Boolean(flags.list) === command.args.length > 0) command.error('error: give either patterns or --list');
   if (given.remove && given.forget) command.error('error: give only one of --remove and --forget');
   const workspace = await openWorkspace(flags);

@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
 import type { Command } from 'commander';
 import type { Input } from '../../api/operations/index.js';
 import type { MergeResult } from '../../api/results/index.js';
@@ -59,12 +60,26 @@ async function fork(
   ]);
 }
 
+/** A fork is named by its path, but people give its last part. */
+async function pointingToFork(workspace: Workspace, named: string, error: EpochfsError): Promise<never> {
+  const forks = error.code === 'CHECKPOINT_NOT_FOUND' ? (await workspace.status()).forks : [];
+  const fork = forks.find(({ path }) => basename(path) === named);
+  if (!fork) throw error;
+  throw new EpochfsError(
+    error.code,
+    error.message,
+    `for the fork, run \`epochfs merge ${shellQuote(fork.path)}\``,
+  );
+}
+
 /** What is no directory may be a checkpoint. */
 async function merge({ command, flags, given }: Invocation<'merge'>): Promise<void> {
   const named = command.processedArgs[0] as string;
   const isRef = /^epoch\/\d+$|^[^/]+$/.test(named) && !existsSync(named);
   const source = await (isRef ? openWorkspace(flags) : openFork(named, flags));
-  const result = await source.merge({ ...given, ref: isRef ? named : undefined });
+  const result = await source
+    .merge({ ...given, ref: isRef ? named : undefined })
+    .catch((error: EpochfsError) => (isRef ? pointingToFork(source, named, error) : Promise.reject(error)));
   await report(flags, result, () => [
     ...appliedLines(result, `Merged into ${plain(result.into)}`),
     ...(isRef ? lineCommitLines(result, named) : commitLines(result, source.path)),

@@ -24,7 +24,7 @@ function problemLines({ message, paths, checkpoints, live }: Problem): string[] 
 
 function nextStep({ problems }: FsckResult, { repair }: FsckOptions): string {
   return repair || problems.every(({ kind }) => kind === 'data')
-    ? 'Replace the damaged files, or roll back, and delete the checkpoints named. `epochfs export` copies out all that can be read.'
+    ? 'Unmount and mount again, which takes in each original that is still good. Replace the other damaged files, or roll back, and delete the checkpoints named. `epochfs export` copies out all that can be read.'
     : '`epochfs fsck --repair` mends what it can, and discards nothing that can be read.';
 }
 

@@ -144,7 +144,7 @@ const UNMOUNT_DETAILS = `It also works on a workspace whose mount is gone. If it
 --forget needs the workspace's own path or id, and deletes the history only once the directory is
 whole. After --force, the other processes get an error at their next use of the mount. If the store is
 gone, it puts back the originals, which follow the mount, and says how old they are; with --force it does
-so too if the store does not open. With --all, a workspace that fails does not stop the rest, and gives
+so too if the store does not open, and for each file that is damaged in the store. With --all, a workspace that fails does not stop the rest, and gives
 exit code 1.`;
 
 export function addMountCommands(program: Command): void {

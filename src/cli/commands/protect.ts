@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Rules } from '../../api/results/index.js';
 import { openWorkspace, report } from '../command.js';
+import { refuseList } from '../habits.js';
 import type { CommandJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
 import { patternsFrom } from '../rules.js';
@@ -22,6 +23,7 @@ function ruleLines({ patterns, sessions }: Rules): string[] {
 }
 
 async function protect({ command, flags, given }: Invocation<'protect', { list?: boolean }>): Promise<void> {
+  refuseList(command);
   if (Boolean(flags.list) === command.args.length > 0) command.error('error: give either patterns or --list');
   const workspace = await openWorkspace(flags);
   if (flags.list) return workspace.rules().then((rules) => report(flags, rules, () => ruleLines(rules)));

@@ -11,7 +11,7 @@ import { codeOf } from '../../system/errors.js';
 import { processInfo } from '../../system/processes.js';
 import { describeHeadMove, statLines } from '../changes.js';
 import { snakeCase, wantsJson } from '../command.js';
-import { mountWorkspace } from '../mounting.js';
+import { mountWorkspace, remindToEnter } from '../mounting.js';
 import { addOperation, type Invocation } from '../operation.js';
 import { patternsFrom, refusalLines } from '../rules.js';
 import { count, plain, printError, printJson, warn, word } from '../terminal.js';
@@ -86,7 +86,7 @@ async function run({
     if (codeOf(error) !== 'WORKSPACE_NOT_FOUND') throw error;
     return Workspace.create(flags.workspace ?? projectAround(new Registry(), currentDirectory()) ?? '.');
   });
-  await mountWorkspace(workspace, { force: flags.force });
+  const { alreadyMounted } = await mountWorkspace(workspace, { force: flags.force }, false);
   const { protect, ...input } = inputFor(workspace);
   const result = await workspace.run(args, {
     ...input,
@@ -97,6 +97,8 @@ async function run({
   });
   printOutcome(result, args[0]!);
   printSummary(result);
+  // Only now, since the command's output would bury it.
+  if (!alreadyMounted) remindToEnter(workspace);
   if (wantsJson(flags)) printJson(snakeCase(result));
   process.exitCode = result.exitCode;
   // A shell stops its script only if the child died of the signal. Node itself handles the others.

@@ -59,7 +59,7 @@ function purgeLines(result: PurgeResult, root: string): string[] {
       : []),
     ...result.remotes.flatMap((remote) => [
       `The remote ${plain(remote)} still holds it, or could not be asked. To remove it there:`,
-      `  epochfs remote prune ${word(remote)} ${result.paths.map((path) => `--path=${word(join(root, path))}`).join(' ')}`,
+      `  epochfs remote prune ${word(remote)} -w ${word(root)} ${result.paths.map((path) => `--path=${word(join(root, path))}`).join(' ')}`,
     ]),
   ];
 }

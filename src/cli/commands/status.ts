@@ -1,13 +1,18 @@
 import type { Command } from 'commander';
 import { operations } from '../../api/operations/index.js';
 import type { ForkInfo, OriginalsStatus, WorkspaceStatus } from '../../api/results/index.js';
+import { followMoves } from '../../home/moves.js';
+import { isDue, Registry } from '../../home/registry.js';
+import { lostStoreFinding } from '../../sdk/rescue.js';
 import type { Workspace } from '../../sdk/workspace.js';
+import { sentenceOf } from '../../system/errors.js';
 import { workspacesInScope } from '../across-workspaces.js';
-import { report } from '../command.js';
+import { atMostOne, report } from '../command.js';
 import { statusJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
 import { lagInWords } from '../remotes.js';
-import { bytes, color, count, localTime, plain, table } from '../terminal.js';
+import { bytes, color, count, localTime, plain, table, warn } from '../terminal.js';
+import { hostPath } from '../values.js';
 
 const STATE_COLORS = { mounted: color.green, unmounted: color.dim, missing: color.red, stale: color.red };
 
@@ -89,8 +94,13 @@ async function lines(statuses: WorkspaceStatus[]): Promise<string[]> {
   ];
 }
 
-async function status({ flags }: Invocation<'status', { all?: boolean }>): Promise<void> {
-  const statuses = await statusesOf(await workspacesInScope(flags));
+async function status({ command, flags }: Invocation<'status', { all?: boolean }>): Promise<void> {
+  const workspace = atMostOne(command, 'DIR and -w', [command.processedArgs[0] as string, flags.workspace]);
+  const registry = new Registry();
+  for (const { record } of registry.all()) if (isDue(record)) followMoves(registry, record.path);
+  const statuses = await statusesOf(await workspacesInScope({ ...flags, workspace }));
+  const lost = lostStoreFinding(registry);
+  if (lost) warn(sentenceOf(lost));
   await report(flags, statusJson(statuses), () => lines(statuses));
 }
 
@@ -103,5 +113,7 @@ export function addStatusCommand(program: Command): void {
     'status',
     { summary, details: DETAILS, examples: ['status', 'status --all --json'] },
     status,
-  ).option('--all', 'cover all workspaces, wherever you are');
+  )
+    .argument('[dir]', 'the workspace, as with -w', hostPath)
+    .option('--all', 'cover all workspaces, wherever you are');
 }

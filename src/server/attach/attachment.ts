@@ -8,7 +8,7 @@ import { hasOriginals, isReplaced, type Label, readLabel } from '../../home/orig
 import { checkContent } from '../../home/paths.js';
 import type { Folder, Phase, WorkspaceRecord } from '../../home/registry.js';
 import { type Epoch, ROOT, type View } from '../../store/index.js';
-import { isOutOfSpace, tolerating } from '../../system/errors.js';
+import { EpochfsError, isOutOfSpace, tolerating } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
 import { translateGitIndexes } from './git-indexes.js';
@@ -30,6 +30,13 @@ export interface Detached {
   warnings: string[];
 }
 
+function failureOf({ failure, unreadable }: Updated): Error {
+  if (!failure || unreadable.length === 0)
+    return failure ?? new Error('the originals cannot be brought up to date');
+  const hint = 'run `epochfs unmount --force`, which leaves the last good original of each damaged file';
+  return new EpochfsError(failure.code, failure.message, hint);
+}
+
 /**
  * Moves a workspace between a plain directory and a covered one, while nothing is mounted there. The
  * phase is on the disk before each stage that needs it, so an interruption is always finished or undone.
@@ -43,6 +50,11 @@ export class Attachment {
     private readonly live: Live,
   ) {
     this.#mirrors = new Mirrors(live.store);
+    live.store.upkeep.onDamagedData(() => {
+      if (record.damaged) return;
+      record.damaged = true;
+      tolerating(['ENOSPC', 'EDQUOT', 'ENOENT'], () => this.save());
+    });
   }
 
   /** Whether something was written to the covered directory, or its originals were taken away or are not this store's. */
@@ -73,12 +85,12 @@ export class Attachment {
   }
 
   /** From covered to plain. If this fails, the directory is still covered and the store still has everything. */
-  async detach(): Promise<Detached> {
+  async detach(passesDamage = false): Promise<Detached> {
     const { path } = this.record;
     const cause = this.#whyForeign();
     if (cause) return this.#yieldToDirectory(cause);
     tolerating(['EEXIST'], () => fs.mkdirSync(path));
-    const { updated, bypassed, warnings } = await this.catchUp();
+    const { updated, bypassed, warnings } = await this.catchUp(passesDamage);
     const strays = await this.#inDirectory(straysIn);
     this.#enter('moving');
     const displaced = await this.finishMoving();
@@ -86,8 +98,11 @@ export class Attachment {
     return { updated, bypassed: [...bypassed, ...withStrays(displaced, strays)], warnings };
   }
 
-  /** Makes the originals equal the live tree, as far as it can before it fails. Each round may free room for the next. */
-  async catchUp(): Promise<Detached> {
+  /**
+   * Makes the originals equal the live tree, as far as it can before it fails. Each round may free room for the next.
+   * With `passesDamage`, it is enough that all is written that can be read.
+   */
+  async catchUp(passesDamage = false): Promise<Detached> {
     const [total, asOf] = [{ updated: 0, warnings: new Set<string>() }, new Date().toISOString()];
     const bypassed = new Map<string, Bypass>();
     for (let before: Names | undefined; ;) {
@@ -97,9 +112,15 @@ export class Attachment {
       for (const bypass of round.bypassed) bypassed.set(bypass.keptAs, bypass);
       if (round.left.size === 0) break;
       // A file with several names is written again in each round while one of them is refused.
-      if (round.updated === 0 || (before && round.left.hasAll(before)))
-        throw round.failure ?? new Error('the originals cannot be brought up to date');
+      const isStuck = round.updated === 0 || (before && round.left.hasAll(before));
       before = round.left;
+      if (!isStuck) continue;
+      if (!passesDamage || round.unreadable.length === 0) throw failureOf(round);
+      for (const path of round.unreadable)
+        total.warnings.add(
+          `${path} is damaged in the store; its last good original, if any, is left in its place`,
+        );
+      break;
     }
     delete this.record.suspect;
     return { updated: total.updated, bypassed: [...bypassed.values()], warnings: [...total.warnings] };
@@ -164,10 +185,10 @@ export class Attachment {
     const { id, path, suspect } = this.record;
     const label = readLabel(path);
     if (isReplaced(path) || (label && label.id !== id))
-      return 'the directory was replaced while it was not mounted; what it held before';
+      return `${path} was replaced while it was not mounted; what it held before, which may have later work,`;
     // An epoch is sealed and synced before the originals follow it, and numbers only rise. A known loss is mended file by file.
     if (!suspect && label?.epoch !== undefined && label.epoch >= this.live.branch.head)
-      return 'the files in the directory are newer than the store, as after a restore from a backup; what the store held';
+      return `the files in ${path} are newer than the store, as after a restore from a backup; what the store held`;
     return undefined;
   }
 
@@ -194,7 +215,7 @@ export class Attachment {
       if (hasUnsavedWork(store, branch))
         checkpointNow(store, branch, { prefix: 'pre-mount', kind: 'safety', message });
     };
-    const importer = new Importer(this.live, { beforeChange, progress });
+    const importer = new Importer(this.live, { beforeChange, progress }, this.record.damaged);
     await this.#inDirectory((top) => importer.run(top));
     await translateGitIndexes(this.live, this.record.path, 'mount');
     const worthKeeping =
@@ -207,6 +228,7 @@ export class Attachment {
     // No later change shares an epoch with the import.
     store.branches.freeze(branch);
     await store.flush();
+    if (importer.comparesAll) delete this.record.damaged;
     return checkpoint?.name ?? null;
   }
 

@@ -52,9 +52,11 @@ export class Importer {
   #reported = 0;
   #removedAny = false;
 
+  /** With `comparesAll`, even a file that has not changed is read, and is imported again if the store's copy is damaged. */
   constructor(
     private readonly live: Live,
     private readonly hooks: ImportHooks,
+    readonly comparesAll = false,
   ) {
     this.#mirrors = new Mirrors(live.store);
   }
@@ -120,7 +122,8 @@ export class Importer {
       return isDirectory(file.stat) && isDirectory(head.inode(ino));
     const twin = this.#linked.get(file.stat.identity);
     if (twin !== undefined || this.#claimed.has(ino)) return twin === ino;
-    return this.#mirrors.isCurrent(file.stat, head, ino) || this.#mirrors.sameContent(file, head, ino);
+    const isUnchanged = !this.comparesAll && this.#mirrors.isCurrent(file.stat, head, ino);
+    return isUnchanged || this.#mirrors.sameContent(file, head, ino);
   }
 
   #claim(stat: HostStat, ino: Ino): void {

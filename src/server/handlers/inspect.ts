@@ -14,14 +14,7 @@ import { nearestPath } from '../../history/nearest-path.js';
 import { lineOf, parentOf } from '../../history/refs.js';
 import { sessionNumber, startOf } from '../../history/sessions.js';
 import { gitHead } from '../../history/vcs/head.js';
-import {
-  type Epoch,
-  isDirectory,
-  isFile,
-  isSymlink,
-  type SessionNumber,
-  type View,
-} from '../../store/index.js';
+import { isDirectory, isFile, isSymlink, type SessionNumber, type View } from '../../store/index.js';
 import { type ByteString, directoryOf, toBuffer, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';

@@ -52,13 +52,13 @@ function describe(
 
 function requireSome({ main }: ServedWorkspace, targets: PurgeTargets, paths: ByteString[]): PurgeTargets {
   if (targets.entries.length > 0) return targets;
+  const meant = nearestPath(paths[0]!, [main.live.head]);
   throw new EpochfsError(
     'PATH_NOT_FOUND',
     `no checkpoint or moment has ${paths.map(toText).join(' or ')}, and nor has the live tree`,
-    suggesting(
-      nearestPath(paths[0]!, [main.live.head]),
-      'if it was deleted before any of them, `epochfs gc --exhaustive` removes its bytes',
-    ),
+    meant === undefined
+      ? 'if it was deleted before any of them, `epochfs gc --exhaustive` removes its bytes'
+      : suggesting(meant, "that path starts at the workspace's root; nothing was purged"),
   );
 }
 

@@ -74,8 +74,7 @@ async function serve(): Promise<void> {
   const workspace = new ServedWorkspace(folder, await openStore());
   folder.setKeeper(process.ppid);
   const stop = (): void => leave(workspace, control, false);
-  const stopIfIdle = (): void =>
-    void (control.isIdle && !workspace.mounts.some(({ driver }) => driver) && stop());
+  const stopIfIdle = (): void => void (control.isIdle && !workspace.isServing && stop());
   const collection = new CollectionScheduler(workspace);
   const policies = new Policies(workspace, collection);
   const restart = (): void => leave(workspace, control, true);

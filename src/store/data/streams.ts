@@ -1,5 +1,5 @@
 import { crc32 } from '@node-rs/crc32';
-import { tolerating } from '../../system/errors.js';
+import { codeOf, tolerating } from '../../system/errors.js';
 import { hex } from '../encoding.js';
 import { damaged } from '../errors.js';
 import { emptyPage, type PageWriter, put, remove, scan } from '../index/btree.js';
@@ -33,6 +33,8 @@ export function isChunk(piece: Piece): piece is ChunkPiece {
 export class Streams {
   /** Roughly how many bytes have been overwritten or deleted since the store was opened. */
   discarded = 0;
+  /** Called whenever a read meets damage. */
+  onDamage: () => void = () => {};
   readonly #streams: Table<Ino, Stream>;
   readonly #segmentFiles: Table<string, number>;
   readonly #pages: PageWriter;
@@ -202,6 +204,15 @@ export class Streams {
 
   /** Fills `target` from `address` on. Throws rather than give a byte that fails its checksum. */
   read(ino: Ino, address: number, target: Buffer): void {
+    try {
+      this.#read(ino, address, target);
+    } catch (error) {
+      if (codeOf(error) === 'STORE_DAMAGED') this.onDamage();
+      throw error;
+    }
+  }
+
+  #read(ino: Ino, address: number, target: Buffer): void {
     let done = 0;
     scan<Piece>(this.#pages, this.#stream(ino).root, address, (piece) => {
       const [end, length] = piece;

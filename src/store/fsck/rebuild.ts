@@ -5,7 +5,6 @@ import { syncPath } from '../../system/durable.js';
 import { codeOf, tolerating } from '../../system/errors.js';
 import { KEPT_INDEX_PREFIX } from '../format.js';
 import { Database } from '../index/database.js';
-import { SEGMENT_SPAN, segmentOf } from '../journal/frames.js';
 import type { Journal } from '../journal/journal.js';
 import { recover } from '../journal/recovery.js';
 import { type Manifest, manifestsIn, readHeads } from '../manifest/heads.js';
@@ -23,17 +22,12 @@ export function isWhole(directory: string, journal: Journal): boolean {
   return segments[0] === 1 && (segments.at(-1) === segments.length || packs.length === 0);
 }
 
-function reaches(journal: Journal, position: number): boolean {
-  const size = fs.statSync(journal.pathOf(segmentOf(position)), { throwIfNoEntry: false })?.size;
-  return size !== undefined && size >= position % SEGMENT_SPAN;
-}
-
 /** Replays the journal from where the index ends. */
 async function catchUp(database: Database, journal: Journal): Promise<State> {
   const state = new State(database, journal);
   await state.load();
   const start = state.counters.position;
-  if (!reaches(journal, start))
+  if (!journal.reaches(start))
     state.recordLoss(start, {
       ino: NO_INO,
       epoch: state.branch(MAIN).head,
@@ -70,7 +64,7 @@ export class Draft {
   /** Undefined if nothing describes the store. An earlier manifest counts while the journal still goes back to it. */
   static async of(directory: string, journal: Journal): Promise<Draft | undefined> {
     const heads = readHeads(manifestsIn(directory));
-    const manifests = heads.filter(({ position }, at) => at === 0 || reaches(journal, position));
+    const manifests = heads.filter(({ position }, at) => at === 0 || journal.reaches(position));
     for (const manifest of [...manifests, ...(isWhole(directory, journal) ? [undefined] : [])]) {
       try {
         return await Draft.#from(directory, journal, manifest, (heads[0]?.batch ?? 0) + 1);

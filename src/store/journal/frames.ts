@@ -70,7 +70,7 @@ export interface Frame extends Header {
 }
 
 /** The frame at `position`, if an intact header is there. `data` holds the segment from `start` on. */
-export function readFrame(data: Buffer, start: number, position: number, salt: number): Frame | undefined {
+function readFrame(data: Buffer, start: number, position: number, salt: number): Frame | undefined {
   const at = position - start;
   if (at + HEADER_BYTES > data.length) return undefined;
   const type = data[at + 15]!;

@@ -72,6 +72,12 @@ export class Journal {
     return names.map((name) => parseInt(name, 16)).sort((a, b) => a - b);
   }
 
+  /** Whether the files go as far as this position. */
+  reaches(position: number): boolean {
+    const size = fs.statSync(this.pathOf(segmentOf(position)), { throwIfNoEntry: false })?.size;
+    return size !== undefined && size >= position % SEGMENT_SPAN;
+  }
+
   /** Starts appending at `position`, and discards what follows it. What precedes it must be on the disk. */
   resume(position: number): void {
     const segment = segmentOf(position);

@@ -10,7 +10,7 @@ import { Tree } from './tree.js';
 
 const DIRECTORY_TYPE = constants.S_IFDIR >>> 12;
 
-/** A version that no root sees may already have lost its pages. Nothing will read it again. */
+/** A version that no survivor sees may already have lost its pages. Nothing will read it again. */
 function ifWhole<T>(read: () => T): T | undefined {
   return tolerating(['STORE_DAMAGED'], read);
 }

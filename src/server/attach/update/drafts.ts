@@ -26,6 +26,8 @@ export function leaving(margin: (totalBytes: number) => number): Room {
 export class Drafts {
   /** Why each of these cannot be put in place, as when the store is damaged or the disk is too full. */
   readonly failures = new Map<Ino, EpochfsError>();
+  /** Those among them that cannot be read from the store. */
+  readonly unreadable = new Set<Ino>();
   /** Kinds of file that the host will not let us make. */
   readonly impossible = new Set<Ino>();
   /** How many names each draft has yet to be given. */
@@ -110,6 +112,7 @@ export class Drafts {
   #failed(ino: Ino, error: unknown): void {
     if (isOutOfSpace(error)) return void this.failures.set(ino, this.#lackOfRoom(ino));
     if (!codeOf(error)) throw error;
+    if (codeOf(error) === 'STORE_DAMAGED') this.unreadable.add(ino);
     const message = `cannot write ${toText(this.job.view.pathOf(ino))}: ${messageOf(error).split(',')[0]}`;
     const hint = error instanceof EpochfsError ? error.hint : 'check the disk, then try again';
     this.failures.set(ino, new EpochfsError('IO_ERROR', message, hint));

@@ -44,6 +44,8 @@ export interface Updated {
   /** The names that are still not right, and one reason if any is known. */
   left: Names;
   failure: EpochfsError | undefined;
+  /** The files that are damaged in the store, if nothing else is in the way. */
+  unreadable: string[];
 }
 
 class Update {
@@ -68,7 +70,7 @@ class Update {
     const scope = await this.options.changed?.withWays(view, pace);
     const survey = await new Survey(this.#job, scope).run(files);
     if (survey.work.size === 0)
-      return { updated: 0, bypassed: [], warnings, left: new Names(), failure: undefined };
+      return { updated: 0, bypassed: [], warnings, left: new Names(), failure: undefined, unreadable: [] };
     const drafts = new Drafts(this.#job, staging, this.options.hasRoom);
     await drafts.write(survey.missing);
     await this.store.sync();
@@ -77,7 +79,9 @@ class Update {
     const failures = [...drafts.failures.values()];
     const failure =
       failures.find(({ code }) => code !== 'NO_SPACE') ?? refusal ?? failures[0] ?? this.#openFile;
-    return { updated, bypassed, warnings, left, failure };
+    const isOnlyDamage = drafts.unreadable.size === failures.length && !refusal && !this.#openFile;
+    const unreadable = isOnlyDamage ? [...drafts.unreadable].map((ino) => toText(view.pathOf(ino))) : [];
+    return { updated, bypassed, warnings, left, failure, unreadable };
   }
 
   async #plan(survey: Survey, scope: Names | undefined, drafts: Drafts): Promise<Plan> {
