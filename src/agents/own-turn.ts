@@ -1,6 +1,6 @@
 /** How code that an agent has called finds that agent's workspace and turn. */
 import type { OpenTurn } from '../api/results/index.js';
-import { isDue } from '../home/registry.js';
+import { isDue } from '../home/folder.js';
 import { Workspace } from '../sdk/workspace.js';
 import { EpochfsError } from '../system/errors.js';
 import { epochfsMountAt } from '../system/mounts.js';

@@ -5,7 +5,7 @@ import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Input, Result, ServerOperation, StreamOperation } from '../api/operations/index.js';
 import { encodeRequest, fromFailure, MessageReader, type Response } from '../api/wire.js';
-import type { Folder } from './registry.js';
+import type { Folder } from './folder.js';
 import { socketPath } from './socket.js';
 import { codeOf, EpochfsError, tolerating } from '../system/errors.js';
 import { lockLimitOf } from '../system/processes.js';

@@ -7,7 +7,7 @@ import { EpochfsError, tolerating } from '../system/errors.js';
 import { isWithin } from '../system/mounts.js';
 import { type HeldMount, passedOn, type ToKeeper } from './keeper-link.js';
 import { canonical } from './paths.js';
-import type { Folder, WorkspaceRecord } from './registry.js';
+import type { Folder, WorkspaceRecord } from './folder.js';
 
 /** A server that looked for a program inside its own mount would wait for itself. `npm run` makes such a PATH. */
 function searchPath({ path, forks = [] }: WorkspaceRecord): string | undefined {

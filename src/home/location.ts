@@ -7,7 +7,7 @@ import { allPids, daemonAt, descriptorsOf, UNREADABLE } from '../system/processe
 import { shellQuote } from '../system/shell.js';
 import { hasOriginals } from './originals.js';
 import { canonical } from './paths.js';
-import { Folder, type WorkspaceRecord } from './registry.js';
+import { Folder, type WorkspaceRecord } from './folder.js';
 
 const ABSENT = ['ENOENT', 'ENOTDIR'];
 

@@ -4,7 +4,8 @@ import { dirname, join } from 'node:path';
 import { tolerating } from '../system/errors.js';
 import { FILESYSTEM_TYPE, isWithin, mountTable } from '../system/mounts.js';
 import { readLabel } from './originals.js';
-import type { Marks, Registered, Registry } from './registry.js';
+import type { Marks } from './folder.js';
+import type { Registered, Registry } from './registry.js';
 
 const UNREACHABLE = ['ENOENT', 'ENOTDIR', 'EACCES', 'ELOOP', 'ENOTCONN', 'EIO', 'ESTALE', 'ENAMETOOLONG'];
 const LANDMARKS = 16;

@@ -5,7 +5,7 @@ import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { replaceFile } from '../system/durable.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
-import type { Folder } from './registry.js';
+import type { Folder } from './folder.js';
 
 export interface RemoteRecord {
   name: string;

@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Finding, tolerating } from '../system/errors.js';
 import { isRoot, UNREADABLE } from '../system/processes.js';
 import { runProgram } from '../system/programs.js';
-import type { Folder } from './registry.js';
+import type { Folder } from './folder.js';
 
 const TIMEOUT_SECONDS = '5';
 /** systemd answers when it has queued the job, and moves the processes just afterwards. */

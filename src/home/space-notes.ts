@@ -1,7 +1,8 @@
 /** What a server leaves in its folder about space, for commands that do not ask it. */
 import fs from 'node:fs';
 import type { CheckpointInfo, Thinned } from '../api/results/index.js';
-import { type Folder, Registry } from './registry.js';
+import type { Folder } from './folder.js';
+import { Registry } from './registry.js';
 
 export function thinnedIn(folder: Folder): Thinned | null {
   const [, ...numbers] = /^(\d+) (\d+) (\d{1,15}) (\d{1,15})$/.exec(folder.spaceNote('thinned') ?? '') ?? [];

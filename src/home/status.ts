@@ -4,7 +4,8 @@ import { epochfsMountAt } from '../system/mounts.js';
 import { shellQuote } from '../system/shell.js';
 import { locationProblem } from './location.js';
 import { isReplaced, readLabel } from './originals.js';
-import { isDue, type Registered, type WorkspaceRecord } from './registry.js';
+import { isDue, type WorkspaceRecord } from './folder.js';
+import type { Registered } from './registry.js';
 import { thinnedIn } from './space-notes.js';
 
 function troubleOf({ phase, remount }: WorkspaceRecord, path: string, state: WorkspaceState): string | null {

@@ -1,7 +1,7 @@
 /** The client's part of `status`, which must answer when the server does not. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkspaceStatus } from '../api/results/index.js';
-import type { Folder } from '../home/registry.js';
+import type { Folder } from '../home/folder.js';
 import { unservedStatus } from '../home/status.js';
 import { EpochfsError, toEpochfsError } from '../system/errors.js';
 import { accessProblems } from './access.js';

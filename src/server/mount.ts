@@ -12,7 +12,7 @@ import { LiveClasses } from '../history/live-classes.js';
 import { MomentRecorder } from '../history/moments/recorder.js';
 import { DESCRIPTOR_SOCKET, type HeldMount, tellKeeper } from '../home/keeper-link.js';
 import { requireNoOtherServer } from '../home/location.js';
-import type { Folder } from '../home/registry.js';
+import type { Folder } from '../home/folder.js';
 import type { Branch, Store } from '../store/index.js';
 import { checked, requireAddon } from '../system/addon.js';
 import { EpochfsError } from '../system/errors.js';

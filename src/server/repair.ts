@@ -1,4 +1,4 @@
-import type { Folder } from '../home/registry.js';
+import type { Folder } from '../home/folder.js';
 import { type CheckOptions, repairStore } from '../store/index.js';
 import { codeOf } from '../system/errors.js';
 import { dropCaches } from '../vfs/drop-caches.js';

@@ -3,7 +3,8 @@ import type { Bypass, DriverName, MountResult, Progress, UnmountResult } from '.
 import { type HeldMount, UNDERNEATH } from '../home/keeper-link.js';
 import { locationProblem } from '../home/location.js';
 import { checkPlace } from '../home/paths.js';
-import { type Folder, Registry, type WorkspaceRecord } from '../home/registry.js';
+import type { Folder, WorkspaceRecord } from '../home/folder.js';
+import { Registry } from '../home/registry.js';
 import { type BranchId, type Epoch, MAIN, ROOT, type Store } from '../store/index.js';
 import { EpochfsError, toEpochfsError, tolerating } from '../system/errors.js';
 import { Cancelled, Queue } from '../system/tasks.js';

@@ -1,6 +1,7 @@
 /** Finds a sandbox's own keeper and server without asking the server, which may be dead or stopped. */
 import fs from 'node:fs';
-import { type Folder, Registry } from '../../src/home/registry.js';
+import type { Folder } from '../../src/home/folder.js';
+import { Registry } from '../../src/home/registry.js';
 import { tolerating } from '../../src/system/errors.js';
 import type { Sandbox } from '../support/index.js';
 

@@ -2,11 +2,11 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Folder } from '../../src/home/registry.js';
+import { Folder } from '../../src/home/folder.js';
 import { Database } from '../../src/store/index/database.js';
 import { layouts } from '../../src/store/index/layout.js';
 import { ROOT, Store } from '../../src/store/index.js';
-import { silentLog } from '../../src/system/log.js';
+import { silentLog } from '../support/log.js';
 import { Live } from '../../src/vfs/live.js';
 import { Direct } from '../store/direct.mjs';
 import { scratch } from '../support/index.js';

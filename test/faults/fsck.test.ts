@@ -5,7 +5,7 @@ import { checkpointNow } from '../../src/history/checkpoint.js';
 import { Engine } from '../../src/store/engine.js';
 import { Edit, ROOT, Store } from '../../src/store/index.js';
 import { WritableTree } from '../../src/store/tree/writable-tree.js';
-import { silentLog } from '../../src/system/log.js';
+import { silentLog } from '../support/log.js';
 import { count, mounted, openWorkspace, scratch } from '../support/index.js';
 
 /** A store with the directory `d`, 300 files in it, and the checkpoint `sound`. */

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { Engine } from '../../src/store/engine.js';
 import { Edit, MAIN, ROOT } from '../../src/store/index.js';
-import { silentLog } from '../../src/system/log.js';
+import { silentLog } from '../support/log.js';
 import { count, mounted, needsRoot, openWorkspace, scratch, until } from '../support/index.js';
 import { kill, logOf, reboot, volume } from './damage.js';
 

@@ -4,7 +4,7 @@ import { turnOwner } from '../../src/history/sessions.js';
 import { beginTurn, endTurn } from '../../src/history/turn-edges.js';
 import { TurnWatcher } from '../../src/server/background/turns.js';
 import { Store } from '../../src/store/index.js';
-import { silentLog } from '../../src/system/log.js';
+import { silentLog } from '../support/log.js';
 import { Queue } from '../../src/system/tasks.js';
 import { scratch } from '../support/index.js';
 

@@ -1,5 +1,5 @@
 /** When each harness last reached a workspace. A hook that never runs cannot say so, and only this shows it. */
-import type { Folder } from '../../home/registry.js';
+import type { Folder } from '../../home/folder.js';
 import { tolerating } from '../../system/errors.js';
 import type { AgentReply } from './events.js';
 

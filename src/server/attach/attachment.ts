@@ -6,7 +6,7 @@ import { hasUnsavedWork } from '../../history/refs.js';
 import { marksOf } from '../../home/moves.js';
 import { hasOriginals, isReplaced, type Label, readLabel } from '../../home/originals.js';
 import { checkContent } from '../../home/paths.js';
-import type { Folder, Phase, WorkspaceRecord } from '../../home/registry.js';
+import type { Folder, Phase, WorkspaceRecord } from '../../home/folder.js';
 import { type Epoch, ROOT, type View } from '../../store/index.js';
 import { EpochfsError, isOutOfSpace, tolerating } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';

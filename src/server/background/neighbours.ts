@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import type { Offer, Rank } from '../../api/cleanup-rule.js';
 import { type Disk, isNearlyFull, trifleOf } from '../../history/budget.js';
 import { Connection } from '../../home/connection.js';
-import type { Folder } from '../../home/registry.js';
+import type { Folder } from '../../home/folder.js';
 import type { ServedWorkspace } from '../workspace.js';
 import type { Thinnable } from './thinner.js';
 

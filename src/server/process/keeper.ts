@@ -13,7 +13,7 @@ import {
   type Start,
   type ToKeeper,
 } from '../../home/keeper-link.js';
-import { Folder } from '../../home/registry.js';
+import { Folder } from '../../home/folder.js';
 import { checked, requireAddon, socketPair } from '../../system/addon.js';
 import { tolerating } from '../../system/errors.js';
 

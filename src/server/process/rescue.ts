@@ -5,7 +5,7 @@ import { toFailure } from '../../api/wire.js';
 import { abortMount } from '../../fuse/mounting.js';
 import type { Rescue, Rescued } from '../../home/keeper-link.js';
 import { ageOf, hasOriginals, readLabel } from '../../home/originals.js';
-import { Folder } from '../../home/registry.js';
+import { Folder } from '../../home/folder.js';
 import { EpochfsError, toEpochfsError, tolerating } from '../../system/errors.js';
 import { epochfsMountAt } from '../../system/mounts.js';
 import { occupantsOf } from '../../system/occupants.js';

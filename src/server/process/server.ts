@@ -5,7 +5,7 @@ import { setFlagsFromString } from 'node:v8';
 import { pino } from 'pino';
 import { toFailure } from '../../api/wire.js';
 import { EXIT_RESTART, type Start, tellKeeper } from '../../home/keeper-link.js';
-import { Folder, type WorkspaceRecord } from '../../home/registry.js';
+import { Folder, type WorkspaceRecord } from '../../home/folder.js';
 import { Store } from '../../store/index.js';
 import { codeOf, EpochfsError, toEpochfsError, tolerating } from '../../system/errors.js';
 import { shellQuote } from '../../system/shell.js';
