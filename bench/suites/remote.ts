@@ -36,7 +36,6 @@ class Race {
   }
 
   async push({ dir, workspace, storage }: EpochfsPlace, plain: string, restic: string): Promise<void> {
-    await workspace.gc();
     await workspace.addRemote('origin', this.#url);
     await sh('"$1" init', restic);
     await evict(storage, plain);
@@ -132,7 +131,8 @@ export const remote: Suite = {
           [kernel],
           async (dir) => void (await sh('cp -a "$1/." "$2"', plain, dir)),
         )) {
-          // A new server, so that its peak memory is that of the push and not of the import.
+          // A new server, so that its peak memory is that of the push and not of the import or the packing.
+          await place.workspace.gc();
           await place.remount();
           await race.push(place, plain, restic);
           bench.results.record('peak memory', 'kernel', await peakMegabytes(place), 'MB');

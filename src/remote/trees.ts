@@ -40,8 +40,8 @@ export class Trees {
   }
 
   /** Empty for what is no directory. */
-  async entries(directory: Entry | undefined): Promise<Entry[]> {
-    return directory && isDirectory(directory) ? this.#read(idsIn(directory.content), false) : [];
+  async entries(directory: Entry | undefined, caches = true): Promise<Entry[]> {
+    return directory && isDirectory(directory) ? this.#read(idsIn(directory.content), false, caches) : [];
   }
 
   async entryAt(tree: TreeId, path: ByteString): Promise<Entry | undefined> {
@@ -54,7 +54,8 @@ export class Trees {
   async compare(directory: Entry, old: Entry | undefined): Promise<Listing> {
     const earlier = new Map((await this.entries(old)).map((entry) => [entry.name, entry]));
     const listing: Listing = { same: [], changed: [] };
-    for (const entry of await this.entries(directory)) {
+    // A first clone reads each directory once, and keeping them all would only make work for V8's collector.
+    for (const entry of await this.entries(directory, old !== undefined)) {
       const before = earlier.get(entry.name);
       if (before && isDeepStrictEqual(entry, before)) listing.same.push(entry.name);
       else listing.changed.push([entry, before]);
@@ -103,13 +104,13 @@ export class Trees {
     for (const key of seen) visited.add(key);
   }
 
-  async #read(ids: ChunkId[], isRoot: boolean): Promise<Entry[]> {
+  async #read(ids: ChunkId[], isRoot: boolean, caches = true): Promise<Entry[]> {
     const key = ids.join('.');
     const known = this.#lists.get(key);
     if (known && (known[0]?.name === '') === isRoot) return known;
     if (ids.some((id) => this.writer?.hasAdded(id) && !this.packs.index.find(id))) await this.writer!.flush();
     const entries = decodeEntries(await this.packs.content(ids), isRoot);
-    this.#lists.set(key, entries);
+    if (caches) this.#lists.set(key, entries);
     return entries;
   }
 }
