@@ -3,8 +3,8 @@ import { availableParallelism } from 'node:os';
 
 const SPIN_MICROSECONDS = 100;
 const SAMPLE_EVERY_MS = 2;
-/** How many more crowded samples than free ones stop the spinning, and the most that are remembered. */
-const [CROWDED, MEMORY] = [2, 4];
+/** How many more crowded samples than free ones stop the spinning, and the most that are remembered. Our own syncs crowd it briefly. */
+const [CROWDED, MEMORY] = [12, 16];
 
 /**
  * Waking a sleeping CPU costs more than most requests, so while they flow we wait for the next one awake.
