@@ -3,6 +3,24 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+// statAt(directory, name, into): fills in a struct statx. An empty name means the descriptor itself.
+FUNCTION(stat_at) {
+  ARGUMENTS(3);
+  return outcome(env, statx(integer(env, argv[0]), string(env, argv[1]), AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH,
+                            STATX_BASIC_STATS | STATX_BTIME, (struct statx *)buffer(env, argv[2]).data));
+}
+
+FUNCTION(open_at) {
+  ARGUMENTS(3);
+  return outcome(env, openat(integer(env, argv[0]), string(env, argv[1]), integer(env, argv[2]) | O_CLOEXEC));
+}
+
+// xattrListLength(fd)
+FUNCTION(xattr_list_length) {
+  ARGUMENTS(1);
+  return outcome(env, flistxattr(integer(env, argv[0]), NULL, 0));
+}
+
 FUNCTION(list_xattrs) {
   ARGUMENTS(2);
   bytes names = buffer(env, argv[1]);
@@ -52,6 +70,9 @@ FUNCTION(lock_file) {
 }
 
 void export_files(napi_env env, napi_value exports) {
+  EXPORT("statAt", stat_at);
+  EXPORT("openAt", open_at);
+  EXPORT("xattrListLength", xattr_list_length);
   EXPORT("listXattrs", list_xattrs);
   EXPORT("getXattr", get_xattr);
   EXPORT("setXattr", set_xattr);

@@ -24,6 +24,9 @@ export interface Addon {
   pageSize(): number;
   lockLimit(pid: number): number;
   setLockLimit(pid: number, limit: number): number;
+  statAt(directory: number, name: CString, into: Buffer): number;
+  openAt(directory: number, name: CString, flags: number): number;
+  xattrListLength(fd: number): number;
   listXattrs(path: CString, into: Buffer): number;
   getXattr(path: CString, name: CString, into: Buffer): number;
   setXattr(path: CString, name: CString, value: Uint8Array): number;

@@ -16,8 +16,8 @@ import { isWithin } from '../../system/mounts.js';
 import { breathe } from '../../system/tasks.js';
 import { DIRECTORY_TYPE } from '../../vfs/control.js';
 import type { Live } from '../../vfs/live.js';
-import { type HostStat, toHostStat } from './host.js';
 import { applyAttributes, readXattrs } from './host-files.js';
+import { type HostStat, statOf } from './host-stat.js';
 import { Mirrors } from './mirrors.js';
 
 type Side = 'mount' | 'plain';
@@ -28,8 +28,7 @@ const MAX_PATH_BYTES = 4096;
 const WRITE_BYTES = 1 << 20;
 
 function hostStat(path: ByteString): HostStat | undefined {
-  const stat = tolerating(ABSENT, () => fs.lstatSync(toBuffer(path), { bigint: true }));
-  return stat && toHostStat(stat);
+  return tolerating(ABSENT, () => statOf(toBuffer(path)));
 }
 
 function hostStatus(stat: HostStat): FileStatus {
@@ -60,7 +59,7 @@ function workingTreeAround(node: FileNode | undefined): FileNode | undefined {
 }
 
 function attributesOf(path: Buffer): Inode {
-  const { mode, uid, gid, mtime } = toHostStat(fs.lstatSync(path, { bigint: true }));
+  const { mode, uid, gid, mtime } = statOf(path);
   return { ...blankInode(mode, uid, gid, mtime), xattrs: readXattrs(path) };
 }
 

@@ -6,7 +6,8 @@ import { checked, cString, requireAddon } from '../../system/addon.js';
 import { toBuffer } from '../../system/bytes.js';
 import { EpochfsError, tolerating } from '../../system/errors.js';
 import { runProgram } from '../../system/programs.js';
-import type { HostDirectory, HostStat } from './host.js';
+import type { HostDirectory } from './host.js';
+import type { HostStat } from './host-stat.js';
 
 export const READ_FLAGS = fs.constants.O_RDONLY | fs.constants.O_NOFOLLOW | fs.constants.O_NONBLOCK;
 const BLOCK_BYTES = 1 << 20;

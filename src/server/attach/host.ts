@@ -1,53 +1,11 @@
 import fs from 'node:fs';
-import type { Time } from '../../store/index.js';
+import { checked, type CString, requireAddon } from '../../system/addon.js';
 import { type ByteString, joinPath, toBuffer, toText } from '../../system/bytes.js';
 import { codeOf, EpochfsError, isOutOfSpace, messageOf } from '../../system/errors.js';
+import { type HostStat, statAt } from './host-stat.js';
 
 const { O_RDONLY, O_DIRECTORY, O_NOFOLLOW } = fs.constants;
 export const OWNER_ALL = 0o700;
-const BILLION = 1_000_000_000n;
-
-export interface HostStat {
-  /** The inode number. It lasts across reboots, but btrfs subvolumes and overlayfs layers repeat it. */
-  id: string;
-  /** Equal only for names of one file, until the next reboot. */
-  identity: string;
-  mode: number;
-  uid: number;
-  gid: number;
-  rdev: number;
-  nlink: number;
-  size: number;
-  allocated: number;
-  atime: Time;
-  mtime: Time;
-  ctime: Time;
-  /** The mtime, where the filesystem keeps no birth time. */
-  btime: Time;
-}
-
-function timeOf(nanoseconds: bigint): Time {
-  const fraction = ((nanoseconds % BILLION) + BILLION) % BILLION;
-  return [Number((nanoseconds - fraction) / BILLION), Number(fraction)];
-}
-
-export function toHostStat(stat: fs.BigIntStats): HostStat {
-  return {
-    id: stat.ino.toString(16),
-    identity: `${stat.dev}:${stat.ino}`,
-    mode: Number(stat.mode),
-    uid: Number(stat.uid),
-    gid: Number(stat.gid),
-    rdev: Number(stat.rdev),
-    nlink: Number(stat.nlink),
-    size: Number(stat.size),
-    allocated: Number(stat.blocks) * 512,
-    atime: timeOf(stat.atimeNs),
-    mtime: timeOf(stat.mtimeNs),
-    ctime: timeOf(stat.ctimeNs),
-    btime: timeOf(stat.birthtimeNs || stat.mtimeNs),
-  };
-}
 
 /** Below this depth a walk holds only its innermost descriptors, so no tree is too deep for the limit on open files. */
 const HELD_LEVELS = 32;
@@ -57,7 +15,16 @@ function openDirectory(path: string | Buffer): number {
 }
 
 function identityOf(fd: number): string {
-  return toHostStat(fs.fstatSync(fd, { bigint: true })).identity;
+  return statAt(fd, terminated(''))!.identity;
+}
+
+function terminated(name: ByteString): CString {
+  return toBuffer(`${name}\0`) as CString;
+}
+
+function checkedName(name: ByteString): ByteString {
+  if (name !== '' && name !== '..' && !/[/\0]/.test(name)) return name;
+  throw new EpochfsError('STORE_DAMAGED', `'${toText(name)}' is not a file name`, 'run `epochfs fsck`');
 }
 
 /**
@@ -113,10 +80,11 @@ export class HostDirectory {
   }
 
   path(name: ByteString): Buffer {
-    if (name === '' || name === '..' || /[/\0]/.test(name)) {
-      throw new EpochfsError('STORE_DAMAGED', `'${toText(name)}' is not a file name`, 'run `epochfs fsck`');
-    }
-    return toBuffer(`/proc/self/fd/${this.fd}/${name}`);
+    return toBuffer(`/proc/self/fd/${this.fd}/${checkedName(name)}`);
+  }
+
+  open(name: ByteString, flags: number): number {
+    return checked(requireAddon().openAt(this.fd, terminated(checkedName(name)), flags), 'open');
   }
 
   nameOf(name: ByteString): ByteString {
@@ -128,8 +96,7 @@ export class HostDirectory {
   }
 
   stat(name: ByteString): HostStat | undefined {
-    const stat = fs.lstatSync(this.path(name), { bigint: true, throwIfNoEntry: false });
-    return stat && toHostStat(stat);
+    return statAt(this.fd, terminated(checkedName(name)));
   }
 
   sync(): void {

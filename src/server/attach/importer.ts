@@ -12,11 +12,13 @@ import {
   ROOT,
   sameTime,
 } from '../../store/index.js';
+import { requireAddon } from '../../system/addon.js';
 import type { ByteString } from '../../system/bytes.js';
 import { tolerating } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
-import type { HostDirectory, HostStat } from './host.js';
+import type { HostDirectory } from './host.js';
+import type { HostStat } from './host-stat.js';
 import { blockBuffer, READ_FLAGS, readBlocks, readXattrs } from './host-files.js';
 import { type HostFile, Mirrors } from './mirrors.js';
 
@@ -134,32 +136,36 @@ export class Importer {
   /** A small file is one journal record. */
   async #create(file: HostFile, parent: Ino): Promise<Ino> {
     const { directory, name, stat } = file;
-    const path = directory.path(name);
     const ino = this.live.store.nextIno();
-    const target = isSymlink(stat) ? fs.readlinkSync(path, 'latin1') : '';
+    const target = isSymlink(stat) ? fs.readlinkSync(directory.path(name), 'latin1') : '';
     const { mode, uid, gid, rdev, atime, mtime, btime } = stat;
     let edit = new Edit().create(ino, parent, name, { mode, uid, gid, rdev, target });
-    if (isFile(stat) && stat.size > 0) edit = await this.#copyContent(edit, ino, file);
+    let mayHaveXattrs = !isDirectory(stat);
+    if (isFile(stat) && stat.size > 0) {
+      const fd = directory.open(name, READ_FLAGS);
+      try {
+        mayHaveXattrs = requireAddon().xattrListLength(fd) !== 0;
+        edit = await this.#copyContent(edit, ino, fd, stat);
+      } finally {
+        fs.closeSync(fd);
+      }
+    }
     edit.setAttributes(ino, { atime, mtime, btime });
-    for (const [key, value] of isDirectory(stat) ? [] : readXattrs(path)) edit.setXattr(ino, key, value);
+    for (const [key, value] of mayHaveXattrs ? readXattrs(directory.path(name)) : [])
+      edit.setXattr(ino, key, value);
     this.#apply(edit);
     return ino;
   }
 
   /** Applies an edit for each block, starting with `edit`. The last is returned, for the caller to add to. */
-  async #copyContent(edit: Edit, ino: Ino, { directory, name, stat }: HostFile): Promise<Edit> {
-    const fd = fs.openSync(directory.path(name), READ_FLAGS);
-    try {
-      for (const [offset, data] of readBlocks(fd, stat, this.#buffer)) {
-        edit.write(ino, offset, data);
-        this.#progress.bytes += data.length;
-        if (offset + data.length === stat.size) return edit;
-        this.#apply(edit);
-        edit = new Edit();
-        await this.#pause();
-      }
-    } finally {
-      fs.closeSync(fd);
+  async #copyContent(edit: Edit, ino: Ino, fd: number, stat: HostStat): Promise<Edit> {
+    for (const [offset, data] of readBlocks(fd, stat, this.#buffer)) {
+      edit.write(ino, offset, data);
+      this.#progress.bytes += data.length;
+      if (offset + data.length === stat.size) return edit;
+      this.#apply(edit);
+      edit = new Edit();
+      await this.#pause();
     }
     return edit.resize(ino, stat.size);
   }

@@ -15,7 +15,8 @@ import {
 import type { ByteString } from '../../system/bytes.js';
 import { codeOf, tolerating } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
-import type { HostDirectory, HostStat } from './host.js';
+import type { HostDirectory } from './host.js';
+import type { HostStat } from './host-stat.js';
 import { blockBuffer, type Pace, READ_FLAGS, readBlocks } from './host-files.js';
 
 /** A file of the plain directory. */
@@ -188,7 +189,7 @@ export class Mirrors {
     if (isSymlink(inode)) return fs.readlinkSync(directory.path(name), 'latin1') === inode.target;
     if (!isFile(inode)) return stat.rdev === inode.rdev;
     if (stat.size !== inode.size) return false;
-    const fd = fs.openSync(directory.path(name), READ_FLAGS);
+    const fd = directory.open(name, READ_FLAGS);
     return this.#sameBytes(fd, stat, view, ino).finally(() => fs.closeSync(fd));
   }
 

@@ -5,7 +5,8 @@ import type { Bypass } from '../../api/results/index.js';
 import { blankInode, isDirectory } from '../../store/index.js';
 import { type ByteString, toText } from '../../system/bytes.js';
 import { codeOf } from '../../system/errors.js';
-import type { HostDirectory, HostStat } from './host.js';
+import type { HostDirectory } from './host.js';
+import type { HostStat } from './host-stat.js';
 import { applyAttributes, readXattrs } from './host-files.js';
 import type { Mirrors } from './mirrors.js';
 
