@@ -142,6 +142,53 @@ test("the note's command puts the files back without epochfs, whatever they are 
   expect(await inside(`test -d .epochfs; ${describe}`)).toBe(before);
 });
 
+test('with the journal gone, a new mount takes in the good originals, and says so', async () => {
+  const box = await following('echo first >f');
+  await box.sh('echo second >g');
+  await caughtUp(box);
+  await shutDown(box);
+  fs.rmSync(storePath(box, 'journal'), { recursive: true });
+  expect((await box.epochfs('mount', box.dir)).stderr).toContain('unmount and mount again');
+  await box.unmount();
+  expect((await box.epochfs('mount', box.dir)).stderr).toBe('');
+  expect(await box.sh('cat f g')).toBe('first\nsecond\n');
+});
+
+test('a damaged file that has moved stops an unmount, until --force leaves its original', async () => {
+  const box = await following();
+  await box.sh('echo precious content >a; sync a');
+  await caughtUp(box);
+  flip(storePath(box, FIRST_SEGMENT), 'precious');
+  await box.sh('epochfs restart; mv a b; echo 1 >other');
+  for (const flags of [[], ['--force', '--forget']])
+    expect(await box.epochfs('unmount', box.dir, ...flags)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('run `epochfs unmount --force`'),
+    });
+  expect(await box.epochfs('unmount', box.dir, '--force')).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('b is damaged in the store'),
+  });
+  await box.mount();
+  expect(await box.sh('ls; cat a')).toBe('a\nother\nprecious content\n');
+});
+
+test('status and doctor name a mount whose state directory is gone, and status finds a project that has moved', async () => {
+  const box = await mounted(PROJECT);
+  await reboot(box);
+  expect(await box.sh('mv "$W" "$W-2"; epochfs status --all; mv "$W-2" "$W"', OUTSIDE)).toContain(
+    `epochfs mount ${box.dir}-2`,
+  );
+  await box.mount();
+  fs.rmSync(box.home, { recursive: true });
+  expect((await box.epochfs('status')).stderr).toContain(`the store of ${box.dir} is gone`);
+  expect(await box.epochfs('doctor')).toMatchObject({
+    code: 1,
+    stdout: expect.stringContaining('epochfs unmount --all'),
+  });
+  expect(await box.epochfs('unmount', '--all')).toMatchObject({ code: 0 });
+});
+
 async function logOut(box: Sandbox): Promise<void> {
   for (const pid of [pidOf(box, 'keeper')!, pidOf(box, 'server')!]) process.kill(pid, 'SIGTERM');
   await atRest(box);
@@ -311,51 +358,4 @@ test('unmount --all leaves every project plain and no process running, and one t
   ).toBe('No workspace is mounted.\nother\nnew\n1\n');
   await atRest(box);
   expect(await scratch().epochfs('unmount', '--all', '--forget')).toMatchObject({ code: 2 });
-});
-
-test('with the journal gone, a new mount takes in the good originals, and says so', async () => {
-  const box = await following('echo first >f');
-  await box.sh('echo second >g');
-  await caughtUp(box);
-  await shutDown(box);
-  fs.rmSync(storePath(box, 'journal'), { recursive: true });
-  expect((await box.epochfs('mount', box.dir)).stderr).toContain('unmount and mount again');
-  await box.unmount();
-  expect((await box.epochfs('mount', box.dir)).stderr).toBe('');
-  expect(await box.sh('cat f g')).toBe('first\nsecond\n');
-});
-
-test('a damaged file that has moved stops an unmount, until --force leaves its original', async () => {
-  const box = await following();
-  await box.sh('echo precious content >a; sync a');
-  await caughtUp(box);
-  flip(storePath(box, FIRST_SEGMENT), 'precious');
-  await box.sh('epochfs restart; mv a b; echo 1 >other');
-  for (const flags of [[], ['--force', '--forget']])
-    expect(await box.epochfs('unmount', box.dir, ...flags)).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining('run `epochfs unmount --force`'),
-    });
-  expect(await box.epochfs('unmount', box.dir, '--force')).toMatchObject({
-    code: 0,
-    stderr: expect.stringContaining('b is damaged in the store'),
-  });
-  await box.mount();
-  expect(await box.sh('ls; cat a')).toBe('a\nother\nprecious content\n');
-});
-
-test('status and doctor name a mount whose state directory is gone, and status finds a project that has moved', async () => {
-  const box = await mounted(PROJECT);
-  await reboot(box);
-  expect(await box.sh('mv "$W" "$W-2"; epochfs status --all; mv "$W-2" "$W"', OUTSIDE)).toContain(
-    `epochfs mount ${box.dir}-2`,
-  );
-  await box.mount();
-  fs.rmSync(box.home, { recursive: true });
-  expect((await box.epochfs('status')).stderr).toContain(`the store of ${box.dir} is gone`);
-  expect(await box.epochfs('doctor')).toMatchObject({
-    code: 1,
-    stdout: expect.stringContaining('epochfs unmount --all'),
-  });
-  expect(await box.epochfs('unmount', '--all')).toMatchObject({ code: 0 });
 });

@@ -75,6 +75,7 @@ test('a quiet store is packed, and then has no timer', async () => {
   direct.opened.busyAt = -Infinity;
   const housekeeper = new CollectionScheduler({
     store: direct.door,
+    isServing: true,
     mounts: [{ driver: {}, live: direct.live }],
   });
   const segmentsAfter = async (ms: number) => {

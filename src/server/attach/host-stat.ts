@@ -66,5 +66,5 @@ export function statAt(directory: number, name: CString): HostStat | undefined {
 }
 
 export function statOf(path: Buffer): HostStat {
-  return statAt(AT_FDCWD, cString(path)) ?? checked(-constants.errno.ENOENT, 'lstat');
+  return statAt(AT_FDCWD, cString(path)) ?? checked<HostStat>(-constants.errno.ENOENT, 'lstat');
 }
