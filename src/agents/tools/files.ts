@@ -62,15 +62,13 @@ export const history = workspaceTool({
   },
   async run({ path, limit, offset }, { workspace }) {
     const all = (await workspace.fileLog(path, { moments: true })).reverse();
-    const rows = all
-      .slice(offset, offset + limit)
-      .map(({ ref, time, change, author, standing }) => ({
-        ref,
-        time,
-        change: change.kind,
-        ...(standing !== 'current' && { standing }),
-        ...authorRow(author),
-      }));
+    const rows = all.slice(offset, offset + limit).map(({ ref, time, change, author, standing }) => ({
+      ref,
+      time,
+      change: change.kind,
+      ...(standing !== 'current' && { standing }),
+      ...authorRow(author),
+    }));
     const versions = fitting(rows, MAIN_BYTES);
     return { versions, ...pageOf(all.length, offset, versions.length) };
   },
