@@ -21,8 +21,8 @@ import type { Updated } from './update/update.js';
 const MB = 1 << 20;
 /** An update leaves a fifth of the disk free, within these bounds, so that it is never why a writer is refused. */
 const [LEAST_MARGIN, MOST_MARGIN] = [64 * MB, 2048 * MB];
-/** An update rests this long after each slice of work until the mount is quiet, since a compiler reads first and then computes. */
-const REST_MS = QUIET_MS / 50;
+/** An update rests after each slice of work until the mount has long been quiet, since a compiler reads first and then computes. */
+const [REST_MS, LONG_QUIET_MS] = [QUIET_MS / 50, 3 * QUIET_MS];
 const WRITE_FLAGS = fs.constants.O_WRONLY | fs.constants.O_RDWR;
 
 const hasRoom = leaving((total) => Math.max(Math.min(total / 5, MOST_MARGIN), LEAST_MARGIN));
@@ -272,7 +272,7 @@ export class Follower {
     if (signal.aborted) throw new Cancelled('the update of the originals was stopped');
     return breathe(() => {
       const quietFor = performance.now() - Math.max(this.mount.live.store.busyAt, backlog.changedAt);
-      return this.#isAwaited || quietFor >= QUIET_MS ? undefined : sleep(REST_MS);
+      return this.#isAwaited || quietFor >= LONG_QUIET_MS ? undefined : sleep(REST_MS);
     });
   }
 }
