@@ -24,7 +24,7 @@ export class Flusher {
   #busy = false;
   #syncing: Promise<void> | undefined;
   #failed = false;
-  /** Whether one has been at work since the last batch. */
+  /** Whether a bulk writer has been at work since the last batch. */
   #hasBulkWriter = false;
   #stopped = false;
   /** When the first change came that waits for a flush, and the first of those that are being written. */

@@ -1,4 +1,4 @@
-/** Asks through a directory's descriptor, which takes a third of the time of a path through `/proc`. */
+/** Asks through a directory's descriptor, which spares the look-up of a path through `/proc`. */
 import { constants } from 'node:os';
 import type { Time } from '../../store/index.js';
 import { checked, cString, type CString, requireAddon } from '../../system/addon.js';
