@@ -15,6 +15,13 @@ FUNCTION(open_at) {
   return outcome(env, openat(integer(env, argv[0]), string(env, argv[1]), integer(env, argv[2]) | O_CLOEXEC));
 }
 
+// writeAt(fd, data, length, offset). A caller waits for each, and Node's own adds a quarter to its time.
+FUNCTION(write_at) {
+  ARGUMENTS(4);
+  return outcome(env, pwrite(integer(env, argv[0]), buffer(env, argv[1]).data, integer(env, argv[2]),
+                             integer(env, argv[3])));
+}
+
 // xattrListLength(fd)
 FUNCTION(xattr_list_length) {
   ARGUMENTS(1);
@@ -72,6 +79,7 @@ FUNCTION(lock_file) {
 void export_files(napi_env env, napi_value exports) {
   EXPORT("statAt", stat_at);
   EXPORT("openAt", open_at);
+  EXPORT("writeAt", write_at);
   EXPORT("xattrListLength", xattr_list_length);
   EXPORT("listXattrs", list_xattrs);
   EXPORT("getXattr", get_xattr);

@@ -1,11 +1,3 @@
-import { Encoder } from '@msgpack/msgpack';
-
-/** The store holds no extension types, and offering every array and object to the default ones takes time. */
-export const encoder = new Encoder({
-  ignoreUndefined: true,
-  extensionCodec: { tryToEncode: (): null => null, decode: (): null => null },
-});
-
 const BYTES = Array.from({ length: 256 }, (_, byte) => byte.toString(16).padStart(2, '0'));
 
 /** Fixed width, so that keys sort by number. */

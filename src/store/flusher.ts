@@ -11,6 +11,8 @@ import type { State } from './tree/state.js';
 const FLUSH_AFTER_MS = 1000;
 /** A flush starts early at this many, which bounds the memory that they take. */
 const BATCH_RECORDS = 4000;
+/** Each batch writes nearly all pages of a wide directory again, so each of those lets it grow by this many. */
+const RECORDS_PER_PAGE = 32;
 /** Writeback starts this early, so that a checkpoint's sync has little left to do. */
 const EARLY_SYNC_BYTES = 4 << 20;
 /** Writers wait beyond this, which bounds what a checkpoint must sync, and how late unsynced work reaches the disk. */
@@ -54,7 +56,7 @@ export class Flusher {
   appended(): void {
     this.#schedule();
     if (this.journal.unsyncedBytes > EARLY_SYNC_BYTES) void this.#syncEarly();
-    if (!this.#busy && !this.#failed && this.database.dirtyCount > BATCH_RECORDS) this.#start();
+    if (!this.#busy && !this.#failed && this.database.dirtyCount > this.#batchRecords()) this.#start();
   }
 
   /** If this returns a promise, no request should be served until it has resolved. */
@@ -68,7 +70,7 @@ export class Flusher {
   /** A bulk writer awaits this, so that it cannot outrun the disk. */
   drain(): Promise<void> | undefined {
     this.#hasBulkWriter = true;
-    return this.database.dirtyCount > 3 * BATCH_RECORDS ? this.flush() : this.hold();
+    return this.database.dirtyCount > this.#batchRecords() + 2 * BATCH_RECORDS ? this.flush() : this.hold();
   }
 
   /** Resolves when the index on the disk holds all that has been done so far. Unlike a flush in the background, it may use up the reserve. */
@@ -84,6 +86,10 @@ export class Flusher {
   stop(): void {
     this.#stopped = true;
     clearTimeout(this.#timer);
+  }
+
+  #batchRecords(): number {
+    return BATCH_RECORDS + Math.min(this.state.pages.dirtyCount * RECORDS_PER_PAGE, 4 * BATCH_RECORDS);
   }
 
   /** A failure is remembered by the journal, and reported by the next flush. */

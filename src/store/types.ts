@@ -298,7 +298,9 @@ export interface Mirror {
   hostSize: number;
 }
 
-export function newInode(mode: number, uid: number, gid: number, time: Time): InodeRecord {
+const NONE: readonly never[] = [];
+
+export function newInode(mode: number, uid: number, gid: number, time: Time, root: Page = { height: 0, rows: [] }): InodeRecord {
   return {
     mode,
     uid,
@@ -312,11 +314,29 @@ export function newInode(mode: number, uid: number, gid: number, time: Time): In
     mtime: time,
     ctime: time,
     btime: time,
-    links: [],
-    xattrs: [],
+    links: NONE,
+    xattrs: NONE,
     target: '',
-    root: { height: 0, rows: [] },
+    root,
   };
+}
+
+/** A spread would be slower, and would give the copy another shape, which slows all code that reads inodes. */
+export function copyOfInode(from: Inode, root: Page): InodeRecord {
+  const inode = newInode(from.mode, from.uid, from.gid, from.atime, root);
+  inode.rdev = from.rdev;
+  inode.size = from.size;
+  inode.allocated = from.allocated;
+  inode.subdirectories = from.subdirectories;
+  inode.generation = from.generation;
+  inode.mtime = from.mtime;
+  inode.ctime = from.ctime;
+  inode.btime = from.btime;
+  inode.links = from.links;
+  inode.xattrs = from.xattrs;
+  inode.target = from.target;
+  if (from.dropped) inode.dropped = true;
+  return inode;
 }
 
 /** An inode with no name and no content, which is in no tree. */

@@ -26,6 +26,7 @@ export interface Addon {
   setLockLimit(pid: number, limit: number): number;
   statAt(directory: number, name: CString, into: Buffer): number;
   openAt(directory: number, name: CString, flags: number): number;
+  writeAt(fd: number, data: Buffer, length: number, offset: number): number;
   xattrListLength(fd: number): number;
   listXattrs(path: CString, into: Buffer): number;
   getXattr(path: CString, name: CString, into: Buffer): number;

@@ -6,6 +6,7 @@ import {
   type Inode,
   isDirectory,
   isFile,
+  sameTime,
   type Time,
   xattrOf,
 } from '../store/index.js';
@@ -28,6 +29,8 @@ export const XATTR_REPLACE = 2;
 const MAX_XATTR_BYTES = 128 << 10;
 /** The longest list of names that Linux can hand to a program. */
 const MAX_XATTR_LIST_BYTES = 64 << 10;
+/** The store's clock counts whole milliseconds, so this is at least one. */
+const TICK_MS = 2;
 const CAPABILITIES = 'security.capability';
 const [SET_UID, SET_GID, GROUP_EXECUTE] = [0o4000, 0o2000, 0o010];
 
@@ -36,6 +39,28 @@ export function dropPrivileges(edit: Edit, ino: Ino, inode: Inode, dropSetId: bo
   const bits = dropSetId ? inode.mode & (SET_UID | (inode.mode & GROUP_EXECUTE ? SET_GID : 0)) : 0;
   if (bits !== 0) edit.setAttributes(ino, { mode: inode.mode & ~bits });
   if (xattrOf(inode, CAPABILITIES)) edit.setXattr(ino, CAPABILITIES, null);
+}
+
+/**
+ * Whether it only restates what the branch's latest change, a moment ago, gave this inode. Archivers and `touch` do that for
+ * each file. The times may then stay, as they do on any filesystem until its clock ticks.
+ */
+function restates(live: Live, inode: Inode, change: AttributeChange): boolean {
+  const { ctime } = inode;
+  const keeps = (wanted: Time | 'now' | undefined, time: Time): boolean =>
+    wanted === undefined || sameTime(wanted === 'now' ? ctime : wanted, time);
+  return (
+    ctime === live.branch.changedAt &&
+    change.size === undefined &&
+    ((change.mode ?? inode.mode) & 0o7777) === (inode.mode & 0o1777) &&
+    (inode.mode & (SET_UID | SET_GID)) === 0 &&
+    (change.uid ?? inode.uid) === inode.uid &&
+    (change.gid ?? inode.gid) === inode.gid &&
+    inode.xattrs.length === 0 &&
+    keeps(change.atime, inode.atime) &&
+    keeps(change.mtime, inode.mtime) &&
+    Math.abs(Date.now() - (ctime[0] * 1000 + ctime[1] / 1e6)) < TICK_MS
+  );
 }
 
 export function setAttributes(live: Live, caller: Caller, ino: Ino, change: AttributeChange): void {
@@ -48,12 +73,14 @@ export function setAttributes(live: Live, caller: Caller, ino: Ino, change: Attr
     if (size > MAX_FILE_BYTES) throw new FsError('EFBIG');
     edit.resize(ino, size);
   }
-  const now = live.store.now();
-  const [atime, mtime] = [change.atime, change.mtime].map((time) => (time === 'now' ? now : time));
+  const now = change.atime === 'now' || change.mtime === 'now' ? live.store.now() : undefined;
+  const atime = change.atime === 'now' ? now : change.atime;
+  const mtime = change.mtime === 'now' ? now : change.mtime;
   edit.setAttributes(ino, { mode, uid, gid, atime, mtime });
   const acl = mode === undefined ? undefined : xattrOf(inode, ACCESS_ACL);
   if (acl) edit.setXattr(ino, ACCESS_ACL, withPermissions(acl, mode!));
-  live.edit(caller, edit);
+  if (restates(live, inode, change)) live.check(caller, edit);
+  else live.edit(caller, edit);
 }
 
 function isAcl(name: ByteString): boolean {

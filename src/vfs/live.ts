@@ -12,7 +12,7 @@ import {
   type View,
 } from '../store/index.js';
 import { FsError } from '../system/errors.js';
-import { NO_TAG, tagOf } from '../system/tags.js';
+import { NO_TAG, type Tag, tagOf } from '../system/tags.js';
 import type { Adjustments } from './fork/adjustments.js';
 import { type Caches, type Caller, type Guard, NO_CACHES, NO_PROCESS } from './types.js';
 
@@ -90,12 +90,20 @@ export class Live {
     return this.adjustments ? this.adjustments.inode(view, ino, inode) : inode;
   }
 
-  edit({ pid, request, repliesFirst }: Caller, edit: Edit): void {
-    const { store, branch, beforeChange, guard, adjustments } = this;
-    const { sessions } = store;
+  /** Throws if a rule keeps the caller from this edit. Returns the caller's tag. */
+  check({ pid }: Caller, edit: Edit): Tag {
+    const { sessions } = this.store;
     const tag = pid !== NO_PROCESS && (sessions.count > 0 || sessions.rules) ? tagOf(pid) : NO_TAG;
+    this.guard?.check(edit, tag);
+    return tag;
+  }
+
+  edit(caller: Caller, edit: Edit): void {
+    const { store, branch, beforeChange, adjustments } = this;
+    const { sessions } = store;
+    const { pid, request, repliesFirst } = caller;
+    const tag = this.check(caller, edit);
     const session = pid === NO_PROCESS ? UNKNOWN_SESSION : (sessions.tagged(tag)?.number ?? NO_SESSION);
-    guard?.check(edit, tag);
     if (beforeChange && sessions.count > 0) edit.forEachChanged((ino) => beforeChange(ino, session));
     this.beforeEdit?.(edit);
     if (!adjustments && repliesFirst) return store.editLater(branch, edit, session, request);

@@ -1,10 +1,11 @@
+import { encode } from '@msgpack/msgpack';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { expect, test } from 'vitest';
-import { SEGMENT_SPAN } from '../../src/store/journal/frames.js';
+import { HEADER_BYTES, SEGMENT_SPAN } from '../../src/store/journal/frames.js';
 import { Journal } from '../../src/store/journal/journal.js';
-import { encodeRecord, type JournalRecord, writeMutation } from '../../src/store/journal/records.js';
+import { type JournalRecord, writeMutation } from '../../src/store/journal/records.js';
 import { recover, type Recovered } from '../../src/store/journal/recovery.js';
 import { Direct } from '../store/direct.mjs';
 import { scratchDirectory } from '../store/script.js';
@@ -85,15 +86,20 @@ test(
   },
 );
 
+function frameOf(body) {
+  const { buffer } = new Uint8Array([...Buffer.alloc(HEADER_BYTES), ...body]);
+  return { bytes: Buffer.from(buffer), view: new DataView(buffer), end: buffer.byteLength };
+}
+
 test(
   'a frame whose checksum is right and whose body is no record is damage, not a crash',
   NO_TIME_LIMIT,
   async () => {
     const random = new Random();
     const [journal, payload] = [new Journal(scratchDirectory(), 0), Buffer.from('payload')];
-    const body = Buffer.from(encodeRecord(['edit', 1, 0, 0, [0, 0], [writeMutation(2, 0, payload)]]));
+    const body = Buffer.from(encode(['edit', 1, 0, 0, [0, 0], [writeMutation(2, 0, payload)]]));
     journal.resume(SEGMENT_SPAN);
-    for (let i = 0; i < CASES; i++) journal.appendBody(mutated(body, random), 2, payload);
+    for (let i = 0; i < CASES; i++) journal.appendFrame(frameOf(mutated(body, random)), 2, payload);
     expect(recovered(journal).found.length).toBeLessThan(CASES);
     await journal.sync();
     expect(recovered(journal).found).toHaveLength(CASES);
@@ -103,7 +109,7 @@ test(
 
 test('a store opens past a synced record that cannot be decoded, and reports it', async () => {
   const direct = await new Direct(join(scratchDirectory(), 'store')).start();
-  direct.opened.journal.appendBody(Buffer.from([0xc1]), 0);
+  direct.opened.journal.appendFrame(frameOf(Buffer.from([0xc1])), 0);
   direct.create('./later', 0o644);
   await direct.fsync();
   await direct.abandon();

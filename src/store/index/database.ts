@@ -60,6 +60,8 @@ export class Database {
   /** Called whenever a record becomes dirty. */
   onChange: () => void = () => {};
 
+  /** The records that the next batch would hold. */
+  dirtyCount = 0;
   /** The number of the latest batch. Undefined if one has been lost, or they have no numbers. */
   batch: number | undefined;
   changed = new ChangedKeys();
@@ -109,17 +111,14 @@ export class Database {
     return this.level.status === 'open';
   }
 
-  get dirtyCount(): number {
-    let count = 0;
-    for (const table of this.#tables) count += table.dirtyCount;
-    return count;
-  }
-
   table<K, V>(layout: Layout<K, V>): Table<K, V> {
     const backing: Backing = {
       get: (key) => this.#get(key),
       keys: (from, before) => this.#keys(from, before),
-      changed: () => this.onChange(),
+      changed: () => {
+        this.dirtyCount++;
+        this.onChange();
+      },
     };
     const table = new Table(layout, backing);
     this.#tables.push(table);
@@ -140,6 +139,7 @@ export class Database {
         del: (key) => keys.push(key) && batch.del(key),
       };
       ready.catch(() => {});
+      this.dirtyCount = 0;
       for (const table of this.#tables) table.beginFlush(noting);
       await this.#encodeAll(keys);
       this.changed.writing(keys);
@@ -193,7 +193,7 @@ export class Database {
   async saveChangedKeys(): Promise<void> {
     const saved = !this.#hasSavedKeys && this.changed.saved();
     if (saved)
-      await this.level.put(CHANGED_KEY, encodeValue(CHANGED_KEY, [this.batch, saved]), { sync: true });
+      await this.level.put(CHANGED_KEY, Buffer.from(encodeValue(CHANGED_KEY, [this.batch, saved])), { sync: true });
   }
 
   snapshot(): Snapshot {

@@ -259,7 +259,7 @@ function versioned<Id extends number, T, S>(
 
 export const layouts = {
   inodes: versioned<Ino, InodeRecord, StoredInode>('ijI', packInode, unpackInode, weighInode, 32 * MB),
-  pages: versioned<PageId, Page, StoredPage>('pqP', packPage, unpackPage, weighPage, 16 * MB),
+  pages: versioned<PageId, Page, StoredPage>('pqP', packPage, unpackPage, weighPage, 40 * MB),
   streams: {
     ...byNumber<Ino, Stream>('s', 8 * MB),
     pack: ({ length, segment, packed, root }) => [length, segment, packed, packPage(root)],

@@ -1,7 +1,7 @@
 import { crc32 } from 'node:zlib';
 import { Decoder } from '@msgpack/msgpack';
 import type { EpochfsError } from '../../system/errors.js';
-import { encoder } from '../encoding.js';
+import { encode } from '../encoder.js';
 import { damaged } from '../errors.js';
 
 /** How one kind of record is keyed and stored. */
@@ -25,9 +25,11 @@ export interface Backing {
   get(key: string): Buffer | undefined;
   /** Reads from a snapshot that is taken when this is called. */
   keys(from: string, before: string): AsyncIterable<string[]>;
+  /** Called for each record that becomes dirty. */
   changed(): void;
 }
 
+/** It copies what it is given. */
 export interface Batch {
   put(key: string, value: Buffer): unknown;
   del(key: string): unknown;
@@ -36,13 +38,11 @@ export interface Batch {
 const RECORD_BYTES = 200;
 const decoder = new Decoder();
 
-/** LevelDB does not verify its checksums on a read, so each value carries one, over its key too. */
+/** LevelDB does not verify its checksums on a read, so each value carries one, over its key too. The result is valid until the next encoding. */
 export function encodeValue(key: string, value: unknown): Buffer {
-  const body = encoder.encodeSharedRef(value);
-  const bytes = Buffer.allocUnsafe(body.length + 4);
-  bytes.writeUInt32LE(crc32(body, crc32(key)), 0);
-  bytes.set(body, 4);
-  return bytes;
+  const { bytes, view, end } = encode(value, 4);
+  view.setUint32(0, crc32(new Uint8Array(bytes.buffer, 4, end - 4), crc32(key)), true);
+  return bytes.subarray(0, end);
 }
 
 export function isIntact(key: string, bytes: Buffer): boolean {
@@ -105,14 +105,13 @@ export class Table<K, V> {
     return this.#dirty.get(key) ?? this.#young.get(key) ?? undefined;
   }
 
-  put(key: K, value: V): void {
-    this.#dirty.set(key, value);
-    this.backing.changed();
+  put(key: K, value: V | null): void {
+    const { size } = this.#dirty;
+    if (this.#dirty.set(key, value).size > size) this.backing.changed();
   }
 
   delete(key: K): void {
-    this.#dirty.set(key, null);
-    this.backing.changed();
+    this.put(key, null);
   }
 
   /** The keys that start with anything from `first` to `last` at the time of this call, in batches and in no promised order. */
@@ -175,8 +174,8 @@ export class Table<K, V> {
   /** The records of a bulk batch are not cached, since they would push out all others and then never be read. */
   endFlush(written: boolean, isBulk: boolean): void {
     for (const [key, value] of this.#flushing) {
-      if (!written) void (this.#dirty.has(key) || this.#dirty.set(key, value));
-      else if (!isBulk || this.#young.has(key) || this.#old.has(key)) this.#cache(key, value);
+      if (!written && !this.#dirty.has(key)) this.put(key, value);
+      if (written && (!isBulk || this.#young.has(key) || this.#old.has(key))) this.#cache(key, value);
     }
     this.#flushing = new Map();
     this.#encoding = undefined;

@@ -1,14 +1,15 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { checked, requireAddon } from '../../system/addon.js';
 import { syncPath } from '../../system/durable.js';
 import { FsError, tolerating } from '../../system/errors.js';
 import { SharedTask } from '../../system/tasks.js';
+import { encode, type Encoded } from '../encoder.js';
 import { hex } from '../encoding.js';
 import { OpenFiles } from '../open-files.js';
-import { writeCommonEdit } from './common-edits.js';
 import { FrameType, type Header, HEADER_BYTES, SEGMENT_SPAN, segmentOf, writeHeader } from './frames.js';
-import { encodeRecord, type JournalRecord } from './records.js';
+import type { JournalRecord } from './records.js';
 
 const MAX_FRAME_BYTES = 64 << 20;
 const NOTHING = Buffer.alloc(0);
@@ -34,8 +35,7 @@ export class Journal {
   #named = 0;
   /** After a failed sync the kernel may have dropped the pages, so no later one may report success. */
   #failure: Error | undefined;
-  readonly #scratch = Buffer.allocUnsafeSlow(32 << 10);
-  readonly #scratchView = new DataView(this.#scratch.buffer);
+  readonly #addon = requireAddon();
   readonly #syncing = new SharedTask(() => this.#sync());
 
   constructor(
@@ -92,24 +92,18 @@ export class Journal {
 
   /** Returns the position of the payload. If this throws, the journal is as it was. */
   append(record: JournalRecord, payload: Buffer = NOTHING): number {
-    if (record[0] !== 'edit') return this.appendBody(encodeRecord(record), 0, payload);
-    const end = writeCommonEdit(record, this.#scratchView, HEADER_BYTES);
-    return this.appendBody(
-      end === undefined ? encodeRecord(record) : end - HEADER_BYTES,
-      record[5][0]![1],
-      payload,
-    );
+    return this.appendFrame(encode(record, HEADER_BYTES), record[0] === 'edit' ? record[5][0]![1] : 0, payload);
   }
 
-  /** `body` is the bytes, or their number if they are in the scratch buffer already. */
-  appendBody(body: Uint8Array | number, subject: number, payload: Buffer = NOTHING): number {
-    const bodyLength = typeof body === 'number' ? body : body.length;
+  /** The frame has its body, and room for the header before that. */
+  appendFrame(frame: Encoded, subject: number, payload: Buffer = NOTHING): number {
+    const bodyLength = frame.end - HEADER_BYTES;
     if (this.#failure) throw this.#failure;
     if (bodyLength + payload.length > MAX_FRAME_BYTES) throw new FsError('E2BIG');
     if (this.#end % SEGMENT_SPAN >= this.segmentBytes) this.rotate();
     this.#write(
       { type: FrameType.record, bodyLength, payloadLength: payload.length, subject },
-      body,
+      frame,
       payload,
     );
     this.#recordsEnd = this.#end;
@@ -176,29 +170,22 @@ export class Journal {
   }
 
   #mark(type: number, subject: number): void {
-    this.#write({ type, bodyLength: 0, payloadLength: 0, subject }, 0, NOTHING);
+    const bytes = Buffer.alloc(HEADER_BYTES);
+    const frame = { bytes, view: new DataView(bytes.buffer), end: HEADER_BYTES };
+    this.#write({ type, bodyLength: 0, payloadLength: 0, subject }, frame, NOTHING);
   }
 
-  #write(header: Header, body: Uint8Array | number, payload: Buffer): void {
-    const headLength = HEADER_BYTES + header.bodyLength;
-    const total = headLength + payload.length;
+  #write(header: Header, { bytes, view, end }: Encoded, payload: Buffer): void {
+    const total = end + payload.length;
     const offset = this.#end % SEGMENT_SPAN;
-    const head = headLength <= this.#scratch.length ? this.#scratch : Buffer.allocUnsafeSlow(headLength);
-    if (typeof body !== 'number') head.set(body, HEADER_BYTES);
-    writeHeader(
-      head,
-      head === this.#scratch ? this.#scratchView : new DataView(head.buffer),
-      header,
-      this.#end,
-      this.salt,
-    );
+    writeHeader(bytes, view, header, this.#end, this.salt);
     try {
-      if (total <= head.length) {
-        if (total > headLength) head.set(payload, headLength);
-        this.#writeAll(head, total, offset);
+      if (total <= bytes.length) {
+        if (total > end) bytes.set(payload, end);
+        this.#writeAll(bytes, total, offset);
       } else {
-        this.#writeAll(head, headLength, offset);
-        this.#writeAll(payload, payload.length, offset + headLength);
+        this.#writeAll(bytes, end, offset);
+        this.#writeAll(payload, payload.length, offset + end);
       }
     } catch (error) {
       fs.ftruncateSync(this.#fd, offset);
@@ -208,7 +195,7 @@ export class Journal {
   }
 
   #writeAll(data: Buffer, length: number, offset: number): void {
-    for (let done = 0; done < length;)
-      done += fs.writeSync(this.#fd, data, done, length - done, offset + done);
+    const done = checked<number>(this.#addon.writeAt(this.#fd, data, length, offset), 'write');
+    if (done < length) this.#writeAll(data.subarray(done), length - done, offset + done);
   }
 }

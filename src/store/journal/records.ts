@@ -3,7 +3,6 @@ import { Decoder } from '@msgpack/msgpack';
 import { crc32 } from '@node-rs/crc32';
 import type { ByteString } from '../../system/bytes.js';
 import type { Listing } from '../data/pack.js';
-import { encoder } from '../encoding.js';
 import type {
   Attributes,
   BranchId,
@@ -150,11 +149,6 @@ export type RecordOf<Kind> = Extract<JournalRecord, readonly [Kind, ...unknown[]
 export const PIECE_BYTES = 64 << 10;
 
 const decoder = new Decoder();
-
-/** The result is valid until the next call. */
-export function encodeRecord(record: JournalRecord): Uint8Array {
-  return encoder.encodeSharedRef(record);
-}
 
 /** Undefined if the bytes are not a record, whatever their checksum says. */
 export function decodeRecord(body: Uint8Array): JournalRecord | undefined {

@@ -1,9 +1,8 @@
 /** A layer's records, in packs of their own. Each chunk is a list of keys with their values, or with null for a removal. */
 import { join } from 'node:path';
-import { decode } from '@msgpack/msgpack';
+import { decode, encode } from '@msgpack/msgpack';
 import { breathe } from '../../system/tasks.js';
 import { packWorker } from '../data/pack-thread.js';
-import { encoder } from '../encoding.js';
 import type { Entry } from '../index/snapshot.js';
 import type { Layer } from './heads.js';
 
@@ -22,7 +21,7 @@ export async function writeLayer(
     [chunks, bytes] = [[], 0];
   };
   for await (const entries of batches) {
-    chunks.push(encoder.encode(entries));
+    chunks.push(encode(entries));
     layer.records += entries.length;
     await ((bytes += chunks.at(-1)!.length) >= PACK_BYTES ? finishPack() : pace());
   }

@@ -1,11 +1,11 @@
 /** What the commonest mutations do to their own inode. A reply can tell of that before the tree has it. */
 import type { Mutation, RecordOf } from '../journal/records.js';
-import { type Attributes, type Ino, type Inode, type InodeRecord, newInode, type Time } from '../types.js';
+import { type Attributes, copyOfInode, type Ino, type Inode, type InodeRecord, newInode, type Time } from '../types.js';
 
 export type MutationOf<Kind> = Extract<Mutation, readonly [Kind, ...unknown[]]>;
 
 export function created(
-  [, , , , mode, uid, gid, rdev, target]: MutationOf<'create'>,
+  { 4: mode, 5: uid, 6: gid, 7: rdev, 8: target }: MutationOf<'create'>,
   time: Time,
 ): InodeRecord {
   const inode = newInode(mode, uid, gid, time);
@@ -26,9 +26,9 @@ export function assignAttributes(inode: Inode, { mode, uid, gid, atime, mtime, b
 
 /** The inode after the edit, or undefined if that takes applying it. `find` gives it as the open epoch has it now. */
 export function foresee(
-  [, , , , time, mutations]: RecordOf<'edit'>,
+  { 4: time, 5: mutations }: RecordOf<'edit'>,
   ino: Ino,
-  find: (ino: Ino) => Inode | undefined,
+  find: (ino: Ino) => InodeRecord | undefined,
 ): Inode | undefined {
   const mutation = mutations[0]!;
   if (mutations.length > 1 || mutation[1] !== ino) return undefined;
@@ -39,7 +39,8 @@ export function foresee(
   }
   const present = (mutation[0] === 'attributes' || mutation[0] === 'link') && find(ino);
   if (!present) return undefined;
-  const inode = { ...present, ctime: time };
+  const inode = copyOfInode(present, present.root);
+  inode.ctime = time;
   if (mutation[0] === 'attributes') assignAttributes(inode, mutation[2]);
   else if (mutation[0] === 'link') inode.links = [...inode.links, [mutation[2], mutation[3]]];
   return inode;

@@ -13,6 +13,7 @@ import type { Journal } from '../journal/journal.js';
 import {
   type BranchId,
   type BranchRecord,
+  copyOfInode,
   type Epoch,
   type Ino,
   type InodeRecord,
@@ -48,7 +49,7 @@ export function newBranch(id: BranchId, head: Epoch, limbo: Epoch): BranchRecord
 }
 
 function copyInode(inode: InodeRecord): InodeRecord {
-  return { ...inode, root: copyPage(inode.root) };
+  return copyOfInode(inode, copyPage(inode.root));
 }
 
 /** All that the index holds. */

@@ -40,6 +40,10 @@ export class Versioned<Id extends number, T> {
     this.#versions = database.table(layout.versions);
   }
 
+  get dirtyCount(): number {
+    return this.#versions.dirtyCount;
+  }
+
   get(epoch: Epoch, id: Id): T | undefined {
     const source = this.sourceOf(epoch, id);
     return source === NO_EPOCH ? undefined : (this.version(source, id).value ?? undefined);
