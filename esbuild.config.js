@@ -171,6 +171,24 @@ await build({
   logLevel: 'warning',
 });
 
+// So is a remote's thread, which a clone waits for.
+await build({
+  entryPoints: ['dist/remote/worker.js'],
+  outdir: 'dist/remote',
+  allowOverwrite: true,
+  minifyWhitespace: true,
+  lineLimit: 200,
+  bundle: true,
+  platform: 'node',
+  format: 'esm',
+  target: 'node20.15',
+  // The backend's errors must be of the thread's own class.
+  external: ['blake3-wasm', './s3.js', './dist/system/errors.js'],
+  banner: REQUIRE,
+  plugins: [serverModules],
+  logLevel: 'warning',
+});
+
 // AWS's SDK is thousands of modules, and its later releases need a later Node. So one release is bundled.
 const s3 = await build({
   metafile: true,

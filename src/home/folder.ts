@@ -22,6 +22,15 @@ export interface Marks {
   landmarks: [name: string, mtime: string][];
 }
 
+/** The epoch that is to equal a tree of a remote, and that tree's file data. */
+export interface OutlineRecord {
+  epoch: number;
+  url: string;
+  tree: string;
+  bytes: number;
+  owner: readonly [uid: number, gid: number];
+}
+
 export interface WorkspaceRecord {
   id: string;
   path: string;
@@ -39,6 +48,8 @@ export interface WorkspaceRecord {
   damaged?: true;
   /** Set while a clone has yet to fetch some of its data, and so has no originals. */
   partial?: true;
+  /** Set while a clone has yet to enter all names into its store. */
+  outline?: OutlineRecord;
   marks?: Marks;
   /** Oldest first. */
   forks?: { branch: number; path: string; origin?: number }[];

@@ -9,6 +9,7 @@ import {
 import type { ChunkAt } from '../store/index.js';
 import { MAX_PACK_CHUNKS, tableOf } from './pack-index.js';
 import type { Packs } from './packs.js';
+import { type NamedTable, writeTables } from './tables.js';
 import type { Vault } from './vault.js';
 
 export type PackKind = 'data' | 'meta';
@@ -26,6 +27,8 @@ export class PackWriter {
     meta: { chunks: [] as StoredChunk[], bytes: 0 },
   };
   readonly #uploads = new Set<Promise<void>>();
+  /** Of the data packs that it has written. */
+  readonly #tables: NamedTable[] = [];
 
   constructor(
     private readonly vault: Vault,
@@ -74,6 +77,11 @@ export class PackWriter {
     await Promise.all(this.#uploads);
   }
 
+  /** Call it after the last `flush`. */
+  copyTables(): Promise<void> {
+    return writeTables(this.vault, this.#tables.splice(0));
+  }
+
   /** One that fails stays among the uploads, and so fails the next wait. */
   #upload(kind: PackKind): void {
     const { chunks } = this.#open[kind];
@@ -85,6 +93,7 @@ export class PackWriter {
       .put('packs', [kind, String(chunks.length)], content, kept)
       .then((name) => {
         this.used.add(name);
+        if (kind === 'data') this.#tables.push([name, table]);
         this.#uploads.delete(upload);
       });
     this.#uploads.add(upload);

@@ -6,6 +6,7 @@ import { codeOf, messageOf, tolerating } from '../system/errors.js';
 import { inParallel, SharedTask } from '../system/tasks.js';
 import { type Listed, remoteDamaged } from './backend.js';
 import { MAX_PACK_CHUNKS, PackIndex, type Place, type RemotePack, ROW_BYTES } from './pack-index.js';
+import { readTables } from './tables.js';
 import type { Vault } from './vault.js';
 
 export const REQUESTS_AT_ONCE = 24;
@@ -134,12 +135,15 @@ export class Packs {
   async #read(): Promise<void> {
     const condemned = new Set([...(await readCondemned(this.vault)).values()].flat());
     const [known, problems] = [new Map(this.index.packs.map((pack) => [pack.name, pack])), [] as string[]];
+    const all = await this.vault.list('packs');
+    const lacking = all.filter(({ name }) => name.includes('-data-') && !known.has(name) && !this.vault.isCached(name));
+    const tables = await readTables(this.vault, all, lacking.length);
     const packs = await inParallel(
-      await this.vault.list('packs'),
+      all,
       REQUESTS_AT_ONCE,
       async (listed) =>
         known.get(listed.name) ??
-        this.#load(listed).catch((error: unknown) => {
+        this.#load(listed, tables).catch((error: unknown) => {
           if (codeOf(error) !== 'REMOTE_DAMAGED') throw error;
           problems.push(messageOf(error));
           return [];
@@ -151,13 +155,13 @@ export class Packs {
   }
 
   /** Its name ends with its kind and the number of its chunks. */
-  async #load(listed: Listed): Promise<RemotePack | []> {
+  async #load(listed: Listed, tables: Map<string, Uint8Array>): Promise<RemotePack | []> {
     const [, kind, count] = /-(data|meta)-([1-9]\d{0,3})$/.exec(listed.name) ?? [];
     if (!kind || Number(count) > MAX_PACK_CHUNKS) return [];
     const [isMetadata, length] = [kind === 'meta', Number(count) * ROW_BYTES];
-    const start = await (isMetadata
-      ? this.#whole(listed.name)
-      : this.vault.getCached(listed.name, [0, length]));
+    const start = isMetadata
+      ? await this.#whole(listed.name)
+      : (tables.get(listed.name) ?? (await this.vault.getCached(listed.name, [0, length])));
     if (start && start.length < length) throw remoteDamaged(`${listed.name} is damaged`);
     return start ? { ...listed, isMetadata, table: Buffer.from(start.subarray(0, length)) } : [];
   }

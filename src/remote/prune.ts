@@ -11,6 +11,7 @@ import { placesIn, type RemotePack } from './pack-index.js';
 import { PackWriter } from './pack-writer.js';
 import { readCondemned, REQUESTS_AT_ONCE } from './packs.js';
 import type { Repository } from './repository.js';
+import { holdsTables, writeTables } from './tables.js';
 import { idsIn } from './trees.js';
 import { Upload } from './upload.js';
 
@@ -94,6 +95,7 @@ class Pruner {
       REQUESTS_AT_ONCE,
       (name) => vault.delete(name),
     );
+    if (doomed.size > 0) await this.#renewTables();
     for (const name of notes.keys()) await vault.delete(name);
     await vault.deleteOldDrafts();
     return {
@@ -101,6 +103,18 @@ class Pruner {
       waitingBytes,
       claims: claims.map(({ machine, modified }) => ({ machine, since: new Date(modified).toISOString() })),
     };
+  }
+
+  /** The old copies name chunks that have gone. */
+  async #renewTables(): Promise<void> {
+    const { vault, packs } = this.repository;
+    const old = (await vault.list('packs')).filter(holdsTables);
+    await packs.refresh();
+    await writeTables(
+      vault,
+      packs.index.packs.flatMap(({ name, table, isMetadata }) => (isMetadata ? [] : [[name, table] as const])),
+    );
+    await inParallel(old, REQUESTS_AT_ONCE, ({ name }) => vault.delete(name));
   }
 
   /** Its handoff goes, since a test's output may quote the file. */

@@ -63,6 +63,19 @@ export class Trees {
     return listing;
   }
 
+  /** Throws unless every directory of the tree can be read, and is sound. */
+  async measure(tree: TreeId): Promise<{ entries: number; bytes: number }> {
+    const [size, pending] = [{ entries: 0, bytes: 0 }, [await this.root(tree)]];
+    for (let directory; (directory = pending.pop()); ) {
+      for (const entry of await this.entries(directory, false)) {
+        size.entries++;
+        if (isDirectory(entry)) pending.push(entry);
+        else for (const chunk of entry.content) size.bytes += chunk[1];
+      }
+    }
+    return size;
+  }
+
   /** Gives the content of a directory that has these entries, which are sorted. */
   write(entries: Entry[]): ChunkAt[] {
     const content: ChunkAt[] = [];

@@ -34,6 +34,7 @@ export class Upload {
   ): Promise<boolean> {
     const { vault, machine } = this.repository;
     await this.writer.flush();
+    await this.writer.copyTables();
     const claim = await writeClaim(vault, machine, 'push', fresh);
     const isWhole = await this.#isStillThere(bases);
     if (isWhole) await vault.putValue('records', [], record);

@@ -89,6 +89,10 @@ export class Vault {
     return fetched;
   }
 
+  isCached(name: string): boolean {
+    return fs.existsSync(join(this.cache, name));
+  }
+
   putValue(folder: Folder, words: string[], value: unknown): Promise<string> {
     const content = encode(value, { ignoreUndefined: true });
     return this.put(folder, words, content, folder === 'records' ? [0, content.length] : undefined);

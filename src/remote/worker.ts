@@ -12,6 +12,7 @@ import { check } from './check.js';
 import { type Machine, releaseClaims, writeClaim } from './claims.js';
 import { DirectoryBackend } from './directory.js';
 import { Downloads } from './download.js';
+import type { Entry } from './entries.js';
 import type { Unlocking } from './keys.js';
 import { prune, type Pruning } from './prune.js';
 import { Repository } from './repository.js';
@@ -65,14 +66,16 @@ const receiving = {
   catalog: (): Promise<Catalog> => records.read(),
   /** False if a prune has taken any of them meanwhile. */
   async claim(checkpoints: RemoteCheckpoint[]): Promise<boolean> {
-    const [claim] = await Promise.all([writeClaim(vault, machine, 'clone', checkpoints), packs.refresh()]);
-    const { listed } = await records.read();
+    const claiming = writeClaim(vault, machine, 'clone', checkpoints);
+    const [claim, { listed }] = await Promise.all([claiming, claiming.then(() => records.read()), packs.refresh()]);
     const holds = checkpoints.every(({ id, tree }) => listed.get(id)?.tree === tree);
     if (!holds) await vault.delete(claim);
     return holds;
   },
   release: (): Promise<void> => releaseClaims(vault, machine, 'clone'),
   entryAt: trees.entryAt.bind(trees),
+  measure: trees.measure.bind(trees),
+  entries: (directory: Entry): Promise<Entry[]> => trees.entries(directory, false),
   compare: trees.compare.bind(trees),
   notes: async (content: ChunkAt[]): Promise<Notes> =>
     decoded("a checkpoint's notes", await packs.content(idsIn(content)), notes),

@@ -143,7 +143,7 @@ export class ServedWorkspace {
     if (shown) await this.#show(shown);
     try {
       // That driver cannot answer a read later.
-      if (this.driverName === 'fuse-native') await this.remotes.fetcher.fetchRest();
+      if (this.driverName === 'fuse-native') await this.remotes.fetchRest();
       await this.#start();
     } catch (error) {
       if (!wasCovered && !shown) await this.#makePlain();
@@ -170,7 +170,7 @@ export class ServedWorkspace {
   finishClone(): Promise<void> {
     const { store, remotes } = this;
     return remotes.queue.run(async () => {
-      if (store.absent.bytes > 0 || this.forgotten) return;
+      if (remotes.outline || store.absent.bytes > 0 || this.forgotten) return;
       await store.sync();
       this.#beginOriginals();
       for (const remote of remotes.all) {
@@ -188,6 +188,12 @@ export class ServedWorkspace {
       throw new EpochfsError('BUSY', `its forks need its history: ${paths}`, 'unmount them first');
     }
     const wasMounted = this.main.isMounted;
+    try {
+      await this.remotes.outline?.all();
+    } catch (error) {
+      if (!forget) throw error;
+      return this.#abandonClone(force, exempt);
+    }
     await this.#fetchRest(force || forget);
     if (this.record.phase === 'covered') await this.main.stop(force, exempt);
     const wasDue = this.record.remount;
@@ -211,7 +217,7 @@ export class ServedWorkspace {
     await this.follower.idle;
     this.remotes.stop();
     // A clone that is incomplete cannot be made plain in time, so it stays as after a crash.
-    if (!wasMounted || (this.store.absent.bytes > 0 && this.record.partial)) return;
+    if (!wasMounted || ((this.remotes.outline || this.store.absent.bytes > 0) && this.record.partial)) return;
     if (this.folder.isStoreGone()) return void (await this.#attachment.catchUp());
     this.record.remount = true;
     const { bypassed, warnings } = await this.#makePlain();
@@ -264,6 +270,7 @@ export class ServedWorkspace {
   /** With `mayLeaveHistory`, the live tree's data is enough. A claim that cannot be given up only keeps some data on the remote. */
   async #fetchRest(mayLeaveHistory = false): Promise<void> {
     const { store, remotes, main } = this;
+    await remotes.outline?.all();
     await remotes.fetcher.fetchRest().catch(async (error: unknown) => {
       const isOnlyHistory = await store.withReader(async (reader) => {
         for await (const chunks of store.absent.inTree(reader.view(store.branches.freeze(main.live.branch))))
@@ -281,6 +288,16 @@ export class ServedWorkspace {
       );
     });
     await this.finishClone().catch((err: unknown) => this.store.log.warn({ err }, 'cannot give up a claim'));
+  }
+
+  /** Nothing can have been changed in it yet, so nothing is lost. It leaves an empty directory. */
+  async #abandonClone(force: boolean, exempt: number[] | undefined): Promise<UnmountResult> {
+    const wasMounted = this.main.isMounted;
+    if (this.record.phase === 'covered') await this.main.stop(force, exempt);
+    const bypassed = this.record.phase === 'importing' ? [] : await this.#attachment.finishMoving();
+    await this.remotes.releaseAll();
+    await this.forget();
+    return { ...NOTHING_DONE, bypassed, wasMounted, forgotten: true };
   }
 
   async #mountAfresh(mount: Mount): Promise<void> {

@@ -88,6 +88,7 @@ export function eventsOf(state: State, record: Exclude<JournalRecord, RecordOf<'
       return about(record[0], record[1]);
     case 'mirrors':
     case 'graft':
+    case 'extend':
     case 'fetched':
     case 'shared':
     case 'partial-moments':

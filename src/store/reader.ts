@@ -90,6 +90,13 @@ export class Reader {
     return child;
   }
 
+  /** Adds to a pinned graft, and so to all epochs below it. None of those may have changed an inode that the edit changes. */
+  extend(graft: Epoch, edit: Edit): void {
+    if (edit.isEmpty) return;
+    this.#engine.claimRoomFor(edit);
+    this.#engine.commit(['extend', this.pin(graft), this.#engine.now(), edit[MUTATIONS]]);
+  }
+
   /** Lets the store cache more until it is closed, for work that reads each changed inode several times. */
   widenCaches(): void {
     if (!this.#isWide) this.onClose(this.#engine.database.widenCaches());

@@ -14,7 +14,7 @@ import {
 import { FsError } from '../system/errors.js';
 import { NO_TAG, type Tag, tagOf } from '../system/tags.js';
 import type { Adjustments } from './fork/adjustments.js';
-import { type Caches, type Caller, type Guard, NO_CACHES, NO_PROCESS } from './types.js';
+import { type Arrivals, type Caches, type Caller, type Guard, NO_CACHES, NO_PROCESS, unlessWaiting } from './types.js';
 
 const RELEASE_AFTER_MS = 50;
 const RELEASE_BATCH = 1000;
@@ -25,6 +25,8 @@ export class Live {
   guard: Guard | undefined;
   /** Only a fork has these. */
   adjustments: Adjustments | undefined;
+  /** Only a new clone has these. */
+  arrivals: Arrivals | undefined;
   /** When a process or a command last used it, by `performance.now`. */
   usedAt = performance.now();
   /** Called before a process changes an inode, once the workspace has sessions. It may seal the open epoch. */
@@ -92,6 +94,7 @@ export class Live {
 
   /** Throws if a rule keeps the caller from this edit. Returns the caller's tag. */
   check({ pid }: Caller, edit: Edit): Tag {
+    unlessWaiting(this.arrivals?.all());
     const { sessions } = this.store;
     const tag = pid !== NO_PROCESS && (sessions.count > 0 || sessions.rules) ? tagOf(pid) : NO_TAG;
     this.guard?.check(edit, tag);

@@ -1,5 +1,6 @@
 import type { Edit, Ino, Inode, Link } from '../store/index.js';
 import type { ByteString } from '../system/bytes.js';
+import { FsError } from '../system/errors.js';
 import type { Tag } from '../system/tags.js';
 
 /** An inode number for the live tree; above `INO_LIMIT`, something in the control directory. */
@@ -24,6 +25,26 @@ export interface Guard {
   check(edit: Edit, tag: Tag): void;
   /** For pages of a shared mapping. It returns nothing if anyone may change the file, and otherwise may reject. */
   checkMapped(ino: Ino): Promise<void> | undefined;
+}
+
+/** The names of a new clone, which come in after it is mounted. Each of these returns a promise if the caller must wait. */
+export interface Arrivals {
+  /** For a directory's entries. */
+  directory(ino: Ino): Promise<void> | undefined;
+  /** For all names, without which nothing may change. */
+  all(): Promise<void> | undefined;
+}
+
+/** Nothing has been done. The request is to be made again once `ready` has resolved. */
+export class NotYet extends FsError {
+  constructor(readonly ready: Promise<void>) {
+    super('EAGAIN');
+    ready.catch(() => {});
+  }
+}
+
+export function unlessWaiting(wait: Promise<void> | undefined): void {
+  if (wait) throw new NotYet(wait);
 }
 
 export interface Stat {

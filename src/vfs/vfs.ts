@@ -28,7 +28,7 @@ import * as data from './data.js';
 import type { Live } from './live.js';
 import * as names from './names.js';
 import { hideTrashFromGit } from './trash.js';
-import type { Caller, Lister, NewNode, NodeId, Stat } from './types.js';
+import { type Caller, type Lister, type NewNode, type NodeId, type Stat, unlessWaiting } from './types.js';
 
 export interface Usage {
   blockSize: number;
@@ -66,6 +66,7 @@ export class Vfs {
     // A checkpoint's name can go, or be used again.
     const cacheable = node === ROOT || ino !== ROOT;
     if (!isDirectory(inode)) return { node, inode, nlink: inode.links.length, generation: 0, cacheable };
+    unlessWaiting(this.live.arrivals?.directory(ino));
     const nlink = inode.links.length > 0 || ino === ROOT ? 2 + inode.subdirectories : 0;
     return {
       node,
@@ -165,6 +166,7 @@ export class Vfs {
     mode: number,
     umask: number,
   ): NodeId | Promise<NodeId> {
+    unlessWaiting(this.live.arrivals?.all());
     if (directory === CHECKPOINTS) return this.#takeCheckpoint({ ...caller }, name);
     return this.create(caller, directory, name, { mode: fs.constants.S_IFDIR | (mode & 0o1777), umask });
   }
@@ -281,6 +283,7 @@ export class Vfs {
 
   /** Where a directory's entries are: one that has left the live tree has none. */
   #treeOf(node: NodeId): View {
+    unlessWaiting(this.live.arrivals?.directory(inoOf(node)));
     return isLive(node) ? this.live.head : this.#control.viewOf(node);
   }
 

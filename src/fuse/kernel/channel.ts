@@ -3,7 +3,7 @@ import { NotFetched } from '../../store/index.js';
 import { checked, requireAddon, type Watcher } from '../../system/addon.js';
 import type { Errno } from '../../system/errors.js';
 import { filesystemRequests } from '../../system/latencies.js';
-import type { NodeId } from '../../vfs/types.js';
+import { type NodeId, NotYet } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
 import { MAX_TRANSFER_BYTES, nameOfOpcode, Opcode } from './abi.js';
 import { type Features, negotiate } from './features.js';
@@ -151,6 +151,7 @@ export class Channel implements Context {
       failure = outcome;
     } catch (error) {
       if (error instanceof NotFetched) return this.#retryAfter(this.vfs.live.store.absent.fetch(error.chunk));
+      if (error instanceof NotYet) return this.#retryAfter(error.ready);
       if (request.opcode === Opcode.init) this.events.failed(error);
       failure = this.vfs.errnoFor(error, request.node);
       // The kernel has put the bytes in its cache already, and some kernels leave them there for others to read.

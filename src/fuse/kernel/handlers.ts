@@ -30,6 +30,7 @@ type Handler = (context: Context) => Outcome;
 
 const [SEEK_DATA, SEEK_HOLE] = [3, 4];
 const ACL_DROPS_SET_GID = 1;
+const WITHOUT_ENTRY = ['STORE_DAMAGED', 'EAGAIN'];
 
 /** A request that a dead server applied and did not answer is answered from the tree as it now is. */
 function isRepeat({ vfs, request }: Context): boolean {
@@ -136,9 +137,9 @@ function list(withEntries: boolean): Handler {
     vfs.list(request.node, request.u64(8), (name, node, type, next) => {
       if (!reply.hasRoomForDirent(name, withEntries, limit)) return false;
       if (withEntries) {
-        // A damaged inode is still listed, and fails when it is looked up.
+        // A damaged inode is still listed, and fails when it is looked up. A directory that has yet to arrive waits then.
         const stat =
-          name === '.' || name === '..' ? undefined : tolerating(['STORE_DAMAGED'], () => vfs.stat(node));
+          name === '.' || name === '..' ? undefined : tolerating(WITHOUT_ENTRY, () => vfs.stat(node));
         if (stat) reply.entry(stat);
         else reply.noEntry(false);
       }

@@ -75,7 +75,7 @@ export class RemoteKeeper {
       this.#pushesOf(remote).schedule.follow(auto && auto !== AFTER_TURNS ? [auto] : []);
     }
     const isOwed = record.partial === true || this.#remotes.some((remote) => remote.record.isClaimed);
-    if (isOwed && (store.absent.bytes === 0 || (this.#remotes.length > 0 && !remotes.record.lazy)))
+    if (isOwed && (remotes.outline || store.absent.bytes === 0 || (this.#remotes.length > 0 && !remotes.record.lazy)))
       this.#completion.ask();
   }
 
@@ -116,6 +116,8 @@ export class RemoteKeeper {
   async #complete(): Promise<void> {
     const { remotes, store, main, record } = this.workspace;
     if (!main.driver) return;
+    await remotes.outline?.all();
+    await remotes.fetcher.prefetched();
     if (store.absent.bytes > 0) {
       if (remotes.record.lazy) return;
       if (record.partial && store.absent.bytes > MOSTLY_LIVE * store.epochs.bytesAt(main.live.branch.head))

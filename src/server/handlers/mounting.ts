@@ -36,7 +36,7 @@ async function status(call: Call): Promise<WorkspaceStatus> {
     forks: below.map((fork) => forks.describe(fork)),
     remotes:
       tolerating(['INVALID_CONFIG'], () => remotes.all.map((remote) => remotes.describe(remote))) ?? [],
-    absentBytes: store.absent.bytes,
+    absentBytes: remotes.absentBytes,
   };
   const full =
     store.space.available === 0 && "the store's disk is full, so writes fail; free some space there";

@@ -20,14 +20,13 @@ import { withSuccessor } from '../handover.js';
 import { addressOf } from '../remotes/address.js';
 import { describeRemote, qualified } from '../remotes/pull.js';
 import type { Access } from '../remotes/remote.js';
-import type { Transfer } from '../remotes/remotes.js';
+import { ASKING_MS, type Transfer } from '../remotes/remotes.js';
 import type { ServedWorkspace } from '../workspace.js';
 import { type Call, type Handlers, pathsIn, queued, wholeStateOf } from './call.js';
 import { requirePerson } from './permissions.js';
 
 type Given = Pick<Params<'pull'>, 'remote' | 'password' | 'environment'>;
 
-const ASKING_MS = 15_000;
 const variables = z.record(z.string(), z.string()).optional();
 
 /** A session's variables do not count: they could send the history elsewhere, or name a program for the server to run. */
@@ -119,8 +118,7 @@ async function becomeClone(
     return { ...result, path: record.path, checkpoint: name, warnings: [...result.warnings, ...warnings] };
   } catch (error) {
     if (error instanceof Cancelled || record.phase !== 'importing' || workspace.forgotten) throw error;
-    for (const remote of remotes.all)
-      if (remote.record.isClaimed) await within(ASKING_MS, remotes.release(remote)).catch(() => {});
+    await remotes.releaseAll();
     await workspace.forget();
     throw error;
   }

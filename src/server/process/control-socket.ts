@@ -30,6 +30,8 @@ const envelope = z.object({
 });
 type Envelope = z.output<typeof envelope>;
 
+/** These read no tree, or wait for an outline themselves. */
+const BEFORE_ALL_NAMES = ['ping', 'status', 'counters', 'restart', 'mount', 'unmount', 'untilUnmounted'];
 const NOTICE_MS = 1000;
 const STATUS_PATIENCE_MS = 1500;
 
@@ -156,6 +158,8 @@ export class ControlServer {
     const { store, turns } = workspace;
     if (method !== 'ping') await requester.waitFor("free space on the store's disk", store.outage);
     await holdBack(method, () => turns.endDead(requester));
+    if (workspace.remotes.outline && !BEFORE_ALL_NAMES.includes(method))
+      await requester.waitFor("the clone's names", workspace.remotes.outline.all());
     requester.confirm();
     const result = await store.withReader(async (reader) => {
       let hasEmitted = false;

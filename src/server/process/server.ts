@@ -86,14 +86,16 @@ async function serve(): Promise<void> {
   await finishInterrupted(workspace, interrupted);
   workspace.onFewerMounts = stopIfIdle;
   const remotes = new RemoteKeeper(workspace);
-  workspace.onMounted = () => remotes.start();
-  if (workspace.main.driver) remotes.start();
+  workspace.onMounted = () => {
+    remotes.start();
+    // A checkpoint's code runs too seldom to get hot, so it is compiled at its first call. For what comes before the mount, that would only cost time and memory.
+    setFlagsFromString('--always-sparkplug --no-lazy-feedback-allocation');
+  };
+  if (workspace.main.driver) workspace.onMounted();
   folder.setServer(process.pid);
   await control.listen();
   process.on('SIGTERM', stop).on('SIGINT', stop);
   setTimeout(stopIfIdle, FIRST_CLIENT_MS);
-  // A checkpoint's code runs too seldom to get hot, so it is compiled at its first call. The start's would only take memory.
-  setFlagsFromString('--always-sparkplug --no-lazy-feedback-allocation');
   await tellKeeper({ type: 'ready' });
   log.info({ path: workspace.record.path }, 'serving');
 }

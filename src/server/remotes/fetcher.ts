@@ -13,13 +13,16 @@ const [READ_WAIT_MS, FAILS_FAST_MS] = [20_000, 2000];
 /** A read waits this long for a large download that has its chunk, and then makes a small one of its own. */
 const JOIN_MS = 1000;
 /** The records of one batch of chunks fit into the index's cache. */
-const [BATCH_CHUNKS, PACKS_AT_ONCE] = [8192, 3];
+export const BATCH_CHUNKS = 8192;
+const [PACKS_AT_ONCE, MOST_QUEUED] = [3, 200_000];
 /** A command that has missed data this often gets all that its states have. */
 const PATIENT_ATTEMPTS = 6;
 
 export class Fetcher {
   readonly #underWay = new Map<ChunkId, Promise<unknown>>();
   readonly #directories = new WeakMap<RemoteThread, string>();
+  #prefetching = Promise.resolve();
+  #queued = 0;
   #threads = 0;
   #failure: { error: Error; until: number } | undefined;
 
@@ -57,6 +60,22 @@ export class Fetcher {
     }
     await send();
     if (damage) throw damage;
+  }
+
+  /** Fetches these when their turn comes, and leaves to `fetchRest` what fails or is too much to remember. */
+  prefetch(chunks: ChunkId[]): void {
+    if (this.#queued > MOST_QUEUED) return;
+    this.#queued += chunks.length;
+    this.#prefetching = this.#prefetching
+      .then(() => this.fetch(chunks))
+      .finally(() => (this.#queued -= chunks.length));
+    this.#prefetching.catch(() => {});
+  }
+
+  /** Resolves when the chunks that were given to `prefetch` have come, or one has failed. */
+  async prefetched(): Promise<void> {
+    await this.#prefetching.catch(() => {});
+    this.#prefetching = Promise.resolve();
   }
 
   fetchTree(reader: Reader, epoch: Epoch): Promise<void> {

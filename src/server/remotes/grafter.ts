@@ -1,10 +1,8 @@
-import { RESERVED_NAMES } from '../../api/names.js';
 import { sameXattrs } from '../../history/diff/diff.js';
 import { exchangedWith } from '../../history/owners.js';
 import type { Entry, Listing, RemoteThread, TreeId } from '../../remote/index.js';
 import {
   type ChunkId,
-  Edit,
   type Epoch,
   type Ino,
   type Inode,
@@ -22,11 +20,13 @@ import {
   type View,
 } from '../../store/index.js';
 import { type ByteString, joinPath } from '../../system/bytes.js';
-import { EpochfsError } from '../../system/errors.js';
-import { breathe, inChunks } from '../../system/tasks.js';
+import type { EpochfsError } from '../../system/errors.js';
+import { breathe } from '../../system/tasks.js';
+import type { Arrivals } from '../../vfs/types.js';
+import { EntryEdits } from './entry-edits.js';
 import { isRuleFile } from './rule-files.js';
 
-const [BATCH_MUTATIONS, CHUNKS_AT_ONCE, LISTINGS_AHEAD] = [2000, 2000, 8];
+const LISTINGS_AHEAD = 8;
 
 export interface Graft {
   store: Store;
@@ -42,6 +42,8 @@ export interface Graft {
   writers: Map<ByteString, SessionNumber[]>;
   /** The chunks of the rule files are added to this. */
   ruleChunks: Set<ChunkId>;
+  /** Set if the base is an outline, or lies below one. A directory of it must have arrived before it is read or changed. */
+  arrivals: Arrivals | undefined;
 }
 
 interface Directory {
@@ -50,14 +52,6 @@ interface Directory {
   entry: Entry;
   old: Entry | undefined;
   listing?: Promise<Listing>;
-}
-
-function malformed(what: string): EpochfsError {
-  return new EpochfsError(
-    'REMOTE_DAMAGED',
-    `a checkpoint on the remote ${what}`,
-    'take it off with `epochfs remote prune --delete`',
-  );
 }
 
 /**
@@ -69,25 +63,20 @@ export class Grafter {
   /** The inodes of the base that have their place, those that a move is to place, and those that are elsewhere by now. */
   readonly #placed = new Set<Ino>([ROOT]);
   readonly #sources = new Map<ByteString, Ino>();
-  readonly #moving: Set<Ino>;
+  readonly #moving = new Set<Ino>();
   readonly #links = new Map<Ino, Link>();
-  readonly #groups = new Map<string, [Ino, mode: number]>();
   readonly #surplus: [Ino, Link][] = [];
-  readonly #lengths = new Map<ChunkId, number>();
-  #edit = new Edit();
+  readonly #edits: EntryEdits;
   #epoch: Epoch;
 
   constructor(private readonly graft: Graft) {
     this.#base = graft.reader.view((this.#epoch = graft.base));
-    for (const [path, from] of graft.base ? graft.moves : []) {
-      const ino = this.#base.resolve(from);
-      if (ino !== undefined && this.#base.inode(ino).links.length === 1) this.#sources.set(path, ino);
-    }
-    this.#moving = new Set(this.#sources.values());
+    this.#edits = new EntryEdits(graft.store, graft.owner);
   }
 
   async run(tree: TreeId): Promise<Epoch> {
     const { thread } = this.graft;
+    await this.#findSources();
     const root: Directory = {
       ino: ROOT,
       path: '',
@@ -107,11 +96,30 @@ export class Grafter {
       const inode = this.#base.find(ino);
       const isTouched =
         !inode || !sameXattrs(inode, { ...inode, xattrs: entry.xattrs }) || inode.mode !== entry.mode;
-      this.#setAttributes(ino, entry, inode);
+      this.#edits.setAttributes(ino, entry, inode);
       if (isTouched) this.#credit(ino, path);
       await this.#pace();
     }
     return this.#commit();
+  }
+
+  async #findSources(): Promise<void> {
+    for (const [path, from] of this.graft.base ? this.graft.moves : []) {
+      let ino: Ino | undefined = ROOT;
+      for (const name of from.split('/')) {
+        await this.#arrived(ino);
+        ino = ino && this.#base.child(this.#base.inode(ino), name);
+      }
+      await this.#arrived(ino);
+      if (ino === undefined || this.#base.inode(ino).links.length !== 1) continue;
+      this.#sources.set(path, ino);
+      this.#moving.add(ino);
+    }
+  }
+
+  #arrived(ino: Ino | undefined): Promise<void> | undefined {
+    const inode = ino && this.graft.arrivals && this.#base.find(ino);
+    return inode && isDirectory(inode) ? this.graft.arrivals!.directory(ino) : undefined;
   }
 
   /** The remote may have let go of the earlier version. */
@@ -136,14 +144,15 @@ export class Grafter {
 
   /** Returns the directories in it that are still to be filled. */
   async #fill({ ino: directory, path }: Directory, { same, changed }: Listing): Promise<Directory[]> {
+    await this.#arrived(directory);
     const [inode, below] = [this.#base.find(directory), [] as Directory[]];
     const present = new Map((inode ? this.#base.entries(inode) : []).map(({ name, ino }) => [name, ino]));
     for (const name of same) present.delete(name);
     for (const [entry, before] of changed) {
-      if (directory === ROOT && RESERVED_NAMES.includes(entry.name))
-        throw malformed(`has ${entry.name}, a name that epochfs needs`);
+      this.#edits.checkName([directory, entry.name]);
       const [childPath, occupant] = [joinPath(path, entry.name), present.get(entry.name)];
       present.delete(entry.name);
+      await this.#arrived(occupant);
       const [ino, how] = this.#place(
         entry,
         [directory, entry.name],
@@ -167,19 +176,18 @@ export class Grafter {
     path: ByteString,
     occupant: Ino | undefined,
   ): [Ino, 'kept' | 'moved' | 'linked' | 'new'] {
-    const [source, [twin, mode] = []] = [this.#sources.get(path), this.#groups.get(entry.group)];
-    if (twin && mode !== entry.mode) throw malformed('has a file whose names disagree');
+    const [source, twin] = [this.#sources.get(path), this.#edits.twinOf(entry)];
     const reused = [source, occupant && !this.#moving.has(occupant) ? occupant : undefined].find(
       (ino) => ino && this.#canBe(ino, entry),
     );
     const ino = twin ?? reused ?? this.graft.store.reserveIno();
     if (reused === ino) this.#placed.add(ino);
-    if (entry.group) this.#groups.set(entry.group, [ino, entry.mode]);
+    this.#edits.note(ino, entry);
     if (occupant === ino) return [ino, twin ? 'linked' : 'kept'];
     if (occupant) this.#setAside(occupant, link);
-    if (twin) this.#edit.link(ino, ...link);
+    if (twin) this.#edits.edit.link(ino, ...link);
     else if (reused) this.#move(ino, this.#links.get(ino) ?? this.#base.inode(ino).links[0]!, link);
-    else this.#edit.create(ino, ...link, { ...entry, ...exchangedWith(this.graft.owner, entry) });
+    else this.#edits.create(ino, link, entry);
     this.#credit(ino, path);
     return [ino, twin ? 'linked' : reused ? 'moved' : 'new'];
   }
@@ -203,7 +211,7 @@ export class Grafter {
   }
 
   #move(ino: Ino, from: Link, to: Link): void {
-    this.#edit.unlink(ino, ...from).link(ino, ...to);
+    this.#edits.edit.unlink(ino, ...from).link(ino, ...to);
     if (this.#base.inode(ino).links.length === 1) this.#links.set(ino, to);
   }
 
@@ -212,8 +220,8 @@ export class Grafter {
     const holds = inode && (!isFile(inode) || this.#hasContent(ino, inode, entry, old));
     if (isRuleFile(path, entry.size)) for (const [, , id] of entry.content) this.graft.ruleChunks.add(id);
     if (holds && this.#hasAttributes(inode, entry)) return;
-    if (!holds && isFile(entry)) this.#setContent(ino, entry, inode !== undefined);
-    this.#setAttributes(ino, entry, inode);
+    if (!holds && isFile(entry)) this.#edits.setContent(ino, entry, inode !== undefined);
+    this.#edits.setAttributes(ino, entry, inode);
     if (inode) this.#credit(ino, path);
   }
 
@@ -232,45 +240,20 @@ export class Grafter {
     );
   }
 
-  #setContent(ino: Ino, { size, content }: Entry, isRewrite: boolean): void {
-    for (const [, length, id] of content) {
-      if ((this.#lengths.get(id) ?? this.graft.store.absent.lengthOf(id) ?? length) !== length)
-        throw malformed('gives a chunk the wrong length');
-      this.#lengths.set(id, length);
-    }
-    if (isRewrite) this.#edit.resize(ino, 0);
-    for (const chunks of inChunks(content, CHUNKS_AT_ONCE)) this.#edit.putChunks(ino, chunks);
-    const [offset = 0, length = 0] = content.at(-1) ?? [];
-    if (offset + length < size) this.#edit.resize(ino, size);
-  }
-
-  #setAttributes(ino: Ino, entry: Entry, inode: Inode | undefined): void {
-    const { mode, mtime, btime, xattrs } = entry;
-    for (const [name] of inode?.xattrs ?? [])
-      if (!xattrs.some(([kept]) => kept === name)) this.#edit.setXattr(ino, name, null);
-    for (const [name, value] of xattrs) this.#edit.setXattr(ino, name, value);
-    this.#edit.setAttributes(ino, {
-      mode: mode & 0o7777,
-      ...exchangedWith(this.graft.owner, entry),
-      atime: mtime,
-      mtime,
-      btime,
-    });
-  }
-
   async #removeSurplus(): Promise<void> {
     const view = this.graft.reader.view(this.#surplus.length > 0 ? this.#commit() : this.#epoch);
     const names = this.#surplus.filter(
       ([ino, [directory, name]]) => view.child(view.inode(directory), name) === ino,
     );
     for (const [ino] of names) {
+      await this.#arrived(ino);
       const inode = view.inode(ino);
       for (const child of isDirectory(inode) ? view.entries(inode) : [])
         names.push([child.ino, [ino, child.name]]);
       await breathe();
     }
     for (const [ino, link] of names.reverse()) {
-      this.#edit.unlink(ino, ...link);
+      this.#edits.edit.unlink(ino, ...link);
       if (this.graft.writers.size > 0 && this.#base.find(ino)) this.#credit(ino, this.#base.pathOf(ino));
       await this.#pace();
     }
@@ -278,20 +261,18 @@ export class Grafter {
 
   #credit(ino: Ino, path: ByteString): void {
     if (!this.graft.base) return;
-    for (const writer of this.graft.writers.get(path) ?? [NO_SESSION]) this.#edit.addWriter(ino, writer);
+    for (const writer of this.graft.writers.get(path) ?? [NO_SESSION]) this.#edits.edit.addWriter(ino, writer);
   }
 
   #pace(): Promise<void> | undefined {
-    if (this.#edit.length < BATCH_MUTATIONS) return breathe();
+    if (!this.#edits.isFull) return breathe();
     this.#commit();
     return this.graft.store.drain() ?? breathe();
   }
 
   #commit(): Epoch {
     this.graft.reader.requester.check();
-    this.#epoch = this.graft.reader.graft(this.#epoch, this.#edit);
-    this.#edit = new Edit();
-    this.#lengths.clear();
+    this.#epoch = this.graft.reader.graft(this.#epoch, this.#edits.take());
     return this.#epoch;
   }
 }

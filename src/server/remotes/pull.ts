@@ -3,7 +3,7 @@ import type { RemoteCheckpointInfo } from '../../api/results/index.js';
 import { unusedName } from '../../history/checkpoint.js';
 import { sharedIn } from '../../history/merge-base.js';
 import { ownerOf } from '../../history/owners.js';
-import type { Catalog, Notes, RemoteCheckpoint, RemoteThread } from '../../remote/index.js';
+import type { Catalog, Notes, RemoteCheckpoint, RemoteThread, TreeId } from '../../remote/index.js';
 import {
   type Checkpoint,
   type ChunkId,
@@ -18,12 +18,15 @@ import {
   type Store,
 } from '../../store/index.js';
 import { EpochfsError, messageOf } from '../../system/errors.js';
+import type { Arrivals } from '../../vfs/types.js';
 import type { Fetcher } from './fetcher.js';
 import { Grafter } from './grafter.js';
 import { NO_NOTES } from './notes.js';
 import type { Remote } from './remote.js';
 
 const ATTEMPTS = 5;
+/** A clone enters a tree of up to this many names before it mounts. */
+const ENTERED_AT_ONCE = Number(process.env.EPOCHFS_OUTLINE_ABOVE ?? 2000);
 /** Leaves room for a machine's name, within the limits of a checkpoint's name and a session's id. */
 const KEPT_CHARACTERS = 40;
 
@@ -37,6 +40,8 @@ export interface Pulling {
   owner: Owner;
   /** Called before the remote is asked to keep data for us. */
   onClaim: () => void;
+  /** Given for a clone. It begins an outline of the tree, and gives its epoch. */
+  beginOutline?: (tree: TreeId, bytes: number) => Promise<[Epoch, Arrivals]>;
 }
 
 export function describeRemote(
@@ -90,6 +95,7 @@ export class Pull {
   total = 0;
   catalog!: Catalog;
   readonly #local: Map<string, Checkpoint>;
+  #arrivals: Arrivals | undefined;
 
   constructor(
     private readonly pulling: Pulling,
@@ -163,9 +169,33 @@ export class Pull {
   }
 
   async #graft(checkpoint: RemoteCheckpoint): Promise<void> {
-    const { store, reader, thread, owner, fetcher } = this.pulling;
-    const [parent, ruleChunks] = [this.#parentOf(checkpoint), new Set<ChunkId>()];
+    const { store, reader } = this.pulling;
+    const parent = this.#parentOf(checkpoint);
     const base = reader.pin(parent?.epoch ?? NO_EPOCH);
+    const epoch = (!parent && (await this.#outline(checkpoint))) || (await this.#whole(checkpoint, parent));
+    reader.requireUnpurged();
+    this.#local.set(
+      checkpoint.id,
+      store.checkpoints.name(store.branches.main, epoch, this.#naming(checkpoint, base)),
+    );
+    if (this.remote.seen.has(checkpoint.id)) this.#rejoin(checkpoint);
+    this.remote.seen.add(checkpoint.id);
+    this.pulled.push(describeRemote(checkpoint, this.#local));
+  }
+
+  /** Damage is looked for first, since it is too late to leave the checkpoint out once it is mounted. */
+  async #outline({ tree }: RemoteCheckpoint): Promise<Epoch | undefined> {
+    const { thread, beginOutline } = this.pulling;
+    const size = beginOutline && !this.#arrivals && (await thread.call('measure', tree));
+    if (!size || size.entries <= ENTERED_AT_ONCE) return undefined;
+    const [epoch, arrivals] = await beginOutline(tree, size.bytes);
+    this.#arrivals = arrivals;
+    return epoch;
+  }
+
+  async #whole(checkpoint: RemoteCheckpoint, parent: Checkpoint | undefined): Promise<Epoch> {
+    const { reader, thread, owner, fetcher } = this.pulling;
+    const [base, ruleChunks] = [parent?.epoch ?? NO_EPOCH, new Set<ChunkId>()];
     const isExact =
       parent &&
       parent.shared!.excluded === undefined &&
@@ -179,17 +209,11 @@ export class Pull {
       moves: new Map(moves.map(([from, to]) => [to, from])),
       writers: this.#writersOf(writers, checkpoint, base),
       ruleChunks,
+      arrivals: this.#arrivals,
     }).run(checkpoint.tree);
     // Before it has a name, since the next pull would not come back for them.
     await fetcher.fetch(ruleChunks, reader.requester);
-    reader.requireUnpurged();
-    this.#local.set(
-      checkpoint.id,
-      store.checkpoints.name(store.branches.main, epoch, this.#naming(checkpoint, base)),
-    );
-    if (this.remote.seen.has(checkpoint.id)) this.#rejoin(checkpoint);
-    this.remote.seen.add(checkpoint.id);
-    this.pulled.push(describeRemote(checkpoint, this.#local));
+    return epoch;
   }
 
   #parentOf(checkpoint: RemoteCheckpoint): Checkpoint | undefined {

@@ -3,30 +3,38 @@ import type { PullResult, PushResult, RemoteInfo, TransferProgress } from '../..
 import { unusedName } from '../../history/checkpoint.js';
 import { ownerOf } from '../../history/owners.js';
 import { hasUnsavedWork, lineOf } from '../../history/refs.js';
+import type { OutlineRecord } from '../../home/folder.js';
 import type { Registered, Registry } from '../../home/registry.js';
 import { readRemotes, type RemotesRecord, writeRemotes } from '../../home/remotes.js';
 import type { Catalog } from '../../remote/index.js';
 import {
   type Branch,
   type Checkpoint,
+  NO_EPOCH,
   type Owner,
   type Reader,
   ROOT,
   type Store,
 } from '../../store/index.js';
 import { EpochfsError, tolerating } from '../../system/errors.js';
-import { Queue } from '../../system/tasks.js';
+import { Queue, within } from '../../system/tasks.js';
+import type { Live } from '../../vfs/live.js';
 import { addressOf, checkAddress } from './address.js';
+import { EntryEdits } from './entry-edits.js';
 import { Fetcher } from './fetcher.js';
-import { Pull } from './pull.js';
+import { Outline, type Outlining } from './outline.js';
+import { Pull, type Pulling } from './pull.js';
 import { Push } from './push.js';
 import { type Access, Remote } from './remote.js';
 
 const PROGRESS_MS = 200;
+/** How long a remote gets for what a command can do without. */
+export const ASKING_MS = 15_000;
 
 interface Holder extends Registered {
   store: Store;
   registry: Registry;
+  main: { live: Live };
 }
 
 /** What a transfer works with. */
@@ -43,11 +51,23 @@ export class Remotes {
   readonly fetcher: Fetcher;
   /** Called when data has arrived, or the list has changed. */
   onChange: () => void = () => {};
+  /** Set while a new clone has yet to enter all names. */
+  outline: Outline | undefined;
   #read: { record: RemotesRecord; all: Remote[] } | undefined;
 
   constructor(private readonly workspace: Holder) {
     const sources = (): Remote[] => this.all.filter(({ record }) => record.isClaimed);
     this.fetcher = new Fetcher(workspace.store, sources, () => this.onChange());
+    const { outline } = workspace.record;
+    // A clone that was stopped before it had a checkpoint has nothing that the outline could be of use to.
+    if (workspace.record.phase === 'importing' && workspace.store.checkpoints.all().length === 0)
+      delete workspace.record.outline;
+    else if (outline) this.#follow(outline);
+  }
+
+  /** The data that is only on a remote. While names are missing, what several files share may count for each. */
+  get absentBytes(): number {
+    return this.workspace.store.absent.bytes + (this.outline?.missingBytes ?? 0);
   }
 
   get record(): RemotesRecord {
@@ -89,6 +109,12 @@ export class Remotes {
     if (isNew || before !== JSON.stringify([remote.record.keys, remote.record.settings])) this.save();
   }
 
+  /** All names and data that the store lacks. */
+  async fetchRest(): Promise<void> {
+    await this.outline?.all();
+    await this.fetcher.fetchRest();
+  }
+
   endLaziness(): void {
     this.record.lazy = false;
     this.save();
@@ -118,6 +144,7 @@ export class Remotes {
   }
 
   stop(): void {
+    this.outline?.stop();
     for (const remote of this.#read?.all ?? []) remote.stop();
   }
 
@@ -132,10 +159,11 @@ export class Remotes {
     return checkpoints.on(branches.main).filter(({ shared }) => !shared || !seen.has(shared.id));
   }
 
-  /** What automatic pushes have yet to send. While the list of remotes cannot be read, that may be anything. */
+  /** What automatic pushes have yet to send. While the list of remotes cannot be read, that may be anything, and an outline needs them all. */
   awaited(): Set<Checkpoint> {
     const automatic = tolerating(['INVALID_CONFIG'], () => this.all.filter(({ record }) => record.auto));
-    return new Set(automatic?.flatMap((one) => this.unpushed(one)) ?? this.workspace.store.checkpoints.all());
+    const known = this.outline ? undefined : automatic?.flatMap((one) => this.unpushed(one));
+    return new Set(known ?? this.workspace.store.checkpoints.all());
   }
 
   /** Call it in the queue. */
@@ -172,7 +200,7 @@ export class Remotes {
     };
   }
 
-  /** Call it in the queue. `fetches` says whether to fetch the data too. */
+  /** Call it in the queue. `fetches` says whether to fetch the data too. Only a clone has an `owner`. */
   async pull(transfer: Transfer, fetches: boolean, owner?: Owner): Promise<[PullResult, Catalog]> {
     const [{ store }, { remote, reader }] = [this.workspace, transfer];
     const traffic = await remote.meter();
@@ -186,6 +214,7 @@ export class Remotes {
         fetcher: this.fetcher,
         machine: this.record.machine.name,
         onClaim,
+        beginOutline: owner && this.#outliner(transfer, owner),
       };
       const pull = new Pull(
         { ...pulling, owner: owner ?? ownerOf(store.view(store.branches.main.head).inode(ROOT)) },
@@ -203,7 +232,7 @@ export class Remotes {
         remote: name,
         url,
         checkpoints: pulled,
-        absentBytes: store.absent.bytes,
+        absentBytes: this.absentBytes,
         warnings,
         ...(await traffic()),
       },
@@ -216,6 +245,44 @@ export class Remotes {
     await remote.use((thread) => thread.call('release'));
     delete remote.record.isClaimed;
     this.save();
+  }
+
+  /** For a clone that is given up. A claim that stays only keeps some data on the remote. */
+  async releaseAll(): Promise<void> {
+    for (const remote of this.all)
+      if (remote.record.isClaimed) await within(ASKING_MS, this.release(remote)).catch(() => {});
+  }
+
+  /** The record names the epoch once that is on the disk, and before a checkpoint does. */
+  #outliner({ remote, reader }: Transfer, owner: Owner): Pulling['beginOutline'] {
+    const { store, record, folder } = this.workspace;
+    return async (tree, bytes) => {
+      const edits = new EntryEdits(store, owner);
+      const root = (await remote.use((thread) => thread.call('entryAt', tree, '')))!;
+      for (const { name } of await remote.use((thread) => thread.call('entries', root))) edits.checkName([ROOT, name]);
+      edits.setAttributes(ROOT, root);
+      const epoch = reader.graft(NO_EPOCH, edits.take());
+      await store.sync();
+      const outline = { epoch, url: remote.record.url, tree, bytes, owner };
+      folder.write({ ...record, outline });
+      return [epoch, this.#follow((record.outline = outline))];
+    };
+  }
+
+  #follow(outlined: OutlineRecord): Outline {
+    const { store, record, folder, main } = this.workspace;
+    const onComplete = (): void => {
+      folder.write({ ...record, outline: undefined });
+      this.outline = main.live.arrivals = record.outline = undefined;
+    };
+    const outlining: Outlining = {
+      store,
+      fetcher: this.fetcher,
+      remoteAt: (url) => this.find(url),
+      prefetches: () => record.phase === 'covered' && !this.record.lazy,
+      onComplete,
+    };
+    return (this.outline = main.live.arrivals = new Outline(outlining, outlined));
   }
 
   async #reporting(

@@ -10,6 +10,7 @@ import { type Chunk, type Counters, layouts, type Pack } from '../index/layout.j
 import type { Table } from '../index/table.js';
 import { OpenFiles } from '../open-files.js';
 import { MAX_CHUNK_BYTES } from './chunker.js';
+import { Neighbours, type Place } from './neighbours.js';
 import { type ChunkId, Codec, type Listing, type StoredChunk } from './pack.js';
 
 export type PackId = number;
@@ -29,6 +30,7 @@ export class Chunks {
   readonly packs: Table<PackId, Pack>;
   readonly #chunks: Table<ChunkId, Chunk>;
   readonly #scratch = Buffer.allocUnsafeSlow(MAX_CHUNK_BYTES);
+  readonly #neighbours = new Neighbours((pack) => this.pathOf(pack));
   /** One read often begins in the chunk in which the last one ended. */
   #last: [ChunkId, Buffer] | undefined;
 
@@ -72,14 +74,11 @@ export class Chunks {
 
   /** Fills `target` from `skip` on. Throws rather than give a byte that fails its checksum. */
   read(id: ChunkId, skip: number, target: Buffer): void {
-    if (this.#last?.[0] !== id) {
-      const chunk = this.#present(id);
-      const isPlain = chunk.codec === Codec.none;
-      if (isPlain && target.length === chunk.length) return void this.#readStored(chunk, target);
-      const stored = this.#readStored(chunk);
-      this.#last = [id, isPlain ? stored : inflateRawSync(stored, { chunkSize: chunk.length + 64 })];
-    }
-    this.#last[1].copy(target, 0, skip);
+    if (this.#last?.[0] === id) return void this.#last[1].copy(target, 0, skip);
+    const neighbour = this.#neighbours.find(id);
+    // The index may know of a sound copy elsewhere.
+    if (neighbour && tolerating(['STORE_DAMAGED'], () => this.#readFrom(neighbour, id, skip, target))) return;
+    this.#readFrom(this.#neighbours.after(this.#present(id)), id, skip, target);
   }
 
   /** Whether the store has this chunk undamaged, so that another copy can be dropped. */
@@ -120,6 +119,7 @@ export class Chunks {
   /** Records a new chunk, or a known one's new place. */
   place(pack: PackId, [id, offset, stored, length, codec, checksum]: Listing): void {
     const old = this.find(id);
+    if (old?.pack) this.#neighbours.forget(old.pack);
     const chunk = { pack, offset, stored, length, codec, checksum, uses: old?.uses ?? 0 };
     if (old?.uses) this.#account(old, -1);
     if (old?.uses) this.#account(chunk, 1);
@@ -141,6 +141,7 @@ export class Chunks {
   }
 
   forget(id: ChunkId): void {
+    this.#neighbours.forget(this.find(id)?.pack);
     this.#chunks.delete(id);
     this.dropCache();
   }
@@ -160,7 +161,16 @@ export class Chunks {
     this.counters.storedBytes += sign * stored;
   }
 
-  #readStored({ pack, offset, stored, checksum }: Chunk, target?: Buffer): Buffer {
+  #readFrom(chunk: Place, id: ChunkId, skip: number, target: Buffer): Buffer {
+    const isPlain = chunk.codec === Codec.none;
+    if (isPlain && target.length === chunk.length) return this.#readStored(chunk, target);
+    const stored = this.#readStored(chunk);
+    this.#last = [id, isPlain ? stored : inflateRawSync(stored, { chunkSize: chunk.length + 64 })];
+    this.#last[1].copy(target, 0, skip);
+    return target;
+  }
+
+  #readStored({ pack, offset, stored, checksum }: Place, target?: Buffer): Buffer {
     if (!target) this.dropCache();
     const data = target ?? this.#scratch.subarray(0, stored);
     const whole = tolerating(['ENOENT'], () => this.files.read(pack, offset, data));

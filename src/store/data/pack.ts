@@ -75,12 +75,14 @@ function readAt(fd: number, position: number, length: number): Buffer {
   return data;
 }
 
-export function readListings(path: string): Listing[] {
+/** None, if the table is longer than `maxBytes`. */
+export function readListings(path: string, maxBytes = Infinity): Listing[] {
   if (!fs.existsSync(path)) throw damaged(`${path} is missing`);
   return withFile(path, 'r', (fd) => {
     const end = Math.max(fs.fstatSync(fd).size - TRAILER_BYTES, 0);
     const trailer = readAt(fd, end, TRAILER_BYTES);
     const length = Math.min(trailer.readUInt32LE(0), end);
+    if (length > maxBytes) return [];
     const table = readAt(fd, end - length, length);
     if (length === 0 || crc32(table) !== trailer.readUInt32LE(4))
       throw damaged(`the table of contents of ${path} is damaged`);

@@ -122,6 +122,8 @@ export type JournalRecord =
   | readonly ['name', Naming]
   /** Makes a sealed epoch that is on no branch. With `NO_EPOCH` as its parent, it starts as an empty directory. */
   | readonly ['graft', parent: Epoch, child: Epoch, Time, readonly Mutation[]]
+  /** Adds to a graft, and so to all epochs below it. None of those may have changed an inode that it changes. */
+  | readonly ['extend', Epoch, Time, readonly Mutation[]]
   /** A pack with chunks that were absent. */
   | readonly ['fetched', name: string, readonly Listing[]]
   | readonly ['shared', checkpoint: Epoch, Shared]

@@ -70,6 +70,8 @@ export function applyRecord(state: State, record: JournalRecord, payloadPosition
       return transitions.nameEpoch(state, record[1]);
     case 'graft':
       return transitions.graft(state, record);
+    case 'extend':
+      return transitions.extend(state, record);
     case 'shared':
       return state.checkpoints.share(record[1], record[2]);
     case 'exclusions':

@@ -48,6 +48,16 @@ export function graft(state: State, [, parent, child, time, mutations]: RecordOf
   new Mutator(state, { head: child, limbo: NO_EPOCH }, undefined, time, 0).apply(mutations, 'carry');
 }
 
+export function extend(state: State, [, epoch, time, mutations]: RecordOf<'extend'>): void {
+  const { epochs } = state;
+  const [before, below] = [epochs.bytesAt(epoch), [...epochs.childrenOf(epoch)]];
+  new Mutator(state, { head: epoch, limbo: NO_EPOCH }, undefined, time, 0).apply(mutations, 'carry');
+  for (const one of below) {
+    epochs.grow(one, epochs.bytesAt(epoch) - before);
+    below.push(...epochs.childrenOf(one));
+  }
+}
+
 function carry(state: State, branch: BranchRecord, [time, mutations]: Carried): void {
   new Mutator(state, branch, NO_SESSION, time, 0).apply(mutations, 'carry');
 }

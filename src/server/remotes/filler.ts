@@ -1,0 +1,154 @@
+import type { OutlineRecord } from '../../home/folder.js';
+import type { Entry } from '../../remote/index.js';
+import {
+  type ChunkId,
+  type Epoch,
+  type Ino,
+  isDirectory,
+  isFile,
+  type Link,
+  type Reader,
+  ROOT,
+  sameTime,
+  type Store,
+  type View,
+} from '../../store/index.js';
+import { type ByteString, joinPath } from '../../system/bytes.js';
+import { breathe } from '../../system/tasks.js';
+import { EntryEdits } from './entry-edits.js';
+import { BATCH_CHUNKS } from './fetcher.js';
+import type { Remote } from './remote.js';
+import { isRuleFile } from './rule-files.js';
+
+const LISTINGS_AHEAD = 8;
+
+interface Directory {
+  ino: Ino;
+  path: ByteString;
+  entry: Entry;
+  listing?: Promise<Entry[]>;
+  /** Resolves to the directories in it. */
+  filled?: Promise<Directory[]>;
+  /** Whether a file in it has several names, some of which may be in a directory that is still empty. */
+  hasLinks?: boolean;
+}
+
+/**
+ * Enters the names of a remote's tree into an outline's epoch: those of one directory when they are wanted, and all in a
+ * walk. It passes over what is there, so it can go on from an earlier attempt. It must not be used after a failure.
+ */
+export class Filler {
+  /** The chunks of the rule files that it has met. */
+  readonly ruleChunks = new Set<ChunkId>();
+  readonly #view: View;
+  readonly #edits: EntryEdits;
+  readonly #directories = new Map<Ino, Directory>();
+  readonly #chunks: ChunkId[] = [];
+
+  constructor(
+    private readonly store: Store,
+    private readonly reader: Reader,
+    private readonly remote: Remote,
+    private readonly record: OutlineRecord,
+    /** Gets the chunks that the store has come to know of, in the order of the remote's packs. */
+    private readonly onChunks: (chunks: ChunkId[]) => void,
+  ) {
+    this.#view = reader.view(record.epoch as Epoch);
+    this.#edits = new EntryEdits(store, record.owner);
+  }
+
+  /** False if that takes all of the tree. Only the walk enters files with several names, so each attempt meets them in one order. */
+  async fillOne(ino: Ino): Promise<boolean> {
+    const directory = await this.#directoryAt(ino);
+    if (!directory.filled) await this.#list(directory);
+    if (directory.hasLinks) return false;
+    await this.#fill(directory);
+    this.#commit();
+    return true;
+  }
+
+  async fillAll(): Promise<void> {
+    for (const pending = [await this.#directoryAt(ROOT)]; pending.length > 0; ) {
+      for (const next of pending.slice(-LISTINGS_AHEAD).reverse())
+        if (!next.filled) this.#list(next).catch(() => {});
+      for (const below of (await this.#fill(pending.pop()!)).toReversed()) pending.push(below);
+    }
+    this.#commit();
+    this.onChunks(this.#chunks.splice(0));
+  }
+
+  async #directoryAt(ino: Ino): Promise<Directory> {
+    const known = this.#directories.get(ino);
+    if (known) return known;
+    const path = this.#view.pathOf(ino);
+    const entry = await this.remote.use((thread) => thread.call('entryAt', this.record.tree, path));
+    return this.#remember({ ino, path, entry: entry! });
+  }
+
+  #remember(directory: Directory): Directory {
+    if (!this.#directories.has(directory.ino)) this.#directories.set(directory.ino, directory);
+    return this.#directories.get(directory.ino)!;
+  }
+
+  #list(directory: Directory): Promise<Entry[]> {
+    return (directory.listing ??= this.remote.use(async (thread) => {
+      const entries = await thread.call('entries', directory.entry);
+      directory.hasLinks = entries.some(({ group }) => group);
+      return entries;
+    }));
+  }
+
+  #fill(directory: Directory): Promise<Directory[]> {
+    return (directory.filled ??= this.#list(directory).then((entries) => {
+      directory.listing = undefined;
+      return this.#enterAll(directory, entries);
+    }));
+  }
+
+  async #enterAll({ ino: directory, path, entry: own }: Directory, entries: Entry[]): Promise<Directory[]> {
+    const [inode, below] = [this.#view.find(directory), [] as Directory[]];
+    const present = new Map((inode ? this.#view.entries(inode) : []).map(({ name, ino }) => [name, ino]));
+    const isComplete = inode && present.size === entries.length && sameTime(inode.mtime, own.mtime);
+    for (const entry of entries) {
+      const ino = present.get(entry.name) ?? this.#enter([directory, entry.name], entry);
+      const childPath = joinPath(path, entry.name);
+      this.#edits.note(ino, entry);
+      if (isDirectory(entry)) below.push(this.#remember({ ino, path: childPath, entry }));
+      else if (isRuleFile(childPath, entry.size)) for (const [, , id] of entry.content) this.ruleChunks.add(id);
+      const pause = this.#pace();
+      if (pause) await pause;
+    }
+    if (!isComplete) this.#edits.setAttributes(directory, own);
+    return below;
+  }
+
+  #enter(link: Link, entry: Entry): Ino {
+    const edits = this.#edits;
+    edits.checkName(link);
+    const twin = edits.twinOf(entry);
+    if (twin) {
+      edits.edit.link(twin, ...link);
+      return twin;
+    }
+    const ino = this.store.reserveIno();
+    edits.create(ino, link, entry);
+    if (isFile(entry)) {
+      edits.setContent(ino, entry, false);
+      for (const chunk of entry.content) this.#chunks.push(chunk[2]);
+    }
+    edits.setAttributes(ino, entry);
+    return ino;
+  }
+
+  #pace(): Promise<void> | undefined {
+    if (!this.#edits.isFull) return breathe();
+    this.#commit();
+    while (this.#chunks.length >= BATCH_CHUNKS) this.onChunks(this.#chunks.splice(0, BATCH_CHUNKS));
+    return this.store.drain() ?? breathe();
+  }
+
+  #commit(): void {
+    this.reader.requester.check();
+    this.reader.extend(this.#view.epoch, this.#edits.take());
+  }
+}
