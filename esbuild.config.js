@@ -152,6 +152,19 @@ const serverModules = {
   },
 };
 
+/** Libraries that load a binary which lies beside them. An `import` of one would cost megabytes, for finding its exports. */
+const required = {
+  name: 'required',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^(level|@node-rs\/crc32)$/ }, ({ path, namespace }) =>
+      namespace === 'required' ? { path, external: true } : { path, namespace: 'required' },
+    );
+    bundler.onLoad({ filter: /./, namespace: 'required' }, ({ path }) => ({
+      contents: `module.exports = require('${path}');`,
+    }));
+  },
+};
+
 // Finding and linking hundreds of modules is most of what a server's start would cost. A running keeper holds these paths.
 await build({
   entryPoints: ['dist/server/process/server.js', 'dist/server/process/keeper.js'],
@@ -164,10 +177,9 @@ await build({
   platform: 'node',
   format: 'esm',
   target: 'node20.15',
-  // These load a binary that lies beside them.
-  external: ['level', '@node-rs/crc32', 'blake3-wasm', 'fuse-native'],
+  external: ['blake3-wasm', 'fuse-native'],
   banner: REQUIRE,
-  plugins: [serverModules],
+  plugins: [serverModules, required],
   logLevel: 'warning',
 });
 

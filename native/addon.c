@@ -1,4 +1,5 @@
 #include "addon.h"
+#include <malloc.h>
 
 static void run_job(napi_env env, void *data) {
   (void)env;
@@ -32,7 +33,17 @@ napi_value start_job(napi_env env, job task) {
   return promise;
 }
 
+// Gives the kernel back the free pages of malloc's heaps. Other C libraries do that by themselves.
+FUNCTION(trim_memory) {
+  (void)info;
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+  return number(env, 0);
+}
+
 NAPI_MODULE_INIT() {
+  EXPORT("trimMemory", trim_memory);
   export_device(env, exports);
   export_files(env, exports);
   export_helper(env, exports);

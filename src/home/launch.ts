@@ -27,8 +27,8 @@ const KEPT_VARIABLES =
 /** The server outlives its caller, so it gets only what it needs of the caller's environment. */
 function environment(folder: Folder): NodeJS.ProcessEnv {
   const kept = Object.entries(process.env).filter(([name]) => KEPT_VARIABLES.test(name));
-  // With an arena for each thread, malloc would hold on to what each has freed.
-  const tuning = { UV_THREADPOOL_SIZE: '8', MALLOC_ARENA_MAX: '2' };
+  // With an arena for each thread, malloc would hold on to what each has freed. The CRC library's allocator would take a huge page.
+  const tuning = { UV_THREADPOOL_SIZE: '8', MALLOC_ARENA_MAX: '2', MIMALLOC_ALLOW_THP: '0' };
   return { ...Object.fromEntries(kept), PATH: searchPath(folder.read()), ...tuning };
 }
 

@@ -22,6 +22,7 @@ export interface Addon {
   sharedMappings(major: number, minor: number): Promise<Buffer | number>;
   callInHelper(input: Buffer): Promise<Buffer | number>;
   pageSize(): number;
+  trimMemory(): number;
   lockLimit(pid: number): number;
   setLockLimit(pid: number, limit: number): number;
   statAt(directory: number, name: CString, into: Buffer): number;

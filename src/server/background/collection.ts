@@ -1,5 +1,6 @@
 import type { GcResult } from '../../api/results/index.js';
 import { type Collected, type Effort, QUIET_MS, type StoreEvent } from '../../store/index.js';
+import { requireAddon } from '../../system/addon.js';
 import { codeOf, isOutOfSpace } from '../../system/errors.js';
 import { Cancelled, type Requester } from '../../system/tasks.js';
 import type { ServedWorkspace } from '../workspace.js';
@@ -10,12 +11,15 @@ const URGENT_BYTES = 96 << 20;
 /** While the mounts stay busy, passes are this far apart. */
 const BUSY_PERIOD_MS = 60_000;
 const AFTER_DELETION_MS = 1000;
+/** By this long after a pass, V8 has shrunk its heap, and malloc holds what that freed. */
+const TRIM_AFTER_MS = 5000;
 
 /** Decides when the collector runs by itself. With nothing to do, it has no timer. */
 export class CollectionScheduler {
   /** Called after each pass in the background. */
   onPass: () => void = () => {};
   readonly moments: MomentKeeper;
+  readonly #trimming = setTimeout(() => requireAddon().trimMemory(), TRIM_AFTER_MS).unref();
   #timer: NodeJS.Timeout | undefined;
   #running = false;
   #lastPass = performance.now();
@@ -97,6 +101,7 @@ export class CollectionScheduler {
     if (this.#isUrgent()) this.#wakeIn(0);
     else if (this.#changed || quietIn() > 0) this.#wakeIn(this.#deleted ? AFTER_DELETION_MS : QUIET_MS);
     else if (store.upkeep.hasLeftovers) this.#wakeIn(QUIET_MS);
+    if (quietIn() <= 0) this.#trimming.refresh();
   }
 
   async #pass(): Promise<void> {
