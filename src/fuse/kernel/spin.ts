@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { availableParallelism } from 'node:os';
 
-const SPIN_MICROSECONDS = Number(process.env.EPOCHFS_X) || 100;
+const SPIN_MICROSECONDS = 100;
 const SAMPLE_EVERY_MS = 2;
 /** How many more crowded samples than free ones stop the spinning, and the most that are remembered. Our own syncs crowd it briefly. */
 const [CROWDED, MEMORY] = [12, 16];

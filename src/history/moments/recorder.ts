@@ -66,7 +66,7 @@ export class MomentRecorder {
     const { store, branch, head } = this.live;
     const file = head.find(ino);
     if (!file || !isFile(file) || file.size === 0 || file.size > MAX_VERSION_BYTES) return false;
-    if (by !== 'unlink' && by >= file.size) return false;
+    if (by === 'unlink' ? file.links.length > 1 : by >= file.size) return false;
     if (store.branches.lastChangeOf(branch, ino) <= (store.moments.on(branch).at(-1)?.epoch ?? NO_EPOCH))
       return false;
     const path = head.pathOf(ino);

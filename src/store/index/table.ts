@@ -63,6 +63,8 @@ export function failsChecksum(key: string): EpochfsError {
  * Whoever changes a value in place must `put` it in the same tick of the event loop.
  */
 export class Table<K, V> {
+  /** Rises when the dirty records are taken for a flush. */
+  batch = 0;
   /** In all four maps, null records that the key is absent. */
   #dirty = new Map<K, V | null>();
   #flushing = new Map<K, V | null>();
@@ -154,6 +156,7 @@ export class Table<K, V> {
 
   /** The batch gets the records as they are now, through `encodeSome`. */
   beginFlush(batch: Batch): void {
+    this.batch++;
     this.#flushing = this.#dirty;
     this.#dirty = new Map();
     this.#encoding = { batch, rest: this.#flushing.entries(), early: new Set() };

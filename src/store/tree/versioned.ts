@@ -12,6 +12,7 @@ import {
 import type { Table } from '../index/table.js';
 import { type Epoch, NO_EPOCH, type SessionNumber } from '../types.js';
 import type { EpochTree } from './epoch-tree.js';
+import { LastUsed } from './last-used.js';
 import { BLOCK_EPOCHS, blockOf, RecentChanges } from './recent-changes.js';
 
 const RECENT_LIMIT = 64;
@@ -25,6 +26,7 @@ export class Versioned<Id extends number, T> {
   readonly #histories: Table<Id, History>;
   readonly #spills: Table<Id, Epoch[]>;
   readonly #versions: Table<string, Version<T>>;
+  readonly #lastUsed = new LastUsed<T>();
   readonly #recent = new RecentChanges<Id>();
 
   constructor(
@@ -45,8 +47,13 @@ export class Versioned<Id extends number, T> {
   }
 
   get(epoch: Epoch, id: Id): T | undefined {
+    const slot = this.#lastUsed.slotFor(id);
+    if (slot.id === id && slot.epoch === epoch) return slot.version?.value ?? undefined;
+    if (slot.id === id && slot.otherEpoch === epoch) return slot.other?.value ?? undefined;
     const source = this.sourceOf(epoch, id);
-    return source === NO_EPOCH ? undefined : (this.version(source, id).value ?? undefined);
+    const version = source === NO_EPOCH ? undefined : this.version(source, id);
+    slot.read(id, epoch, version);
+    return version?.value ?? undefined;
   }
 
   /** The epoch whose version `epoch` sees. */
@@ -82,6 +89,12 @@ export class Versioned<Id extends number, T> {
 
   /** The value, to be changed in place. The open `epoch` gets a copy of its own the first time. */
   edit(epoch: Epoch, id: Id, writer?: SessionNumber): T {
+    const slot = this.#lastUsed.slotFor(id);
+    const isDirty = slot.id === id && slot.epoch === epoch && slot.dirtyIn === this.#versions.batch;
+    if (isDirty && slot.version!.value) {
+      this.#note(slot.version!, writer);
+      return slot.version!.value;
+    }
     const source = this.sourceOf(epoch, id);
     const seen = source === NO_EPOCH ? undefined : this.version(source, id);
     if (!seen?.value) throw damaged(`record ${id} does not exist in epoch ${epoch}`);
@@ -119,6 +132,7 @@ export class Versioned<Id extends number, T> {
   erase(epochs: readonly Epoch[], id: Id): void {
     const gone = new Set(epochs);
     this.revision++;
+    this.#lastUsed.slotFor(id).written(id, NO_EPOCH, undefined);
     for (const epoch of gone) {
       this.#versions.delete(pairKey(epoch, id));
       this.#recent.delete(epoch, id);
@@ -189,9 +203,14 @@ export class Versioned<Id extends number, T> {
   }
 
   #write(epoch: Epoch, id: Id, version: Version<T>, writer: SessionNumber | undefined): void {
+    this.#note(version, writer);
+    this.#versions.put(this.#keyOf(epoch, id), version);
+    this.#lastUsed.slotFor(id).written(id, epoch, version, this.#versions.batch);
+  }
+
+  #note(version: Version<T>, writer: SessionNumber | undefined): void {
     this.revision++;
     if (writer !== undefined && !version.writers.includes(writer)) version.writers.push(writer);
-    this.#versions.put(this.#keyOf(epoch, id), version);
   }
 
   #addToHistory(epoch: Epoch, id: Id, hidden: Epoch): void {
