@@ -42,11 +42,7 @@ export const chunkId = z.string().regex(CHUNK_ID);
 export const chunkList = z.array(
   z.tuple([z.int().min(0), z.int().min(1).max(MAX_CHUNK_BYTES), chunkId]).readonly(),
 );
-export const bytesUpTo = (length: number): z.ZodString =>
-  z
-    .string()
-    .max(length)
-    .regex(BYTES);
+export const bytesUpTo = (length: number): z.ZodString => z.string().max(length).regex(BYTES);
 
 export function isDirectory({ mode }: Head): boolean {
   return (mode & S_IFMT) === S_IFDIR;
@@ -117,7 +113,12 @@ function isWellFormed(entry: Record<keyof Entry, unknown>): entry is Entry {
 }
 
 function entryOf(row: unknown): Entry {
-  const [name, mode, uid, gid, rdev, size, mtime, btime, target, xattrs, group, content] = isTuple(row, FIELDS) ? row : [];
+  const [name, mode, uid, gid, rdev, size, mtime, btime, target, xattrs, group, content] = isTuple(
+    row,
+    FIELDS,
+  )
+    ? row
+    : [];
   const entry = { name, mode, uid, gid, rdev, size, mtime, btime, target, xattrs, group, content };
   if (isWellFormed(entry)) return entry;
   throw new TypeError('not an entry');
@@ -140,7 +141,7 @@ function isSound(entry: Entry): boolean {
 
 function readEntries(content: Uint8Array): Entry[] {
   try {
-    return [...(decode(content) as unknown[])].map(entryOf);
+    return (decode(content) as unknown[]).map(entryOf);
   } catch {
     throw remoteDamaged('a directory is malformed');
   }

@@ -136,7 +136,9 @@ export class Packs {
     const condemned = new Set([...(await readCondemned(this.vault)).values()].flat());
     const [known, problems] = [new Map(this.index.packs.map((pack) => [pack.name, pack])), [] as string[]];
     const all = await this.vault.list('packs');
-    const lacking = all.filter(({ name }) => name.includes('-data-') && !known.has(name) && !this.vault.isCached(name));
+    const lacking = all.filter(
+      ({ name }) => name.includes('-data-') && !known.has(name) && !this.vault.isCached(name),
+    );
     const tables = await readTables(this.vault, all, lacking.length);
     const packs = await inParallel(
       all,

@@ -66,7 +66,7 @@ export class Trees {
   /** Throws unless every directory of the tree can be read, and is sound. */
   async measure(tree: TreeId): Promise<{ entries: number; bytes: number }> {
     const [size, pending] = [{ entries: 0, bytes: 0 }, [await this.root(tree)]];
-    for (let directory; (directory = pending.pop()); ) {
+    for (let directory; (directory = pending.pop());) {
       for (const entry of await this.entries(directory, false)) {
         size.entries++;
         if (isDirectory(entry)) pending.push(entry);

@@ -67,7 +67,11 @@ const receiving = {
   /** False if a prune has taken any of them meanwhile. */
   async claim(checkpoints: RemoteCheckpoint[]): Promise<boolean> {
     const claiming = writeClaim(vault, machine, 'clone', checkpoints);
-    const [claim, { listed }] = await Promise.all([claiming, claiming.then(() => records.read()), packs.refresh()]);
+    const [claim, { listed }] = await Promise.all([
+      claiming,
+      claiming.then(() => records.read()),
+      packs.refresh(),
+    ]);
     const holds = checkpoints.every(({ id, tree }) => listed.get(id)?.tree === tree);
     if (!holds) await vault.delete(claim);
     return holds;

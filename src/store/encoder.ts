@@ -106,7 +106,8 @@ function write(value: unknown): void {
   if (typeof value === 'string') return text(value);
   if (typeof value === 'number') return number(value);
   if (value === null) return (reserve(1), void (bytes[at++] = NIL));
-  if (typeof value === 'object' && !ArrayBuffer.isView(value)) return object(value as Record<string, unknown>);
+  if (typeof value === 'object' && !ArrayBuffer.isView(value))
+    return object(value as Record<string, unknown>);
   byLibrary(value);
 }
 

@@ -300,7 +300,13 @@ export interface Mirror {
 
 const NONE: readonly never[] = [];
 
-export function newInode(mode: number, uid: number, gid: number, time: Time, root: Page = { height: 0, rows: [] }): InodeRecord {
+export function newInode(
+  mode: number,
+  uid: number,
+  gid: number,
+  time: Time,
+  root: Page = { height: 0, rows: [] },
+): InodeRecord {
   return {
     mode,
     uid,

@@ -14,7 +14,15 @@ import {
 import { FsError } from '../system/errors.js';
 import { NO_TAG, type Tag, tagOf } from '../system/tags.js';
 import type { Adjustments } from './fork/adjustments.js';
-import { type Arrivals, type Caches, type Caller, type Guard, NO_CACHES, NO_PROCESS, unlessWaiting } from './types.js';
+import {
+  type Arrivals,
+  type Caches,
+  type Caller,
+  type Guard,
+  NO_CACHES,
+  NO_PROCESS,
+  unlessWaiting,
+} from './types.js';
 
 const RELEASE_AFTER_MS = 50;
 const RELEASE_BATCH = 1000;

@@ -1,5 +1,7 @@
+import fs from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { atTerminal, needsRoot, ordinaryUser, transcript, type TreeDetail, until } from '../support/index.js';
+import { atTerminal, needsRoot, ordinaryUser, transcript, until } from '../support/index.js';
 import {
   cloned,
   inBucket,
@@ -10,18 +12,8 @@ import {
   remote,
   wholeCheckpoints,
 } from './machine.js';
+import { CHANGES, DETAILS, ODD_TREE } from './odd-tree.js';
 import { s3Server } from './servers.js';
-
-const DETAILS: TreeDetail[] = ['mtime', 'xattrs', 'owner', 'links'];
-const ODD_TREE = `git init -q --template=; seq 30 >f; echo .env >.gitignore; echo TOKEN=hunter2 >.env
-  mkdir -p d/deep/er empty; echo x >d/x; ln d/x hard; ln -s /nowhere link; mkfifo pipe; : >nothing
-  echo odd >$'\\xff\\n'; setfattr -n user.note -v hello f; chmod 4711 d/x; ${noise('big', 3000)}
-  truncate -s 5G sparse; truncate -s 9M sparse; echo end >>sparse; git add f; git commit -qm one`;
-const CHANGES = [
-  'mv d e; echo more >>e/x; dd if=/dev/zero of=big bs=1k seek=1000 count=3 conv=notrunc status=none',
-  'rm hard link; mkdir link; mv e/deep link/; mv f e/f; mv nothing f; setfattr -x user.note e/f; truncate -s 1M big',
-  'mv link/deep/er top; mv link top/link; rm -r e; echo file >e; ln big top/again; chmod 700 . empty',
-];
 
 describe.each(['directory', 'minio', 'garage'] as const)('a remote in %s', (kind) => {
   const server = kind === 'directory' ? undefined : s3Server(kind);
@@ -235,4 +227,23 @@ test('a remote is mended without the path that a prune took out', async () => {
   await box.sh('epochfs remote prune --path .env; rm "$R"/packs/*-data-*; epochfs push --afresh');
   expect(await wholeCheckpoints(box)).toEqual(['one']);
   expect(await (await cloned(at)).sh(`cmp big "${box.dir}/big"; ls -A`)).toBe('big\n');
+});
+
+test('a clone gets the tables of many packs in one request, and does without them if they are damaged', async () => {
+  const at = inDirectory();
+  const first = await origin(at, `${noise('big', 80_000)}; ${noise('junk', 9000)}`);
+  const tables = () => fs.readdirSync(join(at.url, 'packs')).filter((name) => name.endsWith('-tables'));
+  const requests = async () => {
+    const box = machine(at);
+    const { stdout } = await box.epochfs('clone', at.url, box.dir, '--lazy', '--json');
+    await box.sh(`cmp -i 79000000 big "${first.dir}/big"`);
+    return JSON.parse(stdout).requests;
+  };
+  const [few, [old]] = [await requests(), tables()];
+
+  await first.sh('epochfs remote prune --path junk --release 0s');
+  expect(tables().map((name) => name === old)).toEqual([false]);
+  fs.truncateSync(join(at.url, 'packs', tables()[0]), 100);
+  expect(await requests()).toBeGreaterThan(few + 8);
+  expect(await wholeCheckpoints(first)).toEqual(['one']);
 });

@@ -75,7 +75,10 @@ export class RemoteKeeper {
       this.#pushesOf(remote).schedule.follow(auto && auto !== AFTER_TURNS ? [auto] : []);
     }
     const isOwed = record.partial === true || this.#remotes.some((remote) => remote.record.isClaimed);
-    if (isOwed && (remotes.outline || store.absent.bytes === 0 || (this.#remotes.length > 0 && !remotes.record.lazy)))
+    if (
+      isOwed &&
+      (remotes.outline || store.absent.bytes === 0 || (this.#remotes.length > 0 && !remotes.record.lazy))
+    )
       this.#completion.ask();
   }
 

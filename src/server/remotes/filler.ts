@@ -68,7 +68,7 @@ export class Filler {
   }
 
   async fillAll(): Promise<void> {
-    for (const pending = [await this.#directoryAt(ROOT)]; pending.length > 0; ) {
+    for (const pending = [await this.#directoryAt(ROOT)]; pending.length > 0;) {
       for (const next of pending.slice(-LISTINGS_AHEAD).reverse())
         if (!next.filled) this.#list(next).catch(() => {});
       for (const below of (await this.#fill(pending.pop()!)).toReversed()) pending.push(below);
@@ -114,7 +114,8 @@ export class Filler {
       const childPath = joinPath(path, entry.name);
       this.#edits.note(ino, entry);
       if (isDirectory(entry)) below.push(this.#remember({ ino, path: childPath, entry }));
-      else if (isRuleFile(childPath, entry.size)) for (const [, , id] of entry.content) this.ruleChunks.add(id);
+      else if (isRuleFile(childPath, entry.size))
+        for (const [, , id] of entry.content) this.ruleChunks.add(id);
       const pause = this.#pace();
       if (pause) await pause;
     }

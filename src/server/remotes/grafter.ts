@@ -261,7 +261,8 @@ export class Grafter {
 
   #credit(ino: Ino, path: ByteString): void {
     if (!this.graft.base) return;
-    for (const writer of this.graft.writers.get(path) ?? [NO_SESSION]) this.#edits.edit.addWriter(ino, writer);
+    for (const writer of this.graft.writers.get(path) ?? [NO_SESSION])
+      this.#edits.edit.addWriter(ino, writer);
   }
 
   #pace(): Promise<void> | undefined {

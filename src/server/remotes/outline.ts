@@ -30,6 +30,8 @@ interface Attempt {
 export class Outline implements Arrivals {
   readonly #arrived = new Set<Ino>();
   #attempt: Attempt | undefined;
+  #isFilled = false;
+  /** Set once the rule files are here too, and all is on the disk. */
   #isComplete = false;
 
   constructor(
@@ -44,7 +46,7 @@ export class Outline implements Arrivals {
   }
 
   directory(ino: Ino): Promise<void> | undefined {
-    if (this.#isComplete || this.#arrived.has(ino)) return undefined;
+    if (this.#isFilled || this.#arrived.has(ino)) return undefined;
     return this.#trying(async ({ filler }) => {
       // Otherwise a later checkpoint has made it.
       const isOwn = this.outlining.store.view(this.record.epoch as Epoch).find(ino);
@@ -54,7 +56,9 @@ export class Outline implements Arrivals {
   }
 
   all(): Promise<void> | undefined {
-    return this.#isComplete ? undefined : this.#trying((attempt) => (attempt.all ??= this.#complete(attempt)));
+    return this.#isComplete
+      ? undefined
+      : this.#trying((attempt) => (attempt.all ??= this.#complete(attempt)));
   }
 
   /** Whatever is under way fails, and the next request begins again. */
@@ -67,6 +71,7 @@ export class Outline implements Arrivals {
   async #complete({ filler, reader }: Attempt): Promise<void> {
     const { store, fetcher } = this.outlining;
     await filler.fillAll();
+    this.#isFilled = true;
     await fetcher.fetch(filler.ruleChunks, reader.requester);
     await store.sync();
     reader.requester.check();
@@ -90,7 +95,8 @@ export class Outline implements Arrivals {
   #begin(): Attempt {
     const [{ store, fetcher }, remote] = [this.outlining, this.outlining.remoteAt(this.record.url)];
     const reader = store.openReader(new Requester());
-    const onChunks = (chunks: ChunkId[]): void => void (this.outlining.prefetches() && fetcher.prefetch(chunks));
+    const onChunks = (chunks: ChunkId[]): void =>
+      void (this.outlining.prefetches() && fetcher.prefetch(chunks));
     try {
       return { reader, filler: new Filler(store, reader, remote, this.record, onChunks) };
     } catch (error) {

@@ -259,7 +259,8 @@ export class Remotes {
     return async (tree, bytes) => {
       const edits = new EntryEdits(store, owner);
       const root = (await remote.use((thread) => thread.call('entryAt', tree, '')))!;
-      for (const { name } of await remote.use((thread) => thread.call('entries', root))) edits.checkName([ROOT, name]);
+      for (const { name } of await remote.use((thread) => thread.call('entries', root)))
+        edits.checkName([ROOT, name]);
       edits.setAttributes(ROOT, root);
       const epoch = reader.graft(NO_EPOCH, edits.take());
       await store.sync();

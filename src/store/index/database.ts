@@ -193,7 +193,9 @@ export class Database {
   async saveChangedKeys(): Promise<void> {
     const saved = !this.#hasSavedKeys && this.changed.saved();
     if (saved)
-      await this.level.put(CHANGED_KEY, Buffer.from(encodeValue(CHANGED_KEY, [this.batch, saved])), { sync: true });
+      await this.level.put(CHANGED_KEY, Buffer.from(encodeValue(CHANGED_KEY, [this.batch, saved])), {
+        sync: true,
+      });
   }
 
   snapshot(): Snapshot {

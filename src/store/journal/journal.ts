@@ -92,7 +92,11 @@ export class Journal {
 
   /** Returns the position of the payload. If this throws, the journal is as it was. */
   append(record: JournalRecord, payload: Buffer = NOTHING): number {
-    return this.appendFrame(encode(record, HEADER_BYTES), record[0] === 'edit' ? record[5][0]![1] : 0, payload);
+    return this.appendFrame(
+      encode(record, HEADER_BYTES),
+      record[0] === 'edit' ? record[5][0]![1] : 0,
+      payload,
+    );
   }
 
   /** The frame has its body, and room for the header before that. */

@@ -1,6 +1,14 @@
 /** What the commonest mutations do to their own inode. A reply can tell of that before the tree has it. */
 import type { Mutation, RecordOf } from '../journal/records.js';
-import { type Attributes, copyOfInode, type Ino, type Inode, type InodeRecord, newInode, type Time } from '../types.js';
+import {
+  type Attributes,
+  copyOfInode,
+  type Ino,
+  type Inode,
+  type InodeRecord,
+  newInode,
+  type Time,
+} from '../types.js';
 
 export type MutationOf<Kind> = Extract<Mutation, readonly [Kind, ...unknown[]]>;
 
