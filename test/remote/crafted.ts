@@ -30,7 +30,13 @@ export async function crafting(box: Sandbox) {
   const publish = (trees: Record<string, Entry[]>, head: number, parents: Record<string, number> = {}) => {
     const idOf = (n: number) => n.toString(16).padStart(32, '0');
     const checkpoints = Object.entries(trees).map(([name, entries], n) => ({
-      ...{ name, id: idOf(n), parent: name in parents ? idOf(parents[name]) : null, revision: 0, createdAt: n },
+      ...{
+        name,
+        id: idOf(n),
+        parent: name in parents ? idOf(parents[name]) : null,
+        revision: 0,
+        createdAt: n,
+      },
       ...{ kind: 'named' as const, pinned: false, machine: 'other', message: '\x1b[2Jplain', metadata: null },
       notes: [],
       tree: upload.trees.writeRoot(directory('', entries)),

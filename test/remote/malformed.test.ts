@@ -25,14 +25,17 @@ test.for(['2000', '0'])(
     expect(await publish(trees, 5, { fine: 5 })).toBe(true);
 
     const { code, stderr } = await box.epochfs('clone', box.env.R!, box.dir);
-    expect([code, stderr.match(/\w+(?= was left out)/g)]).toEqual([0, ['dots', 'slash', 'twice', 'control', 'deep']]);
-  expect(await box.sh('epochfs log; epochfs remote show')).not.toContain('\x1b');
-  await box.unmount();
-  await box.mount();
-  await box.sh('rb fine');
-  await box.unmount();
-  expect(await box.sh('find "$T" "$W" -mindepth 1 -printf "%P\\n"')).toBe('out\nout/inside\n');
-},
+    expect([code, stderr.match(/\w+(?= was left out)/g)]).toEqual([
+      0,
+      ['dots', 'slash', 'twice', 'control', 'deep'],
+    ]);
+    expect(await box.sh('epochfs log; epochfs remote show')).not.toContain('\x1b');
+    await box.unmount();
+    await box.mount();
+    await box.sh('rb fine');
+    await box.unmount();
+    expect(await box.sh('find "$T" "$W" -mindepth 1 -printf "%P\\n"')).toBe('out\nout/inside\n');
+  },
 );
 
 test('a directory whose rows have a wrong form is refused', () => {

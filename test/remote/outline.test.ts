@@ -21,7 +21,11 @@ test.for([
   [
     'directories that later checkpoints move, replace and remove unread',
     'for d in {a,b,c,d,e}/{p,q}/{x,y}; do mkdir -p $d; echo $d >$d/f; done',
-    ['mv a/p/x b/q/y/; mv c z', 'rm -r d/p; mv e/q/y/f top; rm -r b/p; echo file >b/p', 'chmod 700 z/q; mv e/p z/p/x/'],
+    [
+      'mv a/p/x b/q/y/; mv c z',
+      'rm -r d/p; mv e/q/y/f top; rm -r b/p; echo file >b/p',
+      'chmod 700 z/q; mv e/p z/p/x/',
+    ],
   ],
 ] as const)('every checkpoint of a project with %s comes whole', async ([, prepare, changes]) => {
   const at = inDirectory();
@@ -49,10 +53,16 @@ test('files can be read before all names are in, and a change waits for those, t
   const box = machine(inDirectory());
   const { directory, file, publish } = await crafting(box);
   const many = numbered(30, (name) => directory(name, numbered(100, entry)));
-  await publish({ one: [file('.gitignore', 'out\n'), ...many] .sort((a, b) => (a.name < b.name ? -1 : 1)) }, 0);
+  await publish(
+    { one: [file('.gitignore', 'out\n'), ...many].sort((a, b) => (a.name < b.name ? -1 : 1)) },
+    0,
+  );
   // The server must have the ignore file before anything changes, and that is in the only data pack.
   const packs = join(box.env.R!, 'packs');
-  const pack = join(packs, fs.readdirSync(packs).find((name) => name.includes('-data-'))!);
+  const pack = join(
+    packs,
+    fs.readdirSync(packs).find((name) => name.includes('-data-'))!,
+  );
   const intact = fs.readFileSync(pack);
   fs.truncateSync(pack, 10);
 
@@ -68,7 +78,9 @@ test('files can be read before all names are in, and a change waits for those, t
 
   fs.writeFileSync(pack, intact);
   await box.sh('echo new >0003/new; ck two; epochfs fsck');
-  expect(await box.sh('epochfs diff one two --patch | grep ^+++; find . -type f | wc -l')).toBe('+++ b/0003/new\n3002\n');
+  expect(await box.sh('epochfs diff one two --patch | grep ^+++; find . -type f | wc -l')).toBe(
+    '+++ b/0003/new\n3002\n',
+  );
 });
 
 test('a clone whose names cannot all be entered can be forgotten, and leaves an empty directory', async () => {
@@ -90,7 +102,12 @@ test('kills while the names come in lose none, and give none another inode', asy
   const [box, random] = [machine(inDirectory()), new Random()];
   const { directory, file, publish } = await crafting(box);
   const linked = (name: string) => file(name, 'shared', { group: 'g' });
-  const leaves = numbered(20, (name) => directory(name, numbered(100, (one) => file(one, one))));
+  const leaves = numbered(20, (name) =>
+    directory(
+      name,
+      numbered(100, (one) => file(one, one)),
+    ),
+  );
   const top = [directory('a', [linked('x')]), ...numbered(12, (name) => directory(`m${name}`, leaves))];
   const wide = directory('wide', numbered(6000, entry));
   await publish({ one: [...top, wide, directory('z', [linked('y')])] }, 0);

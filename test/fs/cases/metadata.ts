@@ -120,4 +120,23 @@ export const metadata: Cases = {
     );
     expect(seen).toEqual([255, true]);
   },
+
+  async 'a touch just after a write is not older than what was written between them'({ python }) {
+    const older = await python(`
+      def is_older():
+          write("a"); write("b"); os.utime("a")
+          return os.stat("a").st_mtime_ns < os.stat("b").st_mtime_ns
+      report(sum(is_older() for _ in range(200)))`);
+    expect(older).toEqual([0]);
+  },
+
+  async 'setting what a file already has moves its times once the clock has ticked'({ python }) {
+    const moved = await python(`
+      for change in [lambda: os.chmod("f", 0o644), lambda: os.chown("f", os.getuid(), -1), lambda: os.utime("f")]:
+          write("f"); os.chmod("f", 0o644)
+          before = os.stat("f").st_ctime_ns
+          time.sleep(0.02); change()
+          report(os.stat("f").st_ctime_ns > before)`);
+    expect(moved).toEqual([true, true, true]);
+  },
 };
