@@ -132,6 +132,7 @@ export const metadata: Cases = {
 
   async 'setting what a file already has moves its times once the clock has ticked'({ python }) {
     const moved = await python(`
+      import time
       for change in [lambda: os.chmod("f", 0o644), lambda: os.chown("f", os.getuid(), -1), lambda: os.utime("f")]:
           write("f"); os.chmod("f", 0o644)
           before = os.stat("f").st_ctime_ns
