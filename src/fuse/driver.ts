@@ -21,6 +21,8 @@ export interface Driver extends Caches {
   readonly handover: Handover | undefined;
   /** Resolves when the kernel has ended the connection, or `close` has. */
   readonly closed: Promise<void>;
+  /** Serves some of the requests that are waiting, before it returns. It must not be called from inside a request. */
+  serveWaiting?(): void;
   /** Resolves when no helper of ours is using the mount. */
   quiet?(): Promise<void>;
   /** Stops serving. Once no process holds the descriptor, whoever still uses the mount gets ENOTCONN. */

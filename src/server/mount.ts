@@ -24,6 +24,7 @@ import { Live } from '../vfs/live.js';
 import { NO_CACHES } from '../vfs/types.js';
 import { Vfs } from '../vfs/vfs.js';
 import type { TurnWatcher } from './background/turns.js';
+import { interludesFor } from './interludes.js';
 import { inUse, withoutExempt } from './occupants.js';
 
 /** The kernel lets go of a mount a moment after its last user has. */
@@ -38,6 +39,7 @@ async function startDriver(name: DriverName, vfs: Vfs, request: MountRequest): P
 export interface MountOwner {
   folder: Folder;
   readonly turns: TurnWatcher;
+  readonly mounts: Mount[];
   /** Whether the settings ask for moments. */
   readonly keepsMoments: boolean;
   /** Called when the mount has gone, whoever ended it. */
@@ -63,6 +65,9 @@ export class Mount {
   ) {
     this.live = new Live(store, branch, path);
     this.live.guard = new RuleGuard(this.live, path);
+    this.live.serveOthers = interludesFor(() =>
+      owner.mounts.flatMap((one) => (one !== this && one.driver) || []),
+    );
     const classes = new LiveClasses(this.live, path);
     const boundaries = new Boundaries(this.live, classes);
     this.moments = new MomentRecorder(this.live, classes, () => owner.keepsMoments);

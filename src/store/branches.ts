@@ -118,8 +118,8 @@ export class Branches {
     ]);
   }
 
-  /** Applies an edit that the kernel did not ask for, in an epoch of its own. It must be settled like a rollback. */
-  apply(branch: Branch, edit: Edit, application: Application): void {
+  /** Applies an edit that the kernel did not ask for, in an epoch of its own. It must be settled like a rollback. `between` is called as it goes, and may edit other branches. */
+  apply(branch: Branch, edit: Edit, application: Application, between?: () => void): void {
     if (edit[PAYLOAD]) throw new Error('an application cannot write');
     const { save, session, takenBack: resumes, merged, madeFrom, isWork } = application;
     const undone = application.undone?.map((entry) => ({ ...entry, applied: this.#nextEpoch }));
@@ -129,13 +129,8 @@ export class Branches {
       redoUpdateOf(branch, { ...application, undone }),
     ];
     const naming = namingOf(this.#state, branch, save);
-    this.#engine.commit([
-      'apply',
-      branch.id,
-      this.#nextEpoch,
-      naming,
-      { session, resumes, travel, merged, madeFrom, isWork, time, steps },
-    ]);
+    const changes = { session, resumes, travel, merged, madeFrom, isWork, time, steps };
+    this.#engine.commit(['apply', branch.id, this.#nextEpoch, naming, changes], undefined, between);
   }
 
   /** The kernel's caches no longer hold the former state. */

@@ -111,8 +111,8 @@ export class Engine {
   }
 
   /** The one way to change the tree: journal first, then memory. */
-  commit(record: JournalRecord, payload?: Buffer): void {
-    applyRecord(this.state, record, this.#journal(record, payload));
+  commit(record: JournalRecord, payload?: Buffer, between?: () => void): void {
+    applyRecord(this.state, record, this.#journal(record, payload), between);
     if (payload) this.busyAt = performance.now();
     this.#applied(record);
   }

@@ -43,6 +43,8 @@ export class Live {
   beforeEdit: ((edit: Edit) => void) | undefined;
   /** Called with the inodes that a rollback or an application has changed, while it is being settled. */
   onSwitch: ((before: View, inos: Ino[]) => void) | undefined;
+  /** A command calls this in a long loop that cannot await. Other branches may then change, and use new inode numbers. */
+  serveOthers: () => void = () => {};
   /** Files whose size the kernel may have wrong, since a rollback changed them while it held them. */
   readonly resized = new Set<Ino>();
   /** Set after a takeover, when `resized` is incomplete. */

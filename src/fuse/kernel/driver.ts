@@ -176,6 +176,10 @@ export class KernelDriver implements Driver {
     return this.#echoer.helperLeft();
   }
 
+  serveWaiting(): void {
+    this.#channel.drain();
+  }
+
   quiet(): Promise<void> {
     return this.#echoer.quiet();
   }

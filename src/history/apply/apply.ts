@@ -36,7 +36,8 @@ export interface Applied extends Prepared {
 }
 
 /** Whether a file that is to be replaced has been written since the evaluation. */
-function isOutdated({ head }: Live, { live }: Outcome): boolean {
+function isOutdated({ head, serveOthers }: Live, { live }: Outcome): boolean {
+  serveOthers();
   return (
     !!live && !isDirectory(live.inode) && !sameTime(head.find(live.ino)?.ctime ?? [0, -1], live.inode.ctime)
   );
@@ -92,12 +93,13 @@ async function commit(
   if (action.target) keepState(store, action.target);
   const { epoch, save } = safeguard(store, branch, `pre-${command}`, message);
   stage(live, tree.staged);
-  store.branches.apply(branch, tree.edit, {
+  const application = {
     ...action.record(epoch, takesLate, kept),
     session: action.session,
     madeFrom: action.source,
     save,
-  });
+  };
+  store.branches.apply(branch, tree.edit, application, live.serveOthers);
   const saved = save && store.checkpoints.at(epoch);
   await Promise.all([settle(live), store.sync()]);
   return saved;

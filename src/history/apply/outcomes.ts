@@ -81,7 +81,10 @@ export async function decide(
   }
   await keepDatabasesWhole(draft);
   const [repositories, all] = [await decideRepositories(draft, rule), [] as Outcome[]];
-  for (const outcome of draft.outcomes.values()) if (await matters(outcome)) all.push(outcome);
+  for (const outcome of draft.outcomes.values()) {
+    if (await matters(outcome)) all.push(outcome);
+    await breathe();
+  }
   const overlapping = [...draft.outcomes.values()].filter(({ overlaps }) => overlaps);
   return {
     all,

@@ -10,6 +10,7 @@ import {
 } from '../../store/index.js';
 import { type ByteString, compareBytes, toText } from '../../system/bytes.js';
 import { EpochfsError, tolerating } from '../../system/errors.js';
+import type { Live } from '../../vfs/live.js';
 import { sameContentNow } from '../diff/content.js';
 import type { Write } from '../vcs/refs/store.js';
 import type { Outcome } from './draft.js';
@@ -46,24 +47,32 @@ export class Plan {
   readonly #moving = new Set<Ino>();
   /** The inode that each stored version has come back as, so that hard links stay that. */
   readonly #restored = new Map<string, Ino>();
+  readonly #live: View;
 
   constructor(
-    private readonly live: View,
+    { head, store, serveOthers }: Live,
     outcomes: Outcome[],
-    nextIno: Ino,
     private readonly mtimeOf: (outcome: Outcome) => Time,
   ) {
-    this.tree = new PlannedTree(live, nextIno);
+    this.#live = head;
+    this.tree = new PlannedTree(head, () => store.reserveIno());
     this.#outcomes = new Map(outcomes.map((outcome) => [outcome.track, outcome]));
-    const pending = outcomes.filter((outcome) => !this.#changeInPlace(outcome));
-    for (const outcome of pending) this.#vacate(outcome);
+    const each = (some: Outcome[], step: (outcome: Outcome) => unknown): void => {
+      for (const outcome of some) {
+        step(outcome);
+        serveOthers();
+      }
+    };
+    const pending: Outcome[] = [];
+    each(outcomes, (outcome) => this.#changeInPlace(outcome) || pending.push(outcome));
+    each(pending, (outcome) => this.#vacate(outcome));
     const removals = pending.filter(({ live, wanted }) => live && !wanted && isDirectory(live.inode));
     this.#removals = removals.sort((a, b) => compareBytes(b.path, a.path));
-    for (const outcome of this.#removals) this.#removeIfEmpty(outcome);
+    each(this.#removals, (outcome) => this.#removeIfEmpty(outcome));
     const arrivals = pending
       .filter(({ wanted }) => wanted)
       .sort((a, b) => compareBytes(a.wanted!.path, b.wanted!.path));
-    for (const outcome of arrivals) this.#place(outcome);
+    each(arrivals, (outcome) => this.#place(outcome));
     // Clearing an obstacle must not have cut off a directory that was given new entries.
     const lost = arrivals.find((outcome) => !this.tree.isInside(this.links.get(outcome)![0], ROOT));
     if (lost) throw tangled(lost.wanted!.path);
@@ -140,7 +149,7 @@ export class Plan {
   #fileFor(outcome: Outcome, wanted: Version): Ino {
     const known = wanted.data ? undefined : this.#restored.get(keyOf(wanted));
     if (known !== undefined) return known;
-    const { tree, live } = this;
+    const [{ tree }, live] = [this, this.#live];
     const own = wanted.data && outcome.live && isFile(outcome.live.inode) ? outcome.live.ino : wanted.ino;
     if (this.#hasLiveContent(outcome) && tree.exists(own) && !tree.isRewritten(own))
       return this.#write(own, outcome, wanted, false);
@@ -156,7 +165,7 @@ export class Plan {
 
   /** A file that cannot be read holds nothing. */
   #holds(ino: Ino, wanted: Version): boolean {
-    return tolerating(['STORE_DAMAGED'], () => sameContentNow({ view: this.live, ino }, wanted)) ?? false;
+    return tolerating(['STORE_DAMAGED'], () => sameContentNow({ view: this.#live, ino }, wanted)) ?? false;
   }
 
   /** The live directory that stands for a track. It and those above it are moved or made if need be. */

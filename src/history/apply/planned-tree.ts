@@ -9,7 +9,6 @@ import {
   type Link,
   linksMissingFrom,
   ROOT,
-  successor,
   type Time,
   type View,
   xattrOf,
@@ -34,7 +33,7 @@ export class PlannedTree {
 
   constructor(
     private readonly live: View,
-    private nextIno: Ino,
+    readonly newIno: () => Ino,
   ) {}
 
   exists(ino: Ino): boolean {
@@ -82,12 +81,6 @@ export class PlannedTree {
 
   isRewritten(ino: Ino): boolean {
     return this.#written.has(ino);
-  }
-
-  newIno(): Ino {
-    const ino = this.nextIno;
-    this.nextIno = successor(ino);
-    return ino;
   }
 
   /** Makes the inode if need be. A directory starts empty. */

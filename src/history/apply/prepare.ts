@@ -30,7 +30,8 @@ export interface Prepared {
   kept: ByteString[];
   /** The refs, and the index, that the step changed. */
   git: string[];
-  stamp: string;
+  /** Only for a preview, or a command that expects one. */
+  stamp: string | undefined;
   /** Why it would be refused. */
   refusal?: EpochfsError;
 }
@@ -68,17 +69,21 @@ function planAround(
   kept: Set<ByteString>,
   notAfter: Time | undefined,
 ): [Plan, Outcome[]] {
-  const { store, head } = live;
-  const [going, now] = [outcomes.filter((outcome) => !stays(outcome, kept)), store.now()];
-  const plan = new Plan(head, going, store.nextIno(), (outcome) => mtimeOf(outcome, now, notAfter));
+  const [going, now] = [outcomes.filter((outcome) => !stays(outcome, kept)), live.store.now()];
+  const plan = new Plan(live, going, (outcome) => mtimeOf(outcome, now, notAfter));
   const blocked = [...plan.obstructed.keys()].flatMap((outcome) => groupOf(outcome) ?? []);
   for (const group of blocked) kept.add(group);
   return blocked.length > 0 ? planAround(live, outcomes, kept, notAfter) : [plan, going];
 }
 
-function changesOf({ links, tree, obstructed }: Plan, outcomes: Outcome[]): AppliedChange[] {
+function changesOf(
+  { serveOthers }: Live,
+  { links, tree, obstructed }: Plan,
+  outcomes: Outcome[],
+): AppliedChange[] {
   const changes = outcomes.flatMap((outcome): AppliedChange[] => {
     const [{ live, wanted, contentDiffers }, link] = [outcome, links.get(outcome)];
+    serveOthers();
     // A directory that holds something that stays is spared.
     if (!outcome.differs || (link && !wanted)) return [];
     const after = wanted && { ...wanted, link: link!, path: tree.pathOf(link!) };
@@ -149,18 +154,21 @@ export function prepare(
     .map(({ path }) => toText(path));
   const inTheWay = [...[...plan.obstructed.values()].map(toText), ...git.conflicts];
   const held = new Map(going.filter(isLocked).map(({ path }) => [path, locked.get(path)!]));
-  const changes = changesOf(plan, going);
+  const changes = changesOf(context.live, plan, going);
   const roots = new Set(all.map(({ class: found }) => found.kind === 'ignored' && databaseOf(found.root)));
   const prepared = {
     changes,
     conflicts: sortedOnce(inFiles, inTheWay, preview ? [...held.keys()].map(toText) : []),
     kept: [...[...kept].filter((group) => roots.has(group)), ...usedRepositories].sort(),
     git: git.changed,
-    stamp: stampOf(
-      changes.filter(({ outcome }) => !groupOf(outcome)),
-      present,
-      actions.at(-1)!.target,
-    ),
+    stamp:
+      !preview && expect === undefined
+        ? undefined
+        : stampOf(
+            changes.filter(({ outcome }) => !groupOf(outcome)),
+            present,
+            actions.at(-1)!.target,
+          ),
     refusal: refusalOf(
       held,
       force ? [] : sortedOnce(markers ? [] : inFiles, inTheWay),

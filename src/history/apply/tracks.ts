@@ -85,7 +85,11 @@ export class Tracks {
     const names = await namesBetween(this.reader, hop.from, hop.to, hop.excluded);
     const isExpanded = names.crossesExclusion || names.moved.some(([before, after]) => splits(before, after));
     if (isExpanded) await names.expand();
-    const kept = [...names.kept.values()].map(([before, after]) => [this.#trackOf(before), after] as const);
+    const kept: [[Track, Version], Side][] = [];
+    for (const [before, after] of names.kept.values()) {
+      kept.push([this.#trackOf(before), after]);
+      await breathe();
+    }
     this.#lost = new Map();
     for (const side of names.lost.values()) await this.#lose(...this.#trackOf(side));
     const gained = [...names.gained.values()].sort((a, b) => compareBytes(a.path, b.path));
@@ -99,8 +103,14 @@ export class Tracks {
       gained.filter(({ inode }) => !isDirectory(inode)),
       splits,
     );
-    for (const [[track, before], after] of kept) this.#revise(hop, track, before, this.#versionOf(after));
-    for (const [track, before] of this.#lost) this.#revise(hop, track, before, undefined);
+    for (const [[track, before], after] of kept) {
+      this.#revise(hop, track, before, this.#versionOf(after));
+      await breathe();
+    }
+    for (const [track, before] of this.#lost) {
+      this.#revise(hop, track, before, undefined);
+      await breathe();
+    }
   }
 
   /** A repository moves with the directory that holds it, but nothing moves into, out of or as one. */

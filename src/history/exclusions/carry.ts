@@ -31,9 +31,9 @@ class Carrier {
     private readonly now: View,
     private readonly then: View,
     private readonly excluded: Excluded | undefined,
-    nextIno: Ino,
+    newIno: () => Ino,
   ) {
-    this.tree = new PlannedTree(then, nextIno);
+    this.tree = new PlannedTree(then, newIno);
   }
 
   carry(differing: Ino[]): void {
@@ -159,7 +159,7 @@ export async function prepareCarry(
     for (const ino of late)
       for (const view of [now, then])
         for (const [directory] of view.find(ino)?.links ?? []) touched.add(directory);
-    const carrier = new Carrier(now, then, unsent ?? Excluded.of(store), store.nextIno());
+    const carrier = new Carrier(now, then, unsent ?? Excluded.of(store), () => store.reserveIno());
     // A version that was carried has the times of the one that it came from, which may have been dropped since.
     const changed = [...touched].filter(
       (ino) => then.find(ino)?.dropped ?? differs(then.find(ino), now.find(ino)),

@@ -191,7 +191,7 @@ export async function recover(
 ): Promise<void> {
   const { store, branch, head } = live;
   const [tree, classes] = [
-    new PlannedTree(head, store.nextIno()),
+    new PlannedTree(head, () => store.reserveIno()),
     new Classifier([head, top.view], live.root),
   ];
   const [placed, restored] = [new Map<ByteString, Ino>(), new Map<Ino, Ino>()];

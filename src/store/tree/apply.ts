@@ -47,7 +47,13 @@ function addFetched({ chunks }: State, [, name, listings]: RecordOf<'fetched'>):
   for (const listing of listings) if (chunks.isAbsent(listing[0])) chunks.place(pack, listing);
 }
 
-export function applyRecord(state: State, record: JournalRecord, payloadPosition: number): void {
+/** An application calls `between` as it goes. */
+export function applyRecord(
+  state: State,
+  record: JournalRecord,
+  payloadPosition: number,
+  between?: () => void,
+): void {
   if (record[0] === 'edit') return edit(state, record, payloadPosition);
   if (record[0] === 'mirrors') return setMirrors(state, record);
   if (record[0] === 'fetched') return addFetched(state, record);
@@ -59,7 +65,7 @@ export function applyRecord(state: State, record: JournalRecord, payloadPosition
     case 'rollback':
       return transitions.rollBack(state, state.editBranch(record[1]), record);
     case 'apply':
-      return transitions.apply(state, state.editBranch(record[1]), record);
+      return transitions.apply(state, state.editBranch(record[1]), record, between);
     case 'moment':
       return transitions.sealMoment(state, state.editBranch(record[1]), record);
     case 'partial-moments':

@@ -40,11 +40,17 @@ export class Mutator {
     this.#limbo = new WritableTree(state, branch.limbo);
   }
 
-  apply(mutations: readonly Mutation[], cause: Cause): void {
-    for (const mutation of mutations) this.#mutate(mutation);
+  /** `between` may edit other branches. Streams are shared, and must grow in the journal's order, so it is not called before a `fill`. */
+  apply(mutations: readonly Mutation[], cause: Cause, between?: () => void): void {
+    const quiet = between ? mutations.findLastIndex((mutation) => mutation[0] === 'fill') : Infinity;
+    for (let at = 0; at < mutations.length; at++) {
+      this.#mutate(mutations[at]!);
+      if (at >= quiet) between!();
+    }
     // Only now, because an exchange leaves two inodes without a name for a moment.
     for (const [, ino] of this.#unlinked ?? []) {
       if (this.#head.find(ino)?.links.length === 0) this.#retire(ino, cause);
+      between?.();
     }
   }
 

@@ -89,6 +89,7 @@ export function apply(
   state: State,
   branch: BranchRecord,
   [, , child, naming, application]: RecordOf<'apply'>,
+  between?: () => void,
 ): void {
   const former = branch.head;
   seal(state, branch, naming, child);
@@ -98,12 +99,16 @@ export function apply(
     child,
     application.merged ? 'merge' : application.isWork ? 'writers' : 'application',
   );
+  // Already now, since another branch may open an epoch between two mutations.
+  const head = state.openEpoch(successor(child), child);
   new Mutator(state, branch, application.session, application.time, 0).apply(
     application.steps,
     'application',
+    between,
   );
+  state.epochs.grow(head, state.epochs.bytesAt(child) - state.epochs.bytesAt(head));
   branch.changedAt = application.time;
-  seal(state, branch, null, successor(child));
+  branch.head = head;
   leave(branch, former, application.travel);
   const merged = application.merged && state.branches.get(application.merged.branch);
   if (!merged?.fork) return;

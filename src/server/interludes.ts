@@ -1,0 +1,16 @@
+import type { Driver } from '../fuse/driver.js';
+
+const EVERY_MS = 2;
+
+/**
+ * Returns a function for the loops of work that cannot await, because its own live tree must not change meanwhile. Every few
+ * milliseconds, it serves the requests that wait at the other mounts. No timer, command or collection runs there.
+ */
+export function interludesFor(others: () => Driver[]): () => void {
+  let due = 0;
+  return () => {
+    if (performance.now() < due) return;
+    for (const driver of others()) driver.serveWaiting?.();
+    due = performance.now() + EVERY_MS;
+  };
+}
