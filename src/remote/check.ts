@@ -16,11 +16,17 @@ function problemIn(check: Promise<unknown>): Promise<string | undefined> {
 }
 
 /** Reads every pack from the remote itself. Gives the names of those that are damaged, each with its problem. */
-async function damagedPacks({ packs }: Repository): Promise<Map<string, string>> {
-  const found = await inParallel(packs.index.packs, 4, async (pack) => {
-    const problem = await problemIn(packs.readRun(placesIn(pack), () => {}, false));
-    return problem ? [[pack.name, problem] as const] : [];
-  });
+async function damagedPacks({ packs, vault }: Repository): Promise<Map<string, string>> {
+  const found = await inParallel(
+    packs.index.packs.filter(({ table }) => table.length > 0),
+    4,
+    async (pack) => {
+      const problem =
+        (await problemIn(vault.get(pack.name, [0, pack.table.length]))) ??
+        (await problemIn(packs.readRun(placesIn(pack), () => {}, false)));
+      return problem ? [[pack.name, problem] as const] : [];
+    },
+  );
   return new Map(found.flat());
 }
 

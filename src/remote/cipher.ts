@@ -12,8 +12,12 @@ function nonceOf(block: number): Buffer {
   return nonce;
 }
 
+export function sealedLength(length: number): number {
+  return length + Math.ceil(length / BLOCK_BYTES) * TAG_BYTES;
+}
+
 export function encrypt(key: Buffer, plain: Uint8Array): Buffer {
-  const sealed = Buffer.allocUnsafe(plain.length + Math.ceil(plain.length / BLOCK_BYTES) * TAG_BYTES);
+  const sealed = Buffer.allocUnsafe(sealedLength(plain.length));
   for (let block = 0; block * BLOCK_BYTES < plain.length; block++) {
     const cipher = createCipheriv('aes-256-gcm', key, nonceOf(block));
     const at = block * SEALED_BYTES;

@@ -13,6 +13,8 @@ export interface RemotePack {
   /** Whether it holds trees and the like, and so is read and cached whole. */
   isMetadata: boolean;
   table: Buffer;
+  /** Set if the object is shorter than it should be. The table then has only what is left. */
+  isCut?: true;
 }
 
 export interface Place {
@@ -39,7 +41,7 @@ export function tableOf(chunks: StoredChunk[]): Buffer {
   return table;
 }
 
-function placeAt(pack: RemotePack, row: number): Place {
+export function placeAt(pack: RemotePack, row: number): Place {
   const [{ table }, start] = [pack, row * ROW_BYTES];
   const field = (at: number): number => table.readUInt32LE(start + ID_BYTES + 4 * at);
   const id = table.toString('base64url', start, start + ID_BYTES);

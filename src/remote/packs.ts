@@ -5,7 +5,16 @@ import { type ChunkId, contentOf, idOf, MAX_CHUNK_BYTES, type StoredChunk } from
 import { codeOf, messageOf, tolerating } from '../system/errors.js';
 import { inParallel, SharedTask } from '../system/tasks.js';
 import { type Listed, remoteDamaged } from './backend.js';
-import { MAX_PACK_CHUNKS, PackIndex, type Place, type RemotePack, ROW_BYTES } from './pack-index.js';
+import { sealedLength, sealedRange } from './cipher.js';
+import {
+  MAX_PACK_CHUNKS,
+  PackIndex,
+  type Place,
+  placeAt,
+  placesIn,
+  type RemotePack,
+  ROW_BYTES,
+} from './pack-index.js';
 import { readTables } from './tables.js';
 import type { Vault } from './vault.js';
 
@@ -36,6 +45,16 @@ function runsOf(places: Place[]): Place[][] {
     else runs.push([place]);
   }
   return runs;
+}
+
+/** A table may come from a copy, and so say nothing of the pack. Of one that is cut short, the chunks before the cut count. */
+function withinItsSize(pack: RemotePack): RemotePack {
+  const last = placeAt(pack, pack.table.length / ROW_BYTES - 1);
+  if (sealedLength(last.offset + last.stored) <= pack.size) return pack;
+  const left = placesIn(pack).filter(
+    ({ offset, stored }) => sealedRange([offset, offset + stored])[1] <= pack.size,
+  );
+  return { ...pack, table: pack.table.subarray(0, left.length * ROW_BYTES), isCut: true };
 }
 
 function checked({ id, length, codec, pack }: Place, bytes: Buffer): [StoredChunk, content: Uint8Array] {
@@ -134,7 +153,8 @@ export class Packs {
   /** The notes come first: a prune removes its note only after its packs. */
   async #read(): Promise<void> {
     const condemned = new Set([...(await readCondemned(this.vault)).values()].flat());
-    const [known, problems] = [new Map(this.index.packs.map((pack) => [pack.name, pack])), [] as string[]];
+    const whole = this.index.packs.filter(({ isCut }) => !isCut);
+    const [known, problems] = [new Map(whole.map((pack) => [pack.name, pack])), [] as string[]];
     const all = await this.vault.list('packs');
     const lacking = all.filter(
       ({ name }) => name.includes('-data-') && !known.has(name) && !this.vault.isCached(name),
@@ -144,13 +164,15 @@ export class Packs {
       all,
       REQUESTS_AT_ONCE,
       async (listed) =>
-        known.get(listed.name) ??
+        (known.get(listed.name)?.size === listed.size ? known.get(listed.name) : undefined) ??
         this.#load(listed, tables).catch((error: unknown) => {
           if (codeOf(error) !== 'REMOTE_DAMAGED') throw error;
           problems.push(messageOf(error));
           return [];
         }),
     );
+    for (const { name, isCut } of packs.flat())
+      if (isCut) problems.push(`${name} is damaged: it is cut short`);
     const isCondemned = ({ name }: RemotePack): number => Number(condemned.has(name));
     this.index = new PackIndex(packs.flat().sort((a, b) => isCondemned(a) - isCondemned(b)));
     [this.condemned, this.problems] = [condemned, problems];
@@ -165,6 +187,8 @@ export class Packs {
       ? await this.#whole(listed.name)
       : (tables.get(listed.name) ?? (await this.vault.getCached(listed.name, [0, length])));
     if (start && start.length < length) throw remoteDamaged(`${listed.name} is damaged`);
-    return start ? { ...listed, isMetadata, table: Buffer.from(start.subarray(0, length)) } : [];
+    return start
+      ? withinItsSize({ ...listed, isMetadata, table: Buffer.from(start.subarray(0, length)) })
+      : [];
   }
 }

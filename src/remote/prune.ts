@@ -112,8 +112,8 @@ class Pruner {
     await packs.refresh();
     await writeTables(
       vault,
-      packs.index.packs.flatMap(({ name, table, isMetadata }) =>
-        isMetadata ? [] : [[name, table] as const],
+      packs.index.packs.flatMap(({ name, table, isMetadata, isCut }) =>
+        isMetadata || isCut ? [] : [[name, table] as const],
       ),
     );
     await inParallel(old, REQUESTS_AT_ONCE, ({ name }) => vault.delete(name));

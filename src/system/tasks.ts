@@ -123,9 +123,13 @@ export async function inParallel<T, R>(
 }
 
 /** Rejects if `task` has not ended in time, though it may go on. */
-export function within<T>(ms: number, task: Promise<T>): Promise<T> {
+export function within<T>(
+  ms: number,
+  task: Promise<T>,
+  late = (): Error => new Error(`no answer in ${ms} ms`),
+): Promise<T> {
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Error(`no answer in ${ms} ms`)), ms);
+    const timer = setTimeout(() => reject(late()), ms);
     void task.then(resolve, reject).finally(() => clearTimeout(timer));
   });
 }

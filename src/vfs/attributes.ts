@@ -52,7 +52,7 @@ function restates(live: Live, inode: Inode, change: AttributeChange): boolean {
   return (
     ctime === live.branch.changedAt &&
     change.size === undefined &&
-    ((change.mode ?? inode.mode) & 0o7777) === (inode.mode & 0o1777) &&
+    ((change.mode ?? inode.mode) & 0o7777) === (inode.mode & 0o7777) &&
     (inode.mode & (SET_UID | SET_GID)) === 0 &&
     (change.uid ?? inode.uid) === inode.uid &&
     (change.gid ?? inode.gid) === inode.gid &&

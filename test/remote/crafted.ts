@@ -27,7 +27,12 @@ export async function crafting(box: Sandbox) {
     return made;
   };
   /** `parents` and `head` are places in the list of trees. */
-  const publish = (trees: Record<string, Entry[]>, head: number, parents: Record<string, number> = {}) => {
+  const publish = (
+    trees: Record<string, Entry[]>,
+    head: number,
+    parents: Record<string, number> = {},
+    kind: 'named' | 'automatic' = 'named',
+  ) => {
     const idOf = (n: number) => n.toString(16).padStart(32, '0');
     const checkpoints = Object.entries(trees).map(([name, entries], n) => ({
       ...{
@@ -37,7 +42,7 @@ export async function crafting(box: Sandbox) {
         revision: 0,
         createdAt: n,
       },
-      ...{ kind: 'named' as const, pinned: false, machine: 'other', message: '\x1b[2Jplain', metadata: null },
+      ...{ kind, pinned: false, machine: 'other', message: '\x1b[2Jplain', metadata: null },
       notes: [],
       tree: upload.trees.writeRoot(directory('', entries)),
     }));

@@ -3,6 +3,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { folderOf } from '../faults/damage.js';
 import { Random, type Sandbox, until } from '../support/index.js';
 import { crafting, entry } from './crafted.js';
 import { inDirectory, killServer, machine, origin } from './machine.js';
@@ -14,6 +15,18 @@ const numbered = <T>(count: number, make: (name: string) => T) =>
 function hasOutline({ home }: Sandbox): boolean {
   const [folder] = fs.readdirSync(join(home, 'workspaces'));
   return 'outline' in JSON.parse(fs.readFileSync(join(home, 'workspaces', folder, 'workspace.json'), 'utf8'));
+}
+
+/** The server must have an ignore file before anything changes, and a crafted one is in the only data pack. */
+function cutDataPack({ env }: Sandbox): () => void {
+  const packs = join(env.R!, 'packs');
+  const pack = join(
+    packs,
+    fs.readdirSync(packs).find((name) => name.includes('-data-'))!,
+  );
+  const intact = fs.readFileSync(pack);
+  fs.truncateSync(pack, 10);
+  return () => fs.writeFileSync(pack, intact);
 }
 
 test.for([
@@ -57,14 +70,7 @@ test('files can be read before all names are in, and a change waits for those, t
     { one: [file('.gitignore', 'out\n'), ...many].sort((a, b) => (a.name < b.name ? -1 : 1)) },
     0,
   );
-  // The server must have the ignore file before anything changes, and that is in the only data pack.
-  const packs = join(box.env.R!, 'packs');
-  const pack = join(
-    packs,
-    fs.readdirSync(packs).find((name) => name.includes('-data-'))!,
-  );
-  const intact = fs.readFileSync(pack);
-  fs.truncateSync(pack, 10);
+  const mend = cutDataPack(box);
 
   const { stdout } = await box.epochfs('clone', box.env.R!, box.dir, '--lazy', '--json');
   expect(JSON.parse(stdout).absent_bytes).toBe(4);
@@ -73,13 +79,32 @@ test('files can be read before all names are in, and a change waits for those, t
   expect(await box.sh('ls 0011 | wc -l')).toBe('100\n');
   for (const change of ['touch 0003/new', 'rm 0003/0001', 'mkdir .epochfs/checkpoints/early'])
     expect((await box.trySh(change)).stderr).toContain('Input/output error');
-  expect(await box.tryJson('checkpoint')).toMatchObject({ error: { code: 'REMOTE_DAMAGED' } });
+  expect(await box.tryJson('checkpoint')).toMatchObject({
+    error: { code: 'REMOTE_DAMAGED', hint: expect.stringContaining('unmount --forget') },
+  });
   expect([(await box.epochfs('unmount', box.dir)).code, hasOutline(box)]).toEqual([1, true]);
 
-  fs.writeFileSync(pack, intact);
+  mend();
   await box.sh('echo new >0003/new; ck two; epochfs fsck');
   expect(await box.sh('epochfs diff one two --patch | grep ^+++; find . -type f | wc -l')).toBe(
     '+++ b/0003/new\n3002\n',
+  );
+});
+
+test('a size limit deletes no checkpoint that an outline needs', async () => {
+  const box = machine(inDirectory());
+  box.env.EPOCHFS_OUTLINE_ABOVE = '0';
+  const { directory, file, publish } = await crafting(box);
+  const kept = [file('.gitignore', 'out\n'), directory('a', [entry('f')])];
+  await publish({ one: kept, two: [...kept, entry('b')] }, 1, { two: 0 }, 'automatic');
+  const mend = cutDataPack(box);
+  await box.sh(`epochfs config -g --max-size 1M; epochfs clone "$R" "$W" --lazy`, { cwd: box.tmp });
+  fs.writeFileSync(join(folderOf(box), 'ballast'), Buffer.alloc(2 << 20, 1));
+  await until('a collection', async () => /size limit/.test((await box.status()).problem));
+
+  mend();
+  expect(await box.sh('epochfs pull >/dev/null; touch new; find . -type f | sort | xargs')).toBe(
+    './.gitignore ./a/f ./b ./new\n',
   );
 });
 

@@ -241,6 +241,17 @@ test('a clone gets the tables of many packs in one request, and does without the
   };
   const [few, [old]] = [await requests(), tables()];
 
+  const pack = join(
+    at.url,
+    'packs',
+    fs.readdirSync(join(at.url, 'packs')).find((name) => name.includes('-data-'))!,
+  );
+  const [intact, other] = [fs.readFileSync(pack), await cloned(at, '--lazy')];
+  fs.truncateSync(pack, intact.length - 1);
+  expect((await other.epochfs('remote', 'check', '-w', other.dir)).stderr).toContain('cut short');
+  fs.writeFileSync(pack, intact);
+  expect(await remote(other, 'check')).toMatchObject({ ok: true });
+
   await first.sh('epochfs remote prune --path junk --release 0s');
   expect(tables().map((name) => name === old)).toEqual([false]);
   fs.truncateSync(join(at.url, 'packs', tables()[0]), 100);

@@ -180,7 +180,7 @@ export class Channel implements Context {
   /** Other requests are served meanwhile, so this one is kept in a copy. */
   #retryAfter(fetch: Promise<void>): 0 {
     const [{ request }, { store }] = [this, this.vfs.live];
-    const [{ idLow, idHigh }, copy] = [
+    const [{ idLow, idHigh, opcode, node }, copy] = [
       request,
       Buffer.from(request.buffer.subarray(0, request.buffer.readUInt32LE(0))),
     ];
@@ -193,8 +193,10 @@ export class Channel implements Context {
       this.#send(length);
       store.catchUp();
     };
-    const fail = (error: unknown): void =>
+    const fail = (error: unknown): void => {
+      if (opcode === Opcode.write) void this.refresh(node);
       this.#send(this.reply.finish(idLow, idHigh, errno[this.vfs.errnoFor(error)]));
+    };
     void fetch
       .then(() => store.outage)
       .then(

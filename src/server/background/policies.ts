@@ -152,7 +152,10 @@ export class Policies {
     const { store, queue } = this.workspace;
     return queue.run(async () => {
       this.refresh();
-      const chosen = this.#settings && this.workspace.isServing ? choose(this.#settings) : [];
+      const chosen =
+        this.#settings && this.workspace.isServing && !this.workspace.remotes.outline
+          ? choose(this.#settings)
+          : [];
       if (chosen.length === 0) return chosen;
       await deleteCheckpoints(store, chosen);
       store.log.info({ checkpoints: chosen.map(({ name }) => name) }, why);

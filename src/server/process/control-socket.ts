@@ -15,6 +15,7 @@ import { NO_TAG } from '../../system/tags.js';
 import { Requester } from '../../system/tasks.js';
 import type { Call, Server } from '../handlers/call.js';
 import { dispatch } from '../handlers/index.js';
+import { NAMES } from '../remotes/remotes.js';
 
 const envelope = z.object({
   id: z.int().min(0),
@@ -30,8 +31,20 @@ const envelope = z.object({
 });
 type Envelope = z.output<typeof envelope>;
 
-/** These read no tree, or wait for an outline themselves. */
-const BEFORE_ALL_NAMES = ['ping', 'status', 'counters', 'restart', 'mount', 'unmount', 'untilUnmounted'];
+/** These read no tree, or see to an outline themselves. */
+const BEFORE_ALL_NAMES = [
+  'ping',
+  'status',
+  'counters',
+  'restart',
+  'mount',
+  'unmount',
+  'untilUnmounted',
+  'pull',
+  'becomeClone',
+  'offerHistory',
+  'thinHistory',
+];
 const NOTICE_MS = 1000;
 const STATUS_PATIENCE_MS = 1500;
 
@@ -159,7 +172,7 @@ export class ControlServer {
     if (method !== 'ping') await requester.waitFor("free space on the store's disk", store.outage);
     await holdBack(method, () => turns.endDead(requester));
     if (workspace.remotes.outline && !BEFORE_ALL_NAMES.includes(method))
-      await requester.waitFor("the clone's names", workspace.remotes.outline.all());
+      await requester.waitFor(NAMES, workspace.remotes.outline.all());
     requester.confirm();
     const result = await store.withReader(async (reader) => {
       let hasEmitted = false;

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { RemoteThread } from '../../remote/index.js';
 import type { ChunkId, Epoch, Reader, Store } from '../../store/index.js';
 import { EpochfsError } from '../../system/errors.js';
-import { BACKGROUND, inParallel, type Requester } from '../../system/tasks.js';
+import { BACKGROUND, inParallel, type Requester, within } from '../../system/tasks.js';
 import type { Remote } from './remote.js';
 
 /** A read fails after this long. The kernel asks twice, so for a moment after a failure the next fails at once. */
@@ -17,6 +17,17 @@ export const BATCH_CHUNKS = 8192;
 const [PACKS_AT_ONCE, MOST_QUEUED] = [3, 200_000];
 /** A command that has missed data this often gets all that its states have. */
 const PATIENT_ATTEMPTS = 6;
+
+/** For what a caller of the filesystem waits for. The work may go on after this has failed. */
+export function inTime<T>(work: Promise<T>): Promise<T> {
+  const late = (): EpochfsError =>
+    new EpochfsError(
+      'REMOTE_UNAVAILABLE',
+      `the remote has not answered in ${READ_WAIT_MS / 1000} seconds`,
+      'check the network, then try again',
+    );
+  return within(READ_WAIT_MS, work, late);
+}
 
 export class Fetcher {
   readonly #underWay = new Map<ChunkId, Promise<unknown>>();
@@ -99,16 +110,8 @@ export class Fetcher {
   async #forRead(chunk: ChunkId): Promise<void> {
     if (this.#failure && performance.now() < this.#failure.until) throw this.#failure.error;
     const timers = new AbortController();
-    const late = async (): Promise<never> => {
-      await sleep(READ_WAIT_MS, undefined, { signal: timers.signal });
-      throw new EpochfsError(
-        'REMOTE_UNAVAILABLE',
-        `the remote has not answered in ${READ_WAIT_MS / 1000} seconds`,
-        'check the network, then try again',
-      );
-    };
     try {
-      await Promise.race([this.#around(chunk, timers.signal), late()]);
+      await inTime(this.#around(chunk, timers.signal));
     } catch (error) {
       if ((error as EpochfsError).code === 'REMOTE_UNAVAILABLE')
         this.#failure = { error: error as Error, until: performance.now() + FAILS_FAST_MS };

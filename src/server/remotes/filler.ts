@@ -15,12 +15,10 @@ import {
 } from '../../store/index.js';
 import { type ByteString, joinPath } from '../../system/bytes.js';
 import { breathe } from '../../system/tasks.js';
-import { EntryEdits } from './entry-edits.js';
-import { BATCH_CHUNKS } from './fetcher.js';
+import { EntryEdits, LISTINGS_AHEAD } from './entry-edits.js';
+import { BATCH_CHUNKS, inTime } from './fetcher.js';
 import type { Remote } from './remote.js';
 import { isRuleFile } from './rule-files.js';
-
-const LISTINGS_AHEAD = 8;
 
 interface Directory {
   ino: Ino;
@@ -44,6 +42,7 @@ export class Filler {
   readonly #edits: EntryEdits;
   readonly #directories = new Map<Ino, Directory>();
   readonly #chunks: ChunkId[] = [];
+  #failure: Error | undefined;
 
   constructor(
     private readonly store: Store,
@@ -64,7 +63,7 @@ export class Filler {
     if (directory.hasLinks) return false;
     await this.#fill(directory);
     this.#commit();
-    return true;
+    return !directory.hasLinks;
   }
 
   async fillAll(): Promise<void> {
@@ -81,7 +80,7 @@ export class Filler {
     const known = this.#directories.get(ino);
     if (known) return known;
     const path = this.#view.pathOf(ino);
-    const entry = await this.remote.use((thread) => thread.call('entryAt', this.record.tree, path));
+    const entry = await inTime(this.remote.use((thread) => thread.call('entryAt', this.record.tree, path)));
     return this.#remember({ ino, path, entry: entry! });
   }
 
@@ -91,8 +90,9 @@ export class Filler {
   }
 
   #list(directory: Directory): Promise<Entry[]> {
-    return (directory.listing ??= this.remote.use(async (thread) => {
-      const entries = await thread.call('entries', directory.entry);
+    return (directory.listing ??= inTime(
+      this.remote.use((thread) => thread.call('entries', directory.entry)),
+    ).then((entries) => {
       directory.hasLinks = entries.some(({ group }) => group);
       return entries;
     }));
@@ -150,6 +150,12 @@ export class Filler {
 
   #commit(): void {
     this.reader.requester.check();
-    this.reader.extend(this.#view.epoch, this.#edits.take());
+    if (this.#failure) throw this.#failure;
+    try {
+      this.reader.extend(this.#view.epoch, this.#edits.take());
+    } catch (error) {
+      // The edit may have had the names of other directories too.
+      throw (this.#failure = error as Error);
+    }
   }
 }

@@ -23,10 +23,8 @@ import { type ByteString, joinPath } from '../../system/bytes.js';
 import type { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import type { Arrivals } from '../../vfs/types.js';
-import { EntryEdits } from './entry-edits.js';
+import { EntryEdits, LISTINGS_AHEAD } from './entry-edits.js';
 import { isRuleFile } from './rule-files.js';
-
-const LISTINGS_AHEAD = 8;
 
 export interface Graft {
   store: Store;

@@ -1,5 +1,6 @@
 import type { OutlineRecord } from '../../home/folder.js';
 import type { ChunkId, Epoch, Ino, Reader, Store } from '../../store/index.js';
+import { EpochfsError, isOutOfSpace, toEpochfsError } from '../../system/errors.js';
 import { Requester } from '../../system/tasks.js';
 import type { Arrivals } from '../../vfs/types.js';
 import type { Fetcher } from './fetcher.js';
@@ -20,7 +21,18 @@ interface Attempt {
   filler: Filler;
   reader: Reader;
   all?: Promise<void>;
-  failure?: unknown;
+  failure?: Error;
+}
+
+/** The commands that the usual hints name would wait for the outline too. */
+function explained(error: unknown): Error {
+  if (isOutOfSpace(error)) return error as Error;
+  const { code, message } = toEpochfsError(error);
+  return new EpochfsError(
+    code,
+    `the clone is not complete: ${message}`,
+    'mend that and run `epochfs pull`; or, since nothing in it can have been changed yet, run `epochfs unmount --forget` and clone again',
+  );
 }
 
 /**
@@ -88,7 +100,7 @@ export class Outline implements Arrivals {
     } catch (error) {
       if (this.#attempt === attempt) this.stop();
       // The others that this has stopped fail for the same cause.
-      throw (attempt.failure ??= error);
+      throw (attempt.failure ??= explained(error));
     }
   }
 

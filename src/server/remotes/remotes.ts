@@ -10,6 +10,7 @@ import type { Catalog } from '../../remote/index.js';
 import {
   type Branch,
   type Checkpoint,
+  type Epoch,
   NO_EPOCH,
   type Owner,
   type Reader,
@@ -28,6 +29,7 @@ import { Push } from './push.js';
 import { type Access, Remote } from './remote.js';
 
 const PROGRESS_MS = 200;
+export const NAMES = "the clone's names";
 /** How long a remote gets for what a command can do without. */
 export const ASKING_MS = 15_000;
 
@@ -58,11 +60,11 @@ export class Remotes {
   constructor(private readonly workspace: Holder) {
     const sources = (): Remote[] => this.all.filter(({ record }) => record.isClaimed);
     this.fetcher = new Fetcher(workspace.store, sources, () => this.onChange());
-    const { outline } = workspace.record;
-    // A clone that was stopped before it had a checkpoint has nothing that the outline could be of use to.
-    if (workspace.record.phase === 'importing' && workspace.store.checkpoints.all().length === 0)
-      delete workspace.record.outline;
-    else if (outline) this.#follow(outline);
+    const { record, store } = workspace;
+    // A clone may have been stopped before it had named the outline, which is then of no use.
+    if (record.phase === 'importing' && !store.checkpoints.at(record.outline?.epoch as Epoch))
+      delete record.outline;
+    if (record.outline) this.#follow(record.outline);
   }
 
   /** The data that is only on a remote. While names are missing, what several files share may count for each. */
@@ -159,11 +161,10 @@ export class Remotes {
     return checkpoints.on(branches.main).filter(({ shared }) => !shared || !seen.has(shared.id));
   }
 
-  /** What automatic pushes have yet to send. While the list of remotes cannot be read, that may be anything, and an outline needs them all. */
+  /** What automatic pushes have yet to send. While the list of remotes cannot be read, that may be anything. */
   awaited(): Set<Checkpoint> {
     const automatic = tolerating(['INVALID_CONFIG'], () => this.all.filter(({ record }) => record.auto));
-    const known = this.outline ? undefined : automatic?.flatMap((one) => this.unpushed(one));
-    return new Set(known ?? this.workspace.store.checkpoints.all());
+    return new Set(automatic?.flatMap((one) => this.unpushed(one)) ?? this.workspace.store.checkpoints.all());
   }
 
   /** Call it in the queue. */
@@ -205,6 +206,8 @@ export class Remotes {
     const [{ store }, { remote, reader }] = [this.workspace, transfer];
     const traffic = await remote.meter();
     await this.connect(remote, transfer.access);
+    // Only now, since that may have brought the credentials which it lacks.
+    await reader.requester.waitFor(NAMES, this.outline?.all());
     const onClaim = (): void => void ((remote.record.isClaimed = true), this.save());
     const { pulled, warnings, catalog } = await remote.use(async (thread) => {
       const pulling = {

@@ -10,7 +10,7 @@ import { type Chunk, type Counters, layouts, type Pack } from '../index/layout.j
 import type { Table } from '../index/table.js';
 import { OpenFiles } from '../open-files.js';
 import { MAX_CHUNK_BYTES } from './chunker.js';
-import { Neighbours, type Place } from './neighbours.js';
+import { OpenTables, type Place } from './open-tables.js';
 import { type ChunkId, Codec, type Listing, type StoredChunk } from './pack.js';
 
 export type PackId = number;
@@ -30,7 +30,7 @@ export class Chunks {
   readonly packs: Table<PackId, Pack>;
   readonly #chunks: Table<ChunkId, Chunk>;
   readonly #scratch = Buffer.allocUnsafeSlow(MAX_CHUNK_BYTES);
-  readonly #neighbours = new Neighbours((pack) => this.pathOf(pack));
+  readonly #tables = new OpenTables((pack) => this.pathOf(pack));
   /** One read often begins in the chunk in which the last one ended. */
   #last: [ChunkId, Buffer] | undefined;
 
@@ -75,10 +75,10 @@ export class Chunks {
   /** Fills `target` from `skip` on. Throws rather than give a byte that fails its checksum. */
   read(id: ChunkId, skip: number, target: Buffer): void {
     if (this.#last?.[0] === id) return void this.#last[1].copy(target, 0, skip);
-    const neighbour = this.#neighbours.find(id);
+    const listed = this.#tables.find(id);
     // The index may know of a sound copy elsewhere.
-    if (neighbour && tolerating(['STORE_DAMAGED'], () => this.#readFrom(neighbour, id, skip, target))) return;
-    this.#readFrom(this.#neighbours.after(this.#present(id)), id, skip, target);
+    if (listed && tolerating(['STORE_DAMAGED'], () => this.#readFrom(listed, id, skip, target))) return;
+    this.#readFrom(this.#tables.after(this.#present(id)), id, skip, target);
   }
 
   /** Whether the store has this chunk undamaged, so that another copy can be dropped. */
@@ -119,7 +119,7 @@ export class Chunks {
   /** Records a new chunk, or a known one's new place. */
   place(pack: PackId, [id, offset, stored, length, codec, checksum]: Listing): void {
     const old = this.find(id);
-    if (old?.pack) this.#neighbours.forget(old.pack);
+    if (old?.pack) this.#tables.close(old.pack);
     const chunk = { pack, offset, stored, length, codec, checksum, uses: old?.uses ?? 0 };
     if (old?.uses) this.#account(old, -1);
     if (old?.uses) this.#account(chunk, 1);
@@ -141,7 +141,7 @@ export class Chunks {
   }
 
   forget(id: ChunkId): void {
-    this.#neighbours.forget(this.find(id)?.pack);
+    this.#tables.close(this.find(id)?.pack);
     this.#chunks.delete(id);
     this.dropCache();
   }

@@ -8,18 +8,20 @@ export type Place = Omit<Chunk, 'uses'>;
 const RUN = 8;
 /** Some 2,500 chunks, which take a few milliseconds to read. A pack of small files has far more. */
 const MAX_TABLE_BYTES = 128 << 10;
+const MAX_TABLES = 4;
 
-/** The table of contents of the pack that is being read through. It finds a chunk ten times as fast as the index, where neighbours lie far apart. */
-export class Neighbours {
-  #pack: number | undefined;
-  #places = new Map<ChunkId, Place>();
+/** The tables of contents of the packs that are being read through. In the index, a pack's chunks lie far apart. */
+export class OpenTables {
+  /** By pack, the oldest first. */
+  readonly #tables = new Map<number, Map<ChunkId, Place>>();
   #last: Place | undefined;
   #run = 0;
 
   constructor(private readonly pathOf: (pack: number) => string) {}
 
   find(id: ChunkId): Place | undefined {
-    return this.#places.get(id);
+    for (const table of this.#tables.values()) if (table.has(id)) return table.get(id);
+    return undefined;
   }
 
   /** Notes a chunk that the index had to find, and returns it. */
@@ -27,19 +29,22 @@ export class Neighbours {
     const [last, { pack, offset }] = [this.#last, chunk];
     this.#run = last?.pack === pack && last.offset + last.stored === offset ? this.#run + 1 : 0;
     this.#last = chunk;
-    if (this.#run === RUN && pack !== this.#pack) this.#load(pack);
+    if (this.#run === RUN && !this.#tables.has(pack)) this.#open(pack);
     return chunk;
   }
 
   /** Call it when a chunk leaves a pack. */
-  forget(pack: number | undefined): void {
-    if (pack === this.#pack) [this.#pack, this.#places] = [undefined, new Map<ChunkId, Place>()];
+  close(pack: number | undefined): void {
+    this.#tables.delete(pack!);
   }
 
-  #load(pack: number): void {
-    const listings = tolerating(['STORE_DAMAGED'], () => readListings(this.pathOf(pack), MAX_TABLE_BYTES));
-    [this.#pack, this.#places] = [pack, new Map<ChunkId, Place>()];
+  #open(pack: number): void {
+    const table = new Map<ChunkId, Place>();
+    const listings = tolerating(['STORE_DAMAGED', 'EIO', 'EMFILE'], () =>
+      readListings(this.pathOf(pack), MAX_TABLE_BYTES),
+    );
     for (const [id, offset, stored, length, codec, checksum] of listings ?? [])
-      this.#places.set(id, { pack, offset, stored, length, codec, checksum });
+      table.set(id, { pack, offset, stored, length, codec, checksum });
+    if (this.#tables.set(pack, table).size > MAX_TABLES) this.close(this.#tables.keys().next().value);
   }
 }
