@@ -56,7 +56,9 @@ export function unservedStatus({ folder, record }: Registered, path = record.pat
     deduplicatedBytes: 0,
     compressedBytes: 0,
     originalsBytes: 0,
-    originals: label ? { asOf: label.asOf, current: false, problem: null } : null,
+    originals: label
+      ? { exist: !own.partial, asOf: own.partial ? null : label.asOf, current: false, problem: null }
+      : null,
     origin: null,
     forks: [],
     remotes: [],

@@ -156,6 +156,8 @@ export class Packs {
     const whole = this.index.packs.filter(({ isCut }) => !isCut);
     const [known, problems] = [new Map(whole.map((pack) => [pack.name, pack])), [] as string[]];
     const all = await this.vault.list('packs');
+    // This says so if the whole remote has gone, as an unplugged disk has.
+    if (all.length === 0 && this.index.packs.length > 0) await this.vault.unlock();
     const lacking = all.filter(
       ({ name }) => name.includes('-data-') && !known.has(name) && !this.vault.isCached(name),
     );

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { LRUCache } from 'lru-cache';
 import type { ChunkId } from '../store/chunking.js';
 import type { ChunkAt } from '../store/index.js';
-import type { ByteString } from '../system/bytes.js';
+import { type ByteString, joinPath } from '../system/bytes.js';
 import { decodeEntries, encodeEntries, type Entry, isDirectory } from './entries.js';
 import type { PackWriter } from './pack-writer.js';
 import type { Packs } from './packs.js';
@@ -14,6 +14,13 @@ export type TreeId = string;
 export interface Listing {
   same: ByteString[];
   changed: [entry: Entry, old: Entry | undefined][];
+}
+
+export interface Measure {
+  entries: number;
+  bytes: number;
+  /** The directories that have a file with several names, each after those above it. */
+  linked: ByteString[];
 }
 
 const CACHED_ENTRIES = 20_000;
@@ -28,6 +35,8 @@ export class Trees {
     maxSize: CACHED_ENTRIES,
     sizeCalculation: ({ length }) => length + 1,
   });
+
+  #measured: [TreeId, Measure] | undefined;
 
   /** With a writer, it can also read what that has yet to upload. */
   constructor(
@@ -64,16 +73,21 @@ export class Trees {
   }
 
   /** Throws unless every directory of the tree can be read, and is sound. */
-  async measure(tree: TreeId): Promise<{ entries: number; bytes: number }> {
-    const [size, pending] = [{ entries: 0, bytes: 0 }, [await this.root(tree)]];
-    for (let directory; (directory = pending.pop());) {
-      for (const entry of await this.entries(directory, false)) {
-        size.entries++;
-        if (isDirectory(entry)) pending.push(entry);
-        else for (const chunk of entry.content) size.bytes += chunk[1];
+  async measure(tree: TreeId): Promise<Measure> {
+    if (this.#measured?.[0] === tree) return this.#measured[1];
+    const measure: Measure = { entries: 0, bytes: 0, linked: [] };
+    const pending: [ByteString, Entry][] = [['', await this.root(tree)]];
+    for (let next; (next = pending.pop());) {
+      const [path, entries] = [next[0], await this.entries(next[1], false)];
+      measure.entries += entries.length;
+      if (entries.some(({ group }) => group)) measure.linked.push(path);
+      for (const entry of entries) {
+        if (isDirectory(entry)) pending.push([joinPath(path, entry.name), entry]);
+        else for (const chunk of entry.content) measure.bytes += chunk[1];
       }
     }
-    return size;
+    this.#measured = [tree, measure];
+    return measure;
   }
 
   /** Gives the content of a directory that has these entries, which are sorted. */

@@ -281,7 +281,7 @@ export class ServedWorkspace {
       const { code, message } = toEpochfsError(error);
       throw new EpochfsError(
         code,
-        `some data is still only on the remote, so nothing was changed: ${message}`,
+        `nothing was changed, since the rest of the clone cannot be fetched: ${message}`,
         isOnlyHistory
           ? 'try again when the remote can be reached; only checkpoints need that data, so --force unmounts without it'
           : 'try again when the remote can be reached, or delete the files that cannot be read and add --force',

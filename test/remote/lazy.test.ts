@@ -170,3 +170,12 @@ test('a remote that is gone for good does not keep a clone mounted', async () =>
   await box.spawn(['epochfs', 'unmount', box.dir, '--force']).output();
   expect(await box.sh('ls -A; cat a c')).toBe('a\nc\n2\nmine\n');
 });
+
+test('a clone says that it has no originals, and that its remote has gone', async () => {
+  const at = inDirectory();
+  await origin(at, noise('a', 300));
+  const box = await cloned(at, '--lazy');
+  expect(await box.sh('epochfs status')).toContain('there are no originals yet');
+  await box.sh('mv "$R" "$R.away"');
+  expect((await box.epochfs('unmount', box.dir)).stderr).toContain('is not there now');
+});

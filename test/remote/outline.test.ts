@@ -65,16 +65,17 @@ test.for([
 test('files can be read before all names are in, and a change waits for those, through a takeover too', async () => {
   const box = machine(inDirectory());
   const { directory, file, publish } = await crafting(box);
+  const linked = entry('linked', { group: 'g' });
   const many = numbered(30, (name) => directory(name, numbered(100, entry)));
   await publish(
-    { one: [file('.gitignore', 'out\n'), ...many].sort((a, b) => (a.name < b.name ? -1 : 1)) },
+    { one: [file('.gitignore', 'out\n'), ...many, linked, directory('x', [directory('y', [linked])])] },
     0,
   );
   const mend = cutDataPack(box);
 
   const { stdout } = await box.epochfs('clone', box.env.R!, box.dir, '--lazy', '--json');
   expect(JSON.parse(stdout).absent_bytes).toBe(4);
-  expect(await box.sh('ls 0029 | wc -l; stat -c %h . 0007')).toBe('100\n32\n2\n');
+  expect(await box.sh('ls 0029 | wc -l; stat -c %h . 0007 linked')).toBe('100\n33\n2\n2\n');
   await killServer(box);
   expect(await box.sh('ls 0011 | wc -l')).toBe('100\n');
   for (const change of ['touch 0003/new', 'rm 0003/0001', 'mkdir .epochfs/checkpoints/early'])
@@ -87,7 +88,7 @@ test('files can be read before all names are in, and a change waits for those, t
   mend();
   await box.sh('echo new >0003/new; ck two; epochfs fsck');
   expect(await box.sh('epochfs diff one two --patch | grep ^+++; find . -type f | wc -l')).toBe(
-    '+++ b/0003/new\n3002\n',
+    '+++ b/0003/new\n3004\n',
   );
 });
 

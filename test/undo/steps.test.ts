@@ -33,6 +33,19 @@ describe('which step', () => {
     expect(await sh(edited())).toBe('10:kept ');
   });
 
+  test.each([false, true])(
+    'what a person has saved in a checkpoint stays, with later changes: %s',
+    async (isChanged) => {
+      const { ws, sh, turn, a } = project();
+      await turn(a, edit(2, 'agent'));
+      await sh(`ck $a; ${edit(10, 'saved')}; ck $a-fix; ${isChanged ? edit(20, 'unsaved') : ':'}`);
+      if (isChanged) expect(await ws.undo()).toMatchObject({ target: `${a}-fix` });
+      expect(await ws.undo()).toMatchObject({ step: { kind: 'turn' } });
+      await expect(ws.undo()).rejects.toMatchObject(refusal('NOTHING_TO_DO'));
+      expect(await sh(edited())).toBe('10:saved ');
+    },
+  );
+
   test('a turn that is marked before each tool goes back a tool at a time, or whole by its number', async () => {
     const { ws, sh, as, a } = project();
     await ws.beginTurn(a);

@@ -75,6 +75,8 @@ export type WorkspaceState = 'mounted' | 'unmounted' | 'missing' | 'stale';
 
 /** The plain files underneath the mount, which follow it. */
 export interface OriginalsStatus {
+  /** False for a clone that is not yet complete. */
+  exist: boolean;
   /** When they last equalled the live tree, in RFC 3339. It is null if release 0.1.0 set them aside. */
   asOf: string | null;
   /** Whether they are known to equal it now. */

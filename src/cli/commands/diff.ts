@@ -74,7 +74,8 @@ async function diff({ command, flags, given, inputFor }: Invocation<'diffStat', 
     atMostOne(command, 'B and -t', [b, given.to]),
   ];
   if (extra.length > 0) command.error('error: too many checkpoints; put paths after --');
-  if ((from ?? given.session) === undefined) command.error('error: give A, -f or --session');
+  if ((from ?? given.session) === undefined)
+    command.error('error: name the state to compare with, as in `epochfs diff latest`, or give --session');
   const workspace = await openWorkspace(flags);
   const paths = pathsFrom(workspace, typed);
   warnOfPatterns(typed, paths);

@@ -41,7 +41,8 @@ function forkCells({ path, mounted, driver, checkpointCount }: ForkInfo): string
   return ['  fork', plain(path), STATE_COLORS[state](state), driver ?? '-', String(checkpointCount), '-'];
 }
 
-function ageOfOriginals({ asOf, current }: OriginalsStatus): string {
+function ageOfOriginals({ asOf, current, exist }: OriginalsStatus): string {
+  if (!exist) return 'there are no originals yet';
   return `the originals are ${current ? 'up to date' : `as they were ${asOf ? `at ${asOf}` : 'when it was mounted'}`}`;
 }
 

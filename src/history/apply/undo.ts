@@ -140,8 +140,12 @@ class Chooser {
         ? this.#lineage.checkpoints().filter(mayStop)
         : [];
     for (const step of [...this.#steps, undefined]) {
-      while ((stops.at(-1)?.epoch ?? NO_EPOCH) > (step?.latest ?? NO_EPOCH))
-        yield* await this.#since(stops.pop()!);
+      while ((stops.at(-1)?.epoch ?? NO_EPOCH) > (step?.latest ?? NO_EPOCH)) {
+        const stop = stops.pop()!;
+        yield* await this.#since(stop);
+        // What a person has saved in it is theirs to keep, so where there are steps, one of those comes next.
+        if (floor !== NO_EPOCH && !onlyOf(this.#reader, stop)) stops.length = 0;
+      }
       const found = step && (await this.#takingBack(step));
       if (!found) continue;
       stops.length = 0;

@@ -170,8 +170,10 @@ export class Follower {
     const problem =
       this.#fd === undefined ? NO_WAY_UNDER : this.attachment.record.partial ? INCOMPLETE : this.#problem;
     const current = !problem && !this.#running && this.#backlog?.isEmpty === true;
+    const exist = !this.attachment.record.partial;
     return {
-      asOf: current ? new Date().toISOString() : (this.#label()?.asOf ?? null),
+      exist,
+      asOf: current ? new Date().toISOString() : ((exist ? this.#label()?.asOf : null) ?? null),
       current,
       problem: problem ? [problem.message, problem.hint].filter(Boolean).join('; ') : null,
     };
@@ -286,5 +288,5 @@ const NO_WAY_UNDER = new EpochfsError(
 const INCOMPLETE = new EpochfsError(
   'REMOTE_UNAVAILABLE',
   'a clone gets them once it has all its data',
-  '`epochfs pull --data` fetches that',
+  'if it is lazy, `epochfs pull --data` fetches that',
 );

@@ -115,7 +115,18 @@ async function becomeClone(
     const { epoch, name } = toShow(call, catalog, from, result.warnings);
     call.requester.commit();
     const { warnings } = await withSuccessor(() => workspace.mount({ allowOther, exempt }, undefined, epoch));
-    return { ...result, path: record.path, checkpoint: name, warnings: [...result.warnings, ...warnings] };
+    // An earlier try may have brought some of them.
+    const local = sharedIn(workspace.store);
+    const checkpoints = oldestFirst(catalog).flatMap((one) =>
+      local.has(one.id) ? describeRemote(one, local) : [],
+    );
+    return {
+      ...result,
+      checkpoints,
+      path: record.path,
+      checkpoint: name,
+      warnings: [...result.warnings, ...warnings],
+    };
   } catch (error) {
     if (error instanceof Cancelled || record.phase !== 'importing' || workspace.forgotten) throw error;
     await remotes.releaseAll();

@@ -13,7 +13,7 @@ import {
   type Store,
   type View,
 } from '../../store/index.js';
-import { type ByteString, joinPath } from '../../system/bytes.js';
+import { type ByteString, directoryOf, joinPath } from '../../system/bytes.js';
 import { breathe } from '../../system/tasks.js';
 import { EntryEdits, LISTINGS_AHEAD } from './entry-edits.js';
 import { BATCH_CHUNKS, inTime } from './fetcher.js';
@@ -41,7 +41,9 @@ export class Filler {
   readonly #view: View;
   readonly #edits: EntryEdits;
   readonly #directories = new Map<Ino, Directory>();
+  readonly #byPath = new Map<ByteString, Directory>();
   readonly #chunks: ChunkId[] = [];
+  #linked: Promise<void> | undefined;
   #failure: Error | undefined;
 
   constructor(
@@ -56,24 +58,40 @@ export class Filler {
     this.#edits = new EntryEdits(store, record.owner);
   }
 
-  /** False if that takes all of the tree. Only the walk enters files with several names, so each attempt meets them in one order. */
-  async fillOne(ino: Ino): Promise<boolean> {
-    const directory = await this.#directoryAt(ino);
-    if (!directory.filled) await this.#list(directory);
-    if (directory.hasLinks) return false;
-    await this.#fill(directory);
+  async fillOne(ino: Ino): Promise<void> {
+    await this.#complete(await this.#directoryAt(ino));
     this.#commit();
-    return !directory.hasLinks;
   }
 
   async fillAll(): Promise<void> {
     for (const pending = [await this.#directoryAt(ROOT)]; pending.length > 0;) {
       for (const next of pending.slice(-LISTINGS_AHEAD).reverse())
         if (!next.filled) this.#list(next).catch(() => {});
-      for (const below of (await this.#fill(pending.pop()!)).toReversed()) pending.push(below);
+      for (const below of (await this.#complete(pending.pop()!)).toReversed()) pending.push(below);
     }
     this.#commit();
     this.onChunks(this.#chunks.splice(0));
+  }
+
+  async #complete(directory: Directory): Promise<Directory[]> {
+    if (directory.hasLinks === undefined) await this.#list(directory);
+    if (directory.hasLinks) await (this.#linked ??= this.#fillLinked());
+    return this.#fill(directory);
+  }
+
+  /** A file with several names is shown only once it has them all. Each attempt enters those in the same order, and so first meets the ones that are there. */
+  async #fillLinked(): Promise<void> {
+    const { linked } = await inTime(this.remote.use((thread) => thread.call('measure', this.record.tree)));
+    await this.#fill(await this.#directoryAt(ROOT));
+    const filled = new Set(['']);
+    for (const path of linked) {
+      const missing: ByteString[] = [];
+      for (let at = path; !filled.has(at); at = directoryOf(at)) missing.push(at);
+      for (const at of missing.reverse()) {
+        await this.#fill(this.#byPath.get(at)!);
+        filled.add(at);
+      }
+    }
   }
 
   async #directoryAt(ino: Ino): Promise<Directory> {
@@ -85,8 +103,11 @@ export class Filler {
   }
 
   #remember(directory: Directory): Directory {
-    if (!this.#directories.has(directory.ino)) this.#directories.set(directory.ino, directory);
-    return this.#directories.get(directory.ino)!;
+    const known = this.#directories.get(directory.ino);
+    if (known) return known;
+    this.#directories.set(directory.ino, directory);
+    this.#byPath.set(directory.path, directory);
+    return directory;
   }
 
   #list(directory: Directory): Promise<Entry[]> {

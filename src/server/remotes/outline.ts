@@ -62,7 +62,7 @@ export class Outline implements Arrivals {
     return this.#trying(async ({ filler }) => {
       // Otherwise a later checkpoint has made it.
       const isOwn = this.outlining.store.view(this.record.epoch as Epoch).find(ino);
-      if (isOwn && !(await filler.fillOne(ino))) await this.all();
+      if (isOwn) await filler.fillOne(ino);
       this.#arrived.add(ino);
     });
   }

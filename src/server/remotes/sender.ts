@@ -15,6 +15,7 @@ import {
   type Store,
   type View,
 } from '../../store/index.js';
+import { requireAddon } from '../../system/addon.js';
 import { type ByteString, compareBytes, joinPath } from '../../system/bytes.js';
 import { breathe, inChunks } from '../../system/tasks.js';
 import type { Fetcher } from './fetcher.js';
@@ -137,6 +138,8 @@ export class Sender {
 
   async #send(): Promise<void> {
     await this.#sent;
+    // The buffers of large files would stay with malloc while the heaps grow for many small ones.
+    if (this.#steps.length >= BATCH_STEPS) requireAddon().trimMemory();
     // Only what is used is copied to the other thread.
     const [steps, data] = [this.#steps, new Uint8Array(this.#data.subarray(0, this.#used))];
     [this.#steps, this.#used] = [[], 0];
