@@ -99,8 +99,13 @@ export class Reader {
 
   /** Lets the store cache more until it is closed, for work that reads each changed inode several times. */
   widenCaches(): void {
-    if (!this.#isWide) this.onClose(this.#engine.database.widenCaches());
+    if (!this.#isWide) this.onClose(this.#engine.database.resizeCaches('wide'));
     this.#isWide = true;
+  }
+
+  /** Makes the store cache less until it is closed, for work that reads all of a large tree once. */
+  narrowCaches(): void {
+    this.onClose(this.#engine.database.resizeCaches('narrow'));
   }
 
   onClose(end: () => void): void {

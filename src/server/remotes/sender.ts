@@ -22,6 +22,8 @@ import type { Fetcher } from './fetcher.js';
 import { isRuleFile } from './rule-files.js';
 
 const [BATCH_BYTES, BATCH_STEPS, SUPPLIED_AT_ONCE] = [4 << 20, 2000, 128];
+/** Past this many, the walk would only fill the caches with what it has finished with. */
+const MANY_BATCHES = 8;
 
 export interface Sending {
   store: Store;
@@ -60,6 +62,7 @@ export class Sender {
   #steps: Step[] = [];
   #data = Buffer.allocUnsafeSlow(BATCH_BYTES);
   #used = 0;
+  #batches = 0;
   #sent: Promise<void> = Promise.resolve();
 
   constructor(
@@ -140,6 +143,7 @@ export class Sender {
     await this.#sent;
     // The buffers of large files would stay with malloc while the heaps grow for many small ones.
     if (this.#steps.length >= BATCH_STEPS) requireAddon().trimMemory();
+    if (++this.#batches === MANY_BATCHES) this.sending.reader.narrowCaches();
     // Only what is used is copied to the other thread.
     const [steps, data] = [this.#steps, new Uint8Array(this.#data.subarray(0, this.#used))];
     [this.#steps, this.#used] = [[], 0];

@@ -23,6 +23,7 @@ type Classic = Level<string, Buffer> & {
 const [SLICE_RECORDS, HEADWAY_RECORDS] = [200, 4];
 /** Enough for both versions of some 70,000 files. */
 const WIDE_CACHES = 8;
+const NARROW_CACHES = 1 / 4;
 const NOTHING = Buffer.alloc(0);
 
 function levelAt(path: string, createIfMissing = false): Classic {
@@ -67,7 +68,7 @@ export class Database {
   changed = new ChangedKeys();
   /** Whether the index on the disk holds `changed` as it is. */
   #hasSavedKeys = false;
-  #widenings = 0;
+  readonly #wantedSizes = { wide: 0, narrow: 0 };
   #unencoded: Table<unknown, unknown>[] = [];
 
   private constructor(
@@ -151,16 +152,18 @@ export class Database {
     } finally {
       this.#unencoded = [];
       this.changed.writing([]);
-      for (const table of this.#tables) table.endFlush(written, isBulk && this.#widenings === 0);
+      for (const table of this.#tables) table.endFlush(written, isBulk && this.#wantedSizes.wide === 0);
       await batch.close();
     }
   }
 
-  /** For work that passes over the same records several times. Returns the function that ends it. */
-  widenCaches(): () => void {
+  /** `wide` is for work that passes over the same records several times, and `narrow` for one pass over very many. Returns the function that ends it. */
+  resizeCaches(size: 'wide' | 'narrow'): () => void {
+    const wanted = this.#wantedSizes;
     const count = (change: number): void => {
-      this.#widenings += change;
-      for (const table of this.#tables) table.setWidth(this.#widenings > 0 ? WIDE_CACHES : 1);
+      wanted[size] += change;
+      const width = wanted.wide > 0 ? WIDE_CACHES : wanted.narrow > 0 ? NARROW_CACHES : 1;
+      for (const table of this.#tables) table.setWidth(width);
     };
     count(1);
     return () => count(-1);

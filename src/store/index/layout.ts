@@ -280,7 +280,7 @@ export const layouts = {
   /** Keyed by segment and inode: that inode's stream has bytes in that journal segment, from this address on. */
   segmentFiles: byText<number>('u', 0),
   chunks: {
-    ...byText('h', 4 * MB),
+    ...byText('h', 8 * MB),
     pack: ({ pack, offset, stored, length, codec, checksum, uses }) => [
       pack,
       offset,

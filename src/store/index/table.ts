@@ -147,7 +147,7 @@ export class Table<K, V> {
     return records;
   }
 
-  /** Multiplies the size of the cache. Going back to 1 drops a cache that has grown. */
+  /** Multiplies the size of the cache. A cache that has outgrown the new size is dropped. */
   setWidth(width: number): void {
     this.#width = width;
     if (this.#youngBytes <= this.layout.cacheBytes * width) return;
