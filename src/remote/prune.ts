@@ -135,6 +135,9 @@ class Pruner {
     const claims = await readClaims(vault);
     const { listed, rivals } = whole(await records.read(true));
     await packs.refresh();
+    // It may be on its way still, and what it lacks could be neither copied nor taken out.
+    const cut = packs.index.packs.find(({ isCut }) => isCut);
+    if (cut) throw remoteDamaged(`nothing is pruned while ${cut.name} is cut short`);
     for (const { tree, notes } of [...listed.values(), ...rivals]) {
       await trees.collect(tree, this.#live, this.#visited);
       for (const id of idsIn(notes)) this.#live.add(id);

@@ -10,7 +10,14 @@ export function interludesFor(others: () => Driver[]): () => void {
   let due = 0;
   return () => {
     if (performance.now() < due) return;
-    for (const driver of others()) driver.serveWaiting?.();
+    try {
+      for (const driver of others()) driver.serveWaiting?.();
+    } catch (error) {
+      // It ends the server as in any request, but must not leave an application half done.
+      setImmediate(() => {
+        throw error;
+      });
+    }
     due = performance.now() + EVERY_MS;
   };
 }

@@ -74,7 +74,9 @@ export class Mount {
     this.live.beforeEdit = (edit) => this.moments.beforeEdit(edit);
     this.live.beforeChange = (ino, writer) => boundaries.beforeChange(ino, writer);
     // Not in the queue: the kernel holds a directory's lock meanwhile, and an unmount must not wait for that.
-    this.vfs = new Vfs(this.live, (name, { pid }) => {
+    this.vfs = new Vfs(this.live, async (name, { pid }) => {
+      // This may be an interlude, and a dead turn may be on the branch that must not change during that.
+      await Promise.resolve();
       owner.turns.endDeadNow();
       return takeCheckpoint(this.live, { name, session: store.sessions.tagged(tagOf(pid))?.number });
     });

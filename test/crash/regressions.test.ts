@@ -69,7 +69,7 @@ test('a move, which may be answered after many other requests, is known to the n
   for (const path of ['./a', './a/d', './b']) direct.mkdir(path, 0o755);
   direct.vfs.rename(caller(2), direct.inoOf('./a'), 'd', direct.inoOf('./b'), 'd', 0);
   for (let request = 4; request < 1000; request += 2)
-    direct.vfs.setAttributes(caller(request), ROOT, { mode: 0o755 });
+    direct.vfs.setAttributes(caller(request), ROOT, { mode: request % 4 ? 0o755 : 0o700 });
   await direct.stop();
   const store = await Store.open(direct.directory, silentLog);
   const live = new Live(store, store.branches.main);

@@ -249,6 +249,7 @@ test('a clone gets the tables of many packs in one request, and does without the
   const [intact, other] = [fs.readFileSync(pack), await cloned(at, '--lazy')];
   fs.truncateSync(pack, intact.length - 1);
   expect((await other.epochfs('remote', 'check', '-w', other.dir)).stderr).toContain('cut short');
+  expect((await first.trySh('epochfs remote prune --grace 0s')).stderr).toContain('nothing is pruned');
   fs.writeFileSync(pack, intact);
   expect(await remote(other, 'check')).toMatchObject({ ok: true });
 
