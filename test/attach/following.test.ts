@@ -68,6 +68,20 @@ test('they follow during steady work too', async () => {
   expect((await box.status()).originals).toMatchObject({ current: false, problem: null });
 });
 
+test('gc frees a deleted file although an update of the originals is still writing it', async () => {
+  const box = scratch();
+  box.env.EPOCHFS_QUIET_MS = '2000';
+  await box.mount();
+  await box.sh('head -c 300M /dev/zero >large; echo kept >small');
+  const drafts = `find "${underneath(box)}/.epochfs-originals" -type f -size +1M`;
+  await until('the update to begin', async () => (await box.trySh(drafts)).stdout);
+  await box.sh('rm large');
+  await box.sh('epochfs gc --exhaustive');
+  expect((await box.status()).history_bytes).toBeLessThan(1 << 20);
+  await caughtUp(box);
+  expect([await below(box, 'cat *'), await box.sh(drafts)]).toEqual(['kept\n', '']);
+});
+
 /** The paths that the server names in system calls while `script` runs and the originals catch up. */
 async function namesTouched(box: Sandbox, script: string): Promise<string> {
   const tracer = box.start(`exec strace -f -e trace=%file -o $T/trace -p ${pidOf(box, 'server')} 2>&1`);

@@ -127,6 +127,14 @@ export class Follower {
     return this.idle;
   }
 
+  /** Ends an update in the background, which keeps its whole state from being collected. A later one does its work. */
+  async giveWay(): Promise<void> {
+    if (!this.#running || this.#isAwaited) return;
+    this.#running.abort();
+    this.#backlog?.addEverything();
+    await this.idle;
+  }
+
   /** Stops, and lets go of the directory. */
   release(): void {
     void this.stop();
