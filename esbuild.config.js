@@ -178,7 +178,8 @@ await build({
   format: 'esm',
   target: 'node20.15',
   external: ['blake3-wasm', 'fuse-native'],
-  banner: REQUIRE,
+  // Each use of these globals would call a getter.
+  banner: { js: `${REQUIRE.js} const { Buffer, performance, process } = globalThis;` },
   plugins: [serverModules, required],
   logLevel: 'warning',
 });

@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DriverName } from '../api/results/index.js';
 import type { Driver, MountRequest } from '../fuse/driver.js';
+import { FuseNativeDriver } from '../fuse/fuse-native/driver.js';
 import { KernelDriver } from '../fuse/kernel/driver.js';
 import { abortMount, unmountPath } from '../fuse/mounting.js';
 import { settle } from '../history/apply/settle.js';
@@ -30,11 +31,8 @@ import { inUse, withoutExempt } from './occupants.js';
 /** The kernel lets go of a mount a moment after its last user has. */
 const [BUSY_ATTEMPTS, BUSY_PAUSE_MS] = [4, 50];
 
-async function startDriver(name: DriverName, vfs: Vfs, request: MountRequest): Promise<Driver> {
-  if (name === 'kernel') return KernelDriver.mount(vfs, request);
-  const { FuseNativeDriver } = await import('../fuse/fuse-native/driver.js');
-  return FuseNativeDriver.mount(vfs, request);
-}
+/** With `import()`, the bundler would make variables of all that the two share, and V8 could not take those for constants. */
+const DRIVERS = { kernel: KernelDriver, 'fuse-native': FuseNativeDriver };
 
 export interface MountOwner {
   folder: Folder;
@@ -110,7 +108,7 @@ export class Mount {
     live.resized.clear();
     live.anyResized = false;
     this.moments.start();
-    const driver = await startDriver(name, this.vfs, { ...options, path: this.path });
+    const driver = await DRIVERS[name].mount(this.vfs, { ...options, path: this.path });
     this.#use(driver);
     const { fd = null, features = [] } = driver.handover ?? {};
     if (fd !== null) checked(requireAddon().sendDescriptor(DESCRIPTOR_SOCKET, fd), 'sendmsg');

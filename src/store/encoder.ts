@@ -4,7 +4,7 @@
  */
 import { Encoder } from '@msgpack/msgpack';
 
-const [MAP, ARRAY, TEXT, NIL] = [0x80, 0x90, 0xa0, 0xc0];
+const [MAP, ARRAY, TEXT, NIL, FALSE, TRUE] = [0x80, 0x90, 0xa0, 0xc0, 0xc2, 0xc3];
 const [FLOAT64, UINT16, UINT32, TEXT8, ARRAY16] = [0xcb, 0xcd, 0xce, 0xd9, 0xdc];
 /** The most that the first byte can count. */
 const [SHORT_ITEMS, SHORT_TEXT] = [15, 31];
@@ -78,7 +78,8 @@ function array(items: readonly unknown[]): void {
   bytes[at++] = length > SHORT_ITEMS ? ARRAY16 : ARRAY | length;
   if (length > SHORT_ITEMS) view.setUint16((at += 2) - 2, length);
   for (let i = 0; i < length; i++) {
-    const item = items[i];
+    // With an index, V8 would convert each array of numbers to one of objects, and discard all code that had met the first kind.
+    const item = items.at(i);
     if (typeof item === 'number') number(item);
     else write(item);
   }
@@ -105,7 +106,8 @@ function write(value: unknown): void {
   if (Array.isArray(value)) return array(value);
   if (typeof value === 'string') return text(value);
   if (typeof value === 'number') return number(value);
-  if (value === null) return (reserve(1), void (bytes[at++] = NIL));
+  if (value === null || typeof value === 'boolean')
+    return (reserve(1), void (bytes[at++] = value === null ? NIL : value ? TRUE : FALSE));
   if (typeof value === 'object' && !ArrayBuffer.isView(value))
     return object(value as Record<string, unknown>);
   byLibrary(value);

@@ -34,7 +34,7 @@ export function isControl(node: NodeId): boolean {
 }
 
 export function inoOf(node: NodeId): Ino {
-  return (node % INO_LIMIT) as Ino;
+  return isLive(node) ? node : ((node % INO_LIMIT) as Ino);
 }
 
 /** The node that shows an inode below `checkpoints/`. */

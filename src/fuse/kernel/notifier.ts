@@ -1,8 +1,6 @@
-import fs from 'node:fs';
 import { constants } from 'node:os';
 import { checked, requireAddon } from '../../system/addon.js';
 import type { ByteString } from '../../system/bytes.js';
-import { tolerating } from '../../system/errors.js';
 import type { NodeId } from '../../vfs/types.js';
 import { Notification } from './abi.js';
 import { Reply } from './reply.js';
@@ -17,7 +15,8 @@ const attributesOnly = new Reply(24);
 export function expireAttributes(fd: number, node: NodeId): void {
   attributesOnly.length = 0;
   attributesOnly.u32(40).u32(Notification.invalidateInode).u64(0).u64(node).u64(-1).u64(0);
-  tolerating(['ENOENT', 'ENODEV', 'EINVAL'], () => fs.writeSync(fd, attributesOnly.buffer));
+  // It fails only if the kernel lacks the inode, or the mount has ended.
+  requireAddon().send(fd, attributesOnly.buffer, attributesOnly.length);
 }
 
 /** A batch of messages that tell the kernel to drop what it has cached. */

@@ -19,6 +19,11 @@ for (const name of [
 ] as const)
   REPLIES_FIRST[Opcode[name]] = true;
 
+/** A product would be a float, and V8 would then box every size and inode number that the store holds. */
+function joined(high: number, low: number): number {
+  return high === 0 ? low : high * 2 ** 32 + low;
+}
+
 /** The request being served. Its buffer is used again for the next, so nothing may keep a view of it. */
 export class Request implements Caller {
   readonly buffer: Buffer;
@@ -52,7 +57,7 @@ export class Request implements Caller {
     this.repliesFirst = REPLIES_FIRST[this.opcode] === true;
     this.idLow = view.getUint32(8, true);
     this.idHigh = view.getUint32(12, true);
-    this.request = (this.idHigh % RESENT) * 2 ** 32 + this.idLow;
+    this.request = joined(this.idHigh & ~RESENT, this.idLow);
     this.node = this.u64(16 - REQUEST_HEADER_BYTES);
     this.uid = view.getUint32(24, true);
     this.gid = view.getUint32(28, true);
@@ -65,15 +70,13 @@ export class Request implements Caller {
   }
 
   u64(at: number): number {
-    return this.u32(at + 4) * 2 ** 32 + this.u32(at);
+    return joined(this.u32(at + 4), this.u32(at));
   }
 
   time(secondsAt: number, nanosecondsAt: number): Time {
-    const seconds = (this.u32(secondsAt + 4) | 0) * 2 ** 32 + this.u32(secondsAt);
-    return [
-      Math.max(Math.min(seconds, Number.MAX_SAFE_INTEGER), Number.MIN_SAFE_INTEGER),
-      this.u32(nanosecondsAt),
-    ];
+    const seconds = joined(this.u32(secondsAt + 4) | 0, this.u32(secondsAt));
+    const isSafe = Number.isSafeInteger(seconds);
+    return [isSafe ? seconds : Math.sign(seconds) * Number.MAX_SAFE_INTEGER, this.u32(nanosecondsAt)];
   }
 
   name(at: number): ByteString {

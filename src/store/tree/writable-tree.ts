@@ -17,14 +17,9 @@ export class WritableTree extends Tree implements PageWriter {
 
   /** Makes an inode here what it is in `source`, or removes it. No file data is copied. */
   copyInode(ino: Ino, source: Tree | undefined, writer?: SessionNumber): void {
-    const { pages, inodes, epochs } = this.state;
+    const { inodes, epochs } = this.state;
     const [present, wanted] = [this.find(ino), source?.inode(ino)];
-    const kept = new Set(source && wanted ? pageIds(source, wanted.root) : []);
-    for (const id of present ? pageIds(this, present.root) : []) if (!kept.has(id)) this.drop(id);
-    for (const id of kept) {
-      if (pages.sourceOf(this.epoch, id) !== pages.sourceOf(source!.epoch, id))
-        pages.set(this.epoch, id, source!.read(id));
-    }
+    if (present?.root.height || wanted?.root.height) this.#copyPages(present, source, wanted);
     epochs.markChanged(this.epoch);
     this.grow((wanted?.allocated ?? 0) - (present?.allocated ?? 0));
     inodes.set(this.epoch, ino, wanted ?? null, writer);
@@ -46,5 +41,19 @@ export class WritableTree extends Tree implements PageWriter {
 
   drop(id: PageId): void {
     this.state.pages.set(this.epoch, id, null);
+  }
+
+  #copyPages(
+    present: InodeRecord | undefined,
+    source: Tree | undefined,
+    wanted: InodeRecord | undefined,
+  ): void {
+    const { pages } = this.state;
+    const kept = new Set(source && wanted ? pageIds(source, wanted.root) : []);
+    for (const id of present ? pageIds(this, present.root) : []) if (!kept.has(id)) this.drop(id);
+    for (const id of kept) {
+      if (pages.sourceOf(this.epoch, id) !== pages.sourceOf(source!.epoch, id))
+        pages.set(this.epoch, id, source!.read(id));
+    }
   }
 }
