@@ -162,6 +162,7 @@ export class Upkeep {
     for (let attempt = 0; attempt < CHECK_ATTEMPTS; attempt++) {
       await flusher.outage;
       const { outages } = flusher;
+      database.dropEncoded();
       const narrow = database.resizeCaches('wide');
       const report = await this.#collector.paused(() => checkStore(this.#engine, options)).finally(narrow);
       if (report.ok || flusher.outages === outages) return report;

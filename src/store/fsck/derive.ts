@@ -1,6 +1,6 @@
 /** Rewrites the records of an index that can be derived from its others. No store may have it open. */
 import type { Database } from '../index/database.js';
-import { firstOf, layouts, secondOf, type VersionedLayout } from '../index/layout.js';
+import { firstOf, layouts, newHistory, secondOf, type VersionedLayout } from '../index/layout.js';
 import { type Epoch, MAIN } from '../types.js';
 import { ifReadable } from './reading.js';
 
@@ -23,7 +23,13 @@ async function relist<Id extends number, T>(
     }
   }
   for (const [id, epochs] of relisted) {
-    histories.put(id, { recent: [...epochs].sort((a, b) => a - b), spilled: false });
+    histories.put(
+      id,
+      newHistory(
+        [...epochs].sort((a, b) => a - b),
+        false,
+      ),
+    );
     spills.delete(id);
   }
   return relisted.size;

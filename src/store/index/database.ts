@@ -70,6 +70,15 @@ export class Database {
   #hasSavedKeys = false;
   readonly #wantedSizes = { wide: 0, narrow: 0 };
   #unencoded: Table<unknown, unknown>[] = [];
+  readonly #backing: Backing = {
+    encoded: undefined,
+    get: (key) => this.#get(key),
+    keys: (from, before) => this.#keys(from, before),
+    changed: () => {
+      this.dirtyCount++;
+      this.onChange();
+    },
+  };
 
   private constructor(
     private readonly level: Classic,
@@ -113,15 +122,7 @@ export class Database {
   }
 
   table<K, V>(layout: Layout<K, V>): Table<K, V> {
-    const backing: Backing = {
-      get: (key) => this.#get(key),
-      keys: (from, before) => this.#keys(from, before),
-      changed: () => {
-        this.dirtyCount++;
-        this.onChange();
-      },
-    };
-    const table = new Table(layout, backing);
+    const table = new Table(layout, this.#backing);
     this.#tables.push(table);
     return table;
   }
@@ -167,6 +168,11 @@ export class Database {
     };
     count(1);
     return () => count(-1);
+  }
+
+  /** So that a check reads what is on the disk. */
+  dropEncoded(): void {
+    this.#backing.encoded = undefined;
   }
 
   /** Goes on with the batch that a flush is making, if one is. It is for time that would otherwise be spent waiting. */

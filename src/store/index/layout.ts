@@ -1,23 +1,25 @@
 /** Every key and value of the index. docs/store-format.md mirrors this file. */
 import { hex } from '../encoding.js';
-import type {
-  Boundary,
-  BranchId,
-  BranchRecord,
-  Checkpoint,
-  CheckpointDetails,
-  Epoch,
-  Ino,
-  InodeRecord,
-  Mirror,
-  Moment,
-  Page,
-  PageId,
-  Row,
-  Session,
-  SessionNumber,
-  TakenBack,
-  Time,
+import {
+  type Boundary,
+  type BranchId,
+  type BranchRecord,
+  type Checkpoint,
+  type CheckpointDetails,
+  type Epoch,
+  type Ino,
+  type InodeRecord,
+  type Mirror,
+  type Moment,
+  newInode,
+  NO_EPOCH,
+  type Page,
+  type PageId,
+  type Row,
+  type Session,
+  type SessionNumber,
+  type TakenBack,
+  type Time,
 } from '../types.js';
 import type { Layout } from './table.js';
 
@@ -26,8 +28,13 @@ export interface History {
   recent: Epoch[];
   /** Whether earlier ones are in a record of their own, which a read of the present never needs. */
   spilled: boolean;
-  /** Not stored: the key of the version that was last asked for. Building and hashing one costs more than the look-up. */
-  last?: readonly [Epoch, string];
+  /** Not stored: the version that was last asked for, and its key. Building and hashing one costs more than the look-up. */
+  lastEpoch: Epoch;
+  lastKey: string;
+}
+
+export function newHistory(recent: Epoch[], spilled: boolean): History {
+  return { recent, spilled, lastEpoch: NO_EPOCH, lastKey: '' };
 }
 
 /** What one epoch did to an inode or page. A null value is a removal. */
@@ -137,6 +144,10 @@ function held<K, V>(layout: Layout<K, V>): Layout<K, V> {
   return { ...layout, isHeld: true };
 }
 
+function numerous<K, V>(layout: Layout<K, V>): Layout<K, V> {
+  return { ...layout, isNumerous: true };
+}
+
 type StoredChunk = [number, number, number, number, number, number, number];
 type StoredPage = [height: number, rows: Row[]];
 const packPage = (page: Page): StoredPage => [page.height, page.rows];
@@ -198,25 +209,20 @@ function unpackInode(stored: StoredInode): InodeRecord {
     btime = earliest(atime, mtime, ctime),
     dropped,
   ] = stored;
-  const inode: InodeRecord = {
-    mode,
-    uid,
-    gid,
-    rdev,
-    size,
-    allocated,
-    subdirectories,
-    generation,
-    atime,
-    mtime,
-    ctime,
-    btime,
-    links,
-    xattrs,
-    target,
-    root: unpackPage(root),
-  };
-  return dropped ? { ...inode, dropped } : inode;
+  const inode = newInode(mode, uid, gid, atime, unpackPage(root));
+  inode.rdev = rdev;
+  inode.size = size;
+  inode.allocated = allocated;
+  inode.subdirectories = subdirectories;
+  inode.generation = generation;
+  inode.mtime = mtime;
+  inode.ctime = ctime;
+  inode.btime = btime;
+  inode.links = links;
+  if (xattrs.length > 0) inode.xattrs = xattrs.map(([name, value]) => [name, new Uint8Array(value)]);
+  inode.target = target;
+  if (dropped) inode.dropped = true;
+  return inode;
 }
 
 function weighInode(inode: InodeRecord): number {
@@ -242,7 +248,7 @@ function versioned<Id extends number, T, S>(
     histories: {
       ...byNumber(prefixes[0]!, cacheBytes / 4),
       pack: ({ recent, spilled }) => [recent, spilled],
-      unpack: ([recent, spilled]: [Epoch[], boolean]) => ({ recent, spilled }),
+      unpack: ([recent, spilled]: [Epoch[], boolean]) => newHistory(recent, spilled),
     },
     spills: { ...byNumber(prefixes[1]!, 2 * MB), weigh: (epochs) => 200 + epochs.length * 8 },
     versions: {
@@ -257,11 +263,13 @@ function versioned<Id extends number, T, S>(
   };
 }
 
+const inodes = versioned<Ino, InodeRecord, StoredInode>('ijI', packInode, unpackInode, weighInode, 32 * MB);
+
 export const layouts = {
-  inodes: versioned<Ino, InodeRecord, StoredInode>('ijI', packInode, unpackInode, weighInode, 32 * MB),
+  inodes: { ...inodes, histories: numerous(inodes.histories), versions: numerous(inodes.versions) },
   pages: versioned<PageId, Page, StoredPage>('pqP', packPage, unpackPage, weighPage, 40 * MB),
   streams: {
-    ...byNumber<Ino, Stream>('s', 8 * MB),
+    ...numerous(byNumber<Ino, Stream>('s', 8 * MB)),
     pack: ({ length, segment, packed, root }) => [length, segment, packed, packPage(root)],
     unpack: ([length, segment, packed, root]: [number, number, boolean, StoredPage]) => ({
       length,

@@ -1,8 +1,9 @@
-import { crc32 } from 'node:zlib';
 import { Decoder } from '@msgpack/msgpack';
 import type { EpochfsError } from '../../system/errors.js';
+import { checksum, textChecksum } from '../checksum.js';
 import { encode } from '../encoder.js';
 import { damaged } from '../errors.js';
+import { ByteCache } from './byte-cache.js';
 
 /** How one kind of record is keyed and stored. */
 export interface Layout<K, V> {
@@ -15,6 +16,8 @@ export interface Layout<K, V> {
   unpack?(stored: never): V;
   /** Set if values are held outside the table, and so may change without having been asked for. */
   isHeld?: true;
+  /** Set if there is one for each file, so that most are better cached encoded. `unpack` must keep no view of the bytes. */
+  isNumerous?: true;
   /** Roughly how many bytes of memory the cache may use. */
   cacheBytes: number;
   /** Roughly how many bytes of memory a value takes, if not about `RECORD_BYTES`. */
@@ -22,6 +25,8 @@ export interface Layout<K, V> {
 }
 
 export interface Backing {
+  /** What the numerous kinds share. It is made when the first of them outgrows its cache of objects. */
+  encoded: ByteCache | undefined;
   get(key: string): Buffer | undefined;
   /** Reads from a snapshot that is taken when this is called. */
   keys(from: string, before: string): AsyncIterable<string[]>;
@@ -36,22 +41,29 @@ export interface Batch {
 }
 
 const RECORD_BYTES = 200;
+/** The part of its cache that a numerous kind uses, unless that is widened. Objects that last cost the collector dearly. */
+const NUMEROUS_WIDTH = 1 / 4;
+const CHECKSUM_BYTES = 4;
 const decoder = new Decoder();
 
 /** LevelDB does not verify its checksums on a read, so each value carries one, over its key too. The result is valid until the next encoding. */
 export function encodeValue(key: string, value: unknown): Buffer {
-  const { bytes, view, end } = encode(value, 4);
-  view.setUint32(0, crc32(new Uint8Array(bytes.buffer, 4, end - 4), crc32(key)), true);
+  const { bytes, view, end } = encode(value, CHECKSUM_BYTES);
+  view.setUint32(0, checksum(bytes, CHECKSUM_BYTES, end, textChecksum(key)), true);
   return bytes.subarray(0, end);
 }
 
 export function isIntact(key: string, bytes: Buffer): boolean {
-  return bytes.length > 4 && bytes.readUInt32LE(0) === crc32(bytes.subarray(4), crc32(key));
+  const { length } = bytes;
+  return (
+    length > CHECKSUM_BYTES &&
+    bytes.readUInt32LE(0) === checksum(bytes, CHECKSUM_BYTES, length, textChecksum(key))
+  );
 }
 
 export function decodeValue(key: string, bytes: Buffer): unknown {
   if (!isIntact(key, bytes)) throw failsChecksum(key);
-  return decoder.decode(bytes.subarray(4));
+  return decoder.decode(bytes.subarray(CHECKSUM_BYTES));
 }
 
 export function failsChecksum(key: string): EpochfsError {
@@ -71,14 +83,16 @@ export class Table<K, V> {
   #young = new Map<K, V | null>();
   #old = new Map<K, V | null>();
   #youngBytes = 0;
-  #width = 1;
+  #cacheBytes = 0;
   /** While a batch is being encoded. A value that is asked for may be changed next, so it is encoded `early`. */
   #encoding: { batch: Batch; rest: Iterator<[K, V | null], undefined>; early: Set<K> } | undefined;
 
   constructor(
     private readonly layout: Layout<K, V>,
     private readonly backing: Backing,
-  ) {}
+  ) {
+    this.setWidth(1);
+  }
 
   get dirtyCount(): number {
     return this.#dirty.size;
@@ -149,8 +163,9 @@ export class Table<K, V> {
 
   /** Multiplies the size of the cache. A cache that has outgrown the new size is dropped. */
   setWidth(width: number): void {
-    this.#width = width;
-    if (this.#youngBytes <= this.layout.cacheBytes * width) return;
+    const { cacheBytes, isNumerous } = this.layout;
+    this.#cacheBytes = cacheBytes * (isNumerous && width <= 1 ? NUMEROUS_WIDTH : width);
+    if (this.#youngBytes <= this.#cacheBytes) return;
     [this.#young, this.#old, this.#youngBytes] = [new Map<K, V | null>(), new Map<K, V | null>(), 0];
   }
 
@@ -176,32 +191,49 @@ export class Table<K, V> {
 
   /** The records of a bulk batch are not cached, since they would push out all others and then never be read. */
   endFlush(written: boolean, isBulk: boolean): void {
+    const cachesAll = !isBulk && !(this.#encoded && this.#cacheBytes < this.layout.cacheBytes);
     for (const [key, value] of this.#flushing) {
       if (!written && !this.#dirty.has(key)) this.put(key, value);
-      if (written && (!isBulk || this.#young.has(key) || this.#old.has(key))) this.#cache(key, value);
+      if (written && (cachesAll || this.#young.has(key) || this.#old.has(key))) this.#cache(key, value);
     }
     this.#flushing = new Map();
     this.#encoding = undefined;
   }
 
+  get #encoded(): ByteCache | undefined {
+    return this.layout.isNumerous && this.backing.encoded;
+  }
+
+  /** Should the batch fail, the record is dirty again, so the cache is never asked for what the disk lacks. */
   #encode(key: K, value: V | null): void {
     const [{ layout }, { batch }] = [this, this.#encoding!];
     const text = layout.prefix + layout.format(key);
-    if (value === null) batch.del(text);
-    else batch.put(text, encodeValue(text, layout.pack ? layout.pack(value) : value));
+    const bytes = value === null ? null : encodeValue(text, layout.pack ? layout.pack(value) : value);
+    if (bytes) batch.put(text, bytes);
+    else batch.del(text);
+    this.#encoded?.set(text, bytes);
   }
 
   #load(key: K): V | null {
     const text = this.layout.prefix + this.layout.format(key);
-    const bytes = this.backing.get(text);
-    if (!bytes) return null;
-    const stored = decodeValue(text, bytes);
+    const cached = this.#encoded?.get(text, CHECKSUM_BYTES);
+    const stored = cached ? decoder.decode(cached) : this.#read(text);
+    if (stored === undefined) return null;
     return this.layout.unpack ? this.layout.unpack(stored as never) : (stored as V);
+  }
+
+  #read(text: string): unknown {
+    const bytes = this.backing.get(text);
+    if (!bytes) return undefined;
+    const stored = decodeValue(text, bytes);
+    this.#encoded?.set(text, bytes);
+    return stored;
   }
 
   /** Two generations: what is not used during one is dropped at the end of the next. */
   #cache(key: K, value: V | null): void {
-    if (this.#youngBytes > (this.layout.cacheBytes / 2) * this.#width) {
+    if (this.#youngBytes > this.#cacheBytes / 2) {
+      if (this.layout.isNumerous) this.backing.encoded ??= new ByteCache();
       this.#old = this.#young;
       this.#young = new Map();
       this.#youngBytes = 0;

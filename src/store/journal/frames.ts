@@ -1,5 +1,6 @@
 /** The framing of journal records. docs/store-format.md has the layout. */
 import { crc32 } from 'node:zlib';
+import { checksum } from '../checksum.js';
 
 export const HEADER_BYTES = 24;
 /** A position is `segment * SEGMENT_SPAN + offset`. No segment grows as large as this. */
@@ -23,18 +24,6 @@ export interface Header {
 
 export function segmentOf(position: number): number {
   return Math.floor(position / SEGMENT_SPAN);
-}
-
-/** Up to this length, calling the library takes longer than the sum. */
-const SHORT_BYTES = 256;
-const CRC_TABLE = Int32Array.from({ length: 256 }, (_, byte) => ~crc32(Uint8Array.of(byte), 0xffffffff));
-
-/** The CRC-32 of a part of a frame. */
-function checksum(frame: Buffer, start: number, end: number, seed: number): number {
-  if (end - start > SHORT_BYTES) return crc32(frame.subarray(start, end), seed);
-  let sum = ~seed;
-  for (let at = start; at < end; at++) sum = CRC_TABLE[(sum ^ frame[at]!) & 255]! ^ (sum >>> 8);
-  return ~sum >>> 0;
 }
 
 /**

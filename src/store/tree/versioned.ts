@@ -4,6 +4,7 @@ import type { Database } from '../index/database.js';
 import {
   firstOf,
   type History,
+  newHistory,
   pairKey,
   secondOf,
   type Version,
@@ -106,7 +107,7 @@ export class Versioned<Id extends number, T> {
 
   /** Stores the first version of an id that has never been used. */
   create(epoch: Epoch, id: Id, value: T, writer?: SessionNumber): void {
-    this.#histories.put(id, { recent: [epoch], spilled: false });
+    this.#histories.put(id, newHistory([epoch], false));
     this.#recent.add(epoch, id);
     this.#write(epoch, id, { value, writers: [] }, writer);
   }
@@ -181,8 +182,8 @@ export class Versioned<Id extends number, T> {
   #keyOf(epoch: Epoch, id: Id): string {
     const history = this.#histories.peek(id);
     if (!history) return pairKey(epoch, id);
-    if (history.last?.[0] !== epoch) history.last = [epoch, pairKey(epoch, id)];
-    return history.last[1];
+    if (history.lastEpoch !== epoch) history.lastKey = pairKey((history.lastEpoch = epoch), id);
+    return history.lastKey;
   }
 
   #nearest(epoch: Epoch, candidates: readonly Epoch[]): Epoch {
@@ -216,7 +217,7 @@ export class Versioned<Id extends number, T> {
   #addToHistory(epoch: Epoch, id: Id, hidden: Epoch): void {
     if (hidden !== NO_EPOCH) this.onShadow(epoch, id);
     this.#recent.add(epoch, id);
-    const history = this.#histories.get(id) ?? { recent: [], spilled: false };
+    const history = this.#histories.get(id) ?? newHistory([], false);
     const { recent } = history;
     if (recent.length >= RECENT_LIMIT || (history.spilled && epoch < recent[0]!)) {
       this.#storeHistory(
@@ -233,7 +234,7 @@ export class Versioned<Id extends number, T> {
     const spilled = epochs.length > RECENT_LIMIT;
     if (spilled) this.#spills.put(id, epochs.splice(0, epochs.length - RECENT_LIMIT / 2));
     else if (this.#histories.get(id)?.spilled) this.#spills.delete(id);
-    if (epochs.length > 0) this.#histories.put(id, { recent: epochs, spilled });
+    if (epochs.length > 0) this.#histories.put(id, newHistory(epochs, spilled));
     else this.#histories.delete(id);
   }
 }
