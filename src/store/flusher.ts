@@ -12,7 +12,7 @@ const FLUSH_AFTER_MS = 1000;
 /** A flush starts early at this many, which bounds the memory that they take. */
 const BATCH_RECORDS = 4000;
 /** Each batch writes nearly all pages of a wide directory again, so each of those lets it grow by this many. */
-const RECORDS_PER_PAGE = 32;
+const RECORDS_PER_PAGE = 64;
 /** Writeback starts this early, so that a checkpoint's sync has little left to do. */
 const EARLY_SYNC_BYTES = 4 << 20;
 /** Writers wait beyond this, which bounds what a checkpoint must sync, and how late unsynced work reaches the disk. */
@@ -89,7 +89,7 @@ export class Flusher {
   }
 
   #batchRecords(): number {
-    return BATCH_RECORDS + Math.min(this.state.pages.dirtyCount * RECORDS_PER_PAGE, 4 * BATCH_RECORDS);
+    return BATCH_RECORDS + Math.min(this.state.pages.dirtyCount * RECORDS_PER_PAGE, 12 * BATCH_RECORDS);
   }
 
   /** A failure is remembered by the journal, and reported by the next flush. */

@@ -174,6 +174,13 @@ export class Streams {
     if (stream && (stream.packed || stream.root.rows.length === 0)) this.candidates.add('stream', ino);
   }
 
+  /** Like `review`, but it reads nothing, and so must be given a file. */
+  reviewFile(ino: Ino, bytes: number): void {
+    if (this.#streams.peek(ino)) return this.review(ino, bytes);
+    this.discarded += bytes;
+    this.candidates.add('stream', ino);
+  }
+
   expectChunks(ino: Ino): void {
     const stream = this.#streams.get(ino);
     if (stream && !stream.packed) this.#streams.put(ino, Object.assign(stream, { packed: true }));

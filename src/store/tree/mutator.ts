@@ -271,6 +271,6 @@ export class Mutator {
   #replace(home: WritableTree, ino: Ino, source: Tree | undefined): void {
     const old = home.find(ino);
     home.copyInode(ino, source);
-    if (old && isFile(old)) this.state.streams.review(ino, old.allocated);
+    if (old && isFile(old)) this.state.streams.reviewFile(ino, old.allocated);
   }
 }
