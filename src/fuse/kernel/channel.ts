@@ -105,7 +105,7 @@ export class Channel implements Context {
     }
     if (now > 0) live.usedAt = store.busyAt = now;
     // After a spin that ran out, the caller may be long gone.
-    if (spin === DO_NOT_WAIT || now >= deadline) this.#spin.sample(now);
+    if (spin === DO_NOT_WAIT || now >= deadline) this.#spin.sample(now, this.request.pid);
     return now < deadline;
   }
 
