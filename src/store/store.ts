@@ -116,6 +116,11 @@ export class Store {
     return ino;
   }
 
+  /** False only if no version of the inode has any. It reads nothing. */
+  mayHaveXattrs(ino: Ino): boolean {
+    return ino < this.#engine.state.bareFrom;
+  }
+
   /** How many more inodes can ever be created. */
   get freeInos(): number {
     return INO_LIMIT - this.#engine.state.counters.nextIno;

@@ -134,10 +134,11 @@ export class Vfs {
 
   getXattr(node: NodeId, name: ByteString): Uint8Array | undefined {
     attributes.requireNamespace(name);
-    return xattrOf(this.stat(node).inode, name);
+    return this.#isBare(node) ? undefined : xattrOf(this.stat(node).inode, name);
   }
 
   listXattrs(caller: Caller, node: NodeId): ByteString[] {
+    if (this.#isBare(node)) return [];
     const all = this.stat(node).inode.xattrs.map(([name]) => name);
     return all.filter((name) => caller.uid === 0 || !name.startsWith('trusted.'));
   }
@@ -255,6 +256,11 @@ export class Vfs {
     if (errno) return errno;
     this.live.store.log.error({ err: error, node, path: node && this.#describe(node) }, 'a request failed');
     return 'EIO';
+  }
+
+  /** The kernel asks for an xattr at each new file's first write, and `ls -l` for those of every file. */
+  #isBare(node: NodeId): boolean {
+    return isLive(node) && !this.live.arrivals && !this.live.store.mayHaveXattrs(node);
   }
 
   #inodeOf(node: NodeId): Inode {

@@ -120,3 +120,11 @@ test('a name that a rollback freed can be made again, and one that it brought ba
     mkdir freed && echo made; mkdir back || echo refused`);
   expect(seen).toBe('made\nrefused\n');
 });
+
+test('a new inode that a recovery makes has the xattrs of the version that it brings back', async () => {
+  const seen = await mount().sh(`
+    echo old >f; setfattr -n user.k -v kept f; ln f twin; ck $a >&2
+    rm f; setfattr -x user.k twin; echo new >twin; epochfs recover f >&2
+    getfattr --only-values -n user.k f; [ f -ef twin ] || echo ' in another inode'`);
+  expect(seen).toBe('kept in another inode\n');
+});

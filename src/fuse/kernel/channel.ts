@@ -13,6 +13,7 @@ import type { Pretence } from './pretence.js';
 import { Reply } from './reply.js';
 import { Request } from './request.js';
 import { Spin } from './spin.js';
+import { Told } from './told.js';
 import { Writeback } from './writeback.js';
 
 const { errno } = constants;
@@ -36,6 +37,7 @@ export class Channel implements Context {
   readonly request: Request;
   readonly reply: Reply;
   readonly writeback = new Writeback();
+  readonly told = new Told();
   readonly #addon = requireAddon();
   readonly #spin: Spin;
   readonly #attributeRace: AttributeRace;

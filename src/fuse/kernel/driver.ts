@@ -127,6 +127,7 @@ export class KernelDriver implements Driver {
     nodes: Node[],
   ): Promise<Set<Node>> {
     const notifications = new Notifications<Node>(entries.length + directories.length + nodes.length);
+    this.#channel.told.clear();
     const canExpire = this.#channel.features.has('expire_only');
     for (const { link, moved } of entries) notifications.entry(link[0], link[1], moved && canExpire);
     for (const directory of directories) notifications.entry(directory, NO_SUCH_NAME, false);
@@ -137,6 +138,7 @@ export class KernelDriver implements Driver {
   async expireAllNames(): Promise<void> {
     const notifications = new Notifications(1);
     notifications.expireNames();
+    this.#channel.told.clear();
     await this.#send(notifications);
   }
 

@@ -5,18 +5,20 @@ import { isDirectory, type Time } from '../../store/index.js';
 import { type Errno, FsError, tolerating } from '../../system/errors.js';
 import { ACCESS_ACL, DEFAULT_ACL } from '../../vfs/acl.js';
 import type { AttributeChange } from '../../vfs/attributes.js';
-import { isLive } from '../../vfs/control.js';
-import type { NodeId } from '../../vfs/types.js';
+import { DIRECTORY_TYPE, isLive } from '../../vfs/control.js';
+import type { NodeId, Stat } from '../../vfs/types.js';
 import type { Vfs } from '../../vfs/vfs.js';
 import { Opcode, OpenFlag, Valid, WriteFlag } from './abi.js';
 import type { Features } from './features.js';
 import type { Reply } from './reply.js';
 import type { Request } from './request.js';
+import type { Told } from './told.js';
 
 export interface Context {
   readonly vfs: Vfs;
   readonly request: Request;
   readonly reply: Reply;
+  readonly told: Told;
   features: Features;
   /** The kernel's copy of this file has gone wrong. */
   refresh(node: NodeId): Promise<void>;
@@ -37,6 +39,19 @@ function isRepeat({ vfs, request }: Context): boolean {
   return request.resent && vfs.live.hasApplied(request.request);
 }
 
+/** Attributes that the kernel will cache. */
+function tell({ vfs, told }: Context, node: NodeId): Stat {
+  const stat = vfs.stat(node);
+  told.add(node);
+  return stat;
+}
+
+function forget({ vfs, told }: Context, node: NodeId): 'silence' {
+  told.delete(node);
+  vfs.forget(node);
+  return 'silence';
+}
+
 function once(change: (context: Context) => unknown): Handler {
   return (context) => void (isRepeat(context) || change(context));
 }
@@ -48,7 +63,7 @@ function naming(nameAt: number, make: (context: Context, name: string) => NodeId
     const name = request.name(nameAt);
     const node = isRepeat(context) ? vfs.lookup(request.node, name) : make(context, name);
     if (node === undefined) throw new FsError('ENOENT');
-    reply.entry(vfs.stat(node));
+    reply.entry(tell(context, node));
   };
 }
 
@@ -97,7 +112,7 @@ export function attributeChange(request: Request): AttributeChange {
 function setAttributes(context: Context): void {
   const { vfs, request, reply } = context;
   if (!isRepeat(context)) vfs.setAttributes(request, request.node, attributeChange(request));
-  reply.attributes(vfs.stat(request.node));
+  reply.attributes(tell(context, request.node));
 }
 
 /** Pages that are refused must not stay in the cache for others to read. */
@@ -118,6 +133,7 @@ function write(context: Context): Outcome {
   const [offset, size, flags] = [request.u64(8), request.u32(16), request.u32(20)];
   const mapped = (flags & WriteFlag.mapped) !== 0;
   reply.u32(size).u32(0);
+  context.told.delete(request.node);
   if (isRepeat(context)) return;
   const allowed = mapped && isLive(request.node) && vfs.live.guard?.checkMapped(request.node);
   if (allowed) return writeBack(context, allowed);
@@ -131,15 +147,20 @@ function write(context: Context): Outcome {
   if (placed !== offset) void context.refresh(request.node);
 }
 
+/** A damaged inode is still listed, and fails when it is looked up. A directory that has yet to arrive waits then. */
+function listedStat(context: Context, name: string, node: NodeId, type: number): Stat | undefined {
+  if (type === DIRECTORY_TYPE ? name === '.' || name === '..' : context.told.has(node)) return undefined;
+  return tolerating(WITHOUT_ENTRY, () => tell(context, node));
+}
+
 function list(withEntries: boolean): Handler {
-  return ({ vfs, request, reply }) => {
+  return (context) => {
+    const { vfs, request, reply } = context;
     const limit = request.u32(16);
     vfs.list(request.node, request.u64(8), (name, node, type, next) => {
       if (!reply.hasRoomForDirent(name, withEntries, limit)) return false;
       if (withEntries) {
-        // A damaged inode is still listed, and fails when it is looked up. A directory that has yet to arrive waits then.
-        const stat =
-          name === '.' || name === '..' ? undefined : tolerating(WITHOUT_ENTRY, () => vfs.stat(node));
+        const stat = listedStat(context, name, node, type);
         if (stat) reply.entry(stat);
         else reply.noEntry(false);
       }
@@ -199,22 +220,21 @@ function statfs({ vfs, reply }: Context): void {
 }
 
 const handlers: Record<Exclude<keyof typeof Opcode, 'init'>, Handler> = {
-  lookup({ vfs, request, reply }) {
+  lookup(context) {
+    const { vfs, request, reply } = context;
     const node = vfs.lookup(request.node, request.name(0));
     if (node === undefined) reply.noEntry(vfs.cachesAbsence(request.node));
-    else reply.entry(vfs.stat(node));
+    else reply.entry(tell(context, node));
   },
-  forget({ vfs, request }) {
-    vfs.forget(request.node);
+  forget: (context) => forget(context, context.request.node),
+  batchForget(context) {
+    const { request } = context;
+    for (let i = 0; i < request.u32(0); i++) forget(context, request.u64(8 + 16 * i));
     return 'silence';
   },
-  batchForget({ vfs, request }) {
-    for (let i = 0; i < request.u32(0); i++) vfs.forget(request.u64(8 + 16 * i));
-    return 'silence';
-  },
-  getattr: ({ vfs, request, reply }) => void reply.attributes(vfs.stat(request.node)),
-  statx: ({ vfs, request, reply, features }) =>
-    features.has('statx') ? void reply.statx(vfs.stat(request.node)) : 'ENOSYS',
+  getattr: (context) => void context.reply.attributes(tell(context, context.request.node)),
+  statx: (context) =>
+    context.features.has('statx') ? void context.reply.statx(tell(context, context.request.node)) : 'ENOSYS',
   setattr: setAttributes,
   readlink: ({ vfs, request, reply }) => void reply.text(vfs.readLink(request.node)),
   symlink: naming(0, ({ vfs, request }, name) =>
@@ -261,8 +281,11 @@ const handlers: Record<Exclude<keyof typeof Opcode, 'init'>, Handler> = {
   releasedir() {},
   destroy() {},
   interrupt: () => 'silence',
-  read: ({ vfs, request, reply }) =>
-    reply.filledBy(request.u32(16), (target) => vfs.read(request.node, request.u64(8), target)),
+  read({ vfs, request, reply, told }) {
+    // The kernel now takes its atime for outdated.
+    told.delete(request.node);
+    reply.filledBy(request.u32(16), (target) => vfs.read(request.node, request.u64(8), target));
+  },
   write,
   readdir: list(false),
   readdirplus: list(true),

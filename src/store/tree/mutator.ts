@@ -125,7 +125,8 @@ export class Mutator {
     if (isFile(wanted) && ino === source) this.#replace(this.#head, ino, from);
     else if (!links) this.#copyAs(ino, from, source);
     const { mode, uid, gid, xattrs } = wanted;
-    const inode = Object.assign(this.#touch(this.#head, ino), { mode, uid, gid, xattrs, links: links ?? [] });
+    const inode = Object.assign(this.#touch(this.#head, ino), { mode, uid, gid, links: links ?? [] });
+    this.#assignXattrs(ino, inode, xattrs);
     inode.mtime = this.time;
   }
 
@@ -216,7 +217,12 @@ export class Mutator {
   #setXattr(ino: Ino, name: ByteString, value: Uint8Array | null): void {
     const inode = this.#touch(this.#home(ino), ino);
     const others = inode.xattrs.filter((xattr) => xattr[0] !== name);
-    inode.xattrs = value ? [...others, [name, new Uint8Array(value)]] : others;
+    this.#assignXattrs(ino, inode, value ? [...others, [name, new Uint8Array(value)]] : others);
+  }
+
+  #assignXattrs(ino: Ino, inode: InodeRecord, xattrs: InodeRecord['xattrs']): void {
+    inode.xattrs = xattrs;
+    if (xattrs.length > 0 && ino >= this.state.bareFrom) this.state.bareFrom = successor(ino);
   }
 
   #write([, ino, offset, length, checksums]: MutationOf<'write'>): void {

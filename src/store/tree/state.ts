@@ -63,6 +63,8 @@ export class State {
   readonly candidates: Candidates;
   /** Rises whenever the epochs, or what keeps them, may have changed. */
   revision = 0;
+  /** No inode from this number on has ever had an xattr. */
+  bareFrom: Ino;
   readonly checkpoints: CheckpointTable;
   readonly moments: MomentTable;
   readonly sessions: SessionTable;
@@ -87,6 +89,7 @@ export class State {
       uniqueBytes: 0,
       storedBytes: 0,
     };
+    this.bareFrom = this.counters.nextIno;
     this.epochs = new EpochTree(database.table(layouts.epochs));
     this.inodes = new Versioned(database, layouts.inodes, this.epochs, copyInode, (epoch, ino) =>
       this.#shadowed('inode', epoch, ino),
