@@ -46,6 +46,24 @@ test.each([
   expect((await contentsOf(a)).filter((text) => text !== 'gone')).toEqual(['1', '2', '3']);
 });
 
+test.each([
+  ['deleted', 'echo 1 >$a; ln $a $b; rm $a', ['1']],
+  ['replaced', 'echo 1 >$a; ln $a $b; echo 2 >$a.tmp; mv $a.tmp $a', ['1', '2']],
+  ["deleted, though its first name is git's", 'echo 1 >$b; ln $b $a; rm $a', ['1']],
+  ["overwritten, though its first name is git's", 'echo 1 >$b; ln $b $a; echo 2 >$a', ['1', '2']],
+])('a file with another hard link keeps its version when it is %s', async (_, script, versions) => {
+  const { a, sh } = fixture();
+  await sh(`git init -q --template=; b=.git/$b; ${script}; rm $b`);
+  expect((await contentsOf(a)).filter((text) => text !== 'gone')).toEqual(versions);
+});
+
+test('a deleted name is recovered as it was, although the file has changed since under another', async () => {
+  const { ws, a, b, sh, files } = fixture();
+  await sh('echo precious >$a; ln $a $b; rm $a; echo more >>$b');
+  await ws.recover(a);
+  expect(await files()).toEqual({ [a]: 'precious', [b]: 'precious\nmore' });
+});
+
 test('the log follows renames of the file and its directory, names the writers, and gives patches', async () => {
   const { ws, a, b, sh, turn } = fixture();
   await sh(`mkdir ${a}; echo 1 >${a}/x`);

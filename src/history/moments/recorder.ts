@@ -1,5 +1,6 @@
 /** Seals the moments of one mounted branch. */
-import { type Edit, type Ino, isFile, NO_EPOCH, type StoreEvent } from '../../store/index.js';
+import { type Edit, type Ino, isFile, type Link, NO_EPOCH, type StoreEvent } from '../../store/index.js';
+import type { ByteString } from '../../system/bytes.js';
 import { isOutOfSpace } from '../../system/errors.js';
 import { RateLimit } from '../../system/rate-limit.js';
 import type { Live } from '../../vfs/live.js';
@@ -13,6 +14,12 @@ const INTERVAL_MS = 900;
 const [BURST, PER_SECOND] = [5000, 10];
 /** Git removes a draft for each object that it writes, and should not wait for the rules to be read. */
 const GIT_OBJECT = /(^|\/)\.git\/objects\//;
+
+function linksRemovedBy(edit: Edit, ino: Ino): Link[] {
+  return edit
+    .touches()
+    .flatMap((touch) => (touch.kind === 'unlink' && touch.ino === ino ? [touch.link] : []));
+}
 
 export class MomentRecorder {
   readonly #rate = new RateLimit(BURST, PER_SECOND);
@@ -59,22 +66,26 @@ export class MomentRecorder {
   /** Seals if this edit would take from its path an unsaved version of a small file that matters. */
   beforeEdit(edit: Edit): void {
     const lost = this.#unobserve && edit.displaces();
-    if (lost && this.isOn() && this.#isWorthKeeping(lost) && this.#rate.take()) this.seal();
+    if (lost && this.isOn() && this.#isWorthKeeping(edit, lost) && this.#rate.take()) this.seal();
   }
 
-  #isWorthKeeping({ ino, by }: { ino: Ino; by: 'unlink' | number }): boolean {
+  #isWorthKeeping(edit: Edit, { ino, by }: { ino: Ino; by: 'unlink' | number }): boolean {
     const { store, branch, head } = this.live;
     const file = head.find(ino);
     if (!file || !isFile(file) || file.size === 0 || file.size > MAX_VERSION_BYTES) return false;
-    if (by === 'unlink' ? file.links.length > 1 : by >= file.size) return false;
+    if (by !== 'unlink' && by >= file.size) return false;
     if (store.branches.lastChangeOf(branch, ino) <= (store.moments.on(branch).at(-1)?.epoch ?? NO_EPOCH))
       return false;
-    const path = head.pathOf(ino);
+    const links = by === 'unlink' ? linksRemovedBy(edit, ino) : file.links;
+    return links.some((link) => this.#matters(head.pathOfLink(link)));
+  }
+
+  #matters(path: ByteString): boolean {
     if (GIT_OBJECT.test(path)) return false;
     const found = this.classes.classify(path, false);
     // An ignored file by itself, such as `.env`, has no other copy.
     const matters = found.kind === 'source' || (found.kind === 'ignored' && found.root === path);
-    return matters && !Excluded.of(store)?.covers(path, false);
+    return matters && !Excluded.of(this.live.store)?.covers(path, false);
   }
 
   #isOnAnotherLine(): boolean {
