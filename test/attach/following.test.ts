@@ -1,9 +1,10 @@
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { FIRST_SEGMENT, flip, kill, pidOf, shutDown, storePath, volume } from '../faults/damage.js';
 import {
   count,
+  longTest,
   mounted,
   needsRoot,
   NO_TIME_LIMIT,
@@ -68,18 +69,50 @@ test('they follow during steady work too', async () => {
   expect((await box.status()).originals).toMatchObject({ current: false, problem: null });
 });
 
-test('gc frees a deleted file although an update of the originals is still writing it', async () => {
-  const box = scratch();
-  box.env.EPOCHFS_QUIET_MS = '2000';
-  await box.mount();
-  await box.sh('head -c 300M /dev/zero >large; echo kept >small');
-  const drafts = `find "${underneath(box)}/.epochfs-originals" -type f -size +1M`;
-  await until('the update to begin', async () => (await box.trySh(drafts)).stdout);
-  await box.sh('rm large');
-  await box.sh('epochfs gc --exhaustive');
-  expect((await box.status()).history_bytes).toBeLessThan(1 << 20);
-  await caughtUp(box);
-  expect([await below(box, 'cat *'), await box.sh(drafts)]).toEqual(['kept\n', '']);
+describe('a deleted file that an update of the originals is still writing', () => {
+  const drafts = (box: Sandbox) => `find "${underneath(box)}/.epochfs-originals" -type f -size +1M`;
+
+  async function deleteDuringUpdate(box: Sandbox, content: string) {
+    box.env.EPOCHFS_QUIET_MS = '2000';
+    await box.mount();
+    const workspace = await openWorkspace(box);
+    await box.sh(`${content} >large; echo kept >small`);
+    await until('the update to begin', async () => (await box.trySh(drafts(box))).stdout);
+    await box.sh('rm large');
+    return workspace;
+  }
+
+  async function expectOnlySmall(box: Sandbox) {
+    await caughtUp(box);
+    expect([await below(box, 'cat *'), await box.sh(drafts(box))]).toEqual(['kept\n', '']);
+  }
+
+  test('is freed by gc', async () => {
+    const box = scratch();
+    await deleteDuringUpdate(box, 'head -c 300M /dev/zero');
+    await box.sh('epochfs gc --exhaustive');
+    expect((await box.status()).history_bytes).toBeLessThan(1 << 20);
+    await expectOnlySmall(box);
+  });
+
+  test('is freed at the size limit, before that update has ended', async () => {
+    const box = scratch();
+    await box.sh('epochfs config -g --moments off');
+    const workspace = await deleteDuringUpdate(box, 'head -c 300M /dev/zero');
+    await workspace.configure({ maxSize: '50M' });
+    await until('the store to shrink', async () => (await workspace.status()).storeBytes < 50e6);
+    await expectOnlySmall(box);
+    expect(updatesOf(box)).toHaveLength(1);
+  });
+
+  longTest('is freed for a writer on a nearly full disk', async ({ skip }) => {
+    needsRoot({ skip });
+    const box = scratch();
+    await volume(box, box.home, 200);
+    await deleteDuringUpdate(box, 'head -c 120M /dev/urandom');
+    await box.sh('head -c 120M /dev/urandom >next; rm next');
+    await expectOnlySmall(box);
+  });
 });
 
 /** The paths that the server names in system calls while `script` runs and the originals catch up. */

@@ -49,6 +49,10 @@ export class Follower {
   #unobserve: (() => void) | undefined;
   #running: AbortController | undefined;
   #isAwaited = false;
+  /** Until an update has pinned its state, it keeps nothing back, and may be waiting for the mount. */
+  #hasPinned = false;
+  /** The next update then takes no rests, or a store that stays short of space could end every one. */
+  #hasGivenWay = false;
   #problem: EpochfsError | undefined;
   #last: Updated | undefined;
 
@@ -129,8 +133,9 @@ export class Follower {
 
   /** Ends an update in the background, which keeps its whole state from being collected. A later one does its work. */
   async giveWay(): Promise<void> {
-    if (!this.#running || this.#isAwaited) return;
+    if (!this.#running || !this.#hasPinned || this.#isAwaited) return;
     this.#running.abort();
+    this.#hasGivenWay = true;
     this.#backlog?.addEverything();
     await this.idle;
   }
@@ -224,7 +229,7 @@ export class Follower {
         backlog.addEverything();
         backlog.backOff();
       })
-      .finally(() => (this.#running = undefined)));
+      .finally(() => void ([this.#running, this.#hasPinned] = [undefined, false])));
   }
 
   async #update(top: HostDirectory, reader: Reader, backlog: Backlog, signal: AbortSignal): Promise<void> {
@@ -236,6 +241,7 @@ export class Follower {
     // What a rollback has changed is known only once it is settled.
     if (signal.aborted || branch.former !== NO_EPOCH) return;
     const view = reader.view(store.branches.freeze(branch));
+    this.#hasPinned = true;
     const result = await this.attachment.update(
       top,
       view,
@@ -268,6 +274,7 @@ export class Follower {
     const { record } = this.attachment;
     const { log } = this.mount.live.store;
     log.info({ updated, left: left.size, bypassed: bypassed.slice(0, 10) }, 'updated the originals');
+    this.#hasGivenWay = false;
     this.#problem = left.size > 0 ? failure : undefined;
     if (left.size === 0) backlog.caughtUp();
     for (const link of left) backlog.add(NO_INO, link);
@@ -282,7 +289,7 @@ export class Follower {
     if (signal.aborted) throw new Cancelled('the update of the originals was stopped');
     return breathe(() => {
       const quietFor = performance.now() - Math.max(this.mount.live.store.busyAt, backlog.changedAt);
-      return this.#isAwaited || quietFor >= LONG_QUIET_MS ? undefined : sleep(REST_MS);
+      return this.#isAwaited || this.#hasGivenWay || quietFor >= LONG_QUIET_MS ? undefined : sleep(REST_MS);
     });
   }
 }

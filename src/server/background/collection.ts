@@ -38,8 +38,16 @@ export class CollectionScheduler {
     return this.measured(async () => {
       await this.releaseClosedFiles();
       await this.#review(true);
+      await this.clearTheWay();
       return this.workspace.store.upkeep.collect(effort, requester);
     });
+  }
+
+  /** Ends an update of the originals that may keep something from being freed. False if another reader still does. */
+  async clearTheWay(): Promise<boolean> {
+    const { store, follower } = this.workspace;
+    if (store.upkeep.isWaitingForReaders) await follower.giveWay();
+    return !store.upkeep.isWaitingForReaders;
   }
 
   async measured(collect: () => Promise<Collected>): Promise<GcResult> {

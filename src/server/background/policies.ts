@@ -141,10 +141,9 @@ export class Policies {
    * and there is another pass when the reader has ended.
    */
   async #collectAll(): Promise<boolean> {
-    const { upkeep } = this.workspace.store;
-    if (upkeep.isWaitingForReaders) return false;
+    if (!(await this.collection.clearTheWay())) return false;
     await this.collection.collect();
-    return !upkeep.isWaitingForReaders;
+    return !this.workspace.store.upkeep.isWaitingForReaders;
   }
 
   /** Chooses in the queue, by the files as they are then. Returns what went. */

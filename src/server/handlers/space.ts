@@ -122,10 +122,9 @@ function pathsToPurge(call: Call, { paths }: Params<'purge'>): ByteString[] {
 }
 
 export const space = {
-  async gc({ workspace: { store, follower }, collection, requester, tag }, { exhaustive }) {
+  gc({ collection, requester, tag }, { exhaustive }) {
     // It is how a person gets rid of bytes that no checkpoint has. An agent cannot destroy history.
     if (exhaustive && !isSessionTag(tag)) collection.moments.deleteAll();
-    if (store.upkeep.isWaitingForReaders) await follower.giveWay();
     return collection.collect(exhaustive ? 'exhaustive' : 'complete', requester);
   },
 
