@@ -162,17 +162,15 @@ export class Packs {
       ({ name }) => name.includes('-data-') && !known.has(name) && !this.vault.isCached(name),
     );
     const tables = await readTables(this.vault, all, lacking.length);
-    const packs = await inParallel(
-      all,
-      REQUESTS_AT_ONCE,
-      async (listed) =>
-        (known.get(listed.name)?.size === listed.size ? known.get(listed.name) : undefined) ??
-        this.#load(listed, tables).catch((error: unknown) => {
-          if (codeOf(error) !== 'REMOTE_DAMAGED') throw error;
-          problems.push(messageOf(error));
-          return [];
-        }),
-    );
+    const packs = await inParallel(all, REQUESTS_AT_ONCE, async (listed) => {
+      const pack = known.get(listed.name);
+      if (pack?.size === listed.size) return pack;
+      return this.#load(listed, tables).catch((error: unknown) => {
+        if (codeOf(error) !== 'REMOTE_DAMAGED') throw error;
+        problems.push(messageOf(error));
+        return [];
+      });
+    });
     for (const { name, isCut } of packs.flat())
       if (isCut) problems.push(`${name} is damaged: it is cut short`);
     const isCondemned = ({ name }: RemotePack): number => Number(condemned.has(name));

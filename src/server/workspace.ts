@@ -170,7 +170,7 @@ export class ServedWorkspace {
   finishClone(): Promise<void> {
     const { store, remotes } = this;
     return remotes.queue.run(async () => {
-      if (remotes.outline || store.absent.bytes > 0 || this.forgotten) return;
+      if (remotes.isAnyAbsent || this.forgotten) return;
       await store.sync();
       this.#beginOriginals();
       for (const remote of remotes.all) {
@@ -217,7 +217,7 @@ export class ServedWorkspace {
     await this.follower.idle;
     this.remotes.stop();
     // A clone that is incomplete cannot be made plain in time, so it stays as after a crash.
-    if (!wasMounted || ((this.remotes.outline || this.store.absent.bytes > 0) && this.record.partial)) return;
+    if (!wasMounted || (this.remotes.isAnyAbsent && this.record.partial)) return;
     if (this.folder.isStoreGone()) return void (await this.#attachment.catchUp());
     this.record.remount = true;
     const { bypassed, warnings } = await this.#makePlain();

@@ -39,8 +39,8 @@ export class Policies {
     private readonly collection: CollectionScheduler,
   ) {
     this.thinner = new Thinner(workspace, collection, () => {
-      this.refresh();
-      return this.#settings !== undefined && cleansUnasked(this.#settings);
+      const settings = this.#settingsToDeleteBy();
+      return settings !== undefined && cleansUnasked(settings);
     });
     this.#budget = new Budget(workspace, this.thinner);
     collection.onPass = () => this.review();
@@ -146,15 +146,18 @@ export class Policies {
     return !this.workspace.store.upkeep.isWaitingForReaders;
   }
 
+  /** As the files are now. There are none while those cannot be read, or while an outline needs its checkpoint. */
+  #settingsToDeleteBy(): Effective | undefined {
+    this.refresh();
+    return this.workspace.remotes.outline ? undefined : this.#settings;
+  }
+
   /** Chooses in the queue, by the files as they are then. Returns what went. */
   #delete(why: string, choose: (settings: Effective) => Checkpoint[]): Promise<Checkpoint[]> {
     const { store, queue } = this.workspace;
     return queue.run(async () => {
-      this.refresh();
-      const chosen =
-        this.#settings && this.workspace.isServing && !this.workspace.remotes.outline
-          ? choose(this.#settings)
-          : [];
+      const settings = this.#settingsToDeleteBy();
+      const chosen = settings && this.workspace.isServing ? choose(settings) : [];
       if (chosen.length === 0) return chosen;
       await deleteCheckpoints(store, chosen);
       store.log.info({ checkpoints: chosen.map(({ name }) => name) }, why);

@@ -49,14 +49,11 @@ export class Thinner implements Thinnable {
     return !space.isExhausted && (this.#hasLetGo || space.claimed - claimed >= marginOf(space) / 2);
   }
 
-  /** An outline needs its checkpoint, and has nothing to free. */
   offer(collect: boolean): Promise<Offer[]> {
-    if (this.workspace.remotes.outline) return Promise.resolve([]);
     return this.#requests.run(() => this.#offer(collect));
   }
 
   thin(last: Rank): Promise<void> {
-    if (this.workspace.remotes.outline) return Promise.resolve();
     return this.#requests.run(() => this.#thin(last));
   }
 

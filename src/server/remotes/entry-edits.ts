@@ -14,11 +14,9 @@ import {
 import { EpochfsError } from '../../system/errors.js';
 import { inChunks } from '../../system/tasks.js';
 
-/** How many directories a walk asks the remote's thread for before it needs them. */
-export const LISTINGS_AHEAD = 8;
 const [BATCH_MUTATIONS, CHUNKS_AT_ONCE] = [2000, 2000];
 
-export function malformed(what: string): EpochfsError {
+function malformed(what: string): EpochfsError {
   return new EpochfsError(
     'REMOTE_DAMAGED',
     `a checkpoint on the remote ${what}`,

@@ -1,5 +1,5 @@
 import type { OutlineRecord } from '../../home/folder.js';
-import type { Entry } from '../../remote/index.js';
+import type { Entry, RemoteThread } from '../../remote/index.js';
 import {
   type ChunkId,
   type Epoch,
@@ -15,10 +15,11 @@ import {
 } from '../../store/index.js';
 import { type ByteString, directoryOf, joinPath } from '../../system/bytes.js';
 import { breathe } from '../../system/tasks.js';
-import { EntryEdits, LISTINGS_AHEAD } from './entry-edits.js';
+import { EntryEdits } from './entry-edits.js';
 import { BATCH_CHUNKS, inTime } from './fetcher.js';
 import type { Remote } from './remote.js';
 import { isRuleFile } from './rule-files.js';
+import { walkDown } from './walk.js';
 
 interface Directory {
   ino: Ino;
@@ -45,6 +46,8 @@ export class Filler {
   readonly #chunks: ChunkId[] = [];
   #linked: Promise<void> | undefined;
   #failure: Error | undefined;
+  readonly #ask: RemoteThread['call'] = (name, ...args) =>
+    inTime(this.remote.use((thread) => thread.call(name, ...args)));
 
   constructor(
     private readonly store: Store,
@@ -64,11 +67,11 @@ export class Filler {
   }
 
   async fillAll(): Promise<void> {
-    for (const pending = [await this.#directoryAt(ROOT)]; pending.length > 0;) {
-      for (const next of pending.slice(-LISTINGS_AHEAD).reverse())
-        if (!next.filled) this.#list(next).catch(() => {});
-      for (const below of (await this.#complete(pending.pop()!)).toReversed()) pending.push(below);
-    }
+    await walkDown(
+      await this.#directoryAt(ROOT),
+      (directory) => directory.filled ?? this.#list(directory),
+      (directory) => this.#complete(directory),
+    );
     this.#commit();
     this.onChunks(this.#chunks.splice(0));
   }
@@ -81,7 +84,7 @@ export class Filler {
 
   /** A file with several names is shown only once it has them all. Each attempt enters those in the same order, and so first meets the ones that are there. */
   async #fillLinked(): Promise<void> {
-    const { linked } = await inTime(this.remote.use((thread) => thread.call('measure', this.record.tree)));
+    const { linked } = await this.#ask('measure', this.record.tree);
     await this.#fill(await this.#directoryAt(ROOT));
     const filled = new Set(['']);
     for (const path of linked) {
@@ -98,7 +101,7 @@ export class Filler {
     const known = this.#directories.get(ino);
     if (known) return known;
     const path = this.#view.pathOf(ino);
-    const entry = await inTime(this.remote.use((thread) => thread.call('entryAt', this.record.tree, path)));
+    const entry = await this.#ask('entryAt', this.record.tree, path);
     return this.#remember({ ino, path, entry: entry! });
   }
 
@@ -111,9 +114,7 @@ export class Filler {
   }
 
   #list(directory: Directory): Promise<Entry[]> {
-    return (directory.listing ??= inTime(
-      this.remote.use((thread) => thread.call('entries', directory.entry)),
-    ).then((entries) => {
+    return (directory.listing ??= this.#ask('entries', directory.entry).then((entries) => {
       directory.hasLinks = entries.some(({ group }) => group);
       return entries;
     }));

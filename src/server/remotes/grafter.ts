@@ -19,12 +19,13 @@ import {
   typeOf,
   type View,
 } from '../../store/index.js';
-import { type ByteString, joinPath } from '../../system/bytes.js';
+import { type ByteString, directoryOf, joinPath } from '../../system/bytes.js';
 import type { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import type { Arrivals } from '../../vfs/types.js';
-import { EntryEdits, LISTINGS_AHEAD } from './entry-edits.js';
+import { EntryEdits } from './entry-edits.js';
 import { isRuleFile } from './rule-files.js';
+import { walkDown } from './walk.js';
 
 export interface Graft {
   store: Store;
@@ -64,6 +65,8 @@ export class Grafter {
   readonly #moving = new Set<Ino>();
   readonly #links = new Map<Ino, Link>();
   readonly #surplus: [Ino, Link][] = [];
+  /** The paths of the base that have been waited for, with all directories above them. */
+  readonly #reached = new Set<ByteString>();
   readonly #edits: EntryEdits;
   #epoch: Epoch;
 
@@ -82,13 +85,14 @@ export class Grafter {
       old: await this.#oldAt(''),
     };
     const visited: Directory[] = [];
-    for (const pending = [root]; pending.length > 0;) {
-      for (const next of pending.slice(-LISTINGS_AHEAD).reverse())
-        (next.listing ??= this.#list(next)).catch(() => {});
-      const { listing, ...directory } = pending.pop()!;
-      for (const below of (await this.#fill(directory, await listing!)).reverse()) pending.push(below);
-      visited.push(directory);
-    }
+    await walkDown(
+      root,
+      (directory) => (directory.listing ??= this.#list(directory)),
+      async ({ listing, ...directory }) => {
+        visited.push(directory);
+        return this.#fill(directory, await listing!);
+      },
+    );
     await this.#removeSurplus();
     for (const { ino, path, entry } of visited) {
       const inode = this.#base.find(ino);
@@ -103,16 +107,21 @@ export class Grafter {
 
   async #findSources(): Promise<void> {
     for (const [path, from] of this.graft.base ? this.graft.moves : []) {
-      let ino: Ino | undefined = ROOT;
-      for (const name of from.split('/')) {
-        await this.#arrived(ino);
-        ino = ino && this.#base.child(this.#base.inode(ino), name);
-      }
-      await this.#arrived(ino);
+      if (this.graft.arrivals) await this.#arrivedAlong(from);
+      const ino = this.#base.resolve(from);
       if (ino === undefined || this.#base.inode(ino).links.length !== 1) continue;
       this.#sources.set(path, ino);
       this.#moving.add(ino);
     }
+  }
+
+  async #arrivedAlong(path: ByteString): Promise<void> {
+    const way: ByteString[] = [];
+    for (let at = path; !this.#reached.has(at); at = directoryOf(at)) {
+      this.#reached.add(at);
+      way.push(at);
+    }
+    for (const at of way.reverse()) await this.#arrived(this.#base.resolve(at));
   }
 
   #arrived(ino: Ino | undefined): Promise<void> | undefined {

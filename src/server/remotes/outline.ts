@@ -48,7 +48,7 @@ export class Outline implements Arrivals {
 
   constructor(
     private readonly outlining: Outlining,
-    readonly record: OutlineRecord,
+    private readonly record: OutlineRecord,
   ) {}
 
   /** The file data of the names that have yet to come. */

@@ -3,28 +3,17 @@ import type { PullResult, PushResult, RemoteInfo, TransferProgress } from '../..
 import { unusedName } from '../../history/checkpoint.js';
 import { ownerOf } from '../../history/owners.js';
 import { hasUnsavedWork, lineOf } from '../../history/refs.js';
-import type { OutlineRecord } from '../../home/folder.js';
-import type { Registered, Registry } from '../../home/registry.js';
+import type { Registry } from '../../home/registry.js';
 import { readRemotes, type RemotesRecord, writeRemotes } from '../../home/remotes.js';
 import type { Catalog } from '../../remote/index.js';
-import {
-  type Branch,
-  type Checkpoint,
-  type Epoch,
-  NO_EPOCH,
-  type Owner,
-  type Reader,
-  ROOT,
-  type Store,
-} from '../../store/index.js';
+import { type Branch, type Checkpoint, type Owner, type Reader, ROOT } from '../../store/index.js';
 import { EpochfsError, tolerating } from '../../system/errors.js';
 import { Queue, within } from '../../system/tasks.js';
-import type { Live } from '../../vfs/live.js';
 import { addressOf, checkAddress } from './address.js';
-import { EntryEdits } from './entry-edits.js';
 import { Fetcher } from './fetcher.js';
-import { Outline, type Outlining } from './outline.js';
-import { Pull, type Pulling } from './pull.js';
+import type { Outline } from './outline.js';
+import { type Outlined, Outliner } from './outliner.js';
+import { Pull } from './pull.js';
 import { Push } from './push.js';
 import { type Access, Remote } from './remote.js';
 
@@ -33,10 +22,8 @@ export const NAMES = "the clone's names";
 /** How long a remote gets for what a command can do without. */
 export const ASKING_MS = 15_000;
 
-interface Holder extends Registered {
-  store: Store;
+interface Holder extends Outlined {
   registry: Registry;
-  main: { live: Live };
 }
 
 /** What a transfer works with. */
@@ -53,18 +40,27 @@ export class Remotes {
   readonly fetcher: Fetcher;
   /** Called when data has arrived, or the list has changed. */
   onChange: () => void = () => {};
-  /** Set while a new clone has yet to enter all names. */
-  outline: Outline | undefined;
+  readonly #outliner: Outliner;
   #read: { record: RemotesRecord; all: Remote[] } | undefined;
 
   constructor(private readonly workspace: Holder) {
     const sources = (): Remote[] => this.all.filter(({ record }) => record.isClaimed);
     this.fetcher = new Fetcher(workspace.store, sources, () => this.onChange());
-    const { record, store } = workspace;
-    // A clone may have been stopped before it had named the outline, which is then of no use.
-    if (record.phase === 'importing' && !store.checkpoints.at(record.outline?.epoch as Epoch))
-      delete record.outline;
-    if (record.outline) this.#follow(record.outline);
+    this.#outliner = new Outliner(workspace, {
+      fetcher: this.fetcher,
+      remoteAt: (url) => this.find(url),
+      isLazy: () => this.record.lazy,
+    });
+  }
+
+  /** Set while a new clone has yet to enter all names. */
+  get outline(): Outline | undefined {
+    return this.#outliner.outline;
+  }
+
+  /** Whether some names or data are only on a remote. */
+  get isAnyAbsent(): boolean {
+    return this.outline !== undefined || this.workspace.store.absent.bytes > 0;
   }
 
   /** The data that is only on a remote. While names are missing, what several files share may count for each. */
@@ -217,7 +213,7 @@ export class Remotes {
         fetcher: this.fetcher,
         machine: this.record.machine.name,
         onClaim,
-        beginOutline: owner && this.#outliner(transfer, owner),
+        beginOutline: owner && this.#outliner.begin.bind(this.#outliner, transfer, owner),
       };
       const pull = new Pull(
         { ...pulling, owner: owner ?? ownerOf(store.view(store.branches.main.head).inode(ROOT)) },
@@ -254,39 +250,6 @@ export class Remotes {
   async releaseAll(): Promise<void> {
     for (const remote of this.all)
       if (remote.record.isClaimed) await within(ASKING_MS, this.release(remote)).catch(() => {});
-  }
-
-  /** The record names the epoch once that is on the disk, and before a checkpoint does. */
-  #outliner({ remote, reader }: Transfer, owner: Owner): Pulling['beginOutline'] {
-    const { store, record, folder } = this.workspace;
-    return async (tree, bytes) => {
-      const edits = new EntryEdits(store, owner);
-      const root = (await remote.use((thread) => thread.call('entryAt', tree, '')))!;
-      for (const { name } of await remote.use((thread) => thread.call('entries', root)))
-        edits.checkName([ROOT, name]);
-      edits.setAttributes(ROOT, root);
-      const epoch = reader.graft(NO_EPOCH, edits.take());
-      await store.sync();
-      const outline = { epoch, url: remote.record.url, tree, bytes, owner };
-      folder.write({ ...record, outline });
-      return [epoch, this.#follow((record.outline = outline))];
-    };
-  }
-
-  #follow(outlined: OutlineRecord): Outline {
-    const { store, record, folder, main } = this.workspace;
-    const onComplete = (): void => {
-      folder.write({ ...record, outline: undefined });
-      this.outline = main.live.arrivals = record.outline = undefined;
-    };
-    const outlining: Outlining = {
-      store,
-      fetcher: this.fetcher,
-      remoteAt: (url) => this.find(url),
-      prefetches: () => record.phase === 'covered' && !this.record.lazy,
-      onComplete,
-    };
-    return (this.outline = main.live.arrivals = new Outline(outlining, outlined));
   }
 
   async #reporting(
