@@ -2,9 +2,13 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, test } from 'vitest';
-import { folderOf } from '../faults/damage.js';
-import { Random, type Sandbox, until } from '../support/index.js';
+import { expect, test, vi } from 'vitest';
+import { Filler } from '../../dist/server/remotes/filler.js';
+import { Edit, NO_EPOCH, ROOT } from '../../dist/store/index.js';
+import { folderOf, volume } from '../faults/damage.js';
+import { Direct } from '../store/direct.mjs';
+import { scratchDirectory } from '../store/script.js';
+import { longTest, needsRoot, Random, type Sandbox, until } from '../support/index.js';
 import { crafting, entry } from './crafted.js';
 import { inDirectory, killServer, machine, origin } from './machine.js';
 import { CHANGES, DETAILS, ODD_TREE } from './odd-tree.js';
@@ -91,6 +95,66 @@ test('files can be read before all names are in, and a change waits for those, t
     '+++ b/0003/new\n3004\n',
   );
 });
+
+test('a write that has waited for the names in vain leaves nothing for others to read', async () => {
+  const box = machine(inDirectory());
+  box.env.EPOCHFS_OUTLINE_ABOVE = '0';
+  const { file, publish } = await crafting(box);
+  await publish({ one: [file('.gitignore', 'out\n'), entry('holes', { size: 8192 })] }, 0);
+  cutDataPack(box);
+  await box.spawn(['epochfs', 'clone', box.env.R!, box.dir, '--lazy']).output();
+  const [code] = await box.python(`
+    fd = os.open('holes', os.O_RDWR); os.pread(fd, 8192, 0)
+    try: os.pwrite(fd, b'x' * 10, 100)
+    except OSError as error: report(errno.errorcode[error.errno])`);
+  expect(code).toBe('EIO');
+  await until('the old bytes', async () => (await box.sh("tr -d '\\0' <holes")) === '');
+});
+
+test('when the names of a directory find no room, it is complete for none of those who wait for it', async () => {
+  const direct = await new Direct(join(scratchDirectory(), 'store')).start();
+  const answers = { entryAt: entry('', { mode: 0o40755 }), entries: numbered(3, entry) };
+  const remote = { use: (task) => task({ call: async (name) => answers[name] }) };
+  await direct.door.withReader(async (reader) => {
+    const epoch = reader.graft(NO_EPOCH, new Edit().setAttributes(ROOT, { mode: 0o755 }));
+    const attempt = () => new Filler(direct.door, reader, remote, { epoch, owner: [0, 0] }, () => {});
+    const full = Object.assign(new Error('full'), { code: 'ENOSPC' });
+    vi.spyOn(direct.opened.journal, 'append').mockImplementationOnce(() => {
+      throw full;
+    });
+    vi.spyOn(direct.opened.space, 'releaseSome').mockReturnValue(false);
+
+    const filler = attempt();
+    const failed = { status: 'rejected', reason: full };
+    expect(await Promise.allSettled([filler.fillOne(ROOT), filler.fillOne(ROOT)])).toEqual([failed, failed]);
+    await attempt().fillOne(ROOT);
+    expect(Object.keys(direct.describe(epoch)).sort()).toEqual(['.', './0000', './0001', './0002']);
+  });
+  await direct.stop();
+});
+
+longTest(
+  'a disk that fills while the names come in hides none, and they all come once there is room',
+  async ({ skip }) => {
+    needsRoot({ skip });
+    const box = machine(inDirectory());
+    await volume(box, box.home, 24);
+    const { directory, publish } = await crafting(box);
+    const links = numbered(100, (name) =>
+      entry(name, { mode: 0o120777, size: 4000, target: 'x'.repeat(4000) }),
+    );
+    await publish({ one: numbered(100, (name) => directory(name, links)) }, 0);
+
+    await box.spawn(['epochfs', 'clone', box.env.R!, box.dir]).output();
+    await until('the failure', async () => /space/.test((await box.status()).remotes[0].problem));
+    const listings = `for d in 009?; do (names=$(ls $d 2>&1) && wc -l <<<"$names" || echo "\${names##*: }") & done`;
+    expect(await box.sh(`${listings} | cat`)).toMatch(/^((100|No space left on device)\n){10}$/);
+
+    await box.sh('mount -o remount,size=256m "$EPOCHFS_HOME"', { cwd: '/' });
+    await box.sh('epochfs pull; epochfs fsck');
+    expect([await box.sh('find . -type l | wc -l'), hasOutline(box)]).toEqual(['10000\n', false]);
+  },
+);
 
 test('a size limit deletes no checkpoint that an outline needs', async () => {
   const box = machine(inDirectory());
