@@ -1,14 +1,18 @@
 #include "addon.h"
 #include <malloc.h>
 
+_Atomic int ended_jobs;
+
 static void run_job(napi_env env, void *data) {
   (void)env;
   ((job *)data)->run(data);
+  ended_jobs++;
 }
 
 static void finish_job(napi_env env, napi_status status, void *data) {
   (void)status;
   job *task = data;
+  ended_jobs--;
   napi_value result = number(env, task->status);
   if (task->status >= 0) napi_create_buffer_copy(env, task->output.length, task->output.data, NULL, &result);
   napi_resolve_deferred(env, task->deferred, result);

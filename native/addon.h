@@ -72,6 +72,9 @@ typedef struct job {
   napi_async_work work;
 } job;
 
+// How many jobs have run, and wait for the event loop to resolve their promises.
+extern _Atomic int ended_jobs;
+
 napi_value start_job(napi_env env, job task);
 void export_device(napi_env env, napi_value exports);
 void export_files(napi_env env, napi_value exports);

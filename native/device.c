@@ -56,7 +56,7 @@ FUNCTION(send_reply) {
   return outcome(env, write(integer(env, argv[0]), buffer(env, argv[1]).data, integer(env, argv[2])));
 }
 
-// receive(fd, request, spinMicroseconds): reads until something arrives or the time is up.
+// receive(fd, request, spinMicroseconds): reads until something arrives, a job ends or the time is up.
 FUNCTION(receive_request) {
   ARGUMENTS(3);
   int fd = integer(env, argv[0]);
@@ -66,7 +66,7 @@ FUNCTION(receive_request) {
   for (;;) {
     ssize_t count = read(fd, request.data, request.length);
     if (count >= 0 || errno != EAGAIN) return outcome(env, count);
-    if (uv_hrtime() >= deadline) return number(env, -EAGAIN);
+    if (ended_jobs > 0 || uv_hrtime() >= deadline) return number(env, -EAGAIN);
   }
 }
 

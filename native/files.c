@@ -76,7 +76,16 @@ FUNCTION(lock_file) {
   return outcome(env, syscall(SYS_fcntl, (long)integer(env, argv[0]), F_SETLK, &lock));
 }
 
+static void write_out(job *task) { sync_file_range(task->arguments[0], 0, 0, SYNC_FILE_RANGE_WRITE); }
+
+// startWriteback(fd): sends a file's dirty pages on their way. A failure is left for the next fdatasync to report.
+FUNCTION(start_writeback) {
+  ARGUMENTS(1);
+  return start_job(env, (job){.run = write_out, .arguments = {integer(env, argv[0])}});
+}
+
 void export_files(napi_env env, napi_value exports) {
+  EXPORT("startWriteback", start_writeback);
   EXPORT("statAt", stat_at);
   EXPORT("openAt", open_at);
   EXPORT("writeAt", write_at);

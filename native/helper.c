@@ -1,6 +1,7 @@
 // System calls on our own mount, made by a short-lived child process that shares our memory, and so starts
 // as fast as a thread. Unlike a thread it has its own limits and descriptors, and can be killed alone.
 #include "addon.h"
+#include <limits.h>
 #include <linux/magic.h>
 #include <sched.h>
 #include <signal.h>
@@ -48,21 +49,27 @@ static int test_lock(const header *mount, int directory, const char *name) {
   return lock.l_pid > 0 ? lock.l_pid + 1 : 1;
 }
 
-// Setting the mtime alone raises IN_MODIFY.
+// The kernel takes a file's size from the answer.
+static int ask_size(int fd) {
+  struct statx found;
+  return or_errno(statx(fd, "", AT_EMPTY_PATH, STATX_SIZE, &found));
+}
+
+// Setting the mtime alone raises IN_MODIFY. Even where that is refused, the kernel learns the size.
 static int reach(const header *mount, int directory, const char *name, int touch) {
   struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}, {.tv_nsec = UTIME_NOW}};
   int fd = open_ours(mount, directory, name, O_PATH);
   if (fd < 0) return fd;
   int status = touch ? or_errno(utimensat(fd, "", times, AT_EMPTY_PATH)) : 0;
+  if (status < 0) ask_size(fd);
   close(fd);
   return status;
 }
 
 static int refresh(const header *mount, int directory, const char *name) {
-  struct statx found;
   int fd = open_ours(mount, directory, name, O_PATH);
   if (fd < 0) return fd;
-  int status = or_errno(statx(fd, "", AT_EMPTY_PATH, STATX_SIZE, &found));
+  int status = ask_size(fd);
   close(fd);
   return status;
 }
@@ -109,12 +116,34 @@ static int isolate(const header *mount) {
   return or_errno(syscall(SYS_timer_settime, timer, 0, &deadline, NULL));
 }
 
+// An id that no other mount gets until the next boot, or 0 before Linux 6.8. Older headers have no name for its field.
+static uint64_t unique_mount_id(int fd) {
+  enum { WANTED = 0x4000, FIELD = 18 };
+  union {
+    struct statx named;
+    uint64_t fields[FIELD + 1];
+  } found;
+  if (statx(fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC, WANTED, &found.named) < 0) return 0;
+  return found.named.stx_mask & WANTED ? found.fields[FIELD] : 0;
+}
+
+// The unique id of the mount in which a helper last worked.
+static _Atomic uint64_t latest_mount;
+
+// Asking for the kind is a round trip to the server, so a mount is not asked twice in a row.
+static int is_fuse(int root) {
+  struct statfs kind;
+  uint64_t id = unique_mount_id(root);
+  if (id != 0 && id == latest_mount) return 1;
+  if (fstatfs(root, &kind) < 0 || kind.f_type != FUSE_SUPER_MAGIC) return 0;
+  latest_mount = id;
+  return 1;
+}
+
 // After an unmount, its device number may pass to a filesystem of any kind. It cannot while the root is open.
 static int open_root(const header *mount, const char *path) {
-  struct statfs kind;
   int root = open_ours(mount, AT_FDCWD, path, O_PATH | O_DIRECTORY);
-  if (root < 0) return root;
-  return fstatfs(root, &kind) == 0 && kind.f_type == FUSE_SUPER_MAGIC ? root : -EXDEV;
+  return root < 0 || is_fuse(root) ? root : -EXDEV;
 }
 
 static int make_calls(job *task) {
@@ -159,4 +188,27 @@ FUNCTION(call_in_helper) {
   return start_job(env, (job){.run = run_helper, .input = buffer(env, argv[0])});
 }
 
-void export_helper(napi_env env, napi_value exports) { EXPORT("callInHelper", call_in_helper); }
+// isLatestMountAt(major, minor, path): 1 if the latest helper's mount has that device and is still at that path.
+// The statmount call (Linux 6.8) does not touch the mount. It is declared here for older headers.
+FUNCTION(is_latest_mount_at) {
+  ARGUMENTS(3);
+  enum { STATMOUNT = 457, DEVICE_AND_PATH = 0x01 | 0x10 };
+  struct {
+    uint32_t size, spare;
+    uint64_t id, wanted;
+  } request = {sizeof request, 0, latest_mount, DEVICE_AND_PATH};
+  struct {
+    uint64_t size, given;
+    uint32_t major, minor, before[21], path_at, after[100];
+    char strings[PATH_MAX];
+  } found;
+  return number(env, request.id != 0 && syscall(STATMOUNT, &request, &found, sizeof found, 0) == 0 &&
+                         (found.given & DEVICE_AND_PATH) == DEVICE_AND_PATH &&
+                         found.major == integer(env, argv[0]) && found.minor == integer(env, argv[1]) &&
+                         strcmp(found.strings + found.path_at, string(env, argv[2])) == 0);
+}
+
+void export_helper(napi_env env, napi_value exports) {
+  EXPORT("callInHelper", call_in_helper);
+  EXPORT("isLatestMountAt", is_latest_mount_at);
+}

@@ -21,6 +21,8 @@ export interface Driver extends Caches {
   readonly handover: Handover | undefined;
   /** Resolves when the kernel has ended the connection, or `close` has. */
   readonly closed: Promise<void>;
+  /** Set if it can tell, without reading the whole mount table, that its mount is still at its path. */
+  readonly isSurelyInPlace?: boolean;
   /** Serves some of the requests that are waiting, before it returns. It must not be called from inside a request. */
   serveWaiting?(): void;
   /** Resolves when no helper of ours is using the mount. */

@@ -127,8 +127,15 @@ export function checkpointNow(store: Store, branch: Branch, request: CheckpointR
   return store.checkpoints.take(branch, newCheckpoint(store, branch, request));
 }
 
+/** Brings the dirty mapped pages into the journal. Meanwhile the disk begins on what is there already. */
+export function prepareCheckpoint({ store, caches }: Live): Promise<void> {
+  const flushed = caches.flushMappedPages();
+  store.prepareSync();
+  return flushed;
+}
+
 export async function takeCheckpoint(live: Live, request: CheckpointRequest): Promise<Checkpoint> {
-  await live.caches.flushMappedPages();
+  await prepareCheckpoint(live);
   const checkpoint = checkpointNow(live.store, live.branch, request);
   await live.store.sync();
   return checkpoint;

@@ -98,7 +98,8 @@ export class Mount {
 
   /** Whether it is served and still at its path. A lazy unmount takes it away and tells us nothing. */
   get isMounted(): boolean {
-    return this.driver !== undefined && epochfsMountAt(this.path) !== undefined;
+    const { driver, path } = this;
+    return driver !== undefined && (driver.isSurelyInPlace || epochfsMountAt(path) !== undefined);
   }
 
   async start(name: DriverName, options: Omit<MountRequest, 'path'>): Promise<void> {

@@ -155,6 +155,11 @@ export class Store {
     return () => void this.#engine.observers.delete(observer);
   }
 
+  /** Makes a `sync` that soon follows shorter. It promises nothing. */
+  prepareSync(): void {
+    this.#engine.journal.prepareSync();
+  }
+
   /** When a mount last had work for us, by `performance.now`. Collection gives way to that. */
   get busyAt(): number {
     return this.#engine.busyAt;

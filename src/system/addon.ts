@@ -21,6 +21,7 @@ export interface Addon {
   writeEach(fd: number, messages: Buffer, count: number): Promise<Buffer | number>;
   sharedMappings(major: number, minor: number): Promise<Buffer | number>;
   callInHelper(input: Buffer): Promise<Buffer | number>;
+  isLatestMountAt(major: number, minor: number, path: CString): number;
   pageSize(): number;
   trimMemory(): number;
   lockLimit(pid: number): number;
@@ -28,6 +29,7 @@ export interface Addon {
   statAt(directory: number, name: CString, into: Buffer): number;
   openAt(directory: number, name: CString, flags: number): number;
   writeAt(fd: number, data: Buffer, length: number, offset: number): number;
+  startWriteback(fd: number): Promise<unknown>;
   xattrListLength(fd: number): number;
   listXattrs(path: CString, into: Buffer): number;
   getXattr(path: CString, name: CString, into: Buffer): number;

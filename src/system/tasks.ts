@@ -134,6 +134,12 @@ export function within<T>(
   });
 }
 
+/** Does `work` while another thread or the disk is at `task`, and gives its result once both have ended. */
+export async function meanwhile<T>(task: Promise<unknown>, work: () => T): Promise<T> {
+  const [, result] = await Promise.all([task, Promise.resolve().then(work)]);
+  return result;
+}
+
 const POLL_MS = 10;
 
 /** Waits for something that raises no event, such as the end of another's process. */
@@ -143,13 +149,19 @@ export async function whileTrue(condition: () => boolean): Promise<void> {
 
 const SLICE_MS = 2;
 let sliceStart = 0;
+/** How long the event loop had waited in all when the slice began. */
+let waitedBefore = 0;
+
+function beginSlice(): undefined {
+  [sliceStart, waitedBefore] = [performance.now(), performance.nodeTiming.idleTime];
+}
 
 /** Await this in a long loop: it lets the event loop serve the mounts every few milliseconds, and then `rest`s. */
 export function breathe(rest?: () => Promise<void> | undefined): Promise<void> | undefined {
   if (performance.now() - sliceStart < SLICE_MS) return undefined;
-  return setImmediate()
-    .then(rest)
-    .then(() => void (sliceStart = performance.now()));
+  // If the event loop has run out of work since, nobody has been kept waiting.
+  if (!rest && performance.nodeTiming.idleTime > waitedBefore) return beginSlice();
+  return setImmediate().then(rest).then(beginSlice);
 }
 
 /** Runs an action of the public API, which rejects with an `EpochfsError` and never throws. */

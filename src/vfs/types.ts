@@ -118,7 +118,10 @@ export interface Caches {
   mappedAmong?(inos: Ino[]): Promise<Ino[]>;
   /** Makes the kernel look these paths up, which is how it learns a directory's place or a file's size. */
   lookUp?(paths: ByteString[]): Promise<void>;
-  /** Raises inotify events, and changes nothing. It resolves when watchers can read them, and never rejects. */
+  /**
+   * Raises inotify events, and changes nothing, but the kernel learns the size of a `changed` file. It resolves when
+   * watchers can read them, and never rejects.
+   */
   echo?(echoes: Echo[]): Promise<void>;
   /** Resolves when the calls that `echo` is making just now have returned. */
   awaitEchoes?(): Promise<void>;

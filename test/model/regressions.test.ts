@@ -14,13 +14,17 @@ test('a directory that was moved while unmounted can be removed through the moun
   expect(await box.tree()).toEqual({});
 });
 
-test('a mapping reaches all of a file that a rollback has made longer again', async () => {
+test.each([
+  ['alone', 'pass'],
+  ['while it removes another', 'create("g", b"")'],
+])('a mapping reaches all of a file that a rollback has made longer again, %s', async (_, more) => {
   const box = await server.mounted();
   const seen = await box.python(`
     fd = create("f", b"x" * 20000)
     mapping = mmap.mmap(fd, 0)
     os.mkdir(".epochfs/checkpoints/long")
     os.ftruncate(fd, 100)
+    ${more}
     os.system("epochfs rollback long >/dev/null")
     mapping[-1:] = b"y"
     report(mapping[-3:], uncached("f")[-3:])`);

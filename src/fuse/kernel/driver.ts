@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import type { Ino } from '../../store/index.js';
+import { cString, type CString, requireAddon } from '../../system/addon.js';
 import type { ByteString } from '../../system/bytes.js';
 import { EpochfsError, messageOf } from '../../system/errors.js';
 import { epochfsMountAt, type MountEntry } from '../../system/mounts.js';
@@ -24,6 +25,7 @@ const NO_SUCH_NAME = '/';
 export class KernelDriver implements Driver {
   readonly name = 'kernel';
   readonly closed: Promise<void>;
+  readonly #path: CString;
   readonly #channel: Channel;
   readonly #echoer: Echoer;
   readonly #initialised: Promise<void>;
@@ -48,6 +50,7 @@ export class KernelDriver implements Driver {
     let failed!: (error: unknown) => void;
     this.#initialised = new Promise((resolve, reject) => ([initialised, failed] = [resolve, reject]));
     this.closed = new Promise((resolve) => (this.#markClosed = resolve));
+    this.#path = cString(device.path);
     this.#echoer = new Echoer(device, vfs.live, (links) =>
       this.invalidate(
         links.map((link) => ({ link, moved: false })),
@@ -108,6 +111,10 @@ export class KernelDriver implements Driver {
   get handover(): Handover | undefined {
     const { features } = this.#channel;
     return features.has('resend') ? { fd: this.fd, features: [...features] } : undefined;
+  }
+
+  get isSurelyInPlace(): boolean {
+    return requireAddon().isLatestMountAt(this.device.major, this.device.minor, this.#path) === 1;
   }
 
   /** Dropping a file's pages waits until the dirty ones are written, but finding the files means asking every process. */

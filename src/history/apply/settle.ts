@@ -13,7 +13,7 @@ import {
 } from '../../store/index.js';
 import { breathe } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
-import type { StaleEntry } from '../../vfs/types.js';
+import type { Echo, StaleEntry } from '../../vfs/types.js';
 import { Classifier } from '../classes.js';
 import { dropRevivedLocks } from '../vcs/stale-locks.js';
 import { echoesOf, MAX_PATH_BYTES } from './echoes.js';
@@ -60,14 +60,25 @@ async function announceSwitch(live: Live, reader: Reader): Promise<Ino[]> {
     changed.push(...batch);
     for (const ino of held) known.add(ino);
   }
+  const echoes = live.caches.echo ? await echoesOf(before, after, changed, known) : [];
+  const touches = standInForLookUps(echoes) ? echoes.splice(0) : [];
+  for (const { ino } of touches) known.delete(ino);
   const unnoticed = await needingLookUp(live, before, after, [...known]);
   const paths = unnoticed.map((ino) => after.pathOf(ino)).filter(({ length }) => length <= MAX_PATH_BYTES);
   if (paths.length > 0) await live.caches.lookUp?.(paths);
-  const echoes = live.caches.echo ? await echoesOf(before, after, changed, known) : [];
+  if (touches.length > 0) await live.caches.echo?.(touches);
   await expireStaleNames(live);
   store.branches.markSettled(branch);
-  await live.caches.echo?.(echoes);
+  if (echoes.length > 0) await live.caches.echo?.(echoes);
   return changed;
+}
+
+/**
+ * The echo of a changed file tells the kernel its size too. So where no name comes or goes, which can only be echoed
+ * once the branch is settled, one helper does both. Of very many echoes, not all are waited for.
+ */
+function standInForLookUps(echoes: Echo[]): boolean {
+  return echoes.length <= BATCH && echoes.every(({ kind }) => kind === 'changed');
 }
 
 async function expireStaleNames({ staleNames, caches }: Live): Promise<void> {

@@ -2,7 +2,7 @@
 import { type Rule, ruleInWords } from '../../api/cleanup-rule.js';
 import type { Params } from '../../api/operations/index.js';
 import type { PruneResult } from '../../api/results/index.js';
-import { checkpointNow, deleteCheckpoints, nameMoment } from '../../history/checkpoint.js';
+import { checkpointNow, deleteCheckpoints, nameMoment, prepareCheckpoint } from '../../history/checkpoint.js';
 import { lineOf } from '../../history/refs.js';
 import { anchorsOf, expired } from '../../history/retention.js';
 import { sessionNumber } from '../../history/sessions.js';
@@ -12,6 +12,7 @@ import { type Checkpoint, NO_SESSION } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { parseLifetime } from '../../system/durations.js';
+import { meanwhile } from '../../system/tasks.js';
 import {
   type Call,
   checkpointOf,
@@ -87,7 +88,7 @@ export const checkpoints = {
   checkpoint: queued(async (call, { name, at, pin, session, only, automatic, apart, ...notes }) => {
     const live = at === undefined ? call.mount.served() : call.mount.live;
     const paths = onlyPaths(call, only);
-    await live.caches.flushMappedPages();
+    await prepareCheckpoint(live);
     const moment = at === undefined ? undefined : stateOf(call, at);
     call.requester.commit();
     if (apart) saveChangesApart(live.store, live.branch);
@@ -102,8 +103,10 @@ export const checkpoints = {
     const checkpoint = moment
       ? nameMoment(live.store, moment, request)
       : checkpointNow(live.store, live.branch, { ...request, session: owningSession(call, session) });
-    await live.store.sync();
-    return { ...describeCheckpoint(live.store, checkpoint), warning: call.policies.warning };
+    return meanwhile(live.store.sync(), () => ({
+      ...describeCheckpoint(live.store, checkpoint),
+      warning: call.policies.warning,
+    }));
   }),
 
   list: ({ workspace, mount }, { session }) =>

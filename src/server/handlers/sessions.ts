@@ -1,7 +1,7 @@
 /** What the server does for sessions and their turns. */
 import type { Params } from '../../api/operations/index.js';
 import type { Change, CheckpointInfo, OpenTurn, SessionInfo } from '../../api/results/index.js';
-import { freeze } from '../../history/checkpoint.js';
+import { freeze, prepareCheckpoint } from '../../history/checkpoint.js';
 import { Classifier } from '../../history/classes.js';
 import { type PathChange, pathOf } from '../../history/diff/diff.js';
 import { EVERYTHING, selectChanges } from '../../history/diff/selection.js';
@@ -18,6 +18,7 @@ import {
 } from '../../history/turn-edges.js';
 import type { Checkpoint, Session, SessionNumber, Store } from '../../store/index.js';
 import { EpochfsError } from '../../system/errors.js';
+import { meanwhile } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
 import { Transcript } from '../background/transcript.js';
 import type { Mount } from '../mount.js';
@@ -34,13 +35,12 @@ async function recorded(
   mount = call.mount,
 ): Promise<CheckpointInfo | null> {
   const live = mount.served();
-  await Promise.all([live.caches.flushMappedPages(), live.adjustments?.release()]);
+  await Promise.all([prepareCheckpoint(live), live.adjustments?.release()]);
   call.requester.commit();
   const checkpoint = take(live);
   call.workspace.turns.watch();
   if (!checkpoint) return null;
-  await live.store.sync();
-  return describeCheckpoint(live.store, checkpoint);
+  return meanwhile(live.store.sync(), () => describeCheckpoint(live.store, checkpoint));
 }
 
 /** A program may report the end of a turn after the process that did the work has gone. */

@@ -123,7 +123,8 @@ export const undoing = {
       call.requester,
     );
     if (live.branch.fork) await setUpAgain(live, call.mount.roots.map(fromText));
-    store.log.info({ target: target.name, previous: previous.name }, 'rolled back');
+    // After the answer, which need not wait for it.
+    setImmediate(() => store.log.info({ target: target.name, previous: previous.name }, 'rolled back'));
     const [before, after] = [call.reader.view(previous.epoch), call.reader.view(target.epoch)];
     return {
       target: target.name,

@@ -31,6 +31,15 @@ const envelope = z.object({
 });
 type Envelope = z.output<typeof envelope>;
 
+/** One connection. */
+interface Client {
+  socket: net.Socket;
+  /** Aborted when it has ended. */
+  signal: AbortSignal;
+  /** Of the requests that have yet to be answered. */
+  requesters: Set<Requester>;
+}
+
 /** These read no tree, or see to an outline themselves. */
 const BEFORE_ALL_NAMES = [
   'ping',
@@ -116,18 +125,19 @@ export class ControlServer {
   #accept(socket: net.Socket): void {
     const reader = new MessageReader('request');
     const gone = new AbortController();
+    const client = { socket, signal: gone.signal, requesters: new Set<Requester>() };
     this.#sockets.add(socket.setMaxListeners(0));
     setMaxListeners(0, gone.signal);
     socket.on('error', () => socket.destroy());
     socket.on('close', () => {
+      for (const requester of client.requesters) requester.leave();
       gone.abort();
       this.#sockets.delete(socket);
       this.onQuiet();
     });
     socket.on('data', (chunk) => {
       try {
-        for (const message of reader.push(chunk))
-          void this.#answer(socket, gone.signal, envelope.parse(message));
+        for (const message of reader.push(chunk)) void this.#answer(client, envelope.parse(message));
       } catch (err) {
         this.server.workspace.store.log.warn({ err }, 'dropped a client that sent a malformed message');
         socket.destroy();
@@ -135,18 +145,17 @@ export class ControlServer {
     });
   }
 
-  async #answer(socket: net.Socket, signal: AbortSignal, request: Envelope): Promise<void> {
+  async #answer({ socket, signal, requesters }: Client, request: Envelope): Promise<void> {
     const { id, method, tellWaits } = request;
     if (this.server.workspace.hasMoved) this.server.restart();
     if (this.isLeaving) return void socket.write(encodeMessage({ id, again: true } satisfies Response));
     const send = (response: Response): boolean =>
       this.#closed || !socket.writable || socket.write(encodeMessage(response));
     const requester = new Requester(`another command (${spelled(method, '-')})`, () => isGone(socket));
-    const leave = (): void => requester.leave();
     const emit: Call['emit'] = (event) => (send({ id, event }) ? undefined : drained(socket, signal));
     const note = (text: string): void => void (tellWaits && send({ id, note: text }));
     const notices = tellWaits ? reportWaits(requester, (waitingFor) => send({ id, waitingFor })) : undefined;
-    signal.addEventListener('abort', leave);
+    requesters.add(requester);
     this.#running++;
     const startedAt = performance.now();
     try {
@@ -157,7 +166,7 @@ export class ControlServer {
       send({ id, failure: toFailure(toEpochfsError(err)) });
     }
     if (Object.hasOwn(operations, method)) controlRequests.add(method, performance.now() - startedAt);
-    signal.removeEventListener('abort', leave);
+    requesters.delete(requester);
     clearInterval(notices);
     this.#running--;
     this.onQuiet();

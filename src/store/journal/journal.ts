@@ -139,6 +139,11 @@ export class Journal {
     return this.unsyncedBytes === 0 ? Promise.resolve() : this.#syncing.run();
   }
 
+  /** Starts writing what is not yet synced, so that a `sync` which soon follows has less to wait for. */
+  prepareSync(): void {
+    if (this.unsyncedBytes > 0) void this.#addon.startWriteback(this.#fd);
+  }
+
   remove(segment: number): void {
     this.files.close(segment);
     fs.rmSync(this.pathOf(segment), { force: true });
