@@ -1,9 +1,18 @@
-import { mkdirSync, readdirSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import {
+  closeSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { checkContent, checkPlace } from '../../src/home/paths.js';
 import { Registry } from '../../src/home/registry.js';
-import { mounted, mountsUnder, needsRoot, projectRoot, scratch } from '../support/index.js';
+import { mounted, mountsUnder, needsRoot, openWorkspace, projectRoot, scratch } from '../support/index.js';
 
 // Through the library, so that a broken guard mounts nothing.
 test('places that must not become workspaces are refused', () => {
@@ -43,6 +52,24 @@ test('paths may be long, odd and reached through links, and PATH may lead into t
   const env = { PATH, ODD: odd, EPOCHFS_HOME: join(box.home, odd) };
   expect(await box.sh(script, { cwd: box.tmp, env })).toMatch(/\nf\n1\n$/);
   expect(mountsUnder(box.root)).toEqual([]);
+});
+
+test('a mount that has just served a checkpoint serves none once it is unmounted lazily', async () => {
+  const box = await mounted();
+  const ws = await openWorkspace(box);
+  const held = openSync(box.dir, 'r');
+  onTestFinished(() => closeSync(held));
+  await ws.checkpoint();
+  await box.sh('fusermount3 -uz "$W"', { cwd: '/' });
+  await expect(ws.checkpoint()).rejects.toMatchObject({ code: 'NOT_MOUNTED' });
+});
+
+test('a mount that has just served a checkpoint serves none while its parent is elsewhere', async () => {
+  const box = scratch();
+  const seen = await box.sh(`
+    mkdir -p $T/here/app; epochfs mount $T/here/app >&2; epochfs checkpoint -w $T/here/app a >&2
+    mv $T/here $T/there; epochfs checkpoint -w $T/here/app b 2>&1 || true; mv $T/there $T/here`);
+  expect(seen).toContain('has been moved');
 });
 
 test('a workspace whose parent has moved says so, and works again once it is back', async () => {
