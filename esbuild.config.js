@@ -1,40 +1,76 @@
 // Bundles each program as one script, since a hook starts one for every checkpoint.
 // The bundles lie as deep in dist/ as the modules do, so paths relative to a module still hold.
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { dirname, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { build } from 'esbuild';
+import ts from 'typescript';
 
 const { bin } = JSON.parse(readFileSync('package.json', 'utf8'));
 
 const REQUIRE = { js: "const require = (await import('node:module')).createRequire(import.meta.url);" };
 
-/** Most commands call no function of these, so they are loaded at the first call. */
-const SELDOM_USED = /^node:(child_process|crypto|module|readline|worker_threads|tty|stream\/consumers)$/;
+/** What TypeScript makes of an import: the name, the helper for a default import, and the call. */
+const IMPORT = /^(?:const|var) (\w+_\d+) = (__importDefault)?\(?(require\("[^"]+"\))\)?;$/gm;
 
-function exportOf(path, [name, value]) {
-  const module = `require('${path}')`;
-  if (typeof value === 'boolean') return `export const ${name} = ${value};`;
-  if (SELDOM_USED.test(path) && /^[a-z]/.test(name) && typeof value === 'function')
-    return `export const ${name} = (...args) => ${module}.${name}(...args);`;
-  return name === 'default'
-    ? `export default /* @__PURE__ */ (() => ${module})();`
-    : `export const ${name} = /* @__PURE__ */ (() => ${module}.${name})();`;
+/** What TypeScript puts first for the sake of cycles and of other bundlers. */
+const PRELUDE = /^Object\.defineProperty\(exports, "__esModule".*\n(exports\..* = void 0;\n)*/m;
+
+/** In place of TypeScript's own, which are slow enough to matter. */
+const HELPERS = `const __importDefault = (m) => (m.__esModule ? m.default : m);
+  const __importStar = (m) => (m.__esModule ? m : { ...m, default: m });`;
+
+/** The module as CommonJS in which each use of an import is a call of `require`. */
+function withInlineRequires(path) {
+  const source = readFileSync(path, 'utf8')
+    .replace(/^#!.*/, '')
+    .replaceAll('fileURLToPath(import.meta.url)', 'programPath')
+    .replaceAll('import.meta.url', "require('node:url').pathToFileURL(programPath).href");
+  const compilerOptions = {
+    module: 'commonjs',
+    target: 'es2023',
+    esModuleInterop: true,
+    noEmitHelpers: true,
+  };
+  let text = ts.transpileModule(source, { compilerOptions }).outputText;
+  for (const [line, name, helper = '', call] of text.matchAll(IMPORT)) {
+    const use = new RegExp(`\\b${name}${helper && '.default'}\\b`, 'g');
+    text = text.replace(line, '').replaceAll(use, `(${helper}(${call}))`);
+  }
+  return text.replace(PRELUDE, '').replaceAll('__importStar(require(".', '(require(".');
 }
 
-/** Takes from Node's modules only what is used. Left to itself, esbuild copies each whole, for every importer. */
-const builtins = {
-  name: 'builtins',
+const transpiled = {};
+
+/** Each module tells the cache of compiled code that it has run. */
+function lazyModule(path) {
+  return (transpiled[path] ??=
+    `modulesRun[${Object.keys(transpiled).length}] = 1; ${withInlineRequires(path)}`);
+}
+
+/**
+ * Runs a module, a library or one of Node's only when one of its exports is first used, so a command pays for
+ * nothing that it does not do. No module may count on being run sooner, or have a default export.
+ */
+const lazyModules = {
+  name: 'lazy modules',
   setup(bundler) {
-    bundler.onResolve({ filter: /^node:/ }, ({ path, namespace, kind }) =>
-      namespace === 'builtin' || (kind === 'require-call' && !SELDOM_USED.test(path))
-        ? { path, external: true }
-        : { path, namespace: 'builtin' },
-    );
-    bundler.onLoad({ filter: /./, namespace: 'builtin' }, async ({ path }) => ({
-      contents: Object.entries(await import(path))
-        .filter(([name]) => !SELDOM_USED.test(path) || /^(?!default$)[a-z]/.test(name))
-        .map((entry) => exportOf(path, entry))
-        .join('\n'),
+    bundler.onResolve({ filter: /^\.\/src\// }, ({ path }) => ({ path: join(path), namespace: 'ours' }));
+    bundler.onResolve({ filter: /^\./, namespace: 'ours' }, ({ path, importer }) => ({
+      path: join(dirname(importer), path).replace(/\.js$/, '.ts'),
+      namespace: 'ours',
+    }));
+    bundler.onLoad({ filter: /./, namespace: 'ours' }, ({ path }) => ({
+      contents: lazyModule(path),
+    }));
+    // Others are too slow to be required at each use, so a module keeps each.
+    bundler.onResolve({ filter: /./, namespace: 'ours' }, ({ path }) => ({ path, namespace: 'kept' }));
+    bundler.onLoad({ filter: /./, namespace: 'kept' }, ({ path }) => ({
+      contents: `module.exports = require('${path}');`,
+      resolveDir: '.',
+    }));
+    // Commander requires this at once, for subcommands that are programs of their own. We have none.
+    bundler.onLoad({ filter: /commander\/lib\/command\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace("require('node:child_process')", 'undefined'),
     }));
   },
 };
@@ -45,10 +81,10 @@ async function bundle(entry) {
     write: false,
     bundle: true,
     platform: 'node',
+    mainFields: ['module', 'main'],
     format: 'cjs',
     target: 'node20.15',
-    supported: { 'dynamic-import': false },
-    // Even with its code cached, a script is read and decoded whole at every start.
+    // Even with its code cached, a script is read whole at every start.
     minify: true,
     external: [
       '@hono/node-server',
@@ -63,28 +99,50 @@ async function bundle(entry) {
       'yaml',
       'zod',
     ],
-    define: { 'import.meta.url': 'bundleUrl' },
-    plugins: [builtins],
+    plugins: [lazyModules],
     logLevel: 'warning',
   });
-  return `(function (require, bundleUrl) {'use strict';${outputFiles[0].text.replace(/^#!.*/, '')}})`;
+  const { text } = outputFiles[0];
+  if (Buffer.byteLength(text) !== text.length) throw new Error(`the bundle of ${entry} is not in ASCII`);
+  return `(function (require, programPath, modulesRun) {'use strict';${HELPERS}${text}})`;
 }
+
+/** Spares the starter what it would spend on copying all of `fs`, and on a URL. */
+const plainRequires = {
+  name: 'plain requires',
+  setup(bundler) {
+    bundler.onResolve({ filter: /^node:/ }, ({ path }) => ({ path, external: true, sideEffects: false }));
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8')
+        .replace("import fs from 'node:fs'", "const fs = require('node:fs')")
+        .replace('fileURLToPath(import.meta.url)', '__filename'),
+      loader: 'ts',
+    }));
+  },
+};
 
 /** What `bin` names. It runs the bundle that lies beside it, with the user's cache of compiled code. */
 const starter = await build({
   stdin: {
-    contents: `import { pathToFileURL } from 'node:url';
-      import { runCached } from './src/system/code-cache.ts';
-      runCached(__filename + '.bundle')(require, pathToFileURL(__filename).href);`,
+    contents: "import { runCached } from './src/system/code-cache.ts'; runCached(require, __filename);",
     resolveDir: '.',
   },
   write: false,
   bundle: true,
+  minify: true,
   platform: 'node',
   target: 'node20.15',
   banner: { js: '#!/usr/bin/env node' },
-  plugins: [builtins],
+  plugins: [plainRequires],
 });
+
+const MAINS = { epochfs: './src/cli/main.ts', 'ws-ckpt': './src/ws-ckpt/main.ts' };
+for (const [name, path] of Object.entries(bin)) {
+  const source = await bundle(MAINS[name]);
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(`${path}.bundle`, source);
+  writeFileSync(path, starter.outputFiles[0].text, { mode: 0o755 });
+}
 
 function writeLicences(directory, { metafile }) {
   const libraries = Object.keys(metafile.inputs).flatMap(
@@ -165,10 +223,8 @@ const required = {
   },
 };
 
-// Finding and linking hundreds of modules is most of what a server's start would cost. A running keeper holds these paths.
-await build({
-  entryPoints: ['dist/server/process/server.js', 'dist/server/process/keeper.js'],
-  outdir: 'dist/daemon',
+/** Finding and linking hundreds of modules is most of what a server or a thread would spend on starting. */
+const ONE_MODULE = {
   // The source stays in memory. The names stay for the log's stack traces.
   minifyWhitespace: true,
   minifySyntax: true,
@@ -177,29 +233,30 @@ await build({
   platform: 'node',
   format: 'esm',
   target: 'node20.15',
+  banner: REQUIRE,
+  logLevel: 'warning',
+};
+
+// The server and its keeper. A running keeper holds these paths.
+await build({
+  ...ONE_MODULE,
+  entryPoints: ['dist/server/process/server.js', 'dist/server/process/keeper.js'],
+  outdir: 'dist/daemon',
   external: ['blake3-wasm', 'fuse-native'],
   // Each use of these globals would call a getter.
   banner: { js: `${REQUIRE.js} const { Buffer, performance, process } = globalThis;` },
   plugins: [serverModules, required],
-  logLevel: 'warning',
 });
 
-// So is a remote's thread, which a clone waits for.
+// The thread that talks to a remote. A clone waits for it to start.
 await build({
+  ...ONE_MODULE,
   entryPoints: ['dist/remote/worker.js'],
   outdir: 'dist/remote',
   allowOverwrite: true,
-  minifyWhitespace: true,
-  lineLimit: 200,
-  bundle: true,
-  platform: 'node',
-  format: 'esm',
-  target: 'node20.15',
   // The backend's errors must be of the thread's own class.
   external: ['blake3-wasm', './s3.js', './dist/system/errors.js'],
-  banner: REQUIRE,
   plugins: [serverModules],
-  logLevel: 'warning',
 });
 
 // AWS's SDK is thousands of modules, and its later releases need a later Node. So one release is bundled.
@@ -220,11 +277,3 @@ const s3 = await build({
   logLevel: 'warning',
 });
 writeLicences('dist/remote', s3);
-
-const MAINS = { epochfs: 'src/cli/main.ts', 'ws-ckpt': 'src/ws-ckpt/main.ts' };
-for (const [name, path] of Object.entries(bin)) {
-  const source = await bundle(MAINS[name]);
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(`${path}.bundle`, source);
-  writeFileSync(path, starter.outputFiles[0].text, { mode: 0o755 });
-}

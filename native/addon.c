@@ -37,6 +37,20 @@ napi_value start_job(napi_env env, job task) {
   return promise;
 }
 
+// Calls a function from the event loop.
+void call_back(napi_env env, napi_async_context context, napi_ref callback) {
+  napi_handle_scope scope;
+  napi_value function, receiver, error;
+  napi_open_handle_scope(env, &scope);
+  napi_get_reference_value(env, callback, &function);
+  napi_get_global(env, &receiver);
+  if (napi_make_callback(env, context, receiver, function, 0, NULL, NULL) == napi_pending_exception) {
+    napi_get_and_clear_last_exception(env, &error);
+    napi_fatal_exception(env, error);
+  }
+  napi_close_handle_scope(env, scope);
+}
+
 // Gives the kernel back the free pages of malloc's heaps. Other C libraries do that by themselves.
 FUNCTION(trim_memory) {
   (void)info;
@@ -48,6 +62,7 @@ FUNCTION(trim_memory) {
 
 NAPI_MODULE_INIT() {
   EXPORT("trimMemory", trim_memory);
+  export_client(env, exports);
   export_device(env, exports);
   export_files(env, exports);
   export_helper(env, exports);

@@ -67,7 +67,9 @@ const SPLIT_QUANTITY =
 /** For a command that has failed: a shell splits a time or a size that has spaces into several words. */
 export function quotingHint(words: string[]): string | undefined {
   const line = `\0${words.join('\0')}\0`;
-  const [time, quantity] = [SPLIT_TIME.exec(line)?.[1], SPLIT_QUANTITY.exec(line)?.[1]];
+  // These patterns are slow to compile.
+  const time = line.includes('\0@') ? SPLIT_TIME.exec(line)?.[1] : undefined;
+  const quantity = line.includes('\0--') ? SPLIT_QUANTITY.exec(line)?.[1] : undefined;
   const split = time ?? quantity;
   return (
     split && `put a ${time ? 'time' : 'value'} that has spaces in quotes: "${split.replaceAll('\0', ' ')}"`

@@ -2,7 +2,8 @@
 import { Argument, type Command, Option } from 'commander';
 import type { Field, FieldKind } from '../api/fields.js';
 import { fieldsOf, spelled } from '../api/operation.js';
-import { type Input, type OperationName, operations } from '../api/operations/index.js';
+import type { Input, OperationName } from '../api/operations/index.js';
+import { declarationOf } from '../sdk/declarations.js';
 import type { Workspace } from '../sdk/workspace.js';
 import { EpochfsError, messageOf } from '../system/errors.js';
 import { addWorkspaceCommand, type CommonOptions, explain, openWorkspace, pathsFrom } from './command.js';
@@ -117,7 +118,7 @@ export function addOperation<Name extends OperationName, Flags = object>(
   operation: Name,
   {
     name = operation,
-    summary = operations[operation].summary,
+    summary = declarationOf(operation).summary,
     details,
     examples,
     workspaceHelp,
@@ -129,7 +130,7 @@ export function addOperation<Name extends OperationName, Flags = object>(
   const command = addWorkspaceCommand(parent, name, summary, examples, workspaceHelp);
   if (details) explain(command, details);
   const fields = new Map(
-    fieldsOf(operations[operation], 'cli').filter(([key]) => !omit.includes(key as Key<Name>)),
+    fieldsOf(declarationOf(operation), 'cli').filter(([key]) => !omit.includes(key as Key<Name>)),
   );
   const readers = new Map<string, () => unknown>();
   for (const [at, key] of operands.entries()) {

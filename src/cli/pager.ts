@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import type { Writable } from 'node:stream';
 import { isatty } from 'node:tty';
 import { type CommonOptions, wantsJson } from './command.js';
-import { redirectOutput } from './terminal.js';
+import { redirectOutput, standardOutput } from './terminal.js';
 
 export const NO_PAGER = ['--no-pager', 'at a terminal, print everything at once'] as const;
 
@@ -38,7 +38,7 @@ export function paged<Call extends { flags: PagerFlags }>(
     try {
       await action(call);
     } finally {
-      redirectOutput(() => process.stdout);
+      redirectOutput(standardOutput);
       child?.off('exit', quit).stdin.end();
       if (child) await once(child, 'exit');
     }

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { Connection } from '../home/connection.js';
 import { fullDiskNotices } from '../home/space-notes.js';
-import { codeOf, type EpochfsError, toEpochfsError } from '../system/errors.js';
+import { type EpochfsError, toEpochfsError } from '../system/errors.js';
 import { packagePath } from '../system/package.js';
-import { note, plain, warn } from './terminal.js';
+import { note, plain, standardOutput, warn } from './terminal.js';
 
 const [FAILURE, BAD_USAGE] = [1, 2];
 
@@ -16,7 +16,10 @@ export function createProgram(name: string, description: string): Command {
     .version(`${name} ${version}`)
     .enablePositionalOptions()
     .showHelpAfterError('hint: add --help to see the usage')
-    .configureOutput({ outputError: (text, write) => write(text.split('\n').map(plain).join('\n')) })
+    .configureOutput({
+      writeOut: (text) => standardOutput().write(text),
+      outputError: (text, write) => write(text.split('\n').map(plain).join('\n')),
+    })
     .exitOverride();
 }
 
@@ -25,9 +28,10 @@ export async function runCommandLine(
   program: Command,
   onFailure: (error: EpochfsError) => void,
 ): Promise<void> {
-  // A reader that has seen enough, such as `head`, is no failure.
-  process.stdout.on('error', (error) => process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : FAILURE));
-  program.hook('preAction', () => void process.once('exit', () => fullDiskNotices().forEach(warn)));
+  program.hook(
+    'preAction',
+    () => void process.prependListener('exit', () => fullDiskNotices().forEach(warn)),
+  );
   Connection.onWait = (what) => note(`waiting for ${what}`);
   const noted = new Set<string>();
   Connection.onNote = (text) => void (noted.size < noted.add(text).size && note(text));

@@ -1,16 +1,26 @@
 /** Printing. Users' text goes through `plain`, so that it cannot drive the terminal. */
+import { fstatSync, writeSync } from 'node:fs';
 import type { Writable } from 'node:stream';
+import { isatty } from 'node:tty';
 import picocolors from 'picocolors';
+import { codeOf } from '../system/errors.js';
 import { shellQuote } from '../system/shell.js';
 
-function colorsFor(stream: NodeJS.WriteStream): ReturnType<typeof picocolors.createColors> {
-  return picocolors.createColors(
-    stream.isTTY === true && !process.env.NO_COLOR && process.env.TERM !== 'dumb',
-  );
+type Colors = Omit<ReturnType<typeof picocolors.createColors>, 'isColorSupported'>;
+
+const [STDOUT, STDERR] = [1, 2];
+const [NO_DEVICE, NULL_DEVICE] = [0, 0x103];
+const NO_COLORS = new Proxy({}, { get: () => String }) as Colors;
+
+/** `tty` and `picocolors` both load Node's streams, which is slow, so they are left for where a person may be reading. */
+function colorsFor(fd: number): Colors {
+  if (process.env.NO_COLOR || process.env.TERM === 'dumb') return NO_COLORS;
+  const isTerminal = ![NO_DEVICE, NULL_DEVICE].includes(fstatSync(fd).rdev) && isatty(fd);
+  return isTerminal ? picocolors.createColors(true) : NO_COLORS;
 }
 
-export const color = colorsFor(process.stdout);
-const errorColor = colorsFor(process.stderr);
+export const color = colorsFor(STDOUT);
+const errorColor = colorsFor(STDERR);
 
 const BRIEF_LENGTH = 72;
 const ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
@@ -38,15 +48,36 @@ export function word(text: string): string {
   return plain(shellQuote(text));
 }
 
+let stream: NodeJS.WriteStream | undefined;
+
+/** Use it in place of `process.stdout`. A reader that has seen enough, such as `head`, is no failure. */
+export function standardOutput(): NodeJS.WriteStream {
+  return (stream ??= process.stdout.on('error', (error) =>
+    process.exit(codeOf(error) === 'EPIPE' ? process.exitCode : 1),
+  ));
+}
+
 /** Where results go: to standard output, or to a pager. */
-export let output = (): Writable => process.stdout;
+export let output: () => Writable = standardOutput;
 
 export function redirectOutput(to: typeof output): void {
   output = to;
 }
 
+/** How much could be written without a stream. That is left to wait for a full pipe, and to deal with a failure. */
+function writeAtOnce(data: Buffer): number {
+  try {
+    return stream || output !== standardOutput ? 0 : writeSync(STDOUT, data);
+  } catch {
+    return 0;
+  }
+}
+
 export function print(lines: string[]): void {
-  if (lines.length > 0) output().write(`${lines.join('\n')}\n`);
+  if (lines.length === 0) return;
+  const data = Buffer.from(`${lines.join('\n')}\n`);
+  const written = writeAtOnce(data);
+  if (written < data.length) output().write(data.subarray(written));
 }
 
 export function printJson(value: unknown, indent = 2): void {

@@ -1,14 +1,12 @@
-import { once } from 'node:events';
-import fs from 'node:fs';
-import net from 'node:net';
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Input, Result, ServerOperation, StreamOperation } from '../api/operations/index.js';
 import { encodeRequest, fromFailure, MessageReader, type Response } from '../api/wire.js';
 import type { Folder } from './folder.js';
-import { socketPath } from './socket.js';
-import { codeOf, EpochfsError, tolerating } from '../system/errors.js';
-import { lockLimitOf } from '../system/processes.js';
+import { ClientSocket, type SocketListener, socketPath } from './socket.js';
+import { withFile } from '../system/durable.js';
+import { codeOf, EpochfsError } from '../system/errors.js';
+import { tagOf } from '../system/tags.js';
 
 const RETRY_MS = 20;
 const PATIENCE_MS = 30_000;
@@ -43,18 +41,12 @@ function sandboxed(): EpochfsError {
   );
 }
 
-async function dial(folder: Folder): Promise<net.Socket | undefined> {
-  const directory = tolerating(['ENOENT'], () => fs.openSync(folder.path, 'r'));
-  if (directory === undefined) return undefined;
+function dial(folder: Folder, listener: SocketListener): ClientSocket | undefined {
   try {
-    const socket = net.connect(socketPath(directory));
-    await once(socket, 'connect');
-    return socket;
+    return withFile(folder.path, 'r', (directory) => new ClientSocket(socketPath(directory), listener));
   } catch (error) {
     if (['ENOENT', 'ECONNREFUSED', 'ECONNRESET', 'EAGAIN'].includes(codeOf(error) ?? '')) return undefined;
     throw codeOf(error) === 'EPERM' ? sandboxed() : error;
-  } finally {
-    fs.closeSync(directory);
   }
 }
 
@@ -65,44 +57,43 @@ export class Connection {
   /** And this, to be told how a call was understood. */
   static onNote: ((note: string) => void) | undefined;
   readonly #pending = new Map<number, Pending>();
+  /** Undefined if no server was listening. */
+  readonly #socket: ClientSocket | undefined;
   /** The version that the server speaks. */
   protocol = 0;
   #nextId = 0;
   #leaving = false;
 
   private constructor(
-    private readonly socket: net.Socket,
     folder: Folder,
     private readonly branch: number | undefined,
   ) {
-    const reader = new MessageReader('response');
-    socket.unref().on('error', (error) => {
-      // Either means that the server did not read to the end of what was sent.
-      if (['EPIPE', 'ECONNRESET'].includes(codeOf(error) ?? ''))
-        this.#receive({ id: this.#nextId - 1, again: true });
-      socket.destroy();
-    });
-    socket.on('data', (chunk) =>
-      reader.push(chunk).forEach((response) => this.#receive(response as Response)),
-    );
-    socket.on('close', () => {
-      for (const { reject } of this.#pending.values()) reject(new Unanswered(folder));
+    let reader: MessageReader | undefined;
+    this.#socket = dial(folder, {
+      onData: (chunk) =>
+        (reader ??= new MessageReader('response'))
+          .push(chunk)
+          .forEach((response) => this.#receive(response as Response)),
+      onClose: (wasCutOff) => {
+        if (wasCutOff) this.#receive({ id: this.#nextId - 1, again: true });
+        for (const { reject } of this.#pending.values()) reject(new Unanswered(folder));
+      },
     });
   }
 
   /** Starts the server if none is running, and waits for one that is starting. */
   static async open(folder: Folder, branch?: number): Promise<Connection> {
+    const reaching = Connection.#reach(folder, branch);
     const notice = setTimeout(() => Connection.onWait?.('the server to start or answer'), NOTICE_MS).unref();
-    return Connection.#reach(folder, branch).finally(() => clearTimeout(notice));
+    return reaching.finally(() => clearTimeout(notice));
   }
 
   static async #reach(folder: Folder, branch?: number): Promise<Connection> {
     for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline;) {
       folder.read();
       refuseIfStopped(folder);
-      const socket = await dial(folder);
-      const connection = socket && new Connection(socket, folder, branch);
-      if (connection && (await connection.#isAccepted())) return connection;
+      const connection = new Connection(folder, branch);
+      if (connection.isOpen && (await connection.#isAccepted())) return connection;
       if (folder.keeper() !== undefined) await sleep(RETRY_MS);
       else await import('./launch.js').then(({ launch }) => launch(folder)).catch(waitIfLocked);
     }
@@ -110,7 +101,7 @@ export class Connection {
   }
 
   get isOpen(): boolean {
-    return this.socket.writable && !this.#leaving;
+    return this.#socket?.isOpen === true && !this.#leaving;
   }
 
   call<Name extends ServerOperation>(
@@ -127,13 +118,14 @@ export class Connection {
         id,
         method,
         branch,
-        tag: lockLimitOf('self'),
+        tag: tagOf(process.pid),
         zone: process.env.TZ,
         tellWaits,
         params,
       });
       this.#pending.set(id, { resolve, reject, onEvent });
-      this.socket.ref().write(frame);
+      this.#socket!.keepAlive(true);
+      this.#socket!.write(frame);
     });
   }
 
@@ -142,8 +134,8 @@ export class Connection {
     method: Name,
     params: Input<Name>,
   ): AsyncGenerator<Result<Name>> {
-    const events = new PassThrough({ objectMode: true }).on('drain', () => this.socket.resume());
-    const onEvent = (event: never): void => void (events.write(event) || this.socket.pause());
+    const events = new PassThrough({ objectMode: true }).on('drain', () => this.#socket!.setPaused(false));
+    const onEvent = (event: never): void => void (events.write(event) || this.#socket!.setPaused(true));
     let failure: Error | undefined;
     void this.call(method, params, onEvent)
       .catch((error: Error) => (failure = error))
@@ -153,7 +145,7 @@ export class Connection {
   }
 
   close(): void {
-    this.socket.destroy();
+    this.#socket!.close();
   }
 
   /** An idle server stops, and drops a client that it has not yet accepted. An answer shows that it will stay. */
@@ -173,7 +165,7 @@ export class Connection {
     if ('waitingFor' in response) return Connection.onWait?.(response.waitingFor);
     if ('note' in response) return Connection.onNote?.(response.note);
     this.#pending.delete(response.id);
-    if (this.#pending.size === 0) this.socket.unref();
+    if (this.#pending.size === 0) this.#socket!.keepAlive(false);
     this.#leaving ||= 'again' in response;
     if ('again' in response) pending?.reject(new NotBegun());
     else if ('failure' in response) pending?.reject(fromFailure(response.failure));

@@ -241,7 +241,7 @@ export class Folder {
     const path = join(this.path, name);
     // While the keeper's note is being replaced, a client would start a rival, whose server could take the store.
     if (text !== undefined && text === this.#readNote(name)) return;
-    fs.rmSync(path, { force: true });
+    tolerating(['ENOENT'], () => fs.unlinkSync(path));
     if (text) tolerating(['ENOSPC', 'EDQUOT', 'ENOENT', 'EEXIST'], () => fs.symlinkSync(text, path));
   }
 

@@ -8,12 +8,12 @@ import { isDue } from '../home/folder.js';
 import type { Place, Registry } from '../home/registry.js';
 import { codeOf, toEpochfsError } from '../system/errors.js';
 import { epochfsMountAt } from '../system/mounts.js';
-import { promised } from '../system/tasks.js';
 import { checkKeys, checkOptions } from './checks.js';
 import { withCallerExempt } from './client.js';
 import { reentering } from './mounting.js';
 import type { MountOptions, OpenOptions, UnmountOptions } from './options.js';
 import { registryOf } from './places.js';
+import { promised } from './promised.js';
 import { coveredAround, orphanedMounts, rescue } from './rescue.js';
 import { Workspace } from './workspace.js';
 

@@ -2,8 +2,9 @@
 import type { Field } from '../api/fields.js';
 import { MAX_ITEMS } from '../api/limits.js';
 import { fieldsOf } from '../api/operation.js';
-import { type OperationName, operations } from '../api/operations/index.js';
+import type { OperationName } from '../api/operations/index.js';
 import { EpochfsError } from '../system/errors.js';
+import { declarationOf } from './declarations.js';
 
 function refuse(message: string, known: string[]): never {
   const hint = known.length > 0 ? `the options are ${known.join(', ')}` : 'it takes no options';
@@ -20,7 +21,7 @@ export function checkKeys<T extends object>(options: T, known: string[]): T {
 
 /** Before they are sent, since so many may not fit in a request. */
 export function checkPathCount(name: OperationName, input: Record<string, unknown>): void {
-  for (const [key, { kind, max = MAX_ITEMS }] of fieldsOf(operations[name])) {
+  for (const [key, { kind, max = MAX_ITEMS }] of fieldsOf(declarationOf(name))) {
     const paths = input[key];
     if (kind === 'paths' && Array.isArray(paths) && paths.length > max)
       throw new EpochfsError(
@@ -41,7 +42,7 @@ export function checkOptions<T extends object>(
   options: T,
   { operands = [], hooks = [] }: { operands?: string[]; hooks?: string[] } = {},
 ): T {
-  const fields = fieldsOf(operations[name], 'sdk').filter(([key]) => !operands.includes(key));
+  const fields = fieldsOf(declarationOf(name), 'sdk').filter(([key]) => !operands.includes(key));
   const known = [...fields.map(([key]) => key), ...hooks];
   const given = checkKeys(options, known) as Record<string, unknown>;
   const isBadFlag = ([key, { kind }]: [string, Field]): boolean =>

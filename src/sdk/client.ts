@@ -1,14 +1,9 @@
-import {
-  type Input,
-  operations,
-  type Result,
-  type ServerOperation,
-  type StreamOperation,
-} from '../api/operations/index.js';
+import type { Input, Result, ServerOperation, StreamOperation } from '../api/operations/index.js';
 import type { Place } from '../home/registry.js';
 import { EpochfsError, toEpochfsError } from '../system/errors.js';
 import { type Connection, NotBegun, Unanswered } from '../home/connection.js';
 import { checkPathCount } from './checks.js';
+import { declarationOf } from './declarations.js';
 import { withAccess } from './remote-access.js';
 import { connect } from './upgrade.js';
 
@@ -30,12 +25,12 @@ export class Client {
       if (this.#signal?.aborted) throw new EpochfsError('INTERRUPTED', 'the call was cancelled');
       return await connection.call(
         name,
-        'environment' in operations[name].input ? withAccess(input) : input,
+        'environment' in declarationOf(name).input ? withAccess(input) : input,
         onEvent,
       );
     } catch (error) {
       if (error instanceof NotBegun) return this.call(name, input, onEvent);
-      if (error instanceof Unanswered && operations[name].effect !== 'reads') await this.#awaitSuccessor();
+      if (error instanceof Unanswered && declarationOf(name).effect !== 'reads') await this.#awaitSuccessor();
       throw toEpochfsError(error);
     }
   }

@@ -8,10 +8,10 @@ import { Registry } from '../home/registry.js';
 import { codeOf, EpochfsError, sentenceOf, tolerating } from '../system/errors.js';
 import { groupLockOut } from '../system/lock-out.js';
 import { epochfsMountAt, isWithin } from '../system/mounts.js';
-import { promised } from '../system/tasks.js';
 import { type Client, withCallerExempt } from './client.js';
 import type { MountOptions, UnmountOptions } from './options.js';
 import { ensuredPlace } from './places.js';
+import { promised } from './promised.js';
 import { restart } from './restart.js';
 import { status } from './status.js';
 

@@ -5,9 +5,9 @@ import { dirname, join, resolve } from 'node:path';
 import { replaceFile } from '../system/durable.js';
 import { EpochfsError, tolerating } from '../system/errors.js';
 import { epochfsCommand } from '../system/package.js';
-import { promised } from '../system/tasks.js';
 import type { OpenOptions } from './options.js';
 import { registryOf } from './places.js';
+import { promised } from './promised.js';
 
 export interface ServiceResult {
   /** The unit file. */

@@ -1,4 +1,3 @@
-import { createRequire } from 'node:module';
 import { getSystemErrorMap } from 'node:util';
 import { EpochfsError, messageOf } from './errors.js';
 import { packagePath } from './package.js';
@@ -7,9 +6,18 @@ import { shellQuote } from './shell.js';
 /** Bytes that end in a zero byte. */
 export type CString = Buffer & { readonly brand: 'CString' };
 export type Watcher = { readonly brand: 'Watcher' };
+export type NativeSocket = { readonly brand: 'NativeSocket' };
 
 /** The functions of `native/`. A negative number is an errno. */
 export interface Addon {
+  mapFile(fd: number, length: number, asText: 0): Buffer | number;
+  mapFile(fd: number, length: number, asText: 1): string | number;
+  checksum(data: Buffer): number;
+  openSocket(path: CString, onReady: () => void): NativeSocket | number;
+  pollSocket(socket: NativeSocket, events: number, keepsAlive: number): number;
+  readSocket(socket: NativeSocket, into: Buffer): number;
+  writeSocket(socket: NativeSocket, data: Buffer): number;
+  closeSocket(socket: NativeSocket): number;
   mount(source: CString, target: CString, type: CString, flags: number, options: CString): number;
   socketPair(into: Buffer): number;
   sendDescriptor(socket: number, fd: number): number;
@@ -55,8 +63,9 @@ function load(): Addon {
   // Only a function that the addon lacks is looked for in its prototype.
   const lacking = new Proxy({}, { get: (_, name) => unusable(`is out of date: it lacks ${String(name)}`) });
   try {
-    const addon: unknown = createRequire(import.meta.url)(`${native}/prebuilt/linux-${process.arch}.node`);
-    return Object.setPrototypeOf(addon, lacking) as Addon;
+    const addon = { exports: {} };
+    process.dlopen(addon, `${native}/prebuilt/linux-${process.arch}.node`);
+    return Object.setPrototypeOf(addon.exports, lacking) as Addon;
   } catch (error) {
     return unusable(`cannot be loaded: ${messageOf(error).split('\n')[0]}`);
   }

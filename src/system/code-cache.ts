@@ -6,14 +6,25 @@
 import fs from 'node:fs';
 import { dirname, isAbsolute, join } from 'node:path';
 import { Script } from 'node:vm';
-import { crc32 } from 'node:zlib';
+import { requireAddon } from './addon.js';
 import { withFile } from './durable.js';
 import { FILESYSTEM_TYPE, isWithin, mountTable } from './mounts.js';
 
-/** More than there are commands. An entry has about 400 KB, and the oldest go first. */
+/** More than there are commands. An entry has about 300 KB, and the oldest go first. */
 const MAX_ENTRIES = 64;
+/** More than a bundle has. */
+const MAX_MODULES = 1024;
 const CHECKSUM_BYTES = 4;
 const WRITABLE_BY_OTHERS = 0o022;
+
+/** A bundle, which is in ASCII. It sets a byte of `modules` for each module that it runs. */
+type Program = (require: NodeJS.Require, programPath: string, modules: Uint8Array) => void;
+
+interface Compiled {
+  code: Buffer;
+  /** The modules whose code it has. */
+  modules: Buffer;
+}
 
 interface Entry {
   path: string;
@@ -50,22 +61,21 @@ function entryFor(bundle: fs.Stats): Entry | undefined {
   if (!isAbsolute(base) || isInWorkspace(base)) return undefined;
   const node = [identity(fs.statSync('/proc/self/exe')), process.versions.v8, process.execArgv, NODE_OPTIONS];
   const key = Buffer.from(JSON.stringify([node, identity(bundle), process.argv[2]]));
-  return { path: join(base, 'epochfs', `${crc32(key).toString(16)}.v8`), key };
+  return { path: join(base, 'epochfs', `${requireAddon().checksum(key).toString(16)}.v8`), key };
 }
 
-function readWithStats(path: string): [Buffer, fs.Stats] {
-  return withFile(path, 'r', (fd) => {
+/** The file is the code, the modules, the key, and the checksum of those. */
+function load({ path, key }: Entry): Compiled | undefined {
+  const data = withFile(path, 'r', (fd) => {
     const stats = fs.fstatSync(fd);
-    return [fs.readFileSync(fd), stats];
+    return isPrivate(stats) ? requireAddon().mapFile(fd, stats.size, 0) : undefined;
   });
-}
-
-/** The file is the code, the key, and the checksum of both. */
-function load({ path, key }: Entry): Buffer | undefined {
-  const [data, stats] = readWithStats(path);
+  if (typeof data !== 'object') return undefined;
   const body = data.subarray(0, -CHECKSUM_BYTES);
-  const isWhole = crc32(body) === data.readUInt32LE(body.length) && body.subarray(-key.length).equals(key);
-  return isWhole && isPrivate(stats) ? body.subarray(0, -key.length) : undefined;
+  if (requireAddon().checksum(body) !== data.readUInt32LE(body.length)) return undefined;
+  if (!body.subarray(-key.length).equals(key)) return undefined;
+  const end = body.length - key.length - MAX_MODULES;
+  return { code: body.subarray(0, end), modules: body.subarray(end, -key.length) };
 }
 
 /** Only inside the user's own: `sudo` may keep HOME, and must leave nothing of root's there. */
@@ -86,15 +96,18 @@ function removeOldest(directory: string): void {
 }
 
 /** It needs no sync: what a power cut leaves fails its checksum. */
-function save({ path, key }: Entry, script: Script): void {
+function save({ path, key }: Entry, script: Script, modules: Uint8Array): void {
   const directory = dirname(path);
   if (isInWorkspace(directory)) return;
   [dirname(directory), directory].forEach(makeDirectory);
   if (!isPrivate(fs.statSync(directory))) return;
   fs.accessSync(directory, fs.constants.W_OK);
   removeOldest(directory);
-  const data = Buffer.concat([script.createCachedData(), key, Buffer.alloc(CHECKSUM_BYTES)]);
-  data.writeUInt32LE(crc32(data.subarray(0, -CHECKSUM_BYTES)), data.length - CHECKSUM_BYTES);
+  const data = Buffer.concat([script.createCachedData(), modules, key, Buffer.alloc(CHECKSUM_BYTES)]);
+  data.writeUInt32LE(
+    requireAddon().checksum(data.subarray(0, -CHECKSUM_BYTES)),
+    data.length - CHECKSUM_BYTES,
+  );
   const draft = `${path}.${process.pid}`;
   try {
     fs.writeFileSync(draft, data, { flag: 'wx', mode: 0o600 });
@@ -104,13 +117,25 @@ function save({ path, key }: Entry, script: Script): void {
   }
 }
 
-/** Returns the script's value. A run that lacked the cache fills it at its end, if it has succeeded. */
-export function runCached(filename: string): unknown {
-  const [source, stats] = readWithStats(filename);
-  const entry = ignoringFailure(() => entryFor(stats));
-  const cachedData = entry && ignoringFailure(() => load(entry));
-  const script = new Script(source.toString(), { filename, cachedData });
-  if (entry && (!cachedData || script.cachedDataRejected))
-    process.on('exit', (code) => code === 0 && ignoringFailure(() => save(entry, script)));
-  return script.runInThisContext();
+/**
+ * Runs the bundle that lies beside the program. A run that has succeeded fills the cache at its end, if that lacked
+ * any module that it ran.
+ */
+export function runCached(require: NodeJS.Require, programPath: string): void {
+  const filename = `${programPath}.bundle`;
+  const { entry, cached, source } = withFile(filename, 'r', (fd) => {
+    const stats = fs.fstatSync(fd);
+    const entry = ignoringFailure(() => entryFor(stats));
+    const cached = entry && ignoringFailure(() => load(entry));
+    // With the code at hand, V8 looks at little of the source.
+    const mapped = cached && requireAddon().mapFile(fd, stats.size, 1);
+    return { entry, cached, source: typeof mapped === 'string' ? mapped : fs.readFileSync(fd, 'latin1') };
+  });
+  const script = new Script(source, { filename, cachedData: cached?.code });
+  const known = script.cachedDataRejected ? undefined : cached?.modules;
+  const modules = known ? new Uint8Array(known) : new Uint8Array(MAX_MODULES);
+  process.on('exit', (code) => {
+    if (entry && code === 0 && !known?.equals(modules)) ignoringFailure(() => save(entry, script, modules));
+  });
+  (script.runInThisContext() as Program)(require, programPath, modules);
 }

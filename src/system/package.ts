@@ -1,9 +1,10 @@
 /** Where this package's files are. This module lies as deep in dist/ as the bundles that take it in. */
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 /** A path in the installed package. */
 export function packagePath(path: string): string {
-  return fileURLToPath(new URL(`../../${path}`, import.meta.url));
+  return join(fileURLToPath(import.meta.url), '../../..', path);
 }
 
 /** The command that runs epochfs, whatever the PATH. */

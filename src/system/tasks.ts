@@ -1,5 +1,4 @@
 import { setImmediate, setTimeout as sleep } from 'node:timers/promises';
-import { toEpochfsError } from './errors.js';
 
 /** Thrown into a task whose result nobody waits for any more. */
 export class Cancelled extends Error {}
@@ -162,11 +161,4 @@ export function breathe(rest?: () => Promise<void> | undefined): Promise<void> |
   // If the event loop has run out of work since, nobody has been kept waiting.
   if (!rest && performance.nodeTiming.idleTime > waitedBefore) return beginSlice();
   return setImmediate().then(rest).then(beginSlice);
-}
-
-/** Runs an action of the public API, which rejects with an `EpochfsError` and never throws. */
-export function promised<T>(action: () => T | Promise<T>): Promise<T> {
-  return new Promise<T>((resolve) => resolve(action())).catch((error: unknown) =>
-    Promise.reject(toEpochfsError(error)),
-  );
 }

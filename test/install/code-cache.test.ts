@@ -1,15 +1,20 @@
 import fs from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { isRoot, mounted, NOBODY, projectRoot, type Sandbox, scratch } from '../support/index.js';
 
 /** A copy of the starter, with a cache of its own and a bundle that prints `word`. */
 function program(box: Sandbox = scratch()) {
   delete box.env.XDG_CACHE_HOME;
-  const [path, cache] = [join(box.tmp, 'program.cjs'), join(box.env.HOME!, '.cache/epochfs')];
+  const [path, cache] = [join(box.tmp, 'dist/bin/program.cjs'), join(box.env.HOME!, '.cache/epochfs')];
+  fs.mkdirSync(dirname(path), { recursive: true });
+  fs.symlinkSync(join(projectRoot, 'native'), join(box.tmp, 'native'));
   fs.copyFileSync(join(projectRoot, 'dist/bin/epochfs.cjs'), path);
   const write = (word: string) =>
-    fs.writeFileSync(`${path}.bundle`, `(function () { console.log('${word}'); })`);
+    fs.writeFileSync(
+      `${path}.bundle`,
+      `(function (_, __, ran) { ran[process.env.MODULE ?? 0] = 1; console.log('${word}'); })`,
+    );
   write('one');
   return {
     box,
@@ -31,6 +36,18 @@ test('the first run leaves a private entry, which the next one uses', async () =
   const time = writtenAt(entry);
   expect(await run()).toBe('one\n');
   expect(entries().map(writtenAt)).toEqual([time]);
+});
+
+test('a run that needs another module adds it to the entry, once', async () => {
+  const { run, entries } = program();
+  await run();
+  const first = entries().map(writtenAt);
+  await run('MODULE=1');
+  const second = entries().map(writtenAt);
+  expect(second).not.toEqual(first);
+  await run('MODULE=1');
+  await run();
+  expect(entries().map(writtenAt)).toEqual(second);
 });
 
 test('a bundle that is changed, even to the same length and time, does not run the old code', async () => {
@@ -80,7 +97,7 @@ test('what others can write is neither read nor written to', async () => {
   expect(entries()).toEqual([]);
 });
 
-test.each(['env -u HOME', 'HOME=$T/absent', 'HOME=$T/program.cjs', 'HOME=relative'])(
+test.each(['env -u HOME', 'HOME=$T/absent', 'HOME=$T/dist/bin/program.cjs', 'HOME=relative'])(
   'with %s it runs without a word, and leaves nothing',
   async (setting) => {
     const { box, run } = program();

@@ -1,7 +1,7 @@
 /** Reading and checking what a harness sends to `epochfs hook`. */
 import { readlinkSync } from 'node:fs';
 import { EpochfsError, messageOf, tolerating } from '../../system/errors.js';
-import { ancestorsOf, processInfo, UNREADABLE } from '../../system/processes.js';
+import { type ProcessInfo, processInfo, UNREADABLE } from '../../system/processes.js';
 import { type AgentEvent, EVENT_TYPES } from './events.js';
 
 export type HookInput = Record<string, unknown>;
@@ -51,13 +51,18 @@ export function parseInput(text: string): HookInput {
 }
 
 /** A shell that reads a terminal is none. Above it is the program that holds all the user's other shells. */
-function isWrapper(pid: number): boolean {
-  if (!WRAPPERS.test(processInfo(pid)?.command ?? '')) return false;
+function isWrapper({ pid, command }: ProcessInfo): boolean {
+  if (!WRAPPERS.test(command)) return false;
   return !/^\/dev\/(pts\/|tty)/.test(tolerating(UNREADABLE, () => readlinkSync(`/proc/${pid}/fd/0`)) ?? '');
 }
 
 export function harnessPid(): number {
-  return ancestorsOf(process.pid).find((pid) => pid > 1 && !isWrapper(pid)) ?? process.ppid;
+  for (let pid = process.ppid; pid > 1;) {
+    const info = processInfo(pid);
+    if (!info || !isWrapper(info)) return pid;
+    pid = info.parent;
+  }
+  return process.ppid;
 }
 
 /** A null counts as left out. */

@@ -75,8 +75,11 @@ const HANDLERS: Record<AgentEvent['type'], (context: EventContext) => Promise<Ag
  * The open turns, after ending that of an `epochfs run` that started the harness: it would last for the agent's
  * whole life, and nothing could be undone during it.
  */
-async function endEnclosingRun(workspace: Workspace, above: number[]): Promise<OpenTurn[]> {
-  const turns = await workspace.openTurns();
+async function endEnclosingRun(
+  workspace: Workspace,
+  turns: OpenTurn[],
+  above: number[],
+): Promise<OpenTurn[]> {
   const run = turns.find(
     ({ session, pid, start }) =>
       session === process.env.EPOCHFS_SESSION && above.includes(pid) && !turnMetadata(start),
@@ -88,8 +91,9 @@ async function endEnclosingRun(workspace: Workspace, above: number[]): Promise<O
 async function dispatch(workspace: Workspace, given: AgentEvent): Promise<AgentReply> {
   const pid = given.pid ?? process.pid;
   await requireMount(workspace, given.type === 'session-start' || given.type === 'turn-start', pid);
-  const above = ancestorsOf(pid);
-  const turns = await endEnclosingRun(workspace, above);
+  const all = await workspace.openTurns();
+  const above = all.some((turn) => turn.pid !== pid) ? ancestorsOf(pid) : [];
+  const turns = await endEnclosingRun(workspace, all, above);
   // A harness that was started during another's turn, as through an agent's shell, is a subagent too.
   const [parent] = above.flatMap((ancestor) => turns.filter((turn) => turn.pid === ancestor));
   const event = { ...given, pid, session: parent?.session ?? given.session };

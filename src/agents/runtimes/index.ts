@@ -12,18 +12,19 @@ import { qwen } from './qwen/index.js';
 import type { Runtime } from './runtime.js';
 import { skill } from './skill/index.js';
 
+/** As functions, so that a hook runs no module of another harness. */
 const RUNTIMES = {
-  'claude-code': claudeCode,
-  codex,
-  copilot,
-  gemini,
-  opencode,
-  pi,
-  qwen,
-  openclaw,
-  hermes,
-  dsh,
-  skill,
+  'claude-code': () => claudeCode,
+  codex: () => codex,
+  copilot: () => copilot,
+  gemini: () => gemini,
+  opencode: () => opencode,
+  pi: () => pi,
+  qwen: () => qwen,
+  openclaw: () => openclaw,
+  hermes: () => hermes,
+  dsh: () => dsh,
+  skill: () => skill,
 };
 
 /** A name that `epochfs plugin install --runtime` takes. */
@@ -31,7 +32,7 @@ export type RuntimeName = keyof typeof RUNTIMES;
 export const RUNTIME_NAMES = Object.keys(RUNTIMES) as RuntimeName[];
 
 export function findRuntime(name: string): Runtime | undefined {
-  return Object.hasOwn(RUNTIMES, name) ? RUNTIMES[name as RuntimeName] : undefined;
+  return Object.hasOwn(RUNTIMES, name) ? RUNTIMES[name as RuntimeName]() : undefined;
 }
 
 const lettersOf = (text: string): string => text.toLowerCase().replace(/[\s_-]|cli\s*$/g, '');
@@ -39,6 +40,6 @@ const lettersOf = (text: string): string => text.toLowerCase().replace(/[\s_-]|c
 /** The runtime that a person means by `Claude Code`, `claude` or `gemini-cli`. */
 export function runtimeMeant(typed: string): RuntimeName | undefined {
   return RUNTIME_NAMES.find((name) =>
-    [lettersOf(name), ...(RUNTIMES[name].aliases ?? [])].includes(lettersOf(typed)),
+    [lettersOf(name), ...(RUNTIMES[name]().aliases ?? [])].includes(lettersOf(typed)),
   );
 }

@@ -13,6 +13,7 @@ export interface McpOptions {
   /** The workspace for calls that name none. It need not be one yet. */
   directory: string;
   version: string;
+  output: NodeJS.WriteStream;
   onError: (error: Error) => void;
 }
 
@@ -48,7 +49,7 @@ function addTool(server: McpServer, tool: Tool, directory: string): void {
 }
 
 /** Serves until standard input ends. */
-export function serveMcp({ directory, version, onError }: McpOptions): void {
+export function serveMcp({ directory, version, output, onError }: McpOptions): void {
   const create = (): McpServer => {
     const server = new McpServer({ name: 'epochfs', version }, { instructions: INSTRUCTIONS });
     for (const tool of TOOLS) addTool(server, tool, directory);
@@ -58,7 +59,7 @@ export function serveMcp({ directory, version, onError }: McpOptions): void {
     void transport.send({ jsonrpc: '2.0', id, error: TOO_LONG }).catch(onError);
   const transport: StdioServerTransport = new StdioServerTransport(
     withoutLongLines(process.stdin, refuse),
-    process.stdout,
+    output,
     { maxBufferSize: MAX_LINE_BYTES },
   );
   serveStdio(create, { transport, onerror: onError });

@@ -36,55 +36,76 @@ import { addTransferCommands } from './transfer.js';
 import { addUiCommand } from './ui.js';
 import { addRevertCommand, addUndoCommands } from './undo.js';
 
+/** The names and aliases that a function adds. It is not touched until it is needed, so its module need not run. */
+type Adder = [names: string[], get: () => (program: Command) => void];
+
 /** The commands by job, in the order of the help. */
-const GROUPS: Record<string, ((program: Command) => void)[]> = {
+export const GROUPS: Record<string, Adder[]> = {
   'Protect a project:': [
-    addMountCommands,
-    addStatusCommand,
-    addCheckpointCommand,
-    addListCommand,
-    addRollbackCommand,
-    addRevertCommand,
-    addRecoverCommand,
+    [['mount', 'unmount'], () => addMountCommands],
+    [['status'], () => addStatusCommand],
+    [['checkpoint', 'cp'], () => addCheckpointCommand],
+    [['list'], () => addListCommand],
+    [['rollback'], () => addRollbackCommand],
+    [['revert'], () => addRevertCommand],
+    [['recover'], () => addRecoverCommand],
   ],
   'Work with an agent:': [
-    addRunCommand,
-    addPluginCommands,
-    addProtectCommand,
-    addUndoCommands,
-    addRewindCommand,
-    addSessionCommands,
-    addMcpCommand,
-    addHookCommand,
+    [['run'], () => addRunCommand],
+    [['plugin'], () => addPluginCommands],
+    [['protect'], () => addProtectCommand],
+    [['undo', 'redo'], () => addUndoCommands],
+    [['rewind'], () => addRewindCommand],
+    [['sessions', 'chain'], () => addSessionCommands],
+    [['mcp'], () => addMcpCommand],
+    [['hook'], () => addHookCommand],
   ],
   'See what changed:': [
-    addDiffCommand,
-    addLogCommand,
-    addShowCommands,
-    addBlameCommand,
-    addBisectCommand,
-    addUiCommand,
+    [['diff'], () => addDiffCommand],
+    [['log'], () => addLogCommand],
+    [['show', 'cat', 'watch'], () => addShowCommands],
+    [['blame'], () => addBlameCommand],
+    [['bisect'], () => addBisectCommand],
+    [['ui'], () => addUiCommand],
   ],
-  'Try things side by side:': [addForkCommands],
-  'Hand work on:': [addHandoffCommands],
-  'Go beyond one machine:': [addTransferCommands, addRemoteCommands],
+  'Try things side by side:': [[['fork', 'merge'], () => addForkCommands]],
+  'Hand work on:': [[['save', 'verify', 'resume', 'replay', 'restore'], () => addHandoffCommands]],
+  'Go beyond one machine:': [
+    [['push', 'pull', 'clone'], () => addTransferCommands],
+    [['remote'], () => addRemoteCommands],
+  ],
   'Keep the disk bounded:': [
-    addDeleteCommand,
-    addPinCommands,
-    addPruneCommand,
-    addConfigCommand,
-    addScheduleCommands,
-    addExcludeCommand,
-    addSpaceCommands,
+    [['delete'], () => addDeleteCommand],
+    [['pin', 'unpin'], () => addPinCommands],
+    [['prune'], () => addPruneCommand],
+    [['config'], () => addConfigCommand],
+    [['schedule'], () => addScheduleCommands],
+    [['exclude'], () => addExcludeCommand],
+    [['gc', 'du', 'purge'], () => addSpaceCommands],
   ],
-  'Recover:': [addDoctorCommand, addFsckCommand, addExportCommand, addRestartCommand, addServiceCommands],
-  'Set up your shell:': [addCompletionCommand],
+  'Recover:': [
+    [['doctor'], () => addDoctorCommand],
+    [['fsck'], () => addFsckCommand],
+    [['export'], () => addExportCommand],
+    [['restart'], () => addRestartCommand],
+    [['service'], () => addServiceCommands],
+  ],
+  'Set up your shell:': [[['completion'], () => addCompletionCommand]],
 };
 
 export function addAllCommands(program: Command): void {
   for (const [heading, adders] of Object.entries(GROUPS)) {
     program.commandsGroup(heading);
-    for (const add of adders) add(program);
+    for (const [, get] of adders) get()(program);
   }
   program.commandsGroup('Learn more:').helpCommand('help [command]', "Show a command's flags, with examples");
+}
+
+/** A command starts without the others. Any other word gets them all, for the help or for a suggestion. */
+export function addCommandsFor(program: Command, word = ''): void {
+  const [, get] =
+    Object.values(GROUPS)
+      .flat()
+      .find(([names]) => names.includes(word)) ?? [];
+  (get?.() ?? addAllCommands)(program);
 }

@@ -10,7 +10,7 @@ import { handoffDifference } from '../handoffs/records.js';
 import type { DiffJson } from '../json.js';
 import { addOperation, type Invocation } from '../operation.js';
 import { NO_PAGER, paged, type PagerFlags } from '../pager.js';
-import { output, print, warn } from '../terminal.js';
+import { output, print, standardOutput, warn } from '../terminal.js';
 import { eachNonEmpty } from '../values.js';
 
 interface DiffFlags extends PagerFlags {
@@ -34,7 +34,7 @@ async function printPatch(pieces: AsyncIterable<Uint8Array>): Promise<void> {
   for await (const bytes of pieces) {
     const piece = Buffer.from(bytes);
     warnOfOmissions(piece);
-    if (process.stdout.isTTY) print(patchLines(piece.toString()));
+    if (standardOutput().isTTY) print(patchLines(piece.toString()));
     else output().write(piece);
     if (output().writableNeedDrain) await new Promise((resolve) => output().once('drain', resolve));
   }

@@ -3,7 +3,7 @@ import type { Command } from 'commander';
 import type { ExportResult } from '../../api/results/index.js';
 import { openWorkspace, report, wantsJson } from '../command.js';
 import { addOperation, type Invocation } from '../operation.js';
-import { bytes, count, done, plain, printError, warn } from '../terminal.js';
+import { bytes, count, done, plain, printError, standardOutput, warn } from '../terminal.js';
 
 const MAX_WARNINGS = 20;
 
@@ -23,10 +23,10 @@ function summaryOf({ ok, ref, destination, entries, bytes: size, damaged }: Expo
 
 async function toStandardOutput({ command, flags, given }: Invocation<'export'>): Promise<void> {
   if (wantsJson(flags)) command.error('error: the archive and the JSON cannot both go to standard output');
-  if (process.stdout.isTTY)
+  if (standardOutput().isTTY)
     command.error('error: an archive is not written to a terminal; redirect it, or name FILE.tar');
   const workspace = await openWorkspace(flags);
-  await pipeline(workspace.exportStream(given.ref, { onEnd: printOmissions }), process.stdout, {
+  await pipeline(workspace.exportStream(given.ref, { onEnd: printOmissions }), standardOutput(), {
     end: false,
   });
 }

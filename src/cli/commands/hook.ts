@@ -10,13 +10,18 @@ bad usage, and otherwise 0, even if nothing could be recorded. It is never 2, wh
 as an order to stop.`;
 
 const MAX_EVENT_BYTES = 32 << 20;
+const BLOCK_BYTES = 64 << 10;
 
-/** Without a stream, which is slow to load. Pages of the buffer that are not reached take no memory. */
+/** Without a stream, which is slow to load. */
 function readEvent(): string {
-  const buffer = Buffer.allocUnsafeSlow(MAX_EVENT_BYTES + 1);
-  for (let length = 0, count; length < buffer.length; length += count) {
-    count = readSync(0, buffer, length, buffer.length - length, null);
-    if (count === 0) return new TextDecoder().decode(buffer.subarray(0, length));
+  const [block, pieces] = [Buffer.allocUnsafeSlow(BLOCK_BYTES), [] as Buffer[]];
+  for (let length = 0, count; length <= MAX_EVENT_BYTES; length += count) {
+    count = readSync(0, block, 0, block.length, null);
+    if (count === 0)
+      return Buffer.concat(pieces)
+        .toString()
+        .replace(/^\ufeff/, '');
+    pieces.push(Buffer.from(block.subarray(0, count)));
   }
   throw new EpochfsError(
     'INVALID_ARGUMENT',

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { addWorkspaceCommand, type CommonOptions } from '../command.js';
-import { warn } from '../terminal.js';
+import { standardOutput, warn } from '../terminal.js';
 
 export function addMcpCommand(program: Command): void {
   addWorkspaceCommand(
@@ -11,6 +11,11 @@ export function addMcpCommand(program: Command): void {
   ).action(async ({ workspace = process.cwd() }: CommonOptions) => {
     const { serveMcp } = await import('../../agents/tools/mcp.js');
     const version = program.version()!.split(' ')[1]!;
-    serveMcp({ directory: workspace, version, onError: ({ message }) => warn(message) });
+    serveMcp({
+      directory: workspace,
+      version,
+      output: standardOutput(),
+      onError: ({ message }) => warn(message),
+    });
   });
 }

@@ -10,7 +10,7 @@ import { handoffLines } from '../handoffs/records.js';
 import type { CommandJson } from '../json.js';
 import { addOperation, inOpenWorkspace } from '../operation.js';
 import { refusalLines } from '../rules.js';
-import { color, localTime, plain, printJson } from '../terminal.js';
+import { color, localTime, plain, printJson, standardOutput } from '../terminal.js';
 
 function showLines(checkpoint: CheckpointDescription): string[] {
   const {
@@ -66,7 +66,7 @@ async function show(
 async function cat(workspace: Workspace, { ref, path }: Input<'read'>, flags: CommonOptions): Promise<void> {
   const options = { follow: true };
   if (!wantsJson(flags))
-    return pipeline(workspace.readStream(ref, path, options), process.stdout, { end: false });
+    return pipeline(workspace.readStream(ref, path, options), standardOutput(), { end: false });
   const content = await workspace.readFile(ref, path, options);
   printJson({
     ref,
