@@ -39,12 +39,13 @@ function withInlineRequires(path) {
   return text.replace(PRELUDE, '').replaceAll('__importStar(require(".', '(require(".');
 }
 
+const SOURCES = readdirSync('src', { recursive: true }).sort();
 const transpiled = {};
 
-/** Each module tells the cache of compiled code that it has run. */
+/** It tells the cache of compiled code that it has run. V8 fills an object that has no prototype faster. */
 function lazyModule(path) {
-  return (transpiled[path] ??=
-    `modulesRun[${Object.keys(transpiled).length}] = 1; ${withInlineRequires(path)}`);
+  const start = `modulesRun[${SOURCES.indexOf(relative('src', path))}] = 1; module.exports = exports = { __proto__: null };`;
+  return (transpiled[path] ??= start + withInlineRequires(path));
 }
 
 /**
@@ -59,9 +60,7 @@ const lazyModules = {
       path: join(dirname(importer), path).replace(/\.js$/, '.ts'),
       namespace: 'ours',
     }));
-    bundler.onLoad({ filter: /./, namespace: 'ours' }, ({ path }) => ({
-      contents: lazyModule(path),
-    }));
+    bundler.onLoad({ filter: /./, namespace: 'ours' }, ({ path }) => ({ contents: lazyModule(path) }));
     // Others are too slow to be required at each use, so a module keeps each.
     bundler.onResolve({ filter: /./, namespace: 'ours' }, ({ path }) => ({ path, namespace: 'kept' }));
     bundler.onLoad({ filter: /./, namespace: 'kept' }, ({ path }) => ({
@@ -77,14 +76,13 @@ const lazyModules = {
 
 async function bundle(entry) {
   const { outputFiles } = await build({
-    entryPoints: [entry],
+    stdin: { contents: `require('${entry}');`, resolveDir: '.' },
     write: false,
     bundle: true,
     platform: 'node',
     mainFields: ['module', 'main'],
     format: 'cjs',
     target: 'node20.15',
-    // Even with its code cached, a script is read whole at every start.
     minify: true,
     external: [
       '@hono/node-server',

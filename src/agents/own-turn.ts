@@ -12,10 +12,13 @@ export async function withWorkspace<T>(directory: string, use: (open: Workspace)
   return use(workspace).finally(() => workspace.close());
 }
 
+/** Asking the server would start one. */
+export function isMounted({ path }: Workspace): boolean {
+  return epochfsMountAt(path) !== undefined;
+}
+
 /** With `mayMount`, a workspace that a shutdown or a crash left unmounted is mounted again. The agent `pid` may stand in it. */
-export async function requireMount(workspace: Workspace, mayMount: boolean, pid: number): Promise<void> {
-  // Asking the server would start one.
-  if (epochfsMountAt(workspace.path)) return;
+export async function mountAgain(workspace: Workspace, mayMount: boolean, pid: number): Promise<void> {
   const { folder, branch } = workspace.client.place;
   if (!mayMount || (branch === undefined && !isDue(folder.read())))
     throw new EpochfsError('NOT_MOUNTED', 'not mounted');

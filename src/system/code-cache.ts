@@ -12,8 +12,8 @@ import { FILESYSTEM_TYPE, isWithin, mountTable } from './mounts.js';
 
 /** More than there are commands. An entry has about 300 KB, and the oldest go first. */
 const MAX_ENTRIES = 64;
-/** More than a bundle has. */
-const MAX_MODULES = 1024;
+/** More than `src` has files. */
+const MAX_MODULES = 2048;
 const CHECKSUM_BYTES = 4;
 const WRITABLE_BY_OTHERS = 0o022;
 

@@ -4,7 +4,7 @@ import type { OpenTurn } from '../../api/results/index.js';
 import { Workspace } from '../../sdk/workspace.js';
 import { codeOf, EpochfsError } from '../../system/errors.js';
 import { ancestorsOf } from '../../system/processes.js';
-import { requireMount } from '../own-turn.js';
+import { isMounted, mountAgain } from '../own-turn.js';
 import {
   endTurn,
   type EventContext,
@@ -90,7 +90,9 @@ async function endEnclosingRun(
 
 async function dispatch(workspace: Workspace, given: AgentEvent): Promise<AgentReply> {
   const pid = given.pid ?? process.pid;
-  await requireMount(workspace, given.type === 'session-start' || given.type === 'turn-start', pid);
+  // With nothing awaited first, the server is at work while the timers are made, which is slow the first time.
+  if (!isMounted(workspace))
+    await mountAgain(workspace, given.type === 'session-start' || given.type === 'turn-start', pid);
   const all = await workspace.openTurns();
   const above = all.some((turn) => turn.pid !== pid) ? ancestorsOf(pid) : [];
   const turns = await endEnclosingRun(workspace, all, above);

@@ -4,7 +4,7 @@ import { NO_TAG, tagFor, tagOf } from '../../../system/tags.js';
 import { turnMetadata } from '../../hooks/edges.js';
 import type { AgentReply } from '../../hooks/events.js';
 import { failedReply, startOfPrompt } from '../../hooks/messages.js';
-import { enclosingTurns, requireMount, withWorkspace } from '../../own-turn.js';
+import { enclosingTurns, isMounted, mountAgain, withWorkspace } from '../../own-turn.js';
 
 const HAS_PLUGIN = 'epochfs: a plugin takes the checkpoints here.';
 
@@ -25,7 +25,7 @@ function withoutServer(directory: string, error: unknown): AgentReply {
 export function answerHook(request: string): Promise<AgentReply> {
   const directory = process.cwd();
   return withWorkspace<AgentReply>(directory, async (workspace) => {
-    await requireMount(workspace, true, process.pid);
+    if (!isMounted(workspace)) await mountAgain(workspace, true, process.pid);
     const turns = enclosingTurns(await workspace.openTurns());
     const start = turns.find((turn) => turnMetadata(turn.start))?.start;
     if (start) return { checkpoint: start.name, notice: HAS_PLUGIN };
