@@ -128,8 +128,11 @@ export function localTime(iso: string): string {
 
 /** Lines with the columns aligned. Cells may be coloured; users' text in them has been through `plain`. */
 export async function table(heading: string[], rows: string[][]): Promise<string[]> {
-  const { default: width } = await import('string-width');
   const all = [heading.map((cell) => color.bold(cell)), ...rows];
+  // The library takes longer to load than most commands take.
+  const width = all.flat().every((cell) => /^[ -~]*$/.test(cell))
+    ? (cell: string): number => cell.length
+    : (await import('string-width')).default;
   const widths = heading.map((_, column) => all.reduce((max, row) => Math.max(max, width(row[column]!)), 0));
   return all.map((row) =>
     row
