@@ -45,7 +45,7 @@ export interface View {
   readAt(ino: Ino, offset: number, target: Buffer): number;
   /** The start of a file, or all of it. */
   content(ino: Ino, limit?: number): Buffer;
-  /** The parts of a file that are not holes, at most a megabyte at a time. */
+  /** The parts of a file that are not holes, at most a megabyte at a time. Each is valid until the next. */
   blocks(ino: Ino): Iterable<[offset: number, data: Buffer]>;
   /** The same parts, in order, without reading them. */
   pieces(ino: Ino): FilePiece[];

@@ -147,13 +147,11 @@ export class Tree implements View, PageReader {
 
   *blocks(ino: Ino): Generator<[offset: number, data: Buffer]> {
     const file = this.inode(ino);
+    const buffer = Buffer.allocUnsafe(Math.min(BLOCK_BYTES, file.size));
     let at = 0;
     for (const extent of this.extents(file)) {
       for (at = Math.max(at, startOf(extent)); at < extent[0];) {
-        const small = extent[0] - at < 4096;
-        const data = Buffer.allocUnsafe(
-          Math.min(small ? 4096 : Math.min(BLOCK_BYTES, extent[0] - at), file.size - at),
-        );
+        const data = buffer.subarray(0, Math.min(Math.max(extent[0] - at, 4096), file.size - at));
         this.readAt(ino, at, data);
         yield [at, data];
         at += data.length;
