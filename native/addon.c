@@ -63,6 +63,7 @@ FUNCTION(trim_memory) {
 NAPI_MODULE_INIT() {
   EXPORT("trimMemory", trim_memory);
   export_client(env, exports);
+  export_ahead(env, exports);
   export_device(env, exports);
   export_files(env, exports);
   export_helper(env, exports);

@@ -78,6 +78,7 @@ extern _Atomic int ended_jobs;
 napi_value start_job(napi_env env, job task);
 void call_back(napi_env env, napi_async_context context, napi_ref callback);
 void export_client(napi_env env, napi_value exports);
+void export_ahead(napi_env env, napi_value exports);
 void export_device(napi_env env, napi_value exports);
 void export_files(napi_env env, napi_value exports);
 void export_helper(napi_env env, napi_value exports);

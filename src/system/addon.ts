@@ -30,6 +30,8 @@ export interface Addon {
   sharedMappings(major: number, minor: number): Promise<Buffer | number>;
   callInHelper(input: Buffer): Promise<Buffer | number>;
   isLatestMountAt(major: number, minor: number, path: CString): number;
+  cacheRange(path: CString, offset: number, length: number): Promise<Buffer | number>;
+  readFiles(directory: number, names: CString, room: number): Promise<Buffer> | number;
   pageSize(): number;
   trimMemory(): number;
   lockLimit(pid: number): number;

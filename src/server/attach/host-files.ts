@@ -15,7 +15,7 @@ const SYNCED_SINGLY = 32;
 const [SEEK_DATA, SEEK_HOLE] = [3, 4];
 const NOT_HERE = ['EPERM', 'EACCES', 'ENOTSUP', 'EINVAL', 'E2BIG', 'ERANGE'];
 /** The host's policy labels each filesystem as it sees fit. */
-const HOST_LABEL = 'security.selinux';
+export const HOST_LABEL = 'security.selinux';
 const scratch = Buffer.allocUnsafeSlow(64 << 10);
 
 export function readXattrs(path: Buffer): Xattr[] {

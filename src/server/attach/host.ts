@@ -60,6 +60,11 @@ export class HostDirectory {
     throw new EpochfsError('IO_ERROR', 'a directory was moved while it was being read', 'try again');
   }
 
+  /** Whether a walk that has come this far should hold as little as it can for each level. */
+  get isDeep(): boolean {
+    return this.#depth >= HELD_LEVELS;
+  }
+
   /** From the top of the tree, for messages. */
   get relative(): ByteString {
     const names: ByteString[] = [];

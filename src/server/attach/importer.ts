@@ -18,12 +18,11 @@ import { tolerating } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
 import type { HostDirectory } from './host.js';
-import type { HostStat } from './host-stat.js';
+import { changedAt, CLOCK_TICK_MS, type HostStat } from './host-stat.js';
 import { blockBuffer, READ_FLAGS, readBlocks, readXattrs } from './host-files.js';
+import { Listing, type SmallFile } from './listing.js';
 import { type HostFile, Mirrors } from './mirrors.js';
 
-/** A file's times move in ticks, so one changed less than a tick ago could change again unnoticed. */
-const CLOCK_TICK_MS = 12;
 const REPORT_EVERY_MS = 100;
 
 export interface ImportHooks {
@@ -70,32 +69,32 @@ export class Importer {
     this.hooks.progress?.({ ...this.#progress, totalFiles: this.#progress.files });
   }
 
-  async #directory(directory: HostDirectory, ino: Ino): Promise<void> {
-    const stat = directory.stat('.')!;
-    const names = new Set(directory.names());
-    for (const { name, ino: child } of this.live.head.entries(this.live.head.inode(ino))) {
-      if (!names.has(name)) await this.#remove(ino, name, child);
-    }
-    for (const name of names) {
-      try {
-        await this.#entry(directory, name, ino);
-      } catch (error) {
-        throw directory.explain(error, 'import', name);
+  async #directory(directory: HostDirectory, ino: Ino, early?: Listing): Promise<void> {
+    const known = this.live.head.entries(this.live.head.inode(ino));
+    const listing = early?.isOf(directory) ? early : new Listing(directory, known.length === 0);
+    const { stat } = listing;
+    const names = new Set(known.length > 0 ? listing.names : []);
+    for (const { name, ino: child } of known) if (!names.has(name)) await this.#remove(ino, name, child);
+    for await (const batch of listing.batches(directory)) {
+      for (const { name, file } of batch) {
+        try {
+          if (file) this.#createSmall(file, name, ino);
+          else await this.#entry(directory, name, ino, await listing.below(directory, name));
+        } catch (error) {
+          throw directory.explain(error, 'import', name);
+        }
+        this.#progress.files++;
+        const pause = this.#pause();
+        if (pause) await pause;
       }
-      this.#progress.files++;
-      await this.#pause();
     }
     this.#updateAttributes({ directory, name: '.', stat }, ino);
     if (!this.#mirrors.isCurrent(stat, this.live.head, ino)) this.#mirrors.record(stat, this.live.head, ino);
   }
 
-  async #entry(directory: HostDirectory, name: ByteString, parent: Ino): Promise<void> {
+  async #entry(directory: HostDirectory, name: ByteString, parent: Ino, early?: Listing): Promise<void> {
     let stat = directory.stat(name);
-    if (
-      stat &&
-      !isDirectory(stat) &&
-      Math.abs(Date.now() - (stat.ctime[0] * 1000 + stat.ctime[1] / 1e6)) < CLOCK_TICK_MS
-    ) {
+    if (stat && !isDirectory(stat) && Math.abs(Date.now() - changedAt(stat)) < CLOCK_TICK_MS) {
       stat = await sleep(CLOCK_TICK_MS).then(() => directory.stat(name));
     }
     let ino = this.live.head.child(this.live.head.inode(parent), name);
@@ -107,7 +106,7 @@ export class Importer {
     const file = { directory, name, stat };
     if (isDirectory(stat)) {
       const child = ino ?? (await this.#create(file, parent));
-      return directory.enter(name, (below) => this.#directory(below, child));
+      return directory.enter(name, (below) => this.#directory(below, child, early));
     }
     const twin = this.#linked.get(stat.identity);
     if (ino === undefined && twin !== undefined) this.#apply(new Edit().link((ino = twin), parent, name));
@@ -133,7 +132,17 @@ export class Importer {
     if (this.live.head.inode(ino).links.length > 1) this.#claimed.add(ino);
   }
 
-  /** A small file is one journal record. */
+  #createSmall({ stat, content }: SmallFile, name: ByteString, parent: Ino): void {
+    const ino = this.live.store.nextIno();
+    const { mode, uid, gid, rdev, atime, mtime, btime } = stat;
+    const edit = new Edit().create(ino, parent, name, { mode, uid, gid, rdev, target: '' });
+    if (content.length > 0) edit.write(ino, 0, content);
+    this.#apply(edit.setAttributes(ino, { atime, mtime, btime }));
+    this.#progress.bytes += content.length;
+    this.#mirrors.record(stat, this.live.head, ino);
+  }
+
+  /** A file of one block is one journal record. */
   async #create(file: HostFile, parent: Ino): Promise<Ino> {
     const { directory, name, stat } = file;
     const ino = this.live.store.nextIno();

@@ -10,8 +10,12 @@ import { type Chunk, type Counters, layouts, type Pack } from '../index/layout.j
 import type { Table } from '../index/table.js';
 import { OpenFiles } from '../open-files.js';
 import { MAX_CHUNK_BYTES } from './chunker.js';
+import { startOf } from './extents.js';
 import { OpenTables, type Place } from './open-tables.js';
 import { type ChunkId, Codec, type Listing, type StoredChunk } from './pack.js';
+import type { Spot } from './read-ahead.js';
+
+export type ChunkPiece = readonly [end: number, length: number, chunk: ChunkId];
 
 export type PackId = number;
 /** In place of the pack of a chunk that is still on a remote. */
@@ -67,6 +71,11 @@ export class Chunks {
     return chunk;
   }
 
+  spotOf(id: ChunkId): Spot | undefined {
+    const { pack, offset } = this.get(id);
+    return pack === ABSENT ? undefined : [this.pathOf(pack), offset];
+  }
+
   /** Every chunk that has a record, in batches. */
   ids(): AsyncIterable<ChunkId[]> {
     return this.#chunks.keys();
@@ -79,6 +88,18 @@ export class Chunks {
     // The index may know of a sound copy elsewhere.
     if (listed && tolerating(['STORE_DAMAGED'], () => this.#readFrom(listed, id, skip, target))) return;
     this.#readFrom(this.#tables.after(this.#present(id)), id, skip, target);
+  }
+
+  /** Fills `target` with these consecutive pieces of a stream, checked as by `read`. */
+  readAll(wanted: readonly ChunkPiece[], target: Buffer): void {
+    const start = startOf(wanted[0]!);
+    for (let next = 0; next < wanted.length;) {
+      const piece = wanted[next]!;
+      const rest = target.subarray(startOf(piece) - start);
+      const sound = this.#readRow(this.#rowFrom(wanted, next), rest);
+      if (sound === 0) this.read(piece[2], 0, rest.subarray(0, piece[1]));
+      next += sound || 1;
+    }
   }
 
   /** Whether the store has this chunk undamaged, so that another copy can be dropped. */
@@ -159,6 +180,31 @@ export class Chunks {
     if (record) this.packs.put(pack, { ...record, used: record.used + sign * stored });
     this.counters.uniqueBytes += sign * length;
     this.counters.storedBytes += sign * stored;
+  }
+
+  /** The chunks from `first` on that an open table shows to lie one after the other, uncompressed. */
+  #rowFrom(wanted: readonly ChunkPiece[], first: number): Place[] {
+    const row: Place[] = [];
+    for (let at = first; at < wanted.length; at++) {
+      const [place, last] = [this.#tables.find(wanted[at]![2]), row.at(-1)];
+      if (place?.codec !== Codec.none || place.stored !== wanted[at]![1]) break;
+      if (last && (place.pack !== last.pack || place.offset !== last.offset + last.stored)) break;
+      row.push(place);
+    }
+    return row;
+  }
+
+  /** Reads them in one call, and returns how many come before the first that is damaged. */
+  #readRow(row: Place[], target: Buffer): number {
+    if (row.length === 0) return 0;
+    const [{ pack, offset: start }, last] = [row[0]!, row.at(-1)!];
+    const data = target.subarray(0, last.offset + last.stored - start);
+    if (!tolerating(['ENOENT', 'STORE_DAMAGED'], () => this.files.read(pack, start, data))) return 0;
+    const bad = row.findIndex(
+      ({ offset, stored, checksum }) =>
+        crc32(data.subarray(offset - start, offset - start + stored)) !== checksum,
+    );
+    return bad < 0 ? row.length : bad;
   }
 
   #readFrom(chunk: Place, id: ChunkId, skip: number, target: Buffer): Buffer {

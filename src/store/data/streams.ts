@@ -11,18 +11,28 @@ import { SEGMENT_SPAN, segmentOf } from '../journal/frames.js';
 import type { Journal } from '../journal/journal.js';
 import { PIECE_BYTES } from '../journal/records.js';
 import type { Ino, Page, PageId } from '../types.js';
-import type { Chunks } from './chunks.js';
+import type { ChunkPiece, Chunks } from './chunks.js';
 import { type Extent, startOf } from './extents.js';
 import type { ChunkId } from './pack.js';
 import { type Range, union } from './ranges.js';
+import { ReadAhead, type Spot } from './read-ahead.js';
 
 type JournalPiece = readonly [end: number, length: number, position: number, checksum: number];
-type ChunkPiece = readonly [end: number, length: number, chunk: ChunkId];
 /** Says where the `length` bytes of a stream that end at `end` are: in the journal, or in a whole chunk. */
 export type Piece = JournalPiece | ChunkPiece;
 
 export function isChunk(piece: Piece): piece is ChunkPiece {
   return typeof piece[2] === 'string';
+}
+
+/** The chunks from `first` on that follow each other from `start`, and lie wholly before `end`. */
+function wholeChunks(pieces: readonly Piece[], first: number, start: number, end: number): ChunkPiece[] {
+  const whole: ChunkPiece[] = [];
+  for (let piece; (piece = pieces[first + whole.length]); start = piece[0]) {
+    if (!isChunk(piece) || startOf(piece) !== start || piece[0] > end) break;
+    whole.push(piece);
+  }
+  return whole;
 }
 
 /**
@@ -39,6 +49,7 @@ export class Streams {
   readonly #segmentFiles: Table<string, number>;
   readonly #pages: PageWriter;
   readonly #scratch = Buffer.allocUnsafeSlow(PIECE_BYTES);
+  readonly #ahead = new ReadAhead(this);
 
   constructor(
     database: Database,
@@ -217,23 +228,44 @@ export class Streams {
       if (codeOf(error) === 'STORE_DAMAGED') this.onDamage();
       throw error;
     }
+    this.#ahead.follow(ino, address, address + target.length);
+  }
+
+  spotOf(ino: Ino, address: number): Spot | undefined {
+    const [piece] = this.piecesOver(ino, [[address, address + 1]]);
+    if (!piece) return undefined;
+    if (isChunk(piece)) return this.chunks.spotOf(piece[2]);
+    return [this.journal.pathOf(segmentOf(piece[2])), piece[2] % SEGMENT_SPAN];
   }
 
   #read(ino: Ino, address: number, target: Buffer): void {
-    let done = 0;
-    scan<Piece>(this.#pages, this.#stream(ino).root, address, (piece) => {
-      const [end, length] = piece;
-      const skip = address + done - (end - length);
-      if (skip < 0) return false;
-      const count = Math.min(length - skip, target.length - done);
-      if (isChunk(piece)) this.chunks.read(piece[2], skip, target.subarray(done, done + count));
-      else if (count === length) this.#load(piece, target.subarray(done, done + length));
-      else this.#load(piece, this.#scratch.subarray(0, length)).copy(target, done, skip, skip + count);
-      done += count;
-      return done < target.length;
-    });
-    if (done < target.length)
-      throw damaged(`the index does not say where byte ${address + done} of inode ${ino} is`);
+    const end = address + target.length;
+    const pieces: Piece[] = [];
+    scan<Piece>(
+      this.#pages,
+      this.#stream(ino).root,
+      address,
+      (piece) => pieces.push(piece) > 0 && piece[0] < end,
+    );
+    let at = address;
+    for (let next = 0; at < end;) {
+      const piece = pieces[next];
+      if (!piece || startOf(piece) > at)
+        throw damaged(`the index does not say where byte ${at} of inode ${ino} is`);
+      const whole = wholeChunks(pieces, next, at, end);
+      const to = Math.min((whole.at(-1) ?? piece)[0], end);
+      const part = target.subarray(at - address, to - address);
+      if (whole.length > 0) this.chunks.readAll(whole, part);
+      else this.#readPiece(piece, at - startOf(piece), part);
+      next += whole.length || 1;
+      at = to;
+    }
+  }
+
+  #readPiece(piece: Piece, skip: number, target: Buffer): void {
+    if (isChunk(piece)) this.chunks.read(piece[2], skip, target);
+    else if (target.length === piece[1]) this.#load(piece, target);
+    else this.#load(piece, this.#scratch.subarray(0, piece[1])).copy(target, 0, skip);
   }
 
   /** Throws unless the index says where each of these bytes is. Reads none of them. */
