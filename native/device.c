@@ -80,17 +80,7 @@ typedef struct {
 static void on_readable(uv_poll_t *poll, int status, int events) {
   (void)status, (void)events;
   watcher *self = (watcher *)poll;
-  napi_env env = self->env;
-  napi_handle_scope scope;
-  napi_value callback, receiver, error;
-  napi_open_handle_scope(env, &scope);
-  napi_get_reference_value(env, self->callback, &callback);
-  napi_get_global(env, &receiver);
-  if (napi_make_callback(env, self->context, receiver, callback, 0, NULL, NULL) == napi_pending_exception) {
-    napi_get_and_clear_last_exception(env, &error);
-    napi_fatal_exception(env, error);
-  }
-  napi_close_handle_scope(env, scope);
+  call_back(self->env, self->context, self->callback);
 }
 
 // watch(fd, callback): makes fd non-blocking, and calls back on the event loop while it is readable.
