@@ -61,7 +61,8 @@ export class Listing {
 
   constructor(directory: HostDirectory, isNew: boolean) {
     this.stat = directory.stat('.')!;
-    this.names = directory.names();
+    // A name that is removed and made again during the listing may come twice.
+    this.names = [...new Set(directory.names())];
     if (isNew && !directory.isDeep) this.#next = this.#read(directory, 0);
   }
 
