@@ -1,5 +1,7 @@
+import fs from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { EpochfsError, messageOf } from './errors.js';
+import { isOnFuse } from './mounts.js';
 import { packagePath } from './package.js';
 import { shellQuote } from './shell.js';
 
@@ -53,6 +55,30 @@ export interface Addon {
 
 let loaded: Addon | undefined;
 
+function open(path: string): object {
+  const addon = { exports: {} };
+  process.dlopen(addon, path);
+  return addon.exports;
+}
+
+/**
+ * A project may have its own epochfs, inside its workspace, which a mapped addon would keep from being unmounted.
+ * `TMPDIR` may lie there too. Undefined if the file needs no copy, or if /tmp takes none or lets none run.
+ */
+function openCopy(path: string): object | undefined {
+  let directory: string | undefined;
+  try {
+    if (!isOnFuse(path)) return undefined;
+    directory = fs.mkdtempSync('/tmp/epochfs-');
+    fs.copyFileSync(path, `${directory}/addon.node`);
+    return open(`${directory}/addon.node`);
+  } catch {
+    return undefined;
+  } finally {
+    if (directory) fs.rmSync(directory, { recursive: true });
+  }
+}
+
 function load(): Addon {
   const native = packagePath('native');
   const unusable = (cause: string): never => {
@@ -65,9 +91,8 @@ function load(): Addon {
   // Only a function that the addon lacks is looked for in its prototype.
   const lacking = new Proxy({}, { get: (_, name) => unusable(`is out of date: it lacks ${String(name)}`) });
   try {
-    const addon = { exports: {} };
-    process.dlopen(addon, `${native}/prebuilt/linux-${process.arch}.node`);
-    return Object.setPrototypeOf(addon.exports, lacking) as Addon;
+    const path = `${native}/prebuilt/linux-${process.arch}.node`;
+    return Object.setPrototypeOf(openCopy(path) ?? open(path), lacking) as Addon;
   } catch (error) {
     return unusable(`cannot be loaded: ${messageOf(error).split('\n')[0]}`);
   }

@@ -8,7 +8,7 @@ import { dirname, isAbsolute, join } from 'node:path';
 import { Script } from 'node:vm';
 import { requireAddon } from './addon.js';
 import { withFile } from './durable.js';
-import { FILESYSTEM_TYPE, isWithin, mountTable } from './mounts.js';
+import { FILESYSTEM_TYPE, isOnFuse, isWithin, mountTable } from './mounts.js';
 
 /** More than there are commands. An entry has about 300 KB, and the oldest go first. */
 const MAX_ENTRIES = 64;
@@ -128,7 +128,7 @@ export function runCached(require: NodeJS.Require, programPath: string): void {
     const entry = ignoringFailure(() => entryFor(stats));
     const cached = entry && ignoringFailure(() => load(entry));
     // With the code at hand, V8 looks at little of the source.
-    const mapped = cached && requireAddon().mapFile(fd, stats.size, 1);
+    const mapped = cached && !isOnFuse(filename) && requireAddon().mapFile(fd, stats.size, 1);
     return { entry, cached, source: typeof mapped === 'string' ? mapped : fs.readFileSync(fd, 'latin1') };
   });
   const script = new Script(source, { filename, cachedData: cached?.code });

@@ -2,6 +2,8 @@ import fs from 'node:fs';
 
 export const FILESYSTEM_TYPE = 'fuse.epochfs';
 
+const FUSE_SUPER_MAGIC = 0x65735546;
+
 export interface Device {
   major: number;
   minor: number;
@@ -49,6 +51,11 @@ export function epochfsMountAt(path: string): MountEntry | undefined {
   return mountTable(FILESYSTEM_TYPE).findLast(
     (mount) => mount.path === path && mount.type === FILESYSTEM_TYPE,
   );
+}
+
+/** Whether a file may lie in a workspace, where a mapping of it would keep the mount busy. It takes one system call. */
+export function isOnFuse(path: string): boolean {
+  return fs.statfsSync(path).type === FUSE_SUPER_MAGIC;
 }
 
 /** A device as `/proc/locks` and a process's `maps` write it. */

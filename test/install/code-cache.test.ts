@@ -127,3 +127,13 @@ test('old entries go when a new one is made', async () => {
   expect(entries()).toHaveLength(64);
   expect(entries().filter((entry) => fs.statSync(entry).size > 0)).toHaveLength(1);
 });
+
+test('a copy of epochfs that lies inside a workspace can unmount it, with its cache or without', async () => {
+  const box = await mounted();
+  const printed = await box.sh(`
+    (cd '${projectRoot}'; cp -r --parents package.json dist/bin native/prebuilt "$W"); cd "$T"
+    inside() { XDG_CACHE_HOME=$T/cache node "$W/dist/bin/epochfs.cjs" "$@"; }
+    inside unmount --help >/dev/null; inside unmount "$W"
+    epochfs mount "$W" >/dev/null; rm -r cache; inside unmount "$W"`);
+  expect(printed.match(/Unmounted/g)).toHaveLength(2);
+});
