@@ -164,13 +164,14 @@ export class Database {
     const count = (change: number): void => {
       wanted[size] += change;
       const width = wanted.wide > 0 ? WIDE_CACHES : wanted.narrow > 0 ? NARROW_CACHES : 1;
+      if (width < 1) this.dropEncoded();
       for (const table of this.#tables) table.setWidth(width);
     };
     count(1);
     return () => count(-1);
   }
 
-  /** So that a check reads what is on the disk. */
+  /** What it held is then read from the disk. */
   dropEncoded(): void {
     this.#backing.encoded = undefined;
   }

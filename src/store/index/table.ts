@@ -25,7 +25,7 @@ export interface Layout<K, V> {
 }
 
 export interface Backing {
-  /** What the numerous kinds share. It is made when the first of them outgrows its cache of objects. */
+  /** What the numerous kinds share. It is made when the first of them outgrows its cache of objects, and goes while caches are narrow. */
   encoded: ByteCache | undefined;
   get(key: string): Buffer | undefined;
   /** Reads from a snapshot that is taken when this is called. */
@@ -41,7 +41,7 @@ export interface Batch {
 }
 
 const RECORD_BYTES = 200;
-/** The part of its cache that a numerous kind uses, unless that is widened. Objects that last cost the collector dearly. */
+/** The part of its cache that a numerous kind uses, unless that is resized. Objects that last cost the collector dearly. */
 const NUMEROUS_WIDTH = 1 / 4;
 const CHECKSUM_BYTES = 4;
 const decoder = new Decoder();
@@ -83,16 +83,14 @@ export class Table<K, V> {
   #young = new Map<K, V | null>();
   #old = new Map<K, V | null>();
   #youngBytes = 0;
-  #cacheBytes = 0;
+  #width = 1;
   /** While a batch is being encoded. A value that is asked for may be changed next, so it is encoded `early`. */
   #encoding: { batch: Batch; rest: Iterator<[K, V | null], undefined>; early: Set<K> } | undefined;
 
   constructor(
     private readonly layout: Layout<K, V>,
     private readonly backing: Backing,
-  ) {
-    this.setWidth(1);
-  }
+  ) {}
 
   get dirtyCount(): number {
     return this.#dirty.size;
@@ -163,8 +161,7 @@ export class Table<K, V> {
 
   /** Multiplies the size of the cache. A cache that has outgrown the new size is dropped. */
   setWidth(width: number): void {
-    const { cacheBytes, isNumerous } = this.layout;
-    this.#cacheBytes = cacheBytes * (isNumerous && width <= 1 ? NUMEROUS_WIDTH : width);
+    this.#width = width;
     if (this.#youngBytes <= this.#cacheBytes) return;
     [this.#young, this.#old, this.#youngBytes] = [new Map<K, V | null>(), new Map<K, V | null>(), 0];
   }
@@ -191,13 +188,18 @@ export class Table<K, V> {
 
   /** The records of a bulk batch are not cached, since they would push out all others and then never be read. */
   endFlush(written: boolean, isBulk: boolean): void {
-    const cachesAll = !isBulk && !(this.#encoded && this.#cacheBytes < this.layout.cacheBytes);
+    const cachesAll = !isBulk && (!this.#encoded || this.#width > 1);
     for (const [key, value] of this.#flushing) {
       if (!written && !this.#dirty.has(key)) this.put(key, value);
       if (written && (cachesAll || this.#young.has(key) || this.#old.has(key))) this.#cache(key, value);
     }
     this.#flushing = new Map();
     this.#encoding = undefined;
+  }
+
+  get #cacheBytes(): number {
+    const { cacheBytes, isNumerous } = this.layout;
+    return cacheBytes * (isNumerous && this.#width === 1 ? NUMEROUS_WIDTH : this.#width);
   }
 
   get #encoded(): ByteCache | undefined {
@@ -233,7 +235,7 @@ export class Table<K, V> {
   /** Two generations: what is not used during one is dropped at the end of the next. */
   #cache(key: K, value: V | null): void {
     if (this.#youngBytes > this.#cacheBytes / 2) {
-      if (this.layout.isNumerous) this.backing.encoded ??= new ByteCache();
+      if (this.layout.isNumerous && this.#width === 1) this.backing.encoded ??= new ByteCache();
       this.#old = this.#young;
       this.#young = new Map();
       this.#youngBytes = 0;
