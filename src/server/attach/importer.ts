@@ -17,6 +17,7 @@ import type { ByteString } from '../../system/bytes.js';
 import { tolerating } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import type { Live } from '../../vfs/live.js';
+import { widenHeap } from './heap.js';
 import type { HostDirectory } from './host.js';
 import { changedAt, CLOCK_TICK_MS, type HostStat } from './host-stat.js';
 import { blockBuffer, READ_FLAGS, readBlocks, readXattrs } from './host-files.js';
@@ -24,6 +25,7 @@ import { Listing, type SmallFile } from './listing.js';
 import { type HostFile, Mirrors } from './mirrors.js';
 
 const REPORT_EVERY_MS = 100;
+const MANY_FILES = 5000;
 
 export interface ImportHooks {
   /** Called once, before the first change to the store. */
@@ -52,6 +54,7 @@ export class Importer {
   readonly #progress: Progress = { files: 0, totalFiles: 0, bytes: 0 };
   #reported = 0;
   #removedAny = false;
+  #narrowHeap: (() => void) | undefined;
 
   /** With `comparesAll`, even a file that has not changed is read, and is imported again if the store's copy is damaged. */
   constructor(
@@ -64,7 +67,7 @@ export class Importer {
 
   async run(top: HostDirectory): Promise<void> {
     if (this.hooks.progress) this.#progress.totalFiles = await countEntries(top);
-    await this.#directory(top, ROOT);
+    await this.#directory(top, ROOT).finally(() => this.#narrowHeap?.());
     if (this.#removedAny) await this.#mirrors.prune(this.live.branch);
     this.hooks.progress?.({ ...this.#progress, totalFiles: this.#progress.files });
   }
@@ -83,7 +86,7 @@ export class Importer {
         } catch (error) {
           throw directory.explain(error, 'import', name);
         }
-        this.#progress.files++;
+        if (++this.#progress.files === MANY_FILES) this.#narrowHeap = await widenHeap();
         const pause = this.#pause();
         if (pause) await pause;
       }
