@@ -113,6 +113,18 @@ describe('a deleted file that an update of the originals is still writing', () =
     await box.sh('head -c 120M /dev/urandom >next; rm next');
     await expectOnlySmall(box);
   });
+
+  test('is freed when the update itself waits for room, which holds up the mount too', async ({ skip }) => {
+    needsRoot({ skip });
+    const box = scratch();
+    await volume(box, box.home, 200);
+    await deleteDuringUpdate(box, 'head -c 120M /dev/urandom');
+    const { bavail, bsize } = fs.statfsSync(box.home);
+    await box.sh(`fallocate -l ${bavail * bsize - (11 << 20)} "$EPOCHFS_HOME/another-program"`, { cwd: '/' });
+    // If each waits for the other, only the brake's limit of 20 seconds ends that.
+    await box.sh('head -c 20M /dev/urandom >next; rm next', { timeout: 18_000 });
+    await expectOnlySmall(box);
+  });
 });
 
 /** The paths that the server names in system calls while `script` runs and the originals catch up. */

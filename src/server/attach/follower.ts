@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ORIGINALS_NAME } from '../../api/names.js';
@@ -249,6 +250,7 @@ export class Follower {
       {
         changed: backlog.take(),
         pace: () => this.#pace(backlog, signal),
+        stopped: once(signal, 'abort'),
         hasRoom,
         waitsForRoom: true,
         findOpenFiles: () => openForWriting(record.path),

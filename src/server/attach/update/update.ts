@@ -25,6 +25,8 @@ export interface UpdateOptions {
   /** What may have changed since the originals were last right. Without it, everything is looked at. */
   changed?: Changes;
   pace: Pace;
+  /** Resolves once `pace` throws. It ends a wait for room, since whoever makes that may be waiting for the update to end. */
+  stopped?: Promise<unknown>;
   hasRoom: Room;
   /** Whether the store may have lost something that it had taken in. */
   isStrict?: boolean;
@@ -58,7 +60,7 @@ class Update {
     private readonly originals: Originals,
     private readonly options: UpdateOptions,
   ) {
-    const pace: Pace = () => store.outage ?? store.drain() ?? options.pace();
+    const pace: Pace = () => store.outage ?? this.#drain() ?? options.pace();
     const mirrors = new Mirrors(store, pace, options.isStrict);
     this.#job = { view, mirrors, pace, syncer: new Syncer(), warnings: [] };
   }
@@ -82,6 +84,11 @@ class Update {
     const isOnlyDamage = drafts.unreadable.size === failures.length && !refusal && !this.#openFile;
     const unreadable = isOnlyDamage ? [...drafts.unreadable].map((ino) => toText(view.pathOf(ino))) : [];
     return { updated, bypassed, warnings, left, failure, unreadable };
+  }
+
+  #drain(): Promise<void> | undefined {
+    const [wait, { stopped, pace }] = [this.store.drain(), this.options];
+    return wait && stopped ? Promise.race([wait, stopped]).then(pace) : wait;
   }
 
   async #plan(survey: Survey, scope: Names | undefined, drafts: Drafts): Promise<Plan> {
