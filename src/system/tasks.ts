@@ -133,7 +133,7 @@ export function within<T>(
   });
 }
 
-/** Does `work` while another thread or the disk is at `task`, and gives its result once both have ended. */
+/** Does `work` while another thread or the disk is at `task`, and gives its result once both have succeeded. */
 export async function meanwhile<T>(task: Promise<unknown>, work: () => T): Promise<T> {
   const [, result] = await Promise.all([task, Promise.resolve().then(work)]);
   return result;

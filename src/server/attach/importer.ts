@@ -86,7 +86,7 @@ export class Importer {
         } catch (error) {
           throw directory.explain(error, 'import', name);
         }
-        if (++this.#progress.files === MANY_FILES) this.#narrowHeap = await widenHeap();
+        if (++this.#progress.files === MANY_FILES) this.#narrowHeap = widenHeap();
         const pause = this.#pause();
         if (pause) await pause;
       }
