@@ -54,8 +54,12 @@ export class Upkeep {
 
   /** Whether a reader keeps a state that could otherwise be collected. */
   get isWaitingForReaders(): boolean {
-    const { survivors } = this.#collector;
-    return survivors.pins.epochs().some((epoch) => !survivors.isKept(epoch));
+    return this.#collector.survivors.pins.epochs().some((epoch) => !this.keeps(epoch));
+  }
+
+  /** Whether this state would stay even if no reader had it. */
+  keeps(epoch: Epoch): boolean {
+    return this.#collector.survivors.isKept(epoch);
   }
 
   /** Whether recovery could not apply part of the journal, and nobody has accepted that yet. */

@@ -5,7 +5,15 @@ import { ORIGINALS_NAME } from '../../api/names.js';
 import type { OriginalsStatus } from '../../api/results/index.js';
 import { DESCRIPTOR_SOCKET, type HeldMount, tellKeeper, UNDERNEATH } from '../../home/keeper-link.js';
 import { hasOriginals, type Label, readLabel } from '../../home/originals.js';
-import { type Ino, type Link, NO_EPOCH, NO_INO, type PurgeTargets, type Reader } from '../../store/index.js';
+import {
+  type Epoch,
+  type Ino,
+  type Link,
+  NO_EPOCH,
+  NO_INO,
+  type PurgeTargets,
+  type Reader,
+} from '../../store/index.js';
 import { checked, requireAddon } from '../../system/addon.js';
 import { fromText, isAtOrBelow } from '../../system/bytes.js';
 import { EpochfsError, toEpochfsError, tolerating } from '../../system/errors.js';
@@ -50,9 +58,9 @@ export class Follower {
   #unobserve: (() => void) | undefined;
   #running: AbortController | undefined;
   #isAwaited = false;
-  /** Until an update has pinned its state, it keeps nothing back, and may be waiting for the mount. */
-  #hasPinned = false;
-  /** The next update then takes no rests, or a store that stays short of space could end every one. */
+  /** The state that the running update reads. Until it has one, it keeps nothing back, and may be waiting for the mount. */
+  #pinned: Epoch | undefined;
+  /** The next update then takes no rests, so that it may finish before it is in the way too. */
   #hasGivenWay = false;
   #problem: EpochfsError | undefined;
   #last: Updated | undefined;
@@ -132,9 +140,10 @@ export class Follower {
     return this.idle;
   }
 
-  /** Ends an update in the background, which keeps its whole state from being collected. A later one does its work. */
+  /** Ends an update in the background if it keeps a state from being collected. A later one does its work. */
   async giveWay(): Promise<void> {
-    if (!this.#running || !this.#hasPinned || this.#isAwaited) return;
+    if (!this.#running || !this.#pinned || this.#isAwaited) return;
+    if (this.mount.live.store.upkeep.keeps(this.#pinned)) return;
     this.#running.abort();
     this.#hasGivenWay = true;
     this.#backlog?.addEverything();
@@ -230,7 +239,7 @@ export class Follower {
         backlog.addEverything();
         backlog.backOff();
       })
-      .finally(() => void ([this.#running, this.#hasPinned] = [undefined, false])));
+      .finally(() => (this.#running = this.#pinned = undefined)));
   }
 
   async #update(top: HostDirectory, reader: Reader, backlog: Backlog, signal: AbortSignal): Promise<void> {
@@ -242,7 +251,7 @@ export class Follower {
     // What a rollback has changed is known only once it is settled.
     if (signal.aborted || branch.former !== NO_EPOCH) return;
     const view = reader.view(store.branches.freeze(branch));
-    this.#hasPinned = true;
+    this.#pinned = view.epoch;
     const result = await this.attachment.update(
       top,
       view,

@@ -43,10 +43,10 @@ export class CollectionScheduler {
     });
   }
 
-  /** Ends an update of the originals that may keep something from being freed. False if another reader still does. */
+  /** Ends an update of the originals that keeps something from being freed. False if another reader still does. */
   async clearTheWay(): Promise<boolean> {
     const { store, follower } = this.workspace;
-    if (store.upkeep.isWaitingForReaders) await follower.giveWay();
+    await follower.giveWay();
     return !store.upkeep.isWaitingForReaders;
   }
 
