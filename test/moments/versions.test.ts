@@ -64,6 +64,17 @@ test('a deleted name is recovered as it was, although the file has changed since
   expect(await files()).toEqual({ [a]: 'precious', [b]: 'precious\nmore' });
 });
 
+test.each([
+  ['a hard link if the file is the same under another', 'ln $a $b; rm $a', '2'],
+  ['a copy if the file was only moved', 'epochfs checkpoint >&2; mv $a $b', '1'],
+  ['a copy if the mode has changed', 'ln $a $b; rm $a; chmod 600 $b', '1'],
+])('a deleted name is recovered as %s', async (_, script, links) => {
+  const { ws, a, sh } = fixture();
+  await sh(`echo precious >$a; ${script}`);
+  await ws.recover(a);
+  expect((await sh('cat $a; stat -c %h $a $b')).trim().split('\n')).toEqual(['precious', links, links]);
+});
+
 test('the log follows renames of the file and its directory, names the writers, and gives patches', async () => {
   const { ws, a, b, sh, turn } = fixture();
   await sh(`mkdir ${a}; echo 1 >${a}/x`);

@@ -1,6 +1,7 @@
 /** Brings back the last version of a deleted file or directory, and touches nothing else. */
 import {
   type Epoch,
+  hasLink,
   type Ino,
   isDirectory,
   type Link,
@@ -19,7 +20,8 @@ import { PlannedTree } from '../apply/planned-tree.js';
 import { settle } from '../apply/settle.js';
 import { freeze } from '../checkpoint.js';
 import { Classifier } from '../classes.js';
-import type { Side } from '../diff/diff.js';
+import { sameContentNow } from '../diff/content.js';
+import { sameAttributes, type Side } from '../diff/diff.js';
 import { Excluded, lacksHistory } from '../exclusions/excluded.js';
 import { deletionsOn } from './deleted.js';
 import { Removal, type Sides } from './removal.js';
@@ -182,6 +184,14 @@ function directoryFor(tree: PlannedTree, path: ByteString, side: Side): Ino {
   return directory;
 }
 
+/** Whether the file was a hard link, and is still the same under one of the names that it had then. */
+function livesOn(head: View, side: Side): boolean {
+  const now = head.find(side.ino);
+  if (!now || side.inode.links.length < 2 || !side.inode.links.some((link) => hasLink(now, link)))
+    return false;
+  return sameAttributes(now, side.inode) && sameContentNow({ view: head, ino: side.ino }, side);
+}
+
 /** A source gets a fresh mtime, and anything else its old one, as in an undo. */
 export async function recover(
   live: Live,
@@ -198,14 +208,15 @@ export async function recover(
   for (const [at, side] of sides) {
     if (!sides.has(directoryOf(at)) && head.resolve(at) !== undefined) throw existing(at);
     if (!placed.has(directoryOf(at))) placed.set(directoryOf(at), directoryFor(tree, at, side));
-    const known = restored.get(side.ino);
-    // One that is still open somewhere, or has another name, stays what it is.
+    const isRelinked = livesOn(head, side);
+    const known = isRelinked ? side.ino : restored.get(side.ino);
+    // One that is still open somewhere, or has moved or changed, stays what it is.
     const ino = known ?? (tree.exists(side.ino) || live.limbo.find(side.ino) ? tree.newIno() : side.ino);
     if (known === undefined) tree.setContent(ino, side);
-    if (classes.classify(at, isDirectory(side.inode)).kind !== 'source')
+    if (!isRelinked && classes.classify(at, isDirectory(side.inode)).kind !== 'source')
       tree.edit.setAttributes(ino, { mtime: side.inode.mtime });
     tree.link(ino, [placed.get(directoryOf(at))!, at.slice(at.lastIndexOf('/') + 1)] satisfies Link);
-    restored.set(side.ino, ino);
+    if (!isRelinked) restored.set(side.ino, ino);
     placed.set(at, ino);
   }
   requester.commit();
