@@ -15,16 +15,33 @@ const server = sharedServer({ moments: 'off' });
 const MB = 1 << 20;
 const LARGE_BYTES = count('LARGE_FILE_MB', 16, 256) * MB;
 
-test('a full disk can be emptied', async (context) => {
+const FILL_DISK = 'cat /dev/zero >$EPOCHFS_HOME/hog || truncate -s -1M $EPOCHFS_HOME/hog';
+
+async function onSmallDisk(context) {
   needsRoot(context);
   const box = scratch();
   await volume(box, box.home, 64);
   await box.mount();
-  const workspace = await openWorkspace(box);
+  return { box, workspace: await openWorkspace(box) };
+}
+
+test('gc says when the disk is too full to pack', async (context) => {
+  const { box, workspace } = await onSmallDisk(context);
+  // This is too little to be packed in the background.
+  await box.sh(`head -c 512K /dev/urandom | tee f >$T/f; ${FILL_DISK}`);
+  expect((await workspace.gc()).warnings).toContainEqual(expect.stringContaining('too full'));
+  await box.sh('rm $EPOCHFS_HOME/hog');
+  expect((await workspace.gc()).warnings).toEqual([]);
+  await box.sh('dd if=f iflag=direct bs=64K | cmp - $T/f');
+});
+
+test('a full disk can be emptied', async (context) => {
+  const { box, workspace } = await onSmallDisk(context);
   await workspace.checkpoint({ name: 'a' });
   expect((await box.trySh('cat /dev/urandom >big')).stderr).toContain('No space left on device');
-  await box.sh('cat /dev/zero >$EPOCHFS_HOME/hog || truncate -s -1M $EPOCHFS_HOME/hog');
-  expect((await workspace.gc()).warnings).toContainEqual(expect.stringContaining('too full'));
+  await box.sh(FILL_DISK);
+  // Whether it warns depends on how much was packed while the writer waited for room.
+  for (const warning of (await workspace.gc()).warnings) expect(warning).toContain('too full');
   await workspace.delete((await workspace.rollback('a')).saved);
   expect((await workspace.gc()).afterBytes).toBeLessThan(MB);
   await box.sh('echo ok >f; head -c 30M /dev/urandom >big');
