@@ -412,6 +412,25 @@ describe('hard links', () => {
     expect(await sh('stat -c %h.%a f g')).toBe('2.600\n2.600\n');
   });
 
+  test.each(['ln -f f g', 'ln -f g f', 'ln -f f g; chmod 755 f', 'mv g h; ln -f h f'])(
+    'files with the same bytes get their own modes back after %s',
+    async (script) => {
+      const { ws, sh, turn, a } = project();
+      await sh('chmod 644 f; cp f g; chmod 600 g');
+      await turn(a, script);
+      await ws.undo();
+      expect(await sh('echo $(stat -c %h.%a f g); cmp f g')).toBe('1.644 1.600\n');
+    },
+  );
+
+  test('names that were linked before stay so when their mode goes back', async () => {
+    const { ws, sh, turn, a } = project();
+    await sh('chmod 644 f; ln f g');
+    await turn(a, 'ln f h; chmod 600 f');
+    await ws.undo();
+    expect(await sh('echo $(stat -c %h.%a f g); test ! -e h')).toBe('2.644 2.644\n');
+  });
+
   test("a link that a fork has made leaves the origin's edit", async () => {
     const { sh, fork } = project();
     const side = await fork('side');

@@ -29,6 +29,10 @@ function keyOf({ view, ino }: Version): string {
   return `${view.epoch}/${ino}`;
 }
 
+function wereNamesOf({ inode }: Version, links: readonly Link[]): boolean {
+  return linksMissingFrom(inode.links, links).length === 0;
+}
+
 /**
  * Turns outcomes into an edit that is valid on the live tree, whatever state that is in. An inode comes back
  * under its own number where it can, so that it shares its extents' pages with history.
@@ -98,16 +102,32 @@ export class Plan {
     return (
       isLinked &&
       !this.tree.isRewritten(ino) &&
-      (links.length === 0 || (wanted.ino === ino && linksMissingFrom(wanted.inode.links, links).length === 0))
+      (links.length === 0 || (wanted.ino === ino && wereNamesOf(wanted, links)))
     );
+  }
+
+  /** Whether the live inode can stay, with the wanted attributes. Its other names get those too, so the same rule holds. */
+  #mayKeep(outcome: Outcome, otherNames: readonly Link[]): boolean {
+    if (!this.#hasLiveContent(outcome)) return false;
+    const { ino, inode } = outcome.wanted!;
+    if (otherNames.length === 0 || this.tree.hasAttributesOf(ino, inode)) return true;
+    const then = outcome.track.revisions.find(({ author }) => author !== 'other')?.before;
+    return then?.ino === ino && wereNamesOf(then, otherNames);
+  }
+
+  /** The inode that a version has already come back as. */
+  #restoredAs(wanted: Version): Ino | undefined {
+    const ino = this.#restored.get(keyOf(wanted));
+    return ino !== undefined && this.tree.hasAttributesOf(ino, wanted.inode) ? ino : undefined;
   }
 
   #changeInPlace(outcome: Outcome): boolean {
     const { live, wanted } = outcome;
     if (!live || !wanted || !isSamePlace(live, wanted) || !this.#isThere(live)) return false;
     const otherNames = linksMissingFrom([live.link], this.tree.links(live.ino));
-    const keepsContent = isDirectory(live.inode) || this.#hasLiveContent(outcome);
-    const isDone = this.#restored.get(keyOf(wanted)) === live.ino;
+    const keepsContent = isDirectory(live.inode) || this.#mayKeep(outcome, otherNames);
+    if (!keepsContent && this.#hasLiveContent(outcome)) return false;
+    const isDone = this.#restoredAs(wanted) === live.ino;
     if (!keepsContent && !isDone && !(isFile(live.inode) && this.#mayRewrite(live.ino, wanted, otherNames)))
       return false;
     if (!isDone) this.#write(live.ino, outcome, wanted, !keepsContent);
@@ -147,13 +167,15 @@ export class Plan {
 
   /** An inode that still has other names belongs to those. It gets this one too only if it is what is wanted here. */
   #fileFor(outcome: Outcome, wanted: Version): Ino {
-    const known = wanted.data ? undefined : this.#restored.get(keyOf(wanted));
+    const known = wanted.data ? undefined : this.#restoredAs(wanted);
     if (known !== undefined) return known;
     const [{ tree }, live] = [this, this.#live];
     const own = wanted.data && outcome.live && isFile(outcome.live.inode) ? outcome.live.ino : wanted.ino;
-    if (this.#hasLiveContent(outcome) && tree.exists(own) && !tree.isRewritten(own))
-      return this.#write(own, outcome, wanted, false);
     const links = tree.links(own);
+    if (this.#hasLiveContent(outcome)) {
+      const keeps = !tree.isRewritten(own) && this.#mayKeep(outcome, links);
+      return this.#write(keeps ? own : tree.newIno(), outcome, wanted, !keeps);
+    }
     const isWhereItWas = (link: Link): boolean =>
       !!live.find(link[0]) && live.pathOfLink(link) === wanted.view.pathOfLink(link);
     const isFree = this.#mayRewrite(own, wanted, links) && links.every(isWhereItWas);

@@ -15,7 +15,7 @@ import {
 } from '../../store/index.js';
 import { type ByteString, joinPath } from '../../system/bytes.js';
 import type { Located } from '../diff/content.js';
-import { sameXattrs } from '../diff/diff.js';
+import { sameAttributes, sameXattrs } from '../diff/diff.js';
 import type { Write } from '../vcs/refs/store.js';
 
 /** The names of the live tree as they will be after the edit so far. */
@@ -30,6 +30,8 @@ export class PlannedTree {
   readonly #growth = new Map<Ino, number>();
   /** The inodes that the edit makes or rewrites, each with the version whose attributes it then has. */
   readonly #written = new Map<Ino, Inode>();
+  /** The attributes that have been set since. */
+  readonly #attributes = new Map<Ino, Inode>();
 
   constructor(
     private readonly live: View,
@@ -83,16 +85,22 @@ export class PlannedTree {
     return this.#written.has(ino);
   }
 
+  hasAttributesOf(ino: Ino, other: Inode): boolean {
+    return sameAttributes(this.#attributes.get(ino) ?? this.#inode(ino), other);
+  }
+
   /** Makes the inode if need be. A directory starts empty. */
   setContent(ino: Ino, { view, ino: source, data }: Located): void {
     const isRestored = !data || !this.exists(ino);
     this.#written.set(ino, isRestored ? view.inode(source) : this.#inode(ino));
+    if (isRestored) this.#attributes.delete(ino);
     if (isRestored) this.edit.restore(ino, view.epoch, source);
     if (data) this.#fill(ino, data);
   }
 
   setAttributes(ino: Ino, wanted: Inode, mtime: Time | 'keep'): void {
-    const [present, { mode, uid, gid }] = [this.#inode(ino), wanted];
+    const [present, { mode, uid, gid }] = [this.#attributes.get(ino) ?? this.#inode(ino), wanted];
+    this.#attributes.set(ino, wanted);
     const names = new Set([...present.xattrs, ...wanted.xattrs].map(([name]) => name));
     for (const name of sameXattrs(present, wanted) ? [] : names)
       this.edit.setXattr(ino, name, xattrOf(wanted, name) ?? null);
