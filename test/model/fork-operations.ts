@@ -82,12 +82,15 @@ function threeWay(base: Description, ours: Description, theirs: Description): De
 
 /** Changes follow a directory or a file that has moved, which a merge of paths cannot describe. */
 function movesWhatChanged(base: Tree, side: Tree, other: Tree): boolean {
-  const places = new Map(base.walk().map(([path, node]) => [node.id, path]));
-  const [before, after] = [base, other].map(pathsOf);
-  return side.walk().some(([path, node]) => {
-    const place = places.get(node.id) ?? path;
-    return place !== path && (isDirectory(node) || (after[place] ?? before[place]) !== before[place]);
-  });
+  const [places, before, after] = [base.walk(), pathsOf(base), pathsOf(other)];
+  const isChanged = (place: string) => (after[place] ?? before[place]) !== before[place];
+  return side
+    .walk()
+    .some(([path, node]) =>
+      places.some(
+        ([place, { id }]) => id === node.id && place !== path && (isDirectory(node) || isChanged(place)),
+      ),
+    );
 }
 
 async function undoAndRedo(world: World, before: Description): Promise<void> {
@@ -133,7 +136,8 @@ async function merge(world: World): Promise<void> {
         !isSpared(path) &&
         !combined(base[path], ours[path], theirs[path]),
     );
-    expect(clashes, 'conflicts that were not named').toEqual([]);
+    const sidesOf = (path: string) => [path, base[path], ours[path], theirs[path]];
+    expect(clashes.map(sidesOf), 'conflicts that were not named').toEqual([]);
     expect(pathsOf(model.live), 'after a merge').toEqual(merged);
   }
   if (result?.changes.length && random.oneIn(2)) await undoAndRedo(world, ours);
