@@ -1,7 +1,11 @@
+import { randomInt } from 'node:crypto';
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 import { BaseSequencer, type TestSpecification } from 'vitest/node';
-import { SkipReporter } from './test/support/skip-reporter.js';
+import { SummaryReporter } from './test/support/summary-reporter.js';
+
+// One seed for all files, so that the summary can name it.
+process.env.EPOCHFS_TEST_SEED ||= String(randomInt(2 ** 31));
 
 /** These take longest, or wait for the clock. They start first, so that none of them runs alone at the end. */
 const SLOWEST = [
@@ -36,7 +40,7 @@ export default defineConfig({
     // A test often waits for the disk or for another process, so there are more workers than processors.
     maxWorkers: Math.min(availableParallelism() + 2, 8),
     sequence: { sequencer: SlowestFirst },
-    reporters: ['default', new SkipReporter()],
+    reporters: ['default', new SummaryReporter()],
     // The build is plain JavaScript, which Node loads faster by itself.
     server: { deps: { external: [/\/dist\/.*\.js$/] } },
     // Longer than a command's own timeout, so that the error names the command that hung.
