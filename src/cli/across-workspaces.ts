@@ -1,6 +1,7 @@
 /** For the commands that can cover all workspaces. */
 import type { Options } from '../api/operations/index.js';
 import type { ListedCheckpoint } from '../api/results/index.js';
+import { CannotConnect } from '../home/connection.js';
 import { Workspace } from '../sdk/workspace.js';
 import { EpochfsError, messageOf } from '../system/errors.js';
 import { nearest, suggesting } from '../system/nearest.js';
@@ -24,7 +25,7 @@ export async function checkpointsOf(workspaces: Workspace[], options?: Options<'
   const rows: Row[] = [];
   for (const workspace of workspaces) {
     const checkpoints = await workspace.list(options).catch((error: unknown) => {
-      if (workspaces.length === 1) throw error;
+      if (workspaces.length === 1 || error instanceof CannotConnect) throw error;
       warn(`${workspace.path}: ${messageOf(error)}`);
       return [];
     });
@@ -40,7 +41,10 @@ export async function checkpointsOf(workspaces: Workspace[], options?: Options<'
 export async function ownerOf(workspaces: Workspace[], name: string): Promise<Workspace> {
   const [owners, names] = [[] as Workspace[], [] as string[]];
   for (const workspace of workspaces) {
-    const checkpoints = await workspace.list().catch(() => []);
+    const checkpoints = await workspace.list().catch((error: unknown) => {
+      if (error instanceof CannotConnect) throw error;
+      return [];
+    });
     if (checkpoints.some((checkpoint) => checkpoint.name === name)) owners.push(workspace);
     for (const checkpoint of checkpoints) names.push(checkpoint.name);
   }

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
+import { AddonSocket } from '../home/addon-socket.js';
 import { Connection } from '../home/connection.js';
 import { fullDiskNotices } from '../home/space-notes.js';
 import { type EpochfsError, toEpochfsError } from '../system/errors.js';
@@ -32,6 +33,7 @@ export async function runCommandLine(
     'preAction',
     () => void process.prependListener('exit', () => fullDiskNotices().forEach(warn)),
   );
+  Connection.newSocket = (listener) => new AddonSocket(listener);
   Connection.onWait = (what) => note(`waiting for ${what}`);
   const noted = new Set<string>();
   Connection.onNote = (text) => void (noted.size < noted.add(text).size && note(text));

@@ -1,16 +1,18 @@
+import fs from 'node:fs';
 import { PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Input, Result, ServerOperation, StreamOperation } from '../api/operations/index.js';
 import { encodeRequest, fromFailure, MessageReader, type Response } from '../api/wire.js';
 import type { Folder } from './folder.js';
-import { ClientSocket, type SocketListener, socketPath } from './socket.js';
-import { withFile } from '../system/durable.js';
+import { NodeSocket } from './node-socket.js';
+import { type ClientSocket, type SocketListener, socketPath } from './socket.js';
 import { codeOf, EpochfsError } from '../system/errors.js';
-import { tagOf } from '../system/tags.js';
 
 const RETRY_MS = 20;
 const PATIENCE_MS = 30_000;
 const NOTICE_MS = 5000;
+/** No server listens, or the one that did is leaving. */
+const NO_SERVER = ['ENOENT', 'ECONNREFUSED', 'ECONNRESET', 'EAGAIN', 'SERVER_UNAVAILABLE'];
 
 /** The server was leaving and never began the request, so the next one may be asked. */
 export class NotBegun extends EpochfsError {
@@ -27,27 +29,28 @@ export class Unanswered extends EpochfsError {
   }
 }
 
+/** This process can reach no server at all, which says nothing about the server or its mounts. */
+export class CannotConnect extends EpochfsError {}
+
 interface Pending {
   resolve: (result: never) => void;
   reject: (error: Error) => void;
   onEvent?: (event: never) => void;
 }
 
-function sandboxed(): EpochfsError {
-  return new EpochfsError(
+function sandboxed(): CannotConnect {
+  return new CannotConnect(
     'SERVER_UNAVAILABLE',
     "a sandbox, such as Codex's, keeps this command from reaching the server (connect EPERM); your files are still protected",
     "in there, `mkdir .epochfs/checkpoints/NAME` at the project's root takes a checkpoint, and that directory has the old files; for the rest, use epochfs's MCP tools, or run the command outside the sandbox",
   );
 }
 
-function dial(folder: Folder, listener: SocketListener): ClientSocket | undefined {
-  try {
-    return withFile(folder.path, 'r', (directory) => new ClientSocket(socketPath(directory), listener));
-  } catch (error) {
-    if (['ENOENT', 'ECONNREFUSED', 'ECONNRESET', 'EAGAIN'].includes(codeOf(error) ?? '')) return undefined;
-    throw codeOf(error) === 'EPERM' ? sandboxed() : error;
-  }
+/** Marks the failures that lie with this process. */
+export function explained(error: unknown): unknown {
+  if (codeOf(error) === 'EPERM') return sandboxed();
+  const isOfAddon = error instanceof EpochfsError && error.code === 'MOUNT_FAILED';
+  return isOfAddon ? new CannotConnect(error.code, error.message, error.hint) : error;
 }
 
 /** One connection to a workspace's server. It keeps the program alive only while a call is under way. */
@@ -56,9 +59,10 @@ export class Connection {
   static onWait: ((what: string) => void) | undefined;
   /** And this, to be told how a call was understood. */
   static onNote: ((note: string) => void) | undefined;
+  /** And this, for a socket that is quicker to load. */
+  static newSocket = (listener: SocketListener): ClientSocket => new NodeSocket(listener);
   readonly #pending = new Map<number, Pending>();
-  /** Undefined if no server was listening. */
-  readonly #socket: ClientSocket | undefined;
+  readonly #socket: ClientSocket;
   /** The version that the server speaks. */
   protocol = 0;
   #nextId = 0;
@@ -69,7 +73,7 @@ export class Connection {
     private readonly branch: number | undefined,
   ) {
     let reader: MessageReader | undefined;
-    this.#socket = dial(folder, {
+    this.#socket = Connection.newSocket({
       onData: (chunk) =>
         (reader ??= new MessageReader('response'))
           .push(chunk)
@@ -93,7 +97,7 @@ export class Connection {
       folder.read();
       refuseIfStopped(folder);
       const connection = new Connection(folder, branch);
-      if (connection.isOpen && (await connection.#isAccepted())) return connection;
+      if (await connection.#isAccepted(folder)) return connection;
       if (folder.keeper() !== undefined) await sleep(RETRY_MS);
       else await import('./launch.js').then(({ launch }) => launch(folder)).catch(waitIfLocked);
     }
@@ -101,7 +105,7 @@ export class Connection {
   }
 
   get isOpen(): boolean {
-    return this.#socket?.isOpen === true && !this.#leaving;
+    return this.#socket.isOpen && !this.#leaving;
   }
 
   call<Name extends ServerOperation>(
@@ -118,14 +122,14 @@ export class Connection {
         id,
         method,
         branch,
-        tag: tagOf(process.pid),
+        tag: this.#socket.tag,
         zone: process.env.TZ,
         tellWaits,
         params,
       });
       this.#pending.set(id, { resolve, reject, onEvent });
-      this.#socket!.keepAlive(true);
-      this.#socket!.write(frame);
+      this.#socket.keepAlive(true);
+      this.#socket.write(frame);
     });
   }
 
@@ -134,8 +138,8 @@ export class Connection {
     method: Name,
     params: Input<Name>,
   ): AsyncGenerator<Result<Name>> {
-    const events = new PassThrough({ objectMode: true }).on('drain', () => this.#socket!.setPaused(false));
-    const onEvent = (event: never): void => void (events.write(event) || this.#socket!.setPaused(true));
+    const events = new PassThrough({ objectMode: true }).on('drain', () => this.#socket.setPaused(false));
+    const onEvent = (event: never): void => void (events.write(event) || this.#socket.setPaused(true));
     let failure: Error | undefined;
     void this.call(method, params, onEvent)
       .catch((error: Error) => (failure = error))
@@ -145,17 +149,25 @@ export class Connection {
   }
 
   close(): void {
-    this.#socket!.close();
+    this.#socket.close();
   }
 
   /** An idle server stops, and drops a client that it has not yet accepted. An answer shows that it will stay. */
-  async #isAccepted(): Promise<boolean> {
+  async #isAccepted(folder: Folder): Promise<boolean> {
+    let directory: number | undefined;
     try {
+      directory = fs.openSync(folder.path, 'r');
+      const connecting = this.#socket.connect(socketPath(directory));
+      // With nothing awaited, the server is at work while the caller makes its timers.
+      if (connecting) await connecting;
       this.protocol = Number(await this.call('ping', {}));
       return true;
     } catch (error) {
-      if (codeOf(error) === 'SERVER_UNAVAILABLE') return false;
-      throw error;
+      this.close();
+      if (NO_SERVER.includes(codeOf(error) ?? '')) return false;
+      throw explained(error);
+    } finally {
+      if (directory !== undefined) fs.closeSync(directory);
     }
   }
 
@@ -165,7 +177,7 @@ export class Connection {
     if ('waitingFor' in response) return Connection.onWait?.(response.waitingFor);
     if ('note' in response) return Connection.onNote?.(response.note);
     this.#pending.delete(response.id);
-    if (this.#pending.size === 0) this.#socket!.keepAlive(false);
+    if (this.#pending.size === 0) this.#socket.keepAlive(false);
     this.#leaving ||= 'again' in response;
     if ('again' in response) pending?.reject(new NotBegun());
     else if ('failure' in response) pending?.reject(fromFailure(response.failure));

@@ -2,10 +2,11 @@ import fs from 'node:fs';
 import { release } from 'node:os';
 import { delimiter, dirname, join } from 'node:path';
 import type { WorkspaceStatus } from '../api/results/index.js';
+import { CannotConnect } from '../home/connection.js';
 import { currentDirectory } from '../home/paths.js';
 import type { WorkspaceRecord } from '../home/folder.js';
 import type { Registered, Registry } from '../home/registry.js';
-import { requireAddon } from '../system/addon.js';
+import { requireWholeAddon } from '../system/addon.js';
 import { appArmorFinding, confinesFusermount, profileAllows } from '../system/apparmor.js';
 import { codeOf, toEpochfsError, tolerating } from '../system/errors.js';
 import { epochfsMountAt, FILESYSTEM_TYPE, isWithin, mountTable } from '../system/mounts.js';
@@ -106,7 +107,7 @@ function kernel(): Verdict {
 
 function nativeAddon(): Verdict {
   try {
-    requireAddon();
+    requireWholeAddon();
     return ['ok', 'is loaded'];
   } catch (error) {
     const { message, hint } = toEpochfsError(error);
@@ -184,6 +185,11 @@ async function workspaceVerdicts({ folder, record }: Registered): Promise<[strin
   return verdicts;
 }
 
+function unchecked({ record }: Registered, error: unknown): [string, Verdict][] {
+  if (!(error instanceof CannotConnect)) throw error;
+  return [[record.path, ['failed', `cannot be checked: ${error.message}`, error.hint]]];
+}
+
 /** Checks what epochfs needs of this machine, and every workspace. It changes no setting. */
 export async function doctor(options: OpenOptions = {}): Promise<DoctorResult> {
   const registry = registryOf(options);
@@ -200,7 +206,10 @@ export async function doctor(options: OpenOptions = {}): Promise<DoctorResult> {
     ['free space', space(registry.home)],
     ['other mounts', await strayMounts(registry, records)],
   ];
-  for (const workspace of workspaces) verdicts.push(...(await workspaceVerdicts(workspace)));
+  for (const workspace of workspaces)
+    verdicts.push(
+      ...(await workspaceVerdicts(workspace).catch((error: unknown) => unchecked(workspace, error))),
+    );
   const checks = verdicts.map(([name, [status, detail, fix = null]]) => ({ name, status, detail, fix }));
   return { ok: checks.every(({ status }) => status !== 'failed'), checks };
 }

@@ -1,11 +1,12 @@
 /** The client's part of `restart`, which must also get rid of a server that is stopped or stuck. */
 import type { RestartResult } from '../api/results/index.js';
+import { CannotConnect } from '../home/connection.js';
 import { codeOf, tolerating } from '../system/errors.js';
 import { whileTrue } from '../system/tasks.js';
 import { type Client, withCallerExempt } from './client.js';
 import type { RestartOptions } from './options.js';
 import { answered } from './status.js';
-import { replaceIfEarlier } from './upgrade.js';
+import { checkIsReplaceable, replaceIfEarlier } from './upgrade.js';
 
 /** Resolves when the server has gone, and says whether the mounts stay as they are. */
 export async function retireServer(client: Client, { force, exempt }: RestartOptions): Promise<boolean> {
@@ -16,9 +17,11 @@ export async function retireServer(client: Client, { force, exempt }: RestartOpt
     tolerating(['ESRCH'], () => process.kill(server.pid, name));
   if (server.stopped) signal('SIGCONT');
   await whileTrue(() => folder.server()?.stopped === true);
+  checkIsReplaceable(server.pid);
   const stuck = await answered(client).then(
     () => false,
     async (error: unknown) => {
+      if (error instanceof CannotConnect) throw error;
       if (codeOf(error) === 'BUSY' && force) await replaceIfEarlier(folder, force);
       if (codeOf(error) === 'SERVER_UNAVAILABLE' && !force) throw error;
       return codeOf(error) === 'SERVER_UNAVAILABLE';

@@ -1,6 +1,7 @@
 /** The client's part of `status`, which must answer when the server does not. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { WorkspaceStatus } from '../api/results/index.js';
+import { CannotConnect } from '../home/connection.js';
 import type { Folder } from '../home/folder.js';
 import { unservedStatus } from '../home/status.js';
 import { EpochfsError, toEpochfsError } from '../system/errors.js';
@@ -48,7 +49,7 @@ export async function status(client: Client): Promise<WorkspaceStatus> {
     return { ...answer, problem: problems.join('. Also, ') || null };
   } catch (error) {
     const { code, message, hint } = toEpochfsError(error);
-    if (code === 'WORKSPACE_NOT_FOUND') throw error;
+    if (code === 'WORKSPACE_NOT_FOUND' || error instanceof CannotConnect) throw error;
     return {
       ...unservedStatus({ folder, record: folder.readOrGuess() }, path),
       serverPid: folder.server()?.pid ?? null,

@@ -1,10 +1,11 @@
 /** A server outlives an upgrade of the package, and would misread the new clients. So the first of them replaces it. */
 import fs from 'node:fs';
 import { PROTOCOL } from '../api/wire.js';
-import { Connection } from '../home/connection.js';
+import { Connection, explained } from '../home/connection.js';
 import { SERVER_PROGRAM } from '../home/keeper-link.js';
 import type { Folder } from '../home/folder.js';
 import type { Place } from '../home/registry.js';
+import { requireWholeAddon } from '../system/addon.js';
 import { codeOf, EpochfsError, tolerating } from '../system/errors.js';
 import { UNREADABLE } from '../system/processes.js';
 import { whileTrue } from '../system/tasks.js';
@@ -13,6 +14,11 @@ import { whileTrue } from '../system/tasks.js';
 function isOfThisInstallation(pid: number): boolean {
   const words = tolerating(UNREADABLE, () => fs.readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0'));
   return words?.includes(SERVER_PROGRAM) ?? true;
+}
+
+/** A running server has its addon in memory, but its successor would not start without the file. */
+export function checkIsReplaceable(pid: number): void {
+  if (isOfThisInstallation(pid)) requireWholeAddon();
 }
 
 function otherRelease(pid: number | undefined, which: 'an earlier' | 'a later'): EpochfsError {
@@ -32,6 +38,7 @@ export async function replaceIfEarlier(folder: Folder, force?: boolean): Promise
   try {
     if (connection.protocol >= PROTOCOL || pid === undefined) return;
     if (!isOfThisInstallation(pid)) throw otherRelease(pid, 'an earlier');
+    requireWholeAddon();
     await connection.call('restart', { force });
   } catch (error) {
     if (codeOf(error) === 'BUSY') {
@@ -39,7 +46,7 @@ export async function replaceIfEarlier(folder: Folder, force?: boolean): Promise
       throw new EpochfsError('BUSY', message, 'leave the directory, or run `epochfs restart --force`');
     }
     // Another client may be replacing it too.
-    if (codeOf(error) !== 'SERVER_UNAVAILABLE' || !isOfThisInstallation(pid!)) throw error;
+    if (codeOf(error) !== 'SERVER_UNAVAILABLE' || !isOfThisInstallation(pid!)) throw explained(error);
   } finally {
     connection.close();
   }

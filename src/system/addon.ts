@@ -103,6 +103,14 @@ export function requireAddon(): Addon {
   return (loaded ??= load());
 }
 
+/** For where a function that it lacks would be missed too late. The addon's sources, which lie beside it, name them all. */
+export function requireWholeAddon(): void {
+  const [addon, native] = [requireAddon(), packagePath('native')];
+  for (const file of fs.readdirSync(native).filter((name) => name.endsWith('.c')))
+    for (const [, name] of fs.readFileSync(`${native}/${file}`, 'utf8').matchAll(/EXPORT\("(\w+)"/g))
+      Reflect.get(addon, name!);
+}
+
 export function cString(text: string | Buffer): CString {
   return Buffer.concat([Buffer.from(text), Buffer.alloc(1)]) as CString;
 }

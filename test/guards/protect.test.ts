@@ -85,6 +85,11 @@ asEachUser((open) => {
       /^error: a sandbox, such as Codex's.*\nhint: .*mkdir \.epochfs\/checkpoints\/NAME/,
     );
     expect(stdout).toMatch(/\ba\b/);
+
+    const { server_pid } = await box.status();
+    for (const command of ['status', 'restart --force'])
+      expect(await box.trySh(`${sandbox} epochfs ${command}`)).toMatchObject({ code: 1, stdout: '', stderr });
+    expect(await box.status()).toMatchObject({ state: 'mounted', server_pid });
   });
 });
 

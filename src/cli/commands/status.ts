@@ -106,7 +106,8 @@ async function status({ command, flags }: Invocation<'status', { all?: boolean }
   await report(flags, statusJson(statuses), () => lines(statuses));
 }
 
-const DETAILS = `The exit code is 0 whatever the state.`;
+const DETAILS = `The exit code is 0 whatever the state. It is 1 if the command cannot learn the state, for want of the
+addon or in a sandbox that forbids sockets.`;
 
 export function addStatusCommand(program: Command): void {
   const summary = `${operations.status.summary}; outside one, show all`;

@@ -1,5 +1,6 @@
 import { spawn } from 'node:child_process';
 import { type Command, InvalidArgumentError } from 'commander';
+import { requireWholeAddon } from '../../system/addon.js';
 import { addWorkspaceCommand, type CommonOptions, openWorkspace, wantsJson } from '../command.js';
 import type { CommandJson } from '../json.js';
 import { color, plain, print, printJson, warn } from '../terminal.js';
@@ -53,6 +54,8 @@ export function addUiCommand(program: Command): void {
     .action(async (flags: UiOptions) => {
       const workspace = await openWorkspace(flags);
       const { path } = workspace;
+      // Otherwise it would start, and its metrics would say that the server is down.
+      requireWholeAddon();
       // Standing in the workspace would stop it from being unmounted.
       process.chdir('/');
       const { serve } = await import('../../web/server.js');

@@ -6,6 +6,7 @@ import { abortMount } from '../../fuse/mounting.js';
 import type { Rescue, Rescued } from '../../home/keeper-link.js';
 import { ageOf, hasOriginals, readLabel } from '../../home/originals.js';
 import { Folder } from '../../home/folder.js';
+import { requireWholeAddon } from '../../system/addon.js';
 import { EpochfsError, toEpochfsError, tolerating } from '../../system/errors.js';
 import { epochfsMountAt } from '../../system/mounts.js';
 import { occupantsOf } from '../../system/occupants.js';
@@ -50,6 +51,8 @@ async function rescue(request: Rescue): Promise<UnmountResult> {
   const wasMounted = epochfsMountAt(path) !== undefined;
   const occupants = force || daemons.length === 0 ? [] : withoutExempt(occupantsOf(path, 'any'), exempt);
   if (occupants.length > 0) throw inUse(path, occupants, 'their next use of it fails');
+  // Without it the server would be ended, and nothing put back.
+  requireWholeAddon();
   await endDaemons(daemons);
   await abortMount(path);
   checkUnclaimed(request);
