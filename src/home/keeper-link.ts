@@ -8,6 +8,8 @@ export const SERVER_PROGRAM = fileURLToPath(new URL('../daemon/server.js', impor
 export const DESCRIPTOR_SOCKET = 4;
 /** The exit code of a server that wants a successor. */
 export const EXIT_RESTART = 75;
+/** On a machine with much memory, V8 would let a server's heap grow to four times what is live. */
+export const HEAP_GROWTH_FLAG = '--heap-growing-percent=40';
 
 /** In place of a branch: the directory underneath the workspace's mount, which nothing can open once it is covered. */
 export const UNDERNEATH = 0;

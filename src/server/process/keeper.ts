@@ -7,6 +7,7 @@ import fs from 'node:fs';
 import {
   DESCRIPTOR_SOCKET,
   EXIT_RESTART,
+  HEAP_GROWTH_FLAG,
   type HeldMount,
   passedOn,
   SERVER_PROGRAM,
@@ -20,8 +21,7 @@ import { tolerating } from '../../system/errors.js';
 const V8_FLAGS = [
   // A checkpoint's code runs too seldom to count as in use.
   '--no-flush-bytecode',
-  // On a machine with much memory, V8 would let the heap grow to four times what is live.
-  '--heap-growing-percent=40',
+  HEAP_GROWTH_FLAG,
 ];
 /** This many failures within the window are a crash loop. */
 const [MAX_FAILURES, WINDOW_MS] = [5, 60_000];
