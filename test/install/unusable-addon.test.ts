@@ -56,7 +56,7 @@ async function failedChecks() {
 describe.each([
   ['missing', removeAddon, 'cannot be loaded'],
   ['outdated', () => installAddon('checksum', 'openSocket'), 'is out of date'],
-])('with a %s addon', (_, spoil, cause) => {
+])('with an addon that is %s', (_, spoil, cause) => {
   test('every command names the cause, and leaves the server alone', async () => {
     spoil();
     const commands = [
