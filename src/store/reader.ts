@@ -148,6 +148,12 @@ export class Reader {
     return this.#engine.state.inodes.epochsOf(ino);
   }
 
+  /** Whether any version of an inode, on any line, is a hard link. */
+  hasHadSeveralNames(ino: Ino): boolean {
+    const { inodes } = this.#engine.state;
+    return inodes.epochsOf(ino).some((epoch) => (inodes.version(epoch, ino).value?.links.length ?? 0) > 1);
+  }
+
   /** Who changed an inode on the way from an ancestor to `epoch`. */
   writersBetween(ancestor: Epoch, epoch: Epoch, ino: Ino): SessionNumber[] {
     const { inodes } = this.#engine.state;

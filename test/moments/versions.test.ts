@@ -75,6 +75,35 @@ test.each([
   expect((await sh('cat $a; stat -c %h $a $b')).trim().split('\n')).toEqual(['precious', links, links]);
 });
 
+test.each([
+  ['one of two', 'rm x', ['x']],
+  ['both, one after the other', 'rm x; ck $a-1; rm y', ['x', 'y']],
+  ['one, and the other is written and moved', 'rm x; echo 2 >>y; ck $a-1; mv y z', ['x']],
+  ['one that was moved first', 'mv x z; ck $a-1; rm z', ['z']],
+  ['one that a rollback took away', 'ln x z; epochfs rollback $a; mv x w', ['z']],
+  ['none for a move', 'mv x z', []],
+  ['none for a move that was rolled back', 'mv x z; epochfs rollback $a', []],
+  ['none for a save by a rename', 'sed -i s/linked/saved/ x; mv x z', []],
+])('of the names of a hard link, those that were deleted are listed: %s', async (_, script, names) => {
+  const { box, ws, a, sh } = fixture();
+  await sh('mkdir $a; echo linked >$a/x; ln $a/x $a/y; ck $a');
+  await box.sh(`cd $a; ${script}`);
+  const listed = async () => (await ws.deleted({ path: a })).map(({ path }) => path);
+  await ws.gc();
+  expect(await listed()).toEqual(names.map((name) => `${a}/${name}`));
+  for (const name of names) await ws.recover(`${a}/${name}`);
+  for (const name of names) expect(await sh(`cat $a/${name}`)).toBe('linked\n');
+  expect(await listed()).toEqual([]);
+});
+
+test('a deleted directory counts a file that has a name outside it, and says who deleted it', async () => {
+  const { ws, a, sh, turn } = fixture();
+  await sh('mkdir $a; echo linked | tee $a/own >$a/x; ln $a/x $b');
+  await turn(a, 'rm -r $a');
+  await sh('echo 2 >>$b');
+  expect(await ws.deleted({ path: a })).toMatchObject([{ path: a, files: 2, author: { session: a } }]);
+});
+
 test('the log follows renames of the file and its directory, names the writers, and gives patches', async () => {
   const { ws, a, b, sh, turn } = fixture();
   await sh(`mkdir ${a}; echo 1 >${a}/x`);

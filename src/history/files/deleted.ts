@@ -1,5 +1,14 @@
 /** What earlier states have, and the live tree has not. */
-import { type Branch, type Epoch, type Ino, isDirectory, NO_EPOCH, type View } from '../../store/index.js';
+import {
+  type Branch,
+  type Epoch,
+  type Ino,
+  isDirectory,
+  type Link,
+  linksMissingFrom,
+  NO_EPOCH,
+  type View,
+} from '../../store/index.js';
 import { type ByteString, directoryOf } from '../../system/bytes.js';
 import { breathe } from '../../system/tasks.js';
 import { type Side, sideOf } from '../diff/diff.js';
@@ -13,17 +22,39 @@ export interface Deletion extends Turning {
   path: ByteString;
 }
 
-/** The last state of a line that has the inode, and the removal that follows it. */
-function lastOf(states: States, ends: Epoch[], ino: Ino): Omit<Turning, 'before'> | undefined {
-  const { reader } = states;
+/** An inode's names in the last state that has one of its versions, those that it had next, and the step between. */
+interface Step extends Omit<Turning, 'before'> {
+  links: readonly Link[];
+  later: readonly Link[];
+}
+
+/** Back along each line, the latest first. From the end of a line, the step is to the present. */
+function* stepsOf(states: States, ends: Epoch[], present: View, ino: Ino): Generator<Step> {
+  const [{ reader }, seen] = [states, new Set([NO_EPOCH])];
   for (const end of ends) {
-    const source = reader.lastChangeOf(end, ino);
-    if (source === NO_EPOCH) continue;
-    const state = reader.view(end).find(ino) ? end : states.first(source, end);
-    const last = state === end && reader.view(end).find(ino) ? end : states.before(state);
-    if (reader.view(last).find(ino)) return { source, state, earlier: { state: last, path: '' } };
+    let next = { source: reader.lastChangeOf(end, ino), state: end, later: present.find(ino)?.links ?? [] };
+    for (let last = end; last !== NO_EPOCH; last = states.before(next.state)) {
+      const source = reader.lastChangeOf(last, ino);
+      if (seen.size === seen.add(source).size) break;
+      const links = reader.view(last).find(ino)?.links ?? [];
+      yield { ...next, links, earlier: { state: last, path: '' } };
+      next = { source, state: states.first(source, last), later: links };
+    }
   }
-  return undefined;
+}
+
+/** The names that an inode has lost. A step that leaves it as many as it had is a move. */
+async function lossesOf(states: States, ends: Epoch[], present: View, ino: Ino): Promise<Step[]> {
+  const [isLinked, losses, gone] = [states.reader.hasHadSeveralNames(ino), [] as Step[], [] as Link[]];
+  if (!isLinked && present.find(ino)) return [];
+  for (const step of stepsOf(states, ends, present, ino)) {
+    const links = linksMissingFrom([...step.later, ...gone], step.links);
+    for (const link of links) gone.push(link);
+    if (step.links.length > step.later.length) losses.push({ ...step, links });
+    if (!isLinked && losses.length > 0) break;
+    await breathe();
+  }
+  return losses;
 }
 
 /** Saving a file often replaces its inode, and that is no deletion, wherever the file has gone since. */
@@ -33,7 +64,7 @@ function wasReplaced({ view, path, ino, inode }: Side, next: View): boolean {
 }
 
 /** By when they went, since after a rollback that is not the order in which they were written. */
-function wentLater({ state, earlier }: Omit<Turning, 'before'>, other: Deletion | undefined): boolean {
+function wentLater({ state, earlier }: Deletion, other: Deletion | undefined): boolean {
   return !other || (state - other.state || earlier.state - other.earlier.state) > 0;
 }
 
@@ -51,15 +82,15 @@ export async function deletionsOn(states: States, branch: Branch, present: View)
     for (const ino of await reader.changedBetween(at === 0 ? start : ends[at - 1]!, end)) changed.add(ino);
   for (const ino of changed) {
     await breathe();
-    const found = present.find(ino) ? undefined : lastOf(states, ends, ino);
-    const view = found && reader.view(found.earlier.state);
-    for (const link of view?.inode(ino).links ?? []) {
-      const before = sideOf(view!, ino, link);
-      const path = pathIn(present, view!, before.path);
-      if (present.resolve(path) !== undefined || lacksHistory(excluded, path, before.inode)) continue;
-      if (wasReplaced(before, reader.view(found!.state))) continue;
-      if (wentLater(found!, latest.get(path)))
-        latest.set(path, { ...found!, before, path, earlier: { state: view!.epoch, path: before.path } });
+    for (const { source, state, earlier, links } of await lossesOf(states, ends, present, ino)) {
+      const view = reader.view(earlier.state);
+      for (const before of links.map((link) => sideOf(view, ino, link))) {
+        const path = pathIn(present, view, before.path);
+        if (present.resolve(path) !== undefined || lacksHistory(excluded, path, before.inode)) continue;
+        if (wasReplaced(before, reader.view(state))) continue;
+        const deletion = { source, state, before, path, earlier: { ...earlier, path: before.path } };
+        if (wentLater(deletion, latest.get(path))) latest.set(path, deletion);
+      }
     }
   }
   return [...latest.values()].sort((a, b) => a.state - b.state);
