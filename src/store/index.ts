@@ -10,7 +10,7 @@ export { type Collected, QUIET_MS } from './gc/collector.js';
 export type { Effort } from './gc/job.js';
 export type { OldVersion } from './gc/old-versions.js';
 export type { PurgeTargets } from './gc/purge-search.js';
-export { Edit, type Touch } from './journal/edit.js';
+export { type Displaced, Edit, type Touch } from './journal/edit.js';
 export type { Purge } from './purge.js';
 export type { Reader, Revision } from './reader.js';
 export type { Relief } from './space.js';

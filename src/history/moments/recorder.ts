@@ -1,5 +1,12 @@
 /** Seals the moments of one mounted branch. */
-import { type Edit, type Ino, isFile, type Link, NO_EPOCH, type StoreEvent } from '../../store/index.js';
+import {
+  type Displaced,
+  type Edit,
+  isFile,
+  type Link,
+  NO_EPOCH,
+  type StoreEvent,
+} from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
 import { isOutOfSpace } from '../../system/errors.js';
 import { RateLimit } from '../../system/rate-limit.js';
@@ -14,12 +21,6 @@ const INTERVAL_MS = 900;
 const [BURST, PER_SECOND] = [5000, 10];
 /** Git removes a draft for each object that it writes, and should not wait for the rules to be read. */
 const GIT_OBJECT = /(^|\/)\.git\/objects\//;
-
-function linksRemovedBy(edit: Edit, ino: Ino): Link[] {
-  return edit
-    .touches()
-    .flatMap((touch) => (touch.kind === 'unlink' && touch.ino === ino ? [touch.link] : []));
-}
 
 export class MomentRecorder {
   readonly #rate = new RateLimit(BURST, PER_SECOND);
@@ -66,17 +67,17 @@ export class MomentRecorder {
   /** Seals if this edit would take from its path an unsaved version of a small file that matters. */
   beforeEdit(edit: Edit): void {
     const lost = this.#unobserve && edit.displaces();
-    if (lost && this.isOn() && this.#isWorthKeeping(edit, lost) && this.#rate.take()) this.seal();
+    if (lost && this.isOn() && this.#isWorthKeeping(lost) && this.#rate.take()) this.seal();
   }
 
-  #isWorthKeeping(edit: Edit, { ino, by }: { ino: Ino; by: 'unlink' | number }): boolean {
+  #isWorthKeeping(lost: Displaced): boolean {
     const { store, branch, head } = this.live;
-    const file = head.find(ino);
+    const file = head.find(lost.ino);
     if (!file || !isFile(file) || file.size === 0 || file.size > MAX_VERSION_BYTES) return false;
-    if (by !== 'unlink' && by >= file.size) return false;
-    if (store.branches.lastChangeOf(branch, ino) <= (store.moments.on(branch).at(-1)?.epoch ?? NO_EPOCH))
+    if (lost.by !== 'unlink' && lost.by >= file.size) return false;
+    if (store.branches.lastChangeOf(branch, lost.ino) <= (store.moments.on(branch).at(-1)?.epoch ?? NO_EPOCH))
       return false;
-    const links = by === 'unlink' ? linksRemovedBy(edit, ino) : file.links;
+    const links = lost.by === 'unlink' ? [[lost.directory, lost.name] satisfies Link] : file.links;
     return links.some((link) => this.#matters(head.pathOfLink(link)));
   }
 

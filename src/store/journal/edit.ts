@@ -21,6 +21,9 @@ export type Touch = { ino: Ino } & (
   | { kind: 'content' | 'attributes' }
 );
 
+/** A file that loses a name, or its bytes from an offset on. */
+export type Displaced = { ino: Ino } & ({ by: 'unlink'; directory: Ino; name: ByteString } | { by: number });
+
 function touchOf(mutation: Mutation): Touch {
   const ino = mutation[1];
   switch (mutation[0]) {
@@ -56,18 +59,17 @@ export class Edit {
   }
 
   /** The file that it takes from a name, or cuts or overwrites from an offset on. Of a rename's two, it is the replaced one. */
-  displaces(): { ino: Ino; by: 'unlink' | number } | undefined {
-    let moved: Ino | undefined;
+  displaces(): Displaced | undefined {
+    let unlink;
     for (const mutation of this[MUTATIONS]) {
       const ino = mutation[1];
       if (mutation[0] === 'resize' || (mutation[0] === 'write' && mutation[2] === 0))
         return { ino, by: mutation[2] };
       if (mutation[0] !== 'unlink') continue;
-      if (!this[MUTATIONS].some((other) => other[0] === 'link' && other[1] === ino))
-        return { ino, by: 'unlink' };
-      moved = ino;
+      unlink = mutation;
+      if (!this[MUTATIONS].some((other) => other[0] === 'link' && other[1] === ino)) break;
     }
-    return moved && { ino: moved, by: 'unlink' };
+    return unlink && { ino: unlink[1], by: 'unlink', directory: unlink[2], name: unlink[3] };
   }
 
   touches(): Touch[] {
