@@ -13,6 +13,7 @@ import type { Live } from '../vfs/live.js';
 import { isWholeTree } from './lineage.js';
 import type { LiveClasses } from './live-classes.js';
 
+/** It does not hold for a file that loses its name, since the other writer's work would go without a conflict. */
 const MAX_FILE_BYTES = 10 << 20;
 /** Two writers that take turns at one file without end must not fill the history, nor use up the others' share. */
 const [PER_PATH, PER_CHECKPOINT] = [32, 1000];
@@ -33,12 +34,12 @@ export class Boundaries {
   ) {}
 
   /** Seals the open epoch if no whole tree holds another writer's change to this inode. Past the limits, the file is both writers'. */
-  beforeChange(ino: Ino, writer: SessionNumber): void {
+  beforeChange(ino: Ino, writer: SessionNumber, losesName: boolean): void {
     const { store, branch } = this.live;
     const writers = this.#lastWritersOf(ino);
     if (writers.length === 0 || writer === UNKNOWN_SESSION || writers.includes(writer)) return;
     if (writers.every((other) => other === UNKNOWN_SESSION)) return;
-    const allowance = this.#limitOf(ino);
+    const allowance = this.#limitOf(ino, losesName ? Infinity : MAX_FILE_BYTES);
     if (allowance && this.#spend(...allowance)) store.branches.sealBoundary(branch);
   }
 
@@ -64,10 +65,10 @@ export class Boundaries {
   }
 
   /** The inode's path, and how many boundaries there may be when it gets one. Undefined if it never does. */
-  #limitOf(ino: Ino): [ByteString, number] | undefined {
+  #limitOf(ino: Ino, maxBytes: number): [ByteString, number] | undefined {
     const { head } = this.live;
     const inode = head.find(ino);
-    if (!inode || (!isDirectory(inode) && inode.size > MAX_FILE_BYTES)) return undefined;
+    if (!inode || (!isDirectory(inode) && inode.size > maxBytes)) return undefined;
     const path = head.pathOf(ino);
     const found = this.classes.classify(path, isDirectory(inode));
     if (found.kind !== 'ignored') return [path, PER_CHECKPOINT];

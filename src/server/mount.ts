@@ -70,7 +70,7 @@ export class Mount {
     const boundaries = new Boundaries(this.live, classes);
     this.moments = new MomentRecorder(this.live, classes, () => owner.keepsMoments);
     this.live.beforeEdit = (edit) => this.moments.beforeEdit(edit);
-    this.live.beforeChange = (ino, writer) => boundaries.beforeChange(ino, writer);
+    this.live.beforeChange = (ino, writer, losesName) => boundaries.beforeChange(ino, writer, losesName);
     // Not in the queue: the kernel holds a directory's lock meanwhile, and an unmount must not wait for that.
     this.vfs = new Vfs(this.live, async (name, { pid }) => {
       // This may be an interlude, and a dead turn may be on the branch that must not change during that.

@@ -38,7 +38,7 @@ export class Live {
   /** When a process or a command last used it, by `performance.now`. */
   usedAt = performance.now();
   /** Called before a process changes an inode, once the workspace has sessions. It may seal the open epoch. */
-  beforeChange: ((ino: Ino, writer: SessionNumber) => void) | undefined;
+  beforeChange: ((ino: Ino, writer: SessionNumber, losesName: boolean) => void) | undefined;
   /** Called before each edit of a process's. It may seal the open epoch. */
   beforeEdit: ((edit: Edit) => void) | undefined;
   /** Called with the inodes that a rollback or an application has changed, while it is being settled. */
@@ -117,7 +117,8 @@ export class Live {
     const { pid, request, repliesFirst } = caller;
     const tag = this.check(caller, edit);
     const session = pid === NO_PROCESS ? UNKNOWN_SESSION : (sessions.tagged(tag)?.number ?? NO_SESSION);
-    if (beforeChange && sessions.count > 0) edit.forEachChanged((ino) => beforeChange(ino, session));
+    if (beforeChange && sessions.count > 0)
+      edit.forEachChanged((ino, losesName) => beforeChange(ino, session, losesName));
     this.beforeEdit?.(edit);
     if (!adjustments && repliesFirst) return store.editLater(branch, edit, session, request);
     if (!adjustments) return store.edit(branch, edit, session, request);

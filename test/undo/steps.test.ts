@@ -443,6 +443,48 @@ test("others' files are named where the undo has moved them", async () => {
   expect((await ws.undo()).left).toEqual(['notes', 'a/new']);
 });
 
+test.each([
+  ['a new file', ':', 'echo mine >n', 'rm n', 'n'],
+  ['an edited file', ':', 'echo mine >>f', 'rm f', 'f'],
+  ['a file in a new directory', ':', 'mkdir d; echo mine >d/n', 'rm -r d', 'd/n'],
+  ['a file that the turn had made', 'echo agent >n', 'echo mine >>n', 'rm n', 'n'],
+  ['a file that the turn moved first', ':', 'echo mine >n', 'mv n m; rm m', 'n'],
+  ['a file in a directory that the turn moved', 'mv a b', 'echo mine >b/n', 'rm b/n', 'a/n'],
+  ['a file that the turn moved to an ignored path', ':', 'echo mine >n', 'mv n n.log', 'n'],
+  ['a large file', ':', 'truncate -s 11M n; printf "\\nmine\\n" >>n', 'rm n', 'n'],
+  [
+    'a large file that the turn replaced',
+    ':',
+    'truncate -s 11M n; printf "\\nmine\\n" >>n',
+    'echo >m; mv m n',
+    'n',
+  ],
+])('what someone wrote and the turn took away is back and named: %s', async (_, first, mine, then, path) => {
+  const { ws, sh, as, a } = project();
+  await ws.beginTurn(a);
+  await as(a, first);
+  await sh(mine);
+  await as(a, then);
+  await ws.endTurn(a);
+  expect(await ws.undo()).toMatchObject({ left: [path], conflicts: [] });
+  expect(await sh(`tail -n 1 ${path}`)).toBe('mine\n');
+});
+
+test.each([
+  ['its writer deleted', 'echo >new', 'echo mine >n', 'rm n'],
+  ['force overwrites', edit(2, 'agent'), edit(2, 'mine'), ':'],
+  ['force clears away with its directory', 'rm f', 'mkdir f; echo mine >f/n', ':'],
+])('undo does not say that a change stays which %s', async (_, theirs, mine, later) => {
+  const { ws, sh, as, a } = project();
+  await ws.beginTurn(a);
+  await as(a, theirs);
+  await sh(`${mine}; echo >stays`);
+  await ws.endTurn(a);
+  await sh(later);
+  expect((await ws.undo({ force: true })).left).toEqual(['stays']);
+  expect(await sh('seq 30 | cmp - f; ls')).toBe('Makefile\na\nf\nstays\n');
+});
+
 test('it says what it did, and names what others wrote during the turn', async () => {
   const { box, ws, sh, as, a } = project();
   await ws.beginTurn(a);

@@ -59,7 +59,7 @@ export interface UndoResult extends ApplyResult {
   step: { kind: 'turn' | 'merge' | 'checkpoint'; session: string | null; turn: number | null };
   /** How many steps are taken back. */
   steps: number;
-  /** The source files that others wrote during the turn. Their changes stay. */
+  /** The source files that others wrote during the turn. Their changes stay, or come back if the turn deleted them. */
   left: string[];
   /** The refs, settings and `index` that the turn changed. They stay unless `git` was set. */
   git: string[];

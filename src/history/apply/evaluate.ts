@@ -20,10 +20,10 @@ import { type GitTakeBack, takeBackGit } from '../vcs/take-back.js';
 import type { Choices } from './choices.js';
 import { Draft } from './draft.js';
 import { authorOf, type Hop, joined } from './hops.js';
+import { type Left, writtenByOthers } from './left.js';
 import { decide, type Outcomes } from './outcomes.js';
 import type { VcsRule } from './repositories.js';
-import { isSame } from './three-way.js';
-import { livePathOf, Tracks } from './tracks.js';
+import { Tracks } from './tracks.js';
 
 export interface ApplyFlags {
   preview?: boolean;
@@ -77,30 +77,12 @@ export interface Evaluation extends Outcomes {
   actions: Action[];
   present: View;
   /** The source files that others wrote during the turn. */
-  left: ByteString[];
+  left: Left[];
   /** No ignored file may get a later mtime. */
   notAfter: Time | undefined;
 }
 
 const LABELS = { revert: 'reverted', undo: 'undone', redo: 'redone', merge: 'fork' };
-
-async function leftOf(
-  tracks: Tracks,
-  classes: Classifier,
-  present: View,
-  start: View,
-): Promise<ByteString[]> {
-  const paths = new Set<ByteString>();
-  for (const track of tracks.changed) {
-    const others = track.revisions.filter(({ hop, author }) => hop.isDuring && author === 'other');
-    if (others.length === 0 || isDirectory(track.last.inode)) continue;
-    const path = livePathOf(present, track);
-    const exists = (present.resolve(path) ?? start.resolve(path)) !== undefined;
-    if (!exists || classes.classify(path, false).kind !== 'source') continue;
-    for (const { before, after } of others) if (!(await isSame(before, after))) paths.add(path);
-  }
-  return [...paths].sort();
-}
 
 /** A fork built its outputs without the origin's edits, so they must not look newer than those. */
 function beforeOthersEdits(tracks: Tracks, classes: Classifier): Time | undefined {
@@ -144,7 +126,7 @@ export async function evaluate(
     ...outcomes,
     actions,
     present,
-    left: await leftOf(tracks, classes, present, source),
+    left: await writtenByOthers(tracks, classes, present, source),
     notAfter: bringsOutputs ? beforeOthersEdits(tracks, classes) : undefined,
   };
 }

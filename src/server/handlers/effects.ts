@@ -2,12 +2,13 @@
 import type { ApplyResult, Effects, UndoResult } from '../../api/results/index.js';
 import type { Applied } from '../../history/apply/apply.js';
 import type { ApplyContext, Evaluation } from '../../history/apply/evaluate.js';
+import { leftBy } from '../../history/apply/left.js';
 import type { AppliedChange } from '../../history/apply/prepare.js';
 import { isRename, type PathChange } from '../../history/diff/diff.js';
 import { droppedTurns, type Turn } from '../../history/steps.js';
 import { headMove } from '../../history/vcs/head.js';
 import { type Checkpoint, NO_SESSION, type SessionNumber, type Store } from '../../store/index.js';
-import { type ByteString, directoryOf, toText } from '../../system/bytes.js';
+import { type ByteString, toText } from '../../system/bytes.js';
 import { describeChanges } from './describe.js';
 
 /** `isOverwritten` tells the changes that lose someone else's work. */
@@ -81,18 +82,9 @@ export function applyResultOf(context: ApplyContext, applied: Applied): ApplyRes
   };
 }
 
-/** Where a path is after some moves. The innermost one counts, since it ends at its own final path. */
-function pathAfter(moves: Map<ByteString, ByteString>, path: ByteString): ByteString {
-  let moved = path;
-  while (moved !== '' && !moves.has(moved)) moved = directoryOf(moved);
-  return (moves.get(moved) ?? '') + path.slice(moved.length);
-}
-
 export function undoResultOf(context: ApplyContext, applied: Applied): UndoResult {
   const { actions, left, hasEffect, repositories } = applied.evaluation;
   const { step, session } = actions.at(-1)!;
-  const renames = context.flags.preview ? [] : applied.changes.filter(isRename);
-  const moves = new Map(renames.map(({ before, after }) => [before!.path, after!.path]));
   return {
     ...applyResultOf(context, applied),
     step: {
@@ -100,7 +92,7 @@ export function undoResultOf(context: ApplyContext, applied: Applied): UndoResul
       session: context.reader.sessions.numbered(session)?.id ?? null,
       turn: (step?.kind === 'turn' && step.number) || null,
     },
-    left: left.map((path) => toText(pathAfter(moves, path))),
+    left: leftBy(applied.changes, left, context.flags.preview === true).map(toText),
     steps: actions.length,
     git: applied.git,
     onlyIn: hasEffect ? [] : repositories.map(toText),

@@ -54,8 +54,9 @@ export class Edit {
   }
 
   /** Calls `visit` with the inode that each mutation changes, but not with one that it creates. */
-  forEachChanged(visit: (ino: Ino) => void): void {
-    for (const mutation of this[MUTATIONS]) if (mutation[0] !== 'create') visit(mutation[1]);
+  forEachChanged(visit: (ino: Ino, losesName: boolean) => void): void {
+    for (const mutation of this[MUTATIONS])
+      if (mutation[0] !== 'create') visit(mutation[1], mutation[0] === 'unlink');
   }
 
   /** The file that it takes from a name, or cuts or overwrites from an offset on. Of a rename's two, it is the replaced one. */
