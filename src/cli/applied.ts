@@ -1,5 +1,5 @@
 /** What revert, undo, redo, rewind and merge print. */
-import type { ApplyResult, Change, UndoResult } from '../api/results/index.js';
+import type { ApplyResult, Change, UndoResult, UndoStep } from '../api/results/index.js';
 import { describeHeadMove, effectLines } from './changes.js';
 import { color, count, done, plain, word } from './terminal.js';
 
@@ -91,8 +91,8 @@ function headLines({ headMoved }: ApplyResult): string[] {
     : [];
 }
 
-function nameOf({ step: { kind, session, turn }, target }: UndoResult): string {
-  if (kind === 'merge') return `the merge after ${plain(target!)}`;
+function nameOf({ step: { kind, session, turn, from }, target }: UndoResult): string {
+  if (kind === 'merge') return from ? `the merge of ${plain(from)}` : `the merge after ${plain(target!)}`;
   if (kind === 'checkpoint') return `all changes since the checkpoint ${plain(target!)}`;
   return turn && target!.startsWith('before-turn-')
     ? `turn ${turn} of session ${plain(session!)}`
@@ -142,6 +142,27 @@ function keptLines({ kept, target }: UndoResult, scope: string[]): string[] {
     : [];
 }
 
+/** No flag picks a merge. But undo passes over a checkpoint since which nothing has changed. */
+function undoingAlone({ kind, session }: UndoStep): [what: string, commands: string[][]] {
+  return kind === 'merge'
+    ? ['the last merge', [['checkpoint'], ['undo']]]
+    : [`the last turn of session ${plain(session!)}`, [['undo', '--session', word(session!)]]];
+}
+
+function everyoneLines({ everyone, preview, steps }: UndoResult, scope: string[]): string[] {
+  if (!everyone) return [];
+  const typed = (...commands: string[][]): string =>
+    `  ${commands.map(([name, ...rest]) => ['epochfs', name, ...scope, ...rest].join(' ')).join(' && ')}`;
+  const redo = preview ? [] : [steps > 1 ? ['redo', String(steps)] : ['redo']];
+  const [what, commands = []] = everyone.lastStep ? undoingAlone(everyone.lastStep) : [];
+  return [
+    '',
+    `This ${preview ? 'takes' : 'took'} back everyone's changes to these files since the checkpoint ${plain(everyone.since)}, yours too.`,
+    ...(preview ? [] : ['To get them back:', typed(...redo)]),
+    ...(what ? [`To keep them, and take back only ${what}:`, typed(...redo, ...commands)] : []),
+  ];
+}
+
 function whyUnchanged({ onlyIn, git, kept, conflicts }: UndoResult): string {
   if (onlyIn.length > 0) return `it changed only ${git.length > 0 ? 'git' : plain(onlyIn.join(', '))}`;
   return kept.length + conflicts.length > 0
@@ -159,6 +180,7 @@ export function undoneLines(
   const { preview, changes } = result;
   const name = `${nameOf(result)}${result.steps > 1 ? ` and the ${count(result.steps - 1, 'step')} after it` : ''}`;
   const [, ...rest] = appliedLines(result, '', [
+    ...everyoneLines(result, scope),
     ...keptLines(result, scope),
     ...leftLines(result, scope, pathOf),
     ...gitLines(result, withGit, scope),

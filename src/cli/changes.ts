@@ -21,8 +21,16 @@ function nameOf({ path, from }: Change): string {
   return from === undefined ? plain(path) : `${plain(from)} → ${plain(path)}`;
 }
 
-function detailsOf({ oldMode, newMode }: Change, ...labels: string[]): string {
-  const details = [...labels, oldMode ? `mode ${oldMode} → ${newMode}` : ''].filter(Boolean);
+function detailsOf(
+  { oldMode, newMode, oldOwner, newOwner, xattrs = [] }: Change,
+  ...labels: string[]
+): string {
+  const details = [
+    ...labels,
+    oldMode && `mode ${oldMode} → ${newMode}`,
+    oldOwner && `owner ${oldOwner} → ${newOwner}`,
+    ...xattrs.map((name) => `xattr ${plain(name)}`),
+  ].filter(Boolean);
   return details.length > 0 ? color.dim(` (${details.join(', ')})`) : '';
 }
 

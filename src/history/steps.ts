@@ -1,5 +1,12 @@
 /** The steps that undo takes back: turns and merges. */
-import { type Checkpoint, type Epoch, NO_SESSION, type Reader, type SessionNumber } from '../store/index.js';
+import {
+  type Checkpoint,
+  type Epoch,
+  NO_SESSION,
+  type Reader,
+  type SessionNumber,
+  type Store,
+} from '../store/index.js';
 import { Lineage, type Span } from './lineage.js';
 
 type History = Pick<Reader, 'epochs' | 'checkpoints' | 'sessions'>;
@@ -67,6 +74,20 @@ function mergesOn({ epochs, checkpoints }: History, { spans }: Lineage): Merge[]
     const start = epochs.boundaryAt(span.to) === 'merge' && checkpoints.at(span.from);
     return start ? [{ kind: 'merge', span, start, latest: span.to }] : [];
   });
+}
+
+/** The fork's path while that is open, or else the name of a checkpoint that has what was merged. */
+export function sourceOf({ branches, checkpoints, epochs }: Store, { span }: Merge): string | undefined {
+  const open = branches.all().find(({ fork }) => fork?.merged.some(({ into }) => into === span.to));
+  if (open) return open.fork!.path;
+  const state = epochs.madeFrom(span.to);
+  // Once a discarded fork is collected, this is the state that it was made from.
+  if (state === undefined || epochs.sees(span.from, state)) return undefined;
+  const holders = checkpoints
+    .all()
+    .filter(({ epoch }) => epochs.sees(epoch, state))
+    .sort((a, b) => a.epoch - b.epoch);
+  return holders[0]?.name;
 }
 
 /** The steps of a line, the latest first, whether undone or not. With a session, only its turns. */

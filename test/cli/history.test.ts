@@ -101,11 +101,11 @@ test('diff and rollback, also from a directory that the rollback removed', async
     To be written: 0. To be deleted: 1.
     -  new/unsaved
     $ epochfs rollback -n 2
-    ✓ Rolled back to base (9 entries changed)
+    ✓ Rolled back to base: 8 changes
       Your unsaved work is saved as pre-rollback-YYYYMMDDThhmmss.sss.
       To return to where you were: epochfs rollback pre-rollback-YYYYMMDDThhmmss.sss
     $ epochfs rollback -s pre-; cd .; ls
-    ✓ Rolled back to pre-rollback-YYYYMMDDThhmmss.sss (9 entries changed)
+    ✓ Rolled back to pre-rollback-YYYYMMDDThhmmss.sss: 8 changes
       To return to where you were: epochfs rollback base
     unsaved
     "

@@ -19,6 +19,7 @@ const effectsShape = z.object({
   marked: z.array(z.string()).optional().describe('The first of the files that have conflict markers now'),
   kept: z.array(z.string()).optional().describe('Ignored paths that stay, because others have changed them'),
   left: z.array(z.string()).optional().describe('The first of the files that others wrote during the turn'),
+  everyone_since: z.string().optional().describe("Everyone's changes since this checkpoint go back"),
   git: z
     .array(z.string())
     .optional()
@@ -58,6 +59,7 @@ function effectsOf(
     marked: listed(result.marked),
     kept: listed(result.kept),
     left: listed(result.left),
+    everyone_since: result.everyone?.since,
     git: listed(result.git),
     locked: listed(result.locked?.map((file) => `${file.path}: ${describeHolder(file)}`)),
     saved: result.saved ?? undefined,
@@ -141,7 +143,7 @@ export const rollback = workspaceTool({
     ...effectsShape.partial().shape,
     ...worktreesShape.shape,
     target: effectsShape.shape.target,
-    changed: z.int(),
+    changed: z.int().describe('Without `paths`, it also counts what differs only in its times'),
     previous: z.string().optional().describe('Roll back to this checkpoint to return'),
   },
   async run({ ref, paths, force }, scope) {
@@ -175,7 +177,7 @@ function stepTool(name: 'undo' | 'redo', title: string, description: string): To
 export const undo = stepTool(
   'undo',
   'Undo the last step',
-  "Takes back one step, and keeps everyone else's edits, also in the same file. If you have a session, the step is this turn, or else your last one. Without one it is the last turn or merge, or what has changed since a later checkpoint of the user's. Git commits stay unless `git` is set, and the present state is saved first.",
+  "Takes back one turn or merge, and keeps everyone else's edits, also in the same file. If you have a session, that is this turn, or else your last one. Without one it is the last turn or merge; but if there is none, or the files have changed since a later checkpoint of the user's, everyone's changes since the checkpoint go back instead, the user's too. Git commits stay unless `git` is set, and the present state is saved first.",
 );
 
 export const redo = stepTool(

@@ -52,7 +52,7 @@ export const undo = {
     result: returns<ApplyResult>(),
   },
   undo: {
-    summary: "Take back the last turn or merge, and keep everyone else's edits",
+    summary: 'Take back the last turn or merge, or all changes since a later checkpoint',
     effect: 'destroys',
     input: {
       steps,

@@ -21,6 +21,12 @@ export interface Change {
   oldMode?: string;
   /** The mode afterwards, in the same way. */
   newMode?: string;
+  /** The owner before, as `UID:GID`. It is given only if that changed. */
+  oldOwner?: string;
+  /** The owner afterwards, in the same way. */
+  newOwner?: string;
+  /** The names of the xattrs that were set, changed or removed, if there are any. */
+  xattrs?: string[];
   /** Who made the change, where null is no session. It is left out while the workspace has no sessions. */
   sessions?: (string | null)[];
 }

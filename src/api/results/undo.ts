@@ -54,9 +54,19 @@ export interface ApplyResult extends Effects {
   headMoved: HeadMove | null;
 }
 
+export interface UndoStep {
+  kind: 'turn' | 'merge' | 'checkpoint';
+  session: string | null;
+  turn: number | null;
+  /** For a merge: the fork's path, or else a checkpoint that has what was merged. Left out if neither is kept. */
+  from?: string;
+}
+
 export interface UndoResult extends ApplyResult {
   /** What is taken back; of several, the earliest. For a `checkpoint`, all that has changed since `target`. */
-  step: { kind: 'turn' | 'merge' | 'checkpoint'; session: string | null; turn: number | null };
+  step: UndoStep;
+  /** Set if everyone's changes since a checkpoint go back: its name, and the last turn or merge before it. */
+  everyone?: { since: string; lastStep: UndoStep | null };
   /** How many steps are taken back. */
   steps: number;
   /** The source files that others wrote during the turn. Their changes stay, or come back if the turn deleted them. */

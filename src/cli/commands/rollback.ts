@@ -38,18 +38,32 @@ async function preview(workspace: Workspace, target: RollbackTarget, flags: Roll
   ]);
 }
 
+/** Past this many files and directories, comparing them would keep the command waiting. */
+const MAX_COUNTED = 2000;
+
+/** As `diff` and `redo` count. The rollback itself compares no bytes, and is done even if this fails. */
+async function countedChanges(workspace: Workspace, { previous, changed }: RollbackResult): Promise<string> {
+  const changes = changed > MAX_COUNTED ? undefined : await workspace.diff(previous).catch(() => undefined);
+  return changes ? `: ${count(changes.length, 'change')}` : '';
+}
+
 /** It also warns if git's HEAD has moved, or its linked worktrees have changed. */
-export function rollbackLines(workspace: Workspace, result: RollbackResult, flags: CommonOptions): string[] {
-  const { previous, saved, changed, headMove } = result;
+export async function reportRollback(
+  workspace: Workspace,
+  result: RollbackResult,
+  flags: CommonOptions,
+  json: unknown = result,
+): Promise<void> {
+  const { previous, saved, headMove } = result;
   const scope = flags.workspace === undefined ? '' : `-w ${shellQuote(workspace.path)} `;
   const back = `epochfs rollback ${scope}${previous.startsWith('-') ? '-- ' : ''}${shellQuote(previous)}`;
   if (headMove) warn(`git's HEAD moves ${describeHeadMove(headMove)}; to bring it back, run: ${back}`);
   warnOfWorktrees(result.worktrees, false);
-  return [
-    done(`Rolled back to ${plain(result.target)} (${count(changed, 'entry', 'entries')} changed)`),
+  await report(flags, json, async () => [
+    done(`Rolled back to ${plain(result.target)}${await countedChanges(workspace, result)}`),
     ...(saved ? [`  Your unsaved work is saved as ${saved}.`] : []),
     ...(previous === result.target ? [] : [`  To return to where you were: ${plain(back)}`]),
-  ];
+  ]);
 }
 
 async function rollback({ command, flags, given }: Invocation<'rollback', RollbackFlags>): Promise<void> {
@@ -61,9 +75,7 @@ async function rollback({ command, flags, given }: Invocation<'rollback', Rollba
   ]);
   const workspace = await openWorkspace(flags);
   if (flags.preview) return preview(workspace, target, flags);
-  const result = await workspace.rollback(target, options);
-  const lines = rollbackLines(workspace, result, flags);
-  await report(flags, result, () => lines);
+  await reportRollback(workspace, await workspace.rollback(target, options), flags);
 }
 
 const DETAILS = `That includes .git and ignored files, and it warns when git's HEAD moves or a linked

@@ -31,6 +31,11 @@ async function redo(workspace: Workspace, input: Input<'redo'>, flags: CommonOpt
 
 const DETAILS = `A preview exits with 0 even if there are conflicts.`;
 
+const UNDO = `A turn or merge goes alone, so everyone else's edits stay. But if you have taken a checkpoint since, and
+the files have changed after it, undo goes back to that checkpoint with everyone's changes, yours too. It does that
+where there is no turn or merge as well, and never with --session, --turn or --git. \`epochfs redo\` reverses an undo.
+${DETAILS}`;
+
 export function addRevertCommand(program: Command): void {
   const examples = [
     'revert before-refactor',
@@ -50,7 +55,7 @@ export function addUndoCommands(program: Command): void {
     program,
     'undo',
     {
-      details: DETAILS,
+      details: UNDO,
       examples: ['undo', 'undo 2', 'undo --session A --turn 3', 'undo --git'],
       operands: ['steps'],
     },

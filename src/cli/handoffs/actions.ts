@@ -7,7 +7,7 @@ import type { Workspace } from '../../sdk/workspace.js';
 import { EpochfsError, messageOf } from '../../system/errors.js';
 import { isWithin } from '../../system/mounts.js';
 import { type CommonOptions, openWorkspace, pathsFrom, report } from '../command.js';
-import { rollbackLines } from '../commands/rollback.js';
+import { reportRollback } from '../commands/rollback.js';
 import { Interruption } from '../interruption.js';
 import type { Invocation } from '../operation.js';
 import { done, plain, warn, word } from '../terminal.js';
@@ -98,11 +98,9 @@ export async function restore(
   flags: CommonOptions,
 ): Promise<void> {
   const result = await workspace.restore(ref, options);
-  const lines = result.rollback
-    ? rollbackLines(workspace, result.rollback, flags)
-    : [
-        done(`Opened ${plain(result.name)} as a fork in ${plain(result.path)}`),
-        `  To close it: epochfs unmount ${word(result.path)}`,
-      ];
-  await report(flags, result, () => lines);
+  if (result.rollback) return reportRollback(workspace, result.rollback, flags, result);
+  await report(flags, result, () => [
+    done(`Opened ${plain(result.name)} as a fork in ${plain(result.path)}`),
+    `  To close it: epochfs unmount ${word(result.path)}`,
+  ]);
 }

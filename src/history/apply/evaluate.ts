@@ -78,6 +78,8 @@ export interface Evaluation extends Outcomes {
   present: View;
   /** The source files that others wrote during the turn. */
   left: Left[];
+  /** Where an undo goes back to a checkpoint: the last step, which it could take back alone instead. */
+  lastStep?: Step;
   /** No ignored file may get a later mtime. */
   notAfter: Time | undefined;
 }

@@ -112,13 +112,28 @@ class Chooser {
         found.length,
         this.#floor() ? ': no turn or merge is left that changed anything' : '',
       );
-    if (count === 1) return found[0]!;
+    const lastStep = found[0]!.actions[0]!.step ? undefined : await this.#lastStep();
+    if (count === 1) return { ...found[0]!, lastStep };
     const all = await evaluate(
       this.context,
       found.flatMap(({ actions }) => actions),
       this.#lineage.head,
     );
-    return { ...all, repositories: [...new Set(found.flatMap(({ repositories }) => repositories))] };
+    return {
+      ...all,
+      lastStep,
+      repositories: [...new Set(found.flatMap(({ repositories }) => repositories))],
+    };
+  }
+
+  /** The latest that is not undone, and in which something was written. */
+  async #lastStep(): Promise<Step | undefined> {
+    for (const step of this.#steps.filter((one) => !isStepUndone(this.#lineage, one))) {
+      if (step.kind === 'merge') return step;
+      const until = endOf(this.#reader, this.#lineage, this.#steps, step);
+      if (until !== undefined && (await this.#hopsOf(step, until)).some(hasOwn)) return step;
+    }
+    return undefined;
   }
 
   /** When the last step was made or undone. Going back to an older checkpoint would take others' edits with it. */

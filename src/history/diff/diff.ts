@@ -66,10 +66,15 @@ export function sideOf(view: View, ino: Ino, link: Link, path = view.pathOfLink(
   return { view, ino, link, path, inode: view.inode(ino) };
 }
 
-export function sameXattrs(a: Inode, b: Inode): boolean {
+/** The names of those that `other` lacks, or has with another value. */
+export function xattrsMissingFrom(other: Inode, { xattrs }: Inode): ByteString[] {
   const isShared = ([name, value]: Inode['xattrs'][number]): boolean =>
-    b.xattrs.some((other) => other[0] === name && Buffer.compare(other[1], value) === 0);
-  return a.xattrs.length === b.xattrs.length && a.xattrs.every(isShared);
+    other.xattrs.some((one) => one[0] === name && Buffer.compare(one[1], value) === 0);
+  return xattrs.filter((one) => !isShared(one)).map(([name]) => name);
+}
+
+export function sameXattrs(a: Inode, b: Inode): boolean {
+  return a.xattrs.length === b.xattrs.length && xattrsMissingFrom(b, a).length === 0;
 }
 
 export function sameAttributes(a: Inode, b: Inode): boolean {

@@ -11,7 +11,7 @@ import type {
 } from '../../api/results/index.js';
 import { answerTooLarge, isNestedTooDeeply, MAX_ANSWER_BYTES, MAX_NESTING } from '../../api/limits.js';
 import { JsonText } from '../../api/wire.js';
-import { type PathChange, pathOf } from '../../history/diff/diff.js';
+import { type PathChange, pathOf, xattrsMissingFrom } from '../../history/diff/diff.js';
 import { lineOf, parentOf } from '../../history/refs.js';
 import { isCutShort, isRunStart } from '../../history/turn-edges.js';
 import {
@@ -55,6 +55,16 @@ export function describeChanges<Described extends PathChange>(
   }));
 }
 
+function attributeChanges(before: Inode, after: Inode): Partial<Change> {
+  const [oldOwner, newOwner] = [before, after].map(({ uid, gid }) => `${uid}:${gid}`);
+  const xattrs = new Set([...xattrsMissingFrom(after, before), ...xattrsMissingFrom(before, after)]);
+  return {
+    ...(before.mode !== after.mode && { oldMode: before.mode.toString(8), newMode: after.mode.toString(8) }),
+    ...(oldOwner !== newOwner && { oldOwner, newOwner }),
+    ...(xattrs.size > 0 && { xattrs: [...xattrs].sort().map(toText) }),
+  };
+}
+
 export function describeChange(change: PathChange): Change {
   const { before, after } = change;
   const path = pathOf(change);
@@ -69,13 +79,7 @@ export function describeChange(change: PathChange): Change {
     Object.assign(described, { from: toText(before!.path), fromBytes: exactBytes(before!.path) });
   const former = kind === 'modified' ? before!.view.pathOfLink(before!.link) : path;
   if (former !== path) described.formerPath = toText(former);
-  if (before && after && before.inode.mode !== after.inode.mode) {
-    Object.assign(described, {
-      oldMode: before.inode.mode.toString(8),
-      newMode: after.inode.mode.toString(8),
-    });
-  }
-  return described;
+  return before && after ? Object.assign(described, attributeChanges(before.inode, after.inode)) : described;
 }
 
 /** One that has been altered beyond reading must not hide the other checkpoints. `verify` reports it. */

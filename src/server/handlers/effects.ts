@@ -1,11 +1,11 @@
 /** Describes what going back does. */
-import type { ApplyResult, Effects, UndoResult } from '../../api/results/index.js';
+import type { ApplyResult, Effects, UndoResult, UndoStep } from '../../api/results/index.js';
 import type { Applied } from '../../history/apply/apply.js';
 import type { ApplyContext, Evaluation } from '../../history/apply/evaluate.js';
 import { leftBy } from '../../history/apply/left.js';
 import type { AppliedChange } from '../../history/apply/prepare.js';
 import { isRename, type PathChange } from '../../history/diff/diff.js';
-import { droppedTurns, type Turn } from '../../history/steps.js';
+import { droppedTurns, sourceOf, type Step, type Turn } from '../../history/steps.js';
 import { headMove } from '../../history/vcs/head.js';
 import { type Checkpoint, NO_SESSION, type SessionNumber, type Store } from '../../store/index.js';
 import { type ByteString, toText } from '../../system/bytes.js';
@@ -82,16 +82,20 @@ export function applyResultOf(context: ApplyContext, applied: Applied): ApplyRes
   };
 }
 
+function describeStep(store: Store, step: Step | undefined): UndoStep {
+  if (!step) return { kind: 'checkpoint', session: null, turn: null };
+  return step.kind === 'merge'
+    ? { kind: 'merge', session: null, turn: null, from: sourceOf(store, step) }
+    : { kind: 'turn', session: store.sessions.numbered(step.session)!.id, turn: step.number ?? null };
+}
+
 export function undoResultOf(context: ApplyContext, applied: Applied): UndoResult {
-  const { actions, left, hasEffect, repositories } = applied.evaluation;
-  const { step, session } = actions.at(-1)!;
+  const { actions, left, hasEffect, repositories, lastStep } = applied.evaluation;
+  const [{ store }, since] = [context.live, actions.findLast(({ step }) => !step)?.target];
   return {
     ...applyResultOf(context, applied),
-    step: {
-      kind: step?.kind ?? 'checkpoint',
-      session: context.reader.sessions.numbered(session)?.id ?? null,
-      turn: (step?.kind === 'turn' && step.number) || null,
-    },
+    step: describeStep(store, actions.at(-1)!.step),
+    everyone: since && { since: since.name, lastStep: lastStep ? describeStep(store, lastStep) : null },
     left: leftBy(applied.changes, left, context.flags.preview === true).map(toText),
     steps: actions.length,
     git: applied.git,

@@ -144,10 +144,13 @@ export function Content(props: ContentProps): JSX.Element {
   return reason ? <Empty icon={FileQuestion} title={reason} /> : <Loaded {...props} />;
 }
 
-export function Notes({ file: { from, oldMode, newMode } }: { file: Change }): JSX.Element {
+export function Notes({ file }: { file: Change }): JSX.Element {
+  const { from, oldMode, newMode, oldOwner, newOwner, xattrs } = file;
   const notes = [
     from !== undefined && `${t().renamedFrom} ${visibleName(from)}`,
     oldMode && `${t().mode} ${oldMode} → ${newMode}`,
+    oldOwner && `${t().owner} ${oldOwner} → ${newOwner}`,
+    xattrs && `${t().xattrs} ${xattrs.map(visibleName).join(', ')}`,
   ];
   return <>{notes.map((note) => note && <p class="note">{note}</p>)}</>;
 }

@@ -120,6 +120,8 @@ export const en = {
   timedOut: 'The comparison took too long, so the file is shown as replaced whole.',
   noNewline: 'No newline at end of file',
   mode: 'Mode',
+  owner: 'Owner',
+  xattrs: 'Changed xattrs:',
   renamedFrom: 'Renamed from',
 
   folded: 'Folded',

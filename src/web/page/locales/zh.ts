@@ -117,6 +117,8 @@ export const zh: Words = {
   timedOut: '比较超时，因此显示为整个文件被替换。',
   noNewline: '文件末尾没有换行符',
   mode: '权限',
+  owner: '所有者',
+  xattrs: '已更改的扩展属性：',
   renamedFrom: '原名',
 
   folded: '已折叠',
