@@ -86,8 +86,7 @@ export function yieldTurn(store: Store, branch: Branch, session: Session): Check
   const [start, ...marks] = checkpoints
     .all()
     .filter((one) => one.session === session.number && one.turn === session.turns);
-  const hasChanged = ({ epoch }: Checkpoint): boolean =>
-    epochs.between(branch.head, epoch).some((one) => epochs.hasChanges(one));
+  const hasChanged = ({ epoch }: Checkpoint): boolean => epochs.changesBetween(branch.head, epoch).length > 0;
   if (start?.edge !== 'start' || marks.length > 0 || (session.turns > 1 && hasChanged(start)))
     return endTurn(store, branch, session, { message });
   const own = { kind: 'automatic', session: session.number } as const;

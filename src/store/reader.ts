@@ -130,8 +130,7 @@ export class Reader {
   async changedBetween(a: Epoch, b: Epoch): Promise<Set<Ino>> {
     const { epochs, inodes } = this.#engine.state;
     const changed = new Set<Ino>();
-    const between = epochs.between(this.pin(a), this.pin(b)).filter((epoch) => epochs.hasChanges(epoch));
-    for await (const inos of inodes.changedInAny(between)) {
+    for await (const inos of inodes.changedInAny(epochs.changesBetween(this.pin(a), this.pin(b)))) {
       this.requester.check();
       for (const ino of inos) changed.add(ino);
     }

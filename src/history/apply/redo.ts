@@ -42,7 +42,7 @@ function entriesOf({ live }: ApplyContext, session: SessionNumber, count: number
 
 /** With nothing done since a rollback, another reverses it exactly, with the mtimes and `.git`. */
 function isUntouchedRollback({ live: { store, branch } }: ApplyContext, { scope, target }: Undone): boolean {
-  return !scope && !store.epochs.between(branch.head, target).some((epoch) => store.epochs.hasChanges(epoch));
+  return !scope && store.epochs.changesBetween(branch.head, target).length === 0;
 }
 
 export function redo(context: ApplyContext, count: number, session: SessionNumber): Promise<Applied> {

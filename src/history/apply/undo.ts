@@ -228,7 +228,7 @@ class Chooser {
   /** Nothing if the files are as the checkpoint has them. A log that has only grown since the last return does not count. */
   async #since(stop: Checkpoint): Promise<Evaluation[]> {
     const [{ epochs }, paths] = [this.#reader, onlyOf(this.#reader, stop)];
-    if (!epochs.between(this.#same, stop.epoch).some((epoch) => epochs.hasChanges(epoch))) return [];
+    if (epochs.changesBetween(this.#same, stop.epoch).length === 0) return [];
     if (!paths) this.#same = stop.epoch;
     const action = await revertAction(this.#reader, stop, this.#end, { session: NO_SESSION, paths }, true);
     const found = await evaluate(this.context, [action], this.#end);

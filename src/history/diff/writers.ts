@@ -65,19 +65,21 @@ export class Writers {
   /** If the `sides` that it will be asked about are given and few, it reads only the epochs that concern them. */
   static async between(reader: Reader, a: Epoch, b: Epoch, sides?: Side[]): Promise<Writers> {
     const { epochs, sessions } = reader;
-    const path = sessions.count > 0 ? epochs.between(reader.pin(a), reader.pin(b)).reverse() : [];
+    if (sessions.count === 0) return new Writers([]);
+    const start = epochs.commonTo(reader.pin(a), reader.pin(b));
     const concerned =
-      sides && sides.length <= FEW_SIDES && path.length > FEW_SIDES
+      sides && sides.length <= FEW_SIDES && Math.max(a, b) - start > FEW_SIDES
         ? reader.epochsTouching(
             sides.flatMap(({ ino, carrier = ino }) => [ino, carrier]),
             sides.map(({ link }) => link),
           )
-        : undefined;
+        : epochs.between(a, b);
+    const path = [...concerned].filter((epoch) => epoch > start).sort((one, other) => one - other);
     const lineTo = (end: Epoch): Promise<Line> =>
       Line.along(
         reader,
-        path.filter((epoch) => (concerned?.has(epoch) ?? true) && epochs.sees(end, epoch)),
-        epochs.parentOf(path.find((epoch) => epochs.sees(end, epoch)) ?? end),
+        path.filter((epoch) => epochs.sees(end, epoch)),
+        start,
       );
     return new Writers([await lineTo(a), await lineTo(b)]);
   }

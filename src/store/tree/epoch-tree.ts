@@ -152,11 +152,28 @@ export class EpochTree {
 
   /** The epochs that one of the two sees and the other does not. */
   between(a: Epoch, b: Epoch): Epoch[] {
+    return this.#between(a, b, false);
+  }
+
+  /** Those of them that have changes. */
+  changesBetween(a: Epoch, b: Epoch): Epoch[] {
+    return this.#between(a, b, true);
+  }
+
+  /** The latest epoch that both see. */
+  commonTo(a: Epoch, b: Epoch): Epoch {
+    let node = this.#node(a);
+    while (!this.sees(b, node.epoch)) node = this.sees(b, node.jump.epoch) ? node.parent : node.jump;
+    return node.epoch;
+  }
+
+  #between(a: Epoch, b: Epoch, onlyChanged: boolean): Epoch[] {
     const path: Epoch[] = [];
-    while (a !== b) {
-      path.push(a > b ? a : b);
-      if (a > b) a = this.parentOf(a);
-      else b = this.parentOf(b);
+    for (let one = this.#node(a), other = this.#node(b); one !== other;) {
+      const later = one.epoch > other.epoch ? one : other;
+      if (!onlyChanged || later.record.changed) path.push(later.epoch);
+      if (later === one) one = one.parent;
+      else other = other.parent;
     }
     return path;
   }
@@ -183,6 +200,8 @@ export type Epochs = Pick<
   | 'sees'
   | 'lineage'
   | 'between'
+  | 'changesBetween'
+  | 'commonTo'
   | 'takenBackAt'
   | 'boundaryAt'
   | 'bytesAt'

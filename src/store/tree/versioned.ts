@@ -159,9 +159,12 @@ export class Versioned<Id extends number, T> {
   /** The ids that any of these epochs holds a version of, in batches. Where they are many, it may give a few more. */
   async *changedInAny(epochs: readonly Epoch[]): AsyncGenerator<Iterable<Id>> {
     const [known, unknown] = [new Set<ReadonlySet<Id>>(), [] as Epoch[]];
+    let knownBlock = -1;
     for (const epoch of epochs) {
-      const recent =
-        (epochs.length > BLOCK_EPOCHS && this.#recent.inBlock(blockOf(epoch))) || this.#recent.inEpoch(epoch);
+      if (blockOf(epoch) === knownBlock) continue;
+      const block = epochs.length > BLOCK_EPOCHS ? this.#recent.inBlock(blockOf(epoch)) : undefined;
+      if (block) knownBlock = blockOf(epoch);
+      const recent = block ?? this.#recent.inEpoch(epoch);
       if (recent) known.add(recent);
       else unknown.push(epoch);
     }
