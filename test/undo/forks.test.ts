@@ -154,6 +154,15 @@ describe('a fork', () => {
     expect(await files()).toEqual({ 'c/new': 'w', 'd/new': 'w' });
   });
 
+  test('gives its mode to a directory that the origin has removed, and that its new file needs', async () => {
+    const { sh, fork } = fixture();
+    await sh('mkdir -m 755 d');
+    const one = await fork('one');
+    await sh('rmdir d; chmod 700 $T/one/d; echo key >$T/one/d/new');
+    await one.merge();
+    expect(await sh('stat -c %a d; cat d/new')).toBe('700\nkey\n');
+  });
+
   test('keeps its commits out of a merge, which says how to fetch them', async () => {
     const { box, sh, fork } = fixture();
     await sh(`${REPOSITORY}; mkdir sub`);

@@ -390,6 +390,15 @@ describe('following a file', () => {
   });
 });
 
+test('a directory that a file needs again has its mode from before the turn', async () => {
+  const { ws, sh, turn, a } = project();
+  await sh('mkdir -m 750 d; echo old >d/f');
+  await turn(a, 'chmod 777 d; rm d/f');
+  await sh('rmdir d');
+  await ws.undo();
+  expect(await sh('stat -c %a d; cat d/f')).toBe('750\nold\n');
+});
+
 describe('hard links', () => {
   test.each(['rm g', edit(2, 'agent', 'g')])(
     'a name that comes back after %s leaves my edit under the other',

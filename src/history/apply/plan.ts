@@ -12,6 +12,7 @@ import { type ByteString, compareBytes, toText } from '../../system/bytes.js';
 import { EpochfsError, tolerating } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
 import { sameContentNow } from '../diff/content.js';
+import { sameAttributes } from '../diff/diff.js';
 import type { Write } from '../vcs/refs/store.js';
 import type { Outcome } from './draft.js';
 import { PlannedTree } from './planned-tree.js';
@@ -31,6 +32,14 @@ function keyOf({ view, ino }: Version): string {
 
 function wereNamesOf({ inode }: Version, links: readonly Link[]): boolean {
   return linksMissingFrom(inode.links, links).length === 0;
+}
+
+/** A directory that has gone, and that a file needs again. It gets the attributes that it would have got if it had stayed. */
+function revived({ last, revisions }: Track): Version {
+  let { inode } = last;
+  for (const { before, after, author } of revisions.toReversed())
+    if (author !== 'other' && before && after && sameAttributes(after.inode, inode)) inode = before.inode;
+  return { ...last, inode };
 }
 
 /**
@@ -196,7 +205,7 @@ export class Plan {
     let ino: Ino | undefined;
     for (let at = track; (ino = this.#placed(at, needy)) === undefined; at = missing.at(-1)![1].parent) {
       this.#directories.set(at, undefined);
-      missing.push([at, this.#outcomes.get(at)?.wanted ?? at.last]);
+      missing.push([at, this.#outcomes.get(at)?.wanted ?? revived(at)]);
     }
     for (const [at, version] of missing.reverse()) {
       const moving = at.current && this.#moving.delete(at.current.ino) ? at.current.ino : undefined;
