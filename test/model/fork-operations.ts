@@ -6,7 +6,7 @@ import type { Model } from './model.js';
 import type { RealWorkspace } from './real-workspace.js';
 import { type Description, isBelow, isDirectory, type Node, type Tree } from './tree.js';
 import { arrive } from './undo-operations.js';
-import { fileOperation, type Operation, someCheckpoint, type World } from './world.js';
+import { fileOperation, type Operation, perform, someCheckpoint, type World } from './world.js';
 
 interface Fork {
   real: RealWorkspace;
@@ -118,15 +118,19 @@ async function merge(world: World): Promise<void> {
     if (result.saved) model.checkpoint(result.saved);
     model.become(await observe(world, [fork.model.live], mixtures(model.live, fork.model.live)));
     model.hasMerged = true;
+    // Force may have given a file its new content, and then its name to another.
+    for (const handle of result.conflicts.length > 0 ? [...model.handles.keys()] : [])
+      if (!model.live.nodes.has(model.nodeAt(handle).id)) await perform(world, ['close', handle]);
   } else {
     if (!hasMoves) for (const side of [ours, theirs]) expect(side, 'a side of a conflict').not.toEqual(base);
     await expectLive(real, model, false);
   }
-  // New attributes are no reason to keep a directory that the other side has removed.
+  // New attributes are no reason to keep a directory that the other side has removed or replaced.
+  const hasDirectory = (tree: Tree, path: string) => !!tree.find(path) && isDirectory(tree.find(path)!);
   const isMoot = (path: string) =>
-    isDirectory(fork.base.find(path)!) &&
-    new Set([base[path], ours[path], theirs[path], undefined]).size === 3 &&
-    !(ours[path] && theirs[path]);
+    hasDirectory(fork.base, path) &&
+    new Set([base[path], ours[path], theirs[path]]).size === 3 &&
+    hasDirectory(sides[0], path) !== hasDirectory(sides[1], path);
   if (result?.conflicts.length === 0 && !hasMoves && !Object.keys(base).some(isMoot)) {
     const merged = threeWay(base, ours, theirs);
     const isSpared = (path: string) => !theirs[path] && merged[path] === ours[path];
