@@ -1,14 +1,16 @@
 // A program: serves the directory that it is given with the kernel driver, until it is unmounted. It remembers names
-// and attributes, which is the least that `tar` needs, and drops all data.
+// and attributes, which is the least that `tar` and `ls` need, and drops all data.
 import { KernelDriver } from '#dist/fuse/kernel/driver.js';
 import { blankInode, type Inode, ROOT } from '#dist/store/index.js';
 import type { AttributeChange } from '#dist/vfs/attributes.js';
-import type { Caller, NewNode, NodeId, Stat } from '#dist/vfs/types.js';
+import type { Caller, Lister, NewNode, NodeId, Stat } from '#dist/vfs/types.js';
 import type { Vfs } from '#dist/vfs/vfs.js';
 import { constants } from 'node:fs';
 
 const stats: Stat[] = [];
 const entries: Map<string, NodeId>[] = [];
+/** Every entry that each directory has had, so that a listing can go on from an offset. */
+const made: [name: string, node: NodeId][][] = [];
 
 function add(node: NodeId, mode: number, uid: number, gid: number): NodeId {
   stats[node] = { node, inode: blankInode(mode, uid, gid, [0, 0]), nlink: 1, generation: 0, cacheable: true };
@@ -17,6 +19,16 @@ function add(node: NodeId, mode: number, uid: number, gid: number): NodeId {
 
 function link(_caller: Caller, node: NodeId, directory: NodeId, name: string): void {
   (entries[directory] ??= new Map()).set(name, node);
+  (made[directory] ??= []).push([name, node]);
+}
+
+function list(directory: NodeId, after: number, lister: Lister): void {
+  const all = made[directory] ?? [];
+  for (let at = after; at < all.length; at++) {
+    const [name, node] = all[at]!;
+    if (entries[directory]!.get(name) !== node) continue;
+    if (!lister(name, node, stats[node]!.inode.mode >>> 12, at + 1)) return;
+  }
 }
 
 function create(caller: Caller, directory: NodeId, name: string | undefined, { mode }: NewNode): NodeId {
@@ -35,6 +47,7 @@ function setAttributes(_caller: Caller, node: NodeId, { mode }: AttributeChange)
 const vfs: Partial<Vfs> = {
   create,
   link,
+  list,
   setAttributes,
   stat: (node) => stats[node]!,
   lookup: (directory, name) => entries[directory]?.get(name),
@@ -47,6 +60,7 @@ const vfs: Partial<Vfs> = {
   remove: (_caller, directory, name) => (entries[directory]!.delete(name), ROOT),
   cachesAbsence: () => true,
   getXattr: () => undefined,
+  listXattrs: () => [],
   setXattr() {},
   removeXattr() {},
   forget() {},

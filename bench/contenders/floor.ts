@@ -5,7 +5,7 @@ import { sh } from '../shell.js';
 import type { Contender } from './contender.js';
 import { filledDirectory } from './plain.js';
 
-/** The kernel driver over a vfs that stores nothing. It starts empty, and can only be written to. */
+/** The kernel driver over a vfs that stores nothing. It starts empty, and its files can only be written to. */
 export const floor: Contender = {
   name: 'floor',
   async open(home, fill) {

@@ -1,6 +1,6 @@
 import { SameOutcome, type Bench, type Suite } from '../bench.js';
 import type { Place } from '../contenders/contender.js';
-import { ext4, kernel, PEERS } from '../contenders/index.js';
+import { ext4, floor, kernel, PEERS } from '../contenders/index.js';
 import { sh } from '../shell.js';
 import { count, type Size } from '../sizes.js';
 import { judgeAgainstPeers } from './file-work.js';
@@ -60,10 +60,12 @@ export const patterns: Suite = {
     if (!hasFio) bench.results.notes.add('fio is not installed, so random I/O was not measured.');
     const [files, names] = [new SameOutcome(), new SameOutcome()];
     // fuse-native would spend minutes in the wide directory.
-    await bench.inTurns(await bench.open([ext4, kernel, ...PEERS]), async (place) => {
-      if (hasFio) await randomIo(bench, place);
+    await bench.inTurns(await bench.open([ext4, kernel, ...PEERS, floor]), async (place) => {
+      const keepsData = place.contender !== 'floor';
+      if (hasFio && keepsData) await randomIo(bench, place);
       await appends(bench, place);
-      files.check(place, await sh('cd "$1"; sha1sum ./*; rm ./*', place.dir));
+      if (keepsData) files.check(place, await sh('cd "$1"; sha1sum ./*', place.dir));
+      await sh('rm "$1"/*', place.dir);
       names.check(place, await wideDirectory(bench, place));
     });
     for (const work of Object.values(rowsFor(bench.size))) judgeAgainstPeers(bench.results, work);
