@@ -432,6 +432,27 @@ describe('hard links', () => {
     },
   );
 
+  test.each([
+    ['the turn', 'rm g; mv d e', 'true', 'd'],
+    ['I', 'rm g', 'mv d e', 'e'],
+  ])(
+    'it is a link again although %s moved the directory of the other name',
+    async (_, theirs, mine, home) => {
+      const { ws, sh, turn, a } = project();
+      await sh('mkdir d; echo text >d/x; ln d/x g');
+      await turn(a, theirs);
+      await sh(mine);
+      await ws.undo();
+      expect(await sh(`stat -c %h g; test g -ef ${home}/x`)).toBe('2\n');
+    },
+  );
+
+  test('a directory that comes back beside its moved self shares no file with that', async () => {
+    const { sh } = project();
+    await sh('mkdir d; echo text >d/y; ln d/y d/x; ck $b; mv d e; rm e/x; epochfs revert $b d');
+    expect(await sh('stat -c %h e/y; test d/x -ef d/y')).toBe('1\n');
+  });
+
   test('names that were linked before stay so when their mode goes back', async () => {
     const { ws, sh, turn, a } = project();
     await sh('chmod 644 f; ln f g');

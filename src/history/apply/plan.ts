@@ -170,26 +170,27 @@ export class Plan {
       return void this.links.set(outcome, this.tree.links(this.#directoryFor(outcome.track, outcome))[0]!);
     const link: Link = [this.#directoryFor(wanted.parent, outcome), wanted.link[1]];
     this.#clear(link, outcome);
-    this.tree.link(this.#fileFor(outcome, wanted), link);
+    this.tree.link(this.#fileFor(outcome, wanted, link[0]), link);
     this.links.set(outcome, link);
   }
 
   /** An inode that still has other names belongs to those. It gets this one too only if it is what is wanted here. */
-  #fileFor(outcome: Outcome, wanted: Version): Ino {
+  #fileFor(outcome: Outcome, wanted: Version, directory: Ino): Ino {
     const known = wanted.data ? undefined : this.#restoredAs(wanted);
     if (known !== undefined) return known;
-    const [{ tree }, live] = [this, this.#live];
+    const { tree } = this;
     const own = wanted.data && outcome.live && isFile(outcome.live.inode) ? outcome.live.ino : wanted.ino;
     const links = tree.links(own);
     if (this.#hasLiveContent(outcome)) {
       const keeps = !tree.isRewritten(own) && this.#mayKeep(outcome, links);
       return this.#write(keeps ? own : tree.newIno(), outcome, wanted, !keeps);
     }
-    const isWhereItWas = (link: Link): boolean =>
-      !!live.find(link[0]) && live.pathOfLink(link) === wanted.view.pathOfLink(link);
-    const isFree = this.#mayRewrite(own, wanted, links) && links.every(isWhereItWas);
+    const isFree = this.#mayRewrite(own, wanted, links);
     if (isFree && links.length === 0) return this.#write(own, outcome, wanted, true);
-    if (!isFree || !this.#holds(own, wanted)) return this.#write(tree.newIno(), outcome, wanted, true);
+    // A directory that comes back beside its moved self must share no file with that.
+    const isInCopy = directory !== wanted.link[0] && this.#live.find(wanted.link[0]) !== undefined;
+    if (!isFree || isInCopy || !this.#holds(own, wanted))
+      return this.#write(tree.newIno(), outcome, wanted, true);
     tree.edit.setAttributes(own, { mtime: this.mtimeOf(outcome) });
     return own;
   }
