@@ -1,7 +1,7 @@
 /** Revert, undo, redo and merge promise what each path holds, and choose for themselves which inode that is. */
 import { expect } from 'vitest';
 import { type Seen, withoutLinks } from './checks.js';
-import { describeNode, type Description, nameOf, newId, type Node, parentOf, Tree } from './tree.js';
+import { type Description, nameOf, newId, type Node, parentOf, Tree } from './tree.js';
 import type { World } from './world.js';
 
 /** A checkpoint's files show their inode's number in the low bits. */
@@ -20,12 +20,22 @@ export async function identify({ real }: Pick<World, 'real'>, tree: Tree, top = 
   return tree;
 }
 
-/** The live tree as it really is. Each file in it must be one that `sources` or the former tree has, or one of `others`. */
-export async function observe({ real, model }: World, sources: Tree[], others: Node[] = []): Promise<Tree> {
-  const [byText, ids] = [
-    new Map(others.map((node) => [describeNode(node, 0), node])),
-    new Map<number | undefined, number>(),
-  ];
+/** The mode, the content and the xattrs in a description. */
+export function partsOf(text = ''): string[] | undefined {
+  return /^(\S+) (\S+ \S+ \S+) (.*)$/s.exec(text)?.slice(1);
+}
+
+/** A merge takes each part from the side that changed it, whose file may have another inode and another path. */
+function mixtureOf(byText: Map<string, Node>, text: string): Node | undefined {
+  const [moded, filled, tagged] = partsOf(text)!.map(
+    (part, at) => [...byText].find(([other]) => partsOf(other)![at] === part)?.[1],
+  );
+  return moded && filled && tagged && { ...filled, mode: moded.mode, xattrs: tagged.xattrs };
+}
+
+/** The live tree as it really is. Each file in it must be one that `sources` or the former tree has, or with `mayMix` be made of those. */
+export async function observe({ real, model }: World, sources: Tree[], mayMix = false): Promise<Tree> {
+  const [byText, ids] = [new Map<string, Node>(), new Map<number | undefined, number>()];
   for (const source of [...sources, model.live]) {
     const texts = withoutLinks(source);
     for (const [path, node] of source.walk()) {
@@ -36,7 +46,8 @@ export async function observe({ real, model }: World, sources: Tree[], others: N
   const tree = new Tree({ ...model.live.root, entries: new Map(), mtime: undefined });
   const seen: Record<string, Seen> = await real.call('walk', '.', false);
   for (const [path, { text, ino }] of Object.entries(seen).slice(1)) {
-    const like = byText.get(text.replace(/ \d+ /, ' 0 '));
+    const unlinked = text.replace(/ \d+ /, ' 0 ');
+    const like = byText.get(unlinked) ?? (mayMix ? mixtureOf(byText, unlinked) : undefined);
     expect(like, `${path} is ${text}, as no file was`).toBeDefined();
     const id = ids.get(ino) ?? newId();
     ids.set(ino, id);

@@ -1,10 +1,10 @@
 import { expect } from 'vitest';
-import { identify, observe, pathsOf } from './applied.js';
+import { identify, observe, partsOf, pathsOf } from './applied.js';
 import { expectLive } from './checks.js';
 import { fileOperations } from './file-operations.js';
 import type { Model } from './model.js';
 import type { RealWorkspace } from './real-workspace.js';
-import { type Description, isBelow, isDirectory, type Node, type Tree } from './tree.js';
+import { type Description, isBelow, isDirectory, type Tree } from './tree.js';
 import { arrive } from './undo-operations.js';
 import { fileOperation, type Operation, perform, someCheckpoint, type World } from './world.js';
 
@@ -50,23 +50,11 @@ async function fork(world: World): Promise<void> {
 /** The mode, the content and the xattrs of a file, each from the side that changed it. Undefined if both changed one. */
 function combined(...texts: string[]): string | undefined {
   if (!texts[1] || !texts[2]) return undefined;
-  const [base, ours, theirs] = texts.map((text) => /^(\S+) (\S+ \S+ \S+) (.*)$/s.exec(text ?? '')?.slice(1));
+  const [base, ours, theirs] = texts.map((text) => partsOf(text));
   // Of a file that both sides made with the same content, the origin's stays.
   if (!base) return ours[1] === theirs[1] ? texts[1] : undefined;
   if (base.some((part, at) => new Set([part, ours[at], theirs[at]]).size === 3)) return undefined;
   return base.map((part, at) => (theirs[at] === part ? ours[at] : theirs[at])).join(' ');
-}
-
-/** Every file that those parts can make, for any two files that are one inode or have one path. */
-function mixtures(ours: Tree, theirs: Tree): Node[] {
-  return ours.walk().flatMap(([path, one]) =>
-    [theirs.nodes.get(one.id), theirs.find(path)].flatMap((other) => {
-      const pair = other ? [one, other] : [];
-      return pair.flatMap(({ mode }) =>
-        pair.flatMap(({ xattrs }) => pair.map((node) => ({ ...node, mode, xattrs }))),
-      );
-    }),
-  );
 }
 
 /** Each path as the side that changed it has it. A directory stays for as long as something is in it. */
@@ -116,7 +104,7 @@ async function merge(world: World): Promise<void> {
   const hasMoves = sides.some((side, at) => movesWhatChanged(fork.base, side, sides[1 - at]));
   if (result) {
     if (result.saved) model.checkpoint(result.saved);
-    model.become(await observe(world, [fork.model.live], mixtures(model.live, fork.model.live)));
+    model.become(await observe(world, [fork.model.live], true));
     model.hasMerged = true;
     // Force may have given a file its new content, and then its name to another.
     for (const handle of result.conflicts.length > 0 ? [...model.handles.keys()] : [])
@@ -125,12 +113,15 @@ async function merge(world: World): Promise<void> {
     if (!hasMoves) for (const side of [ours, theirs]) expect(side, 'a side of a conflict').not.toEqual(base);
     await expectLive(real, model, false);
   }
-  // New attributes are no reason to keep a directory that the other side has removed or replaced.
-  const hasDirectory = (tree: Tree, path: string) => !!tree.find(path) && isDirectory(tree.find(path)!);
-  const isMoot = (path: string) =>
-    hasDirectory(fork.base, path) &&
-    new Set([base[path], ours[path], theirs[path]]).size === 3 &&
-    hasDirectory(sides[0], path) !== hasDirectory(sides[1], path);
+  // New attributes are no reason to keep a directory that the other side has removed or replaced. Nor does a removal
+  // clash with a directory in the file's place.
+  const isMoot = (path: string) => {
+    const [was, ...now] = [fork.base, ...sides].map(
+      (tree) => tree.find(path) && isDirectory(tree.find(path)!),
+    );
+    if (new Set([base[path], ours[path], theirs[path]]).size < 3) return false;
+    return was ? now[0] !== now[1] : now.includes(true) && now.includes(undefined);
+  };
   if (result?.conflicts.length === 0 && !hasMoves && !Object.keys(base).some(isMoot)) {
     const merged = threeWay(base, ours, theirs);
     const isSpared = (path: string) => !theirs[path] && merged[path] === ours[path];
