@@ -4,6 +4,7 @@ import {
   type Ino,
   isDirectory,
   NO_EPOCH,
+  NO_SESSION,
   type SessionNumber,
   UNKNOWN_SESSION,
 } from '../store/index.js';
@@ -13,7 +14,10 @@ import type { Live } from '../vfs/live.js';
 import { isWholeTree } from './lineage.js';
 import type { LiveClasses } from './live-classes.js';
 
-/** It does not hold for a file that loses its name, since the other writer's work would go without a conflict. */
+/**
+ * It does not hold where a session takes a file's name, since its undo would lose the other writer's work without a
+ * conflict. What a person deletes is no turn's to take back, and may have filled the disk.
+ */
 const MAX_FILE_BYTES = 10 << 20;
 /** Two writers that take turns at one file without end must not fill the history, nor use up the others' share. */
 const [PER_PATH, PER_CHECKPOINT] = [32, 1000];
@@ -39,7 +43,7 @@ export class Boundaries {
     const writers = this.#lastWritersOf(ino);
     if (writers.length === 0 || writer === UNKNOWN_SESSION || writers.includes(writer)) return;
     if (writers.every((other) => other === UNKNOWN_SESSION)) return;
-    const allowance = this.#limitOf(ino, losesName ? Infinity : MAX_FILE_BYTES);
+    const allowance = this.#limitOf(ino, losesName && writer !== NO_SESSION ? Infinity : MAX_FILE_BYTES);
     if (allowance && this.#spend(...allowance)) store.branches.sealBoundary(branch);
   }
 

@@ -498,6 +498,16 @@ test.each([
   expect(await sh(`tail -n 1 ${path}`)).toBe('mine\n');
 });
 
+test('a large file that a turn wrote and I deleted meanwhile takes no space', async () => {
+  const { ws, sh, as, a } = project();
+  await ws.beginTurn(a);
+  await as(a, 'head -c 11M /dev/urandom >runaway.log');
+  await sh('rm runaway.log');
+  await ws.gc({ exhaustive: true });
+  expect(await sh('epochfs du')).not.toContain('runaway.log');
+  await ws.endTurn(a);
+});
+
 test.each([
   ['its writer deleted', 'echo >new', 'echo mine >n', 'rm n'],
   ['force overwrites', edit(2, 'agent'), edit(2, 'mine'), ':'],
