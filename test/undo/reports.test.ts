@@ -103,6 +103,12 @@ test.each([
   expect(await sh('epochfs redo')).toContain(counted === '0 changes' ? 'Nothing differs' : `: ${counted}\n`);
 });
 
+test('a rollback reads no large files to count its changes', async () => {
+  const { sh } = project();
+  await sh('truncate -s 3M old; ck $a; cp old new; rm old');
+  expect(await sh('epochfs rollback $a')).toMatch(/^✓ Rolled back to \w+\n/);
+});
+
 test('a change of xattrs is named, as one of mode is', async () => {
   const { box, ws, sh, a } = project();
   await box.python('for name in ("same", "changed", "gone"): os.setxattr("f", f"user.{name}", b"1")');

@@ -150,12 +150,14 @@ export const rollback = workspaceTool({
     const [{ client }, ownTurns] = [scope.workspace, await ownTurnsOf(scope)];
     if (paths)
       return effectsOf(await client.call('revert', { ref, paths, force, ownTurns }).catch(askingTheUser));
-    const { saved, headMove, worktrees, ...result } = await client
+    const { target, previous, changed, saved, headMove, worktrees } = await client
       .call('rollback', { ref, force, ownTurns, whenIdle: !force })
       .catch(askingTheUser);
     return {
       ...worktreeFields(worktrees),
-      ...result,
+      target,
+      previous,
+      changed,
       saved: saved ?? undefined,
       head_moved: headMoveText(headMove),
     };

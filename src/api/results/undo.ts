@@ -101,6 +101,8 @@ export interface RollbackResult {
   previous: string;
   /** How many files and directories differ from before, if only in their times. */
   changed: number;
+  /** Whether those are so few and so small that a `diff` from `previous` is quick. */
+  small: boolean;
   headMove: HeadMove | null;
   worktrees: WorktreeChanges;
 }

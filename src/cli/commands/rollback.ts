@@ -38,12 +38,9 @@ async function preview(workspace: Workspace, target: RollbackTarget, flags: Roll
   ]);
 }
 
-/** Past this many files and directories, comparing them would keep the command waiting. */
-const MAX_COUNTED = 2000;
-
 /** As `diff` and `redo` count. The rollback itself compares no bytes, and is done even if this fails. */
-async function countedChanges(workspace: Workspace, { previous, changed }: RollbackResult): Promise<string> {
-  const changes = changed > MAX_COUNTED ? undefined : await workspace.diff(previous).catch(() => undefined);
+async function countedChanges(workspace: Workspace, { previous, small }: RollbackResult): Promise<string> {
+  const changes = small && (await workspace.diff(previous).catch(() => undefined));
   return changes ? `: ${count(changes.length, 'change')}` : '';
 }
 

@@ -21,7 +21,14 @@ import { sessionNumber, sessionsAtWork } from '../../history/sessions.js';
 import { droppedTurns } from '../../history/steps.js';
 import { headMove } from '../../history/vcs/head.js';
 import { worktreeChanges } from '../../history/vcs/worktrees.js';
-import { type Checkpoint, NO_SESSION, type SessionNumber } from '../../store/index.js';
+import {
+  type Checkpoint,
+  type Ino,
+  isFile,
+  NO_SESSION,
+  type SessionNumber,
+  type View,
+} from '../../store/index.js';
 import { fromText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
@@ -32,6 +39,15 @@ import { callerOf, floorFor, protectionFor, refuseProtected, requirePerson } fro
 const CHOICES = z.object({
   choices: z.record(z.string(), z.array(z.enum(['current', 'incoming', 'both']).nullable())).optional(),
 });
+
+/** A rollback reads no bytes. Past these, comparing what it changed and looking for renames would take far longer than it did. */
+const [SMALL_INODES, SMALL_BYTES] = [2000, 4 << 20];
+
+function isSmall(changed: Ino[], views: View[]): boolean {
+  if (changed.length > SMALL_INODES) return false;
+  const versions = views.flatMap((view) => changed.flatMap((ino) => view.find(ino) ?? []));
+  return versions.filter(isFile).reduce((bytes, { size }) => bytes + size, 0) <= SMALL_BYTES;
+}
 
 function flagsOf(params: Omit<ApplyFlags, 'choices'> & { choices?: unknown }): ApplyFlags {
   const { choices } = parsed(CHOICES, params, 'give a list of current, incoming or both for each path');
@@ -131,6 +147,7 @@ export const undoing = {
       saved: saved ? previous.name : null,
       previous: previous.name,
       changed: changed.length,
+      small: isSmall(changed, [before, after]),
       headMove: headMove(before, after),
       worktrees: await worktreeChanges(before, after, changed, call.mount.path),
     };
