@@ -453,6 +453,15 @@ describe('hard links', () => {
     expect(await sh('stat -c %h e/y; test d/x -ef d/y')).toBe('1\n');
   });
 
+  test('a name that I have given a file since stays its name when its mode goes back', async () => {
+    const { ws, sh, turn, a } = project();
+    await sh('chmod 644 f');
+    await turn(a, 'chmod 600 f');
+    await sh('ln f g');
+    await ws.undo();
+    expect(await sh('echo $(stat -c %h.%a f g)')).toBe('2.644 2.644\n');
+  });
+
   test('names that were linked before stay so when their mode goes back', async () => {
     const { ws, sh, turn, a } = project();
     await sh('chmod 644 f; ln f g');

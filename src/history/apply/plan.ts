@@ -115,13 +115,19 @@ export class Plan {
     );
   }
 
-  /** Whether the live inode can stay, with the wanted attributes. Its other names get those too, so the same rule holds. */
+  /**
+   * Whether the live inode can stay, with the wanted attributes. Its other names get those too, so each must have been
+   * its name then, or be one that someone else has given it since.
+   */
   #mayKeep(outcome: Outcome, otherNames: readonly Link[]): boolean {
     if (!this.#hasLiveContent(outcome)) return false;
     const { ino, inode } = outcome.wanted!;
     if (otherNames.length === 0 || this.tree.hasAttributesOf(ino, inode)) return true;
-    const then = outcome.track.revisions.find(({ author }) => author !== 'other')?.before;
-    return then?.ino === ino && wereNamesOf(then, otherNames);
+    const own = outcome.track.revisions.filter(({ author }) => author !== 'other');
+    const [then, left] = [own[0]?.before, own.at(-1)?.after];
+    if (then?.ino !== ino || left?.ino !== ino) return false;
+    const givenSince = linksMissingFrom(left.inode.links, outcome.live!.inode.links);
+    return wereNamesOf(then, linksMissingFrom(givenSince, otherNames));
   }
 
   /** The inode that a version has already come back as. */
