@@ -32,6 +32,11 @@ export function joinPath(directory: ByteString, name: ByteString): ByteString {
   return directory === '' ? name : `${directory}/${name}`;
 }
 
+/** The root's path is empty, and is shown as `.`. */
+export function shownPath(path: ByteString): string {
+  return toText(path) || '.';
+}
+
 export function compareBytes(a: ByteString, b: ByteString): number {
   return a < b ? -1 : Number(a > b);
 }

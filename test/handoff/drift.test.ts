@@ -72,6 +72,12 @@ test('a do-not entry guards a directory, a pattern, an ignored file and the sour
   ]);
 });
 
+test("a new mode of the root is drift, which no do-not entry but the root's guards", async () => {
+  const { drift } = await verifyAfter(REPOSITORY, 'chmod 777 .', { doNot: ['.*', '.'] });
+  expect(drift.changes).toMatchObject([{ path: '.', newMode: '40777' }]);
+  expect(drift.forbidden).toEqual([{ rule: '.', paths: ['.'] }]);
+});
+
 test('--do-not starts at the current directory, and warns of what guards nothing', async () => {
   const { stdout, stderr } = await shared().trySh(
     'mkdir d; cd d; touch f; epochfs save --do-not f --do-not g --json',

@@ -1,7 +1,7 @@
 /** The lines of several machines: merging them, and what cleanup leaves of them. */
 import { expect, test } from 'vitest';
-import { openWorkspace } from '../support/index.js';
-import { cloned, inDirectory, origin } from './machine.js';
+import { isRoot, openWorkspace, pathsOf, type Sandbox } from '../support/index.js';
+import { cloned, inDirectory, machine, origin } from './machine.js';
 
 async function twoMachines(prepare: string, script?: string) {
   const at = inDirectory();
@@ -118,4 +118,18 @@ test("a pulled line's versions are marked, and its files do not count as deleted
   expect(await ws.deleted()).toMatchObject([{ path: 'f', size: 5 }]);
   expect(await ws.fileLog('g')).toMatchObject([{ standing: 'elsewhere' }]);
   expect(await b.sh('epochfs recover f g >&2; cat f g')).toBe('mine\ntheirs\n');
+});
+
+test("a clone's root is no change to merge, until someone changes it", async () => {
+  const at = inDirectory();
+  const [a, b] = [await origin(at, 'echo 1 >f; chmod 750 .'), machine(at)];
+  await b.sh(`chmod 777 .; ${isRoot ? 'chown 1234:1234 .;' : ''} cd "$T"; epochfs clone "$R" "$W"`);
+  await b.sh('echo 2 >f; cd "$T"; epochfs unmount "$W"; epochfs mount "$W"; cd "$W"; ck b1; epochfs push');
+  const merged = async (box: Sandbox, name: string) =>
+    pathsOf(JSON.parse(await box.sh(`epochfs pull >&2; epochfs merge ${name} --json`)).changes);
+  expect(await merged(a, 'b1')).toEqual(['f']);
+  await a.sh('chmod 700 .; ck a1; epochfs push');
+  const owner = await b.sh('stat -c %u:%g .');
+  expect(await merged(b, 'a1')).toEqual(['.']);
+  expect(await b.sh('stat -c "%a %u:%g" .')).toBe(`700 ${owner}`);
 });

@@ -37,6 +37,8 @@ test('a long list that is updated equals one made anew, and an update holds only
     'mv d e',
     'sed -i s/^2$/own/ z',
     'rm deps/1 new',
+    'chmod 750 .',
+    'chmod 755 .',
   ];
   for (const step of [...steps, 'seq 5 >copy', 'mv e d', 'rm z; mkdir z', 'echo copy >>.gitignore']) {
     await fixture.as('long', step);

@@ -98,7 +98,7 @@ export class Plan {
   }
 
   #isThere({ ino, link }: Version): boolean {
-    return this.tree.child(link) === ino;
+    return ino === ROOT || this.tree.child(link) === ino;
   }
 
   #hasLiveContent({ live, wanted }: Outcome): boolean {

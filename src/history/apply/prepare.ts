@@ -1,6 +1,6 @@
 /** Fits an evaluation to the live tree: the plan, what stays, and why it would be refused. */
 import type { Time } from '../../store/index.js';
-import { type ByteString, toText } from '../../system/bytes.js';
+import { type ByteString, shownPath, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
 import { byPath, type PathChange } from '../diff/diff.js';
@@ -151,7 +151,7 @@ export function prepare(
 
   const inFiles = all
     .filter((outcome) => outcome.conflict && !stays(outcome, kept))
-    .map(({ path }) => toText(path));
+    .map(({ path }) => shownPath(path));
   const inTheWay = [...[...plan.obstructed.values()].map(toText), ...git.conflicts];
   const held = new Map(going.filter(isLocked).map(({ path }) => [path, locked.get(path)!]));
   const changes = changesOf(context.live, plan, going);

@@ -62,6 +62,8 @@ export class Tracks {
   /** Those that have any revision. */
   readonly changed = new Set<Track>();
   readonly #directories = new Map<Ino, Track>([[ROOT, this.root]]);
+  /** The root's mode, owner and xattrs. They are an entry of `root` that has no name, and never comes, goes or moves. */
+  readonly #rootAttributes = new Track();
   /** By the link that each has at present. */
   readonly #files = new Map<string, Track>();
   /** By the inode that each had when it went. */
@@ -138,6 +140,7 @@ export class Tracks {
   /** For a side that the hop starts from. */
   #trackOf(side: Side): [Track, Version] {
     const version = this.#versionOf(side);
+    if (side.ino === ROOT) return [this.#rootAttributes, version];
     const known = isDirectory(side.inode)
       ? this.#directoryOf(side.view, side.ino)
       : this.#files.get(side.link.join('/'));

@@ -6,6 +6,7 @@ import {
   type Link,
   linksMissingFrom,
   type Reader,
+  ROOT,
   sameTime,
   type View,
 } from '../../store/index.js';
@@ -17,6 +18,9 @@ import { type Located, sameContent } from './content.js';
 
 /** Every change holds its whole path, so a small tree that is deep enough could otherwise fill the memory. */
 const MAX_PATH_BYTES = 512 << 20;
+
+/** The root is in no directory. Its sides have this link, whose path is empty. */
+const ROOT_LINK: Link = [ROOT, ''];
 
 export interface Side extends Located {
   link: Link;
@@ -112,6 +116,7 @@ export class Names {
   add(ino: Ino): void {
     const [old, now] = [this.from.find(ino), this.to.find(ino)];
     if (old && now && sameTime(old.ctime, now.ctime)) return;
+    if (ino === ROOT) return old && now && this.#addRoot(old, now);
     const [oldLinks, links] = [old?.links ?? [], now?.links ?? []];
     const lost = linksMissingFrom(links, oldLinks).map((link) => this.#sideOf(this.from, ino, link));
     const gained = linksMissingFrom(oldLinks, links).map((link) => this.#sideOf(this.to, ino, link));
@@ -152,6 +157,14 @@ export class Names {
       await this.#addBelow(after, this.gained);
     }
     this.dropReplacements();
+  }
+
+  #addRoot(old: Inode, now: Inode): void {
+    if (sameAttributes(old, now)) return;
+    this.kept.set(ROOT_LINK.join('/'), [
+      sideOf(this.from, ROOT, ROOT_LINK),
+      sideOf(this.to, ROOT, ROOT_LINK),
+    ]);
   }
 
   #hasHistory({ path, inode }: Side): boolean {

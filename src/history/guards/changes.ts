@@ -12,7 +12,7 @@ const NAMED = 20;
 export function protectedAmong(protection: Protection, changes: PathChange[]): ByteString[] {
   return changes.flatMap((change) =>
     sidesOf(change).flatMap(({ view, ino, inode, path }) => {
-      if (protection.covers(path, isDirectory(inode))) return path;
+      if (protection.covers(path, isDirectory(inode))) return path || '.';
       return (isDirectory(inode) && isRename(change) && protection.firstBelow(view, ino, path)) || [];
     }),
   );

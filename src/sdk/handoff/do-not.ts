@@ -24,7 +24,7 @@ function leadsOut(rule: string): boolean {
   return isAtOrBelow('..', pathOf(rule));
 }
 
-/** A pattern is read as in `.gitignore`. Version control's own files count only for a rule that names them. */
+/** A pattern is read as in `.gitignore`, and so never matches the root. Version control's own files count only for a rule that names them. */
 function matcherFor(rule: string): (path: string, vcs: string | undefined) => boolean {
   const literal = pathOf(rule);
   const pattern = WILDCARD.test(rule)
@@ -33,7 +33,7 @@ function matcherFor(rule: string): (path: string, vcs: string | undefined) => bo
   const has = (path: string, name: string): boolean => path.split('/').includes(name);
   return (path, vcs) =>
     (vcs === undefined || !has(path, vcs) || has(literal, vcs)) &&
-    (isAtOrBelow(literal, path) || (pattern?.ignores(path) ?? false));
+    (isAtOrBelow(literal, path) || (path !== '.' && (pattern?.ignores(path) ?? false)));
 }
 
 export function forbiddenAmong(changes: SortedChange[], rules: Claim[]): Drift['forbidden'] {

@@ -23,7 +23,7 @@ import {
   type StoredHandoff,
   typeOf,
 } from '../../store/index.js';
-import { type ByteString, isText, toBuffer, toText } from '../../system/bytes.js';
+import { type ByteString, isText, shownPath, toBuffer, toText } from '../../system/bytes.js';
 
 const FILE_TYPES: Record<number, FileType> = {
   [constants.S_IFREG]: 'file',
@@ -71,7 +71,7 @@ export function describeChange(change: PathChange): Change {
   const kind = !before ? 'added' : !after ? 'removed' : before.path === after.path ? 'modified' : 'renamed';
   const described: Change = {
     kind,
-    path: toText(path),
+    path: shownPath(path),
     pathBytes: exactBytes(path),
     type: fileTypeOf((after ?? before)!.inode),
   };

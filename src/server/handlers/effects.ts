@@ -8,7 +8,7 @@ import { isRename, type PathChange } from '../../history/diff/diff.js';
 import { droppedTurns, sourceOf, type Step, type Turn } from '../../history/steps.js';
 import { headMove } from '../../history/vcs/head.js';
 import { type Checkpoint, NO_SESSION, type SessionNumber, type Store } from '../../store/index.js';
-import { type ByteString, toText } from '../../system/bytes.js';
+import { type ByteString, shownPath, toText } from '../../system/bytes.js';
 import { describeChanges } from './describe.js';
 
 /** `isOverwritten` tells the changes that lose someone else's work. */
@@ -21,7 +21,7 @@ export function effectsOf<Described extends PathChange>(
   const { changes } = selection;
   return {
     changes: describeChanges(store, selection),
-    written: changes.flatMap(({ after }) => (after ? toText(after.path) : [])),
+    written: changes.flatMap(({ after }) => (after ? shownPath(after.path) : [])),
     deleted: changes.flatMap((change) =>
       !change.after || isRename(change) ? toText(change.before!.path) : [],
     ),

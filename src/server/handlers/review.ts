@@ -16,7 +16,7 @@ import { selectChanges } from '../../history/diff/selection.js';
 import { SideClasses } from '../../history/diff/side-classes.js';
 import { sessionNumber } from '../../history/sessions.js';
 import { type Epoch, isFile, NO_SESSION, type SessionNumber, type View } from '../../store/index.js';
-import { type ByteString, directoryOf, isText, toText } from '../../system/bytes.js';
+import { type ByteString, directoryOf, isText, shownPath, toText } from '../../system/bytes.js';
 import { EpochfsError } from '../../system/errors.js';
 import { breathe } from '../../system/tasks.js';
 import { type Call, epochOf, type Handlers, pathIn, queued, stateOf } from './call.js';
@@ -114,7 +114,7 @@ class Lister {
       extent: 'touched',
       changes: await this.#describe(await withRenames(changes), () => []),
       touched: wanted.map(({ path, change }) => ({
-        path: toText(path),
+        path: shownPath(path),
         sessions: describeWriters(workspace.store, step.writers.of(change)),
       })),
     };

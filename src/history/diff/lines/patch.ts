@@ -34,7 +34,7 @@ function extendedHeader(change: PathChange): string[] {
 
 function note(change: PathChange, what: string): string {
   const verb = !change.before ? 'added' : !change.after ? 'removed' : 'changed';
-  return `# ${what} ${verb}, and not in this patch: ${quoted(pathOf(change))}\n`;
+  return `# ${what} ${verb}, and not in this patch: ${quoted(pathOf(change) || '.')}\n`;
 }
 
 async function patchOf(change: PathChange): Promise<ByteString> {
