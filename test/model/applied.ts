@@ -7,10 +7,8 @@ import type { World } from './world.js';
 /** A checkpoint's files show their inode's number in the low bits. */
 const INO_LIMIT = 2 ** 34;
 
-/** The attributes of the root are no part of a revert. */
 export function pathsOf(tree: Tree): Description {
-  const { '.': _, ...below } = withoutLinks(tree);
-  return below;
+  return withoutLinks(tree);
 }
 
 /** Learns which inode each node of a tree is, so that it is known again wherever it turns up. */
@@ -33,14 +31,17 @@ export async function observe({ real, model }: World, sources: Tree[], others: N
       ids.set(node.ino, node.id);
     }
   }
-  const tree = new Tree({ ...model.live.root, entries: new Map(), mtime: undefined });
   const seen: Record<string, Seen> = await real.call('walk', '.', false);
-  for (const [path, { text, ino }] of Object.entries(seen).slice(1)) {
-    const like = byText.get(text.replace(/ \d+ /, ' 0 '));
-    expect(like, `${path} is ${text}, as no file was`).toBeDefined();
+  const likeAt = (path: string): Node => {
+    const like = byText.get(seen[path].text.replace(/ \d+ /, ' 0 '));
+    expect(like, `${path} is ${seen[path].text}, as no file was`).toBeDefined();
+    return { ...like!, entries: new Map(), mtime: undefined };
+  };
+  const tree = new Tree({ ...likeAt('.'), id: model.live.root.id, ino: model.live.root.ino });
+  for (const [path, { ino }] of Object.entries(seen).slice(1)) {
     const id = ids.get(ino) ?? newId();
     ids.set(ino, id);
-    tree.nodes.set(id, { ...like!, id, ino, entries: new Map(), mtime: undefined });
+    tree.nodes.set(id, { ...likeAt(path), id, ino });
     tree.find(parentOf(path))!.entries.set(nameOf(path), id);
   }
   return tree;

@@ -65,6 +65,7 @@ function isAbsent(tree: Tree, path: string): boolean {
 }
 
 function pathIn(text?: string, bytes?: string): string {
+  if (text === '.') return text;
   return `./${(bytes ? Buffer.from(bytes, 'base64') : Buffer.from(text ?? '')).toString('latin1')}`;
 }
 
@@ -95,10 +96,7 @@ export function expectDiff(changes: Change[], fromTree: Tree, toTree: Tree): voi
       path,
       sources.map((here, i) => [here, renamed[i]]),
     );
-  const [arrived, left] = [
-    new Set(['.', ...added, ...modified, ...renamed]),
-    new Set([...removed, ...sources]),
-  ];
+  const [arrived, left] = [new Set([...added, ...modified, ...renamed]), new Set([...removed, ...sources])];
   const problems = {
     missedAfter: Object.keys(to).filter((p) => !arrived.has(p) && !origins(p).some((o) => from[o] === to[p])),
     missedBefore: Object.keys(from).filter((p) => !left.has(p) && !destinations(p).some((d) => d in to)),

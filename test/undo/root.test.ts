@@ -33,7 +33,7 @@ describe("the root's attributes", () => {
   });
 
   test('go back with their turn alone, whatever is ignored, and stay in a revert of other paths', async () => {
-    const { ws, sh, a } = fixture();
+    const { ws, sh } = fixture();
     const turn = (command: string) => sh(`epochfs run --session $a -- sh -c '${command}'`);
     await sh(`chmod 755 .; echo '.*' >.gitignore; mkdir -m 755 d; ck $a`);
     await turn('touch d/f');
