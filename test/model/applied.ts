@@ -1,15 +1,11 @@
 /** Revert, undo, redo and merge promise what each path holds, and choose for themselves which inode that is. */
 import { expect } from 'vitest';
 import { type Seen, withoutLinks } from './checks.js';
-import { type Description, nameOf, newId, type Node, parentOf, Tree } from './tree.js';
+import { nameOf, newId, type Node, parentOf, Tree } from './tree.js';
 import type { World } from './world.js';
 
 /** A checkpoint's files show their inode's number in the low bits. */
 const INO_LIMIT = 2 ** 34;
-
-export function pathsOf(tree: Tree): Description {
-  return withoutLinks(tree);
-}
 
 /** Learns which inode each node of a tree is, so that it is known again wherever it turns up. */
 export async function identify({ real }: Pick<World, 'real'>, tree: Tree, top = '.'): Promise<Tree> {

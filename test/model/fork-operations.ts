@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { identify, observe, partsOf, pathsOf } from './applied.js';
-import { expectLive } from './checks.js';
+import { identify, observe, partsOf } from './applied.js';
+import { expectLive, withoutLinks } from './checks.js';
 import { fileOperations } from './file-operations.js';
 import type { Model } from './model.js';
 import type { RealWorkspace } from './real-workspace.js';
@@ -70,7 +70,7 @@ function threeWay(base: Description, ours: Description, theirs: Description): De
 
 /** Changes follow a directory or a file that has moved, which a merge of paths cannot describe. */
 function movesWhatChanged(base: Tree, side: Tree, other: Tree): boolean {
-  const [places, before, after] = [base.walk(), pathsOf(base), pathsOf(other)];
+  const [places, before, after] = [base.walk(), withoutLinks(base), withoutLinks(other)];
   const isChanged = (place: string) => (after[place] ?? before[place]) !== before[place];
   return side
     .walk()
@@ -83,19 +83,19 @@ function movesWhatChanged(base: Tree, side: Tree, other: Tree): boolean {
 
 async function undoAndRedo(world: World, before: Description): Promise<void> {
   const { real, model } = world;
-  const merged = pathsOf(model.live);
+  const merged = withoutLinks(model.live);
   real.note('undo and redo the merge');
   await arrive(world, () => real.workspace.undo());
-  expect(pathsOf(model.live), 'after the undo of a merge').toEqual(before);
+  expect(withoutLinks(model.live), 'after the undo of a merge').toEqual(before);
   await arrive(world, () => real.workspace.redo());
-  expect(pathsOf(model.live), 'after the redo of a merge').toEqual(merged);
+  expect(withoutLinks(model.live), 'after the redo of a merge').toEqual(merged);
 }
 
 async function merge(world: World): Promise<void> {
   const { real, model, random } = world;
   const fork = forks.get(model)!;
   const sides = [await identify(world, model.live), await identify(fork, fork.model.live)];
-  const [base, ours, theirs] = [fork.base, ...sides].map(pathsOf);
+  const [base, ours, theirs] = [fork.base, ...sides].map(withoutLinks);
   const force = random.oneIn(3);
   real.note('merge', force);
   const result = await fork.real.workspace
@@ -133,7 +133,7 @@ async function merge(world: World): Promise<void> {
     );
     const sidesOf = (path: string) => [path, base[path], ours[path], theirs[path]];
     expect(clashes.map(sidesOf), 'conflicts that were not named').toEqual([]);
-    expect(pathsOf(model.live), 'after a merge').toEqual(merged);
+    expect(withoutLinks(model.live), 'after a merge').toEqual(merged);
   }
   if (result?.changes.length && random.oneIn(2)) await undoAndRedo(world, ours);
   await expectLive(fork.real, fork.model, false);

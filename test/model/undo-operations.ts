@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { expect } from 'vitest';
 import type { ApplyResult } from '../../src/index.js';
-import { identify, observe, pathsOf } from './applied.js';
+import { identify, observe } from './applied.js';
+import { withoutLinks } from './checks.js';
 import { hasCheckpoint, type Operation, someCheckpoint, type World } from './world.js';
 
 /** Runs a command that must leave every path as its target has it. */
@@ -13,7 +14,7 @@ export async function arrive(world: World, command: () => Promise<ApplyResult>):
   const name = result.target!;
   const target = await identify(world, model.checkpoints.get(name)!, `./.epochfs/checkpoints/${name}`);
   const tree = await observe(world, [target]);
-  expect(pathsOf(tree), `after going to ${name}`).toEqual(pathsOf(target));
+  expect(withoutLinks(tree), `after going to ${name}`).toEqual(withoutLinks(target));
   model.become(tree, result.changes.length > 0 ? name : undefined);
   return result;
 }
@@ -33,13 +34,13 @@ async function revert(world: World): Promise<boolean> {
 async function undo(world: World): Promise<boolean> {
   const { real, model } = world;
   if (model.hasMerged) return false;
-  const [line, now] = [model.line, pathsOf(model.live)];
-  const nearest = line.find((name) => !isDeepStrictEqual(pathsOf(model.checkpoints.get(name)!), now));
+  const [line, now] = [model.line, withoutLinks(model.live)];
+  const nearest = line.find((name) => !isDeepStrictEqual(withoutLinks(model.checkpoints.get(name)!), now));
   real.note('undo');
   const result = await arrive(world, () => real.workspace.undo()).catch((error) =>
     error.code === 'NOTHING_TO_DO' ? undefined : Promise.reject(error),
   );
-  if (result && result.target !== nearest && isDeepStrictEqual(pathsOf(model.live), now))
+  if (result && result.target !== nearest && isDeepStrictEqual(withoutLinks(model.live), now))
     expect(result.changes.filter(({ kind }) => kind === 'renamed')).not.toEqual([]);
   else expect(result?.target, `the first of ${line} that differs`).toBe(nearest);
   return result !== undefined;
@@ -50,14 +51,14 @@ async function redo(world: World): Promise<void> {
   const { real, model, random } = world;
   const states = [];
   for (let steps = 1 + random.below(3); steps > 0; steps--) {
-    const state = pathsOf(model.live);
+    const state = withoutLinks(model.live);
     if (await random.pick([undo, revert])(world)) states.push(state);
   }
   if (random.oneIn(20)) await real.killServer();
   for (const state of states.reverse()) {
     real.note('redo');
     await arrive(world, () => real.workspace.redo());
-    expect(pathsOf(model.live), 'after a redo').toEqual(state);
+    expect(withoutLinks(model.live), 'after a redo').toEqual(state);
   }
 }
 
