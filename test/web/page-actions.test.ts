@@ -138,6 +138,15 @@ test('a confirmation names later changes to a reverted file, and others’ edits
   await listed('other edits').toEqual(['notes No session']);
 });
 
+test("a change of the root's mode is shown, and is no file to revert", async () => {
+  const fixture = await openFixture(await server.mounted('chmod 755 .; echo 1 >a'));
+  await prompt(fixture, 'open', 'Open up', 'chmod 777 .');
+  const review = await open((await serve(fixture.box)).url);
+  await review.select('Open up');
+  await review.paths().toEqual(['./']);
+  expect(await review.button('Revert file').isDisabled()).toBe(true);
+});
+
 test('it reverts one file or one session, and takes, pins and forks a checkpoint', async () => {
   const fixture = await openFixture(await server.mounted('echo 1 >a; echo 1 >b'));
   await prompt(fixture, 'own', 'Edit', 'echo 2 >a; mv b c');

@@ -41,7 +41,8 @@ export function Viewer({ range, file, version }: ViewerProps): JSX.Element {
   const isText = isAddressable(file) && hasLines(file.content) && file.kind !== 'removed';
   const canBlame = isText && file.type === 'file';
   const { session, place } = range;
-  const canRevert = isMounted(place) && range.from.id !== LIVE && isAddressable(file);
+  // A revert of the root would take all files back with its mode.
+  const canRevert = isMounted(place) && range.from.id !== LIVE && isAddressable(file) && file.path !== '.';
   const blames = canBlame && wantsBlame;
   const bar = (
     <>
