@@ -13,7 +13,8 @@ function section(title: string, paths: string[]): string[] {
     : [];
 }
 
-function conflictLines({ preview, conflicts, marked, overwritten, forced }: ApplyResult): string[] {
+function conflictLines(result: ApplyResult): string[] {
+  const { preview, conflicts, marked, markable, overwritten, forced } = result;
   const lost = new Set(overwritten.map(({ path }) => path));
   const rest = conflicts.filter((path) => !marked.includes(path));
   const withMarkers = section(
@@ -26,7 +27,7 @@ function conflictLines({ preview, conflicts, marked, overwritten, forced }: Appl
       ...(rest.length > 0
         ? [
             '',
-            color.red('Conflicts, which need --markers or --force:'),
+            color.red(`Conflicts, which need ${markable ? '--markers or ' : ''}--force:`),
             ...rest.map((path) => `  ${plain(path)}`),
           ]
         : []),
@@ -80,6 +81,7 @@ export function appliedLines(
     ...section("Merged by lines, so others' edits stay:", merged),
     ...section('Left as they are, because someone else has changed or locked them:', kept),
     ...conflictLines(result),
+    ...section(color.red('In git, these cannot go back, and stay as they are:'), result.stuckInGit),
     ...notes,
     ...(saved ? ['', `The state before this is saved as ${saved}.`] : []),
   ];
@@ -101,16 +103,27 @@ function nameOf({ step: { kind, session, turn, from }, target }: UndoResult): st
 
 /** `scope` is the `-w` that a command must repeat. */
 function gitLines(result: UndoResult, withGit: boolean, scope: string[]): string[] {
-  const { git, step, preview } = result;
+  const { git, gitConflicts, stuckInGit, step, preview } = result;
   if (git.length === 0) return headLines(result);
   const names = plain(git.slice(0, LISTED).join(', '));
   if (withGit) return ['', `In git, ${preview ? 'this takes' : 'it took'} back ${names}.`];
   const which = ['--session', word(step.session!), ...(step.turn ? ['--turn', String(step.turn)] : [])];
+  const [lead, stays] = [result.headMoved ? headLines(result) : [''], `What it did to git stays (${names}).`];
+  if (stuckInGit.length > 0) return [...lead, stays];
+  const clashes = plain(gitConflicts.slice(0, LISTED).join(', '));
   return [
-    ...headLines(result),
-    ...(result.headMoved ? [] : ['']),
-    `What it did to git stays (${names}). To take that back too:`,
-    `  epochfs undo ${[...scope, '--git', ...which].join(' ')}`,
+    ...lead,
+    `${stays} To take that back too${clashes && `, over someone else's changes to ${clashes}`}:`,
+    `  epochfs undo ${[...scope, '--git', ...(clashes ? ['--force'] : []), ...which].join(' ')}`,
+  ];
+}
+
+function rollbackLines({ keptRepositories, stuckInGit, target }: UndoResult, scope: string[]): string[] {
+  if (keptRepositories.length + stuckInGit.length === 0) return [];
+  return [
+    '',
+    "To bring the old repository back, with the whole workspace as it was then, over everyone's changes:",
+    `  epochfs rollback ${[...scope, word(target!)].join(' ')}`,
   ];
 }
 
@@ -135,9 +148,9 @@ function leftLines(
   ];
 }
 
-function keptLines({ kept, target }: UndoResult, scope: string[]): string[] {
+function keptLines({ kept, keptRepositories, target }: UndoResult, scope: string[]): string[] {
   const command = `  epochfs revert ${[...scope, word(target!)].join(' ')} PATH`;
-  return kept.length > 0
+  return kept.length > keptRepositories.length
     ? ['', "To restore an ignored path that stays, over everyone's changes:", command]
     : [];
 }
@@ -163,7 +176,8 @@ function everyoneLines({ everyone, preview, steps }: UndoResult, scope: string[]
   ];
 }
 
-function whyUnchanged({ onlyIn, git, kept, conflicts }: UndoResult): string {
+function whyUnchanged({ onlyIn, git, kept, conflicts, stuckInGit }: UndoResult): string {
+  if (git.length === 0 && stuckInGit.length > 0) return 'what it did to git has to stay';
   if (onlyIn.length > 0) return `it changed only ${git.length > 0 ? 'git' : plain(onlyIn.join(', '))}`;
   return kept.length + conflicts.length > 0
     ? 'what it wrote has to stay'
@@ -184,9 +198,10 @@ export function undoneLines(
     ...keptLines(result, scope),
     ...leftLines(result, scope, pathOf),
     ...gitLines(result, withGit, scope),
+    ...rollbackLines(result, scope),
   ]);
   if (preview) return [`This would undo ${name}. Nothing has been changed.`, ...rest];
-  if (changes.length > 0 || withGit)
+  if (changes.length > 0 || (withGit && (result.git.length > 0 || result.stuckInGit.length === 0)))
     return [
       done(`Undid ${name}${changes.length > 0 ? `: ${count(changes.length, 'change')}` : ''}`),
       ...rest,

@@ -297,6 +297,62 @@ describe('version control', () => {
     expect(await sh(subjects)).toBe('mine ');
   });
 
+  const hinted = (said: string, command: string) => new RegExp(`epochfs ${command} [^\`\\n]+`).exec(said)![0];
+
+  test('a branch whose commit the turn pruned is said to stay, and the rollback that is offered brings it back', async () => {
+    const { ws, sh, turn, a } = project();
+    const prune = 'git reflog expire --expire=now --all; git gc -q --prune=now';
+    await turn(a, `${edit(2, 'agent')}; git commit -qa --amend -m amended; git tag v1; ${prune}`);
+    const stuckInGit = [
+      'index entry f (its content has been pruned)',
+      'refs/heads/main (its commit has been pruned)',
+    ];
+    await expect(ws.undo({ git: true })).rejects.toMatchObject({
+      message: `conflict, so nothing was changed: in git, ${stuckInGit.join(', ')} cannot go back`,
+      hint: expect.stringMatching(/^--force takes back only the rest; `epochfs rollback before-turn-1/),
+    });
+    expect(await ws.undo({ git: true, preview: true })).toMatchObject({
+      conflicts: stuckInGit,
+      stuckInGit,
+      git: ['refs/tags/v1'],
+    });
+    const said = await sh('epochfs undo --git --force');
+    expect(said).toContain(`cannot go back, and stay as they are:\n  ${stuckInGit.join('\n  ')}\n`);
+    expect(said).toContain('In git, it took back refs/tags/v1.');
+    expect(said).not.toMatch(/conflicts/i);
+    expect(await sh(`${edited()}; git tag; ${subjects}`)).toBe('amended ');
+    await sh(hinted(said, 'rollback'));
+    expect(await sh(`git fsck; git status -s; ${subjects}`)).toBe('one ');
+  });
+
+  test('for a replaced repository that I have used, undo names the cause and offers only the rollback', async () => {
+    const { ws, sh, turn, a } = project();
+    await turn(a, 'rm -rf .git; git init -q --template=; git add -A; git commit -qm fresh');
+    await sh('git commit -qm mine --allow-empty');
+    await expect(ws.undo({ git: true })).rejects.toMatchObject({
+      message: expect.stringContaining(
+        'changed: in git, refs/heads/main (its commit went when the repository was replaced)',
+      ),
+    });
+    const [said, forced] = [await sh('epochfs undo'), await sh('epochfs undo --git --force')];
+    expect(said.match(/epochfs \w+/g)).toEqual(['epochfs rollback']);
+    expect(forced).toContain('what it did to git has to stay');
+    expect(forced).not.toMatch(/Undid|took back|has gone/);
+    expect(await sh(subjects)).toBe('mine fresh ');
+    await sh(hinted(said, 'rollback'));
+    expect(await sh(subjects)).toBe('one ');
+  });
+
+  test('the offer to take git back too has the force that a later commit makes it need', async () => {
+    const { sh, turn, a } = project();
+    await turn(a, `${edit(2, 'agent')}; git commit -qam two`);
+    await sh('git commit -qm mine --allow-empty');
+    const said = await sh('epochfs undo');
+    expect(said).toContain("over someone else's changes to refs/heads/main:");
+    await sh(hinted(said, 'undo'));
+    expect(await sh(subjects)).toBe('one ');
+  });
+
   test('redo after a rollback keeps a commit made since, and otherwise brings the old ones back', async () => {
     const { ws, sh, a } = project();
     await sh(`ck $a; ${edit(2, 'two')}; git commit -qam two`);

@@ -359,6 +359,19 @@ describe('following a file', () => {
     expect(await sh('seq 101 130 | cmp - b/x; ls')).toBe('Makefile\nb\nf\n');
   });
 
+  test.each([
+    ['an overlap', true, edit(2, 'agent'), edit(2, 'mine')],
+    ['a binary file', false, String.raw`printf '\0a' >f`, String.raw`printf '\0b' >f`],
+    ['a file that I removed', false, edit(2, 'agent'), 'rm f'],
+    ['a mode', false, 'chmod 600 f', 'chmod 700 f'],
+  ])('markers are offered for %s: %s', async (_, isOffered, agent, mine) => {
+    const { sh, turn, a } = project();
+    await turn(a, agent);
+    await sh(mine);
+    for (const said of [await sh('! epochfs undo 2>&1'), await sh('epochfs undo --preview')])
+      expect([said.includes('--markers'), said.includes('--force')]).toEqual([isOffered, true]);
+  });
+
   test('redo keeps my edit inside a directory that the turn renamed', async () => {
     const { ws, sh, turn, a } = project();
     await turn(a, `mv a b; ${edit(2, 'agent', 'b/x')}`);

@@ -72,7 +72,9 @@ export function restoredNotice(
   result: ApplyResult & Partial<UndoResult>,
   withGit = false,
 ): string {
-  const { target, changes, step } = result;
+  const { target, changes, step, stuckInGit, keptRepositories, gitConflicts } = result;
+  const offer = stuckInGit.length > 0 ? '' : ` unless you add --git${gitConflicts?.length ? ' --force' : ''}`;
+  const isRepositoryKept = stuckInGit.length + keptRepositories.length > 0;
   const isIdle = changes.length === 0 && step?.turn && !withGit;
   return [
     isIdle
@@ -83,7 +85,13 @@ export function restoredNotice(
       ...new Set([...result.merged, ...result.kept, ...(result.left ?? [])]),
     ]),
     ...sentence('There are conflict markers in', result.marked),
-    ...sentence(withGit ? 'In git, these went back' : 'In git, these stay unless you add --git', result.git),
+    ...sentence(withGit ? 'In git, these went back' : `In git, these stay${offer}`, result.git),
+    ...sentence('In git, these cannot go back', stuckInGit),
+    ...(isRepositoryKept
+      ? [
+          `\`epochfs rollback ${target}\` brings the old repository back, with the whole workspace as it was then.`,
+        ]
+      : []),
   ].join('\n');
 }
 

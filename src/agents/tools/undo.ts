@@ -17,13 +17,17 @@ const effectsShape = z.object({
   conflicts: z.array(z.string()).describe('The first of the paths that need `force`'),
   merged: z.array(z.string()).optional().describe("The first of the files in which others' lines stay"),
   marked: z.array(z.string()).optional().describe('The first of the files that have conflict markers now'),
-  kept: z.array(z.string()).optional().describe('Ignored paths that stay, because others have changed them'),
+  kept: z
+    .array(z.string())
+    .optional()
+    .describe('Ignored paths and repositories that stay, because others have changed them'),
   left: z.array(z.string()).optional().describe('The first of the files that others wrote during the turn'),
   everyone_since: z.string().optional().describe("Everyone's changes since this checkpoint go back"),
   git: z
     .array(z.string())
     .optional()
     .describe('The refs that the turn changed. They stay unless `git` is set.'),
+  stuck_in_git: z.array(z.string()).optional().describe('Refs that only a rollback to `target` brings back'),
   locked: z
     .array(z.string())
     .optional()
@@ -61,6 +65,7 @@ function effectsOf(
     left: listed(result.left),
     everyone_since: result.everyone?.since,
     git: listed(result.git),
+    stuck_in_git: listed(result.stuckInGit),
     locked: listed(result.locked?.map((file) => `${file.path}: ${describeHolder(file)}`)),
     saved: result.saved ?? undefined,
     head_moved: headMoveText(result.headMoved ?? null),

@@ -36,8 +36,10 @@ export interface ApplyResult extends Effects {
   stamp?: string;
   /** The checkpoint that was taken of unsaved work, if there was any. */
   saved: string | null;
-  /** Paths that someone else also changed. Unless this is a preview, `force` overwrote them, or `markers` left them to you. */
+  /** Paths that someone else also changed. Unless this is a preview, `force` overwrote them, or `markers` left them to you. A preview also lists what is locked, or stuck in git. */
   conflicts: string[];
+  /** Whether `markers`, which was not given, would let the command go on and show one of them. */
+  markable: boolean;
   /** Given with `choices`: the files that can be settled by lines. One with a choice for each is no conflict. */
   overlaps?: { path: string; overlaps: Overlap[] }[];
   /** Whether `force` was given. */
@@ -48,6 +50,10 @@ export interface ApplyResult extends Effects {
   merged: string[];
   /** The ignored files and directories, and the repositories, that stay because others have changed or locked them. */
   kept: string[];
+  /** The repositories among those. Only a rollback to `target` brings the old ones back. */
+  keptRepositories: string[];
+  /** The refs and index entries that cannot go back even with `force`, each with the cause, such as a pruned commit. */
+  stuckInGit: string[];
   /** The ignored directories in which something changes. */
   ignored: string[];
   /** How git's HEAD has moved since the target, which the files going back does not undo. */
@@ -71,8 +77,10 @@ export interface UndoResult extends ApplyResult {
   steps: number;
   /** The source files that others wrote during the turn. Their changes stay, or come back if the turn deleted them. */
   left: string[];
-  /** The refs, settings and `index` that the turn changed. They stay unless `git` was set. */
+  /** The refs, settings and `index` that the turn changed. They stay unless `git` was set, and then only those that go back are listed. */
   git: string[];
+  /** Unless `git` was set: the conflicts that it would meet. */
+  gitConflicts: string[];
   /** If the turn changed no file but version control's: those directories, such as `.git`. */
   onlyIn: string[];
 }

@@ -2,7 +2,7 @@ import type { ChildProcess } from 'node:child_process';
 import { stripVTControlCharacters } from 'node:util';
 import type { Command } from 'commander';
 import { operations } from '../../api/operations/index.js';
-import type { DiffStat, RunResult } from '../../api/results/index.js';
+import type { ApplyResult, DiffStat, RunResult } from '../../api/results/index.js';
 import { currentDirectory } from '../../home/paths.js';
 import { Registry } from '../../home/registry.js';
 import { projectAround } from '../../sdk/surroundings/git.js';
@@ -41,6 +41,23 @@ function forwardSignals(): (child: ChildProcess) => void {
   return (spawned) => void (child = spawned);
 }
 
+function warnOfKept({ kept, keptRepositories, target }: ApplyResult): void {
+  const say = (paths: string[], way: string): void => {
+    if (paths.length > 0)
+      warn(
+        `someone else has changed ${paths.slice(0, 20).join(', ')}, so the command's changes there stay; ${way}`,
+      );
+  };
+  say(
+    kept.filter((path) => !keptRepositories.includes(path)),
+    `\`epochfs revert ${target} PATH\` restores one`,
+  );
+  say(
+    keptRepositories,
+    `\`epochfs rollback ${target}\` brings the old repository back, with the whole workspace as it was then`,
+  );
+}
+
 function printOutcome({ error, problem, reverted, after }: RunResult, program: string): void {
   if (error) printError(`cannot run ${program}: ${error}`);
   if (problem) printError(problem.message, problem.hint);
@@ -48,10 +65,7 @@ function printOutcome({ error, problem, reverted, after }: RunResult, program: s
     warn(
       `the command failed, so ${count(reverted.changes.length, 'change')} went back; \`epochfs redo\` or the checkpoint ${after} has them`,
     );
-  if (reverted?.kept.length)
-    warn(
-      `someone else has changed ${reverted.kept.slice(0, 20).join(', ')}, so the command's changes there stay; \`epochfs revert ${reverted.target} PATH\` restores one`,
-    );
+  if (reverted) warnOfKept(reverted);
   if (reverted?.headMoved) warn(`git's HEAD moved ${describeHeadMove(reverted.headMoved)}, and stays there`);
 }
 

@@ -16,6 +16,8 @@ export interface Outcome {
   class: PathClass;
   /** `wanted` is then what force, or markers, make of it. */
   conflict?: Merged['conflict'];
+  /** Set if markers, which were not asked for, could show its conflict. */
+  isMarkable?: boolean;
   /** Where its lines are in conflict, if choices were asked for. */
   overlaps?: Overlap[];
   /** False if only its mtime goes back. */

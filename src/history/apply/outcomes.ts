@@ -25,6 +25,11 @@ async function countsAnyway({ before, after, isShared }: Run, { kind }: PathClas
   return kind === 'ignored' && !isShared && !(await isSame(before, after, true));
 }
 
+async function isMarkable({ live }: Outcome, runs: Run[]): Promise<boolean> {
+  const rules = { markers: { ours: 'ours', theirs: 'theirs' }, countsMtime: false };
+  return (await takeBack(runs, live, rules)).conflict === 'marked';
+}
+
 /** Adds the track's outcome, if it has one. Returns whether its changes came to anything, outside version control. */
 async function consider(
   draft: Draft,
@@ -54,6 +59,8 @@ async function consider(
   });
   Object.assign(outcome, { wanted: version, conflict });
   if (choices && conflict === 'open' && !countsMtime) await settleByLines(outcome, runs, choices);
+  if (outcome.conflict === 'open' && !countsMtime && !markers)
+    outcome.isMarkable = await isMarkable(outcome, runs);
   return hasEffect;
 }
 

@@ -1,11 +1,12 @@
 /** Fits an evaluation to the live tree: the plan, what stays, and why it would be refused. */
 import type { Time } from '../../store/index.js';
 import { type ByteString, toText } from '../../system/bytes.js';
-import { EpochfsError } from '../../system/errors.js';
+import type { EpochfsError } from '../../system/errors.js';
 import type { Live } from '../../vfs/live.js';
 import { byPath, type PathChange } from '../diff/diff.js';
 import { databaseOf, lockedError, type LockHolder } from '../locks.js';
 import type { GitTakeBack } from '../vcs/take-back.js';
+import { conflictError } from './conflicts.js';
 import { isDatabase } from './databases.js';
 import type { Outcome } from './draft.js';
 import { type ApplyContext, type Evaluation, gitChangesOf } from './evaluate.js';
@@ -13,7 +14,6 @@ import { Plan } from './plan.js';
 import { stampOf } from './stamp.js';
 import { isSamePlace } from './tracks.js';
 
-const NAMED_CONFLICTS = 20;
 /** Their tools notice when these are outdated. So one that has to stay does not hold back the packages around it. */
 const CACHE = /^.*?(?:\/__pycache__|node_modules\/\.(?:cache|vite|package-lock\.json))(?=\/|$)/s;
 
@@ -23,26 +23,25 @@ export interface AppliedChange extends PathChange {
   isForced: boolean;
 }
 
+type GitPart = GitTakeBack & { avoided: string[] };
+
 export interface Prepared {
   changes: AppliedChange[];
   conflicts: string[];
   /** The ignored files and directories, and the repositories, that stay because others have changed or locked them. */
   kept: ByteString[];
-  /** The refs, and the index, that the step changed. */
+  /** Whether markers would let it go on, and show a conflict. */
+  markable: boolean;
+  /** The refs, and the index, that the step changed. Where git is to go back, only those that do. */
   git: string[];
+  /** What cannot go back in git, even by force. */
+  stuckInGit: string[];
+  /** Where git is not to go back: what would be a conflict if it were. */
+  gitConflicts: string[];
   /** Only for a preview, or a command that expects one. */
   stamp: string | undefined;
   /** Why it would be refused. */
   refusal?: EpochfsError;
-}
-
-function conflictError(paths: string[], mayMark: boolean): EpochfsError {
-  const more = paths.length > NAMED_CONFLICTS ? ` and ${paths.length - NAMED_CONFLICTS} more` : '';
-  return new EpochfsError(
-    'CONFLICT',
-    `conflict, so nothing was changed: someone else also changed ${paths.slice(0, NAMED_CONFLICTS).join(', ')}${more}`,
-    `${mayMark ? '--markers writes both versions of the lines that overlap; ' : ''}--force overwrites their changes, after saving them in a checkpoint`,
-  );
 }
 
 /** What stays or goes back as one: an ignored directory, an ignored file with the rest of its database, or a cache. */
@@ -102,21 +101,14 @@ function changesOf(
 }
 
 /** What the turns did to git. Only where that is to go back are there writes and conflicts. */
-function gitPartOf(context: ApplyContext, { actions, repositories }: Evaluation): GitTakeBack {
+function gitPartOf(context: ApplyContext, { actions, repositories }: Evaluation): GitPart {
   const [oldestFirst, { head }] = [actions.toReversed(), context.live];
   const asked = oldestFirst.flatMap(({ git }) => git ?? []);
-  if (asked.length > 0) return gitChangesOf(context, asked, repositories, head);
   const turns = oldestFirst.flatMap(({ step, hops }) => (step?.kind === 'turn' ? hops : []));
-  return { ...gitChangesOf(context, turns, repositories, head), writes: [], conflicts: [] };
-}
-
-function refusalOf(
-  held: Map<ByteString, LockHolder>,
-  blocking: string[],
-  mayMark: boolean,
-): EpochfsError | undefined {
-  if (held.size > 0) return lockedError(held);
-  return blocking.length > 0 ? conflictError(blocking, mayMark) : undefined;
+  const found = gitChangesOf(context, asked.length > 0 ? asked : turns, repositories, head);
+  return asked.length > 0
+    ? { ...found, changed: found.going, avoided: [] }
+    : { ...found, writes: [], conflicts: [], avoided: found.conflicts };
 }
 
 function sortedOnce(...lists: string[][]): string[] {
@@ -156,24 +148,29 @@ export function prepare(
   const held = new Map(going.filter(isLocked).map(({ path }) => [path, locked.get(path)!]));
   const changes = changesOf(context.live, plan, going);
   const roots = new Set(all.map(({ class: found }) => found.kind === 'ignored' && databaseOf(found.root)));
+  const markable = held.size + inTheWay.length === 0 && going.some(({ isMarkable }) => isMarkable);
+  const blocking = force ? [] : sortedOnce(markers ? [] : inFiles, inTheWay);
+  const [stuck, { target }] = [new Set(git.conflicts.length > 0 ? git.stuck : []), actions.at(-1)!];
+  const conflict = blocking.length > 0 ? conflictError(blocking, [...stuck], markable, target) : undefined;
   const prepared = {
     changes,
-    conflicts: sortedOnce(inFiles, inTheWay, preview ? [...held.keys()].map(toText) : []),
+    conflicts: preview
+      ? sortedOnce(inFiles, inTheWay, [...held.keys()].map(toText))
+      : sortedOnce(inFiles, inTheWay).filter((name) => !stuck.has(name)),
+    markable,
     kept: [...[...kept].filter((group) => roots.has(group)), ...usedRepositories].sort(),
     git: git.changed,
+    stuckInGit: git.stuck,
+    gitConflicts: git.avoided,
     stamp:
       !preview && expect === undefined
         ? undefined
         : stampOf(
             changes.filter(({ outcome }) => !groupOf(outcome)),
             present,
-            actions.at(-1)!.target,
+            target,
           ),
-    refusal: refusalOf(
-      held,
-      force ? [] : sortedOnce(markers ? [] : inFiles, inTheWay),
-      inTheWay.length === 0,
-    ),
+    refusal: held.size > 0 ? lockedError(held) : conflict,
   };
   return [plan, prepared];
 }

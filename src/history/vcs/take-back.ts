@@ -16,8 +16,11 @@ export type { Author, Stretch } from './take-back/places.js';
 export interface GitTakeBack {
   /** The refs, indexes, settings and operations that the step changed, named for people. */
   changed: string[];
-  /** Force takes these back too, but for those that would leave the repository broken. */
+  /** Those of them of which force takes back anything. */
+  going: string[];
   conflicts: string[];
+  /** Those of the conflicts that force leaves as they are, since going back would break the repository. */
+  stuck: string[];
   /**
    * To be made in order, at paths as the live view has them. There are none if there are conflicts, unless it is
    * forced. Null removes a file, or a directory with all that is in it. A file may replace an empty directory.
@@ -71,7 +74,9 @@ export function takeBackGit(
   const conflicts = results.flatMap(({ conflicts }) => conflicts);
   return {
     changed: results.flatMap(({ changed }) => changed),
+    going: results.flatMap(({ going }) => going),
     conflicts,
+    stuck: results.flatMap(({ stuck }) => stuck),
     writes: conflicts.length > 0 && !force ? [] : results.flatMap(({ writes }) => writes),
   };
 }

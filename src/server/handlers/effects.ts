@@ -69,6 +69,7 @@ export function applyResultOf(context: ApplyContext, applied: Applied): ApplyRes
       context.flags.choices &&
       evaluation.overlapping.map(({ path, overlaps }) => ({ path: toText(path), overlaps: overlaps! })),
     forced: force,
+    markable: applied.markable,
     marked: changes.flatMap(({ after, outcome }) =>
       outcome.conflict === 'marked' ? toText(after!.path) : [],
     ),
@@ -76,6 +77,8 @@ export function applyResultOf(context: ApplyContext, applied: Applied): ApplyRes
       after?.data && !outcome.conflict ? toText(after.path) : [],
     ),
     kept: applied.kept.map(toText),
+    keptRepositories: evaluation.usedRepositories.map(toText),
+    stuckInGit: applied.stuckInGit,
     ignored: [...new Set(changes.flatMap(ignoredAbove))].map(toText),
     headMoved:
       target && !(preview && evaluation.actions[0]!.git) ? headMove(store.view(target.epoch), head) : null,
@@ -99,6 +102,7 @@ export function undoResultOf(context: ApplyContext, applied: Applied): UndoResul
     left: leftBy(applied.changes, left, context.flags.preview === true).map(toText),
     steps: actions.length,
     git: applied.git,
+    gitConflicts: applied.gitConflicts,
     onlyIn: hasEffect ? [] : repositories.map(toText),
   };
 }

@@ -73,7 +73,8 @@ class IndexPlan {
 
   write(): void {
     const { place } = this;
-    for (const [name, move] of this.#all) this.#takeBack(name, move);
+    const going = [...this.#all].filter(([name, move]) => this.#takeBack(name, move));
+    this.findings.entriesGoBack(place.nameOf('index'), going.length > 0);
     if (this.#removed.size === 0) return;
     const positions = [...this.#removed].flatMap((name) => this.#index.positionsOf(name));
     const since = place.live.node.fileAt('index')?.status.mtime ?? 0;
@@ -82,18 +83,25 @@ class IndexPlan {
     ]);
   }
 
-  #takeBack(name: ByteString, move: Move<IndexEntry[]>): void {
+  /** Says whether the entry will be as it was. */
+  #takeBack(name: ByteString, move: Move<IndexEntry[]>): boolean {
     const [live, label] = [entriesOf(this.#index, name), this.place.nameOf(`index entry ${name}`)];
     const sparse = sparseDirectoryAbove(this.#index, name);
-    if (sparse && !this.#all.has(sparse))
-      return this.findings.conflict(label, 'it is outside the sparse checkout');
-    if (this.moves.same(move.before, live)) return;
-    if (this.#isPruned(move)) return this.findings.conflict(label, 'its content has been pruned');
+    if (sparse && !this.#all.has(sparse)) {
+      this.findings.stuck(label, 'it is outside the sparse checkout');
+      return false;
+    }
+    if (this.moves.same(move.before, live)) return true;
+    if (this.#isPruned(move)) {
+      this.findings.lost(this.place, label, 'content');
+      return false;
+    }
     const isFile = move.before.some(({ stage }) => stage === 0);
     const obstacles = isFile ? obstaclesTo(this.#index, name).filter((other) => !this.#all.has(other)) : [];
     if (this.moves.clashes(move, live) || obstacles.length > 0) this.findings.conflict(label);
     for (const other of [name, ...obstacles]) this.#removed.add(other);
     this.#added.push(...move.before);
+    return true;
   }
 
   #isPruned({ before, source }: Move<IndexEntry[]>): boolean {
@@ -111,6 +119,6 @@ export function takeBackIndex(place: Place, findings: Findings): void {
   const isDamagedSince =
     versionOf(live, 'index') !== versionOf(place.passages.at(-1)!.after, 'index') &&
     !unlessUnreadable(() => live.index);
-  if (isUnknown || isDamagedSince) findings.conflict(label, 'it cannot be read');
+  if (isUnknown || isDamagedSince) findings.stuck(label, 'it cannot be read');
   else new IndexPlan(place, moves, findings).write();
 }

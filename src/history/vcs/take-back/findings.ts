@@ -5,7 +5,9 @@ import type { Place } from './places.js';
 
 interface Result {
   changed: string[];
+  going: string[];
   conflicts: string[];
+  stuck: string[];
   writes: Write[];
 }
 
@@ -13,6 +15,8 @@ interface Result {
 export class Findings {
   readonly #changed = new Set<string>();
   readonly #conflicts = new Set<string>();
+  readonly #stuck = new Set<string>();
+  readonly #staying = new Set<string>();
   readonly #writes: Write[] = [];
   readonly #removed = new Set<ByteString>();
   readonly #locks = new Set<string>();
@@ -20,11 +24,8 @@ export class Findings {
   constructor(readonly force: boolean) {}
 
   static ofUnreadable(root: ByteString): Result {
-    return {
-      changed: [toText(root)],
-      conflicts: [`${toText(root)} (it cannot be read or rewritten)`],
-      writes: [],
-    };
+    const stuck = [`${toText(root)} (it cannot be read or rewritten)`];
+    return { changed: [toText(root)], going: [], conflicts: stuck, stuck, writes: [] };
   }
 
   changed(name: string): void {
@@ -33,6 +34,23 @@ export class Findings {
 
   conflict(name: string, reason?: string): void {
     this.#conflicts.add(reason === undefined ? name : `${name} (${reason})`);
+  }
+
+  /** A conflict that force leaves as it is. */
+  stuck(name: string, reason: string): void {
+    this.#stuck.add(`${name} (${reason})`);
+    this.#staying.add(name);
+  }
+
+  /** It cannot go back, since git no longer has the object that it named. */
+  lost({ isRemade }: Place, name: string, what: 'commit' | 'content'): void {
+    this.stuck(name, `its ${what} ${isRemade ? 'went when the repository was replaced' : 'has been pruned'}`);
+  }
+
+  /** For what has entries, such as an index. If any of them goes back, it does not stay as a whole. */
+  entriesGoBack(name: string, any: boolean): void {
+    if (any) this.#staying.delete(name);
+    else this.#staying.add(name);
   }
 
   /** A git that holds one of these would write over what is taken back. */
@@ -57,11 +75,14 @@ export class Findings {
 
   /** What only accompanies a change, such as ORIG_HEAD, does not go back by itself. */
   result(): Result {
-    if (this.#changed.size === 0) return { changed: [], conflicts: [], writes: [] };
+    if (this.#changed.size === 0) return { changed: [], going: [], conflicts: [], stuck: [], writes: [] };
     const locks = [...this.#locks].map((lock) => `${lock} (git holds this lock)`);
+    const changed = [...this.#changed].sort();
     return {
-      changed: [...this.#changed].sort(),
-      conflicts: [...this.#conflicts, ...locks].sort(),
+      changed,
+      going: changed.filter((name) => !this.#staying.has(name)),
+      conflicts: [...this.#conflicts, ...this.#stuck, ...locks].sort(),
+      stuck: [...this.#stuck].sort(),
       writes: this.#writes,
     };
   }

@@ -68,8 +68,8 @@ export function takeBackOperations(place: Place, movesHead: boolean, findings: F
     if (isMarker) findings.changed(label);
     if (moves.same(move.before, live)) continue;
     const [clashes, pruned] = [moves.clashes(move, live), isPruned(move, place.live)];
-    if (isMarker && (clashes || pruned))
-      findings.conflict(label, pruned ? 'its commit has been pruned' : undefined);
+    if (isMarker && pruned) findings.lost(place, label, 'commit');
+    else if (isMarker && clashes) findings.conflict(label);
     if (pruned || (clashes && !findings.force)) continue;
     const files = move.before.map(([path, content]) => ({ path, data: toBuffer(content) }));
     findings.write(place, [{ path: name, data: null }, ...files]);

@@ -29,6 +29,8 @@ export interface Place {
   path: ByteString;
   /** The stretches that it outlasted, oldest first. */
   passages: Passage[];
+  /** Whether the step removed it, and made another there. */
+  isRemade: boolean;
   /** How people would name one of its refs or files. */
   nameOf(name: ByteString): string;
 }
@@ -100,7 +102,11 @@ export function placesIn(root: ByteString, stretches: Stretch[], live: View): Pl
       const after = directoryIn(stretch.after, live, path);
       return after ? passageOf(stretch, directoryIn(stretch.before, live, path), after) : [];
     });
-    return { kind, live: git, path, passages, nameOf: namerOf(git) };
+    const isRemade = stretches.some(({ before, after }) => {
+      const ino = before.resolve(path);
+      return ino !== undefined && ino !== after.resolve(path) && !before.find(live.resolve(path)!);
+    });
+    return { kind, live: git, path, passages, isRemade, nameOf: namerOf(git) };
   };
   const top = GitDirectory.at(new Files(live).root.at(root));
   const places = top ? [placeOf(top, 'repository')] : [];

@@ -12,7 +12,6 @@ type RefMove = Move<Ref | undefined>;
 
 /** Git leaves these behind even when it has changed nothing. They go back with the rest, unless others have moved them. */
 const COMPANIONS = ['ORIG_HEAD', 'AUTO_MERGE', 'REBASE_HEAD', 'BISECT_EXPECTED_REV'];
-const PRUNED = 'its commit has been pruned';
 
 function movesIn({ passages }: Place): Moves<Ref | undefined> {
   const moves = new Moves<Ref | undefined>((ref) => ref?.value);
@@ -85,7 +84,7 @@ export class RefPlan {
     );
     for (const [name, move] of wanted) {
       if (isNew([name, move]) && isObstructed(name))
-        this.findings.conflict(place.nameOf(name), 'another ref is in its way');
+        this.findings.stuck(place.nameOf(name), 'another ref is in its way');
       else this.#update(place.live, name, move);
     }
     if (place.kind !== 'worktree') this.#planStash(place);
@@ -102,7 +101,8 @@ export class RefPlan {
       id !== undefined && !id.startsWith('ref: ') && live.objects.hasLost(id, move.source!.objects);
     const clashes = moves.clashes(move, now);
     if (isCompanion) return !isPruned && !clashes;
-    if (isPruned || clashes) this.findings.conflict(place.nameOf(name), isPruned ? PRUNED : undefined);
+    if (isPruned) this.findings.lost(place, place.nameOf(name), 'commit');
+    else if (clashes) this.findings.conflict(place.nameOf(name));
     return !isPruned;
   }
 
@@ -120,9 +120,11 @@ export class RefPlan {
     this.findings.changed(label);
     for (const [key, { before, source, isShared }] of moves) {
       const isPruned = before && live.objects.hasLost(before.to, source!.objects);
-      if (isPruned || isShared) this.findings.conflict(label, isPruned ? PRUNED : undefined);
+      if (isPruned) this.findings.lost(place, label, 'commit');
+      else if (isShared) this.findings.conflict(label);
       if (isPruned) moves.delete(key);
     }
+    this.findings.entriesGoBack(label, moves.size > 0);
     const [log, now] = [stashWithout(moves, live), live.refs.log(STASH) ?? []];
     for (const { to } of now) if (!log.some((entry) => entry.to === to)) this.#dropped.set(to, STASH);
     const updates = this.#updatesOf(live);
