@@ -372,6 +372,36 @@ describe('following a file', () => {
       expect([said.includes('--markers'), said.includes('--force')]).toEqual([isOffered, true]);
   });
 
+  test.each([
+    ['a file', 'f', 'g', 'g', 'Makefile a a/x f '],
+    ['a directory', 'a', 'b', 'b', 'Makefile a a/x f '],
+    ['a file in a directory', 'a', 'b', 'b/x', 'Makefile a a/x b f '],
+  ])('once its earlier path is back, a revert removes %s that was moved', async (_, from, to, path, left) => {
+    const { ws, sh, turn, a } = project();
+    await sh('ck $a');
+    await turn(a, `mv ${from} ${to}`);
+    expect((await ws.revert(a, { paths: [path] })).changes).toEqual([]);
+    await ws.revert(a, { paths: [from] });
+    const file = from === 'a' ? 'b/x' : to;
+    await sh(`echo more >>${file}`);
+    expect(await ws.diff(a, 'live', { paths: [file] })).toMatchObject([{ kind: 'added', path: file }]);
+    await ws.revert(a, { paths: [path] });
+    expect(await sh('git diff --exit-code; find * | LC_ALL=C sort | tr "\\n" " "')).toBe(left);
+    await ws.redo();
+    expect(await sh(`tail -1 ${file}`)).toBe('more\n');
+  });
+
+  test.each(['b/x', 'b'])(
+    'a revert of %s keeps a moved file that the new directory in its old place lacks',
+    async (path) => {
+      const { ws, sh, turn, a } = project();
+      await sh('ck $a');
+      await turn(a, 'mv a b; echo more >>b/x; mkdir a; echo new >a/y');
+      await ws.revert(a, { paths: [path] });
+      expect(await sh('seq 101 130 | cmp - b/x; ls a')).toBe('y\n');
+    },
+  );
+
   test('redo keeps my edit inside a directory that the turn renamed', async () => {
     const { ws, sh, turn, a } = project();
     await turn(a, `mv a b; ${edit(2, 'agent', 'b/x')}`);

@@ -75,18 +75,15 @@ export async function revertAction(
   { session, paths }: Scope,
   isWhole: boolean,
 ): Promise<Action> {
-  const filter = paths
-    ? new PathFilter(
-        paths.flatMap((path) => withItsLogs(reader.view(present), path)),
-        reader.view(target.epoch),
-      )
-    : undefined;
+  const named = paths?.flatMap((path) => withItsLogs(reader.view(present), path));
+  const filterOf = ({ to }: Hop): PathFilter | undefined =>
+    named && new PathFilter(named, reader.view(target.epoch), reader.view(to));
   const hops: Hop[] =
     session === NO_SESSION
       ? [{ from: target.epoch, to: present, authors: 'own', excluded: unsentIn(reader, target) }]
       : await sessionHops(reader, target.epoch, present, session);
   return {
-    hops: hops.map((hop) => ({ ...hop, filter })),
+    hops: hops.map((hop) => ({ ...hop, filter: filterOf(hop) })),
     session,
     vcs: session === NO_SESSION ? 'stays' : 'turn',
     overwrites: session === NO_SESSION || undefined,

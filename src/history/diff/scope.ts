@@ -1,5 +1,5 @@
 /** Which changes a path filter, or the rule that spares `.git`, lets through. */
-import { isDirectory, type View } from '../../store/index.js';
+import { isDirectory, NO_INO, type View } from '../../store/index.js';
 import { type ByteString, isAtOrBelow } from '../../system/bytes.js';
 import { isRename, type PathChange, sidesOf, type Splits } from './diff.js';
 
@@ -47,9 +47,15 @@ function splitRenames(changes: PathChange[], kindOf: (path: ByteString) => unkno
   });
 }
 
+function isDirectoryAt(view: View, path: ByteString): boolean {
+  const inode = view.find(view.resolve(path) ?? NO_INO);
+  return !!inode && isDirectory(inode);
+}
+
 /**
  * The paths that a diff or a revert is limited to. One that the earlier state lacks may have come from another by a move, and
- * then means that: a revert gives it its earlier content, and leaves it where it is.
+ * then means that: a revert gives it its earlier content, and leaves it where it is. But a file whose earlier path is taken
+ * again counts as new. Given the `later` state, that holds for the files of a moved directory too.
  */
 export class PathFilter {
   readonly #followed: ByteString[];
@@ -58,12 +64,14 @@ export class PathFilter {
   constructor(
     private readonly paths: readonly ByteString[],
     earlier: View,
+    private readonly later?: View,
   ) {
     this.#followed = paths.filter((path) => earlier.resolve(path) === undefined);
     this.#splits = splitsAt(paths.filter((path) => earlier.resolve(path) !== undefined));
   }
 
-  readonly splits: Splits = (from, to) => !this.takesMove(from, to) && this.#splits(from, to);
+  readonly splits: Splits = (from, to) =>
+    !this.takesMove(from, to) && (this.#splits(from, to) || this.#hasSuccessor(from, to));
 
   takesMove(from: ByteString, to: ByteString): boolean {
     return covers(this.paths, from) && covers(this.paths, to);
@@ -83,5 +91,12 @@ export class PathFilter {
       [before, after].some((path) => path !== undefined && covers(this.paths, path)) ||
       covers(this.#followed, now)
     );
+  }
+
+  /** Whether a directory that is followed, whole or in part, has another in its earlier place. */
+  #hasSuccessor(from: ByteString, to: ByteString): boolean {
+    const { later } = this;
+    if (!later || ![from, to].every((path) => isDirectoryAt(later, path))) return false;
+    return covers(this.#followed, to) || this.#followed.some((path) => isAtOrBelow(to, path));
   }
 }

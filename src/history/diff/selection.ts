@@ -25,7 +25,7 @@ export async function selectChanges(
   { session, paths, excluded }: Scope & { excluded?: Excluded },
   expand = false,
 ): Promise<Selection> {
-  const filter = paths && new PathFilter(paths, reader.view(from));
+  const filter = paths && new PathFilter(paths, reader.view(from), reader.view(to));
   const difference = await diffEpochs(reader, from, to, expand ? () => true : filter?.splits, excluded);
   const writers = await Writers.between(reader, from, to);
   const isWanted = (change: PathChange): boolean =>
