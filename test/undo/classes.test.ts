@@ -353,6 +353,34 @@ describe('version control', () => {
     expect(await sh(subjects)).toBe('one ');
   });
 
+  const modes = 'find .git -printf "%m %p\\n" | sort -k2';
+
+  test.each(['.', '.git'])(
+    'the modes in .git go back with git after a chmod of %s, and redo returns them',
+    async (top) => {
+      const { ws, sh, turn, a } = project();
+      const before = await sh(modes);
+      await turn(a, `chmod -R 777 ${top}`);
+      const after = await sh(modes);
+      expect((await ws.undo()).git).toEqual(['config', 'the modes in .git']);
+      expect(await sh(modes)).toBe(after);
+      expect((await ws.undo({ git: true })).git).toEqual(['config', 'the modes in .git']);
+      expect(await sh(modes)).toBe(before);
+      await ws.redo();
+      expect(await sh(modes)).toBe(after);
+    },
+  );
+
+  test('a ref that goes back with the modes is not left open to all, and a mode that I have set since stays', async () => {
+    const { ws, sh, turn, a } = project();
+    await turn(a, `chmod -R 777 .git; ${edit(2, 'agent')}; git commit -qam two`);
+    await sh('chmod 700 .git/objects');
+    await ws.undo({ git: true });
+    expect(
+      await sh(`find .git -perm -002; stat -c %a .git/objects; git fsck --no-dangling; ${subjects}`),
+    ).toBe('700\none ');
+  });
+
   test('redo after a rollback keeps a commit made since, and otherwise brings the old ones back', async () => {
     const { ws, sh, a } = project();
     await sh(`ck $a; ${edit(2, 'two')}; git commit -qam two`);

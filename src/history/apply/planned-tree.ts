@@ -174,7 +174,7 @@ export class PlannedTree {
 
   /** It gets those of its directory's permissions that `inherited` has. */
   #create(link: Link, own: number, inherited: number, target = ''): Ino {
-    const [ino, { mode, uid, gid }] = [this.newIno(), this.#inode(link[0])];
+    const [ino, { mode, uid, gid }] = [this.newIno(), this.#attributes.get(link[0]) ?? this.#inode(link[0])];
     const inode = { ...blankInode(own | (mode & inherited), uid, gid, [0, 0]), target };
     this.#written.set(ino, inode);
     this.#set(link, ino, 1);

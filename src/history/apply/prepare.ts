@@ -10,6 +10,7 @@ import { conflictError } from './conflicts.js';
 import { isDatabase } from './databases.js';
 import type { Outcome } from './draft.js';
 import { type ApplyContext, type Evaluation, gitChangesOf } from './evaluate.js';
+import { namesOfModes, restoreModes } from './git-modes.js';
 import { Plan } from './plan.js';
 import { stampOf } from './stamp.js';
 import { isSamePlace } from './tracks.js';
@@ -101,14 +102,21 @@ function changesOf(
 }
 
 /** What the turns did to git. Only where that is to go back are there writes and conflicts. */
-function gitPartOf(context: ApplyContext, { actions, repositories }: Evaluation): GitPart {
+function gitPartOf(context: ApplyContext, { actions, repositories, gitModes }: Evaluation): GitPart {
   const [oldestFirst, { head }] = [actions.toReversed(), context.live];
   const asked = oldestFirst.flatMap(({ git }) => git ?? []);
   const turns = oldestFirst.flatMap(({ step, hops }) => (step?.kind === 'turn' ? hops : []));
   const found = gitChangesOf(context, asked.length > 0 ? asked : turns, repositories, head);
+  const modes = asked.length + turns.length > 0 ? namesOfModes(gitModes) : [];
   return asked.length > 0
-    ? { ...found, changed: found.going, avoided: [] }
-    : { ...found, writes: [], conflicts: [], avoided: found.conflicts };
+    ? { ...found, changed: [...found.going, ...modes], avoided: [] }
+    : {
+        ...found,
+        changed: [...found.changed, ...modes],
+        writes: [],
+        conflicts: [],
+        avoided: found.conflicts,
+      };
 }
 
 function sortedOnce(...lists: string[][]): string[] {
@@ -139,7 +147,10 @@ export function prepare(
   const wanted = markers && !force ? all.filter(({ conflict }) => conflict !== 'open') : all;
   const [plan, going] = planAround(context.live, wanted, kept, notAfter);
   const git = gitPartOf(context, evaluation);
-  if (actions.some((action) => action.git?.length)) plan.write(git.writes);
+  if (actions.some((action) => action.git?.length)) {
+    restoreModes(plan.tree, context.live.head, evaluation.gitModes);
+    plan.write(git.writes);
+  }
 
   const inFiles = all
     .filter((outcome) => outcome.conflict && !stays(outcome, kept))

@@ -3,6 +3,7 @@ import { isDirectory } from '../../store/index.js';
 import type { ByteString } from '../../system/bytes.js';
 import { breathe } from '../../system/tasks.js';
 import type { Draft, Outcome } from './draft.js';
+import { type ModeChange, modeChangeOf } from './git-modes.js';
 import type { Track } from './tracks.js';
 
 /**
@@ -19,6 +20,8 @@ export interface Repositories {
   repositories: ByteString[];
   /** Those that were to go back whole, and stay because others have used them. */
   usedRepositories: ByteString[];
+  /** The modes that were changed in the git repositories that do not go back. */
+  gitModes: ModeChange[];
 }
 
 /** Whether the directory at a repository's root was removed, and another made there. */
@@ -73,15 +76,17 @@ export async function decideRepositories(draft: Draft, rule: VcsRule): Promise<R
   const goesWhole = (root: ByteString): boolean =>
     whole.has(root) && (rule === 'whole' ? used.size === 0 : !used.has(root));
   const [staying, back] = [new Set<ByteString>(), new Set<ByteString>()];
-  const inMissing = new Map<Track, boolean>();
+  const [inMissing, gitModes] = [new Map<Track, boolean>(), [] as ModeChange[]];
   for (const { outcome, root } of own.filter(({ isLock }) => !isLock)) {
     const goesBack = goesWhole(root) || isInMissing(draft, outcome.track, rule, inMissing);
     if (goesBack) outcome.wanted = draft.runs.get(outcome.track)![0]!.before;
+    else gitModes.push(...modeChangeOf(draft, outcome, root));
     if (!goesBack) staying.add(root);
     else if (outcome.path === root) back.add(root);
   }
   return {
     repositories: [...staying].filter((root) => !back.has(root) && draft.live.resolve(root) !== undefined),
     usedRepositories: [...whole].filter((root) => !goesWhole(root)),
+    gitModes,
   };
 }

@@ -26,6 +26,7 @@ import {
 import { type Applied, carryOut } from './apply.js';
 import type { Outcome } from './draft.js';
 import { type Action, type ApplyContext, evaluate, type Evaluation, gitChangesOf } from './evaluate.js';
+import { isGit } from './git-modes.js';
 import { hasOwn, type Hop, hopAlong } from './hops.js';
 import { onlyOf, revertAction } from './revert.js';
 import { carryOutEach } from './several.js';
@@ -123,6 +124,7 @@ class Chooser {
       ...all,
       lastStep,
       repositories: [...new Set(found.flatMap(({ repositories }) => repositories))],
+      gitModes: found.flatMap(({ gitModes }) => gitModes),
     };
   }
 
@@ -267,16 +269,20 @@ class Chooser {
     const action = await this.#turnAction(step);
     if (![...action.hops, ...(action.git ?? [])].some(hasOwn)) return undefined;
     const found = await evaluate(this.context, [action], this.#end);
-    if (action.git)
-      found.repositories = (
-        await evaluate(this.context, [{ ...action, hops: action.git }], this.#end)
-      ).repositories;
+    if (action.git) {
+      const { repositories, gitModes } = await evaluate(
+        this.context,
+        [{ ...action, hops: action.git }],
+        this.#end,
+      );
+      Object.assign(found, { repositories, gitModes });
+    }
     return found.hasEffect || this.#changedRepository(action, found) ? found : undefined;
   }
 
   /** Git also writes when it only looks. What other systems have changed is not known. */
-  #changedRepository({ git, hops }: Action, { repositories, present }: Evaluation): boolean {
-    if (!git && repositories.some((root) => !/(^|\/)\.git$/.test(root))) return true;
+  #changedRepository({ git, hops }: Action, { repositories, gitModes, present }: Evaluation): boolean {
+    if (gitModes.length > 0 || (!git && !repositories.every(isGit))) return true;
     return gitChangesOf(this.context, git ?? hops, repositories, present).changed.length > 0;
   }
 
