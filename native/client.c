@@ -58,6 +58,15 @@ static void on_ready(uv_poll_t *poll, int status, int events) {
   call_back(self->env, NULL, self->callback);
 }
 
+// Also for a program that ends with the socket open: its event loop runs once more, and must not call back.
+// Node has unloaded this file by the time that its handles are closed.
+static void release(void *data) {
+  client *self = data;
+  napi_delete_reference(self->env, self->callback);
+  uv_close((uv_handle_t *)&self->poll, (uv_close_cb)free);
+  close(self->fd);
+}
+
 // Connecting to a Unix socket never waits: if its queue is full, that is EAGAIN.
 static int connect_to(const char *path) {
   struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -71,7 +80,7 @@ static int connect_to(const char *path) {
   return -error;
 }
 
-// openSocket(path, onReady): for the main thread only, since nothing closes it when a worker ends.
+// openSocket(path, onReady)
 FUNCTION(open_socket) {
   ARGUMENTS(2);
   int fd = connect_to(string(env, argv[0]));
@@ -88,6 +97,7 @@ FUNCTION(open_socket) {
   }
   self->fd = fd, self->env = env;
   napi_create_reference(env, argv[1], 1, &self->callback);
+  napi_add_env_cleanup_hook(env, release, self);
   napi_value handle;
   napi_create_external(env, self, NULL, NULL, &handle);
   return handle;
@@ -118,9 +128,8 @@ FUNCTION(write_socket) {
 FUNCTION(close_socket) {
   ARGUMENTS(1);
   client *self = client_of(env, argv[0]);
-  napi_delete_reference(env, self->callback);
-  uv_close((uv_handle_t *)&self->poll, (uv_close_cb)free);
-  close(self->fd);
+  napi_remove_env_cleanup_hook(env, release, self);
+  release(self);
   return number(env, 0);
 }
 
