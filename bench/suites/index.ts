@@ -7,6 +7,7 @@ import { fork } from './fork.js';
 import { history } from './history.js';
 import { idle } from './idle.js';
 import { io } from './io.js';
+import { lateMerge } from './late-merge.js';
 import { latency } from './latency.js';
 import { manifests } from './manifests.js';
 import { million } from './million.js';
@@ -43,6 +44,7 @@ export const SUITES: Suite[] = [
   patterns,
   pause,
   scale,
+  lateMerge,
   idle,
   space,
   million,

@@ -1,17 +1,14 @@
-import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
 import type { Bench, Suite } from '../bench.js';
 import { EPOCHFS_PROGRAM, type EpochfsPlace, kernel } from '../contenders/epochfs.js';
 import { sh, timeCall } from '../shell.js';
 import { count } from '../sizes.js';
-import { generatedPath, generatedTree } from '../trees.js';
+import { generatedTree } from '../trees.js';
 import { worstPause } from './pause.js';
 
 const GROWING = ['merge', 'fsck', 'gc after prune'] as const;
 const PAUSING = ['merge', 'undo'] as const;
 
 const row = (operation: string, files: number): string => `${operation}, ${count(files)} changed files`;
-const mergeRow = (turns: number): string => `merge of one file after ${count(turns)} turns`;
 
 /** A fork changes every file, and is merged, undone and thrown away, while a writer works in another. */
 async function timeLargeChange(bench: Bench, place: EpochfsPlace, files: number): Promise<void> {
@@ -51,47 +48,23 @@ async function timeLargeChange(bench: Bench, place: EpochfsPlace, files: number)
   await time('gc after prune', () => workspace.gc());
 }
 
-async function timeLateMerges(bench: Bench, place: EpochfsPlace, turns: number): Promise<void> {
-  const dirs = await Promise.all(Array.from({ length: bench.size.samples }, () => bench.directory()));
-  const forks = [];
-  try {
-    for (const dir of dirs) forks.push(await place.workspace.fork(dir));
-    for (let n = 0; n < turns; n++) {
-      await place.workspace.beginTurn('agent');
-      await writeFile(generatedPath(place.dir, n % bench.size.fewFiles), `// turn ${n}\n`);
-      await place.workspace.endTurn('agent');
-    }
-    for (const [n, fork] of forks.entries()) {
-      await writeFile(join(dirs[n]!, `new-${n}`), 'from the fork\n');
-      bench.results.record(mergeRow(turns), 'kernel', await timeCall(() => fork.merge()));
-    }
-  } finally {
-    for (const fork of forks) await fork.unmount({ discard: true }).finally(() => fork.close());
-  }
-}
-
 export const scale: Suite = {
   name: 'scale',
-  summary: 'merge, undo, fsck and gc of ten times as many files, and a merge after ten times as many turns',
+  summary: 'merge, undo, fsck and gc of ten times as many files',
   slow: true,
   async run(bench) {
     const { results, size } = bench;
-    const [files, turns] = [size.manyFiles / 5, size.turns];
+    const files = size.manyFiles / 5;
     for (let round = 0; round < bench.rounds; round++) {
       for (const some of [files / 10, files])
         for (const place of await bench.open([kernel], generatedTree(some)))
           await timeLargeChange(bench, place, some);
-      for (const some of [turns / 10, turns])
-        for (const place of await bench.open([kernel], generatedTree(size.fewFiles)))
-          await timeLateMerges(bench, place, some);
     }
     const median = (work: string): number => results.median(work, 'kernel');
     for (const operation of GROWING) {
       const growth = median(row(operation, files)) / median(row(operation, files / 10));
       results.atMost(`${row(operation, files)}: time over a tenth`, growth, { must: 12, aim: 10 });
     }
-    const growth = median(mergeRow(turns)) / median(mergeRow(turns / 10));
-    results.atMost(`${mergeRow(turns)}: time over a tenth`, growth, { must: 1.5, aim: 1 });
     for (const operation of PAUSING) {
       const work = row(`worst pause in another fork during ${operation}`, files);
       results.atMost(work, median(work), { must: 5, aim: 1, unit: '%' });

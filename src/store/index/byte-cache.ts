@@ -12,7 +12,7 @@ function hashOf(key: string): number {
 }
 
 /**
- * The latest encoded records, in a ring outside V8's heap. One takes a sixth of the memory that it would as objects, and
+ * The latest encoded records, in a ring outside V8's heap. One takes less memory than it would as objects, and
  * costs the collector nothing. Keys are short and ASCII. It may forget any record, but never gives an outdated one.
  */
 export class ByteCache {
