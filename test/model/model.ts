@@ -33,6 +33,8 @@ export class Model {
   hasMerged = false;
   #line: Tree[] = [];
   readonly #lines = new Map<Tree, Tree[]>();
+  /** Every path at which a directory has been, here or in a fork. The model has no moments, but the real ones may show these. */
+  directoryPaths = new Set<string>();
 
   /** The call's result, 'ok' if it has none, or the name of its errno. */
   perform([name, ...args]: Call): unknown {
@@ -68,6 +70,7 @@ export class Model {
   become(tree: Tree, follows?: string): void {
     for (const handle of this.handles.keys()) this.nodeAt(handle);
     this.live = tree;
+    this.#noteDirectories();
     for (const handle of this.handles.keys()) this.nodeAt(handle);
     if (follows) this.#line = this.#lines.get(this.checkpoints.get(follows)!)!;
   }
@@ -77,6 +80,7 @@ export class Model {
     const fork = new Model();
     fork.live = this.checkpoints.get(name)!.copy();
     fork.#line = this.#lines.get(this.checkpoints.get(name)!)!;
+    fork.directoryPaths = this.directoryPaths;
     return fork;
   }
 
@@ -102,6 +106,7 @@ export class Model {
 
   mkdir(path: string, mode: number): void {
     this.#enter(path, newNode(S_IFDIR | mode));
+    this.directoryPaths.add(path);
   }
 
   mkfifo(path: string, mode: number): void {
@@ -146,6 +151,7 @@ export class Model {
     }
     this.#bind(from, exchange ? other : undefined);
     this.#bind(to, node);
+    this.#noteDirectories();
   }
 
   open(handle: number, path: string, append: boolean): void {
@@ -209,6 +215,10 @@ export class Model {
     refuseIf(!(name in node.xattrs), 'ENODATA');
     node.xattrs = { ...node.xattrs };
     delete node.xattrs[name];
+  }
+
+  #noteDirectories(): void {
+    for (const [path, node] of this.live.walk()) if (isDirectory(node)) this.directoryPaths.add(path);
   }
 
   #enter(path: string, node: Node): void {

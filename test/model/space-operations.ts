@@ -34,7 +34,13 @@ async function purge(world: World): Promise<void> {
   real.note('purge', path);
   if (/[^ -~]/.test(path)) return; // The SDK takes paths as text.
   const entries = entriesAt(trees, path);
-  await real.workspace.purge(path.slice(2));
+  try {
+    await real.workspace.purge(path.slice(2));
+  } catch (error) {
+    // A moment may have a directory here that has moved. Then purge refuses, and later checks find nothing changed.
+    if (/has also been at/.test(error.message) && model.directoryPaths.has(path)) return;
+    throw error;
+  }
   for (const handle of model.handles.keys()) model.nodeAt(handle);
   for (const tree of trees) {
     for (const [, directory] of tree.walk()) {
